@@ -1,0 +1,42 @@
+"""See and measure how a tokenizer cuts text, in any script.
+
+Example:
+    >>> from tokenseam import EncodingVisualizer
+    >>> EncodingVisualizer("gpt2").align("a 💩").tokens_at(2)
+    (1, 2, 3)
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tokenseam.alignment.annotations import Annotation as Annotation
+    from tokenseam.alignment.model import Alignment as Alignment
+    from tokenseam.alignment.model import Token as Token
+
+# A name's module is imported on first use, so that nobody waits for parts they do not need.
+_MODULES = {
+    "Alignment": "alignment.model",
+    "Annotation": "alignment.annotations",
+    "EncodingVisualizer": "visualizer",
+    "Report": "report",
+    "SequenceBPE": "training.sequence_bpe",
+    "Token": "alignment.model",
+    "View": "rendering.view",
+    "compare": "comparison",
+    "explore": "explorer",
+    "measure": "report",
+    "tokenize_dataset": "corpus.datasets",
+    "train_bpe": "training.text_bpe",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
