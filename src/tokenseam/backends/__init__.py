@@ -1,0 +1,1 @@
+"""One adapter per tokenizer library; nothing else knows which library it has."""

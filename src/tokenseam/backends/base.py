@@ -1,0 +1,121 @@
+"""What the rest of the package may ask of any tokenizer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["special", "unknown", "byte", "text"]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+_CACHED_ENTRIES = 1 << 16
+
+
+class Entry(NamedTuple):
+    """What an id stands for."""
+
+    piece: str
+    bytes: bytes
+    kind: Kind
+    # Added tokens are found in the text as it was typed, before any normalizer.
+    is_added: bool = False
+
+
+class Limit(NamedTuple):
+    """How many tokens the model takes, and which end of a longer text is cut off."""
+
+    tokens: int
+    side: Literal["left", "right"] = "right"
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The result of one call to a tokenizer.
+
+    Attributes:
+        ids: The ids, with no truncation or padding.
+        from_template: Marks the tokens that were put around the text, such as `[CLS]`.
+        offsets: Returns the library's `(start, end)` claim for each token, in code points.
+            A function, because most alignments never need them.
+        unknown_text: The normalized text that each unknown token replaced, by token index.
+    """
+
+    ids: Ints
+    from_template: Flags
+    offsets: Callable[[], Ints] | None = None
+    unknown_text: Mapping[int, str] = field(default_factory=dict)
+
+
+class Backend(ABC):
+    """A read-only adapter, safe to share between threads.
+
+    Attributes:
+        name: What to call the tokenizer when the user gives no name.
+        library: The library that does the encoding; two may cut one model's text differently.
+        vocab_size: One more than the highest id.
+        limit: The length limit that the tokenizer was saved with, if any.
+        is_byte_level: Whether the tokens' bytes can be expected to rejoin to the text.
+    """
+
+    name: str
+    library: str
+    vocab_size: int
+    limit: Limit | None = None
+    is_byte_level: bool = False
+
+    def __init__(self) -> None:
+        self.entry: Callable[[int], Entry] = lru_cache(_CACHED_ENTRIES)(self._look_up)
+
+    @abstractmethod
+    def encode(
+        self,
+        text: str,
+        *,
+        add_special_tokens: bool = True,
+        split_special_tokens: bool | None = None,
+        with_offsets: bool = False,
+    ) -> Encoded:
+        """Encode `text`. `split_special_tokens=None` follows the tokenizer's own setting."""
+
+    @abstractmethod
+    def _look_up(self, token_id: int) -> Entry:
+        """Describe an id, or raise `ValueError` if the vocabulary has no such id."""
+
+    def normalize(self, text: str) -> str:
+        """Apply the tokenizer's normalizer."""
+        return text
+
+    def drop_unspellable(self, normalized: str) -> str:
+        """Remove what a vocabulary with no unknown token skips without a trace."""
+        return normalized
+
+    def is_current(self) -> bool:
+        """Tell whether the user's tokenizer is still as it was when this adapter was made."""
+        return True
+
+    @cached_property
+    def keeps_spaces(self) -> bool:
+        """Whether the space between two words gets into a token."""
+        ids = self.encode("a a", add_special_tokens=False).ids.tolist()
+        return any(b" " in self.entry(token_id).bytes for token_id in ids)
+
+    def _no_such_id(self, token_id: int) -> ValueError:
+        return ValueError(f"{self.name} has no token with id {token_id}. Check the tokenizer.")
+
+
+def ordinary_entry(piece: str, spelled: bytes) -> Entry:
+    """Describe a token that is neither special, unknown nor a `<0xNN>` piece."""
+    try:
+        spelled.decode()
+    except UnicodeDecodeError:
+        return Entry(piece, spelled, "byte")
+    return Entry(piece, spelled, "text")
+
+
+def as_ints(values: list[int]) -> Ints:
+    return np.fromiter(values, np.int64, len(values))

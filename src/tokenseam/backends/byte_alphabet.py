@@ -1,0 +1,16 @@
+"""The printable characters in which byte-level vocabularies write bytes (`Ġ` for a space)."""
+
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_SHIFTED = sorted(set(range(0x100)) - set(_PRINTABLE))
+_LETTER_OF_BYTE = {byte: chr(byte) for byte in _PRINTABLE} | {
+    byte: chr(0x100 + rank) for rank, byte in enumerate(_SHIFTED)
+}
+_BYTE_OF_LETTER = {letter: bytes([byte]) for byte, letter in _LETTER_OF_BYTE.items()}
+
+
+def piece_of(spelled: bytes) -> str:
+    return spelled.decode("latin-1").translate(_LETTER_OF_BYTE)
+
+
+def bytes_of(piece: str) -> bytes:
+    return b"".join([_BYTE_OF_LETTER.get(letter) or letter.encode() for letter in piece])

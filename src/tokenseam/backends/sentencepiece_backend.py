@@ -1,0 +1,71 @@
+"""The adapter for `sentencepiece`."""
+
+from typing import Any
+
+import numpy as np
+
+from tokenseam.backends.base import Backend, Encoded, Entry, Ints, as_ints
+
+
+class SentencePieceBackend(Backend):
+    """Follows the processor's own `add_bos` and `add_eos`. Typed control pieces are plain text."""
+
+    library = "sentencepiece"
+    name = "SentencePiece"
+
+    def __init__(self, processor: Any) -> None:
+        super().__init__()
+        self._processor = processor
+        self.vocab_size = processor.get_piece_size()
+        if not self.vocab_size:
+            raise ValueError("This SentencePieceProcessor has no model. Load a .model file first.")
+        self._before = processor.encode("", return_type=int, add_eos=False)
+        self._after = processor.encode("", return_type=int, add_bos=False)
+
+    def encode(
+        self,
+        text: str,
+        *,
+        add_special_tokens: bool = True,
+        split_special_tokens: bool | None = None,
+        with_offsets: bool = False,
+    ) -> Encoded:
+        result = self._processor.encode(
+            text,
+            return_type="offset_mapping",
+            add_bos=False,
+            add_eos=False,
+            reverse=False,
+            emit_unk_piece=False,
+        )
+        before, after = (self._before, self._after) if add_special_tokens else ([], [])
+        ids = as_ints([*before, *result["ids"], *after])
+        own = slice(len(before), len(ids) - len(after))
+        from_template = np.ones(len(ids), bool)
+        from_template[own] = False
+
+        def offsets() -> Ints:
+            claims = np.zeros((len(ids), 2), np.int64)
+            claims[own] = np.reshape(result["offsets"], (-1, 2))
+            return claims
+
+        unknown_text = {
+            index: result["pieces"][index - own.start].replace("▁", " ")
+            for index in np.flatnonzero(ids == self._processor.unk_id()).tolist()
+        }
+        return Encoded(ids, from_template, offsets, unknown_text)
+
+    def normalize(self, text: str) -> str:
+        return str(self._processor.normalize(text)).replace("▁", " ")
+
+    def _look_up(self, token_id: int) -> Entry:
+        if not 0 <= token_id < self.vocab_size:
+            raise self._no_such_id(token_id)
+        piece = self._processor.id_to_piece(token_id)
+        if self._processor.is_unknown(token_id):
+            return Entry(piece, b"", "unknown")
+        if self._processor.is_control(token_id):
+            return Entry(piece, piece.encode(), "special")
+        if self._processor.is_byte(token_id):
+            return Entry(piece, bytes.fromhex(piece[3:5]), "byte")
+        return Entry(piece, piece.replace("▁", " ").encode(), "text")

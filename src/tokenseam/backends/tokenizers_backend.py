@@ -1,0 +1,229 @@
+"""The adapter for the `tokenizers` library."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain, groupby
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer, models
+
+from tokenseam.backends import byte_alphabet
+from tokenseam.backends.base import Backend, Encoded, Entry, Ints, Limit, as_ints, ordinary_entry
+
+_FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+
+
+class TokenizersBackend(Backend):
+    """Encodes with private tokenizers that share the user's components but not its settings."""
+
+    library = "tokenizers"
+
+    def __init__(self, tokenizer: Any) -> None:
+        super().__init__()
+        self._source = tokenizer
+        self._state = self._read_state()
+        self._model = tokenizer.model
+        self._normalizer = tokenizer.normalizer
+        self._pre_tokenizer = tokenizer.pre_tokenizer
+        self._added = tokenizer.get_added_tokens_decoder()
+        self._encoders: dict[bool, Any] = {}
+        self.name = type(self._model).__name__
+        self.limit = self._read_limit()
+
+        # Watching the pipeline work also covers custom components, which have no settings to read.
+        self.is_byte_level = not {"Ġ", "Ĵ"}.isdisjoint("".join(self._words("a a💩")))
+        self._normalizes_to_bytes = "Ġ" in self._normalize("a a")
+        markers = set("".join(self._words("1 1"))) - {"1"}
+        self._space_marker = markers.pop() if len(markers) == 1 else " "
+        self._prefix = getattr(self._model, "continuing_subword_prefix", None) or ""
+        self._suffix = getattr(self._model, "end_of_word_suffix", None) or ""
+        self._unknown_id, self._has_byte_fallback = self._read_fallbacks()
+        template = self._encoder(split_special_tokens=False).encode("")
+        self._template_pieces = dict(zip(template.ids, template.tokens, strict=True))
+
+    @cached_property
+    def vocab_size(self) -> int:  # type: ignore[override]
+        return max([*self._source.get_vocab().values(), *self._template_pieces], default=-1) + 1
+
+    def encode(
+        self,
+        text: str,
+        *,
+        add_special_tokens: bool = True,
+        split_special_tokens: bool | None = None,
+        with_offsets: bool = False,
+    ) -> Encoded:
+        if split_special_tokens is None:
+            split_special_tokens = self._splits_special_tokens()
+        encoder = self._encoder(split_special_tokens)
+        # Finding what an unknown token replaced takes offsets.
+        with_offsets = with_offsets or self._unknown_id is not None
+        encode_batch = encoder.encode_batch if with_offsets else encoder.encode_batch_fast
+        try:
+            [encoding] = encode_batch([text], add_special_tokens=add_special_tokens)
+        except Exception as error:  # The library raises a bare Exception.
+            raise ValueError(f"{self.name} cannot encode this text: {error}") from error
+
+        ids = as_ints(encoding.ids)
+        if add_special_tokens and self._template_pieces:
+            from_template = as_ints(encoding.special_tokens_mask).astype(bool)
+        else:
+            from_template = np.zeros(len(ids), bool)
+        if not with_offsets:
+            return Encoded(ids, from_template)
+
+        def offsets() -> Ints:
+            flat = np.fromiter(chain.from_iterable(encoding.offsets), np.int64, 2 * len(ids))
+            return flat.reshape(-1, 2)
+
+        unknown = np.flatnonzero((ids == self._unknown_id) & ~from_template).tolist()
+        return Encoded(ids, from_template, offsets, self._unknown_text(text, encoding, unknown))
+
+    def normalize(self, text: str) -> str:
+        normalized = self._normalize(text)
+        if self._normalizes_to_bytes:
+            return self._spell(normalized).decode(errors="replace")
+        return normalized if self.is_byte_level else normalized.replace(self._space_marker, " ")
+
+    def drop_unspellable(self, normalized: str) -> str:
+        if self._unknown_id is not None or not isinstance(self._model, models.BPE):
+            return normalized
+        if self.is_byte_level:
+            kept = normalized.encode().translate(None, self._missing_bytes)
+            return kept.decode(errors="surrogateescape")
+        if self._has_byte_fallback:
+            return normalized
+        return "".join([char for char in normalized if char == " " or self._has_letter(char)])
+
+    def is_current(self) -> bool:
+        return self._state == self._read_state()
+
+    def _look_up(self, token_id: int) -> Entry:
+        added = self._added.get(token_id)
+        piece = added.content if added else self._model.id_to_token(token_id)
+        piece = self._template_pieces.get(token_id, piece)
+        if piece is None:
+            raise self._no_such_id(token_id)
+        if token_id == self._unknown_id:
+            return Entry(piece, b"", "unknown", is_added=added is not None)
+        if token_id in self._template_pieces or (added and added.special):
+            return Entry(piece, piece.encode(), "special", is_added=True)
+        if self._has_byte_fallback and (fallback := _FALLBACK_PIECE.fullmatch(piece)):
+            return Entry(piece, bytes.fromhex(fallback[1]), "byte")
+        bare = (piece.removeprefix(self._prefix) or piece).removesuffix(self._suffix)
+        entry = ordinary_entry(piece, self._spell(bare))
+        # An added token is plain text, unless it shares its id with a piece that the model can
+        # reach from other text: adding "é" to GPT-2 reuses the id of the byte E9.
+        is_shared = entry.bytes != piece.encode() and self._model.token_to_id(piece) is not None
+        if added and not is_shared:
+            return Entry(piece, piece.encode(), "text", is_added=True)
+        return entry
+
+    def _spell(self, piece: str) -> bytes:
+        if self.is_byte_level:
+            return byte_alphabet.bytes_of(piece)
+        return piece.replace(self._space_marker, " ").encode()
+
+    def _normalize(self, text: str) -> str:
+        return text if self._normalizer is None else str(self._normalizer.normalize_str(text))
+
+    def _words(self, text: str) -> list[str]:
+        """Return the strings that the model is handed for `text`."""
+        normalized = self._normalize(text)
+        if self._pre_tokenizer is None:
+            return [normalized]
+        return [word for word, _ in self._pre_tokenizer.pre_tokenize_str(normalized)]
+
+    def _has_letter(self, letter: str) -> bool:
+        forms = (letter, self._prefix + letter, letter + self._suffix)
+        return any(self._model.token_to_id(form) is not None for form in forms)
+
+    @cached_property
+    def _missing_bytes(self) -> bytes:
+        letters = byte_alphabet.piece_of(bytes(range(256)))
+        return bytes(byte for byte, letter in enumerate(letters) if not self._has_letter(letter))
+
+    def _read_fallbacks(self) -> tuple[int | None, bool]:
+        """Return the unknown token's id, and whether `<0xNN>` pieces stand for bytes."""
+        if isinstance(self._model, models.Unigram):
+            settings = json.loads(self._model.__getstate__())  # Unigram has no attributes for them.
+            return settings["unk_id"], settings["byte_fallback"]
+        piece = self._model.unk_token
+        # Some vocabularies with every byte name their end token as unknown, though none can occur.
+        is_complete = isinstance(self._model, models.BPE) and self.is_byte_level
+        if piece is None or (is_complete and not self._missing_bytes):
+            return None, getattr(self._model, "byte_fallback", False)
+        return self._model.token_to_id(piece), getattr(self._model, "byte_fallback", False)
+
+    def _unknown_text(self, text: str, encoding: Any, indices: list[int]) -> dict[int, str]:
+        """Find the normalized text that each of the unknown tokens at `indices` replaced."""
+        found: dict[int, str] = {}
+        if indices and isinstance(self._model, models.Unigram):
+            pieces = encoding.tokens  # Unigram reports the text in place of the piece.
+            found = {index: pieces[index] for index in indices}
+        else:
+            # One character can expand into several unknown tokens, all with the same offsets.
+            for (start, end), group in groupby(indices, encoding.token_to_chars):
+                found.update(zip(group, self._unknown_stretches(text[start:end]), strict=False))
+        return {
+            index: self._spell(stretch).decode(errors="surrogateescape")
+            for index, stretch in found.items()
+        }
+
+    def _unknown_stretches(self, claimed: str) -> Iterator[str]:
+        """Check a claim: yield the parts of `claimed` that the model really does not know."""
+        typed = self._added.get(self._unknown_id)
+        if typed and claimed.strip() == typed.content:
+            yield self._normalize(typed.content).lstrip(self._space_marker)
+            return
+        for word in self._words(claimed):
+            for token in self._model.tokenize(word):
+                if token.id == self._unknown_id:
+                    yield word.encode()[slice(*token.offsets)].decode(errors="ignore")
+
+    def _encoder(self, split_special_tokens: bool) -> Any:
+        """Return a tokenizer of our own, with no truncation or padding."""
+        if split_special_tokens not in self._encoders:
+            encoder = Tokenizer(self._model)
+            encoder.normalizer = self._normalizer
+            encoder.pre_tokenizer = self._pre_tokenizer
+            encoder.post_processor = self._source.post_processor
+            encoder.add_tokens([self._added[token_id] for token_id in sorted(self._added)])
+            encoder.encode_special_tokens = split_special_tokens
+            if encoder.get_added_tokens_decoder().keys() != self._added.keys():
+                raise ValueError(
+                    "The ids of this tokenizer's added tokens clash with its model, as happens "
+                    "when tokens are added before training. Save it and load it again."
+                )
+            self._encoders[split_special_tokens] = encoder
+        return self._encoders[split_special_tokens]
+
+    def _splits_special_tokens(self) -> bool:
+        return bool(self._source.encode_special_tokens)
+
+    def _read_limit(self) -> Limit | None:
+        truncation = self._source.truncation
+        return Limit(truncation["max_length"], truncation["direction"]) if truncation else None
+
+    def _read_state(self) -> tuple[object, ...]:
+        """Summarise, cheaply, what changes when the user edits or retrains the tokenizer."""
+        source = self._source
+        size = source.get_vocab_size(with_added_tokens=False)
+        return (
+            size,
+            [source.model.id_to_token(token_id) for token_id in range(0, size, size // 16 + 1)],
+            {key: token.special for key, token in source.get_added_tokens_decoder().items()},
+            [_settings(part) for part in (source.normalizer, source.pre_tokenizer)],
+            _settings(source.post_processor),
+            self._read_limit(),
+        )
+
+
+def _settings(component: Any) -> object:
+    try:
+        return None if component is None else component.__getstate__()
+    except Exception:  # Components written in Python cannot be serialized.
+        return type(component)
