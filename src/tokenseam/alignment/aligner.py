@@ -1,0 +1,95 @@
+"""Encode a text and place the tokens on it."""
+
+import numpy as np
+
+from tokenseam.alignment.arrays import lengths_of, pick
+from tokenseam.alignment.matching import Coverage, match
+from tokenseam.alignment.normalization import Normalizer
+from tokenseam.alignment.placement import Placement, TokenTable
+from tokenseam.alignment.spelling import Spelling, spell
+from tokenseam.backends.base import Backend, Encoded
+
+# Spelled for an unknown token whose text was not found. It is a stray byte, so it matches nothing.
+_UNTRACEABLE = b"\xff"
+
+
+def align_text(
+    backend: Backend,
+    text: str,
+    *,
+    add_special_tokens: bool = True,
+    split_special_tokens: bool | None = None,
+) -> Placement:
+    check_text(text)
+
+    def encode(with_offsets: bool) -> Encoded:
+        return backend.encode(
+            text,
+            add_special_tokens=add_special_tokens,
+            split_special_tokens=split_special_tokens,
+            with_offsets=with_offsets,
+        )
+
+    encoded = encode(with_offsets=not backend.is_byte_level)
+    if exact := place_exactly(backend, text, encoded):
+        return exact
+    if encoded.offsets is None:
+        # The ids are taken again too: with dropout, two calls give different tokens.
+        encoded = encode(with_offsets=True)
+    return place_through_normalizer(backend, text, encoded)
+
+
+def check_text(text: object, what: str = "The text") -> None:
+    """Refuse what no tokenizer can encode; the libraries' own errors for it mislead."""
+    if not isinstance(text, str):
+        remedy = "Decode it first." if isinstance(text, bytes) else "Pass one string."
+        raise TypeError(f"{what} must be a str, not {type(text).__name__}. {remedy}")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"{what} has a lone surrogate, U+{ord(text[error.start]):04X}, at position "
+            f"{error.start}. Remove it, or decode the text again with the right encoding."
+        ) from None
+
+
+def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | None:
+    """Place the tokens by their lengths, if their bytes rejoin to the text."""
+    if encoded.unknown_text:
+        return None
+    tokens = TokenTable.look_up(encoded.ids, backend)
+    spelling = _spell(tokens, [entry.bytes for entry in tokens.entries], encoded)
+    if spelling.text != text:
+        return None
+    coverage = Coverage(spelling.first, spelling.stop)
+    return Placement(text, tokens, encoded.from_template, coverage, limit=backend.limit)
+
+
+def place_through_normalizer(backend: Backend, text: str, encoded: Encoded) -> Placement:
+    tokens = TokenTable.look_up(encoded.ids, backend)
+    normalizer = Normalizer(backend)
+    trace = normalizer.trace(text, [entry.piece for entry in tokens.entries if entry.is_added])
+    # The trace normalizes added tokens with the rest of the text, so they must be spelled alike.
+    spellings = [
+        _as_bytes(normalizer.inside_text(entry.piece)) if entry.is_added else entry.bytes
+        for entry in tokens.entries
+    ]
+    spelling = _spell(tokens, spellings, encoded)
+    coverage = match(text, trace, spelling, normalizer, encoded.offsets)
+    return Placement(
+        text, tokens, encoded.from_template, coverage, trace, backend.keeps_spaces, backend.limit
+    )
+
+
+def _spell(tokens: TokenTable, spellings: list[bytes], encoded: Encoded) -> Spelling:
+    pieces = pick(spellings, tokens.places)
+    lengths = lengths_of(spellings)[tokens.places]
+    for index in np.flatnonzero(tokens.is_kind("unknown")).tolist():
+        pieces[index] = _as_bytes(encoded.unknown_text.get(index, "")) or _UNTRACEABLE
+        lengths[index] = len(pieces[index])
+    pieces[encoded.from_template], lengths[encoded.from_template] = b"", 0
+    return spell(b"".join(pieces.tolist()), lengths)
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

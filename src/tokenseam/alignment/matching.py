@@ -1,0 +1,184 @@
+"""Match what the tokens spell against the traced text.
+
+Tokenizers insert, collapse and drop whitespace freely, so everything else is matched first and
+whitespace is handed out in the gaps. Nearly always the two sides are then equal. Where they are
+not, `recovery` finds the differences.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tokenseam.alignment.arrays import CharacterTest, Codes, code_points, edges_of, text_of
+from tokenseam.alignment.normalization import Normalizer, Trace
+from tokenseam.alignment.recovery import Recovery, unique_positions
+from tokenseam.alignment.spelling import Spelling
+from tokenseam.backends.base import Ints
+
+_SPACE_MARKER = "▁"
+_is_space = CharacterTest(lambda char: char.isspace() or char == _SPACE_MARKER)
+
+
+class Stretch(NamedTuple):
+    """Characters and tokens that belong together, in a way that is not known more exactly."""
+
+    characters: range
+    tokens: range
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Character `i` is in the tokens `first[i]` to `stop[i] - 1`; both are 0 if it is in none."""
+
+    first: Ints
+    stop: Ints
+    unaligned: tuple[Stretch, ...] = ()
+
+
+def match(
+    text: str,
+    trace: Trace,
+    spelling: Spelling,
+    normalizer: Normalizer,
+    offsets: Callable[[], Ints] | None,
+) -> Coverage:
+    return _Matcher(text, trace, spelling, normalizer).run(offsets)
+
+
+class _Matcher:
+    """Pairs each spelled character with a character of the traced text, or with -1."""
+
+    def __init__(self, text: str, trace: Trace, spelling: Spelling, normalizer: Normalizer) -> None:
+        self.text, self.trace, self.spelling, self.normalizer = text, trace, spelling, normalizer
+        self.traced = code_points(trace.normalized)
+        self.spelled = code_points(spelling.text)
+        self.is_traced_space = _is_space(self.traced)
+        self.is_spelled_space = _is_space(self.spelled)
+        self.traced_content = np.flatnonzero(~self.is_traced_space)
+        self.spelled_content = np.flatnonzero(~self.is_spelled_space)
+        self.source = np.repeat(np.arange(len(text)), np.diff(trace.edges))
+        self.partner = np.full(len(self.spelled), -1)
+        self.rewritten: list[Stretch] = []
+        self.unaligned: list[Stretch] = []
+
+    def run(self, offsets: Callable[[], Ints] | None) -> Coverage:
+        traced = self.traced[self.traced_content]
+        spelled = self.spelled[self.spelled_content]
+        if np.array_equal(traced, spelled):
+            self.partner[self.spelled_content] = self.traced_content
+        else:
+            self._recover(text_of(traced), text_of(spelled), offsets)
+        self._pair_whitespace()
+        return self._coverage()
+
+    def _recover(self, traced: str, spelled: str, offsets: Callable[[], Ints] | None) -> None:
+        first = self.spelling.first[self.spelled_content]
+        stop = self.spelling.stop[self.spelled_content]
+        # A group is a token, or several that share a character.
+        starts = np.flatnonzero(first >= np.append(0, stop[:-1]))
+        ends = np.append(starts, len(spelled))[1:]
+        groups = [spelled[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+        if offsets is None:
+            claimed_starts = unique_positions(traced, groups)
+            claimed_ends = [-1] * len(groups)
+        else:
+            claims = offsets().clip(0, len(self.text))
+            content_before = edges_of(~self.is_traced_space)[self.trace.edges]
+            claimed_starts = content_before[claims[first[starts], 0]].tolist()
+            claimed_ends = content_before[claims[stop[ends - 1] - 1, 1]].tolist()
+
+        recovery = Recovery(traced, groups, claimed_starts, claimed_ends, self._normalizes_to)
+        positions = np.array(recovery.positions, np.int64)
+        is_placed = np.repeat(positions >= 0, ends - starts)
+        partners = np.repeat(positions - starts, ends - starts) + np.arange(len(spelled))
+        self.partner[self.spelled_content[is_placed]] = self.traced_content[partners[is_placed]]
+
+        for found in recovery.differences:
+            head, tail = starts[found.groups.start], ends[found.groups.stop - 1] - 1
+            if found.traced:
+                # Pairing the ends keeps the whitespace around the stretch on its own side.
+                self.partner[self.spelled_content[tail]] = self.traced_content[found.traced[-1]]
+                if head < tail:
+                    self.partner[self.spelled_content[head]] = self.traced_content[found.traced[0]]
+            stretch = Stretch(self._characters(found.traced), range(first[head], stop[tail]))
+            (self.rewritten if found.is_explained else self.unaligned).append(stretch)
+
+    def _characters(self, content: range) -> range:
+        """Return the characters that produced a range of the traced content."""
+        if not content:
+            at_end = content.start == len(self.traced_content)
+            start = len(self.text) if at_end else self.source[self.traced_content[content.start]]
+            return range(start, start)
+        start, last = self.source[self.traced_content[[content[0], content[-1]]]].tolist()
+        end = last + 1
+        while end < len(self.text) and self.trace.owner[end] == last:
+            end += 1
+        return range(start, end)
+
+    def _normalizes_to(self, content: range, spelled: str) -> bool:
+        characters = self._characters(content)
+        sample = self.text[characters.start : characters.stop]
+        return any(
+            "".join(normalize(sample).replace(_SPACE_MARKER, " ").split()) == spelled
+            for normalize in (self.normalizer.inside_text, self.normalizer.as_whole_text)
+        )
+
+    def _pair_whitespace(self) -> None:
+        """Pair the whitespace of each gap from its end: markers belong to the word that follows."""
+        spelled_spaces = np.flatnonzero(self.is_spelled_space)
+        traced_spaces = np.flatnonzero(self.is_traced_space)
+        if not len(spelled_spaces) or not len(traced_spaces):
+            return
+        anchors = np.flatnonzero(self.partner >= 0)
+        gap = np.searchsorted(anchors, spelled_spaces)
+        spaces_before = np.searchsorted(traced_spaces, self.partner[anchors])
+        low = np.append(0, spaces_before)[gap]
+        high = np.append(spaces_before, len(traced_spaces))[gap]
+        chosen = high - (np.searchsorted(gap, gap, "right") - np.arange(len(gap)))
+        has_partner = chosen >= low
+        self.partner[spelled_spaces[has_partner]] = traced_spaces[chosen[has_partner]]
+
+        # In a gap of mixed whitespace, prefer the very characters that the tokens spell.
+        differs = has_partner & (
+            self.traced[traced_spaces[chosen.clip(0)]] != self.spelled[spelled_spaces]
+        )
+        for number in np.unique(gap[differs]).tolist():
+            start, end = np.searchsorted(gap, [number, number + 1])
+            wanted, available = spelled_spaces[start:end], traced_spaces[low[start] : high[start]]
+            if (
+                exact := _last_subsequence(self.spelled[wanted], self.traced[available])
+            ) is not None:
+                self.partner[wanted] = available[exact]
+
+        # A marker before the first word is there with or without a leading newline or BOM.
+        opens_with_marker = self.spelling.text[0] == " " and self.partner[0] >= 0
+        if opens_with_marker and self.text[self.source[self.partner[0]]] not in " " + _SPACE_MARKER:
+            self.partner[0] = -1
+
+    def _coverage(self) -> Coverage:
+        paired = np.flatnonzero(self.partner >= 0)
+        characters = self.source[self.partner[paired]]
+        first = np.full(len(self.text), np.iinfo(np.int64).max)
+        stop = np.zeros(len(self.text), np.int64)
+        np.minimum.at(first, characters, self.spelling.first[paired])
+        np.maximum.at(stop, characters, self.spelling.stop[paired])
+        first, stop = first[self.trace.owner], stop[self.trace.owner]
+        for stretch in self.rewritten + self.unaligned:
+            span = slice(stretch.characters.start, stretch.characters.stop)
+            # The characters at its ends may also have expanded into a neighbouring token.
+            first[span] = np.minimum(first[span], stretch.tokens.start)
+            stop[span] = np.maximum(stop[span], stretch.tokens.stop)
+        first[stop == 0] = 0
+        return Coverage(first, stop, tuple(self.unaligned))
+
+
+def _last_subsequence(wanted: Codes, available: Codes) -> list[int] | None:
+    """Return the latest places at which `available` holds `wanted` in order, if it does."""
+    haystack, places = text_of(available), [len(available)]
+    for char in reversed(text_of(wanted)):
+        places.append(haystack.rfind(char, 0, places[-1]))
+        if places[-1] < 0:
+            return None
+    return places[:0:-1]

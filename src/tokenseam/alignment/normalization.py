@@ -1,0 +1,126 @@
+"""Trace what a normalizer makes of each character, without trusting its offsets.
+
+The normalizer is a black box that is asked about one character at a time, and again about each
+grapheme, where characters can merge. The result is only a prediction: `matching` checks it against
+the tokens.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tokenseam.alignment.arrays import code_points, distinct, edges_of, lengths_of, pick
+from tokenseam.alignment.graphemes import grapheme_starts
+from tokenseam.backends.base import Backend, Flags, Ints
+
+# Surrounds a sample, so that what a normalizer does at the ends of a text is not counted.
+# No character composes with it.
+_FRAME = "|"
+# Taking a grapheme apart is quadratic; a longer one is treated as a single block.
+_LONGEST_ANALYSED_GRAPHEME = 32
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The text as the vocabulary meets it.
+
+    Characters that merge form a block, whose output belongs to its first used character.
+
+    Attributes:
+        normalized: The predicted text.
+        edges: Character `i` produced `normalized[edges[i]:edges[i + 1]]`.
+        owner: For each character, the one that holds its block's output. A dropped character
+            owns itself and has no output.
+        is_changed: Marks the characters that did not come out as themselves.
+    """
+
+    normalized: str
+    edges: Ints
+    owner: Ints
+    is_changed: Flags
+
+
+class _Output(NamedTuple):
+    position: int
+    owner: int
+    text: str
+
+
+class Normalizer:
+    """Asks a backend about short samples; its memory lasts for one text."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._opening = backend.normalize(_FRAME)
+        self._closing = backend.normalize(2 * _FRAME).removeprefix(self._opening)
+        self.inside_text = cache(self._inside_text)
+
+    def as_whole_text(self, sample: str) -> str:
+        return self._backend.drop_unspellable(self._backend.normalize(sample))
+
+    def _inside_text(self, sample: str) -> str:
+        framed = self._backend.normalize(_FRAME + sample + _FRAME)
+        if not (framed.startswith(self._opening) and framed.endswith(self._closing)):
+            return self.as_whole_text(sample)
+        inner = framed[len(self._opening) : len(framed) - len(self._closing)]
+        return self._backend.drop_unspellable(inner)
+
+    def trace(self, text: str, added_tokens: Iterable[str] = ()) -> Trace:
+        """Trace `text`. Added tokens are cut out first, so nothing merges with them."""
+        codes = code_points(text)
+        characters, places = distinct(codes)
+        images = [self.inside_text(chr(code)) for code in characters]
+        outputs = pick(images, places)
+        lengths = lengths_of(images)[places]
+        changes = [image != chr(code) for code, image in zip(characters, images, strict=True)]
+        is_changed = np.array(changes, bool)[places]
+        owner = np.arange(len(text))
+
+        is_edge = np.append(grapheme_starts(codes), True)
+        for added in added_tokens:
+            is_edge[
+                [at for found in re.finditer(re.escape(added), text) for at in found.span()]
+            ] = True
+        edges = np.flatnonzero(is_edge)
+        long = np.flatnonzero(np.diff(edges) > 1)
+        merges_in = cache(self._merges_in)
+        for start, end in zip(edges[long].tolist(), edges[long + 1].tolist(), strict=True):
+            for output in merges_in(text[start:end]):
+                position = start + output.position
+                outputs[position], lengths[position] = output.text, len(output.text)
+                owner[position], is_changed[position] = start + output.owner, True
+        return Trace("".join(outputs.tolist()), edges_of(lengths), owner, is_changed)
+
+    def _merges_in(self, grapheme: str) -> list[_Output]:
+        """Return the outputs that differ from those of the same characters taken singly."""
+        image = self.inside_text
+        whole = image(grapheme)
+        if whole == "".join(map(image, grapheme)):
+            return []
+        if len(grapheme) > _LONGEST_ANALYSED_GRAPHEME:
+            return [_Output(i, 0, "" if i else whole) for i in range(len(grapheme))]
+        cuts = [0]
+        for cut in range(1, len(grapheme)):
+            rest = grapheme[cuts[-1] :]
+            if image(grapheme[cuts[-1] : cut]) + image(grapheme[cut:]) == image(rest):
+                cuts.append(cut)
+        blocks = [range(start, end) for start, end in pairwise([*cuts, len(grapheme)])]
+        return [out for block in blocks if len(block) > 1 for out in self._merge(grapheme, block)]
+
+    def _merge(self, grapheme: str, block: range) -> list[_Output]:
+        """Tell merged characters from dropped ones: leaving out a dropped one changes nothing."""
+        result = self.inside_text(grapheme[block.start : block.stop])
+        used = list(block)
+        for position in block:
+            others = [other for other in used if other != position]
+            if self.inside_text("".join(grapheme[other] for other in others)) == result:
+                used = others
+        return [
+            _Output(i, used[0], result if i == used[0] else "") if i in used else _Output(i, i, "")
+            for i in block
+        ]

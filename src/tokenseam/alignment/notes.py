@@ -1,0 +1,91 @@
+"""Say in plain sentences what a reader of an alignment should know."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tokenseam.alignment.arrays import distinct
+from tokenseam.alignment.placement import Placement
+from tokenseam.alignment.wording import character_name, count, listing, quoted
+
+
+def write_notes(placement: Placement) -> tuple[str, ...]:
+    writers = (_unaligned, _truncated, _unknown, _dropped, _partly_dropped, _typed_special)
+    return tuple(note for writer in writers for note in writer(placement))
+
+
+def _unaligned(placement: Placement) -> Iterator[str]:
+    places = [
+        f"tokens {stretch.tokens.start} to {stretch.tokens.stop - 1} at characters "
+        f"{stretch.characters.start}:{stretch.characters.stop}"
+        for stretch in placement.coverage.unaligned
+    ]
+    if places:
+        yield (
+            f"Some text could not be aligned: {listing(places)}. The ids are right, but these "
+            "tokens do not spell the text there, so the cuts between them are not known."
+        )
+
+
+def _truncated(placement: Placement) -> Iterator[str]:
+    if not placement.truncated or placement.limit is None:
+        return
+    starts, ends = placement.spans
+    if placement.limit.side == "left":
+        where = f"before character {ends[placement.truncated[-1]]:,}"
+    else:
+        where = f"from character {starts[placement.truncated[0]]:,} on"
+    yield (
+        f"The tokenizer is saved with a limit of {count(placement.limit.tokens, 'token')}. With "
+        f"truncation on, the model loses {count(len(placement.truncated), 'token')}, {where}."
+    )
+
+
+def _unknown(placement: Placement) -> Iterator[str]:
+    unknown = np.flatnonzero(placement.tokens.is_kind("unknown"))
+    if not len(unknown):
+        return
+    starts, ends = placement.spans
+    piece = placement.tokens.entry(unknown[0]).piece
+    spans = zip(starts[unknown].tolist(), ends[unknown].tolist(), strict=True)
+    texts = [placement.text[start:end] for start, end in spans]
+    if lost := [text for text in texts if text != piece]:
+        examples = listing([quoted(text) for text in dict.fromkeys(lost)])
+        yield f"The model sees {count(len(lost), 'unknown token')} in place of {examples}."
+    if len(lost) < len(texts):
+        yield f"The unknown token {quoted(piece)} is typed in the text itself."
+
+
+def _dropped(placement: Placement) -> Iterator[str]:
+    dropped = placement.codes[placement.is_dropped]
+    if len(dropped):
+        names = listing([character_name(chr(code)) for code in distinct(dropped)[0]])
+        yield f"The tokenizer dropped {count(len(dropped), 'character')}: {names}."
+
+
+def _partly_dropped(placement: Placement) -> Iterator[str]:
+    trace = placement.trace
+    if trace is None:
+        return
+    changed = np.flatnonzero(trace.is_changed & ~placement.is_dropped)
+    examples = dict(zip(placement.codes[changed].tolist(), changed.tolist(), strict=True))
+    names = [
+        character_name(chr(code))
+        for code, at in examples.items()
+        if any(
+            "\udc80" <= c <= "\udcff" for c in trace.normalized[slice(*trace.edges[at : at + 2])]
+        )
+    ]
+    if names:
+        yield f"The vocabulary lacks some bytes of {listing(names)}; the model sees only the rest."
+
+
+def _typed_special(placement: Placement) -> Iterator[str]:
+    is_typed = placement.tokens.is_kind("special") & ~placement.from_template
+    places = distinct(placement.tokens.places[is_typed])[0]
+    if places:
+        pieces = listing([quoted(placement.tokens.entries[place].piece) for place in places])
+        yield (
+            f"Typed in the text and read as a special token: {pieces}. To read it as plain text, "
+            "use the option split_special_tokens."
+        )

@@ -1,0 +1,102 @@
+"""Place tokens on a text that they do not spell exactly.
+
+This happens when a rule looks beyond one grapheme: a pattern is replaced or removed, or the library
+emits tokens out of order. A position is used only if the text there is what the token spells.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+# Bounds on the search for a rewritten stretch; they keep the time linear.
+_MOST_GROUPS_REWRITTEN = 8
+_LONGEST_REWRITTEN = 512
+
+
+class Difference(NamedTuple):
+    """Groups of tokens that stand for a range of the text without spelling it."""
+
+    groups: range
+    traced: range
+    is_explained: bool
+
+
+class Recovery:
+    """Walks the groups of tokens along the text. Text that is stepped over was dropped.
+
+    Attributes:
+        positions: Where each group starts in the text, or -1 if it is part of a difference.
+        differences: The stretches that were rewritten, or could not be aligned.
+    """
+
+    def __init__(
+        self,
+        traced: str,
+        groups: list[str],
+        claimed_starts: list[int],
+        claimed_ends: list[int],
+        normalizes_to: Callable[[range, str], bool],
+    ) -> None:
+        self._traced, self._groups = traced, groups
+        self._claimed_starts, self._claimed_ends = claimed_starts, claimed_ends
+        self._normalizes_to = normalizes_to
+        self.positions = [-1] * len(groups)
+        self.differences: list[Difference] = []
+        self._walk()
+
+    def _walk(self) -> None:
+        index = cursor = 0
+        before_jump: int | None = None
+        while index < len(self._groups):
+            position = self._claimed_starts[index] if self._claim_holds(index, cursor) else cursor
+            if self._traced.startswith(self._groups[index], position):
+                self.positions[index] = position
+                before_jump = cursor if position > cursor else None
+                index, cursor = index + 1, position + len(self._groups[index])
+                continue
+            difference = self._rewritten(index, cursor) or self._unaligned(index, cursor)
+            if not difference.is_explained and before_jump is not None:
+                # The text just stepped over may belong to these tokens, so it was not dropped.
+                self.positions[index - 1] = -1
+                groups = range(index - 1, difference.groups.stop)
+                difference = Difference(groups, range(before_jump, difference.traced.stop), False)
+            self.differences.append(difference)
+            index, cursor, before_jump = difference.groups.stop, difference.traced.stop, None
+
+    def _claim_holds(self, index: int, cursor: int) -> bool:
+        claim = self._claimed_starts[index]
+        return claim >= cursor and self._traced.startswith(self._groups[index], claim)
+
+    def _rewritten(self, index: int, cursor: int) -> Difference | None:
+        """Find the fewest groups whose claimed text, normalized as a whole, is what they spell."""
+        for stop in range(index + 1, min(index + _MOST_GROUPS_REWRITTEN, len(self._groups)) + 1):
+            spelled = "".join(self._groups[index:stop])
+            for start in (cursor, self._claimed_starts[index]):
+                traced = range(max(start, cursor), self._claimed_ends[stop - 1])
+                if 0 < len(traced) <= _LONGEST_REWRITTEN and self._normalizes_to(traced, spelled):
+                    return Difference(range(index, stop), traced, True)
+        return None
+
+    def _unaligned(self, index: int, cursor: int) -> Difference:
+        """Give up on everything before the next group whose claim holds."""
+        for stop in range(index + 1, len(self._groups)):
+            if self._claim_holds(stop, cursor):
+                traced = range(cursor, self._claimed_starts[stop])
+                return Difference(range(index, stop), traced, False)
+        return Difference(range(index, len(self._groups)), range(cursor, len(self._traced)), False)
+
+
+def unique_positions(traced: str, groups: list[str]) -> list[int]:
+    """Stand in for offsets: where each group must be if text was only dropped, or -1 if unsure."""
+    earliest, cursor = [], 0
+    for group in groups:
+        position = traced.find(group, cursor)
+        if position < 0:
+            return [-1] * len(groups)
+        earliest.append(position)
+        cursor = position + len(group)
+    cursor = len(traced)
+    for index in reversed(range(len(groups))):
+        cursor = traced.rfind(groups[index], 0, cursor)
+        if cursor != earliest[index]:
+            earliest[index] = -1
+    return earliest

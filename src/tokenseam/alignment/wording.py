@@ -1,0 +1,43 @@
+"""Put counts and characters into words that are safe to print anywhere."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import regex
+
+_UNPRINTABLE = regex.compile(r"(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
+_UNSAFE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]")
+_CONTROL_NAMES = {"\0": "null", "\t": "tab", "\n": "line feed", "\r": "carriage return"}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: Sequence[str], most: int = 3) -> str:
+    """Join the first few items, and say how many more there are."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def spelled_out(text: str) -> str:
+    """Write every character that cannot be seen as a backslash escape."""
+    return text if text.isascii() and text.isprintable() else _UNPRINTABLE.sub(_escape, text)
+
+
+def defused(text: str) -> str:
+    """Escape only what could break a line, reverse its neighbours or drive a terminal."""
+    return _UNSAFE.sub(_escape, text)
+
+
+def quoted(text: str, most: int = 24) -> str:
+    return f"“{spelled_out(text[:most])}{'…' if len(text) > most else ''}”"
+
+
+def character_name(char: str) -> str:
+    name = _CONTROL_NAMES.get(char) or unicodedata.name(char, "").lower()
+    return f"U+{ord(char):04X} {name}".rstrip()
+
+
+def _escape(match: regex.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
