@@ -1,0 +1,226 @@
+"""Stream the documents of a corpus."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TextIO
+
+from tokenseam.alignment.aligner import check_text
+from tokenseam.alignment.wording import listing, quoted
+from tokenseam.corpus.sources import Corpus, find_source
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+# A tokenizer needs about 100 bytes of memory for each character of a document.
+MAX_DOCUMENT_CHARACTERS = 20_000_000
+
+_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+class Stretch(NamedTuple):
+    """Whole lines of a file, from byte `start` up to byte `stop` or the end."""
+
+    path: Path
+    start: int = 0
+    stop: int | None = None
+
+
+class _BadLineError(Exception):
+    """Says what is wrong with a line; the reader adds the file and the place."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader:
+    """The rules that turn a file into documents."""
+
+    field: str = "text"
+    encoding: str = "utf-8"
+    keep_whitespace: bool = False
+    whole_files: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding)
+        except LookupError:
+            raise ValueError(
+                f"There is no text encoding named {self.encoding!r}. Use one such as utf-8, "
+                "utf-16 or cp1252."
+            ) from None
+
+    def read(self, stretch: Stretch, on_read: Callable[[int], object] = int) -> Iterator[str]:
+        """Yield the documents of a stretch, telling `on_read` of the bytes taken from disk."""
+        is_json = stretch.path.name.lower().removesuffix(".gz").endswith(_JSON_LINES_SUFFIXES)
+        if is_json and self.whole_files:
+            raise ValueError(
+                f"{stretch.path} is JSON Lines, where each record is a document. Leave out the "
+                "option whole_files."
+            )
+        number = 1
+        try:
+            with _Window(stretch, on_read) as window, self._decoded(window, stretch.path) as stream:
+                read = stream.read if self.whole_files else stream.readline
+                while text := read(MAX_DOCUMENT_CHARACTERS + 2):
+                    if len(text) - text.endswith("\n") > MAX_DOCUMENT_CHARACTERS:
+                        raise _BadLineError(_too_long("the document"))
+                    if number == 1 and not stretch.start:
+                        text = text.removeprefix("\ufeff")
+                    if is_json:
+                        if text.strip():
+                            yield self._field_of(text)
+                    elif document := text if self.keep_whitespace else text.strip():
+                        yield document
+                    number += 1
+        except _BadLineError as error:
+            raise ValueError(f"{_place(stretch, number)}: {error}") from None
+        except UnicodeError as error:
+            raise ValueError(
+                f"{_place(stretch, self._undecodable_line(stretch))}: the bytes are not "
+                f"{self.encoding} text. Name the file's encoding with the option encoding (such "
+                "as cp1252 or utf-16), or leave the file out if it is not text."
+            ) from error
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise ValueError(
+                f"{_place(stretch, number)}: this is not a whole gzip file ({error}). Download "
+                "or compress it again."
+            ) from error
+
+    def _decoded(self, window: "_Window", path: Path, errors: str = "strict") -> TextIO:
+        if is_gzipped(path):
+            return gzip.open(window, "rt", encoding=self.encoding, errors=errors)
+        return io.TextIOWrapper(io.BufferedReader(window, 1 << 16), self.encoding, errors)
+
+    def _undecodable_line(self, stretch: Stretch) -> int | None:
+        """Read again to find the line: decoding runs ahead of the lines that were handed out."""
+        if not stretch.path.is_file():
+            return None  # A pipe cannot be read twice.
+        number = 1
+        with (
+            _Window(stretch) as window,
+            self._decoded(window, stretch.path, "surrogateescape") as stream,
+        ):
+            try:
+                while text := stream.readline(MAX_DOCUMENT_CHARACTERS):
+                    text.encode()
+                    number += text.endswith("\n")
+            except UnicodeEncodeError:
+                return number
+            except (UnicodeError, OSError, EOFError, zlib.error):
+                pass
+        return None
+
+    def _field_of(self, line: str) -> str:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise _BadLineError(
+                f"this is not valid JSON ({str(error).replace('line 1 ', '')}). JSON Lines has "
+                "one whole object on each line: mend or remove this one."
+            ) from None
+        if not isinstance(record, dict):
+            raise _BadLineError(
+                f'this is not a JSON object. Write each line as {{"{self.field}": "…"}}.'
+            )
+        if self.field not in record:
+            others = listing([quoted(key) for key in record], 8) or "none"
+            raise _BadLineError(
+                f"there is no field {quoted(self.field)}. Name the text's field with the option "
+                f"field; this record has {others}."
+            )
+        document: str = record[self.field]
+        try:
+            check_text(document, f"the field {quoted(self.field)}")
+        except TypeError:
+            raise _BadLineError(
+                f"the field {quoted(self.field)} holds {json.dumps(document)[:40]}, not a string. "
+                "Mend or remove the record, or name another field."
+            ) from None
+        except ValueError as error:
+            raise _BadLineError(error) from None
+        return document
+
+
+def read_documents(
+    corpus: Corpus,
+    *,
+    field: str = "text",
+    encoding: str = "utf-8",
+    keep_whitespace: bool = False,
+    whole_files: bool = False,
+) -> Iterator[str]:
+    """Stream the documents of any form of corpus. A missing file is reported at once."""
+    reader = Reader(
+        field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
+    )
+    source = find_source(corpus)
+    if isinstance(source, list):
+        return chain.from_iterable(reader.read(Stretch(path)) for path in source)
+    return checked_documents(source)
+
+
+def checked_documents(items: Iterable[object]) -> Iterator[str]:
+    """Pass on documents that were given as strings, refusing what is not one."""
+    for index, item in enumerate(items):
+        if not isinstance(item, str):
+            raise TypeError(
+                f"The document at index {index} is of type {type(item).__name__}, not str. Pass "
+                "strings only; from a dataset, pass one column, such as dataset['text']."
+            )
+        if len(item) > MAX_DOCUMENT_CHARACTERS:
+            raise ValueError(_too_long(f"The document at index {index}"))
+        if not item.isascii():
+            check_text(item, f"The document at index {index}")
+        yield item
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _too_long(what: str) -> str:
+    return (
+        f"{what} is longer than the limit of {MAX_DOCUMENT_CHARACTERS:,} characters. Break it "
+        "into shorter documents."
+    )
+
+
+def _place(stretch: Stretch, number: int | None) -> str:
+    """Name a line of a stretch by its number in the whole file."""
+    if number is None:
+        return str(stretch.path)
+    if stretch.start:
+        before = io.BufferedReader(_Window(Stretch(stretch.path, 0, stretch.start)))
+        with io.TextIOWrapper(before, "latin-1") as stream:
+            number += sum(block.count("\n") for block in iter(lambda: stream.read(1 << 20), ""))
+    return f"{stretch.path}, line {number}"
+
+
+class _Window(io.RawIOBase):
+    """The bytes of a stretch, as a file."""
+
+    def __init__(self, stretch: Stretch, on_read: Callable[[int], object] = int) -> None:
+        self._left = None if stretch.stop is None else stretch.stop - stretch.start
+        self._on_read = on_read
+        self._file = stretch.path.open("rb", buffering=0)
+        if stretch.start:
+            self._file.seek(stretch.start)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        size = self._file.readinto(memoryview(buffer)[: self._left])
+        if self._left is not None:
+            self._left -= size
+        self._on_read(size)
+        return size
+
+    def close(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+        super().close()

@@ -1,0 +1,68 @@
+"""Tell what a corpus is: a list of files, or the documents themselves."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import chain, islice
+from pathlib import Path
+
+from tokenseam._files import StrPath
+
+Corpus = StrPath | Iterable[str] | Iterable[os.PathLike[str]]
+Source = list[Path] | Iterator[object]
+
+
+def find_source(corpus: Corpus) -> Source:
+    """Return the corpus's files in reading order, or an iterator over its unchecked documents."""
+    if isinstance(corpus, str | os.PathLike):
+        return _files_named(corpus)
+    if isinstance(corpus, bytes | Mapping) or not isinstance(corpus, Iterable):
+        raise TypeError(
+            f"A corpus cannot be of type {type(corpus).__name__}. Pass a file, a folder, a glob "
+            "or an iterable of strings."
+        )
+    rest: Iterator[object] = iter(corpus)
+    head = list(islice(rest, 1))
+    items = chain(head, rest)
+    if not (head and isinstance(head[0], os.PathLike)):
+        if isinstance(corpus, Set):
+            raise TypeError("A set of documents has no fixed order. Pass sorted(documents).")
+        return items
+    paths = list(map(_as_path, items))
+    # A list has an order that someone chose; Path.glob and a set do not.
+    ordered = paths if isinstance(corpus, Sequence) else sorted(paths)
+    return [file for path in ordered for file in _files_named(path)]
+
+
+def _as_path(item: object) -> Path:
+    if not isinstance(item, os.PathLike):
+        raise TypeError(
+            f"The corpus mixes paths with {type(item).__name__}. Give every file as a Path, or "
+            "every document as a str."
+        )
+    return Path(item)
+
+
+def _files_named(name: StrPath) -> list[Path]:
+    pattern = os.path.expanduser(name)  # noqa: PTH111  (Path would read "" as this folder)
+    if os.path.lexists(pattern):
+        matches = [pattern]
+    else:
+        matches = glob.glob(pattern, recursive=True)  # noqa: PTH207  (it takes absolute patterns)
+    if not matches:
+        shown = pattern if len(pattern) <= 200 else pattern[:200] + "…"
+        raise FileNotFoundError(
+            f"No file or folder matches {shown!r}. Check the path; to pass the text itself, put "
+            "it in a list."
+        )
+    return sorted({file for match in matches for file in _files_under(Path(match))})
+
+
+def _files_under(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
+    if not path.is_dir():
+        path.stat()  # A broken link fails now, and not hours into a run.
+        yield path
+    elif (folder := path.resolve()) not in ancestors:
+        for child in path.iterdir():
+            if not child.name.startswith("."):
+                yield from _files_under(child, (*ancestors, folder))
