@@ -1,0 +1,1 @@
+"""Train BPE on text and on integers, with the trainer of the tokenizers library."""

@@ -1,0 +1,95 @@
+"""Train a byte-level BPE on text."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+
+from tokenseam.alignment.wording import count
+from tokenseam.corpus.reading import read_documents
+from tokenseam.corpus.sources import Corpus
+from tokenseam.training.trainer import check_vocab_size, run_trainer
+
+
+def train_bpe(
+    corpus: Corpus,
+    vocab_size: int,
+    *,
+    min_frequency: int = 2,
+    special_tokens: Iterable[str] = (),
+    progress: bool = True,
+    field: str = "text",
+    encoding: str = "utf-8",
+    keep_whitespace: bool = False,
+    whole_files: bool = False,
+) -> Tokenizer:
+    """Train a byte-level BPE of GPT-2's kind. The same input gives the same tokenizer.
+
+    Args:
+        corpus: A file, folder or glob; an iterable of `Path`; or an iterable of documents.
+        vocab_size: The most tokens to have, counting the 256 bytes and the special tokens.
+            The result has fewer if the corpus runs out of pairs to merge.
+        min_frequency: How often a pair must occur to be merged.
+        special_tokens: Tokens that are never cut, such as `<|endoftext|>`. They get the first ids.
+        progress: Show a progress bar in a terminal or a notebook.
+        field: The field that holds the text in JSON Lines.
+        encoding: The encoding of the files.
+        keep_whitespace: Keep the indentation, line ends and blank lines of files.
+        whole_files: Make each file one document, not each line.
+
+    Returns:
+        A `tokenizers.Tokenizer` that encodes any text without loss.
+
+    Raises:
+        FileNotFoundError: The corpus does not exist.
+        ValueError: The corpus is empty or unreadable, or the vocabulary is too small.
+
+    Example:
+        >>> tokenizer = train_bpe(["low lower lowest", "slow slower"], 300)
+        >>> tokenizer.encode("lower").tokens
+        ['lowe', 'r']
+    """
+    specials = _checked_special_tokens(special_tokens)
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    also = f" and {count(len(specials), 'special token')}" if specials else ""
+    check_vocab_size(vocab_size, len(alphabet) + len(specials), f"the 256 bytes{also}")
+    documents = read_documents(
+        corpus,
+        field=field,
+        encoding=encoding,
+        keep_whitespace=keep_whitespace,
+        whole_files=whole_files,
+    )
+    first = next(filter(None, documents), None)
+    if first is None:
+        raise ValueError("The corpus is empty. Give at least one document with text in it.")
+
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    run_trainer(
+        tokenizer,
+        chain([first], documents),
+        vocab_size,
+        alphabet=alphabet,
+        min_frequency=min_frequency,
+        special_tokens=specials,
+        progress=progress,
+    )
+    return tokenizer
+
+
+def _checked_special_tokens(tokens: Iterable[str]) -> list[str]:
+    if isinstance(tokens, str):
+        raise TypeError(f"special_tokens must be a list of strings. Write [{tokens!r}].")
+    listed = list(tokens)
+    for token in listed:
+        if not isinstance(token, str):
+            raise TypeError(f"A special token must be a string, not {token!r}.")
+        if len(token) < 2:
+            raise ValueError(
+                f"The special token {token!r} is too short to tell from ordinary text. "
+                "Use a marker such as <|endoftext|>."
+            )
+    return list(dict.fromkeys(listed))
