@@ -1,9 +1,10 @@
 """What the rest of the package may ask of any tokenizer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -51,6 +52,18 @@ class Encoded:
     unknown_text: Mapping[int, str] = field(default_factory=dict)
 
 
+class Batch(NamedTuple):
+    """The ids of several texts, end to end, and how many each text has."""
+
+    ids: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, id_lists: Sequence[Sequence[int]]) -> "Batch":
+        lengths = as_ints(list(map(len, id_lists)))
+        return cls(np.fromiter(chain.from_iterable(id_lists), np.int64, lengths.sum()), lengths)
+
+
 class Backend(ABC):
     """A read-only adapter, safe to share between threads.
 
@@ -85,6 +98,37 @@ class Backend(ABC):
     @abstractmethod
     def _look_up(self, token_id: int) -> Entry:
         """Describe an id, or raise `ValueError` if the vocabulary has no such id."""
+
+    @abstractmethod
+    def definition(self) -> bytes:
+        """Serialize all that decides the ids, alike on every run; `TypeError` if that cannot be."""
+
+    @abstractmethod
+    def recipe(self) -> Callable[[], object]:
+        """Return a picklable function that makes an equal tokenizer in another process."""
+
+    def encode_ids(
+        self,
+        texts: list[str],
+        *,
+        add_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
+    ) -> Batch:
+        """Encode many texts to ids alone, on every core if the library can."""
+        encode = partial(
+            self.encode,
+            add_special_tokens=add_special_tokens,
+            split_special_tokens=split_special_tokens,
+        )
+        return Batch.of([encode(text).ids.tolist() for text in texts])
+
+    def encode_each(self, texts: list[str]) -> list[Encoded]:
+        """Encode many texts with offsets and without special tokens."""
+        return [self.encode(text, add_special_tokens=False, with_offsets=True) for text in texts]
+
+    def randomness(self) -> str | None:
+        """Name the setting that makes the ids differ from call to call, if one is on."""
+        return None
 
     def normalize(self, text: str) -> str:
         """Apply the tokenizer's normalizer."""

@@ -1,10 +1,16 @@
 """The adapter for `sentencepiece`."""
 
+import copy
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tokenseam.backends.base import Backend, Encoded, Entry, Ints, as_ints
+from tokenseam.backends.base import Backend, Batch, Encoded, Entry, Ints, as_ints
+
+# Overrides whatever the processor was made with.
+_BARE = {"add_bos": False, "add_eos": False, "reverse": False, "emit_unk_piece": False}
 
 
 class SentencePieceBackend(Backend):
@@ -30,14 +36,35 @@ class SentencePieceBackend(Backend):
         split_special_tokens: bool | None = None,
         with_offsets: bool = False,
     ) -> Encoded:
-        result = self._processor.encode(
-            text,
-            return_type="offset_mapping",
-            add_bos=False,
-            add_eos=False,
-            reverse=False,
-            emit_unk_piece=False,
-        )
+        result = self._processor.encode(text, return_type="offset_mapping", **_BARE)
+        return self._read(result, add_special_tokens)
+
+    def encode_ids(
+        self,
+        texts: list[str],
+        *,
+        add_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
+    ) -> Batch:
+        id_lists = self._processor.encode(texts, return_type=int, **_BARE)
+        if add_special_tokens:
+            id_lists = [self._before + ids + self._after for ids in id_lists]
+        return Batch.of(id_lists)
+
+    def encode_each(self, texts: list[str]) -> list[Encoded]:
+        results = self._processor.encode(texts, return_type="offset_mapping", **_BARE)
+        return [self._read(result, add_special_tokens=False) for result in results]
+
+    def randomness(self) -> str | None:
+        return "enable_sampling" if self._processor._enable_sampling else None
+
+    def definition(self) -> bytes:
+        return bytes(self._processor.serialized_model_proto())
+
+    def recipe(self) -> Callable[[], object]:
+        return partial(copy.copy, self._processor)
+
+    def _read(self, result: Any, add_special_tokens: bool) -> Encoded:
         before, after = (self._before, self._after) if add_special_tokens else ([], [])
         ids = as_ints([*before, *result["ids"], *after])
         own = slice(len(before), len(ids) - len(after))

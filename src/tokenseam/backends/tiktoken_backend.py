@@ -1,10 +1,16 @@
 """The adapter for `tiktoken`."""
 
+import json
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from tokenseam.backends.base import Backend, Encoded, Entry, as_ints, ordinary_entry
+from tokenseam.backends.base import Backend, Batch, Encoded, Entry, as_ints, ordinary_entry
 from tokenseam.backends.byte_alphabet import piece_of
 
 
@@ -32,16 +38,48 @@ class TiktokenBackend(Backend):
         split_special_tokens: bool | None = None,
         with_offsets: bool = False,
     ) -> Encoded:
+        [ids] = self._call([text], split_special_tokens)
+        return Encoded(as_ints(ids), np.zeros(len(ids), bool))
+
+    def encode_ids(
+        self,
+        texts: list[str],
+        *,
+        add_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
+    ) -> Batch:
+        # tiktoken's encode_batch makes a task of each text, which costs more than encoding a line.
+        size = len(texts) // (os.cpu_count() or 1) + 1
+        shares = [texts[start : start + size] for start in range(0, len(texts), size)]
+        with ThreadPoolExecutor(len(shares) or 1) as pool:
+            results = pool.map(lambda share: self._call(share, split_special_tokens), shares)
+            return Batch.of(list(chain.from_iterable(results)))
+
+    def definition(self) -> bytes:
+        parts = self._parts()
+        ranks = parts["mergeable_ranks"]
+        parts["mergeable_ranks"] = {spelled.hex(): rank for spelled, rank in ranks.items()}
+        return json.dumps(parts, sort_keys=True).encode()
+
+    def recipe(self) -> Callable[[], object]:
+        # A well-known encoding pickles as its name, which every worker would have to download.
+        return partial(type(self._encoding), self._encoding.name, **self._parts())
+
+    def _parts(self) -> dict[str, Any]:
+        names = ("pat_str", "mergeable_ranks", "special_tokens")
+        return {name: getattr(self._encoding, f"_{name}") for name in names}
+
+    def _call(self, texts: list[str], split_special_tokens: bool | None) -> list[list[int]]:
         allowed = set() if split_special_tokens else "all"
+        # Unlike encode_ordinary, this reports a failure as an error and not as a panic.
+        encode = partial(self._encoding.encode, allowed_special=allowed, disallowed_special=())
         try:
-            # Unlike encode_ordinary, this reports a failure as an error and not as a panic.
-            ids = self._encoding.encode(text, allowed_special=allowed, disallowed_special=())
+            return list(map(encode, texts))
         except ValueError as error:
             raise ValueError(
                 f"tiktoken cannot encode this text ({error}). Shorten its longest run of "
                 "whitespace or letters."
             ) from error
-        return Encoded(as_ints(ids), np.zeros(len(ids), bool))
 
     def _look_up(self, token_id: int) -> Entry:
         try:

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from itertools import chain, groupby
 from typing import Any
 
@@ -11,7 +11,16 @@ import numpy as np
 from tokenizers import Tokenizer, models
 
 from tokenseam.backends import byte_alphabet
-from tokenseam.backends.base import Backend, Encoded, Entry, Ints, Limit, as_ints, ordinary_entry
+from tokenseam.backends.base import (
+    Backend,
+    Batch,
+    Encoded,
+    Entry,
+    Ints,
+    Limit,
+    as_ints,
+    ordinary_entry,
+)
 
 _FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
@@ -56,17 +65,60 @@ class TokenizersBackend(Backend):
         split_special_tokens: bool | None = None,
         with_offsets: bool = False,
     ) -> Encoded:
+        # Finding what an unknown token replaced takes offsets.
+        with_offsets = with_offsets or self._unknown_id is not None
+        [encoding] = self._call([text], add_special_tokens, split_special_tokens, with_offsets)
+        return self._read(text, encoding, add_special_tokens, with_offsets)
+
+    def encode_ids(
+        self,
+        texts: list[str],
+        *,
+        add_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
+    ) -> Batch:
+        encodings = self._call(texts, add_special_tokens, split_special_tokens, with_offsets=False)
+        return Batch.of([encoding.ids for encoding in encodings])
+
+    def encode_each(self, texts: list[str]) -> list[Encoded]:
+        encodings = self._call(texts, False, None, with_offsets=True)
+        return [
+            self._read(text, encoding, add_special_tokens=False, with_offsets=True)
+            for text, encoding in zip(texts, encodings, strict=True)
+        ]
+
+    def randomness(self) -> str | None:
+        settings = [name for name in ("dropout", "alpha") if getattr(self._model, name, None)]
+        return f"model.{settings[0]}" if settings else None
+
+    def definition(self) -> bytes:
+        try:
+            return str(self._encoder(split_special_tokens=False).to_str()).encode()
+        except Exception as error:  # The library raises a bare Exception.
+            raise TypeError(f"{self.name} cannot be serialized ({error})") from error
+
+    def recipe(self) -> Callable[[], object]:
+        return partial(_rebuild, self.definition(), self._splits_special_tokens())
+
+    def _call(
+        self,
+        texts: list[str],
+        add_special_tokens: bool,
+        split_special_tokens: bool | None,
+        with_offsets: bool,
+    ) -> Any:
         if split_special_tokens is None:
             split_special_tokens = self._splits_special_tokens()
         encoder = self._encoder(split_special_tokens)
-        # Finding what an unknown token replaced takes offsets.
-        with_offsets = with_offsets or self._unknown_id is not None
         encode_batch = encoder.encode_batch if with_offsets else encoder.encode_batch_fast
         try:
-            [encoding] = encode_batch([text], add_special_tokens=add_special_tokens)
+            return encode_batch(texts, add_special_tokens=add_special_tokens)
         except Exception as error:  # The library raises a bare Exception.
             raise ValueError(f"{self.name} cannot encode this text: {error}") from error
 
+    def _read(
+        self, text: str, encoding: Any, add_special_tokens: bool, with_offsets: bool
+    ) -> Encoded:
         ids = as_ints(encoding.ids)
         if add_special_tokens and self._template_pieces:
             from_template = as_ints(encoding.special_tokens_mask).astype(bool)
@@ -220,6 +272,12 @@ class TokenizersBackend(Backend):
             _settings(source.post_processor),
             self._read_limit(),
         )
+
+
+def _rebuild(definition: bytes, split_special_tokens: bool) -> Any:
+    tokenizer = Tokenizer.from_buffer(definition)
+    tokenizer.encode_special_tokens = split_special_tokens  # The JSON does not hold it.
+    return tokenizer
 
 
 def _settings(component: Any) -> object:

@@ -1,5 +1,9 @@
 """The adapters for `transformers`, which is never imported here: that takes seconds."""
 
+import copy
+import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -66,6 +70,12 @@ class ByteTransformersBackend(Backend):
         from_template = np.ones(len(ids), bool)
         from_template[start : start + len(own_ids)] = False
         return Encoded(as_ints(ids), from_template)
+
+    def definition(self) -> bytes:
+        return json.dumps(self._tokenizer.get_vocab(), sort_keys=True).encode()
+
+    def recipe(self) -> Callable[[], object]:
+        return partial(copy.copy, self._tokenizer)
 
     def is_current(self) -> bool:
         return bool(self._added.keys() == self._tokenizer.added_tokens_decoder.keys())

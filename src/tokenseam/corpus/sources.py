@@ -45,10 +45,8 @@ def _as_path(item: object) -> Path:
 
 def _files_named(name: StrPath) -> list[Path]:
     pattern = os.path.expanduser(name)  # noqa: PTH111  (Path would read "" as this folder)
-    if os.path.lexists(pattern):
-        matches = [pattern]
-    else:
-        matches = glob.glob(pattern, recursive=True)  # noqa: PTH207  (it takes absolute patterns)
+    literal_or_pattern = glob.escape(pattern) if os.path.lexists(pattern) else pattern
+    matches = glob.glob(literal_or_pattern, recursive=True)  # noqa: PTH207  (it may be absolute)
     if not matches:
         shown = pattern if len(pattern) <= 200 else pattern[:200] + "…"
         raise FileNotFoundError(
