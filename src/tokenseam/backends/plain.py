@@ -32,7 +32,7 @@ class PlainEncoder:
         add_special_tokens: bool = False,
         split_special_tokens: bool | None = None,
     ) -> Batch:
-        options = {}
+        options: dict[str, Any] = {}
         if add_special_tokens or "add_special_tokens" in self._parameters:
             options["add_special_tokens"] = add_special_tokens
         if split_special_tokens is not None:
@@ -90,7 +90,7 @@ def load_encoder(tokenizer: object) -> Encoder:
 
 
 def _is_integer(kind: type) -> bool:
-    return issubclass(kind, Integral) and kind is not bool
+    return kind is not bool and issubclass(kind, Integral)
 
 
 def _itself(tokenizer: object) -> object:

@@ -63,7 +63,8 @@ class TiktokenBackend(Backend):
 
     def recipe(self) -> Callable[[], object]:
         # A well-known encoding pickles as its name, which every worker would have to download.
-        return partial(type(self._encoding), self._encoding.name, **self._parts())
+        encoding_class: Any = type(self._encoding)
+        return partial(encoding_class, self._encoding.name, **self._parts())
 
     def _parts(self) -> dict[str, Any]:
         names = ("pat_str", "mergeable_ranks", "special_tokens")

@@ -276,6 +276,11 @@ class TokenizersBackend(Backend):
 
 def _rebuild(definition: bytes, split_special_tokens: bool) -> Any:
     tokenizer = Tokenizer.from_buffer(definition)
+    if isinstance(tokenizer.model, models.Unigram):
+        # The library reads a score's last digit inexactly, and that can turn a tie the other way.
+        saved = json.loads(definition)["model"]
+        scores = list(map(tuple, saved["vocab"]))
+        tokenizer.model = models.Unigram(scores, saved["unk_id"], saved["byte_fallback"])
     tokenizer.encode_special_tokens = split_special_tokens  # The JSON does not hold it.
     return tokenizer
 
