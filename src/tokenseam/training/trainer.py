@@ -65,7 +65,8 @@ def run_trainer(
     def train() -> None:
         batches = iter(queue.get, None)
         try:
-            trained.set_result(tokenizer.train_from_iterator(batches, trainer))
+            tokenizer.train_from_iterator(batches, trainer)
+            trained.set_result(None)
         except BaseException as error:  # A Rust panic is no Exception.
             trained.set_exception(error)
             deque(batches, maxlen=0)  # The reader must not be left waiting at a full queue.
