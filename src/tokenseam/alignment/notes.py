@@ -49,8 +49,14 @@ def _unknown(placement: Placement) -> Iterator[str]:
     piece = placement.tokens.entry(unknown[0]).piece
     spans = zip(starts[unknown].tolist(), ends[unknown].tolist(), strict=True)
     texts = [placement.text[start:end] for start, end in spans]
-    if lost := [text for text in texts if text != piece]:
-        examples = listing([quoted(text) for text in dict.fromkeys(lost)])
+    is_partial = placement.is_split[starts[unknown].clip(max=len(placement.text) - 1)].tolist()
+    lost = [
+        "part of " * partial + quoted(text)
+        for text, partial in zip(texts, is_partial, strict=True)
+        if text != piece
+    ]
+    if lost:
+        examples = listing(list(dict.fromkeys(lost)))
         yield f"The model sees {count(len(lost), 'unknown token')} in place of {examples}."
     if len(lost) < len(texts):
         yield f"The unknown token {quoted(piece)} is typed in the text itself."

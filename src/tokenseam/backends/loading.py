@@ -10,6 +10,7 @@ from tokenseam._extras import import_extra
 from tokenseam.backends.adapting import adapt
 from tokenseam.backends.base import Backend
 
+_BUNDLED = {"hebrew-bpe": Path(__file__).with_name("bundled") / "hebrew-bpe" / "tokenizer.json"}
 _FILE_SUFFIXES = (".json", ".model")
 
 
@@ -42,7 +43,9 @@ def _looks_like_path(name: str) -> bool:
 
 @lru_cache(maxsize=8)
 def _load_named(name: str) -> Backend:
-    if name.startswith("tiktoken:"):
+    if name in _BUNDLED:
+        backend = adapt(_read_file(_BUNDLED[name]))
+    elif name.startswith("tiktoken:"):
         backend = adapt(_read_tiktoken(name.removeprefix("tiktoken:")))
     else:
         backend = adapt(_read_hub(name))

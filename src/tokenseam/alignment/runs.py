@@ -1,0 +1,72 @@
+"""Group a text into runs: stretches of whole graphemes with one set of tokens."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tokenseam.alignment.arrays import any_between, edges_of
+from tokenseam.alignment.graphemes import shape_starts
+from tokenseam.alignment.placement import Placement
+from tokenseam.backends.base import Flags, Ints
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Run `r` is `text[edges[r]:edges[r + 1]]`, in the tokens `first[r]` to `stop[r] - 1`.
+
+    Attributes:
+        edges: Where the runs start, and where the last one ends.
+        first: Each run's first token; 0 for a run in none.
+        stop: One past its last token; 0 for a run in none.
+        is_odd: The shade. It changes exactly where a run shares no token with the one before.
+        is_shared: Marks the runs with a token that goes on into a split grapheme.
+        grapheme_edges: The positions at which the text may be cut without breaking a shape.
+        split_graphemes: How many graphemes are in more than one token.
+    """
+
+    edges: Ints
+    first: Ints
+    stop: Ints
+    is_odd: Flags
+    is_shared: Flags
+    grapheme_edges: Ints
+    split_graphemes: int
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+
+def find_runs(placement: Placement) -> Runs:
+    length = len(placement.text)
+    starts = np.flatnonzero(shape_starts(placement.text, placement.codes))
+    grapheme_edges = np.append(starts, length)
+    first, stop = placement.coverage.first, placement.coverage.stop
+    if len(starts) < length:
+        first = np.minimum.reduceat(np.where(stop > 0, first, len(placement.tokens)), starts)
+        stop = np.maximum.reduceat(stop, starts)
+        first[stop == 0] = 0
+    is_split = (stop - first > 1) & ~placement.is_unaligned[starts]
+    # Among characters in no token, dropped ones are kept apart from mere word separators.
+    is_lost = placement.is_dropped[starts] & (stop == 0)
+
+    opens_run = np.ones(len(starts), bool)
+    opens_run[1:] = (
+        (first[1:] != first[:-1]) | (stop[1:] != stop[:-1]) | (is_lost[1:] != is_lost[:-1])
+    )
+    opening = np.flatnonzero(opens_run)
+    first, stop = first[opening], stop[opening]
+
+    covered = np.flatnonzero(stop)
+    is_cut = first[covered[1:]] >= stop[covered[:-1]]
+    is_odd, is_shared = np.zeros((2, len(opening)), bool)
+    is_odd[covered] = edges_of(is_cut)[: len(covered)] & 1
+    is_wider = (stop - first > 1)[covered]
+    is_shared[covered[:-1]] = ~is_cut & is_wider[1:]
+    is_shared[covered[1:]] |= ~is_cut & is_wider[:-1]
+    edges = np.append(starts[opening], length)
+    return Runs(edges, first, stop, is_odd, is_shared, grapheme_edges, int(is_split.sum()))
+
+
+def runs_with(flags: Flags, runs: Runs) -> Flags:
+    """Mark the runs that hold a flagged character."""
+    return any_between(flags, runs.edges[:-1], runs.edges[1:])

@@ -1,0 +1,103 @@
+"""`tokenseam show`."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from tokenseam.rendering.options import Direction
+from tokenseam.rendering.view import show
+from tokenseam.visualizer import EncodingVisualizer
+
+
+@click.command("show")
+@click.argument("text", required=False)
+@click.option(
+    "-t",
+    "--tokenizer",
+    "tokenizers",
+    multiple=True,
+    default=["gpt2"],
+    show_default=True,
+    metavar="NAME",
+    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe.",
+)
+@click.option("-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file.")
+@click.option("--encoding", default="utf-8", show_default=True, help="Of the file or the input.")
+@click.option("--exact", is_flag=True, help="Keep its byte order mark and its CR line ends.")
+@click.option("-o", "--output", metavar="FILE", help="Write an .html page; - prints the HTML.")
+@click.option("--fragment", is_flag=True, help="Make an HTML fragment, not a whole page.")
+@click.option(
+    "-a",
+    "--annotate",
+    "annotations",
+    type=(int, int, str),
+    multiple=True,
+    metavar="START END LABEL",
+    help="Label the characters from START up to END.",
+)
+@click.option(
+    "--special-tokens/--no-special-tokens",
+    "add_special_tokens",
+    default=True,
+    help="Add tokens such as [CLS].",
+)
+@click.option("--split-special-tokens", is_flag=True, help="Read typed ones as plain text.")
+@click.option("--direction", type=click.Choice(get_args(Direction)), default="auto")
+@click.option(
+    "--max-tokens",
+    type=click.IntRange(0),
+    default=25_000,
+    show_default=True,
+    help="The most tokens to draw; 0 draws all.",
+)
+@click.option("--header/--no-header", default=True)
+@click.option("--legend/--no-legend", default=True)
+@click.option("--notes/--no-notes", default=True)
+@click.option("--table/--no-table", default=True)
+def command(
+    text: str | None,
+    tokenizers: tuple[str, ...],
+    file: Path | None,
+    encoding: str,
+    exact: bool,
+    output: str | None,
+    fragment: bool,
+    max_tokens: int,
+    **options: Any,
+) -> None:
+    """Show how a tokenizer cuts TEXT, a file or standard input."""
+    if text is not None and file is not None:
+        raise ValueError("Both TEXT and --file are given. Give one of them.")
+    if text is None and file is None and sys.stdin.isatty():
+        raise ValueError("There is no text. Give TEXT or --file, or pipe text in.")
+    if file is not None and output is not None and Path(output).resolve() == file.resolve():
+        raise ValueError(f"The output would replace the input, {file}. Choose another name.")
+    if text is None or text == "-":
+        text = _read(file, encoding, exact)
+
+    [tokenizer] = tokenizers
+    view = EncodingVisualizer(tokenizer).render(text, max_tokens=max_tokens or None, **options)
+    if output == "-" or (fragment and output is None):
+        print(view.to_html(page=not fragment).rstrip("\n"))
+    elif output is not None:
+        view.save(output, page=not fragment)
+    else:
+        show(view)
+
+
+def _read(file: Path | None, encoding: str, exact: bool) -> str:
+    try:
+        content = sys.stdin.buffer.read() if file is None else file.read_bytes()
+        text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="" if exact else None).read()
+    except OSError as error:
+        raise type(error)(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}. Try utf-16 or cp1252.") from None
+    except UnicodeError as error:
+        raise ValueError(
+            f"{file or 'The input'} is not {encoding} ({error}). Name its encoding with --encoding."
+        ) from None
+    return text if exact else text.removeprefix("\ufeff")

@@ -1,0 +1,1 @@
+"""Draw alignments as HTML and as terminal text."""

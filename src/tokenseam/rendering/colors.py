@@ -1,0 +1,94 @@
+"""The colours of a view, and checking the ones that users give."""
+
+import json
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache
+from importlib.resources import files
+
+from tokenseam.alignment.wording import quoted
+
+_HEX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
+_RGB = re.compile(r"rgba?\((\d{1,3}),(\d{1,3}),(\d{1,3})(?:,(0?\.\d+|[01](?:\.0*)?))?\)")
+
+# Mid tones, legible on white and on black. The label is always written too.
+_LABEL_COLORS = (
+    "#c8489a", "#8668ee", "#12996b", "#2b86d6", "#b07d00", "#d9573b", "#0f97a6", "#75902a",
+)  # fmt: skip
+# The usual entity types must not collide, as hashed ones may.
+_USUAL_LABELS = ("PER PERSON", "ORG", "LOC PLACE", "GPE", "DATE", "MISC")
+
+
+@dataclass(frozen=True)
+class Palette:
+    """Colours as hex, which notebook sanitizers keep.
+
+    Backgrounds are translucent and text inherits its colour, so one palette suits light and dark
+    pages. Blue against orange holds for colour-blind readers, and each mark has its own shape.
+    """
+
+    even: str = "#8892"
+    odd: str = "#48f5"
+    split: str = "#f08800"
+    unknown: str = "#e5486d"
+    special: str = "#9070f0"
+    dropped: str = "#e5486d"
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def label(self, label: str) -> str:
+        """Return a colour that depends on the label alone."""
+        if label in self.labels:
+            return self.labels[label]
+        bare = label[2:] if label[:2] in ("B-", "I-") else label
+        usual = [i for i, names in enumerate(_USUAL_LABELS) if bare.upper() in names.split()]
+        number = usual[0] if usual else zlib.crc32(bare.encode(errors="surrogatepass"))
+        return _LABEL_COLORS[number % len(_LABEL_COLORS)]
+
+
+def make_palette(
+    colors: Mapping[str, str] | None, label_colors: Mapping[str, str] | None
+) -> Palette:
+    roles = [role.name for role in fields(Palette) if role.name != "labels"]
+    for option, given in (("colors", colors), ("label_colors", label_colors)):
+        if not isinstance(given, Mapping | None):
+            raise TypeError(f"{option} must be a dict of colours, not {type(given).__name__}.")
+    for role in colors or ():
+        if role not in roles:
+            raise ValueError(f"colors has no role {role!r}. Use one of {', '.join(roles)}.")
+    return Palette(
+        **{role: as_hex(color) for role, color in (colors or {}).items()},
+        labels={str(label): as_hex(color) for label, color in (label_colors or {}).items()},
+    )
+
+
+def as_hex(color: object) -> str:
+    """Rewrite a colour as hex, so that no string of the user's reaches a style."""
+    written = "".join(str(color).lower().split())
+    if _HEX.fullmatch(written):
+        return written
+    if (rgb := _RGB.fullmatch(written)) and max(map(int, rgb.groups()[:3])) < 256:
+        return "#" + bytes([*map(int, rgb.groups()[:3]), round(255 * float(rgb[4] or 1))]).hex()
+    if written in _named_colors():
+        return _named_colors()[written]
+    raise ValueError(
+        f"{quoted(str(color))} is not a colour. Use hex such as #4488ff55, rgb(), rgba() or a CSS "
+        "colour name."
+    )
+
+
+def channels(color: str) -> bytes:
+    """Return the red, green, blue and alpha of a hex colour."""
+    digits = color[1:] if len(color) > 5 else "".join(2 * digit for digit in color[1:])
+    return bytes.fromhex(digits.ljust(8, "f"))
+
+
+def tint(color: str, opacity: float) -> str:
+    *rgb, alpha = channels(color)
+    return "#" + bytes([*rgb, round(alpha * opacity)]).hex()
+
+
+@cache
+def _named_colors() -> dict[str, str]:
+    return dict(json.loads((files(__package__) / "color_names.json").read_bytes()))

@@ -1,0 +1,1 @@
+"""Write pictures as HTML with no script and no request."""

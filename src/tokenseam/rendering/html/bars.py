@@ -1,0 +1,75 @@
+"""Write annotations as underlines that wrap with the text, and their labels."""
+
+from functools import cache
+
+from tokenseam.alignment.wording import defused
+from tokenseam.rendering.html.blocks import direction_of
+from tokenseam.rendering.html.styler import Styler, escape
+from tokenseam.rendering.lanes import LONGEST_LABEL, Bar
+from tokenseam.rendering.picture import Picture
+
+# In pixels, like the text's own size, so that hosts cannot pull labels and bars apart.
+LINE_HEIGHT = 36
+_LANE_HEIGHT = 20
+_FIRST_BAR = 6
+
+
+class BarWriter:
+    """Keeps the open annotation elements properly nested: the deepest lane is outermost."""
+
+    def __init__(self, picture: Picture, styler: Styler) -> None:
+        self._picture, self._styler = picture, styler
+        self._open: list[Bar] = []
+        self._opening = cache(self._write_opening)
+
+    def move_to(self, bars: list[Bar]) -> tuple[str, str]:
+        """Return the closing and the opening tags after which exactly `bars` are open."""
+        wanted = sorted(bars, key=lambda bar: -bar.lane)
+        kept = 0
+        while kept < min(len(wanted), len(self._open)) and wanted[kept] is self._open[kept]:
+            kept += 1
+        closing = "</span>" * (len(self._open) - kept)
+        self._open = wanted
+        return closing, "".join(self._opening(b.lane, b.annotation.label) for b in wanted[kept:])
+
+    def labels(self, bars: list[Bar], line_direction: str) -> tuple[str, str]:
+        """Return what to put around the segment where `bars` start, to hang labels on it."""
+        text, start = self._picture.placement.text, bars[0].start
+        end = min(bars[0].end, start + LONGEST_LABEL)
+        direction = direction_of(text, start, end) or line_direction
+        # A label has no direction, so between scripts it would drift to the far end of the phrase.
+        tie = {"ltr": "&lrm;", "rtl": "&rlm;"}.get(direction_of(text, start, start + 1) or "", "")
+        tie = f'<span class="ts-tie">{tie}</span>' if tie else ""
+        labels = "".join(self._label(bar, direction) for bar in bars)
+        return f"<span {self._styler.attributes('', 'position:relative')}>{tie}{labels}", "</span>"
+
+    def _write_opening(self, lane: int, label: str) -> str:
+        color = self._picture.options.palette.label(label)
+        style = (
+            f"padding-bottom:{_FIRST_BAR + lane * _LANE_HEIGHT}px;border-bottom:2px solid {color}"
+        )
+        attributes = self._styler.attributes("annotation", style)
+        return f'<span {attributes} data-label="{escape(_shortened(label))}">'
+
+    def _label(self, bar: Bar, direction: str) -> str:
+        label = bar.annotation.label
+        style = (
+            f"position:absolute;{'right' if direction == 'rtl' else 'left'}:0;"
+            f"bottom:-{_FIRST_BAR + 16 + bar.lane * _LANE_HEIGHT}px;"
+            "font-size:11px;line-height:14px;font-weight:bold;white-space:pre;"
+            f"color:{self._picture.options.palette.label(label)}"
+        )
+        title = escape(f"{defused(label)}\n{bar.annotation.start}:{bar.annotation.end}")
+        attributes = self._styler.attributes("ts-label", style)
+        return f'<span {attributes} dir="auto" title="{title}">{escape(_shortened(label))}</span>'
+
+
+def room_for(lanes: int) -> str:
+    """Return the style of a block with this many lanes. Line height is shared above and below."""
+    extra = lanes * _LANE_HEIGHT
+    shift = extra // 2
+    return f"line-height:{LINE_HEIGHT + extra}px;margin-top:-{shift}px;padding-bottom:{shift}px"
+
+
+def _shortened(label: str) -> str:
+    return defused(label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…")

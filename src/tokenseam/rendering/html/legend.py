@@ -1,0 +1,76 @@
+"""Explain the marks that some pictures use, and no others."""
+
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
+
+from tokenseam.rendering.html.appearance import (
+    MOST_TICKS,
+    chip_style,
+    mark_appearance,
+    run_appearance,
+)
+from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.text import INSERTED_COLOR
+from tokenseam.rendering.invisibles import Mark
+from tokenseam.rendering.picture import Look, Picture
+
+_LOOKS = {
+    Look.SPLIT: "in several tokens, a tick each",
+    Look.GOES_ON: "token goes on into a split character",
+    Look.SPECIAL: "special token typed in the text",
+    Look.UNKNOWN: "unknown token",
+    Look.DROPPED: "dropped",
+    Look.PARTLY_DROPPED: "partly dropped",
+    Look.UNALIGNED: "not aligned",
+    Look.TRUNCATED: "past the length limit",
+}
+_MARKS: dict[Mark, tuple[str, str]] = {
+    "newline": ("", "line break"),
+    "tab": ("", "tab"),
+    "space": ("&nbsp;&nbsp;", "unusual space"),
+    "zero-width": ("", "zero-width character"),
+}
+
+
+def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[Markup, str]]:
+    """Yield a sample and a meaning for each mark in use."""
+    palette = pictures[0].options.palette
+
+    def sample(look: Look, tokens: int = 1) -> Markup:
+        classes, style, fallback = run_appearance(look, tokens, palette)
+        shade = "ts-even" if look != Look.DROPPED else ""
+        attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)
+        return Markup(f"<span {attributes}>&nbsp;a&nbsp;</span>")
+
+    def uses(look: Look) -> bool:
+        return any(look in picture.looks_in_use for picture in pictures)
+
+    if uses(Look.TOKEN):
+        yield sample(Look.TOKEN) + sample(Look.ODD), "tokens"
+    for look, meaning in _LOOKS.items():
+        if uses(look):
+            yield sample(look, 2), meaning
+        if look is Look.SPLIT and any(map(_has_solid_bar, pictures)):
+            yield sample(look, MOST_TICKS + 1), f"in more than {MOST_TICKS}"
+
+    kinds = {p.placement.tokens.entry(index).kind for p in pictures for _, index in p.chips}
+    for is_used, color, meaning in (
+        ("special" in kinds, palette.special, "special token"),
+        (kinds - {"special"}, INSERTED_COLOR, "inserted token"),
+    ):
+        if is_used:
+            yield Markup(f"<span {styler.attributes('', chip_style(color))}>a</span>"), meaning
+
+    marks = set().union(*(picture.marks_in_use for picture in pictures))
+    for mark, (content, meaning) in _MARKS.items():
+        if mark in marks:
+            attributes = styler.attributes(*mark_appearance(mark))
+            yield Markup(f"<span {attributes}>{content}</span>"), meaning
+    if "control" in marks:
+        yield Markup("␀"), "control character"
+
+
+def _has_solid_bar(picture: Picture) -> bool:
+    tokens = (picture.runs.stop - picture.runs.first)[: picture.drawn_runs]
+    return bool(((tokens > MOST_TICKS) & (picture.looks & Look.SPLIT.value > 0)).any())

@@ -1,0 +1,51 @@
+"""Find the characters that need a mark to be seen."""
+
+import unicodedata
+from typing import Literal
+
+import numpy as np
+import regex
+
+from tokenseam.alignment.arrays import CharacterTest, Codes
+from tokenseam.backends.base import Flags, Ints
+
+Mark = Literal["newline", "tab", "control", "space", "zero-width"]
+
+_is_invisible = CharacterTest(
+    regex.compile(
+        r"(?! |\p{Prepended_Concatenation_Mark})[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]"
+    ).match
+)
+_is_selector = CharacterTest(regex.compile(r"\p{Variation_Selector}").match)
+# The tags that turn a black flag into the flag of a region, such as Wales.
+_FLAG_TAGS = regex.compile(r"(?<=\U0001f3f4)[\U000e0030-\U000e007a]{3,7}\U000e007f")
+
+
+def find_invisibles(text: str, codes: Codes, grapheme_edges: Ints) -> Flags:
+    """Mark the invisible characters, except those that shape a visible one, as in an emoji."""
+    is_invisible = _is_invisible(codes)
+    if len(grapheme_edges) > len(codes) or not is_invisible.any():
+        return is_invisible
+    found = np.flatnonzero(is_invisible)
+    visible = np.append(np.flatnonzero(~is_invisible), len(codes))
+    grapheme_end = grapheme_edges[np.searchsorted(grapheme_edges, found, "right")]
+    is_inside = visible[np.searchsorted(visible, found)] < grapheme_end
+    chooses_a_form = _is_selector(codes[found]) & (found > 0) & ~is_invisible[found - 1]
+    is_invisible[found[is_inside | chooses_a_form]] = False
+    if "\U0001f3f4" in text:
+        for tags in _FLAG_TAGS.finditer(text):
+            is_invisible[slice(*tags.span())] = False
+    return is_invisible
+
+
+def mark_of(char: str) -> Mark:
+    if char in "\n\t":
+        return "newline" if char == "\n" else "tab"
+    category = unicodedata.category(char)
+    return "control" if category == "Cc" else "space" if category == "Zs" else "zero-width"
+
+
+def stand_in(control: str) -> str:
+    """Return a visible symbol for a control character, which HTML and terminals would act on."""
+    code = ord(control)
+    return chr(0x2400 + code) if code < 0x20 else "␡" if code == 0x7F else "▯"

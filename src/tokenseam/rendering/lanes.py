@@ -1,0 +1,53 @@
+"""Stack annotations in lanes, so that neither their bars nor their labels overlap."""
+
+from bisect import bisect_right, insort
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tokenseam.alignment.annotations import Annotation, describe
+from tokenseam.backends.base import Ints
+
+MOST_LANES = 100
+LONGEST_LABEL = 40
+
+
+class Bar(NamedTuple):
+    """An annotation widened to whole graphemes. Lane 0 is next to the text."""
+
+    start: int
+    end: int
+    lane: int
+    annotation: Annotation
+
+
+def stack_in_lanes(annotations: Sequence[Annotation], grapheme_edges: Ints) -> list[Bar]:
+    starts = np.searchsorted(grapheme_edges, [one.start for one in annotations], "right") - 1
+    ends = np.searchsorted(grapheme_edges, [one.end for one in annotations])
+    # Each lane is the sorted edges of what it holds, counted in graphemes.
+    lanes: list[list[float]] = []
+    bars = []
+    # Short ones go first, so that nested annotations lie inside the ones that hold them.
+    for index in np.argsort(ends - starts, kind="stable").tolist():
+        annotation, start, end = annotations[index], int(starts[index]), int(ends[index])
+        # A label can be longer than its bar. The margin keeps touching bars from reading as one.
+        reach = max(end, start + min(len(annotation.label), LONGEST_LABEL)) + 0.5
+        lane = next((i for i, taken in enumerate(lanes) if _is_free(taken, start, reach)), None)
+        if lane is None:
+            lane = len(lanes)
+            lanes.append([])
+        if lane == MOST_LANES:
+            raise ValueError(
+                f"More than {MOST_LANES} annotations or their labels overlap at "
+                f"{describe(annotation)}. Draw fewer at a time."
+            )
+        insort(lanes[lane], start)
+        insort(lanes[lane], reach)
+        bars.append(Bar(int(grapheme_edges[start]), int(grapheme_edges[end]), lane, annotation))
+    return sorted(bars, key=lambda bar: (bar.start, bar.lane))
+
+
+def _is_free(taken: list[float], start: int, reach: float) -> bool:
+    place = bisect_right(taken, start)
+    return place % 2 == 0 and (place == len(taken) or reach <= taken[place])
