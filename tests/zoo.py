@@ -88,3 +88,10 @@ def library_ids(family, text, add_special_tokens=True):
     if family.startswith("sp-"):
         return load(family).encode(text)
     return load(family).encode(text, add_special_tokens=add_special_tokens)
+
+
+@cache
+def visualizer(family):
+    from tokenseam import EncodingVisualizer
+
+    return EncodingVisualizer(load(family), name=family)
