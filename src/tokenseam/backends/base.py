@@ -126,6 +126,10 @@ class Backend(ABC):
         """Encode many texts with offsets and without special tokens."""
         return [self.encode(text, add_special_tokens=False, with_offsets=True) for text in texts]
 
+    def id_of(self, piece: str) -> int | None:
+        """Find a vocabulary string that typing it may not reach, such as a control token."""
+        return None
+
     def randomness(self) -> str | None:
         """Name the setting that makes the ids differ from call to call, if one is on."""
         return None

@@ -55,6 +55,10 @@ class SentencePieceBackend(Backend):
         results = self._processor.encode(texts, return_type="offset_mapping", **_BARE)
         return [self._read(result, add_special_tokens=False) for result in results]
 
+    def id_of(self, piece: str) -> int | None:
+        found: int = self._processor.piece_to_id(piece)
+        return found if self._processor.id_to_piece(found) == piece else None
+
     def randomness(self) -> str | None:
         return "enable_sampling" if self._processor._enable_sampling else None
 

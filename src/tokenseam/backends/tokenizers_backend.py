@@ -87,6 +87,10 @@ class TokenizersBackend(Backend):
             for text, encoding in zip(texts, encodings, strict=True)
         ]
 
+    def id_of(self, piece: str) -> int | None:
+        found: int | None = self._source.token_to_id(piece)
+        return found
+
     def randomness(self) -> str | None:
         settings = [name for name in ("dropout", "alpha") if getattr(self._model, name, None)]
         return f"model.{settings[0]}" if settings else None
