@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 # A tokenizer needs about 100 bytes of memory for each character of a document.
-MAX_DOCUMENT_CHARACTERS = 20_000_000
+MAX_DOCUMENT_CHARACTERS = 10_000_000
 
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
 

@@ -34,6 +34,16 @@ def find_source(corpus: Corpus) -> Source:
     return [file for path in ordered for file in _files_named(path)]
 
 
+def refuse_overwriting(source: Source, outputs: Iterable[Path]) -> None:
+    """Raise if one of `outputs` is among the corpus's files, under any name."""
+    for output in outputs:
+        if isinstance(source, list) and output.is_file() and any(map(output.samefile, source)):
+            raise ValueError(
+                f"The output {output} is also an input. Write it under another name, outside the "
+                "corpus's folder."
+            )
+
+
 def _as_path(item: object) -> Path:
     if not isinstance(item, os.PathLike):
         raise TypeError(

@@ -1,0 +1,135 @@
+"""`tokenseam report`."""
+
+import glob
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from tokenseam.cli._corpus_options import corpus_options
+from tokenseam.cli._scheduler import executor_at, scheduler_option
+from tokenseam.corpus.reading import is_gzipped
+from tokenseam.corpus.rows import check_reference
+from tokenseam.corpus.sources import find_source, refuse_overwriting
+from tokenseam.rendering.report.text import write_examples
+from tokenseam.report import Chart, Report, checked_suffix, measure
+
+
+@click.command("report", short_help="Measure tokenizers on corpora.")
+@click.argument("corpora", nargs=-1, metavar="[[NAME=]CORPUS]...")
+@click.option(
+    "-t",
+    "--tokenizer",
+    "tokenizers",
+    multiple=True,
+    default=["gpt2"],
+    show_default=True,
+    metavar="NAME",
+    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe. Repeat it to compare.",
+)
+@click.option("-r", "--reference", metavar="NAME", help="The corpus that premiums are relative to.")
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Save as .yaml, .json, .csv, .html, .png or .svg. Can be repeated.",
+)
+@click.option(
+    "--load",
+    "saved",
+    multiple=True,
+    metavar="[NAME=]FILE",
+    help="Add the rows of a saved report; NAME goes before its corpora's names. Can be repeated.",
+)
+@click.option(
+    "--chart",
+    "charts",
+    multiple=True,
+    type=click.Choice(get_args(Chart)),
+    help="What a .png or .svg holds. Can be repeated.  [default: all]",
+)
+@click.option("--examples", is_flag=True, help="Also print the costliest words and characters.")
+@corpus_options
+@scheduler_option
+def command(
+    corpora: tuple[str, ...],
+    tokenizers: tuple[str, ...],
+    reference: str | None,
+    outputs: tuple[Path, ...],
+    saved: tuple[str, ...],
+    charts: tuple[Chart, ...],
+    examples: bool,
+    scheduler: str | None,
+    **reading: Any,
+) -> None:
+    """Measure tokenizers on corpora, and print a table.
+
+    Each CORPUS is a file, a folder or a quoted glob. Those given one NAME are one corpus.
+    """
+    if not corpora and not saved:
+        raise ValueError("There is nothing to report on. Give a corpus, or --load a saved report.")
+    files = _name_corpora(corpora)
+    reports = [_load(argument) for argument in saved]
+    # A mistake must not surface only after the long work.
+    check_reference(reference, [*files, *(row.corpus for one in reports for row in one.rows)])
+    refuse_overwriting(find_source([path for paths in files.values() for path in paths]), outputs)
+    for output in outputs:
+        checked_suffix(output)
+        if not output.expanduser().parent.is_dir():
+            raise FileNotFoundError(f"Cannot write {output}: its folder is missing. Make it first.")
+
+    if files:
+        with executor_at(scheduler) as executor:
+            reports.append(measure(tokenizers, files, executor=executor, **reading))
+    report = Report.combine(reports, reference=reference)
+    try:
+        for output in outputs:
+            report.save(output, charts=charts or None)
+    finally:
+        click.echo(report)
+    if examples:
+        click.echo("\n" + write_examples(report.rows, report._drawings))
+
+
+def _split_name(argument: str) -> tuple[str | None, str]:
+    """Tell NAME=PATH from a path with an equals sign in it, such as data/lang=he."""
+    name, equals, path = argument.partition("=")
+    if not equals or os.path.lexists(argument) or glob.glob(argument):  # noqa: PTH207
+        return None, argument
+    if not name or not path:
+        raise ValueError(f"{argument!r} lacks a name or a path. Write NAME=PATH.")
+    return name, path
+
+
+def _name_corpora(arguments: tuple[str, ...]) -> dict[str, list[Path]]:
+    """Name a corpus after its file or folder, or by its whole path where two would be alike."""
+    pairs = list(map(_split_name, arguments))
+    names = [name or _short_name(path) for name, path in pairs]
+    uses = Counter(names)
+    corpora: dict[str, list[Path]] = {}
+    for (given, path), name in zip(pairs, names, strict=True):
+        if not path:
+            raise ValueError("A corpus's path is empty. Give a file, a folder or a glob.")
+        is_clear = given or uses[name] == 1
+        corpora.setdefault(name if is_clear else path, []).append(Path(path))
+    return corpora
+
+
+def _short_name(argument: str) -> str:
+    path = Path(argument).expanduser()
+    if path.is_dir():
+        return path.resolve().name
+    if not path.exists():
+        return argument
+    return Path(path.stem).stem if is_gzipped(path) else path.stem
+
+
+def _load(argument: str) -> Report:
+    name, path = _split_name(argument)
+    report = Report.load(path)
+    return report if name is None else Report.combine({name: report})

@@ -1,0 +1,63 @@
+"""`tokenseam tokenize`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tokenseam.alignment.wording import count, defused
+from tokenseam.cli._corpus_options import corpus_options
+from tokenseam.cli._scheduler import executor_at, scheduler_option
+from tokenseam.corpus.datasets import tokenize_dataset
+
+
+@click.command("tokenize", short_help="Write a corpus's ids to a binary file.")
+@click.argument("corpus", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "-t",
+    "--tokenizer",
+    required=True,
+    metavar="NAME",
+    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe.",
+)
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", help="The ids; FILE.json describes them."
+)
+@click.option(
+    "--dtype", type=click.Choice(["uint32", "uint16"]), default="uint32", show_default=True
+)
+@click.option(
+    "--end-token", metavar="TOKEN", help="Put this after each document; digits are read as an id."
+)
+@click.option(
+    "--special-tokens", "add_special_tokens", is_flag=True, help="Add tokens such as [CLS]."
+)
+@click.option("--split-special-tokens", is_flag=True, help="Read typed ones as plain text.")
+@corpus_options
+@scheduler_option
+def command(
+    corpus: tuple[Path, ...],
+    tokenizer: str,
+    output: str,
+    end_token: str | None,
+    split_special_tokens: bool,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    """Write the ids of CORPUS to a flat little-endian file that numpy.memmap opens.
+
+    CORPUS is one or more files, folders or quoted globs, which are read in the order given.
+    """
+    with executor_at(scheduler) as executor:
+        tokens = tokenize_dataset(
+            corpus,
+            tokenizer,
+            output,
+            end_token=int(end_token) if end_token and end_token.isdecimal() else end_token,
+            split_special_tokens=split_special_tokens or None,
+            executor=executor,
+            **options,
+        )
+    # Ids that go to a pipe must not be mixed with words.
+    is_piped = not Path(output).expanduser().is_file()
+    click.echo(f"Wrote {count(tokens, 'token')} to {defused(output)}", err=is_piped)

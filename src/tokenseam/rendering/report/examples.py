@@ -1,0 +1,38 @@
+"""A row's costly words and characters, each with its drawing and its caption."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from tokenseam.alignment.wording import quoted
+from tokenseam.corpus.rows import Row
+from tokenseam.rendering.view import View
+
+# By tokenizer, corpus and an example's context. A report that was loaded has none.
+Drawings = Mapping[tuple[str, str, str], View]
+
+EXPLANATION = (
+    "From a sample of each corpus: the extra tokens that each costs, beyond one, and how often it "
+    "was cut."
+)
+
+
+class Shown(NamedTuple):
+    """An example; `view` is `None` if there was no tokenizer to draw it with."""
+
+    text: str
+    view: View | None
+    caption: str
+
+
+def examples_of(row: Row, drawings: Drawings) -> Iterator[tuple[str, list[Shown]]]:
+    for kind, examples in (("words", row.costly_words), ("characters", row.costly_characters)):
+        shown = [
+            Shown(
+                quoted(example.text, 40),
+                drawings.get((row.tokenizer, row.corpus, example.context)),
+                f"+{example.extra_tokens:,} in {example.occurrences:,}",
+            )
+            for example in examples
+        ]
+        if shown:
+            yield kind, shown

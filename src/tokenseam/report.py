@@ -1,0 +1,303 @@
+"""Measure tokenizers on corpora, and the report that comes of it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, get_args
+
+from tokenseam._extras import import_extra
+from tokenseam._files import StrPath, atomic_writer
+from tokenseam.alignment.wording import quoted
+from tokenseam.backends.base import Backend
+from tokenseam.backends.loading import load_backend
+from tokenseam.backends.shipping import Parcel
+from tokenseam.corpus import report_file
+from tokenseam.corpus.counting import refuse_randomness
+from tokenseam.corpus.measuring import measure_corpus
+from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.rows import Row, check_reference, grouped, total, with_reference
+from tokenseam.corpus.running import Runner
+from tokenseam.corpus.sources import Corpus, find_source
+from tokenseam.rendering.report.columns import has_premium
+from tokenseam.rendering.report.html import write_html
+from tokenseam.rendering.report.text import write_table
+from tokenseam.rendering.view import View
+from tokenseam.visualizer import EncodingVisualizer
+
+if TYPE_CHECKING:
+    from tokenseam.rendering.report.charts import ChartFigure
+
+Chart = Literal["premium", "shares", "counts", "pie"]
+
+_PICTURES = (".png", ".svg")
+_SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".html", ".htm", *_PICTURES)
+
+
+class Report:
+    """Figures for each tokenizer on each corpus, made by `measure`.
+
+    It shows itself as a table with charts and examples in a notebook, and as a table in `print`.
+
+    Args:
+        rows: Rows of other reports, such as a selection of one report's rows.
+
+    Example:
+        >>> from tokenseam import measure
+        >>> report = measure("gpt2", {"en": ["Good morning"], "he": ["בוקר טוב"]}, reference="en")
+        >>> [(row.corpus, row.tokens, row.premium) for row in report.rows]
+        [('en', 2, 1.0), ('he', 9, 4.5)]
+    """
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        by_name: dict[tuple[str, str], Row] = {}
+        for row in rows:
+            if by_name.setdefault((row.tokenizer, row.corpus), row) != row:
+                raise ValueError(
+                    f"There are two different rows for {quoted(row.tokenizer, 60)} on "
+                    f"{quoted(row.corpus, 60)}. Give each run a name: in Python, combine a dict of "
+                    "reports; in a shell, use --load NAME=FILE."
+                )
+        if not by_name:
+            raise ValueError("A report needs at least one row. Measure a tokenizer on a corpus.")
+        groups = grouped(by_name.values(), "tokenizer").values()
+        self._rows = tuple(row for group in groups for row in group)
+        self._drawings: dict[tuple[str, str, str], View] = {}
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        """A row for each tokenizer and corpus, with the figures as attributes."""
+        return self._rows
+
+    @property
+    def totals(self) -> tuple[Row, ...]:
+        """A row for each tokenizer over all its corpora, from the sums of their counts."""
+        return tuple(map(total, grouped(self._rows, "tokenizer").values()))
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Report":
+        """Read a report that was saved as YAML or JSON.
+
+        Raises:
+            FileNotFoundError: If there is no such file.
+            ValueError: If the file is damaged, is not a report or has a newer format.
+
+        Example:
+            >>> import tempfile
+            >>> report = measure("gpt2", {"pets": ["a cat"]})
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     report.save(f"{folder}/pets.yaml")
+            ...     Report.load(f"{folder}/pets.yaml") == report
+            True
+        """
+        return cls(report_file.read_rows(Path(path).expanduser()))
+
+    @classmethod
+    def combine(
+        cls, reports: Iterable["Report"] | Mapping[str, "Report"], *, reference: str | None = None
+    ) -> "Report":
+        """Put the rows of several reports in one.
+
+        Args:
+            reports: The reports. A mapping names each run, and its corpora become `name/corpus`.
+            reference: Work out every premium again, relative to this corpus. By default each row
+                keeps the one it has.
+
+        Raises:
+            ValueError: If two rows for one tokenizer and corpus differ.
+
+        Example:
+            >>> runs = [measure("gpt2", {"en": ["Hello"]}), measure("gpt2", {"el": ["Γεια"]})]
+            >>> [row.premium for row in Report.combine(runs, reference="en").rows]
+            [1.0, 5.0]
+        """
+        if isinstance(reports, Mapping):
+            reports = [report._under(name) for name, report in reports.items()]
+        reports = list(reports)
+        rows = [row for report in reports for row in report.rows]
+        combined = cls(rows if reference is None else with_reference(rows, reference))
+        for report in reports:
+            combined._drawings.update(report._drawings)
+        return combined
+
+    def plot(self, charts: Chart | Sequence[Chart] | None = None) -> "ChartFigure":
+        """Draw charts on a matplotlib figure, which shows itself in a notebook.
+
+        Args:
+            charts: Any of `"premium"`, and of `"shares"`, `"counts"` and `"pie"` for byte against
+                non-byte tokens. By default, all that the report has figures for.
+
+        Raises:
+            ImportError: If the extra `plot` is not installed.
+
+        Example:
+            >>> figure = measure("gpt2", {"pets": ["a cat 🐈"]}).plot(["shares", "pie"])
+            >>> len(figure.axes)
+            2
+        """
+        known = [one for one in get_args(Chart) if one != "premium" or has_premium(self._rows)]
+        chosen = known if charts is None else [charts] if isinstance(charts, str) else list(charts)
+        if not chosen or not set(chosen) <= set(known):
+            raise ValueError(
+                f"Cannot draw {charts!r}. Choose from {', '.join(known)}"
+                + ("." if "premium" in known else "; a premium needs a reference.")
+            )
+        _require_matplotlib()
+        from tokenseam.rendering.report.charts import draw_charts
+
+        return draw_charts(self._rows, chosen)
+
+    def save(self, path: StrPath, *, charts: Chart | Sequence[Chart] | None = None) -> None:
+        """Write the report, whole or not at all, in the format that the suffix names.
+
+        Args:
+            path: A `.yaml`, `.json`, `.csv`, `.html`, `.png` or `.svg` file.
+            charts: What a picture holds, as for `plot`.
+
+        Raises:
+            ValueError: If the suffix is none of those.
+            ImportError: If a picture is asked for and the extra `plot` is not installed.
+        """
+        suffix = checked_suffix(path)
+        if suffix in _PICTURES:
+            content = self.plot(charts).picture(suffix[1:])
+        elif suffix in (".html", ".htm"):
+            content = f"{write_html(self._rows, self._drawings, page=True)}\n".encode()
+        else:
+            writers = {".json": report_file.as_json, ".csv": report_file.as_csv}
+            content = writers.get(suffix, report_file.as_yaml)(self._rows).encode()
+        with atomic_writer(path) as stream:
+            stream.write(content)
+
+    def _under(self, run: str) -> "Report":
+        renamed = Report(
+            replace(
+                row,
+                corpus=f"{run}/{row.corpus}",
+                reference=None if row.reference is None else f"{run}/{row.reference}",
+            )
+            for row in self._rows
+        )
+        for (tokenizer, corpus, context), view in self._drawings.items():
+            renamed._drawings[tokenizer, f"{run}/{corpus}", context] = view
+        return renamed
+
+    def __eq__(self, other: object) -> bool:
+        return self._rows == other._rows if isinstance(other, Report) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._rows)
+
+    def _repr_html_(self) -> str:
+        return write_html(self._rows, self._drawings, page=False)
+
+    def __repr__(self) -> str:
+        return write_table(self._rows)
+
+
+def measure(
+    tokenizers: object,
+    corpora: Mapping[str, Corpus] | Corpus,
+    *,
+    reference: str | None = None,
+    executor: Executor | None = None,
+    field: str = "text",
+    encoding: str = "utf-8",
+    keep_whitespace: bool = False,
+    whole_files: bool = False,
+    progress: bool = True,
+) -> Report:
+    """Count what each tokenizer makes of each corpus. Special tokens are not added.
+
+    Args:
+        tokenizers: A list of tokenizers in any form, a mapping from name to tokenizer, or just one.
+        corpora: A mapping from name to corpus, or just one. A corpus is a file, folder or glob; an
+            iterable of `Path`; or an iterable of documents, which is read once.
+        reference: The name of the corpus that premiums are relative to.
+        executor: A `concurrent.futures.Executor` whose workers can read the same files.
+        field: The field that holds the text in JSON Lines.
+        encoding: The encoding of the files.
+        keep_whitespace: Keep indentation, line ends and blank lines.
+        whole_files: Make each file one document, not each line.
+        progress: Show a progress bar in a terminal or a notebook.
+
+    Raises:
+        FileNotFoundError: If a file is missing.
+        ValueError: If a file is damaged, the reference is not among the corpora, or a tokenizer
+            has dropout or sampling on.
+
+    Example:
+        >>> [row] = measure("gpt2", {"chat": ["a 💩", "a cat"]}).rows
+        >>> row.tokens, row.byte_tokens, row.split_characters
+        (6, 3, 1)
+    """
+    reader = Reader(
+        field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
+    )
+    runner = Runner(reader=reader, executor=executor, progress=progress)
+    if not isinstance(corpora, Mapping):
+        is_path = isinstance(corpora, str | os.PathLike)
+        corpora = {Path(str(corpora)).name or "corpus" if is_path else "corpus": corpora}
+    # Whatever can be refused is refused before the long work starts.
+    sources = {str(name): find_source(corpus) for name, corpus in corpora.items()}
+    reference = None if reference is None else str(reference)
+    check_reference(reference, list(sources))
+    backends = _named_backends(tokenizers)
+    if not backends or not sources:
+        raise ValueError("There is nothing to measure. Give at least one tokenizer and one corpus.")
+    for backend in backends.values():
+        refuse_randomness(backend)
+
+    parcels = {name: Parcel(backend) for name, backend in backends.items()}
+    rows = [
+        row
+        for name, source in sources.items()
+        for row in measure_corpus(name, source, parcels, runner)
+    ]
+    report = Report(with_reference(rows, reference))
+    # They are drawn now, while the tokenizers are as they were when measured.
+    for row in rows:
+        visualizer = EncodingVisualizer(backends[row.tokenizer])
+        for example in (*row.costly_words, *row.costly_characters):
+            report._drawings[row.tokenizer, row.corpus, example.context] = visualizer.render(
+                example.context,
+                add_special_tokens=False,
+                header=False,
+                legend=False,
+                notes=False,
+                table=False,
+            )
+    return report
+
+
+def checked_suffix(path: StrPath) -> str:
+    """Return the suffix of a file that a report can be saved to."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise ValueError(
+            f"Cannot tell the format of {path}. Use the suffix .yaml, .json, .csv, .html, .png or "
+            ".svg."
+        )
+    if suffix in _PICTURES:
+        _require_matplotlib()
+    return suffix
+
+
+def _require_matplotlib() -> None:
+    import_extra("matplotlib", "plot", "Drawing a chart")
+
+
+def _named_backends(tokenizers: object) -> dict[str, Backend]:
+    if isinstance(tokenizers, Mapping):
+        return {str(name): load_backend(tokenizer) for name, tokenizer in tokenizers.items()}
+    if isinstance(tokenizers, str) or not isinstance(tokenizers, Iterable):
+        tokenizers = [tokenizers]
+    named: dict[str, Backend] = {}
+    for backend in map(load_backend, tokenizers):
+        name, number = backend.name, 1
+        while name in named:
+            number += 1
+            name = f"{backend.name} ({number})"
+        named[name] = backend
+    return named
