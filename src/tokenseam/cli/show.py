@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import click
 
+from tokenseam.comparison import compare
 from tokenseam.rendering.options import Direction
 from tokenseam.rendering.view import show
 from tokenseam.visualizer import EncodingVisualizer
@@ -22,7 +23,7 @@ from tokenseam.visualizer import EncodingVisualizer
     default=["gpt2"],
     show_default=True,
     metavar="NAME",
-    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe.",
+    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe. Repeat it to compare tokenizers.",
 )
 @click.option("-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file.")
 @click.option("--encoding", default="utf-8", show_default=True, help="Of the file or the input.")
@@ -56,7 +57,14 @@ from tokenseam.visualizer import EncodingVisualizer
 @click.option("--header/--no-header", default=True)
 @click.option("--legend/--no-legend", default=True)
 @click.option("--notes/--no-notes", default=True)
-@click.option("--table/--no-table", default=True)
+@click.option("--table/--no-table", default=None, help="[default: on for one tokenizer]")
+@click.option(
+    "--width",
+    type=click.IntRange(1),
+    default=64,
+    show_default=True,
+    help="The most columns in a row of a comparison.",
+)
 def command(
     text: str | None,
     tokenizers: tuple[str, ...],
@@ -66,9 +74,11 @@ def command(
     output: str | None,
     fragment: bool,
     max_tokens: int,
+    table: bool | None,
+    width: int,
     **options: Any,
 ) -> None:
-    """Show how a tokenizer cuts TEXT, a file or standard input."""
+    """Show how one tokenizer or several cut TEXT, a file or standard input."""
     if text is not None and file is not None:
         raise ValueError("Both TEXT and --file are given. Give one of them.")
     if text is None and file is None and sys.stdin.isatty():
@@ -78,8 +88,13 @@ def command(
     if text is None or text == "-":
         text = _read(file, encoding, exact)
 
-    [tokenizer] = tokenizers
-    view = EncodingVisualizer(tokenizer).render(text, max_tokens=max_tokens or None, **options)
+    options["max_tokens"] = max_tokens or None
+    if table is not None:
+        options["table"] = table
+    if len(tokenizers) == 1:
+        view = EncodingVisualizer(tokenizers[0]).render(text, **options)
+    else:
+        view = compare(tokenizers, text, width=width, **options)
     if output == "-" or (fragment and output is None):
         print(view.to_html(page=not fragment).rstrip("\n"))
     elif output is not None:

@@ -1,8 +1,9 @@
 """Write the text of a picture: blocks of runs, with chips and annotations among them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cache
+from math import ceil
 
 import numpy as np
 
@@ -18,23 +19,44 @@ from tokenseam.rendering.lanes import Bar
 from tokenseam.rendering.picture import Picture
 
 INSERTED_COLOR = "#888888"
+# In pixels: a letter of the widest usual monospace font, and a chip's margins, border and padding.
+_CHIP_LETTER, _CHIP_FRAME = 7.3, 18
 
 
 def write_blocks(
-    picture: Picture, styler: Styler, further_cuts: Iterable[int] = ()
+    picture: Picture,
+    styler: Styler,
+    further_cuts: Iterable[int] = (),
+    marks: Mapping[int, str] | None = None,
+    chip_room: Mapping[int, int] | None = None,
 ) -> list[tuple[Block, str]]:
-    """Return each block with its markup. `further_cuts` are grapheme edges that end a block."""
+    """Return each block with its markup.
+
+    Args:
+        picture: What to write.
+        styler: Writes the attributes.
+        further_cuts: Grapheme edges that end a block.
+        marks: Markup to put at drawn grapheme edges, after any chips there.
+        chip_room: The pixels to leave at grapheme edges, whether or not chips fill them.
+    """
     blocks = find_blocks(picture, further_cuts)
     bar_edges = [edge for bar in picture.bars for edge in (bar.start, min(bar.end, picture.end))]
     tooltips = Tooltips(picture)
-    segments = Segments(picture, [block.end for block in blocks] + bar_edges, tooltips, styler)
     chips = _write_chips(picture, tooltips, styler)
+    for position, width in (chip_room or {}).items():
+        if position <= picture.end:
+            style = f"display:inline-block;line-height:18px;white-space:pre;min-width:{width}px"
+            slot = styler.attributes("", style)
+            chips[position] = f'<span {slot} dir="ltr">{chips.get(position, "")}</span>'
+    for position, mark in (marks or {}).items():
+        chips[position] = chips.get(position, "") + mark
+    # Only the places where something begins or ends are visited, not every run.
+    stops = sorted({0, *bar_edges, *chips, *(block.end for block in blocks)})
+    segments = Segments(picture, stops, tooltips, styler)
     starting: dict[int, list[Bar]] = defaultdict(list)
     for bar in picture.bars:
         starting[bar.start].append(bar)
 
-    # Only the places where something begins or ends are visited, not every run.
-    stops = sorted({0, *bar_edges, *chips, *(block.end for block in blocks)})
     segment_at = dict(zip(stops, np.searchsorted(segments.edges, stops).tolist(), strict=True))
     upcoming = iter(stops[1:])
     writer = BarWriter(picture, styler)
@@ -66,6 +88,24 @@ def write_blocks(
             parts.append(chips.get(picture.end, ""))
         written.append((block, f"{block_tag(block.direction, lanes)}{''.join(parts)}</div>"))
     return written
+
+
+def chip_widths(picture: Picture) -> Counter[int]:
+    """Return, by position, how many pixels the chips take at most."""
+    texts = [(at, piece_text(picture.placement.tokens.entry(index))) for at, index in picture.chips]
+    if picture.limit_position is not None:
+        texts.append((picture.limit_position, _limit_text(picture)))
+    widths: Counter[int] = Counter()
+    for position, text in texts:
+        # A character that the font lacks comes from another, and can be twice as wide.
+        letters = sum(1 if char.isascii() else 2 for char in text)
+        widths[position] += ceil(letters * _CHIP_LETTER) + _CHIP_FRAME
+    return widths
+
+
+def _limit_text(picture: Picture) -> str:
+    limit = picture.placement.limit
+    return f"✂ {count(limit.tokens, 'token')}" if limit else ""
 
 
 def _block_tag(direction: str, lanes: int, styler: Styler) -> str:
@@ -100,5 +140,6 @@ def _write_chips(picture: Picture, tooltips: Tooltips, styler: Styler) -> dict[i
     if picture.limit_position is not None and placement.limit is not None:
         limit = count(placement.limit.tokens, "token")
         title = f"with truncation on, the text is cut here to {limit}"
-        chips[picture.limit_position].append(chip("ts-chip", palette.dropped, f"✂ {limit}", title))
+        scissors = chip("ts-chip", palette.dropped, _limit_text(picture), title)
+        chips[picture.limit_position].append(scissors)
     return {position: "".join(markup) for position, markup in chips.items()}

@@ -1,0 +1,1 @@
+"""Draw one text under several tokenizers."""

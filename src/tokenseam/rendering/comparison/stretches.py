@@ -1,0 +1,65 @@
+"""Cut a text into the stretches at which the rows of a comparison are interleaved."""
+
+import numpy as np
+import regex
+from wcwidth import wcwidth
+
+from tokenseam.alignment.arrays import CharacterTest, edges_of
+from tokenseam.backends.base import Flags, Ints
+from tokenseam.rendering.picture import Picture
+
+_LINE_END = regex.compile(r"\r\n?|\n")
+_takes_room = CharacterTest(lambda char: wcwidth(char) != 0)
+_is_wide = CharacterTest(lambda char: wcwidth(char) == 2)
+_is_space = CharacterTest(str.isspace)
+_is_punctuation = CharacterTest(regex.compile(r"[\p{Po}\p{Pe}\p{Pf}]").match)
+# An emoji of many code points is still drawn as one shape.
+_WIDEST_GRAPHEME = 3
+
+
+def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
+    """Return the edges of stretches of at most `width` columns, from 0 to the picture's end.
+
+    Args:
+        picture: The row that is drawn furthest.
+        is_agreed: Marks the positions that no token of any row goes across.
+        width: A wide character takes two columns, and a combining mark none.
+    """
+    edges = picture.runs.grapheme_edges
+    edges = edges[: np.searchsorted(edges, picture.end, "right")]
+    codes = picture.placement.codes[: picture.end]
+    widths = _takes_room(codes).astype(np.int64) + _is_wide(codes)
+    columns = edges_of(np.diff(edges_of(widths)[edges]).clip(1, _WIDEST_GRAPHEME))
+    if columns[-1] <= width:
+        return [0, picture.end]
+
+    merits = _merits(picture, is_agreed)[edges]
+    line_ends = [found.end() for found in _LINE_END.finditer(picture.placement.text)]
+    chosen = [0]
+    for line_end in np.searchsorted(edges[:-1], [*line_ends, picture.end]).tolist():
+        # A line break may overhang, or it could be left as a stretch of its own.
+        overhang = int(picture.placement.text[edges[line_end] - 1] in "\r\n")
+        while columns[line_end] - columns[chosen[-1]] > width + overhang:
+            reach = columns[chosen[-1]] + np.array([width // 2, width])
+            first, last = (np.searchsorted(columns, reach, "right") - 1).clip(chosen[-1] + 1)
+            chosen.append(last - int(merits[first : last + 1][::-1].argmax()))
+        if line_end > chosen[-1]:
+            chosen.append(line_end)
+    return [int(edge) for edge in edges[chosen]]
+
+
+def _merits(picture: Picture, is_agreed: Flags) -> Ints:
+    """Score each position as the start of a stretch. Each wish outweighs all those after it."""
+    codes = picture.placement.codes
+    is_space = np.append(_is_space(codes), False)
+    follows_space = np.roll(is_space, 1)
+    is_in_bar = np.zeros(len(is_space), bool)
+    for bar in picture.bars:
+        is_in_bar[bar.start + 1 : bar.end] = True
+    wishes = (
+        is_space != follows_space,
+        is_agreed,
+        ~is_in_bar,
+        ~np.append(_is_punctuation(codes), False),
+    )
+    return np.array(np.packbits(wishes, axis=0)[0], np.int64)

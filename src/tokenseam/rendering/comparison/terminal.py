@@ -1,0 +1,153 @@
+"""Write a comparison as text for a terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+from wcwidth import wcswidth
+
+from tokenseam.rendering import terminal
+from tokenseam.rendering.comparison.rows import DISPUTED, HEADINGS, Row, remarks
+
+_DISPUTED_CUT, _FILLER = "┃", "┈"
+_SEPARATORS = (terminal._CUT, terminal._NO_CUT, _DISPUTED_CUT)
+_COLOR_CODE = regex.compile(r"\x1b\[[\d;]*m")
+
+# A position, and whether the text there is meant or the chips that come before it.
+_Place = tuple[int, bool]
+
+
+class _Column(NamedTuple):
+    """What each row has between two places where all can be cut."""
+
+    cells: list[str]
+    width: int
+    opens_word: bool
+    ends_line: bool
+
+
+def write_comparison(rows: Sequence[Row], width: int, shares_text: bool, color: bool) -> str:
+    pictures = [row.picture for row in rows]
+    options = pictures[0].options
+    indent = max(_width(row.label) for row in rows)
+    paragraphs = [_write_figures(rows)] if options.header else []
+    for group in [rows] if shares_text else [[row] for row in rows]:
+        for columns in _wrapped(_find_columns(group, color), width):
+            paragraphs.append(list(_write_stretch(group, columns, indent, color)))
+
+    closing = terminal.write_annotations(max(pictures, key=lambda picture: picture.end))
+    legend = list(terminal.legend_items(pictures, color))
+    legend += [f"{_DISPUTED_CUT} {DISPUTED}"] * any(len(row.disputed_cuts) for row in rows)
+    legend += [f"{_FILLER} filler"] * any(_FILLER in line for lines in paragraphs for line in lines)
+    closing += ["   ".join(legend)] if options.legend and legend else []
+    paragraphs.append(closing + list(remarks(rows)))
+    for picture in pictures if options.table else ():
+        paragraphs.append([picture.name, *terminal._write_table(picture)])
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _write_figures(rows: Sequence[Row]) -> list[str]:
+    # Two-word headings take two lines, so that the table fits 80 columns.
+    upper, _, lower = zip(*(heading.partition(" ") for heading in HEADINGS), strict=True)
+    headings = [(a, b) if b else ("", a) for a, b in zip(upper, lower, strict=True)]
+    table = [("", *line) for line in zip(*headings, strict=True)]
+    table += [(row.picture.name, *row.figures) for row in rows]
+    indent, *widths = (max(map(_width, column)) for column in zip(*table, strict=True))
+    return [
+        "  ".join([_padded(name, indent), *map(str.rjust, cells, widths)]) for name, *cells in table
+    ]
+
+
+def _find_pieces(row: Row, color: bool) -> dict[_Place, str]:
+    """Return a row's chips and runs in order, with the runs cut after each line break."""
+    text, disputed = row.picture.placement.text, set(row.disputed_cuts.tolist())
+    written: dict[int, list[str]] = defaultdict(list)
+    for position, piece in terminal.write_runs(row.picture, color):
+        written[position].append(piece)
+    pieces = {}
+    for position, chips in written.items():
+        run = chips.pop() if position < row.picture.end else ""
+        if any(chips):
+            pieces[position, False] = "".join(chips)
+        if position in disputed:
+            is_typed = text.startswith(terminal._CUT, position)
+            run = _DISPUTED_CUT + (run if is_typed else run.removeprefix(terminal._CUT))
+        *lines, rest = run.split("\n")
+        for line in lines:
+            pieces[position, True] = line + "\n"
+            position = text.index("\n", position) + 1
+        if rest:
+            pieces[position, True] = rest
+    return pieces
+
+
+def _find_columns(rows: Sequence[Row], color: bool) -> Iterator[_Column]:
+    text, ends = rows[0].picture.placement.text, [row.picture.end for row in rows]
+    pieces = [_find_pieces(row, color) for row in rows]
+    groups: list[list[_Place]] = []
+    for place in sorted(set().union(*pieces)):
+        position = place[0]
+        if not groups or all(
+            position >= end or (position, True) in own
+            for own, end in zip(pieces, ends, strict=True)
+        ):
+            groups.append([])
+        groups[-1].append(place)
+    for places in groups:
+        position = places[0][0]
+        cells = ["".join(own.get(place, "") for place in places) for own in pieces]
+        ends_line = any(cell.endswith("\n") for cell in cells)
+        cells = [cell.replace("\n", "") for cell in cells]
+        if any(cell.startswith(_SEPARATORS) for cell in cells):
+            lead = _filler(color)
+            cells = [c if not c or c.startswith(_SEPARATORS) else lead + c for c in cells]
+        width = max(map(_width, cells))
+        yield _Column(cells, width, text[position : position + 1].isspace(), ends_line)
+
+
+def _wrapped(columns: Iterator[_Column], width: int) -> Iterator[list[_Column]]:
+    """Fill lines of at most `width`, and keep words whole where that is possible."""
+    line: list[_Column] = []
+    used = word_start = 0
+    for column in columns:
+        word_start = len(line) if column.opens_word else word_start
+        while line and used + column.width > width:
+            kept = word_start or len(line)
+            yield line[:kept]
+            line, word_start = line[kept:], 0
+            used = sum(one.width for one in line)
+        line.append(column)
+        used += column.width
+        if column.ends_line:
+            yield line
+            line, used, word_start = [], 0, 0
+    if line:
+        yield line
+
+
+def _write_stretch(
+    rows: Sequence[Row], columns: Sequence[_Column], indent: int, color: bool
+) -> Iterator[str]:
+    for number, row in enumerate(rows):
+        parts, owed = [], 0
+        for column in columns:
+            if cell := column.cells[number]:
+                parts += [_filler(color) * owed, cell]
+                owed = 0
+            owed += column.width - _width(cell)
+        if parts:
+            yield f"{_padded(row.label, indent)}  {''.join(parts)}"
+
+
+def _filler(color: bool) -> str:
+    # Without colours, blanks would pass for spaces in the text.
+    return " " if color else _FILLER
+
+
+def _width(text: str) -> int:
+    return max(0, int(wcswidth(_COLOR_CODE.sub("", text))))
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
