@@ -1,0 +1,147 @@
+"""Replay a BPE's merges, and keep only what ends in the tokenizer's real tokens."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tokenseam.alignment.placement import Placement
+from tokenseam.backends.base import Backend, Entry
+from tokenseam.backends.merges import MergeRules, Symbol, Word, read_merge_rules
+
+# "whole" is a word that the tokenizer looked up, and that its merges would not have reached.
+Origin = Literal["merges", "whole", "added", "untraced"]
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A symbol, and the merge that made it if one did.
+
+    Attributes:
+        symbol: Its id and bytes.
+        parts: The two nodes that were joined.
+        rank: The rank of their merge.
+        step: How many merges in the word came before.
+    """
+
+    symbol: Symbol
+    parts: "tuple[Node, Node] | None" = None
+    rank: int = 0
+    step: int = 0
+
+    def walk(self) -> Iterator["Node"]:
+        """Yield the nodes of the tree: parts before their merge, and leaves in the text's order."""
+        for part in self.parts or ():
+            yield from part.walk()
+        yield self
+
+
+class Rivalry(NamedTuple):
+    """A merge that would have crossed a cut, and the one that took a side of it first."""
+
+    loser: Node
+    winner: Node
+
+
+class TracedToken(NamedTuple):
+    """How one real token came about.
+
+    Attributes:
+        number: Its index among the tokens.
+        entry: What its id stands for.
+        tree: Its merges. It is a single leaf unless `origin` is `"merges"`.
+        origin: How the tokenizer reached it.
+        opens_word: Whether the text was cut before it ahead of any merge.
+        rivalry: The last merge that could have crossed the cut before it.
+    """
+
+    number: int
+    entry: Entry
+    tree: Node
+    origin: Origin
+    opens_word: bool
+    rivalry: Rivalry | None = None
+
+
+def require_merge_rules(backend: Backend, name: str) -> MergeRules:
+    rules = read_merge_rules(backend)
+    if isinstance(rules, str):
+        raise ValueError(
+            f"{name} is a {rules} tokenizer, so it has no merges to explain. Use a BPE tokenizer, "
+            "such as gpt2, or render(text) to see where this one cuts."
+        )
+    return rules
+
+
+def trace_merges(
+    rules: MergeRules, placement: Placement, split_special_tokens: bool | None = None
+) -> list[TracedToken]:
+    """Return every token of a placed text, the template's aside, with its history."""
+    table = placement.tokens
+    numbers = np.flatnonzero(~placement.from_template).tolist()
+    entries = [table.entry(number) for number in numbers]
+    ids = table.ids[numbers].tolist()
+    # Replay and reality spell the same bytes, which is how they meet again after a disagreement.
+    real_starts = [0, *accumulate(len(entry.bytes) for entry in entries)]
+    traced: list[TracedToken] = []
+
+    def give_up_until(byte: float) -> None:
+        first = len(traced)
+        while (at := len(traced)) < len(ids) and real_starts[at] < byte:
+            leaf = Node(Symbol(ids[at], entries[at].bytes))
+            traced.append(TracedToken(numbers[at], entries[at], leaf, "untraced", at == first))
+
+    for word in rules.words(placement.text, split_special_tokens):
+        origin, trees, rivalries = _build(word, rules)
+        first = len(traced)
+        if ids[first : first + len(trees)] != [tree.symbol.id for tree in trees]:
+            give_up_until(real_starts[first] + sum(len(tree.symbol.bytes) for tree in trees))
+            continue
+        for at, (tree, rivalry) in enumerate(zip(trees, rivalries, strict=True), first):
+            traced.append(TracedToken(numbers[at], entries[at], tree, origin, at == first, rivalry))
+    give_up_until(float("inf"))
+    return traced
+
+
+def _build(word: Word, rules: MergeRules) -> tuple[Origin, list[Node], list[Rivalry | None]]:
+    trees, rivalries = _replay(word.symbols, rules)
+    if word.whole is None or [tree.symbol for tree in trees] == [word.whole]:
+        return "merges", trees, rivalries
+    return "added" if word.is_added else "whole", [Node(word.whole)], [None]
+
+
+def _replay(symbols: list[Symbol], rules: MergeRules) -> tuple[list[Node], list[Rivalry | None]]:
+    """Merge a word. A node is kept at the place of its first symbol."""
+    nodes = {place: Node(symbol) for place, symbol in enumerate(symbols)}
+    before, after = list(range(-1, len(symbols))), list(range(1, len(symbols) + 1))
+    # By the place that they would cross: the merges now possible, and those that lost.
+    offers: dict[int, Node] = {}
+    lost: dict[int, Rivalry] = {}
+    queue: list[tuple[int, int]] = []
+
+    def offer(place: int) -> None:
+        if 0 < place < len(symbols):
+            left, right = nodes[before[place]], nodes[place]
+            if merge := rules.merge(left.symbol, right.symbol):
+                joined = Symbol(merge.id, left.symbol.bytes + right.symbol.bytes)
+                offers[place] = Node(joined, (left, right), merge.rank)
+                heapq.heappush(queue, (merge.rank, place))
+
+    for place in nodes:
+        offer(place)
+    while queue:
+        rank, place = heapq.heappop(queue)
+        if place not in offers or offers[place].rank != rank:
+            continue
+        chosen, start, end = offers.pop(place), before[place], after[place]
+        nodes[start] = Node(chosen.symbol, chosen.parts, rank, step=len(symbols) - len(nodes))
+        del nodes[place]
+        after[start], before[end] = end, start
+        for edge in (start, end):
+            if edge in offers:
+                lost[edge] = Rivalry(offers.pop(edge), nodes[start])
+            offer(edge)
+    return list(nodes.values()), [lost.get(place) for place in nodes]
