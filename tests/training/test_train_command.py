@@ -91,8 +91,8 @@ def test_the_file_is_the_same_in_any_process_with_any_number_of_threads(kind):
         ("text.txt -o out.json --vocab-size 255", "256 or more"),
         ("text.txt -o out.model", "End the name in .json"),
         ("text.txt -o empty", "is a folder"),
-        ("text.json -o empty/../text.json", "part of the corpus"),
-        (". -o text.json --kind bytes", "part of the corpus"),
+        ("text.json -o empty/../text.json", "also an input"),
+        (". -o text.json --kind bytes", "also an input"),
         # The corpus is bad too: the output must be checked before any of it is read.
         ("data.bin -o absent/out.json", "Cannot write"),
         ("data.bin -o text.json", "--kind bytes"),

@@ -12,7 +12,7 @@ from tokenseam._files import atomic_writer, write_text
 from tokenseam.alignment.wording import count, defused
 from tokenseam.cli._corpus_options import corpus_options
 from tokenseam.corpus.reading import read_documents
-from tokenseam.corpus.sources import find_source
+from tokenseam.corpus.sources import find_source, refuse_overwriting
 from tokenseam.training.sequence_bpe import SequenceBPE
 from tokenseam.training.sequence_reading import read_sequences
 from tokenseam.training.text_bpe import train_bpe
@@ -138,8 +138,7 @@ class _RehearsalError(Exception):
 def _check_output(output: str, files: list[Path]) -> None:
     """Find out now, and not after the training, whether the model can be written."""
     target = Path(output).expanduser()
-    if target.exists() and any(map(target.samefile, files)):
-        raise ValueError(f"The output {output} is part of the corpus. Write it somewhere else.")
+    refuse_overwriting(files, [target])
     if target.suffix.lower() != ".json" and not target.is_dir():
         raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")
     with suppress(_RehearsalError), atomic_writer(output):
