@@ -70,6 +70,22 @@ def race(task: str, ours: Callable[[], object], bare: Callable[[], object]) -> f
     return ratio
 
 
+def show_cutting(data: bytes) -> None:
+    """Show what cutting one long sequence gains in time, and what it costs in tokens."""
+    for size in (50_000, 100_000, 200_000):
+        part = data[:size]
+        text = part.decode("latin-1")
+        start = time.perf_counter()
+        model = train([part])
+        middle = time.perf_counter()
+        uncut = train_bare([text])
+        end = time.perf_counter()
+        print(
+            f"{size:>7,} bytes: cut {middle - start:.2f} s, {len(model.encode(part)):,} tokens; "
+            f"uncut {end - middle:.2f} s, {len(uncut.encode(text).ids):,} tokens"
+        )
+
+
 def main() -> int:
     data = read_data()
     text, array = data.decode("latin-1"), np.frombuffer(data, np.uint8).astype(np.int64)
@@ -92,6 +108,7 @@ def main() -> int:
         race("train, int64 array", lambda: train([array]), lambda: train_bare(texts)),
         race("encode, int64 array", lambda: model.encode(array), lambda: encode_bare([text])),
     ]
+    show_cutting(data)
     return int(max(ratios) > TARGET)
 
 
