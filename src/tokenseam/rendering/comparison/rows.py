@@ -1,14 +1,14 @@
 """What a comparison says about each tokenizer, whatever the medium."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 
 import numpy as np
 
-from tokenseam.alignment.arrays import any_between
 from tokenseam.backends.base import Ints
+from tokenseam.corpus.counting import TokenTally
 from tokenseam.rendering.picture import Picture
 
 HEADINGS = ("tokens", "characters per token", "split characters", "unknown characters")
@@ -33,27 +33,24 @@ class Row:
     def figures(self) -> tuple[str, ...]:
         """One figure for each of `HEADINGS`, for the whole text however much of it is drawn."""
         placement = self.picture.placement
-        tokens, coverage = len(placement.tokens), placement.coverage
-        is_unknown = any_between(placement.tokens.is_kind("unknown"), coverage.first, coverage.stop)
+        tokens = len(placement.tokens)
+        # Counted as in a report, so that the two never disagree.
+        tally = TokenTally(np.zeros(placement.tokens.ids.max(initial=0) + 1, np.int64))
+        tally.count(placement)
         return (
             f"{tokens:,}",
             f"{len(placement.text) / tokens:.2f}" if tokens else "–",
-            f"{np.count_nonzero(placement.is_split):,}",
-            f"{np.count_nonzero(is_unknown):,}",
+            f"{tally.split_characters:,}",
+            f"{tally.unknown_characters:,}",
         )
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
-    """Number the names that occur more than once."""
-    uses, taken = Counter(names), set(names)
-    distinct = []
+    """Number a name from its second use on."""
+    distinct: list[str] = []
     for name in names:
-        numbered, number = name, 0
-        while uses[name] > 1 and numbered in taken:
-            number += 1
-            numbered = f"{name} ({number})"
-        taken.add(numbered)
-        distinct.append(numbered)
+        choices = chain([name], (f"{name} ({number})" for number in count(2)))
+        distinct.append(next(choice for choice in choices if choice not in distinct))
     return distinct
 
 

@@ -2,15 +2,17 @@
 
 import numpy as np
 import regex
-from wcwidth import wcwidth
 
 from tokenseam.alignment.arrays import CharacterTest, edges_of
 from tokenseam.backends.base import Flags, Ints
 from tokenseam.rendering.picture import Picture
 
 _LINE_END = regex.compile(r"\r\n?|\n")
-_takes_room = CharacterTest(lambda char: wcwidth(char) != 0)
-_is_wide = CharacterTest(lambda char: wcwidth(char) == 2)
+_takes_room = CharacterTest(regex.compile(r"[^\p{Mn}\p{Me}\p{Cf}]").match)
+# Tamil and Malayalam letters are about as wide as Chinese ones.
+_is_wide = CharacterTest(
+    regex.compile(r"[\p{ea=W}\p{ea=F}]|(?=\p{L})[\p{Tamil}\p{Malayalam}]").match
+)
 _is_space = CharacterTest(str.isspace)
 _is_punctuation = CharacterTest(regex.compile(r"[\p{Po}\p{Pe}\p{Pf}]").match)
 # An emoji of many code points is still drawn as one shape.

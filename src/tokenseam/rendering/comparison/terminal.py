@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -145,6 +146,7 @@ def _filler(color: bool) -> str:
     return " " if color else _FILLER
 
 
+@lru_cache(maxsize=4096)
 def _width(text: str) -> int:
     return max(0, int(wcswidth(_COLOR_CODE.sub("", text))))
 
