@@ -34,7 +34,7 @@ def explain(
         backend, text, add_special_tokens=False, split_special_tokens=split_special_tokens
     )
     tokens = trace_merges(rules, placement, split_special_tokens)
-    notes = [*notes_on_trace(tokens, backend), *write_notes(placement)]
+    notes = [*_notes_on_trace(tokens, backend), *write_notes(placement)]
     spelled = b"".join(token.tree.symbol.bytes for token in tokens)
     if tokens and spelled != text.encode():
         reading = kept_in_order(quoted(spelled.decode(errors="replace"), 60))
@@ -49,7 +49,24 @@ def explain(
     )
 
 
-def notes_on_trace(tokens: Sequence[TracedToken], backend: Backend) -> list[str]:
+def explain_around(
+    traced: Sequence[TracedToken], chosen: range, backend: Backend, name: str
+) -> "Explanation":
+    """Draw the words of a longer trace that hold the tokens with the `chosen` indices."""
+    words = group_tokens(traced, _MOST_BYTES_IN_PANEL)
+    tokens = [token for word in words if any(t.number in chosen for t in word) for token in word]
+    notes = _notes_on_trace(tokens, backend)
+    reasons = {
+        b.number: reason_for_cut(a, b)
+        for a, b in pairwise(traced)
+        if b.number in (chosen.start, chosen.stop)
+    }
+    sides = {chosen.start: "before", chosen.stop: "after"}
+    notes += [f"The cut {sides[number]}: {reason}" for number, reason in reasons.items()]
+    return Explanation(tokens, name, backend.library, backend.is_byte_level, ["merges"], notes)
+
+
+def _notes_on_trace(tokens: Sequence[TracedToken], backend: Backend) -> list[str]:
     """Say where a trace cannot be taken for what the tokenizer did."""
     notes = []
     if setting := backend.randomness():

@@ -1,0 +1,35 @@
+"""The part of the explorer that runs in the browser."""
+
+from importlib.resources import files
+
+import anywidget
+import traitlets
+
+from tokenseam.rendering.html.document import style_sheet
+
+
+def _read(name: str) -> str:
+    return (files(__package__) / name).read_text(encoding="utf-8")
+
+
+class Canvas(anywidget.AnyWidget):
+    """Shows a frame, links its rows under the pointer, and reports what is picked.
+
+    It sends a message once the frames have stopped coming for a moment.
+
+    Attributes:
+        frame: `Scene.frame()`, with its `number` and the position last `edited`.
+        pick: A `Pick`, or `None`. Both sides set it.
+        details: `describe_pick()`, or `None`.
+        errors: Sentences to show above the drawing.
+        still: The class of the output that stands in for the widget where that cannot run.
+    """
+
+    _esm = _read("canvas.js")
+    _css = style_sheet() + _read("canvas.css")
+
+    frame = traitlets.Any().tag(sync=True)
+    pick = traitlets.Any().tag(sync=True)
+    details = traitlets.Any().tag(sync=True)
+    errors = traitlets.Any(()).tag(sync=True)
+    still = traitlets.Unicode().tag(sync=True)

@@ -1,0 +1,83 @@
+"""Describe what is selected: its tokens, its code points and its merges."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+from tokenseam.alignment.wording import character_name, count, quoted, spelled_out
+from tokenseam.explorer.scene import Scene
+from tokenseam.rendering.descriptions import HEADINGS, kept_in_order, table_rows
+from tokenseam.rendering.explanation.drawing import explain_around
+from tokenseam.rendering.view import View
+
+_MOST_LINES = 32
+
+
+class Pick(TypedDict):
+    """A selection, as the browser and the kernel share it.
+
+    Attributes:
+        frame: The number of the drawing that it was made in.
+        row: The name of the tokenizer.
+        start: The first character.
+        end: One past the last.
+        token: The index of one token, or `None` for all that cover the characters.
+    """
+
+    frame: int
+    row: str
+    start: int
+    end: int
+    token: int | None
+
+
+def describe_pick(scene: Scene, pick: Pick) -> dict[str, Any]:
+    """Return plain strings for the browser to lay out, and the HTML of the merges."""
+    picture, start, end = scene.pictures[pick["row"]], pick["start"], pick["end"]
+    text = picture.placement.text[start:end]
+    tokens = _tokens_of(scene, pick)
+    listed = tokens[:_MOST_LINES]
+    code_points = [
+        [str(position), kept_in_order(spelled_out(char)), character_name(char), _utf8(char)]
+        for position, char in enumerate(text[:_MOST_LINES], start)
+    ]
+    token_rows = table_rows(picture, listed.stop)[listed.start :]
+    tables: list[list[Sequence[str]]] = [
+        [HEADINGS[:-1], *(row[:-1] for row in token_rows)],
+        [["at", "character", "code point", "UTF-8"], *code_points],
+    ]
+    merges, remarks = _explain(scene, pick["row"], listed) if listed else ("", [])
+    if max(len(tokens), len(text)) > _MOST_LINES:
+        remarks.append(f"Only the first {_MOST_LINES} tokens and characters are listed.")
+    what = kept_in_order(quoted(text)) if text else "No text of its own"
+    return {
+        "heading": f"{what} · {start}:{end} · {count(len(tokens), 'token')} of {picture.name}",
+        "tables": [table for table in tables if len(table) > 1],
+        "merges": merges,
+        "tokens": list(listed),
+        "remarks": remarks,
+    }
+
+
+def _tokens_of(scene: Scene, pick: Pick) -> range:
+    if pick["token"] is not None:
+        return range(pick["token"], pick["token"] + 1)
+    coverage = scene.pictures[pick["row"]].placement.coverage
+    first, stop = (edge[pick["start"] : pick["end"]] for edge in (coverage.first, coverage.stop))
+    return range(first[stop > 0].min(), stop.max()) if stop.any() else range(0)
+
+
+def _explain(scene: Scene, name: str, tokens: range) -> tuple[str, list[str]]:
+    try:
+        traced = scene.trace(name)
+    except ImportError as error:
+        return "", [str(error)]
+    if isinstance(traced, str):
+        return "", [f"{name} is a {traced} tokenizer, so it has no merges."]
+    explanation = explain_around(traced, tokens, scene.backends[name], name)
+    if not explanation.tokens:
+        return "", ["The tokenizer puts this token around the text. No merge makes it."]
+    return View(explanation).to_html(stylesheet=False), []
+
+
+def _utf8(char: str) -> str:
+    return char.encode().hex(" ").upper()

@@ -1,0 +1,84 @@
+"""Draw a text under the tokenizers that work, and keep the errors of those that do not."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
+
+from tokenseam.alignment.merges import TracedToken, trace_merges
+from tokenseam.alignment.wording import defused
+from tokenseam.backends.base import Backend
+from tokenseam.backends.merges import read_merge_rules
+from tokenseam.comparison import _named
+from tokenseam.rendering.comparison.drawing import ComparisonDrawing
+from tokenseam.rendering.comparison.rows import distinct_names
+from tokenseam.rendering.drawing import SingleDrawing
+from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.view import View
+from tokenseam.visualizer import EncodingVisualizer
+
+_COLUMNS = 64
+
+
+def load_visualizers(
+    tokenizers: Iterable[object] | Mapping[str, object],
+) -> tuple[dict[str, EncodingVisualizer], list[str]]:
+    """Return the visualizers under distinct names, and why any others could not be loaded."""
+    names, visualizers, errors = [], [], []
+    for name, tokenizer in _named(tokenizers):
+        try:
+            visualizer = EncodingVisualizer(tokenizer)
+        except (ImportError, OSError, TypeError, ValueError) as error:
+            errors.append(str(error) if name is None else f"{name}: {error}")
+        else:
+            names.append(defused(visualizer._backend.name if name is None else str(name)))
+            visualizers.append(visualizer)
+    return dict(zip(distinct_names(names), visualizers, strict=True)), errors
+
+
+class Scene:
+    """One state of the explorer, tokenized once for the drawing and for every selection in it.
+
+    Attributes:
+        pictures: By name, for each tokenizer that could encode the text.
+        backends: The adapters that they were made with.
+        errors: A sentence for each of the others.
+        view: The comparison, if there is anything to compare.
+    """
+
+    def __init__(
+        self, visualizers: Mapping[str, EncodingVisualizer], text: str, add_special_tokens: bool
+    ) -> None:
+        self.pictures: dict[str, Picture] = {}
+        self.backends: dict[str, Backend] = {}
+        self.errors: list[str] = []
+        self._traces: dict[str, list[TracedToken] | str] = {}
+        for name, visualizer in visualizers.items():
+            try:
+                view = visualizer.render(text, add_special_tokens=add_special_tokens, table=False)
+            except Exception as error:  # A tokenizer may run the user's own code.
+                self.errors.append(f"{name}: {error}")
+                continue
+            self.pictures[name] = cast(SingleDrawing, view._drawing).picture
+            self.pictures[name].name = name
+            self.backends[name] = visualizer._loaded[1]
+        pictures = list(self.pictures.values())
+        self._drawing = ComparisonDrawing(pictures, _COLUMNS) if pictures else None
+        self.view = View(self._drawing) if self._drawing else None
+
+    def frame(self) -> dict[str, Any]:
+        """Return what the browser needs to draw the scene and to link its rows."""
+        rows = []
+        for row in self._drawing.rows if self._drawing else []:
+            placement, drawn = row.picture.placement, row.picture.drawn_tokens
+            columns = (placement.tokens.ids, *placement.spans)
+            ids, starts, ends = (column[:drawn].tolist() for column in columns)
+            names = {"name": row.picture.name, "label": row.label}
+            rows.append({**names, "ids": ids, "starts": starts, "ends": ends})
+        return {"html": self.view.to_html(stylesheet=False) if self.view else "", "rows": rows}
+
+    def trace(self, name: str) -> list[TracedToken] | str:
+        """Return a row's tokens with their merges, or the kind of its model if that has none."""
+        if name not in self._traces:
+            rules = read_merge_rules(self.backends[name])
+            placement = self.pictures[name].placement
+            self._traces[name] = rules if isinstance(rules, str) else trace_merges(rules, placement)
+        return self._traces[name]

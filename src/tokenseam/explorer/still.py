@@ -1,0 +1,39 @@
+"""Keep an ordinary output beside the widget, for when the notebook has no kernel."""
+
+import uuid
+
+from IPython.display import display
+from markupsafe import Markup
+
+from tokenseam.rendering.view import View
+
+
+class Still:
+    """A static copy of the drawing, which the canvas hides for as long as it is alive.
+
+    HTML in the widget's own output would not do: JupyterLab prefers a dead widget to it.
+
+    Attributes:
+        name: The class of its element, and the id by which the output is updated.
+    """
+
+    def __init__(self) -> None:
+        self.name = f"ts-still-{uuid.uuid4().hex}"
+        self._is_shown = False
+
+    def show(self, view: View | None, errors: list[str]) -> None:
+        self._is_shown = True
+        self._publish(view, errors, update=False)
+
+    def update(self, view: View | None, errors: list[str]) -> None:
+        if self._is_shown:
+            self._publish(view, errors, update=True)
+
+    def _publish(self, view: View | None, errors: list[str], update: bool) -> None:
+        parts = [*errors, *([view] if view else [])]
+        body = Markup().join(Markup("<div>{}</div>").format(part) for part in parts)
+        bundle = {
+            "text/html": f'<div class="{self.name}">{body}</div>',
+            "text/plain": "\n".join(map(str, parts)),
+        }
+        display(bundle, raw=True, display_id=self.name, update=update)
