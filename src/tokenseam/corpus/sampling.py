@@ -3,8 +3,8 @@
 import zlib
 from collections import Counter
 
-_SAMPLE_CHARACTERS = 100_000
-_EXCERPT_CHARACTERS = 20_000
+_SAMPLE_CHARACTERS = 50_000
+_EXCERPT_CHARACTERS = 10_000
 
 
 class Sample:

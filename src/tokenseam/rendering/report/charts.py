@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 
 from tokenseam.corpus.rows import Row, grouped, total
@@ -16,8 +17,8 @@ from tokenseam.rendering.report.lettering import Lettering
 
 # In inches.
 _BAR_PITCH = 0.23
-_CHART_FRAME = 0.8
-_PIE_HEIGHT = 2.3
+_CHART_FRAME = 1.0
+_PIE_HEIGHT = 2.4
 _PANEL_WIDTH = 2.7
 _NOTE_PITCH = 0.18
 _INK = "#22252a"
@@ -57,7 +58,8 @@ def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
     heights = [_PIE_HEIGHT if chart == "pie" else bars_height for chart in charts]
     heights.append(0.05 + _NOTE_PITCH * len(notes))
 
-    figure = ChartFigure((width, sum(heights)), layout="constrained", facecolor="white")
+    layout = ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1)
+    figure = ChartFigure((width, sum(heights)), layout=layout, facecolor="white")
     parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
     for chart, part in zip(charts, parts, strict=False):
         if chart == "pie":

@@ -11,8 +11,7 @@ from tokenseam.rendering.view import View
 Drawings = Mapping[tuple[str, str, str], View]
 
 EXPLANATION = (
-    "From a sample of each corpus: the extra tokens that each costs, beyond one, and how often it "
-    "was cut."
+    "In a sample of each corpus: the extra tokens that each cost in all, and how often it was cut."
 )
 
 
@@ -30,7 +29,7 @@ def examples_of(row: Row, drawings: Drawings) -> Iterator[tuple[str, list[Shown]
             Shown(
                 quoted(example.text, 40),
                 drawings.get((row.tokenizer, row.corpus, example.context)),
-                f"+{example.extra_tokens:,} in {example.occurrences:,}",
+                f"+{example.extra_tokens:,}, cut {example.occurrences:,}×",
             )
             for example in examples
         ]

@@ -1,0 +1,107 @@
+"""Time `tokenize_dataset` and `measure` beside a bare batch encode, and weigh their memory.
+
+Run: python benchmarks/corpus.py [CORPUS]... [-t NAME]. With no corpus, Python's own manual is used.
+"""
+
+import itertools
+import multiprocessing
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from pydoc_data.topics import topics
+
+import click
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from tokenseam import measure, tokenize_dataset
+from tokenseam.corpus.reading import read_documents
+
+BARE_BATCH = 4096
+
+
+def write_corpus(path, lines, megabytes):
+    """Repeat the lines until the file has the size."""
+    with path.open("wb") as stream:
+        for line in itertools.cycle(lines):
+            stream.write(f"{line}\n".encode())
+            if stream.tell() >= megabytes * 1e6:
+                break
+    return path
+
+
+def jobs(tokenizer, corpus):
+    output = corpus.with_suffix(".bin")
+    return {
+        "tokenize_dataset": lambda: tokenize_dataset(corpus, tokenizer, output, progress=False),
+        "measure": lambda: measure(tokenizer, corpus, progress=False),
+    }
+
+
+def print_times(tokenizer_file, corpus, repeats):
+    tokenizer = Tokenizer.from_file(tokenizer_file)
+    lines = list(read_documents(corpus))
+
+    def encode(size):
+        for start in range(0, len(lines), size):
+            tokenizer.encode_batch_fast(lines[start : start + size], add_special_tokens=False)
+
+    bare = {
+        "bare, one call": lambda: encode(len(lines)),
+        "bare, in batches": lambda: encode(BARE_BATCH),
+    }
+    work = bare | jobs(tokenizer, corpus)
+    best = dict.fromkeys(work, float("inf"))
+    # Taking turns spreads any other load on the machine over all of them.
+    for _, (name, job) in itertools.product(range(repeats), work.items()):
+        start = time.perf_counter()
+        job()
+        best[name] = min(best[name], time.perf_counter() - start)
+    for name, seconds in best.items():
+        ratio = seconds / min(best[one] for one in bare)
+        print(f"{name:<18}{seconds:7.2f} s  {ratio:5.2f} × the faster bare encode", flush=True)
+
+
+def peak_memory(tokenizer_file, corpus, name):
+    jobs(Tokenizer.from_file(tokenizer_file), corpus)[name]()
+    # getrusage would start from the parent's peak, which survives exec.
+    [line] = [one for one in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in one]
+    return int(line.split()[1]) * 1024 / 1e6
+
+
+def print_memory(tokenizer_file, small, large):
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+        for name in ("tokenize_dataset", "measure"):
+            low, high = (
+                pool.submit(peak_memory, tokenizer_file, corpus, name).result()
+                for corpus in (small, large)
+            )
+            print(
+                f"{name:<18}peak {low:.0f} MB, then {high:.0f} MB: {high / low:.2f} ×", flush=True
+            )
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", nargs=-1, type=click.Path(path_type=Path))
+@click.option("-t", "--tokenizer", default="gpt2", help="A Hub name.")
+@click.option("--megabytes", default=20.0, help="The input; memory is also taken at ten times it.")
+@click.option("--repeats", default=5)
+@click.option("--memory/--no-memory", default=True, help="Needs Linux.")
+def main(corpus, tokenizer, megabytes, repeats, memory):
+    manual = [line for topic in topics.values() for line in topic.splitlines() if line.strip()]
+    lines = list(read_documents(corpus)) if corpus else manual
+    tokenizer_file = hf_hub_download(tokenizer, "tokenizer.json")
+    with tempfile.TemporaryDirectory() as folder:
+        small = write_corpus(Path(folder, "small.txt"), lines, megabytes)
+        print(f"{tokenizer} on {megabytes:g} MB, best of {repeats}", flush=True)
+        print_times(tokenizer_file, small, repeats)
+        if memory:
+            large = write_corpus(Path(folder, "large.txt"), lines, 10 * megabytes)
+            print(f"Memory at {megabytes:g} MB and at {10 * megabytes:g} MB", flush=True)
+            print_memory(tokenizer_file, small, large)
+
+
+if __name__ == "__main__":
+    main()

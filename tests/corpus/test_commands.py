@@ -1,0 +1,83 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zoo
+
+from tokenseam import Report, measure
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    for name, text in {"en.txt": "a cat", "he.txt": "חתול", "lang=he/en.txt": "a dog"}.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, "utf-8")
+
+
+def test_report_prints_and_saves(run):
+    result = run("report", "en.txt", "he.txt", "-r", "en", "-o", "r.yaml", "-o", "r.csv")
+    expected = measure("gpt2", {"en": ["a cat"], "he": ["חתול"]}, reference="en")
+    assert result.output == f"{expected}\n"
+    assert Report.load("r.yaml") == expected
+    assert Path("r.csv").read_text().count("\n") == 3
+    assert "ח²" in run("report", "he.txt", "--examples").output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "documents"),
+    [
+        (["pets=en.txt", "pets=he.txt"], {"pets": 2}),
+        (["en.txt", "lang=he/en.txt"], {"en.txt": 1, "lang=he/en.txt": 1}),
+        (["lang=he", "*.txt"], {"lang=he": 1, "*.txt": 2}),
+    ],
+)
+def test_how_corpora_are_named(run, arguments, documents):
+    run("report", *arguments, "-o", "r.json")
+    assert {row.corpus: row.documents for row in Report.load("r.json").rows} == documents
+
+
+def test_saved_runs_are_combined_and_plotted(run):
+    run("report", "en.txt", "-o", "a.yaml")
+    run("report", "he.txt", "-o", "b.json")
+    loaded = run("report", "--load", "a.yaml", "--load", "b.json", "-r", "en", "-o", "r.svg")
+    assert loaded.output == run("report", "en.txt", "he.txt", "-r", "en").output
+    assert "relative to en" in Path("r.svg").read_text("utf-8")
+    assert "old/en" in run("report", "--load", "old=a.yaml", "lang=he/en.txt").output
+
+
+def test_tokenize(run):
+    Path("a.jsonl").write_text('{"body": "a cat"}', "utf-16")
+    options = "-t gpt2 -o a.bin --dtype uint16 --field body --encoding utf-16 --end-token"
+    result = run("tokenize", "a.jsonl", *options.split(), "<|endoftext|>")
+    assert result.output == "Wrote 3 tokens to a.bin\n"
+    assert np.fromfile("a.bin", "<u2").tolist() == [64, 3797, 50256]
+
+
+def test_tokenize_between_pipes(tmp_path):
+    arguments = ["-m", "tokenseam", "tokenize", "/dev/stdin", "-t", "gpt2", "-o", "/dev/stdout"]
+    done = subprocess.run([sys.executable, *arguments], input=b"a cat", capture_output=True)
+    assert np.frombuffer(done.stdout, "<u4").tolist() == zoo.library_ids("gpt2", "a cat")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("report", "nothing to report on"),
+        ("report missing.txt", "No file or folder matches 'missing.txt'"),
+        ("report en=", "lacks a name or a path"),
+        ("report en.txt -r english", "not among the corpora"),
+        ("report en.txt -o r.pdf", "Cannot tell the format"),
+        ("report en.txt -o missing/r.csv", "folder is missing"),
+        ("report en.txt -o en.txt", "also an input"),
+        ("report --load missing.yaml", "no report at"),
+        ("report en.txt --scheduler nonsense://", "No Dask scheduler answers"),
+        ("tokenize en.txt -t gpt2 -o en.txt", "also an input"),
+        ("tokenize en.txt -t gpt2 -o missing/a.bin", "Cannot write missing/a.bin"),
+    ],
+)
+def test_a_mistake_is_one_line(run, arguments, message):
+    result = run(*arguments.split())
+    [line] = result.output.splitlines()
+    assert (result.exit_code, message in line) == (1, True)

@@ -1,0 +1,181 @@
+import gzip
+import os
+import subprocess
+import sys
+import threading
+from itertools import chain, count, islice
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tokenseam.corpus import reading, sharding
+from tokenseam.corpus.reading import Reader, read_documents
+
+
+def read(corpus, **options):
+    return list(read_documents(corpus, **options))
+
+
+def written(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(gzip.compress(content) if path.suffix.lower() == ".gz" else content)
+    return path
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("name", ["a.txt", "a.TXT.GZ", "a", "a.jsonl", "a.JSONL.gz", "a.json.gz"])
+def test_every_way_of_saving_gives_the_same_documents(tmp_path, name, end, encoding):
+    lines = ["  één\t", "", " ", "two\u2028still two"]
+    if "json" in name.lower():
+        lines = ['{"text": "één"}', "", " ", '{"id": 2, "text": "two\u2028still two"}']
+    path = written(tmp_path / name, end.join(lines).encode(encoding))
+    assert read(path) == ["één", "two\u2028still two"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"keep_whitespace": True}, [" a\n", "\n", "b \n"]),
+        ({"whole_files": True}, ["a\n\nb"]),
+        ({"whole_files": True, "keep_whitespace": True}, [" a\n\nb \n"]),
+    ],
+)
+def test_options(tmp_path, options, expected):
+    assert read(written(tmp_path / "a.txt", b"\xef\xbb\xbf a\r\n\r\nb \r\n"), **options) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1255"])
+def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
+    path = written(tmp_path / "a.txt", "שלום\nעולם".encode(encoding))
+    with pytest.raises(ValueError, match=r"a\.txt, line 1: .* option encoding"):
+        read(path)
+    assert read(path, encoding=encoding) == ["שלום", "עולם"]
+
+
+def test_strings_and_json_fields_are_taken_as_they_are(tmp_path):
+    path = written(tmp_path / "a.jsonl", b'{"body": " a\\nb "}\n{"body": ""}')
+    assert read(path, field="body") == read([" a\nb ", ""]) == [" a\nb ", ""]
+    assert read([str(path)]) == [str(path)]
+
+
+def test_a_stream_is_not_read_ahead():
+    assert list(islice(read_documents(map(str, count())), 2)) == ["0", "1"]
+
+
+def test_order_of_folders_globs_and_lists(tmp_path):
+    for name in ["b.txt", "sub/c.txt", "a[1].txt", ".git/d.txt", ".DS_Store"]:
+        written(tmp_path / name, name.encode())
+    (tmp_path / "sub" / "loop").symlink_to(tmp_path / "sub")
+    everything = ["a[1].txt", "b.txt", "sub/c.txt"]
+    assert read(tmp_path) == read(str(tmp_path)) == everything
+    assert read(f"{tmp_path}/*.txt") == read(tmp_path.glob("*.txt")) == everything[:2]
+    assert read([tmp_path / "b.txt", tmp_path / "a[1].txt"]) == ["b.txt", "a[1].txt"]
+
+
+def test_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=["a\nb"], daemon=True).start()
+    assert read(pipe) == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["missing.txt", "missing/*.txt", "", "a long text " * 100])
+def test_a_missing_input_is_reported_before_reading(name):
+    with pytest.raises(FileNotFoundError, match="No file or folder matches"):
+        read_documents(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", b"fine\r" * 50_000 + b"caf\xe9\n", "line 50001: the bytes are not utf-8"),
+        ("a.txt.gz", b"fine\n\xff", "line 2: the bytes are not utf-8"),
+        ("a.jsonl", b'{"text": "a"}\n\n{"text": "b', "line 3: this is not valid JSON"),
+        ("a.jsonl", b"[" * 100_000, "line 1: this is not valid JSON"),
+        ("a.json", b'["a", "b"]', "line 1: this is not a JSON object"),
+        ("a.jsonl", b'{"body": "a"}', "line 1: there is no field “text”.* has “body”"),
+        ("a.jsonl", b'{"text": null}', "line 1: the field “text” holds null"),
+        ("a.jsonl", b'{"text": "\\ud83d"}', "line 1: .* lone surrogate"),
+    ],
+    ids=range(8),
+)
+def test_damage_is_reported_with_its_place(tmp_path, name, content, message):
+    with pytest.raises(ValueError, match=f"{name}, {message}"):
+        read(written(tmp_path / name, content))
+
+
+@pytest.mark.parametrize("content", [b"plain text", gzip.compress(b"some text\n" * 99)[:-9]])
+def test_a_broken_gzip_file(tmp_path, content):
+    (tmp_path / "a.gz").write_bytes(content)
+    with pytest.raises(ValueError, match=r"a\.gz, line \d+: this is not a whole gzip file"):
+        read(tmp_path / "a.gz")
+
+
+@pytest.mark.parametrize(
+    ("corpus", "error", "message"),
+    [
+        ([{"text": "a"}], TypeError, r"index 0 is of type dict.*dataset\['text'\]"),
+        (["a", None], TypeError, "index 1 is of type NoneType"),
+        (["a", "\ud800"], ValueError, "index 1 has a lone surrogate"),
+        ([Path(), "a"], TypeError, "mixes paths with str"),
+        ({"a", "b"}, TypeError, "no fixed order"),
+        ({"train": ["a"]}, TypeError, "type dict"),
+        (7, TypeError, "type int"),
+    ],
+)
+def test_what_is_not_a_corpus(corpus, error, message):
+    with pytest.raises(error, match=message):
+        read(corpus)
+
+
+def test_options_that_cannot_apply(tmp_path):
+    with pytest.raises(ValueError, match="no text encoding named 'hex'"):
+        read([], encoding="hex")
+    with pytest.raises(ValueError, match="JSON Lines"):
+        read(written(tmp_path / "a.jsonl", b"{}"), whole_files=True)
+
+
+def test_the_limit_is_exact(tmp_path):
+    longest = "a" * reading.MAX_DOCUMENT_CHARACTERS
+    assert read(written(tmp_path / "a.txt", f"{longest}\nb".encode())) == [longest, "b"]
+    for corpus in (written(tmp_path / "b.txt", f"{longest}a\n".encode()), [longest + "a"]):
+        with pytest.raises(ValueError, match="limit of 10,000,000 characters"):
+            read(corpus)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The caps are Linux's")
+@pytest.mark.parametrize("options", [{}, {"whole_files": True}])
+def test_a_gigabyte_line_is_refused_within_caps_on_memory_and_time(tmp_path, options):
+    with (tmp_path / "line.txt").open("wb") as stream:
+        stream.truncate(1 << 30)
+    program = f"""
+import resource
+from tokenseam.corpus.reading import read_documents
+pages = int(open("/proc/self/statm").read().split()[0])
+resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (200 << 20), -1))
+resource.setrlimit(resource.RLIMIT_CPU, (10, -1))
+list(read_documents("line.txt", **{options}))
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert b"ValueError: line.txt, line 1: the document is longer than the limit" in done.stderr
+
+
+@given(
+    st.lists(
+        st.sampled_from(["a", "שש", " ", "\n", "\r", "\r\n", "\ufeff", "\u0a0a"]), max_size=40
+    ),
+    st.integers(1, 12),
+    st.booleans(),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, keep, encoding):
+    path = written(tmp_path_factory.getbasetemp() / "shards.txt", "".join(parts).encode(encoding))
+    reader = Reader(keep_whitespace=keep, encoding=encoding)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sharding, "_SMALLEST_SHARD", size)
+        shards = list(sharding.plan_shards([path, path], reader, float("inf")))
+    stretches = [stretch for shard in shards for stretch in shard.stretches]
+    expected = read([path, path], keep_whitespace=keep, encoding=encoding)
+    assert list(chain.from_iterable(map(reader.read, stretches))) == expected
