@@ -41,8 +41,10 @@ def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
     for line_end in np.searchsorted(edges[:-1], [*line_ends, picture.end]).tolist():
         # A line break may overhang, or it could be left as a stretch of its own.
         overhang = int(picture.placement.text[edges[line_end] - 1] in "\r\n")
-        while columns[line_end] - columns[chosen[-1]] > width + overhang:
-            reach = columns[chosen[-1]] + np.array([width // 2, width])
+        while (rest := columns[line_end] - columns[chosen[-1]]) > width + overhang:
+            # The last stretch of a line gets a fair part of it, not one stray word.
+            most = min(width, rest * 3 // 4)
+            reach = columns[chosen[-1]] + np.array([most // 2, most])
             first, last = (np.searchsorted(columns, reach, "right") - 1).clip(chosen[-1] + 1)
             chosen.append(last - int(merits[first : last + 1][::-1].argmax()))
         if line_end > chosen[-1]:
