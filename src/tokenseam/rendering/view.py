@@ -5,7 +5,8 @@ from pathlib import Path
 
 from tokenseam._files import StrPath, write_text
 from tokenseam.rendering.drawing import Drawing
-from tokenseam.rendering.html.document import write_document
+from tokenseam.rendering.html.document import style_sheet, write_document
+from tokenseam.rendering.svg.document import write_svg
 from tokenseam.rendering.terminal import wants_color
 
 
@@ -36,19 +37,37 @@ class View:
             drawing.html_body, drawing.title, drawing.palette, page=page, stylesheet=stylesheet
         )
 
-    def save(self, path: StrPath, *, page: bool = True) -> None:
-        """Write the view to an `.html` file, whole or not at all.
+    def save(self, path: StrPath, *, page: bool = True, stylesheet: bool = True) -> None:
+        """Write a file, whole or not at all, in the format that its suffix names.
 
         Args:
-            path: The file. An existing one is replaced.
-            page: Write a whole page. `False` writes a fragment to include in another page.
+            path: An `.html` file; an `.svg` picture, for a README; or a `.css` file, for the style
+                sheet alone, which is the same for every view. An existing file is replaced.
+            page: For HTML, write a whole page. `False` writes a fragment to include in another.
+            stylesheet: For a fragment, as for `to_html`.
 
         Raises:
             ValueError: If the suffix names no format that a view can be saved in.
+
+        Example:
+            >>> from tempfile import TemporaryDirectory
+            >>> from tokenseam import EncodingVisualizer
+            >>> with TemporaryDirectory() as folder:
+            ...     EncodingVisualizer("hebrew-bpe").render("שלום").save(f"{folder}/shalom.svg")
         """
-        if Path(path).suffix.lower() not in (".html", ".htm"):
-            raise ValueError(f"Cannot tell the format of {path}. Use the suffix .html.")
-        write_text(path, self.to_html(page))
+        match Path(path).suffix.lower():
+            case ".html" | ".htm":
+                content = self.to_html(page, stylesheet=stylesheet)
+            case ".svg":
+                content = write_svg(self.to_html(stylesheet=False), self._drawing.title)
+            case ".css":
+                content = style_sheet() + "\n"
+            case _:
+                raise ValueError(
+                    f"Cannot tell the format of {path}. Use the suffix .html for a page, .svg for "
+                    "a picture or .css for the style sheet."
+                )
+        write_text(path, content)
 
     def _repr_html_(self) -> str:
         return self.to_html()

@@ -1,0 +1,1 @@
+"""Write a view as an SVG picture, with no browser at hand."""
