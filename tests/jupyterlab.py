@@ -31,7 +31,7 @@ class Lab:
         page.locator(".jp-Notebook .jp-Cell").first.wait_for()
 
     def run_cell(self, page, number):
-        page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+        page.locator("#jp-main-statusbar").get_by_text("| Idle").wait_for()
         page.locator(".jp-Notebook .jp-Cell .cm-content").nth(number).click()
         page.keyboard.press("Control+Enter")
 

@@ -36,8 +36,8 @@ class EncodingVisualizer:
     Example:
         >>> visualizer = EncodingVisualizer("gpt2")
         >>> visualizer("בני אדם 💩", legend=False, table=False)
-        gpt2 via tokenizers · 11 tokens · 9 characters · 3 split characters
-        ב│נ²│י│ ┆א²│ד│ם²│ ┆💩³
+        gpt2 via tokenizers · 13 tokens · 9 characters · 5 split characters
+        ב│נ²│י│ ┆א²│ד²│ם²│ ┆💩³
     """
 
     def __init__(

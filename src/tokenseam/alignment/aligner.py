@@ -4,7 +4,7 @@ import numpy as np
 
 from tokenseam.alignment.arrays import lengths_of, pick
 from tokenseam.alignment.matching import Coverage, match
-from tokenseam.alignment.normalization import Normalizer
+from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement, TokenTable
 from tokenseam.alignment.spelling import Spelling, spell
 from tokenseam.backends.base import Backend, Encoded
@@ -58,7 +58,7 @@ def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | 
     if encoded.unknown_text:
         return None
     tokens = TokenTable.look_up(encoded.ids, backend)
-    spelling = _spell(tokens, [entry.bytes for entry in tokens.entries], encoded)
+    spelling = _spell(tokens, [entry.bytes for entry in tokens.entries], encoded, {})
     if spelling.text != text:
         return None
     coverage = Coverage(spelling.first, spelling.stop)
@@ -67,25 +67,49 @@ def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | 
 
 def place_through_normalizer(backend: Backend, text: str, encoded: Encoded) -> Placement:
     tokens = TokenTable.look_up(encoded.ids, backend)
-    normalizer = Normalizer(backend)
+    trace, coverage = _match(text, tokens, encoded, Normalizer(backend), {})
+    if coverage.unaligned and encoded.offsets is not None:
+        # Two rare readings are worth a second try. A piece such as "##a" may have been typed as it
+        # is written, and a rule may have rewritten characters that the vocabulary lacks.
+        typed = {
+            index: text[start:end]
+            for index, (start, end) in enumerate(encoded.offsets().tolist())
+            if text[start:end] == tokens.entry(index).piece
+        }
+        second = _match(text, tokens, encoded, Normalizer(backend, spells_all=True), typed)
+        if _count_unaligned(second[1]) < _count_unaligned(coverage):
+            trace, coverage = second
+    return Placement(
+        text, tokens, encoded.from_template, coverage, trace, backend.keeps_spaces, backend.limit
+    )
+
+
+def _count_unaligned(coverage: Coverage) -> int:
+    return sum(len(stretch.tokens) for stretch in coverage.unaligned)
+
+
+def _match(
+    text: str, tokens: TokenTable, encoded: Encoded, normalizer: Normalizer, typed: dict[int, str]
+) -> tuple[Trace, Coverage]:
     trace = normalizer.trace(text, [entry.piece for entry in tokens.entries if entry.is_added])
     # The trace normalizes added tokens with the rest of the text, so they must be spelled alike.
     spellings = [
         _as_bytes(normalizer.inside_text(entry.piece)) if entry.is_added else entry.bytes
         for entry in tokens.entries
     ]
-    spelling = _spell(tokens, spellings, encoded)
-    coverage = match(text, trace, spelling, normalizer, encoded.offsets)
-    return Placement(
-        text, tokens, encoded.from_template, coverage, trace, backend.keeps_spaces, backend.limit
-    )
+    exceptions = {index: normalizer.inside_text(piece) for index, piece in typed.items()}
+    spelling = _spell(tokens, spellings, encoded, {**exceptions, **encoded.unknown_text})
+    return trace, match(text, trace, spelling, normalizer, encoded.offsets)
 
 
-def _spell(tokens: TokenTable, spellings: list[bytes], encoded: Encoded) -> Spelling:
+def _spell(
+    tokens: TokenTable, spellings: list[bytes], encoded: Encoded, exceptions: dict[int, str]
+) -> Spelling:
+    """Join the spelling of each token's entry, or the text that `exceptions` has for its index."""
     pieces = pick(spellings, tokens.places)
     lengths = lengths_of(spellings)[tokens.places]
-    for index in np.flatnonzero(tokens.is_kind("unknown")).tolist():
-        pieces[index] = _as_bytes(encoded.unknown_text.get(index, "")) or _UNTRACEABLE
+    for index in {*np.flatnonzero(tokens.is_kind("unknown")).tolist(), *exceptions}:
+        pieces[index] = _as_bytes(exceptions.get(index, "")) or _UNTRACEABLE
         lengths[index] = len(pieces[index])
     pieces[encoded.from_template], lengths[encoded.from_template] = b"", 0
     return spell(b"".join(pieces.tolist()), lengths)

@@ -22,11 +22,14 @@ _LIGATURE = regex.compile(
     | \u0ccd(?=[\u0c95-\u0cb9])           # Kannada conjuncts
     | \u0a4d(?=[ਯਰਵਹ])                    # Gurmukhi subjoined letters
     | \u0dca\u200d(?=[\u0d9a-\u0dc6])     # Sinhala conjuncts
+    | [\u1000-\u109f](?=\p{Mc})           # Myanmar vowel signs and tone marks
     | க்(?=ஷ) | [ஸஶ]்(?=ரீ)                # Tamil ksha and shri
     """,
     regex.VERBOSE,
 )
-_is_in_ligature = CharacterTest(lambda char: char in "ل\u0ccd\u0a4d\u0dca\u0bcd")
+_is_in_ligature = CharacterTest(
+    lambda char: char in "ل\u0ccd\u0a4d\u0dca\u0bcd" or "\u1000" <= char <= "\u109f"
+)
 
 
 def grapheme_starts(codes: Codes) -> Flags:

@@ -97,6 +97,13 @@ class _Matcher:
 
         for found in recovery.differences:
             head, tail = starts[found.groups.start], ends[found.groups.stop - 1] - 1
+            if found.is_explained:
+                within = traced[found.traced.start : found.traced.stop]
+                kept = unique_positions(within, list(spelled[head : tail + 1]))
+                if -1 not in kept:  # The rule only removed characters.
+                    kept_content = self.traced_content[found.traced.start :][kept]
+                    self.partner[self.spelled_content[head : tail + 1]] = kept_content
+                    continue
             if found.traced:
                 # Pairing the ends keeps the whitespace around the stretch on its own side.
                 self.partner[self.spelled_content[tail]] = self.traced_content[found.traced[-1]]

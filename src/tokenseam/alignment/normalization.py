@@ -6,7 +6,7 @@ the tokens.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -54,21 +54,22 @@ class _Output(NamedTuple):
 class Normalizer:
     """Asks a backend about short samples; its memory lasts for one text."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, *, spells_all: bool = False) -> None:
         self._backend = backend
+        self._spellable: Callable[[str], str] = str if spells_all else backend.drop_unspellable
         self._opening = backend.normalize(_FRAME)
         self._closing = backend.normalize(2 * _FRAME).removeprefix(self._opening)
         self.inside_text = cache(self._inside_text)
 
     def as_whole_text(self, sample: str) -> str:
-        return self._backend.drop_unspellable(self._backend.normalize(sample))
+        return self._spellable(self._backend.normalize(sample))
 
     def _inside_text(self, sample: str) -> str:
         framed = self._backend.normalize(_FRAME + sample + _FRAME)
         if not (framed.startswith(self._opening) and framed.endswith(self._closing)):
             return self.as_whole_text(sample)
         inner = framed[len(self._opening) : len(framed) - len(self._closing)]
-        return self._backend.drop_unspellable(inner)
+        return self._spellable(inner)
 
     def trace(self, text: str, added_tokens: Iterable[str] = ()) -> Trace:
         """Trace `text`. Added tokens are cut out first, so nothing merges with them."""

@@ -4,14 +4,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from tokenseam.alignment.arrays import any_between
 from tokenseam.alignment.wording import character_name, listing, quoted, spelled_out
 from tokenseam.backends.base import Entry
+from tokenseam.rendering.directions import RIGHT_TO_LEFT
 from tokenseam.rendering.picture import Look, Picture
-
-RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
 _REMARKS = {
     Look.UNKNOWN: "unknown: the model does not see this text",

@@ -8,9 +8,11 @@ import numpy as np
 
 from tokenseam.alignment.annotations import Annotation, describe
 from tokenseam.backends.base import Ints
+from tokenseam.rendering.directions import is_mixed
 
 MOST_LANES = 100
 LONGEST_LABEL = 40
+_PHRASE = 16
 
 
 class Bar(NamedTuple):
@@ -22,7 +24,7 @@ class Bar(NamedTuple):
     annotation: Annotation
 
 
-def stack_in_lanes(annotations: Sequence[Annotation], grapheme_edges: Ints) -> list[Bar]:
+def stack_in_lanes(annotations: Sequence[Annotation], text: str, grapheme_edges: Ints) -> list[Bar]:
     starts = np.searchsorted(grapheme_edges, [one.start for one in annotations], "right") - 1
     ends = np.searchsorted(grapheme_edges, [one.end for one in annotations])
     # Each lane is the sorted edges of what it holds, counted in graphemes.
@@ -33,7 +35,13 @@ def stack_in_lanes(annotations: Sequence[Annotation], grapheme_edges: Ints) -> l
         annotation, start, end = annotations[index], int(starts[index]), int(ends[index])
         # A label can be longer than its bar. The margin keeps touching bars from reading as one.
         reach = max(end, start + min(len(annotation.label), LONGEST_LABEL)) + 0.5
-        lane = next((i for i, taken in enumerate(lanes) if _is_free(taken, start, reach)), None)
+        origin = start
+        # Where directions mix, a long label can hang over text from either side of its bar.
+        if (overhang := int(reach) - end) and is_mixed(
+            text[annotation.start : annotation.end + overhang]
+        ):
+            origin, reach = start - _PHRASE, reach + _PHRASE
+        lane = next((i for i, taken in enumerate(lanes) if _is_free(taken, origin, reach)), None)
         if lane is None:
             lane = len(lanes)
             lanes.append([])
@@ -42,7 +50,7 @@ def stack_in_lanes(annotations: Sequence[Annotation], grapheme_edges: Ints) -> l
                 f"More than {MOST_LANES} annotations or their labels overlap at "
                 f"{describe(annotation)}. Draw fewer at a time."
             )
-        insort(lanes[lane], start)
+        insort(lanes[lane], origin)
         insort(lanes[lane], reach)
         bars.append(Bar(int(grapheme_edges[start]), int(grapheme_edges[end]), lane, annotation))
     return sorted(bars, key=lambda bar: (bar.start, bar.lane))

@@ -65,7 +65,7 @@ class Picture:
             self.drawn_tokens = min(self.drawn_tokens, int(reached))
         self.end = int(self.runs.edges[self.drawn_runs])
         drawn = [one for one in annotations if one.start < min(one.end, self.end)]
-        self.bars = stack_in_lanes(drawn, self.runs.grapheme_edges)
+        self.bars = stack_in_lanes(drawn, placement.text, self.runs.grapheme_edges)
 
     @cached_property
     def looks(self) -> Ints:

@@ -3,7 +3,7 @@
 from functools import cache
 
 from tokenseam.alignment.wording import defused
-from tokenseam.rendering.html.blocks import direction_of
+from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.lanes import LONGEST_LABEL, Bar
 from tokenseam.rendering.picture import Picture

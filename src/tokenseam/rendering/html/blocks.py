@@ -4,15 +4,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from tokenseam.backends.base import Ints
-from tokenseam.rendering.descriptions import RIGHT_TO_LEFT
+from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.picture import Picture
 
 # Browsers take quadratic time to lay out a block with very many elements.
 _MOST_RUNS_IN_BLOCK = 1_000
-_STRONG = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
 
 class Block(NamedTuple):
@@ -21,12 +19,6 @@ class Block(NamedTuple):
     start: int
     end: int
     direction: str
-
-
-def direction_of(text: str, start: int, end: int) -> str | None:
-    """Return the direction of the first letter in `text[start:end]` that has one."""
-    strong = _STRONG.search(text, start, end)
-    return None if strong is None else "rtl" if RIGHT_TO_LEFT.match(strong[0]) else "ltr"
 
 
 def find_blocks(picture: Picture, further_cuts: Iterable[int] = ()) -> list[Block]:

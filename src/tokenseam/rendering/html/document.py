@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Callable
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -43,7 +43,8 @@ _templates.filters["table_body"] = _table_body
 @cache
 def style_sheet() -> str:
     """Return the rules that every view shares, on one line."""
-    source = (files(__package__) / "templates" / "view.css").read_text(encoding="utf-8")
+    sheets = sorted(Path(__file__).with_name("templates").glob("*.css"), reverse=True)
+    source = "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     compact = " ".join(re.sub(r"/\*.*?\*/", "", source, flags=re.DOTALL).split())
     return re.sub(r" ?([{};]) ?|([:,]) ", lambda found: found[1] or found[2], compact)
 

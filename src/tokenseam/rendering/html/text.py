@@ -9,9 +9,10 @@ import numpy as np
 
 from tokenseam.alignment.wording import count
 from tokenseam.rendering.descriptions import piece_text
+from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.appearance import chip_style
 from tokenseam.rendering.html.bars import BarWriter, room_for
-from tokenseam.rendering.html.blocks import Block, direction_of, find_blocks
+from tokenseam.rendering.html.blocks import Block, find_blocks
 from tokenseam.rendering.html.segments import Segments
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.tooltips import Tooltips

@@ -1,0 +1,120 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import tiktoken
+import transformers
+import zoo
+from huggingface_hub import hf_hub_download
+
+from tokenseam import EncodingVisualizer
+
+TEXT = "Tel Aviv 💩"
+
+
+def ids(tokenizer):
+    return list(EncodingVisualizer(tokenizer).align(TEXT).ids)
+
+
+def header(tokenizer):
+    return repr(EncodingVisualizer(tokenizer).render(TEXT)).split(" · ")[0]
+
+
+def test_a_hub_name():
+    assert ids("gpt2") == zoo.library_ids("gpt2", TEXT)
+    assert header("gpt2") == "gpt2 via tokenizers"
+
+
+def test_a_hub_model_without_tokenizer_json():
+    name = "dslim/bert-base-NER"
+    assert ids(name) == transformers.AutoTokenizer.from_pretrained(name).encode(TEXT)
+    assert header(name) == f"{name} via transformers"
+
+
+def test_a_file_and_its_folder(tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    file = folder / "tokenizer.json"
+    file.write_text(zoo.load("bert").to_str(), encoding="utf-8-sig")
+    for form in (file, str(file), folder):
+        assert ids(form) == zoo.library_ids("bert", TEXT)
+        assert header(form) == "mine via tokenizers"
+
+
+def test_a_sentencepiece_file_and_its_folder(tmp_path):
+    shutil.copy(hf_hub_download(zoo.HUB["t5"], "spiece.model"), tmp_path)
+    assert ids(tmp_path / "spiece.model") == ids(tmp_path) == zoo.library_ids("sp-t5", TEXT)
+    assert ids(zoo.MISTRAL_MODEL) == zoo.library_ids("sp-mistral", TEXT)
+
+
+def test_a_folder_of_a_byte_tokenizer(tmp_path):
+    zoo.load("byt5").save_pretrained(tmp_path)
+    assert ids(tmp_path) == zoo.library_ids("byt5", TEXT)
+
+
+@pytest.mark.parametrize("name", ["tiktoken:r50k_base", "tiktoken:davinci"])
+def test_tiktoken_names(monkeypatch, name):
+    # r50k_base is GPT-2's vocabulary; registering it spares the download.
+    monkeypatch.setitem(tiktoken.registry.ENCODINGS, "r50k_base", zoo.load("tiktoken"))
+    assert ids(name) == zoo.library_ids("gpt2", TEXT)
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "error", "message"),
+    [
+        ("missing/tokenizer.json", FileNotFoundError, "no tokenizer file or folder"),
+        ("./missing", FileNotFoundError, "no tokenizer file or folder"),
+        ("", ValueError, "name is empty"),
+        ("tiktoken:nothing", ValueError, "o200k_base"),
+        (None, TypeError, "offsets.*NoneType"),
+        (str.split, TypeError, "offsets"),
+    ],
+)
+def test_what_is_no_tokenizer(tokenizer, error, message):
+    with pytest.raises(error, match=message):
+        EncodingVisualizer(tokenizer)
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "spiece.model"])
+@pytest.mark.parametrize("content", [b"", b'{"model": ', b"\xff\xfe\x00"])
+def test_a_damaged_file(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=f"{name} is not a"):
+        EncodingVisualizer(tmp_path / name)
+
+
+def test_a_folder_without_a_tokenizer(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"has no tokenizer\.json"):
+        EncodingVisualizer(tmp_path)
+
+
+def test_a_tokenizer_without_offsets():
+    with pytest.raises(TypeError, match="CanineTokenizer gives no offsets"):
+        EncodingVisualizer(transformers.CanineTokenizer())
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentencepiece", None)
+    with pytest.raises(ImportError, match=r"tokenseam\[sentencepiece\]"):
+        EncodingVisualizer(zoo.MISTRAL_MODEL)
+
+
+def test_code_in_a_model_folder_is_never_run(tmp_path):
+    (tmp_path / "custom.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (tmp_path / "tokenizer_config.json").write_text(
+        '{"tokenizer_class": "Custom", "auto_map": {"AutoTokenizer": ["custom.Custom", null]}}'
+    )
+    with pytest.raises(ValueError, match="Load it yourself"):
+        EncodingVisualizer(tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_drawing_loads_no_heavy_library():
+    program = (
+        "import sys, tokenseam; tokenseam.EncodingVisualizer('hebrew-bpe')('a', table=False);"
+        "print({'transformers', 'matplotlib', 'ipywidgets', 'IPython'} & set(sys.modules))"
+    )
+    environment = os.environ | {"HF_HUB_OFFLINE": "1"}
+    output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert output.splitlines()[-1] == "set()"

@@ -1,0 +1,158 @@
+"""What Chromium makes of a view."""
+
+import json
+import re
+
+import pytest
+import zoo
+from tooltip import hover_and_read
+
+RUNS = ".tokenized-text :is(.even-token, .odd-token, .non-token)"
+BOXES = "elements => elements.map(element => element.getBoundingClientRect().toJSON())"
+
+
+def load(page, text, *args, family="gpt2", sheet=True, host="", **options):
+    view = zoo.visualizer(family).render(text, *args, **options)
+    page.set_content(f"<!doctype html><meta charset=utf-8>{host}{view.to_html(stylesheet=sheet)}")
+
+
+def boxes(page, selector):
+    return page.locator(selector).evaluate_all(BOXES)
+
+
+def style(locator, name):
+    return locator.evaluate("(element, name) => getComputedStyle(element)[name]", name)
+
+
+def test_hovering_a_split_character_on_a_saved_page(page, tmp_path):
+    zoo.visualizer("gpt2").render("בני אדם 💩").save(file := tmp_path / "view.html")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(file.as_uri())
+    tooltip = hover_and_read(page, page.locator(".multi-token").last)
+    assert re.findall(r"id (\d+)", tooltip) == ["12520", "240", "102"]
+    assert requests == [file.as_uri()]
+
+
+@pytest.mark.parametrize("corner", ["top:0;left:0", "bottom:0;right:0"])
+def test_no_box_or_window_edge_clips_a_tooltip(page, corner):
+    host = f"<div style='position:absolute;{corner};overflow:hidden;height:36px'>"
+    load(page, "👩🏽‍🚀", host=host, header=False, legend=False, table=False)
+    assert hover_and_read(page, page.locator(".multi-token")).startswith("10 tokens")
+
+
+@pytest.mark.parametrize(
+    "text", ["ok 👩🏽‍🚀", "किताब", "שָׁלוֹם", "السلام", "ಕ್ಷಮೆ ශ්‍රී ஸ்ரீ", "ខ្មែរ น้ำ 🇯🇵"]
+)
+def test_text_is_shaped_as_plain_text_is(page, text):
+    load(page, text, [(1, 3, "X")])
+    page.locator(".tokenized-text").evaluate(
+        "(root, text) => root.appendChild(document.createElement('span')).textContent = text", text
+    )
+    runs, [plain] = boxes(page, RUNS), boxes(page, ".tokenized-text > span")
+    width = max(box["right"] for box in runs) - min(box["left"] for box in runs)
+    assert width == pytest.approx(plain["width"], abs=1)
+    assert min(box["width"] for box in runs) > 1
+
+
+def test_every_run_of_every_language_can_be_hovered(page, data_dir):
+    articles = json.loads((data_dir / "udhr" / "article1.json").read_text(encoding="utf-8"))
+    load(page, "\n".join(article["text"] for article in articles.values()))
+    hidden = "runs => runs.filter(run => run.getBoundingClientRect().width < 1).map(run => run.textContent)"
+    assert page.locator(RUNS).evaluate_all(hidden) == []
+
+
+@pytest.mark.parametrize("sheet", [True, False])
+def test_invisible_characters_can_be_seen_and_lines_stay(page, sheet):
+    load(page, "one\n\ntwo\tthree\r\n\xa0x\u200by\0z\u200d", sheet=sheet)
+    runs = boxes(page, RUNS)
+    assert min(box["width"] for box in runs) > 3
+    assert len({round(box["top"] / 10) for box in runs}) == 4
+    assert boxes(page, ".tokenized-text")[0]["height"] == pytest.approx(4 * 36, abs=4)
+
+
+def test_a_mark_names_its_character(page):
+    load(page, "a\u200bb")
+    assert "U+200B zero width space" in hover_and_read(page, page.locator(RUNS).nth(1))
+
+
+def test_each_line_takes_its_own_direction_despite_chips_and_labels(page):
+    load(page, "שלום\nhello", [(0, 4, "WORD")], family="xlmr")
+    lines = page.locator(".tokenized-text > div").all()
+    assert [style(line, "direction") for line in lines] == ["rtl", "ltr"]
+
+
+def test_a_forced_direction(page):
+    load(page, "GPT-2 הוא מודל שפה.", direction="rtl")
+    runs = boxes(page, RUNS)
+    assert runs[0]["left"] > 800
+    assert runs[-1]["left"] == min(box["left"] for box in runs)
+
+
+def test_an_override_reverses_nothing_outside_its_line_or_label(page):
+    load(page, "a\u202eb\none two three", [(4, 7, "a\u202eb")])
+    lefts = [box["left"] for box in boxes(page, f".tokenized-text > div:last-child {RUNS[16:]}")]
+    assert lefts == sorted(set(lefts))
+    assert "\u202e" not in page.locator(".ts-label").inner_text()
+
+
+@pytest.mark.parametrize("text", ["Prose wraps to fit. " * 35, "x" * 700, " " * 700])
+def test_text_wraps(page, text):
+    load(page, text)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 900
+    assert boxes(page, ".tokenized-text")[0]["height"] > 100
+
+
+@pytest.mark.parametrize("text", ["one שלום עולם two " * 6, "אחת New York שתיים " * 6])
+def test_labels_start_at_their_bars_and_never_collide(page, text):
+    words = list(re.finditer(r"\w+", text))
+    annotations = [(*word.span(), f"LABEL-{i}") for i, word in enumerate(words)]
+    load(page, text, annotations)
+    for width in range(300, 460, 13):
+        page.set_viewport_size({"width": width, "height": 700})
+        labels, runs = boxes(page, ".ts-label"), boxes(page, RUNS)
+        firsts = boxes(page, f".ts-label + {RUNS[16:]}")
+        for word, label, first in zip(words, labels, firsts, strict=True):
+            side = "left" if word[0].isascii() else "right"
+            assert label[side] == pytest.approx(first[side], abs=1)
+            assert 0 < label["top"] - first["bottom"] < 150
+            assert sum(overlap(label, other) for other in labels + runs) == 1
+
+
+def overlap(a, b):
+    across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+    return across > 0 and min(a["bottom"], b["bottom"]) > max(a["top"], b["top"])
+
+
+def test_the_host_page_is_unchanged(page):
+    host = "<p class='token annotation even-token multi-token tokenized-text' title=t>host</p>"
+    everything = "p => [...getComputedStyle(p)].map(n => getComputedStyle(p).getPropertyValue(n))"
+    page.set_content(f"<!doctype html>{host}")
+    before = page.locator("p").evaluate(everything)
+    load(page, "a 💩", [(0, 1, "A")], host=host)
+    assert page.locator("p").evaluate(everything) == before
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("even-token", "odd-token", "non-token", "multi-token", "unknown-token", "special-token"),
+        *("annotation", "tokenized-text", "tokenseam"),
+    ],
+)
+def test_a_users_rule_wins_on_a_page(page, name):
+    html = zoo.visualizer("bert").render("a b\u200b 한 💩", [(0, 1, "A")]).to_html(page=True)
+    rule = f"<style>.{name}{{background:rgb(1,2,3);border-bottom:7px solid;font-size:31px}}</style>"
+    page.set_content(html.replace("</head>", f"{rule}</head>"))
+    elements = page.locator(f".{name}").all()
+    names = ("backgroundColor", "borderBottomWidth", "fontSize")
+    assert {tuple(style(e, n) for n in names) for e in elements} == {
+        ("rgb(1, 2, 3)", "7px", "31px")
+    }
+
+
+def test_the_table_opens_from_the_keyboard(page):
+    load(page, "a 💩")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert page.get_by_role("cell", name="20 F0 9F").is_visible()
