@@ -13,6 +13,15 @@ if TYPE_CHECKING:
     from tokenseam.alignment.annotations import Annotation as Annotation
     from tokenseam.alignment.model import Alignment as Alignment
     from tokenseam.alignment.model import Token as Token
+    from tokenseam.comparison import compare as compare
+    from tokenseam.corpus.datasets import tokenize_dataset as tokenize_dataset
+    from tokenseam.explorer import explore as explore
+    from tokenseam.rendering.view import View as View
+    from tokenseam.report import Report as Report
+    from tokenseam.report import measure as measure
+    from tokenseam.training.sequence_bpe import SequenceBPE as SequenceBPE
+    from tokenseam.training.text_bpe import train_bpe as train_bpe
+    from tokenseam.visualizer import EncodingVisualizer as EncodingVisualizer
 
 # A name's module is imported on first use, so that nobody waits for parts they do not need.
 _MODULES = {

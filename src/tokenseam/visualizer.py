@@ -1,17 +1,21 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Unpack
 
-from tokenseam.alignment.aligner import align_text
-from tokenseam.alignment.annotations import Converter, read_annotations
+from tokenseam.alignment.annotations import Converter, read_sets
+from tokenseam.alignment.decoding import align_ids
+from tokenseam.alignment.inputs import Input, Reading, align_input
 from tokenseam.alignment.model import Alignment
+from tokenseam.alignment.parts import Text
+from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.loading import load_backend
-from tokenseam.rendering.colors import make_palette
+from tokenseam.backends.sequence_backend import SymbolNames
 from tokenseam.rendering.drawing import SingleDrawing
-from tokenseam.rendering.options import Direction, Options
+from tokenseam.rendering.options import AppearanceOptions, Direction, Options, make_options
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.scores import read_scores
 from tokenseam.rendering.view import View, show
 
 
@@ -21,7 +25,7 @@ class EncodingVisualizer:
     Args:
         tokenizer: A tokenizer from tokenizers, transformers, tiktoken or sentencepiece; a path to
             a `tokenizer.json`, a `.model` file or a model folder; a Hub name;
-            `"tiktoken:<encoding or model>"`; or the bundled `"hebrew-bpe"`.
+            `"tiktoken:<encoding or model>"`; the bundled `"hebrew-bpe"`; or a `SequenceBPE`.
         default_to_notebook: Whether a call shows the view. If not, it returns an HTML page.
         annotation_converter: Turns each of your own annotations into an `Annotation`, or into any
             other form that `render` takes.
@@ -56,7 +60,7 @@ class EncodingVisualizer:
 
     def __call__(
         self,
-        text: str,
+        text: Input,
         annotations: Iterable[Any] | None = None,
         default_to_notebook: bool | None = None,
         **options: Any,
@@ -64,7 +68,7 @@ class EncodingVisualizer:
         """Show the tokens of `text`: as HTML in a notebook, and as text anywhere else.
 
         Args:
-            text: The text.
+            text: As for `align`.
             annotations: As for `render`.
             default_to_notebook: Overrides the visualizer's setting for this call.
             **options: Any option of `render`.
@@ -80,87 +84,165 @@ class EncodingVisualizer:
 
     def align(
         self,
-        text: str,
+        text: Input,
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
+        pair: Text | None = None,
+        add_generation_prompt: bool = False,
+        chat_template: str | None = None,
+        symbol_names: SymbolNames | None = None,
     ) -> Alignment:
         """Find the tokens that cover each character of `text`.
 
         Args:
-            text: The text.
+            text: A string; a list of words that are already split; a list of chat messages; or,
+                for a `SequenceBPE`, a sequence of integers.
             add_special_tokens: Add the tokens that the tokenizer puts around a text, like `[CLS]`.
+                A chat gets none beyond what its template writes.
             split_special_tokens: Read special tokens typed in the text as plain text. `None`
                 follows the tokenizer's own setting.
+            pair: A second text, or list of words. Its positions go on from the end of the first.
+            add_generation_prompt: End a chat with the opening of the assistant's turn.
+            chat_template: A Jinja template to use in place of the tokenizer's own.
+            symbol_names: What to call a `SequenceBPE`'s integers: a dict, a list or a function.
 
         Raises:
-            ValueError: If the text has a lone surrogate, or the tokenizer cannot encode it.
+            ValueError: If the text has a lone surrogate, the tokenizer cannot encode it, or a
+                chat has no template.
 
         Example:
             >>> alignment = EncodingVisualizer("bert-base-uncased").align("Otters nap.")
             >>> [token.piece for token in alignment.tokens]
             ['[CLS]', 'otter', '##s', 'nap', '.', '[SEP]']
         """
-        placement = align_text(
-            self._backend,
-            text,
-            add_special_tokens=add_special_tokens,
-            split_special_tokens=split_special_tokens,
+        reading = Reading(
+            add_special_tokens,
+            split_special_tokens,
+            pair,
+            add_generation_prompt,
+            chat_template,
+            symbol_names,
         )
-        return Alignment(placement)
+        return Alignment(align_input(self._backend, text, reading)[0], self._converter)
 
     def render(
         self,
-        text: str,
+        text: Input,
         annotations: Iterable[Any] | None = None,
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
+        pair: Text | None = None,
+        add_generation_prompt: bool = False,
+        chat_template: str | None = None,
+        symbol_names: SymbolNames | None = None,
         direction: Direction = "auto",
         max_tokens: int | None = 25_000,
-        header: bool = True,
-        legend: bool = True,
-        notes: bool = True,
-        table: bool = True,
-        colors: Mapping[str, str] | None = None,
-        label_colors: Mapping[str, str] | None = None,
+        scores: Iterable[float | None] | None = None,
+        **appearance: Unpack[AppearanceOptions],
     ) -> View:
-        """Draw the tokens of `text`.
+        """Draw the tokens of `text`. The options that say how to read it are those of `align`.
 
         Args:
-            text: The text.
+            text: As for `align`.
             annotations: Labelled stretches, which may nest and overlap: `Annotation`s,
                 `(start, end, label)` tuples, dicts from a transformers NER pipeline or spaCy spans.
+                A dict of such lists draws named sets, such as gold and predicted.
             add_special_tokens: As for `align`.
             split_special_tokens: As for `align`.
+            pair: As for `align`.
+            add_generation_prompt: As for `align`.
+            chat_template: As for `align`.
+            symbol_names: As for `align`.
             direction: `"ltr"` or `"rtl"` for every line; `"auto"` follows each line's first letter.
             max_tokens: The most tokens to draw; `None` draws all. The counts cover the whole text.
-            header: Show the tokenizer's name and the counts.
-            legend: Explain the marks in use.
-            notes: Show the alignment's notes.
-            table: List the first tokens in a table, folded in HTML.
-            colors: HTML colours for any of `"even"`, `"odd"`, `"split"`, `"unknown"`, `"special"`
-                and `"dropped"`, as hex, `rgb()`, `rgba()` or CSS names.
-            label_colors: Colours for annotations, by label.
+            scores: One number per token, special ones too, to draw as a heat map. NaN is no score.
+            **appearance: `header`, `legend`, `notes` and `table` can each be `False`. `colors`
+                maps any of `"even"`, `"odd"`, `"split"`, `"unknown"`, `"special"` and `"dropped"`
+                to an HTML colour, and `label_colors` does so for labels.
 
         Raises:
-            ValueError: If an annotation does not fit the text, or an option has no such value.
+            ValueError: If an annotation does not fit the text, the scores do not match the tokens,
+                or an option has no such value.
 
         Example:
             >>> view = EncodingVisualizer("gpt2").render("Tel Aviv", [(0, 8, "LOC")])
             >>> "LOC" in view.to_html()
             True
         """
-        palette = make_palette(colors, label_colors)
-        options = Options(direction, max_tokens, header, legend, notes, table, palette)
-        alignment = self.align(
-            text, add_special_tokens=add_special_tokens, split_special_tokens=split_special_tokens
+        options = make_options(direction, max_tokens, appearance)
+        reading = Reading(
+            add_special_tokens,
+            split_special_tokens,
+            pair,
+            add_generation_prompt,
+            chat_template,
+            symbol_names,
         )
-        checked = read_annotations(annotations, text, self._converter)
-        backend = self._loaded[1]
-        name = backend.name if self._name is None else str(self._name)
-        picture = Picture(alignment._placement, checked, options, name, backend.library)
+        return self._draw(*align_input(self._backend, text, reading), annotations, scores, options)
+
+    def render_ids(
+        self,
+        ids: Iterable[int],
+        annotations: Iterable[Any] | None = None,
+        *,
+        symbol_names: SymbolNames | None = None,
+        direction: Direction = "auto",
+        max_tokens: int | None = 25_000,
+        scores: Iterable[float | None] | None = None,
+        **appearance: Unpack[AppearanceOptions],
+    ) -> View:
+        """Draw ids as they are, on the text that they spell. Nothing is encoded again.
+
+        `ids` is a list, an array or a tensor, such as a model's output. The other arguments are
+        those of `render`. A character of which the ids hold only a part is drawn as `�`.
+
+        Raises:
+            ValueError: If an id is not in the vocabulary.
+
+        Example:
+            >>> view = EncodingVisualizer("gpt2").render_ids([64, 64, 12520, 240])
+            >>> print(repr(view).splitlines()[1])
+            a│a│ ┆�²
+        """
+        options, backend = make_options(direction, max_tokens, appearance), self._backend
+        placement = align_ids(backend, ids, symbol_names)
+        return self._draw(placement, backend, annotations, scores, options)
+
+    def explain(self, text: str) -> View:
+        """Draw how a BPE builds each token of a short text, merge by merge, with the ranks.
+
+        Raises:
+            TypeError: If the tokenizer is not a BPE.
+            ValueError: If the text is too long to draw in this way.
+
+        Example:
+            >>> "Ġcat" in EncodingVisualizer("gpt2").explain("a cat").to_html()
+            True
+        """
+        from tokenseam.rendering.explanation import explain  # Few calls need it.
+
+        backend = self._backend
+        return View(explain(backend, text, self._name_of(backend)))
+
+    def _draw(
+        self,
+        placement: Placement,
+        backend: Backend,
+        annotations: Iterable[Any] | None,
+        scores: object,
+        options: Options,
+    ) -> View:
+        checked = read_sets(annotations, placement.text, self._converter)
+        heat = read_scores(scores, placement)
+        picture = Picture(
+            placement, checked, options, self._name_of(backend), backend.library, heat
+        )
         return View(SingleDrawing(picture))
+
+    def _name_of(self, backend: Backend) -> str:
+        return backend.name if self._name is None else str(self._name)
 
     @property
     def _backend(self) -> Backend:

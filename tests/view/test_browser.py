@@ -58,7 +58,7 @@ def test_text_is_shaped_as_plain_text_is(page, text):
 def test_every_run_of_every_language_can_be_hovered(page, data_dir):
     articles = json.loads((data_dir / "udhr" / "article1.json").read_text(encoding="utf-8"))
     load(page, "\n".join(article["text"] for article in articles.values()))
-    hidden = "runs => runs.filter(run => run.getBoundingClientRect().width < 1).map(run => run.textContent)"
+    hidden = "runs => runs.filter(run => run.offsetWidth < 1).map(run => run.textContent)"
     assert page.locator(RUNS).evaluate_all(hidden) == []
 
 

@@ -1,5 +1,7 @@
 """Encode a text and place the tokens on it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tokenseam.alignment.arrays import lengths_of, pick
@@ -30,19 +32,28 @@ def align_text(
             with_offsets=with_offsets,
         )
 
-    encoded = encode(with_offsets=not backend.is_byte_level)
+    return place(backend, text, encode)
+
+
+def place(backend: Backend, text: str, encode: Callable[[bool], Encoded]) -> Placement:
+    """Place the tokens that `encode` gives. Its argument says whether offsets are wanted."""
+    encoded = encode(not backend.is_byte_level)
     if exact := place_exactly(backend, text, encoded):
         return exact
     if encoded.offsets is None:
         # The ids are taken again too: with dropout, two calls give different tokens.
-        encoded = encode(with_offsets=True)
+        encoded = encode(True)
     return place_through_normalizer(backend, text, encoded)
 
 
 def check_text(text: object, what: str = "The text") -> None:
     """Refuse what no tokenizer can encode; the libraries' own errors for it mislead."""
     if not isinstance(text, str):
-        remedy = "Decode it first." if isinstance(text, bytes) else "Pass one string."
+        remedy = (
+            "Decode it first."
+            if isinstance(text, bytes)
+            else "Pass a string; for ids, see render_ids."
+        )
         raise TypeError(f"{what} must be a str, not {type(text).__name__}. {remedy}")
     try:
         text.encode()

@@ -26,6 +26,32 @@ class Annotation:
     label: str
 
 
+@dataclass(frozen=True, slots=True)
+class SetAnnotation(Annotation):
+    """An annotation of one of several named sets, such as gold and predicted."""
+
+    set_name: str
+    set_number: int
+
+
+def shown_label(annotation: Annotation) -> str:
+    prefix = f"{annotation.set_name}: " if isinstance(annotation, SetAnnotation) else ""
+    return prefix + annotation.label
+
+
+def read_sets(
+    items: Iterable[Any] | None, text: str, converter: Converter | None = None
+) -> tuple[Annotation, ...]:
+    """Read annotations, or a mapping from names to sets of them."""
+    if not isinstance(items, Mapping) or "start" in items:
+        return read_annotations(items, text, converter)
+    return tuple(
+        SetAnnotation(one.start, one.end, one.label, str(name), number)
+        for number, (name, members) in enumerate(items.items())
+        for one in read_annotations(members, text, converter)
+    )
+
+
 def read_annotations(
     items: Iterable[Any] | None, text: str, converter: Converter | None = None
 ) -> tuple[Annotation, ...]:
@@ -47,7 +73,7 @@ def read_annotations(
 
 
 def describe(annotation: Annotation) -> str:
-    return f"({annotation.start}, {annotation.end}, {quoted(annotation.label)})"
+    return f"({annotation.start}, {annotation.end}, {quoted(shown_label(annotation))})"
 
 
 def _read(item: Any) -> Annotation:

@@ -80,3 +80,6 @@ class CharacterTest:
                 self._answers[code] = 2 if self._test(chr(code)) else 1
             answers = self._answers[codes]
         return np.equal(answers, 2)
+
+
+is_space = CharacterTest(str.isspace)

@@ -1,11 +1,13 @@
 """The public, immutable result of aligning a text."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import overload
+from typing import Any, cast, overload
 
+from tokenseam.alignment.annotations import Converter, read_annotations
+from tokenseam.alignment.labels import token_labels
 from tokenseam.alignment.notes import write_notes
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.wording import count, quoted
@@ -55,11 +57,17 @@ class Alignment:
     """
 
     _placement: Placement
+    _converter: Converter | None = None
 
     @property
     def text(self) -> str:
-        """The text, as it was given."""
-        return self._placement.text
+        """The text that positions refer to.
+
+        That is the string as given; words joined by spaces; a pair end to end; or a chat as its
+        template writes it. For a `SequenceBPE` it is a tuple of the integers.
+        """
+        symbols = self._placement.symbols
+        return cast(str, symbols.values) if symbols else self._placement.text
 
     @cached_property
     def ids(self) -> tuple[int, ...]:
@@ -90,6 +98,33 @@ class Alignment:
         coverage = self._placement.coverage
         return tuple(range(coverage.first[i], coverage.stop[i]))
 
+    def labels(
+        self, annotations: Iterable[Any], *, first_token_only: bool = False, outermost: bool = False
+    ) -> list[str | None]:
+        """Return one label per token: `"B-LOC"`, `"I-LOC"`, `"O"`, or `None` for a special token.
+
+        A token has an annotation's label if any of its text other than whitespace is inside the
+        annotation. If that leaves an annotation with no token, a warning names it.
+
+        Args:
+            annotations: In any form that `EncodingVisualizer.render` takes, but one set only.
+            first_token_only: Give `None` to every token that starts neither a word nor an
+                annotation. Words are those given, if the input was split; otherwise runs of
+                letters and digits, with each other character, and each Han or kana one, alone.
+            outermost: Leave out annotations that lie inside another.
+
+        Raises:
+            ValueError: If two annotations overlap, or one does not fit the text.
+
+        Example:
+            >>> from tokenseam import EncodingVisualizer
+            >>> alignment = EncodingVisualizer("bert-base-uncased").align("in Tel Aviv")
+            >>> alignment.labels([(3, 11, "LOC")])
+            [None, 'O', 'B-LOC', 'I-LOC', None]
+        """
+        checked = read_annotations(annotations, self._placement.text, self._converter)
+        return token_labels(self._placement, checked, first_token_only, outermost)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Alignment):
             return NotImplemented
@@ -99,7 +134,8 @@ class Alignment:
         return hash((self.text, self.ids))
 
     def __repr__(self) -> str:
-        return f"<Alignment of {quoted(self.text)}: {count(len(self.tokens), 'token')}>"
+        opening = quoted(self._placement.excerpt(0, 25))
+        return f"<Alignment of {opening}: {count(len(self.tokens), 'token')}>"
 
 
 class _Tokens(Sequence[Token]):

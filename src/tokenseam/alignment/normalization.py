@@ -44,6 +44,11 @@ class Trace:
     owner: Ints
     is_changed: Flags
 
+    @classmethod
+    def unchanged(cls, text: str) -> "Trace":
+        positions = np.arange(len(text) + 1)
+        return cls(text, positions, positions[:-1], np.zeros(len(text), bool))
+
 
 class _Output(NamedTuple):
     position: int

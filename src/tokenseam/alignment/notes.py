@@ -10,8 +10,11 @@ from tokenseam.alignment.wording import character_name, count, listing, quoted
 
 
 def write_notes(placement: Placement) -> tuple[str, ...]:
-    writers = (_unaligned, _truncated, _unknown, _dropped, _partly_dropped, _typed_special)
-    return tuple(note for writer in writers for note in writer(placement))
+    writers = (
+        *(_unaligned, _truncated, _unknown, _dropped, _partly_dropped),
+        *(_template_cost, _typed_special, _doubled_start),
+    )
+    return (*placement.remarks, *(note for writer in writers for note in writer(placement)))
 
 
 def _unaligned(placement: Placement) -> Iterator[str]:
@@ -28,22 +31,24 @@ def _unaligned(placement: Placement) -> Iterator[str]:
 
 
 def _truncated(placement: Placement) -> Iterator[str]:
-    if not placement.truncated or placement.limit is None:
+    if placement.limit is None or len(placement.tokens) <= placement.limit.tokens:
+        return
+    limit = f"The tokenizer is saved with a limit of {count(placement.limit.tokens, 'token')}."
+    if not placement.truncated:
+        yield f"{limit} This input has {len(placement.tokens) - placement.limit.tokens:,} more."
         return
     starts, ends = placement.spans
     if placement.limit.side == "left":
         where = f"before character {ends[placement.truncated[-1]]:,}"
     else:
         where = f"from character {starts[placement.truncated[0]]:,} on"
-    yield (
-        f"The tokenizer is saved with a limit of {count(placement.limit.tokens, 'token')}. With "
-        f"truncation on, the model loses {count(len(placement.truncated), 'token')}, {where}."
-    )
+    lost = count(len(placement.truncated), "token")
+    yield f"{limit} With truncation on, the model loses {lost}, {where}."
 
 
 def _unknown(placement: Placement) -> Iterator[str]:
     unknown = np.flatnonzero(placement.tokens.is_kind("unknown"))
-    if not len(unknown):
+    if not len(unknown) or placement.origin == "ids" or not placement.text:
         return
     starts, ends = placement.spans
     piece = placement.tokens.entry(unknown[0]).piece
@@ -86,12 +91,29 @@ def _partly_dropped(placement: Placement) -> Iterator[str]:
         yield f"The vocabulary lacks some bytes of {listing(names)}; the model sees only the rest."
 
 
+def _template_cost(placement: Placement) -> Iterator[str]:
+    if placement.is_template_text is not None:
+        cost = int(placement.is_template_token.sum())
+        yield f"The chat template costs {cost:,} of the {count(len(placement.tokens), 'token')}."
+
+
 def _typed_special(placement: Placement) -> Iterator[str]:
     is_typed = placement.tokens.is_kind("special") & ~placement.from_template
-    places = distinct(placement.tokens.places[is_typed])[0]
-    if places:
-        pieces = listing([quoted(placement.tokens.entries[place].piece) for place in places])
+    places = distinct(placement.tokens.places[is_typed & ~placement.is_template_token])[0]
+    pieces = listing([quoted(placement.tokens.entries[place].piece) for place in places])
+    if places and placement.origin == "text":
         yield (
             f"Typed in the text and read as a special token: {pieces}. To read it as plain text, "
             "use the option split_special_tokens."
         )
+    elif places and placement.is_template_text is not None:
+        yield (
+            f"Typed inside a message and read as a control token: {pieces}. The model cannot tell "
+            "it from the template's own."
+        )
+
+
+def _doubled_start(placement: Placement) -> Iterator[str]:
+    tokens = placement.tokens
+    if len(tokens) > 1 and tokens.ids[0] == tokens.ids[1] and tokens.entry(0).kind == "special":
+        yield f"The input starts with {quoted(tokens.entry(0).piece)} twice; models expect it once."

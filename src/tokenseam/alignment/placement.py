@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tokenseam.alignment.arrays import Codes, code_points, distinct
+from tokenseam.alignment.arrays import Codes, any_between, code_points, distinct
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.normalization import Trace
 from tokenseam.backends.base import Backend, Entry, Flags, Ints, Kind, Limit
@@ -38,6 +39,13 @@ class TokenTable:
         return np.array([entry.kind == kind for entry in self.entries], bool)[self.places]
 
 
+class SymbolRow(NamedTuple):
+    """A sequence of integers, and what to call each."""
+
+    values: tuple[int, ...]
+    names: list[str]
+
+
 @dataclass(frozen=True)
 class Placement:
     """Tokens placed on a text.
@@ -50,6 +58,12 @@ class Placement:
         trace: What the normalizer did; `None` if the tokens spell the text exactly.
         keeps_spaces: False if the tokenizer never puts spaces in tokens, so none is a loss.
         limit: The most tokens that the model takes.
+        origin: Whether the text was given, written by a chat template or spelled by given ids.
+        remarks: Notes that only the maker of the placement knows of.
+        is_template_text: Marks what a chat template wrote around the messages.
+        pair_start: Where the second text of a pair starts.
+        word_starts: Where words that were given split start. A space is put before each.
+        symbols: For a sequence of integers, what the text's placeholders stand for.
     """
 
     text: str
@@ -59,6 +73,20 @@ class Placement:
     trace: Trace | None = None
     keeps_spaces: bool = True
     limit: Limit | None = None
+    origin: Literal["text", "chat", "ids"] = "text"
+    remarks: tuple[str, ...] = ()
+    is_template_text: Flags | None = None
+    pair_start: int | None = None
+    word_starts: Ints | None = None
+    symbols: SymbolRow | None = None
+
+    @property
+    def unit(self) -> str:
+        return "symbol" if self.symbols else "character"
+
+    def excerpt(self, start: int, end: int) -> str:
+        """Return a stretch of the input as a reader should see it."""
+        return " ".join(self.symbols.names[start:end]) if self.symbols else self.text[start:end]
 
     @cached_property
     def codes(self) -> Codes:
@@ -76,7 +104,18 @@ class Placement:
         own = np.flatnonzero(~self.from_template)
         opening = own[0] if len(own) else 0
         starts[:opening] = ends[:opening] = 0
+        if self.pair_start is not None:
+            is_between = self.from_template & (starts >= self.pair_start)
+            is_between &= np.append(0, covered + 1)[tail] <= self.pair_start
+            starts[is_between] = ends[is_between] = self.pair_start
         return starts, ends
+
+    @cached_property
+    def is_template_token(self) -> Flags:
+        """Marks the tokens of a chat that hold nothing of a message."""
+        if self.is_template_text is None:
+            return np.zeros(len(self.tokens), bool)
+        return ~any_between(~self.is_template_text, *self.spans)
 
     @cached_property
     def is_unaligned(self) -> Flags:
@@ -96,14 +135,19 @@ class Placement:
         is_dropped = np.equal(self.coverage.stop, 0)
         if not self.keeps_spaces:
             is_dropped &= ~np.isin(self.codes, code_points(" \t\r\n"))
+        if self.word_starts is not None:
+            joints = self.word_starts[
+                (self.word_starts > 0) & (self.word_starts != self.pair_start)
+            ]
+            is_dropped[joints - 1] = False
         return is_dropped
 
     @cached_property
     def truncated(self) -> range:
-        """The tokens that truncation to `limit` would remove. It spares the template's."""
+        """The tokens that truncation to `limit` would remove; not known for a pair."""
         excess = len(self.tokens) - self.limit.tokens if self.limit else 0
         own = np.flatnonzero(~self.from_template)
-        if self.limit is None or excess <= 0 or not len(own):
+        if self.limit is None or excess <= 0 or not len(own) or self.pair_start is not None:
             return range(0)
         removed = own[:excess] if self.limit.side == "left" else own[-excess:]
         return range(removed[0], removed[-1] + 1)

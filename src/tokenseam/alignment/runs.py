@@ -38,7 +38,10 @@ class Runs:
 
 def find_runs(placement: Placement) -> Runs:
     length = len(placement.text)
-    starts = np.flatnonzero(shape_starts(placement.text, placement.codes))
+    is_start = shape_starts(placement.text, placement.codes)
+    if placement.pair_start is not None:
+        is_start[placement.pair_start : placement.pair_start + 1] = True
+    starts = np.flatnonzero(is_start)
     grapheme_edges = np.append(starts, length)
     first, stop = placement.coverage.first, placement.coverage.stop
     if len(starts) < length:
@@ -47,12 +50,14 @@ def find_runs(placement: Placement) -> Runs:
         first[stop == 0] = 0
     is_split = (stop - first > 1) & ~placement.is_unaligned[starts]
     # Among characters in no token, dropped ones are kept apart from mere word separators.
-    is_lost = placement.is_dropped[starts] & (stop == 0)
+    properties = [first, stop, placement.is_dropped[starts] & (stop == 0)]
+    if placement.is_template_text is not None:
+        properties.append(placement.is_template_text[starts])
+    if placement.pair_start is not None:
+        properties.append(starts >= placement.pair_start)
 
     opens_run = np.ones(len(starts), bool)
-    opens_run[1:] = (
-        (first[1:] != first[:-1]) | (stop[1:] != stop[:-1]) | (is_lost[1:] != is_lost[:-1])
-    )
+    opens_run[1:] = np.any([values[1:] != values[:-1] for values in properties], axis=0)
     opening = np.flatnonzero(opens_run)
     first, stop = first[opening], stop[opening]
 

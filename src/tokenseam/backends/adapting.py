@@ -5,6 +5,7 @@ from tokenizers.implementations import BaseTokenizer
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.sentencepiece_backend import SentencePieceBackend
+from tokenseam.backends.sequence_backend import SequenceBackend
 from tokenseam.backends.tiktoken_backend import TiktokenBackend
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
 from tokenseam.backends.transformers_backend import adapt_transformers
@@ -25,6 +26,8 @@ def adapt(tokenizer: object) -> Backend:
         return TiktokenBackend(tokenizer)
     if ("sentencepiece", "SentencePieceProcessor") in ancestry:
         return SentencePieceBackend(tokenizer)
+    if ("tokenseam", "SequenceBPE") in ancestry:
+        return SequenceBackend(tokenizer)
     raise TypeError(
         f"Cannot get tokens with offsets from an object of type {type(tokenizer).__name__}. Pass a "
         "tokenizer from tokenizers, transformers, tiktoken or sentencepiece, a Hub name or a path."

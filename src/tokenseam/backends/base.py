@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +73,8 @@ class Backend(ABC):
         vocab_size: One more than the highest id.
         limit: The length limit that the tokenizer was saved with, if any.
         is_byte_level: Whether the tokens' bytes can be expected to rejoin to the text.
+        origin: The Hub name or folder that it was loaded from, where more files may be.
+        chat_tokenizer: The object that can apply a chat template, if there is one.
     """
 
     name: str
@@ -80,6 +82,8 @@ class Backend(ABC):
     vocab_size: int
     limit: Limit | None = None
     is_byte_level: bool = False
+    origin: str | None = None
+    chat_tokenizer: Any = None
 
     def __init__(self) -> None:
         self.entry: Callable[[int], Entry] = lru_cache(_CACHED_ENTRIES)(self._look_up)
@@ -126,6 +130,14 @@ class Backend(ABC):
         """Encode many texts with offsets and without special tokens."""
         return [self.encode(text, add_special_tokens=False, with_offsets=True) for text in texts]
 
+    def template(self, texts: int) -> list[list[int]]:
+        """Return the ids that are put before, between and after one text or a pair."""
+        return [[] for _ in range(texts + 1)]
+
+    def implies_space(self, before: Entry, after: Entry) -> bool:
+        """Tell whether a vocabulary that keeps no spaces ends a word between two tokens."""
+        return False
+
     def id_of(self, piece: str) -> int | None:
         """Find a vocabulary string that typing it may not reach, such as a control token."""
         return None
@@ -163,6 +175,17 @@ def ordinary_entry(piece: str, spelled: bytes) -> Entry:
     except UnicodeDecodeError:
         return Entry(piece, spelled, "byte")
     return Entry(piece, spelled, "text")
+
+
+def split_template(ids: Sequence[int], is_text: Sequence[bool]) -> list[list[int]]:
+    """Cut the ids of a sample whose texts are one token each into what surrounds the texts."""
+    around: list[list[int]] = [[]]
+    for token_id, is_own in zip(ids, is_text, strict=True):
+        if is_own:
+            around.append([])
+        else:
+            around[-1].append(token_id)
+    return around
 
 
 def as_ints(values: list[int]) -> Ints:

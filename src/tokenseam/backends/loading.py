@@ -11,6 +11,7 @@ from tokenseam.backends.adapting import adapt
 from tokenseam.backends.base import Backend
 
 _BUNDLED = {"hebrew-bpe": Path(__file__).with_name("bundled") / "hebrew-bpe" / "tokenizer.json"}
+_CONFIG = "tokenizer_config.json"
 _FILE_SUFFIXES = (".json", ".model")
 
 
@@ -26,6 +27,9 @@ def load_backend(tokenizer: object) -> Backend:
         backend = adapt(_read_folder(path) if path.is_dir() else _read_file(path))
         path = path.absolute()
         backend.name = path.parent.name if path.name == "tokenizer.json" else path.name
+        folder = path if path.is_dir() else path.parent
+        if path.name in (folder.name, "tokenizer.json") and (folder / _CONFIG).is_file():
+            backend.origin = str(folder)
         return backend
     if not isinstance(tokenizer, str) or _looks_like_path(name):
         raise FileNotFoundError(f"There is no tokenizer file or folder at {name}. Check the path.")
@@ -49,6 +53,15 @@ def _load_named(name: str) -> Backend:
         backend = adapt(_read_tiktoken(name.removeprefix("tiktoken:")))
     else:
         backend = adapt(_read_hub(name))
+        backend.origin = name
+    backend.name = name
+    return backend
+
+
+@lru_cache(maxsize=4)
+def reload_with_transformers(origin: str, name: str) -> Backend:
+    """Load a model again through transformers, which also reads its chat template."""
+    backend = adapt(_read_with_transformers(origin, "Applying a chat template"))
     backend.name = name
     return backend
 
@@ -76,7 +89,7 @@ def _read_file(path: Path) -> object:
 def _read_folder(folder: Path) -> object:
     if (folder / "tokenizer.json").is_file():
         return _read_file(folder / "tokenizer.json")
-    if (folder / "tokenizer_config.json").is_file() or (folder / "config.json").is_file():
+    if (folder / _CONFIG).is_file() or (folder / "config.json").is_file():
         return _read_with_transformers(str(folder))
     if len(model_files := list(folder.glob("*.model"))) == 1:
         return _read_file(model_files[0])
@@ -90,7 +103,7 @@ def _read_hub(name: str) -> object:
     import huggingface_hub  # Slow to import, and only names need it.
 
     errors = []
-    for filename in ("tokenizer.json", "tokenizer_config.json"):
+    for filename in ("tokenizer.json", _CONFIG):
         try:
             path = Path(huggingface_hub.hf_hub_download(name, filename))
         except Exception as error:  # The types depend on the Hub client's HTTP library.
@@ -108,8 +121,7 @@ def _read_hub(name: str) -> object:
     ) from errors[0]
 
 
-def _read_with_transformers(name: str) -> object:
-    purpose = f"{name} has no tokenizer.json, so loading it"
+def _read_with_transformers(name: str, purpose: str = "A model with no tokenizer.json") -> object:
     transformers = import_extra("transformers", "transformers", purpose)
     try:
         return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)

@@ -86,6 +86,9 @@ class SentencePieceBackend(Backend):
         }
         return Encoded(ids, from_template, offsets, unknown_text)
 
+    def template(self, texts: int) -> list[list[int]]:
+        return [self._before, *[self._after + self._before] * (texts - 1), self._after]
+
     def normalize(self, text: str) -> str:
         return str(self._processor.normalize(text)).replace("▁", " ")
 

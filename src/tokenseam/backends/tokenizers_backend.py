@@ -20,6 +20,7 @@ from tokenseam.backends.base import (
     Limit,
     as_ints,
     ordinary_entry,
+    split_template,
 )
 
 _FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -50,8 +51,20 @@ class TokenizersBackend(Backend):
         self._prefix = getattr(self._model, "continuing_subword_prefix", None) or ""
         self._suffix = getattr(self._model, "end_of_word_suffix", None) or ""
         self._unknown_id, self._has_byte_fallback = self._read_fallbacks()
-        template = self._encoder(split_special_tokens=False).encode("")
-        self._template_pieces = dict(zip(template.ids, template.tokens, strict=True))
+        self._post_processor = tokenizer.post_processor
+        self._template_pieces = {
+            token_id: piece
+            for sample in map(self._template_sample, (1, 2))
+            for token_id, piece, is_added in zip(
+                sample.ids, sample.tokens, sample.special_tokens_mask, strict=True
+            )
+            if is_added
+        }
+        self._corrected_ids = {
+            own_id: token_id
+            for token_id, added in self._added.items()
+            if (own_id := self._encoder(False).token_to_id(added.content)) != token_id
+        }
 
     @cached_property
     def vocab_size(self) -> int:  # type: ignore[override]
@@ -78,7 +91,8 @@ class TokenizersBackend(Backend):
         split_special_tokens: bool | None = None,
     ) -> Batch:
         encodings = self._call(texts, add_special_tokens, split_special_tokens, with_offsets=False)
-        return Batch.of([encoding.ids for encoding in encodings])
+        ids, lengths = Batch.of([encoding.ids for encoding in encodings])
+        return Batch(self._corrected(ids), lengths)
 
     def encode_each(self, texts: list[str]) -> list[Encoded]:
         encodings = self._call(texts, False, None, with_offsets=True)
@@ -86,6 +100,33 @@ class TokenizersBackend(Backend):
             self._read(text, encoding, add_special_tokens=False, with_offsets=True)
             for text, encoding in zip(texts, encodings, strict=True)
         ]
+
+    def template(self, texts: int) -> list[list[int]]:
+        sample = self._template_sample(texts)
+        if [number for number in sample.sequence_ids if number is not None] != [0, 1][:texts]:
+            raise ValueError(
+                f"The template of {self.name} repeats or reorders its texts. Pass "
+                "add_special_tokens=False."
+            )
+        return split_template(sample.ids, [not mask for mask in sample.special_tokens_mask])
+
+    def implies_space(self, before: Entry, after: Entry) -> bool:
+        if self._suffix:
+            return before.piece.endswith(self._suffix)
+        return not (self.keeps_spaces or (self._prefix and after.piece.startswith(self._prefix)))
+
+    def _template_sample(self, texts: int) -> Any:
+        """Run the post-processor on texts of one token, which the real model may not have."""
+        sampler = Tokenizer(models.WordLevel({"a": 0}, "a"))
+        sampler.post_processor = self._post_processor
+        return sampler.encode("a", "a" if texts == 2 else None)
+
+    def _corrected(self, ids: Ints) -> Ints:
+        """Give added tokens the user's ids; ours differ if the model was retrained under them."""
+        corrected = ids.copy() if self._corrected_ids else ids
+        for own_id, token_id in self._corrected_ids.items():
+            corrected[ids == own_id] = token_id
+        return corrected
 
     def id_of(self, piece: str) -> int | None:
         found: int | None = self._source.token_to_id(piece)
@@ -96,6 +137,8 @@ class TokenizersBackend(Backend):
         return f"model.{settings[0]}" if settings else None
 
     def definition(self) -> bytes:
+        if self._corrected_ids:
+            raise TypeError(f"{self.name} cannot be serialized (its added tokens would change ids)")
         try:
             return str(self._encoder(split_special_tokens=False).to_str()).encode()
         except Exception as error:  # The library raises a bare Exception.
@@ -123,7 +166,7 @@ class TokenizersBackend(Backend):
     def _read(
         self, text: str, encoding: Any, add_special_tokens: bool, with_offsets: bool
     ) -> Encoded:
-        ids = as_ints(encoding.ids)
+        ids = self._corrected(as_ints(encoding.ids))
         if add_special_tokens and self._template_pieces:
             from_template = as_ints(encoding.special_tokens_mask).astype(bool)
         else:
@@ -246,14 +289,9 @@ class TokenizersBackend(Backend):
             encoder = Tokenizer(self._model)
             encoder.normalizer = self._normalizer
             encoder.pre_tokenizer = self._pre_tokenizer
-            encoder.post_processor = self._source.post_processor
+            encoder.post_processor = self._post_processor
             encoder.add_tokens([self._added[token_id] for token_id in sorted(self._added)])
             encoder.encode_special_tokens = split_special_tokens
-            if encoder.get_added_tokens_decoder().keys() != self._added.keys():
-                raise ValueError(
-                    "The ids of this tokenizer's added tokens clash with its model, as happens "
-                    "when tokens are added before training. Save it and load it again."
-                )
             self._encoders[split_special_tokens] = encoder
         return self._encoders[split_special_tokens]
 

@@ -9,7 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from tokenseam.backends.base import Backend, Encoded, Entry, Limit, as_ints, ordinary_entry
+from tokenseam.backends.base import (
+    Backend,
+    Encoded,
+    Entry,
+    Limit,
+    as_ints,
+    ordinary_entry,
+    split_template,
+)
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
 
 # transformers writes a huge number for "no limit".
@@ -22,7 +30,7 @@ class FastTransformersBackend(TokenizersBackend):
     library = "transformers"
 
     def __init__(self, tokenizer: Any) -> None:
-        self._wrapper = tokenizer
+        self._wrapper = self.chat_tokenizer = tokenizer
         super().__init__(tokenizer.backend_tokenizer)
         self.name = _name_of(tokenizer)
 
@@ -42,7 +50,7 @@ class ByteTransformersBackend(Backend):
 
     def __init__(self, tokenizer: Any) -> None:
         super().__init__()
-        self._tokenizer = tokenizer
+        self._tokenizer = self.chat_tokenizer = tokenizer
         self._added = dict(tokenizer.added_tokens_decoder)
         self._special_ids = set(tokenizer.all_special_ids)
         self.name = _name_of(tokenizer)
@@ -70,6 +78,10 @@ class ByteTransformersBackend(Backend):
         from_template = np.ones(len(ids), bool)
         from_template[start : start + len(own_ids)] = False
         return Encoded(as_ints(ids), from_template)
+
+    def template(self, texts: int) -> list[list[int]]:
+        ids = self._tokenizer.build_inputs_with_special_tokens(*[[-1]] * texts)
+        return split_template(ids, [token_id < 0 for token_id in ids])
 
     def definition(self) -> bytes:
         return json.dumps(self._tokenizer.get_vocab(), sort_keys=True).encode()

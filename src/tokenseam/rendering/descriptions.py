@@ -13,8 +13,9 @@ from tokenseam.rendering.picture import Look, Picture
 
 _REMARKS = {
     Look.UNKNOWN: "unknown: the model does not see this text",
-    Look.SPECIAL: "a special token, typed in the text",
+    Look.SPECIAL: "a special token",
     Look.UNALIGNED: "not aligned: where these tokens cut this text is not known",
+    Look.TEMPLATE: "written by the chat template",
     Look.TRUNCATED: "past the length limit: lost when truncation is on",
 }
 
@@ -29,9 +30,10 @@ class Row(NamedTuple):
     span: str
     kind: str
     text: str
+    score: str = ""
 
 
-HEADINGS = Row("#", "id", "piece", "bytes", "span", "kind", "text")
+HEADINGS = Row("#", "id", "piece", "bytes", "span", "kind", "text", "score")
 
 
 def piece_text(entry: Entry) -> str:
@@ -54,10 +56,19 @@ def table_rows(picture: Picture, most: int) -> list[Row]:
         range(most), *(e[:most].tolist() for e in placement.spans), strict=False
     ):
         entry = placement.tokens.entry(index)
-        text = kept_in_order(quoted(placement.text[start:end])) if start < end else ""
+        text = kept_in_order(quoted(placement.excerpt(start, end))) if start < end else ""
+        score = picture.scores.text(index) if picture.scores else ""
         numbers = str(index), str(placement.tokens.ids[index])
         rows.append(
-            Row(*numbers, piece_text(entry), bytes_text(entry), f"{start}:{end}", entry.kind, text)
+            Row(
+                *numbers,
+                piece_text(entry),
+                bytes_text(entry),
+                f"{start}:{end}",
+                entry.kind,
+                text,
+                score,
+            )
         )
     return rows
 

@@ -2,11 +2,12 @@
 
 from bisect import bisect_right, insort
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam.alignment.annotations import Annotation, describe
+from tokenseam.alignment.annotations import Annotation, describe, shown_label
 from tokenseam.backends.base import Ints
 from tokenseam.rendering.directions import is_mixed
 
@@ -25,6 +26,16 @@ class Bar(NamedTuple):
 
 
 def stack_in_lanes(annotations: Sequence[Annotation], text: str, grapheme_edges: Ints) -> list[Bar]:
+    """Give each named set lanes of its own, in the order of the sets."""
+    bars: list[Bar] = []
+    for _, members in groupby(annotations, lambda one: getattr(one, "set_number", 0)):
+        used = max((bar.lane + 1 for bar in bars), default=0)
+        stacked = _stack(list(members), text, grapheme_edges)
+        bars += [bar._replace(lane=bar.lane + used) for bar in stacked] if used else stacked
+    return sorted(bars, key=lambda bar: (bar.start, bar.lane))
+
+
+def _stack(annotations: Sequence[Annotation], text: str, grapheme_edges: Ints) -> list[Bar]:
     starts = np.searchsorted(grapheme_edges, [one.start for one in annotations], "right") - 1
     ends = np.searchsorted(grapheme_edges, [one.end for one in annotations])
     # Each lane is the sorted edges of what it holds, counted in graphemes.
@@ -34,7 +45,7 @@ def stack_in_lanes(annotations: Sequence[Annotation], text: str, grapheme_edges:
     for index in np.argsort(ends - starts, kind="stable").tolist():
         annotation, start, end = annotations[index], int(starts[index]), int(ends[index])
         # A label can be longer than its bar. The margin keeps touching bars from reading as one.
-        reach = max(end, start + min(len(annotation.label), LONGEST_LABEL)) + 0.5
+        reach = max(end, start + min(len(shown_label(annotation)), LONGEST_LABEL)) + 0.5
         origin = start
         # Where directions mix, a long label can hang over text from either side of its bar.
         if (overhang := int(reach) - end) and is_mixed(
@@ -53,7 +64,7 @@ def stack_in_lanes(annotations: Sequence[Annotation], text: str, grapheme_edges:
         insort(lanes[lane], origin)
         insort(lanes[lane], reach)
         bars.append(Bar(int(grapheme_edges[start]), int(grapheme_edges[end]), lane, annotation))
-    return sorted(bars, key=lambda bar: (bar.start, bar.lane))
+    return bars
 
 
 def _is_free(taken: list[float], start: int, reach: float) -> bool:

@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from enum import IntFlag, auto
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from tokenseam.alignment.annotations import Annotation, describe
 from tokenseam.alignment.arrays import any_between, distinct
+from tokenseam.alignment.labels import find_cut_tokens
 from tokenseam.alignment.notes import write_notes
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs, runs_with
-from tokenseam.alignment.wording import count, defused, listing
+from tokenseam.alignment.wording import count, defused, listing, quoted
 from tokenseam.backends.base import Flags, Ints
 from tokenseam.rendering.invisibles import Mark, find_invisibles, mark_of
 from tokenseam.rendering.lanes import stack_in_lanes
 from tokenseam.rendering.options import Options
+from tokenseam.rendering.scores import Scores
+
+_MOST_NOTES_ON_EDGES = 5
 
 
 class Look(IntFlag):
@@ -31,6 +36,7 @@ class Look(IntFlag):
     PARTLY_DROPPED = auto()
     UNALIGNED = auto()
     TRUNCATED = auto()
+    TEMPLATE = auto()
 
 
 class Picture:
@@ -39,6 +45,7 @@ class Picture:
     Attributes:
         name: The tokenizer's name, safe to print.
         library: The library that encoded the text.
+        scores: The numbers of a heat map, if there is one.
         drawn_runs: How many of `runs` fit in `max_tokens`.
         drawn_tokens: How many tokens that is.
         end: How many characters that is.
@@ -52,9 +59,11 @@ class Picture:
         options: Options,
         name: str,
         library: str,
+        scores: Scores | None = None,
     ) -> None:
         self.placement, self.annotations, self.options = placement, annotations, options
         self.name, self.library = defused(name), library
+        self.scores = scores
         self.runs = find_runs(placement)
         self.drawn_tokens = min(len(placement.tokens), options.max_tokens or len(placement.tokens))
         self.drawn_runs = len(self.runs)
@@ -85,6 +94,8 @@ class Picture:
             Look.PARTLY_DROPPED: has_dropped & is_token,
             Look.UNALIGNED: is_unaligned,
         }
+        if placement.is_template_text is not None:
+            flags[Look.TEMPLATE] = placement.is_template_text[runs.edges[:-1]]
         if placement.truncated:
             lost = placement.truncated
             flags[Look.TRUNCATED] = (runs.stop > lost.start) & (runs.first < lost.stop)
@@ -108,8 +119,17 @@ class Picture:
         positions = np.append(runs.edges[covered], runs.edges[-1])
         own = np.flatnonzero(~self.placement.from_template)
         opening = own[0] if len(own) else 1
+        junction = self.placement.pair_start
+
+        def position(gap: int, index: int) -> int:
+            if index < opening:
+                return 0
+            if junction is not None and self.placement.spans[0][index] == junction:
+                return junction
+            return int(positions[gap])
+
         return [
-            (0 if index < opening else min(int(positions[gap]), self.end), index)
+            (min(position(gap, index), self.end), index)
             for gap in np.flatnonzero(gap_starts < gap_ends).tolist()
             for index in range(gap_starts[gap], min(gap_ends[gap], self.drawn_tokens))
         ]
@@ -144,19 +164,40 @@ class Picture:
         split = int(self.placement.is_split.sum())
         counts = [
             count(len(self.placement.tokens), "token"),
-            count(len(self.placement.text), "character"),
-            count(split, "split character"),
+            count(len(self.placement.text), self.placement.unit),
         ]
+        if not self.placement.symbols:
+            counts.append(count(split, "split character"))
         # The marks are on graphemes, so say their number where it is not the one above.
         if self.runs.split_graphemes != split:
             counts.append(count(self.runs.split_graphemes, "split grapheme"))
+        if self.placement.is_template_text is not None:
+            counts.append(count(int(self.placement.is_template_token.sum()), "template token"))
         return counts
+
+    @cached_property
+    def cut_tokens(self) -> dict[Annotation, list[int]]:
+        """For each annotation with an edge inside a token, those tokens."""
+        return find_cut_tokens(self.placement, self.annotations)
+
+    def describe_cut(self, annotation: Annotation) -> str:
+        tokens = [
+            f"token {index}, {quoted(self.placement.tokens.entry(index).piece)}"
+            for index in self.cut_tokens[annotation]
+        ]
+        return f"an edge inside {', and '.join(tokens)}"
 
     @cached_property
     def notes(self) -> list[str]:
         notes = list(write_notes(self.placement))
         if empty := [describe(one) for one in self.annotations if one.start == one.end]:
             notes.append(f"These annotations cover no text and are not drawn: {listing(empty)}.")
+        notes += [
+            f"The annotation {describe(one)} has {self.describe_cut(one)}."
+            for one in islice(self.cut_tokens, _MOST_NOTES_ON_EDGES)
+        ]
+        if (more := len(self.cut_tokens) - _MOST_NOTES_ON_EDGES) > 0:
+            notes.append(f"The same holds for {count(more, 'more annotation')}.")
         return notes
 
     @cached_property
@@ -165,7 +206,10 @@ class Picture:
         tokens = len(self.placement.tokens) - self.drawn_tokens
         if not tokens:
             return None
-        parts = [count(tokens, "token"), count(len(self.placement.text) - self.end, "character")]
+        parts = [
+            count(tokens, "token"),
+            count(len(self.placement.text) - self.end, self.placement.unit),
+        ]
         if hidden := sum(one.end > one.start >= self.end for one in self.annotations):
             parts.append(count(hidden, "annotation"))
         return f"… Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."

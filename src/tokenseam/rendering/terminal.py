@@ -7,10 +7,12 @@ from typing import TextIO
 
 import numpy as np
 
+from tokenseam.alignment.annotations import shown_label
 from tokenseam.alignment.wording import count, defused, quoted
 from tokenseam.rendering.descriptions import HEADINGS, kept_in_order, piece_text, table_rows
 from tokenseam.rendering.invisibles import mark_of, stand_in
 from tokenseam.rendering.picture import Look, Picture
+from tokenseam.rendering.scores import NO_LEVEL, Scores
 
 MOST_TABLE_ROWS = 50
 
@@ -29,6 +31,7 @@ _BACKGROUNDS = {
     Look.TRUNCATED: (244, 247),
     Look.UNKNOWN: (217, 210),
     Look.SPECIAL: (183, 183),
+    Look.TEMPLATE: (194, 115),
     Look.SPLIT: (223, 215),
     Look.TOKEN: (254, 153),
 }
@@ -69,12 +72,18 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
     if picture.limit_position is not None:
         chips[picture.limit_position].append("✂")
 
+    is_template = picture.placement.is_template_text
     runs, previous_stop, follows_token = picture.runs, 0, False
     columns = (runs.edges, runs.edges[1:], runs.first, runs.stop, picture.looks)
     for start, end, first, stop, flags in zip(*(c.tolist() for c in columns), strict=False):
         look, text = Look(flags), "".join(characters[start:end])
+        if start and start == picture.placement.pair_start:
+            chips[start].append("\n")
+            follows_token = False
         if start in chips:
             yield start, "".join(chips[start])
+        if picture.placement.symbols:
+            text = " ".join(characters[start:end])
         ending = "\n" if text.endswith("\n") else ""
         text = text.removesuffix("\n")
         if Look.SPLIT in look:
@@ -82,11 +91,15 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
         for flag, (opening, closing, _) in _BRACKETS.items():
             if flag in look:
                 text = opening + text + closing
+        if Look.TEMPLATE in look and is_template is not None:
+            text = "«" * int(start == 0 or not is_template[start - 1]) + text
+            text += "»" * int(end == picture.end or not is_template[end])
         if color:
-            text = "\n".join(_shade(line, look) for line in text.split("\n"))
+            heat = _heat(picture.scores, first, stop) if picture.scores else None
+            text = "\n".join(_shade(line, look, heat) for line in text.split("\n"))
         if stop and first < previous_stop:
             text = _NO_CUT + text
-        elif stop and follows_token and not color:
+        elif stop and follows_token and (picture.scores or not color):
             text = _CUT + text
         previous_stop = max(previous_stop, stop)
         follows_token = not ending and (stop > 0 or Look.DROPPED in look)
@@ -97,8 +110,9 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
 def write_annotations(picture: Picture) -> list[str]:
     # Terminals disagree on widths and on direction, so a bar could not be trusted to line up.
     return [
-        f"  {kept_in_order(defused(one.label))}  {one.start}:{one.end}  "
-        + kept_in_order(quoted(picture.placement.text[one.start : one.end], 60))
+        f"  {kept_in_order(defused(shown_label(one)))}  {one.start}:{one.end}  "
+        + kept_in_order(quoted(picture.placement.excerpt(one.start, one.end), 60))
+        + "  (an edge is inside a token)" * (one in picture.cut_tokens)
         for one in picture.annotations
         if one.start < min(one.end, picture.end)
     ]
@@ -119,6 +133,8 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
             yield f"{opening}x{closing} special or inserted token"
         elif uses(look):
             yield f"{opening}x{closing} {meaning}"
+    if uses(Look.TEMPLATE):
+        yield "«x» chat template"
     if any(picture.limit_position is not None for picture in pictures):
         yield "✂ length limit"
 
@@ -129,18 +145,31 @@ def _has_shared_token(picture: Picture) -> bool:
 
 
 def _visible_characters(picture: Picture) -> list[str]:
+    if symbols := picture.placement.symbols:
+        return list(map(defused, symbols.names[: picture.end]))
     characters = list(picture.placement.text[: picture.end])
     for position in np.flatnonzero(picture.is_invisible).tolist():
         char = characters[position]
-        symbols = {"newline": "↵\n", "tab": "→", "control": stand_in(char)}
-        characters[position] = symbols.get(mark_of(char), f"‹U+{ord(char):04X}›")
+        signs = {"newline": "↵\n", "tab": "→", "control": stand_in(char)}
+        characters[position] = signs.get(mark_of(char), f"‹U+{ord(char):04X}›")
     return characters
 
 
 def _write_table(picture: Picture) -> Iterator[str]:
     rows = [HEADINGS, *table_rows(picture, MOST_TABLE_ROWS)]
     # The piece goes last: no two terminals agree on its width.
-    columns = [(row.number, row.id, row.span, row.kind, row.bytes, row.piece) for row in rows]
+    columns = [
+        (
+            row.number,
+            row.id,
+            *[row.score] * bool(picture.scores),
+            row.span,
+            row.kind,
+            row.bytes,
+            row.piece,
+        )
+        for row in rows
+    ]
     widths = [min(max(map(len, column)), 32) for column in zip(*columns, strict=True)]
     for cells in columns:
         yield "  ".join(map(str.ljust, cells, widths)).rstrip(" ")
@@ -148,7 +177,19 @@ def _write_table(picture: Picture) -> Iterator[str]:
         yield f"… and {count(more, 'more token')}"
 
 
-def _shade(text: str, look: Look) -> str:
+def _heat(scores: Scores, first: int, stop: int) -> str:
+    """Return the colour codes for the strongest score of a run, as a cell has one background."""
+    levels = [level for level in scores.levels[first:stop].tolist() if level != NO_LEVEL]
+    if not levels:
+        return "0"
+    strength = max(map(scores.strength, levels), key=abs)
+    ramp = (231, 189, 153, 111, 69) if strength < 0 else (231, 224, 217, 210, 203)
+    return f"38;5;16;48;5;{ramp[round(abs(strength) * (len(ramp) - 1))]}"
+
+
+def _shade(text: str, look: Look, heat: str | None = None) -> str:
+    if heat is not None:
+        return _paint(text, heat)
     for flag, backgrounds in _BACKGROUNDS.items():
         if flag in look:
             return _paint(text, f"38;5;16;48;5;{backgrounds[Look.ODD in look]}")

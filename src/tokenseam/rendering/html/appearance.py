@@ -8,6 +8,7 @@ from tokenseam.rendering.picture import Look
 
 # More ticks than this blur together under one character, so a solid bar is drawn.
 MOST_TICKS = 8
+_TEMPLATE_COLOR = "#2aa889"
 
 
 class Appearance(NamedTuple):
@@ -40,6 +41,11 @@ def run_appearance(look: Look, tokens: int, palette: Palette) -> Appearance:
     if Look.GOES_ON in look:
         classes.append("ts-on")
         fallback = f"border-bottom:1px solid {palette.split}"
+    if Look.TEMPLATE in look:
+        classes.append("ts-template")
+        style["font-style"] = "italic"
+        if Look.TOKEN in look:
+            style["background-color"] = tint(_TEMPLATE_COLOR, 0.3 if Look.ODD in look else 0.12)
     for flag, color in ((Look.SPECIAL, palette.special), (Look.UNKNOWN, palette.unknown)):
         if flag in look:
             style["background-color"] = tint(color, 0.3 if Look.ODD in look else 0.2)
@@ -59,11 +65,11 @@ def run_appearance(look: Look, tokens: int, palette: Palette) -> Appearance:
     return Appearance(" ".join(classes), declarations, fallback)
 
 
-def chip_style(color: str) -> str:
+def chip_style(color: str, fill: str | None = None) -> str:
     return (
         "display:inline-block;margin:0 3px;padding:0 5px;border-radius:9px;font-size:12px;"
         f"line-height:18px;vertical-align:2px;font-family:monospace;white-space:pre;"
-        f"border:1px solid {color};background-color:{tint(color, 0.2)}"
+        f"border:1px solid {color};background-color:{fill or tint(color, 0.2)}"
     )
 
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from tokenseam.alignment.annotations import shown_label
 from tokenseam.alignment.wording import defused
 from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.styler import Styler, escape
@@ -30,7 +31,12 @@ class BarWriter:
             kept += 1
         closing = "</span>" * (len(self._open) - kept)
         self._open = wanted
-        return closing, "".join(self._opening(b.lane, b.annotation.label) for b in wanted[kept:])
+        return closing, "".join(
+            self._opening(
+                bar.lane, bar.annotation.label, bar.annotation in self._picture.cut_tokens
+            )
+            for bar in wanted[kept:]
+        )
 
     def labels(self, bars: list[Bar], line_direction: str) -> tuple[str, str]:
         """Return what to put around the segment where `bars` start, to hang labels on it."""
@@ -43,25 +49,30 @@ class BarWriter:
         labels = "".join(self._label(bar, direction) for bar in bars)
         return f"<span {self._styler.attributes('', 'position:relative')}>{tie}{labels}", "</span>"
 
-    def _write_opening(self, lane: int, label: str) -> str:
-        color = self._picture.options.palette.label(label)
-        style = (
-            f"padding-bottom:{_FIRST_BAR + lane * _LANE_HEIGHT}px;border-bottom:2px solid {color}"
-        )
-        attributes = self._styler.attributes("annotation", style)
+    def _write_opening(self, lane: int, label: str, cuts_token: bool) -> str:
+        line = f"{bar_line(cuts_token)} {self._picture.options.palette.label(label)}"
+        style = f"padding-bottom:{_FIRST_BAR + lane * _LANE_HEIGHT}px;border-bottom:{line}"
+        attributes = self._styler.attributes("annotation" + " ts-cuts" * cuts_token, style)
         return f'<span {attributes} data-label="{escape(_shortened(label))}">'
 
     def _label(self, bar: Bar, direction: str) -> str:
-        label = bar.annotation.label
+        annotation, label = bar.annotation, shown_label(bar.annotation)
         style = (
             f"position:absolute;{'right' if direction == 'rtl' else 'left'}:0;"
             f"bottom:-{_FIRST_BAR + 16 + bar.lane * _LANE_HEIGHT}px;"
             "font-size:11px;line-height:14px;font-weight:bold;white-space:pre;"
-            f"color:{self._picture.options.palette.label(label)}"
+            f"color:{self._picture.options.palette.label(annotation.label)}"
         )
-        title = escape(f"{defused(label)}\n{bar.annotation.start}:{bar.annotation.end}")
+        lines = [defused(label), f"{annotation.start}:{annotation.end}"]
+        if annotation in self._picture.cut_tokens:
+            lines.append(f"has {self._picture.describe_cut(annotation)}")
+        title = escape("\n".join(lines))
         attributes = self._styler.attributes("ts-label", style)
         return f'<span {attributes} dir="auto" title="{title}">{escape(_shortened(label))}</span>'
+
+
+def bar_line(cuts_token: bool) -> str:
+    return "2px dashed" if cuts_token else "2px solid"
 
 
 def room_for(lanes: int) -> str:

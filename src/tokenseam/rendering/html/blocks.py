@@ -26,7 +26,10 @@ def find_blocks(picture: Picture, further_cuts: Iterable[int] = ()) -> list[Bloc
     text, codes = picture.placement.text, picture.placement.codes[: picture.end]
     is_break = codes == 10
     is_break[:-1] |= (codes[:-1] == 13) & (codes[1:] != 10)
-    lines = np.union1d(np.flatnonzero(is_break) + 1, [0, picture.end])
+    lines = np.union1d(
+        np.flatnonzero(is_break) + 1,
+        [0, picture.end, min(picture.placement.pair_start or 0, picture.end)],
+    )
     cuts = [cut for cut in further_cuts if cut < picture.end] + _cuts_in_long_lines(picture, lines)
     edges = np.union1d(lines, np.array(cuts, np.int64))
     line_of_block = np.searchsorted(lines, edges[:-1], "right") - 1

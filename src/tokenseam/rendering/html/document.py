@@ -29,7 +29,9 @@ class _OneLineEnvironment(Environment):
 
 def _table_body(rows: list[Row]) -> Markup:
     # No cell holds a tab or a line break, so the whole table can be escaped in one call.
-    cells = html.escape("\n".join(map("\t".join, rows))).replace("\t", "</td><td>")
+    cells = html.escape(
+        "\n".join("\t".join(row if row.score else row[:-1]) for row in rows)
+    ).replace("\t", "</td><td>")
     return Markup("<tr><td>" + cells.replace("\n", "</td></tr><tr><td>") + "</td></tr>")
 
 

@@ -6,18 +6,23 @@ starts or ends inside it.
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
 from tokenseam.alignment.arrays import distinct, pick, text_of
+from tokenseam.alignment.wording import defused
+from tokenseam.backends.base import Ints
+from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.appearance import (
     MOST_TICKS,
     contract_classes,
     mark_appearance,
     run_appearance,
 )
+from tokenseam.rendering.html.heat import with_heat
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.tooltips import Tooltips
 from tokenseam.rendering.invisibles import mark_of, stand_in
@@ -26,6 +31,7 @@ from tokenseam.rendering.picture import Look, Picture
 # Past this many tokens, a run has the browser's own tooltip alone, which halves the elements.
 MOST_TOKENS_WITH_INSTANT_TOOLTIPS = 10_000
 _LONGEST_REPEATED_TOOLTIP = 64
+_MOST_STRIPES = 32
 
 # Surrogates cannot occur in the text, so they can carry positions through whole-string operations.
 _CUT, _MARK_NEXT = "\ud800", "\ud801"
@@ -57,11 +63,9 @@ class Segments:
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
 
         keys = (picture.looks[run] * 16 + tokens.clip(max=MOST_TICKS + 1)) * 2 + is_part
-        distinct_keys, places = distinct(keys)
-        openings = [self._opening(Look(k >> 5), k >> 1 & 15, bool(k & 1)) for k in distinct_keys]
 
         self.parts: NDArray[np.object_] = np.empty((len(run), 5), object)
-        self.parts[:, 0] = pick(openings, places)
+        self.parts[:, 0] = self._openings(keys, run)
         self.parts[:, 1] = tooltips.of_run[run]
         self.parts[:, 2] = '">'
         self.parts[:, 3] = self._contents()
@@ -73,14 +77,47 @@ class Segments:
         """Return the markup of the segments `start` to `end - 1`."""
         return "".join(self.parts[start:end].ravel().tolist())
 
-    def _opening(self, look: Look, tokens: int, is_part: bool) -> str:
-        own, style, fallback = run_appearance(look, tokens, self._picture.options.palette)
+    def _openings(self, keys: Ints, run: Ints) -> NDArray[np.object_]:
+        """Return each segment's markup up to its tooltip. Equal ones are written once."""
+        picture, opening = self._picture, cache(self._opening)
+        if picture.scores is None:
+            distinct_keys, places = distinct(keys)
+            return pick(list(map(opening, distinct_keys)), places)
+        levels, text = picture.scores.levels.tolist(), picture.placement.text
+        columns = (keys, picture.runs.first[run], picture.runs.stop[run], self.edges[:-1])
+        return np.array(
+            [
+                opening(
+                    key,
+                    tuple(levels[a : min(b, a + _MOST_STRIPES)]),
+                    b - a > 1 and direction_of(text, at, at + 1) == "rtl",
+                )
+                for key, a, b, at in zip(*(column.tolist() for column in columns), strict=True)
+            ],
+            object,
+        )
+
+    def _opening(self, key: int, levels: tuple[int, ...] = (), is_rtl: bool = False) -> str:
+        look, tokens, is_part = Look(key >> 5), key >> 1 & 15, key & 1
+        palette, scores = self._picture.options.palette, self._picture.scores
+        appearance = run_appearance(look, tokens, palette)
+        if scores and levels:
+            appearance = with_heat(appearance, [scores.color(level) for level in levels], is_rtl)
+        own, style, fallback = appearance
+        # A long view saves these bytes: without the sheet, the odd shade alone shows the cuts.
+        if self._has_inner and Look.TOKEN in look and "background-color" not in style:
+            fallback = ";".join(filter(None, (fallback, f"background-color:{palette.even}")))
         classes = " ".join(filter(None, (contract_classes(look), own, "ts-part" * is_part)))
         attributes = self._styler.attributes(classes, style, fallback)
         # The style sheet hides the inner title from the pointer and shows it at once in its place.
         return f'<span {attributes}{"><span" if self._has_inner else ""} title="'
 
     def _contents(self) -> list[str]:
+        if symbols := self._picture.placement.symbols:
+            # A line can break only after a symbol, at the second of these two narrow spaces.
+            padded = cache(lambda name: f"\u202f{escape(defused(name))}\u2009")
+            spans = pairwise(self.edges.tolist())
+            return ["".join(map(padded, symbols.names[start:end])) for start, end in spans]
         codes = self._picture.placement.codes[: self._picture.end]
         cuts, marked = self.edges[1:], np.flatnonzero(self._picture.is_invisible)
         signals = np.repeat([ord(_CUT), ord(_MARK_NEXT)], [len(cuts), len(marked)])

@@ -85,8 +85,9 @@ def write_blocks(
             position = following
         if active:
             parts.append(writer.move_to([])[0])
-        if block.end == picture.end:
-            parts.append(chips.get(picture.end, ""))
+        # What separates the texts of a pair ends the first one's line.
+        if block.end in (picture.end, picture.placement.pair_start):
+            parts.append(chips.pop(block.end, ""))
         written.append((block, f"{block_tag(block.direction, lanes)}{''.join(parts)}</div>"))
     return written
 
@@ -124,9 +125,9 @@ def _write_chips(picture: Picture, tooltips: Tooltips, styler: Styler) -> dict[i
     """Return, by position, the tokens that have no text and the mark of the length limit."""
     palette, placement = picture.options.palette, picture.placement
 
-    def chip(classes: str, color: str, text: str, title: str) -> str:
+    def chip(classes: str, color: str, text: str, title: str, fill: str | None = None) -> str:
         # With a direction of its own, a chip does not decide the direction of its line.
-        attributes = styler.attributes(classes, chip_style(color))
+        attributes = styler.attributes(classes, chip_style(color, fill))
         return f'<span {attributes} dir="ltr"><span title="{title}">{escape(text)}</span></span>'
 
     chips: dict[int, list[str]] = defaultdict(list)
@@ -136,8 +137,9 @@ def _write_chips(picture: Picture, tooltips: Tooltips, styler: Styler) -> dict[i
             "special": ("ts-chip special-token", palette.special),
             "unknown": ("ts-chip unknown-token", palette.unknown),
         }.get(entry.kind, ("ts-chip", INSERTED_COLOR))
-        title += "&#10;added by the tokenizer; it has no text of its own"
-        chips[position].append(chip(classes, color, piece_text(entry), title))
+        title += "&#10;it has no text of its own"
+        fill = picture.scores.color(picture.scores.levels[index]) if picture.scores else None
+        chips[position].append(chip(classes, color, piece_text(entry), title, fill))
     if picture.limit_position is not None and placement.limit is not None:
         limit = count(placement.limit.tokens, "token")
         title = f"with truncation on, the text is cut here to {limit}"

@@ -22,10 +22,14 @@ class Tooltips:
     def __init__(self, picture: Picture) -> None:
         table = picture.placement.tokens
         details = [
-            f"\tid {token_id:<3}\t{escape(piece_text(entry))}\t{bytes_text(entry)}"
+            f"\tid {token_id:<3}\t{escape(piece_text(entry))}"
+            + ("" if picture.placement.symbols and not entry.bytes else f"\t{bytes_text(entry)}")
             for token_id, entry in zip(table.distinct_ids, table.entries, strict=True)
         ]
         in_order = pick(details, table.places[: picture.drawn_tokens]).tolist()
+        if picture.scores:
+            score = picture.scores.text
+            in_order = [f"{line}\tscore {score(index)}" for index, line in enumerate(in_order)]
         self.of_token = lines = [f"#{index}{detail}" for index, detail in enumerate(in_order)]
 
         first = picture.runs.first[: picture.drawn_runs]

@@ -1,0 +1,92 @@
+"""One number per token, and the colours of their heat map."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenseam.alignment.placement import Placement
+from tokenseam.alignment.wording import count
+from tokenseam.backends.base import Ints
+from tokenseam.rendering.colors import tint
+
+# Red against blue holds for colour-blind readers. Strength is opacity, which suits any background.
+_POSITIVE, _NEGATIVE, _NO_SCORE = "#f0403c", "#2878f0", "#00000000"
+_FAINTEST, _STRONGEST = 0.05, 0.72
+STEPS = 32
+# The level of a token with no score.
+NO_LEVEL = STEPS + 1
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The scores of a picture's tokens; NaN is no score."""
+
+    values: NDArray[np.float64]
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """The ends of the colour bar. With both signs, zero is in the middle."""
+        finite = self.values[np.isfinite(self.values)]
+        low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+        if (self.values < 0).any() and (self.values > 0).any():
+            reach = max(abs(low), abs(high)) or 1.0
+            return -reach, reach
+        if low == high:
+            low, high = min(low, 0.0), max(high, 0.0)
+        if low == high:
+            return (-1.0, 0.0) if (self.values < 0).any() else (0.0, 1.0)
+        return low, high
+
+    @cached_property
+    def levels(self) -> Ints:
+        """Each token's step along the colour bar, from 0 to `STEPS`, or `NO_LEVEL`."""
+        # Scaled first, as the width of the range could overflow.
+        scale = max(map(abs, self.limits))
+        low, high = (limit / scale for limit in self.limits)
+        share = (self.values.clip(*self.limits) / scale - low) / (high - low)
+        return np.array(np.nan_to_num(np.rint(share * STEPS), nan=NO_LEVEL), np.int64)
+
+    def strength(self, level: int) -> float:
+        """Return -1 for the strongest negative colour, up to 1 for the strongest positive one."""
+        low, high = self.limits
+        share = level / STEPS
+        return share if low >= 0 else share - 1 if high <= 0 else 2 * share - 1
+
+    def color(self, level: int) -> str:
+        if level == NO_LEVEL:
+            return _NO_SCORE
+        strength = self.strength(level)
+        hue = _NEGATIVE if strength < 0 or self.limits[1] <= 0 else _POSITIVE
+        if strength == 0 and self.limits[0] < 0 < self.limits[1]:
+            hue = "#888888"
+        return tint(hue, _FAINTEST + (_STRONGEST - _FAINTEST) * abs(strength))
+
+    def text(self, index: int) -> str:
+        return "none" if np.isnan(self.values[index]) else f"{self.values[index]:.4g}"
+
+
+def read_scores(scores: Any, placement: Placement) -> Scores | None:
+    """Accept a list, an array or a tensor on any device, with or without a batch of one."""
+    if scores is None:
+        return None
+    try:
+        values = np.array(scores.tolist() if hasattr(scores, "tolist") else list(scores), float)
+    except (TypeError, ValueError):
+        raise TypeError(f"scores must be numbers, one per token, not {scores!r:.80}.") from None
+    if sum(size > 1 for size in values.shape) > 1:
+        raise ValueError(f"scores has the shape {values.shape}. Reduce it to one number per token.")
+    tokens, added = len(placement.tokens), int(placement.from_template.sum())
+    if values.size != tokens:
+        hint = "Special tokens count too, and none was added here."
+        if added:
+            hint = (
+                f"That includes {count(added, 'special token')}: give those NaN, or draw the text "
+                "with add_special_tokens=False."
+            )
+        raise ValueError(
+            f"There are {count(values.size, 'score')} for {count(tokens, 'token')}. {hint}"
+        )
+    return Scores(values.ravel())
