@@ -20,6 +20,7 @@ from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.rows import Row, check_reference, grouped, total, with_reference
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus, find_source
+from tokenseam.rendering.comparison.rows import distinct_names
 from tokenseam.rendering.report.columns import has_premium
 from tokenseam.rendering.report.html import write_html
 from tokenseam.rendering.report.text import write_table
@@ -163,7 +164,7 @@ class Report:
         if suffix in _PICTURES:
             content = self.plot(charts).picture(suffix[1:])
         elif suffix in (".html", ".htm"):
-            content = f"{write_html(self._rows, self._drawings, page=True)}\n".encode()
+            content = write_html(self._rows, self._drawings, page=True).encode()
         else:
             writers = {".json": report_file.as_json, ".csv": report_file.as_csv}
             content = writers.get(suffix, report_file.as_yaml)(self._rows).encode()
@@ -293,11 +294,5 @@ def _named_backends(tokenizers: object) -> dict[str, Backend]:
         return {str(name): load_backend(tokenizer) for name, tokenizer in tokenizers.items()}
     if isinstance(tokenizers, str) or not isinstance(tokenizers, Iterable):
         tokenizers = [tokenizers]
-    named: dict[str, Backend] = {}
-    for backend in map(load_backend, tokenizers):
-        name, number = backend.name, 1
-        while name in named:
-            number += 1
-            name = f"{backend.name} ({number})"
-        named[name] = backend
-    return named
+    backends = list(map(load_backend, tokenizers))
+    return dict(zip(distinct_names([one.name for one in backends]), backends, strict=True))

@@ -6,7 +6,7 @@ from collections import Counter
 import awkward
 import pytest
 import zoo
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers
 
@@ -44,7 +44,8 @@ def figures(row):
 
 
 @settings(max_examples=25)
-@given(st.lists(awkward.texts, max_size=8))
+@given(documents=st.lists(awkward.texts, max_size=8))
+@example(documents=["a", "´b", "\n´", "", "\u0301e", "\u1112", "\u1161"])
 def test_counts_agree_with_align(backend, documents):
     [row] = measure(backend, {"c": documents}).rows
     assert figures(row) == counted_one_by_one(backend, documents)
@@ -60,6 +61,15 @@ def test_counts_agree_with_align_in_32_languages(data_dir, family):
     documents = [line for file in files for line in file.read_text("utf-8").splitlines()[:4]]
     [row] = measure(zoo.load(family), {"udhr": documents}).rows
     assert figures(row) == counted_one_by_one(zoo.load(family), documents)
+
+
+def test_a_document_that_cannot_be_aligned_does_not_disturb_its_neighbours():
+    vocabulary = {"?": 0, "a": 1, "b": 2, "<0xC3>": 3, "<0xA9>": 4}
+    tokenizer = Tokenizer(models.BPE(vocabulary, [], unk_token="?", byte_fallback=True))
+    documents = ["éa", "aXéb", "Xé", "bé", "X"]
+    assert "could not be aligned" in EncodingVisualizer(tokenizer).align(documents[1]).notes[0]
+    [row] = measure(tokenizer, {"c": documents}).rows
+    assert figures(row) == counted_one_by_one(tokenizer, documents)
 
 
 def test_the_57_counts_of_petrov_et_al(data_dir):
@@ -138,6 +148,7 @@ def test_flags():
         "typed": (),
     }
     assert report.rows[1].premium < 1
+    assert report.totals[0].flags == ("lost_text", "few_spaces")
     for shown in (str(report), report._repr_html_()):
         assert all(f"{mark} " in shown for mark in "†‡*")
     english = measure(zoo.load("mbert"), corpora, reference="shan").rows[0]

@@ -9,6 +9,7 @@ from tokenseam.alignment.wording import count, defused
 from tokenseam.cli._corpus_options import corpus_options
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.corpus.datasets import tokenize_dataset
+from tokenseam.corpus.sources import is_stream
 
 
 @click.command("tokenize", short_help="Write a corpus's ids to a binary file.")
@@ -59,5 +60,5 @@ def command(
             **options,
         )
     # Ids that go to a pipe must not be mixed with words.
-    is_piped = not Path(output).expanduser().is_file()
+    is_piped = is_stream(Path(output))
     click.echo(f"Wrote {count(tokens, 'token')} to {defused(output)}", err=is_piped)

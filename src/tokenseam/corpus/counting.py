@@ -1,19 +1,17 @@
 """Count what a tokenizer makes of documents, in tallies that add up in any grouping."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 import regex
 
-from tokenseam.alignment.aligner import align_text, place_exactly, place_through_normalizer
-from tokenseam.alignment.arrays import CharacterTest, any_between, code_points, edges_of, lengths_of
+from tokenseam.alignment.arrays import CharacterTest, any_between, code_points
 from tokenseam.alignment.placement import Placement
-from tokenseam.backends.base import Backend, Encoded, Ints, Kind
+from tokenseam.backends.base import Backend, Ints, Kind
 from tokenseam.backends.shipping import Parcel
+from tokenseam.corpus.placing import place_documents
 from tokenseam.corpus.running import Batches
 from tokenseam.corpus.sampling import Sample
 
@@ -23,13 +21,6 @@ UNSPACED = regex.compile(
     r"[\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Javanese}\p{Balinese}]"
 )
 _is_unspaced = CharacterTest(UNSPACED.match)
-
-
-class Placed(NamedTuple):
-    """Tokens placed on one or more documents, and where each lies in the placement's text."""
-
-    placement: Placement
-    documents: Iterator[slice]
 
 
 @dataclass
@@ -88,24 +79,6 @@ class Count:
         return tally
 
 
-def place_documents(backend: Backend, documents: list[str]) -> list[Placed]:
-    """Encode each document alone, but place the tokens of all at once, which is far faster."""
-    if backend.is_byte_level:
-        ids = backend.encode_ids(documents).ids
-        encoded = Encoded(ids, np.zeros(len(ids), bool))
-        if exact := place_exactly(backend, "".join(documents), encoded):
-            return [Placed(exact, _spans(documents, gap=0))]
-    each = backend.encode_each(documents)
-    # A line feed keeps one document's accents and jamo off the end of the one before.
-    joined = place_through_normalizer(backend, "\n".join(documents), _join(each, documents))
-    if not joined.coverage.unaligned:
-        return [Placed(joined, _spans(documents, gap=1))]
-    return [
-        Placed(align_text(backend, document, add_special_tokens=False), _spans([document], gap=0))
-        for document in documents
-    ]
-
-
 def count_kinds(backend: Backend, uses: Ints) -> Counter[Kind]:
     kinds: Counter[Kind] = Counter()
     used = np.flatnonzero(uses)
@@ -133,31 +106,6 @@ def _count_text(documents: list[str]) -> dict[str, int]:
         "words": int(np.count_nonzero(is_space[1:] > is_space[:-1])),
         "unspaced": 0 if joined.isascii() else int(np.count_nonzero(_is_unspaced(codes))),
     }
-
-
-def _spans(documents: list[str], gap: int) -> Iterator[slice]:
-    start = 0
-    for document in documents:
-        yield slice(start, start + len(document))
-        start += len(document) + gap
-
-
-def _join(each: list[Encoded], documents: list[str]) -> Encoded:
-    """Describe separate encodings as one, of the documents with one character between them."""
-    token_counts = lengths_of([encoded.ids for encoded in each])
-    ids = np.concatenate([encoded.ids for encoded in each])
-    unknown_text = {
-        first + index: text
-        for first, encoded in zip(edges_of(token_counts).tolist(), each, strict=False)
-        for index, text in encoded.unknown_text.items()
-    }
-
-    def offsets() -> Ints:
-        claims = np.concatenate([encoded.offsets() for encoded in each if encoded.offsets])
-        starts = edges_of(lengths_of(documents) + 1)[:-1]
-        return claims + np.repeat(starts, token_counts)[:, np.newaxis]
-
-    return Encoded(ids, np.zeros(len(ids), bool), each[0].offsets and offsets, unknown_text)
 
 
 def _characters_lost(placement: Placement) -> int:

@@ -21,7 +21,7 @@ from tokenseam.backends.shipping import Parcel
 from tokenseam.corpus.counting import count_kinds, refuse_randomness
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Batches, Runner
-from tokenseam.corpus.sources import Corpus, find_source, refuse_overwriting
+from tokenseam.corpus.sources import Corpus, find_source, is_stream, refuse_overwriting
 
 _FORMAT_VERSION = 1
 # A shard's ids come back whole, so a large gzipped file must not be one shard.
@@ -90,7 +90,7 @@ def tokenize_dataset(
     )
     source = find_source(corpus)
     target = Path(output).expanduser()
-    refuse_overwriting(source, [target, description_path(target)])
+    refuse_overwriting(source, [target, _description_path(target)])
     id_type = _id_type(dtype)
     encoder = load_encoder(tokenizer)
     backend = encoder if isinstance(encoder, Backend) else None
@@ -112,8 +112,8 @@ def tokenize_dataset(
     with ExitStack() as stack:
         # Both drafts are written before either takes its name. A pipe has nothing beside it.
         beside = None
-        if target.is_file() or not target.exists():
-            beside = stack.enter_context(atomic_writer(description_path(target)))
+        if not is_stream(target):
+            beside = stack.enter_context(atomic_writer(_description_path(target)))
         writer = _Writer(stack.enter_context(atomic_writer(target)), backend)
         runner.run(job, source, target.name, writer.write)
         description = {
@@ -135,7 +135,7 @@ def tokenize_dataset(
     return writer.tokens
 
 
-def description_path(output: Path) -> Path:
+def _description_path(output: Path) -> Path:
     return Path(f"{output}.json")
 
 

@@ -10,7 +10,8 @@ import regex
 
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
-from tokenseam.corpus.counting import UNSPACED, place_documents
+from tokenseam.corpus.counting import UNSPACED
+from tokenseam.corpus.placing import place_documents
 
 _MOST_EXAMPLES = 5
 _LONGEST_WORD = 32

@@ -118,9 +118,12 @@ class Reader:
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
+            reason = str(error)
+            if isinstance(error, json.JSONDecodeError):
+                reason = f"{error.msg}: column {error.pos + 1}"
             raise _BadLineError(
-                f"this is not valid JSON ({str(error).replace('line 1 ', '')}). JSON Lines has "
-                "one whole object on each line: mend or remove this one."
+                f"this is not valid JSON ({reason}). JSON Lines has one whole object on each "
+                "line: mend or remove this one."
             ) from None
         if not isinstance(record, dict):
             raise _BadLineError(

@@ -90,19 +90,19 @@ class Row:
 
     def __post_init__(self) -> None:
         vars(self).update(
-            byte_share=ratio(self.byte_tokens, self.tokens),
-            non_byte_share=ratio(self.tokens - self.byte_tokens, self.tokens),
-            characters_per_token=ratio(self.characters, self.tokens),
-            bytes_per_token=ratio(self.bytes, self.tokens),
-            tokens_per_word=ratio(self.tokens, self.words),
+            byte_share=_ratio(self.byte_tokens, self.tokens),
+            non_byte_share=_ratio(self.tokens - self.byte_tokens, self.tokens),
+            characters_per_token=_ratio(self.characters, self.tokens),
+            bytes_per_token=_ratio(self.bytes, self.tokens),
+            tokens_per_word=_ratio(self.tokens, self.words),
         )
 
 
-def ratio(numerator: int, denominator: int) -> float | None:
+def _ratio(numerator: int, denominator: int) -> float | None:
     return numerator / denominator if denominator else None
 
 
-def compared(row: Row, reference: Row | None) -> Row:
+def _compared(row: Row, reference: Row | None) -> Row:
     """Return the row with its premium over `reference`, and with its flags."""
     holds: dict[Flag, bool] = {
         "lost_text": _loses_text(row),
@@ -114,7 +114,7 @@ def compared(row: Row, reference: Row | None) -> Row:
     return replace(
         row,
         reference=reference.corpus if reference else None,
-        premium=ratio(row.tokens, reference.tokens) if reference else None,
+        premium=_ratio(row.tokens, reference.tokens) if reference else None,
         flags=tuple(flag for flag, is_raised in holds.items() if is_raised),
     )
 
@@ -127,7 +127,7 @@ def with_reference(rows: Sequence[Row], reference: str | None) -> list[Row]:
             check_reference(
                 reference, [one.corpus for one in rows if one.tokenizer == row.tokenizer]
             )
-    return [compared(row, references.get(row.tokenizer)) for row in rows]
+    return [_compared(row, references.get(row.tokenizer)) for row in rows]
 
 
 def check_reference(reference: str | None, corpora: Sequence[str]) -> None:
@@ -142,8 +142,12 @@ def total(rows: Sequence[Row]) -> Row:
     """Add up one tokenizer's rows, so that each corpus weighs as much as it holds."""
     sums: dict[str, Any] = {name: sum(getattr(row, name) for row in rows) for name in _SUMMED}
     size = rows[0].vocabulary_size
-    row = Row(tokenizer=rows[0].tokenizer, corpus="total", vocabulary_size=size, **sums)
-    return compared(row, None)
+    whole = Row(tokenizer=rows[0].tokenizer, corpus="total", vocabulary_size=size, **sums)
+    flags: list[Flag] = ["lost_text"] if _loses_text(whole) else []
+    # Even a small corpus without spaces adds many tokens and next to no words.
+    if any("few_spaces" in row.flags for row in rows):
+        flags.append("few_spaces")
+    return replace(whole, flags=tuple(flags))
 
 
 def grouped(rows: Iterable[Row], by: Literal["tokenizer", "corpus"]) -> dict[str, list[Row]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokenseam.corpus.reading import Reader, Stretch, is_gzipped
+from tokenseam.corpus.sources import is_stream
 
 # Enough shards to keep the workers level, each worth the cost of sending and none a burden to hold.
 _SHARDS_WANTED = 64
@@ -32,7 +33,7 @@ def plan_shards(files: list[Path], reader: Reader, largest: float) -> Iterator[S
     stretches: list[Stretch] = []
     size = 0
     for path in files:
-        spans = list(pairwise(_cuts(path, reader, target))) if _is_shared(path) else []
+        spans = [] if is_stream(path) else list(pairwise(_cuts(path, reader, target)))
         if not spans or any(stop - start > largest for start, stop in spans):
             if stretches:
                 yield Shard(stretches, size)
@@ -48,11 +49,6 @@ def plan_shards(files: list[Path], reader: Reader, largest: float) -> Iterator[S
                 stretches, size = [], 0
     if stretches:
         yield Shard(stretches, size)
-
-
-def _is_shared(path: Path) -> bool:
-    """Tell whether the path means the same file to another process; /dev/stdin does not."""
-    return path.is_file() and not path.absolute().is_relative_to("/dev")
 
 
 def _cuts(path: Path, reader: Reader, target: int) -> list[int]:

@@ -44,6 +44,12 @@ def refuse_overwriting(source: Source, outputs: Iterable[Path]) -> None:
             )
 
 
+def is_stream(path: Path) -> bool:
+    """Tell whether `path` is a pipe or a device, or like /dev/stdin differs between processes."""
+    is_special = path.exists() and not path.is_file()
+    return is_special or path.absolute().parent in (Path("/dev"), Path("/dev/fd"))
+
+
 def _as_path(item: object) -> Path:
     if not isinstance(item, os.PathLike):
         raise TypeError(

@@ -9,7 +9,8 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from tokenseam.corpus.rows import Row
-from tokenseam.rendering.html.document import style_sheet
+from tokenseam.rendering.html.document import render_template, style_sheet
+from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.report import columns, examples, grid
 
 
@@ -17,9 +18,9 @@ def write_html(rows: Sequence[Row], drawings: examples.Drawings, *, page: bool) 
     groups = columns.groups_of(rows)
     totals = [group.total for group in groups if group.total]
     shown = columns.columns_of(rows)
-    return _template().render(
-        page=page,
-        sheet=Markup(style_sheet() + _one_line("report.css")),
+    sheet = Markup(style_sheet() + _one_line("report.css"))
+    body = _template().render(
+        sheet=None if page else sheet,
         rows=rows,
         groups=groups,
         shown=shown,
@@ -27,6 +28,12 @@ def write_html(rows: Sequence[Row], drawings: examples.Drawings, *, page: bool) 
         panels=grid.Grid.of(rows),
         drawings=drawings,
     )
+    if not page:
+        return body
+    opening = render_template(
+        "page.html", Styler(is_inline=False), title="Tokenizer report", sheet=sheet
+    )
+    return f"{opening}{body}</body></html>\n"
 
 
 @cache
