@@ -2,9 +2,12 @@
 
 const RUN = ".even-token, .odd-token, .non-token";
 const PIECE = `${RUN}, .ts-chip`;
+const LINE_TAG = '<div class="ts-row"';
 const IDS_IN_CHUNK = 32;
-const REST_MS = 600;
+const REST_MS = 2000;
 const HINT = "Click a token, or use the arrow keys, to see its bytes, code points and merges.";
+
+const decode = (bytes) => new TextDecoder().decode(bytes);
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -41,44 +44,95 @@ function reveal(element, box) {
   box.scrollBy(excess("left", "right"), excess("top", "bottom"));
 }
 
-/** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
-class Row {
-  #runs;
+/** An empty element of about the right size, whose content is parsed only when it is needed. */
+class Lazy {
+  #write;
 
-  constructor(data, lines) {
-    Object.assign(this, data);
-    this.lines = lines;
-    this.strip = make("div", "ts-ids");
-    // A chunk of known width is not laid out until it is scrolled to.
-    for (let first = 0; first < this.ids.length; first += IDS_IN_CHUNK) {
-      const ids = this.ids.slice(first, first + IDS_IN_CHUNK).map((id) => ` ${Number(id)} `);
-      const chunk = make("div");
-      chunk.style.width = `${ids.join("").length}ch`;
-      chunk.innerHTML = `<span>${ids.join("</span><span>")}</span>`;
-      this.strip.append(chunk);
-    }
+  constructor(element, write) {
+    this.element = element;
+    this.#write = write;
   }
 
-  /** The runs with their positions. Typing does not wait for them. */
+  get filled() {
+    if (this.#write) this.element.innerHTML = this.#write();
+    this.#write = null;
+    return this.element;
+  }
+
+  /** Fill the parts that a scroll box shows. */
+  static fillInSight(parts, box) {
+    const outer = box.getBoundingClientRect();
+    const isDue = (part) => {
+      if (!part.#write) return false;
+      const { top, bottom, left, right } = part.element.getBoundingClientRect();
+      return bottom > outer.top && top < outer.bottom && right > outer.left && left < outer.right;
+    };
+    for (const part of parts.filter(isDue)) part.filled;
+  }
+}
+
+/** One tokenizer's part of one stretch of the text. */
+class Line extends Lazy {
+  #runs;
+
+  constructor(element, write, place) {
+    super(element, write);
+    Object.assign(this, place);
+  }
+
   get runs() {
-    let end = 0;
-    return (this.#runs ??= this.#find(RUN).map((element) => {
+    let end = this.start;
+    return (this.#runs ??= Array.from(this.filled.querySelectorAll(RUN), (element) => {
       const start = end;
       end += [...element.textContent].length;
       return { element, start, end };
     }));
   }
+}
 
-  #find(selector) {
-    return this.lines.flatMap((line) => [...line.querySelectorAll(selector)]);
+/** Put a frame in the page with its lines empty: a key must not wait for those out of sight. */
+function layOut(html, places, container) {
+  // The user's text is escaped, so the tag can only be a line's own.
+  const [head, ...markups] = html.split(LINE_TAG);
+  // The last line comes with the rest of the drawing, and is parsed with it.
+  const last = markups.length ? LINE_TAG + markups.pop() : "";
+  container.innerHTML = head + `${LINE_TAG}></div>`.repeat(markups.length) + last;
+  return Array.from(container.querySelectorAll(".ts-row"), (element, i) => {
+    const [markup, place] = [markups[i], places[i]];
+    const content = () => markup.slice(markup.indexOf(">") + 1, -"</div>".length);
+    element.classList.toggle("ts-opens", i > 0 && place.start > places[i - 1].start);
+    return new Line(element, markup && content, place);
+  });
+}
+
+/** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
+class Row {
+  chunks = [];
+
+  constructor(data, lines) {
+    Object.assign(this, data);
+    this.lines = lines;
+    for (let first = 0; first < this.ids.length; first += IDS_IN_CHUNK) {
+      const ids = this.ids.slice(first, first + IDS_IN_CHUNK).map((id) => ` ${Number(id)} `);
+      const chunk = new Lazy(make("div"), () => `<span>${ids.join("</span><span>")}</span>`);
+      chunk.element.style.width = `${ids.join("").length}ch`;
+      this.chunks.push(chunk);
+    }
+    this.strip = make("div", "ts-ids", ...this.chunks.map((chunk) => chunk.element));
+  }
+
+  /** The lines that hold or touch some characters. */
+  linesAt(start, end) {
+    return this.lines.filter((line) => line.start <= end && start <= line.end);
   }
 
   runsIn(start, end) {
-    return start < end ? this.runs.filter((run) => run.start < end && start < run.end) : [];
+    const runs = start < end ? this.linesAt(start, end).flatMap((line) => line.runs) : [];
+    return runs.filter((run) => run.start < end && start < run.end);
   }
 
   idElement(token) {
-    return this.strip.children[Math.floor(token / IDS_IN_CHUNK)].children[token % IDS_IN_CHUNK];
+    return this.chunks[Math.floor(token / IDS_IN_CHUNK)].filled.children[token % IDS_IN_CHUNK];
   }
 
   targetOfToken(token) {
@@ -87,15 +141,16 @@ class Row {
 
   /** What an element of this row stands for: one token, or else the characters of a run. */
   targetAt(node) {
-    if (this.strip.contains(node)) {
-      const token = [...this.strip.querySelectorAll("span")].indexOf(node);
-      return token < 0 ? null : this.targetOfToken(token);
+    const chunk = this.chunks.findIndex(({ element }) => element === node.parentNode);
+    if (chunk >= 0) {
+      return this.targetOfToken(chunk * IDS_IN_CHUNK + [...node.parentNode.children].indexOf(node));
     }
     const element = node.closest(PIECE);
-    if (!element || !this.lines.some((line) => line.contains(element))) return null;
+    const line = this.lines.find((one) => one.element.contains(element));
+    if (!line) return null;
     const tokens = tokensOf(element);
     if (tokens.length === 1) return this.targetOfToken(tokens[0]);
-    const run = this.runs.find((one) => one.element === element);
+    const run = line.runs.find((one) => one.element === element);
     return run ? { row: this.name, start: run.start, end: run.end, token: null } : null;
   }
 
@@ -108,9 +163,12 @@ class Row {
   /** The runs and chips of some tokens. */
   elementsOf(tokens) {
     if (!tokens.length) return [];
-    const runs = this.runsIn(this.starts[tokens[0]], this.ends[tokens.at(-1)]);
-    const chips = this.#find(".ts-chip").filter((chip) => tokens.includes(tokensOf(chip)[0]));
-    return [...runs.map((run) => run.element), ...chips];
+    const [start, end] = [this.starts[tokens[0]], this.ends[tokens.at(-1)]];
+    // A token with no text is drawn right after the token before it.
+    const chips = this.linesAt(Math.min(start, this.ends[tokens[0] - 1] ?? 0), end)
+      .flatMap((line) => [...line.filled.querySelectorAll(".ts-chip")])
+      .filter((chip) => tokens.includes(tokensOf(chip)[0]));
+    return [...this.runsIn(start, end).map((run) => run.element), ...chips];
   }
 
   rangesOf({ start, end }) {
@@ -197,12 +255,15 @@ function render({ model, el }) {
   details.ariaLive = "polite";
   Object.assign(board, { tabIndex: 0, role: "application", ariaLabel: `Tokens. ${HINT}` });
   // Otherwise JupyterLab takes the arrow keys to move between cells.
-  board.dataset.lmSuppressShortcuts = "true";
-  el.classList.add("ts-canvas", "mathjax_ignore", "tex2jax_ignore");
-  el.append(hideStill, errors, board, details);
+  el.dataset.lmSuppressShortcuts = "true";
+  // In the page's own tree, each frame would make JupyterLab restyle all of its elements.
+  const host = make("div");
+  const canvas = make("div", "ts-canvas", errors, board, details);
+  host.attachShadow({ mode: "open" }).append(make("style", "", model.get("sheet")), canvas);
+  el.append(hideStill, host);
 
   const [lit, picked] = [new Marker("ts-lit"), new Marker("ts-picked")];
-  let rows = [];
+  let [rows, lines] = [[], []];
   let number, resting;
   const scroller = () => drawing.querySelector(".ts-rows");
   const currentPick = () => (model.get("pick")?.frame === number ? model.get("pick") : null);
@@ -213,28 +274,27 @@ function render({ model, el }) {
     if (!frame) return;
     const scrolled = scroller()?.scrollTop ?? 0;
     number = frame.number;
-    drawing.innerHTML = frame.html;
-    const lines = [...drawing.querySelectorAll(".ts-row")];
-    const linesOf = (label) => lines.filter((line) => line.firstChild.textContent === label);
-    rows = frame.rows.map((data) => new Row(data, linesOf(data.label)));
+    const layout = JSON.parse(decode(frame.layout));
+    lines = layOut(decode(frame.html), layout.lines, drawing);
+    rows = layout.rows.map((data, i) => new Row(data, lines.filter((line) => line.row === i)));
     const stripOf = (row) => make("div", "ts-strip", make("div", "ts-name", row.label), row.strip);
     strips.replaceChildren(...rows.map(stripOf));
     const longest = Math.max(0, ...rows.map((row) => row.label.length));
     board.style.setProperty("--ts-name-width", `min(${longest + 1}ch, 25%)`);
     if (rows.length) scroller().scrollTop = scrolled;
-    if (rows.length && frame.edited !== null) showPosition(frame.edited);
+    for (const row of frame.edited === null ? [] : rows.toReversed()) {
+      reveal(row.linesAt(frame.edited, frame.edited).at(-1)?.element, scroller());
+    }
     lit.mark(rows, null);
     showPick();
+    fillInSight();
     clearTimeout(resting);
     resting = setTimeout(() => model.send("rested"), REST_MS);
   }
 
-  /** Scroll to the stretch that holds a position, by its lines: they need no layout inside. */
-  function showPosition(position) {
-    for (const row of rows.toReversed()) {
-      const run = row.runs.find((one) => position < one.end) ?? row.runs.at(-1);
-      reveal(run?.element.closest(".ts-row"), scroller());
-    }
+  function fillInSight() {
+    for (const row of rows) Lazy.fillInSight(row.chunks, row.strip);
+    if (rows.length) Lazy.fillInSight(lines, scroller());
   }
 
   function showPick() {
@@ -258,6 +318,10 @@ function render({ model, el }) {
     model.save_changes();
   }
 
+  // The widget may be rendered before it is in the page, or while its cell is out of sight.
+  const sizes = new ResizeObserver(() => requestAnimationFrame(fillInSight));
+  sizes.observe(board);
+  board.addEventListener("scroll", fillInSight, true);
   board.addEventListener("pointerover", (event) => lit.mark(rows, targetAt(event.target)));
   board.addEventListener("pointerleave", () => lit.mark(rows, null));
   board.addEventListener("click", (event) => {
@@ -279,6 +343,7 @@ function render({ model, el }) {
   }
   return () => {
     clearTimeout(resting);
+    sizes.disconnect();
     for (const marker of [lit, picked]) marker.mark(rows, null);
   };
 }

@@ -22,14 +22,17 @@ class Canvas(anywidget.AnyWidget):
         pick: A `Pick`, or `None`. Both sides set it.
         details: `describe_pick()`, or `None`.
         errors: Sentences to show above the drawing.
+        sheet: The styles of the drawing, which is in a shadow tree.
         still: The class of the output that stands in for the widget where that cannot run.
     """
 
     _esm = _read("canvas.js")
-    _css = style_sheet() + _read("canvas.css")
+    # Each line of the text box takes its own direction, as in the drawing.
+    _css = ".ts-explorer textarea{unicode-bidi:plaintext;font-size:15px!important}"
 
     frame = traitlets.Any().tag(sync=True)
     pick = traitlets.Any().tag(sync=True)
     details = traitlets.Any().tag(sync=True)
     errors = traitlets.Any(()).tag(sync=True)
+    sheet = traitlets.Unicode(style_sheet() + _read("canvas.css")).tag(sync=True)
     still = traitlets.Unicode().tag(sync=True)

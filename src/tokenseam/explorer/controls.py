@@ -12,7 +12,7 @@ class Controls:
 
     Attributes:
         text: The text box.
-        sample: Its value is a sample passage, or `None` for the user's own text.
+        sample: Its value is a sample passage, or empty for the user's own text.
         tokenizers: A check box for each name.
         special: Whether to add special tokens.
         path: The file to save to.
@@ -29,7 +29,7 @@ class Controls:
             layout={"width": "auto"},
         )
         self.sample = ipywidgets.Dropdown(
-            options=[("Your text", None), *passages],
+            options=[("Your text", ""), *passages],
             description="Sample",
             tooltip=samples["note"],
             style={"description_width": "auto"},

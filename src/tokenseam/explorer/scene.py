@@ -1,6 +1,8 @@
 """Draw a text under the tokenizers that work, and keep the errors of those that do not."""
 
+import json
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any, cast
 
 from tokenseam.alignment.merges import TracedToken, trace_merges
@@ -64,16 +66,30 @@ class Scene:
         self._drawing = ComparisonDrawing(pictures, _COLUMNS) if pictures else None
         self.view = View(self._drawing) if self._drawing else None
 
-    def frame(self) -> dict[str, Any]:
+    def frame(self) -> dict[str, bytes]:
         """Return what the browser needs to draw the scene and to link its rows."""
+        html = self.view.to_html(stylesheet=False) if self.view else ""
+        # Bytes travel as they are; ipywidgets would walk through a list and escape a string.
+        return {"html": html.encode(), "layout": json.dumps(self._layout()).encode()}
+
+    def _layout(self) -> dict[str, Any]:
+        """Return each row's tokens, and the row and characters of each line of the drawing."""
+        if self._drawing is None:
+            return {"rows": [], "lines": []}
         rows = []
-        for row in self._drawing.rows if self._drawing else []:
+        for row in self._drawing.rows:
             placement, drawn = row.picture.placement, row.picture.drawn_tokens
             columns = (placement.tokens.ids, *placement.spans)
             ids, starts, ends = (column[:drawn].tolist() for column in columns)
             names = {"name": row.picture.name, "label": row.label}
             rows.append({**names, "ids": ids, "starts": starts, "ends": ends})
-        return {"html": self.view.to_html(stylesheet=False) if self.view else "", "rows": rows}
+        lines = [
+            {"row": number, "start": start, "end": end}
+            for start, end in pairwise(self._drawing.stretches)
+            for number, picture in enumerate(self._drawing.pictures)
+            if start < max(picture.end, 1)
+        ]
+        return {"rows": rows, "lines": lines}
 
     def trace(self, name: str) -> list[TracedToken] | str:
         """Return a row's tokens with their merges, or the kind of its model if that has none."""

@@ -19,17 +19,17 @@ class Still:
 
     def __init__(self) -> None:
         self.name = f"ts-still-{uuid.uuid4().hex}"
-        self._is_shown = False
+        self._content: tuple[View | None, list[str]] | None = None
 
     def show(self, view: View | None, errors: list[str]) -> None:
-        self._is_shown = True
         self._publish(view, errors, update=False)
 
     def update(self, view: View | None, errors: list[str]) -> None:
-        if self._is_shown:
+        if self._content not in (None, (view, errors)):
             self._publish(view, errors, update=True)
 
     def _publish(self, view: View | None, errors: list[str], update: bool) -> None:
+        self._content = view, errors
         parts = [*errors, *([view] if view else [])]
         body = Markup().join(Markup("<div>{}</div>").format(part) for part in parts)
         bundle = {

@@ -43,7 +43,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self._canvas = Canvas(still=self._still.name)
         self._frames = count()
         self._own_text, self._drawn_text = text, text
-        self._is_typing = False
+        self._is_typing = self._is_setting_boxes = False
         self._saved_paths: set[Path] = set()
         super().__init__(self._controls.around(self._canvas))
         self.add_class("ts-explorer")
@@ -139,7 +139,10 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self._drawn_text = self.text
         with self._canvas.hold_sync():
             self._canvas.errors = self._errors
-            frame = {"number": next(self._frames), "edited": unchanged if is_edited else None}
+            frame: dict[str, object] = {
+                "number": next(self._frames),
+                "edited": unchanged if is_edited else None,
+            }
             self._canvas.frame = frame | self._scene.frame()
             if is_edited:
                 self.selection = None
@@ -195,7 +198,9 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def _follow_pick(self) -> None:
         canvas, pick = self._canvas, self._canvas.pick
         if pick is None:
-            canvas.details = self.selection = None
+            canvas.details = None
+            if self._scene.pictures:  # With no row to show it in, a selection waits for one.
+                self.selection = None
         elif pick["frame"] != canvas.frame["number"]:
             # The click was on a drawing that has been replaced since, so its positions are void.
             self._follow_selection()

@@ -12,12 +12,12 @@ from tokenseam.alignment.wording import count, defused, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.descriptions import kept_in_order
+from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.drawing import Drawing
 from tokenseam.rendering.explanation.listing import list_word
 from tokenseam.rendering.explanation.panels import group_tokens
 from tokenseam.rendering.explanation.sentences import reason_for_cut
 from tokenseam.rendering.explanation.trees import RANK_STYLE, Panel, depth_of
-from tokenseam.rendering.html.blocks import direction_of
 from tokenseam.rendering.html.document import render_template
 from tokenseam.rendering.html.styler import Styler
 

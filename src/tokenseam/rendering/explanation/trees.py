@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tokenseam.alignment.merges import Node, TracedToken
 from tokenseam.rendering.colors import Palette, tint
 from tokenseam.rendering.descriptions import bytes_text, piece_text
+from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.explanation.sentences import ORIGINS, Part, name_of, pair_of, parts_of
-from tokenseam.rendering.html.blocks import direction_of
 
 # In pixels. A column holds a rank of six digits between two lines.
 _COLUMN, _TOKEN_GAP, _LETTER = 36, 6, 10
