@@ -8,10 +8,10 @@ from io import StringIO
 from xml.etree import ElementTree
 
 import pytest
+import zoo
 from sphinx.application import Sphinx
 from sphinx.util.docutils import docutils_namespace
 
-import zoo
 from tokenseam import EncodingVisualizer, compare
 
 HEBREW_BPE = files("tokenseam") / "backends/bundled/hebrew-bpe/tokenizer.json"
