@@ -12,6 +12,7 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 import click
+import numpy as np
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
@@ -52,15 +53,16 @@ def print_times(tokenizer_file, corpus, repeats):
         "bare, in batches": lambda: encode(BARE_BATCH),
     }
     work = bare | jobs(tokenizer, corpus)
-    best = dict.fromkeys(work, float("inf"))
+    runs = {name: [] for name in work}
     # Taking turns spreads any other load on the machine over all of them.
     for _, (name, job) in itertools.product(range(repeats), work.items()):
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         job()
-        best[name] = min(best[name], time.perf_counter() - start)
-    for name, seconds in best.items():
-        ratio = seconds / min(best[one] for one in bare)
-        print(f"{name:<18}{seconds:7.2f} s  {ratio:5.2f} × the faster bare encode", flush=True)
+        runs[name].append((time.perf_counter() - wall, time.process_time() - cpu))
+    best = {name: np.min(times, axis=0) for name, times in runs.items()}
+    for name, (wall, cpu) in best.items():
+        wall_ratio, cpu_ratio = best[name] / np.min([best[one] for one in bare], axis=0)
+        print(f"{name:<18}{wall:6.2f} s, {wall_ratio:.2f} ×;  CPU{cpu:6.2f} s, {cpu_ratio:.2f} ×")
 
 
 def peak_memory(tokenizer_file, corpus, name):
@@ -95,7 +97,10 @@ def main(corpus, tokenizer, megabytes, repeats, memory):
     tokenizer_file = hf_hub_download(tokenizer, "tokenizer.json")
     with tempfile.TemporaryDirectory() as folder:
         small = write_corpus(Path(folder, "small.txt"), lines, megabytes)
-        print(f"{tokenizer} on {megabytes:g} MB, best of {repeats}", flush=True)
+        print(
+            f"{tokenizer} on {megabytes:g} MB, best of {repeats}, against the faster bare encode",
+            flush=True,
+        )
         print_times(tokenizer_file, small, repeats)
         if memory:
             large = write_corpus(Path(folder, "large.txt"), lines, 10 * megabytes)
