@@ -1,7 +1,9 @@
 import io
 
+import nbformat
 import numpy as np
 import pytest
+from jupyterlab import running_lab
 from PIL import Image
 
 from tokenseam import compare
@@ -43,11 +45,32 @@ def show(page, view, form="page"):
 @pytest.mark.parametrize("script", TEXTS)
 def test_the_same_characters_are_under_each_other(page, script, form):
     show(page, compare(TOKENIZERS, TEXTS[script], [(0, 3, "X")], width=48), form)
+    assert_rows_line_up(page, TEXTS[script])
+
+
+def test_an_untrusted_notebook_keeps_rows_and_pins(page, tmp_path):
+    html = compare(TOKENIZERS, TEXTS["hebrew"], width=48).to_html()
+    output = nbformat.v4.new_output("display_data", {"text/html": html})
+    page.set_viewport_size({"width": 1280, "height": 1000})
+    with running_lab(tmp_path) as lab:
+        lab.open(page, "untrusted", [nbformat.v4.new_code_cell(outputs=[output])])
+        page.locator(".ts-row").first.wait_for()
+        assert page.locator(".tokenseam style").count() == 0
+        assert_rows_line_up(page, TEXTS["hebrew"])
+        assert find_pins(page).sum() > 500
+
+
+def find_pins(page):
+    pixels = np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int)
+    return np.abs(pixels - (0xD6, 0x24, 0x9F)).max(axis=2) < 4
+
+
+def assert_rows_line_up(page, text):
     rows = page.evaluate(READ_ROWS)
     assert len(rows) >= 9
     assert [name for name, _ in rows] == TOKENIZERS * (len(rows) // 3)
     for offset in range(3):
-        assert "".join(c[0] for _, row in rows[offset::3] for c in row) == TEXTS[script]
+        assert "".join(c[0] for _, row in rows[offset::3] for c in row) == text
     for at in range(0, len(rows), 3):
         places = np.array([[c[1:] for c in row] for _, row in rows[at : at + 3]])
         assert np.ptp(places[:, :, 0], axis=0).max() < 2
@@ -68,8 +91,7 @@ def test_every_stretch_of_a_right_to_left_line_starts_on_the_right(page):
 def test_a_pin_is_painted_at_each_disputed_cut_and_nowhere_else(page, text, side, form):
     view = compare(["gpt2", "hebrew-bpe"], text, header=False, legend=False)
     show(page, view, form)
-    pixels = np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int)
-    is_pin = np.abs(pixels - (0xD6, 0x24, 0x9F)).max(axis=2) < 4
+    is_pin = find_pins(page)
     for (_, characters), row in zip(page.evaluate(READ_ROWS), view._drawing.rows, strict=True):
         top = round(characters[0][3])
         painted = np.flatnonzero(is_pin[max(0, top - 4) : top + 10].any(axis=0))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from tokenseam.rendering.comparison.rows import DISPUTED, HEADINGS, Row, remarks
+from tokenseam.rendering.comparison.rows import DISPUTED, Row, remarks
 from tokenseam.rendering.descriptions import table_rows
 from tokenseam.rendering.html.document import MOST_TABLE_ROWS, render_template
 from tokenseam.rendering.html.legend import legend_items
@@ -29,6 +29,8 @@ def write_comparison(
     room: Counter[int] = Counter()
     for picture in pictures if shares_text else ():
         room |= chip_widths(picture)
+    # No word follows the chips that end a text.
+    del room[stretches[-1]], room[pictures[0].placement.pair_start or -1]
 
     blocks: list[dict[int, list[Markup]]] = [{} for _ in stretches[1:]]
     for number, row in enumerate(rows):
@@ -46,7 +48,6 @@ def write_comparison(
         styler,
         rows=rows,
         options=options,
-        headings=HEADINGS,
         most_tokens=max(1, *(len(picture.placement.tokens) for picture in pictures)),
         stretches=blocks,
         legend=legend if options.legend else [],

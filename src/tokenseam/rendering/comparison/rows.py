@@ -11,7 +11,6 @@ from tokenseam.backends.base import Ints
 from tokenseam.corpus.counting import TokenTally
 from tokenseam.rendering.picture import Picture
 
-HEADINGS = ("tokens", "characters per token", "split characters", "unknown characters")
 DISPUTED = "cut that not all make"
 
 
@@ -30,19 +29,23 @@ class Row:
     disputed_cuts: Ints
 
     @cached_property
-    def figures(self) -> tuple[str, ...]:
-        """One figure for each of `HEADINGS`, for the whole text however much of it is drawn."""
+    def figures(self) -> dict[str, str]:
+        """The figures by their headings, for the whole text however much of it is drawn."""
         placement = self.picture.placement
         tokens = len(placement.tokens)
         # Counted as in a report, so that the two never disagree.
         tally = TokenTally(np.zeros(placement.tokens.ids.max(initial=0) + 1, np.int64))
         tally.count(placement)
-        return (
-            f"{tokens:,}",
-            f"{len(placement.text) / tokens:.2f}" if tokens else "–",
-            f"{tally.split_characters:,}",
-            f"{tally.unknown_characters:,}",
-        )
+        units = f"{placement.unit}s"
+        figures = {
+            "tokens": f"{tokens:,}",
+            f"{units} per token": f"{len(placement.text) / tokens:.2f}" if tokens else "–",
+            f"split {units}": f"{tally.split_characters:,}",
+            f"unknown {units}": f"{tally.unknown_characters:,}",
+        }
+        if placement.symbols:
+            del figures[f"split {units}"]  # An integer has no parts.
+        return figures
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 import regex
 
-from tokenseam.alignment.arrays import CharacterTest, edges_of
+from tokenseam.alignment.arrays import CharacterTest, edges_of, lengths_of
 from tokenseam.backends.base import Flags, Ints
 from tokenseam.rendering.picture import Picture
 
@@ -32,13 +32,16 @@ def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
     codes = picture.placement.codes[: picture.end]
     widths = _takes_room(codes).astype(np.int64) + _is_wide(codes)
     columns = edges_of(np.diff(edges_of(widths)[edges]).clip(1, _WIDEST_GRAPHEME))
-    if columns[-1] <= width:
+    if symbols := picture.placement.symbols:
+        columns = edges_of(lengths_of(symbols.names[: picture.end]) + 1)[edges]
+    if columns[-1] <= width and not picture.placement.pair_start:
         return [0, picture.end]
 
     merits = _merits(picture, is_agreed)[edges]
     line_ends = [found.end() for found in _LINE_END.finditer(picture.placement.text)]
+    line_ends += [picture.placement.pair_start or picture.end, picture.end]
     chosen = [0]
-    for line_end in np.searchsorted(edges[:-1], [*line_ends, picture.end]).tolist():
+    for line_end in np.searchsorted(edges[:-1], sorted(line_ends)).tolist():
         # A line break may overhang, or it could be left as a stretch of its own.
         overhang = int(picture.placement.text[edges[line_end] - 1] in "\r\n")
         while (rest := columns[line_end] - columns[chosen[-1]]) > width + overhang:

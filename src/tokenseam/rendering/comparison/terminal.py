@@ -9,7 +9,7 @@ import regex
 from wcwidth import wcswidth
 
 from tokenseam.rendering import terminal
-from tokenseam.rendering.comparison.rows import DISPUTED, HEADINGS, Row, remarks
+from tokenseam.rendering.comparison.rows import DISPUTED, Row, remarks
 
 _DISPUTED_CUT, _FILLER = "┃", "┈"
 _SEPARATORS = (terminal._CUT, terminal._NO_CUT, _DISPUTED_CUT)
@@ -37,7 +37,7 @@ def write_comparison(rows: Sequence[Row], width: int, shares_text: bool, color: 
         for columns in _wrapped(_find_columns(group, color), width):
             paragraphs.append(list(_write_stretch(group, columns, indent, color)))
 
-    closing = terminal.write_annotations(max(pictures, key=lambda picture: picture.end))
+    closing = _write_annotations(rows)
     legend = list(terminal.legend_items(pictures, color))
     legend += [f"{_DISPUTED_CUT} {DISPUTED}"] * any(len(row.disputed_cuts) for row in rows)
     legend += [f"{_FILLER} filler"] * any(_FILLER in line for lines in paragraphs for line in lines)
@@ -50,14 +50,21 @@ def write_comparison(rows: Sequence[Row], width: int, shares_text: bool, color: 
 
 def _write_figures(rows: Sequence[Row]) -> list[str]:
     # Two-word headings take two lines, so that the table fits 80 columns.
-    upper, _, lower = zip(*(heading.partition(" ") for heading in HEADINGS), strict=True)
-    headings = [(a, b) if b else ("", a) for a, b in zip(upper, lower, strict=True)]
+    headings = [["", *heading.split(" ", 1)][-2:] for heading in rows[0].figures]
     table = [("", *line) for line in zip(*headings, strict=True)]
-    table += [(row.picture.name, *row.figures) for row in rows]
+    table += [(row.picture.name, *row.figures.values()) for row in rows]
     indent, *widths = (max(map(_width, column)) for column in zip(*table, strict=True))
     return [
         "  ".join([_padded(name, indent), *map(str.rjust, cells, widths)]) for name, *cells in table
     ]
+
+
+def _write_annotations(rows: Sequence[Row]) -> list[str]:
+    """List the annotations once, or for each row if their edges fall differently."""
+    lists = [terminal.write_annotations(row.picture) for row in rows]
+    if all(lines == lists[0] for lines in lists):
+        return lists[0]
+    return [f"{row.label}:{line}" for row, lines in zip(rows, lists, strict=True) for line in lines]
 
 
 def _find_pieces(row: Row, color: bool) -> dict[_Place, str]:
