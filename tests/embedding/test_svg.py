@@ -12,7 +12,7 @@ import zoo
 from hypothesis import given, settings
 from matplotlib.image import imread
 
-from tokenseam import EncodingVisualizer, compare
+from tokenseam import EncodingVisualizer, SequenceBPE, compare
 
 PASSAGES = json.loads((files("tokenseam") / "samples.json").read_bytes())["passages"]
 MIXED = "Tel Aviv 👩🏽‍🚀 🇯🇵\nالسلام عليكم\nשָׁלוֹם עולם"
@@ -32,6 +32,11 @@ EXTENT = """shown => {
         scale: new DOMMatrix(getComputedStyle(shown).transform).a,
     };
 }"""
+
+PAINT = """root => [...root.querySelectorAll(':not(style)')].map(e => {
+    const style = getComputedStyle(e);
+    return [e.textContent, style.backgroundColor, style.backgroundImage, style.borderBottomStyle];
+})"""
 
 
 @pytest.fixture
@@ -142,6 +147,41 @@ def test_long_text_wraps_and_about_fills_the_picture(page, save):
 )
 def test_nothing_is_cut_off(page, save, draw):
     assert extent(page, save(draw()))["bottom"] > 0.4
+
+
+def scored():
+    return zoo.visualizer("gpt2").render("The otter 💩", scores=[0.1, 2, 5, 9, None, 3])
+
+
+def with_two_annotation_sets():
+    sets = {"gold": [(0, 8, "LOC")], "predicted": [(4, 7, "PERSON")]}
+    return zoo.visualizer("gpt2").render("Tel Aviv is by the sea", sets)
+
+
+def chat():
+    visualizer = EncodingVisualizer(zoo.HUB["smollm2"])
+    return visualizer.render([{"role": "user", "content": "Hello"}], add_generation_prompt=True)
+
+
+def melody():
+    notes = [0, 1, 2, 0, 1, 2, 2, 1] * 8
+    visualizer = EncodingVisualizer(SequenceBPE.train([notes], 6))
+    return visualizer.render(notes, symbol_names={0: "do", 1: "re", 2: "mi"})
+
+
+def merges():
+    return zoo.visualizer("gpt2").explain("unbelievably tokenized שלום")
+
+
+@pytest.mark.parametrize("draw", [scored, with_two_annotation_sets, chat, melody, merges])
+def test_the_picture_shows_what_the_html_shows(page, save, draw):
+    view = draw()
+    page.set_content(view.to_html())
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.remove())")
+    expected = page.locator(".tokenseam").evaluate(PAINT)
+    found = extent(page, save(view))
+    assert page.locator(f"{SHOWN} .tokenseam").evaluate(PAINT) == expected
+    assert min(found["scale"], found["bottom"]) > 0.7
 
 
 def test_a_wider_font_than_expected_shrinks_the_view(page, save):

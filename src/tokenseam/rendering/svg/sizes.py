@@ -14,8 +14,9 @@ import regex
 from tokenseam.rendering.svg.styles import Font, style_of
 
 # A line may end after a space, or after a Chinese or Japanese character.
-_PIECE = regex.compile(r"[^ \p{ea=W}]*[ \p{ea=W}]|[^ \p{ea=W}]+")
-_ENDS_WORD = regex.compile(r"[ \p{ea=W}]")
+_BREAKS = r" \u2009\u200b\p{ea=W}"
+_PIECE = regex.compile(f"[^{_BREAKS}]*[{_BREAKS}]|[^{_BREAKS}]+")
+_ENDS_WORD = regex.compile(f"[{_BREAKS}]")
 
 
 class Size(NamedTuple):

@@ -13,6 +13,7 @@ _EMS = [
     for pattern, ems in (
         (r"[\p{Mn}\p{Me}\p{Cf}\p{Emoji_Modifier}]", 0.0),
         (r"\t", 1.5),
+        (r"[\u2006\u2009\u200a\u202f]", 0.2),
         (r"[ \xa0!',./:;I\[\\\]fijlt|·]", 0.29),
         (r'["()*\-`r{}]', 0.36),
         (r"[%@MWmw]", 0.9),
