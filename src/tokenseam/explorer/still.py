@@ -3,7 +3,7 @@
 import uuid
 
 from IPython.display import display
-from markupsafe import Markup
+from markupsafe import escape
 
 from tokenseam.rendering.view import View
 
@@ -31,7 +31,7 @@ class Still:
     def _publish(self, view: View | None, errors: list[str], update: bool) -> None:
         self._content = view, errors
         parts = [*errors, *([view] if view else [])]
-        body = Markup().join(Markup("<div>{}</div>").format(part) for part in parts)
+        body = "".join(f"<div>{escape(part)}</div>" for part in parts)
         bundle = {
             "text/html": f'<div class="{self.name}">{body}</div>',
             "text/plain": "\n".join(map(str, parts)),

@@ -1,0 +1,194 @@
+"""The explorer in a real JupyterLab, with a real kernel."""
+
+import shutil
+from urllib.parse import urlsplit
+
+import nbformat
+import pytest
+import zoo
+from dom import parse
+from jupyterlab import PATIENCE_MS, running_lab
+from nbformat.v4 import new_code_cell
+from playwright.sync_api import expect
+
+CELLS = [
+    "from tokenseam import explore\n"
+    "explorer = explore(['gpt2', 'hebrew-bpe', 'bert-base-uncased', './<i>lost.json'])\n"
+    "explorer",
+    "print(explorer.selection, explorer.text[slice(*explorer.selection)])",
+]
+PAINTED = """name => {
+  const rows = {};
+  for (const range of CSS.highlights.get(name)) {
+    const label = range.startContainer.parentElement.closest(".ts-row").firstChild.textContent;
+    rows[label] = (rows[label] ?? "") + range;
+  }
+  return Object.values(rows);
+}"""
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    expect.set_options(timeout=PATIENCE_MS / 2)
+    with running_lab(tmp_path_factory.mktemp("lab")) as lab:
+        yield lab
+    expect.set_options(timeout=None)
+
+
+@pytest.fixture(scope="module")
+def notebook(lab, browser):
+    """One running notebook for all tests, each of which starts by entering its own text."""
+    page = browser.new_page(viewport={"width": 1300, "height": 1500})
+    hosts, errors = set(), []
+    page.on("request", lambda sent: hosts.add(urlsplit(sent.url).hostname))
+    page.on("pageerror", lambda error: errors.append(error.stack))
+    lab.open(page, "live", list(map(new_code_cell, CELLS)))
+    lab.run_cell(page, 0)
+    page.locator(".ts-board .ts-row").first.wait_for()
+    yield page
+    page.close()
+    assert hosts - {None} == {"127.0.0.1"}
+    # The widget's script is the only one that is loaded from a blob.
+    assert [stack for stack in errors if "blob:" in stack] == []
+
+
+def line(page, number):
+    return page.locator(".ts-board .ts-row").nth(number)
+
+
+def run(page, number, text):
+    return line(page, number).locator(".even-token, .odd-token").filter(has_text=text).first
+
+
+def ids(page, number, state):
+    return page.locator(".ts-ids").nth(number).locator(f".ts-{state}")
+
+
+def enter(page, text):
+    page.locator(".ts-explorer textarea").fill(text)
+    expect(line(page, 0).locator(".tokenized-text")).to_have_text(text)
+
+
+def expect_heading(page, text):
+    expect(page.locator(".ts-details > b")).to_contain_text(text)
+
+
+def test_type_hover_click_and_read_the_selection_in_python(lab, notebook):
+    page, text = notebook, "💩 שלום עולם"
+    page.locator(".ts-explorer textarea").fill("")
+    page.keyboard.type(text)
+    expect(line(page, 1).locator(".tokenized-text")).to_have_text(text)
+    expect(page.locator(".ts-ids").first.locator("span")).to_have_text(
+        list(map(str, zoo.library_ids("gpt2", text)))
+    )
+
+    run(page, 1, "שלום").hover()
+    expect(ids(page, 0, "lit")).to_have_text(list(map(str, zoo.library_ids("gpt2", " שלום"))))
+    expect(ids(page, 1, "lit")).to_have_count(1)
+    assert page.evaluate(PAINTED, "ts-lit") == [" שלום"] * 3
+
+    run(page, 1, "שלום").click()
+    expect_heading(page, "1:6 · 1 token of hebrew-bpe")
+    for fact in ("20 D7 A9 D7 9C D7 95 D7 9D", "U+05E9 hebrew letter shin"):
+        expect(page.locator(".ts-tables")).to_contain_text(fact)
+    expect(page.locator(".ts-details .ts-rank")).to_have_count(8)
+    expect(page.locator(".ts-details .ts-picked")).to_have_text("␣שלום")
+    lab.run_cell(page, 1)
+    expect(page.locator(".jp-Cell").nth(1).locator(".jp-OutputArea")).to_contain_text(
+        "(1, 6)  שלום"
+    )
+    assert page.evaluate(PAINTED, "ts-lit") == []
+
+    run(page, 0, "💩").click()
+    expect_heading(page, "0:1 · 3 tokens of gpt2")
+    page.locator(".ts-ids").first.locator("span").nth(1).click()
+    expect_heading(page, "0:1 · 1 token of gpt2")
+
+
+def test_the_arrow_keys_walk_through_tokens_and_rows(notebook):
+    page = notebook
+    enter(page, "one 💩 two")
+    run(page, 0, "one").click()
+    for key, heading in [
+        ("ArrowRight", "3:5 · 1 token of gpt2"),
+        ("End", "5:9 · 1 token of gpt2"),
+        ("ArrowDown", "of hebrew-bpe"),
+        ("ArrowDown", "6:9 · 1 token of bert"),
+        ("ArrowRight", "No text of its own · 9:9"),
+    ]:
+        page.keyboard.press(key)
+        expect_heading(page, heading)
+    expect(page.locator(".ts-chip.ts-picked")).to_have_text("[SEP]")
+    for _ in range(3):
+        page.keyboard.press("ArrowLeft")
+    expect_heading(page, "“one” · 0:3")
+    page.keyboard.press("Escape")
+    expect(page.locator(".ts-details")).to_contain_text("Click a token")
+
+    enter(page, "שלום עולם")
+    run(page, 1, "שלום").click()
+    page.keyboard.press("ArrowLeft")
+    expect_heading(page, "4:9")
+
+
+def test_a_long_text_follows_the_edit_and_fills_in_as_it_is_scrolled(notebook):
+    page, text = notebook, "👩🏽‍🚀 first\n" + "a \x01 line of words\n" * 60 + "last"
+    enter(page, "x")
+    page.locator(".ts-explorer textarea").fill(text)
+    expect(line(page, 0)).to_contain_text("first")
+    expect(line(page, 120)).to_be_empty()
+    page.keyboard.type("ly")
+    expect(run(page, -3, "ly")).to_be_in_viewport()
+    run(page, -3, "ly").click()
+    expect_heading(page, f"“ly” · {len(text)}:{len(text) + 2}")
+    expect(ids(page, 0, "picked")).to_be_in_viewport()
+    line(page, 120).scroll_into_view_if_needed()
+    expect(line(page, 120)).to_contain_text("line of words")
+
+
+def test_controls_errors_and_markup(lab, notebook):
+    page = notebook
+    enter(page, '<div class="ts-row"><i>$x$</i>')
+    expect(page.locator(".ts-error")).to_contain_text("no tokenizer file or folder at ./<i>lost")
+    run(page, 0, "><").click()
+    expect_heading(page, "of gpt2")
+    assert page.locator(".ts-canvas i").count() == 0
+
+    page.get_by_label("Special tokens").uncheck()
+    expect(page.locator(".ts-board .ts-chip")).to_have_count(0)
+    page.get_by_label("hebrew-bpe").uncheck()
+    expect(page.locator(".ts-strip .ts-name")).to_have_text(["gpt2", "bert-base-uncased"])
+    page.locator(".ts-explorer select").select_option(label="French")
+    expect(line(page, 0)).to_contain_text("Il a plu")
+    page.get_by_role("button", name="Save as HTML").click()
+    expect(page.locator(".ts-explorer")).to_contain_text("Saved tokens.html")
+    saved = parse((lab.folder / "tokens.html").read_text("utf-8"))
+    assert saved.find("tokenized-text")[0].text.startswith("Il a plu")
+    assert "hebrew-bpe" not in saved.text
+    page.get_by_label("Special tokens").check()
+    page.get_by_label("hebrew-bpe").check()
+    expect(page.locator(".ts-strip")).to_have_count(3)
+
+
+def test_a_saved_notebook_shows_the_last_view_without_the_kernel(lab, notebook, page):
+    enter(notebook, "kept שלום")
+    still = "[class^=ts-still] .tokenized-text"
+    expect(notebook.locator(still).first).to_have_text("kept שלום")
+    expect(notebook.locator(still).first).to_be_hidden()
+    with notebook.expect_response(
+        lambda response: response.request.method == "PUT" and "contents/live.ipynb" in response.url
+    ):
+        notebook.locator("[data-jp-item-name=save]").click()
+
+    # A copy keeps the trust, and gets a kernel that knows nothing of the widget.
+    shutil.copy(lab.folder / "live.ipynb", lab.folder / "copy.ipynb")
+    page.goto(
+        f"{lab.url}lab/workspaces/copy/tree/copy.ipynb?token={lab.token}", timeout=PATIENCE_MS
+    )
+    expect(page.locator(still).first).to_be_visible()
+    expect(page.locator(still).first).to_have_text("kept שלום")
+
+    cells = nbformat.read(lab.folder / "live.ipynb", 4).cells
+    lab.open(page, "untrusted", [*cells, new_code_cell("changed")])
+    expect(page.locator(still).first).to_be_visible()
+    assert page.locator("[class^=ts-still] style").count() == 0
