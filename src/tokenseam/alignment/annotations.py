@@ -3,8 +3,10 @@
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+from tokenseam.alignment.limits import MOST_ANNOTATIONS
 from tokenseam.alignment.wording import quoted
 
 Converter = Callable[[Any], Any]
@@ -62,7 +64,10 @@ def read_annotations(
         raise TypeError(
             f"Annotations must be a list, not {type(items).__name__}. Put a single one in a list."
         )
-    annotations = [_read(converter(item) if converter else item) for item in items]
+    given = list(islice(items, MOST_ANNOTATIONS + 1))
+    if len(given) > MOST_ANNOTATIONS:
+        raise ValueError(f"There are over {MOST_ANNOTATIONS:,} annotations. Pass fewer at a time.")
+    annotations = [_read(converter(item) if converter else item) for item in given]
     for annotation in annotations:
         if not 0 <= annotation.start <= annotation.end <= len(text):
             raise ValueError(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tokenseam.alignment.arrays import lengths_of
+from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.placement import Placement, TokenTable
 from tokenseam.alignment.sequences import place_symbols
@@ -72,6 +73,7 @@ def _read_ids(ids: Any, backend: Backend) -> Ints:
             f"The ids must be one sequence of whole numbers, not {values!r:.80}. Take one row of "
             "a batch."
         ) from None
+    check_length(len(values), "ids")
     for position, value in enumerate(values):
         if not 0 <= value < backend.vocab_size:
             raise ValueError(

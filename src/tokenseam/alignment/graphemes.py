@@ -1,5 +1,7 @@
 """Find the stretches of text that are drawn as one shape and must not be cut."""
 
+import re
+
 import numpy as np
 import regex
 
@@ -7,6 +9,8 @@ from tokenseam.alignment.arrays import CharacterTest, Codes, edges_of, lengths_o
 from tokenseam.backends.base import Flags
 
 _GRAPHEME = regex.compile(r"\X")
+# The pattern is quadratic in a row of flags, so a letter and a mark take the place of each.
+_FLAG, _LIKE_A_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}"), "a\u0903"
 # Two neighbours that both fail this test always have a boundary between them.
 _can_join = CharacterTest(
     regex.compile(
@@ -42,7 +46,7 @@ def grapheme_starts(codes: Codes) -> Flags:
         is_near[1:] |= can_join[:-1]
         is_near[:-1] |= can_join[1:]
         near = np.flatnonzero(is_near)
-        lengths = lengths_of(_GRAPHEME.findall(text_of(codes[near])))
+        lengths = lengths_of(_GRAPHEME.findall(_FLAG.sub(_LIKE_A_FLAG, text_of(codes[near]))))
         is_start[near] = False
         is_start[near[edges_of(lengths)[:-1]]] = True
     return is_start

@@ -1,11 +1,13 @@
 """Tell the kinds of input apart, and align each in its own way."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tokenseam.alignment.aligner import align_text, check_text
 from tokenseam.alignment.chat import align_chat
+from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.parts import Text, align_parts
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.sequences import align_sequence
@@ -30,6 +32,7 @@ class Reading:
 
 def align_input(backend: Backend, given: Any, reading: Reading) -> tuple[Placement, Backend]:
     """Return the placement, and the backend whose tokens it holds."""
+    check_length(_length(given) + _length(reading.pair))
     if isinstance(backend, SequenceBackend):
         _refuse(reading, "a sequence of integers", "pair", "add_generation_prompt", "chat_template")
         return align_sequence(backend, given, reading.symbol_names), backend
@@ -51,6 +54,15 @@ def align_input(backend: Backend, given: Any, reading: Reading) -> tuple[Placeme
         if not _is_list(text):
             check_text(text, what)
     return align_parts(backend, list(texts.values()), add, split), backend
+
+
+def _length(given: object) -> int:
+    """Count the characters or symbols of an input without encoding it."""
+    if isinstance(given, Mapping):
+        return sum(map(_length, given.values()))
+    if isinstance(given, list | tuple):
+        return sum(_length(item) or 1 for item in given)
+    return operator.length_hint(given)
 
 
 def _is_list(given: object) -> bool:

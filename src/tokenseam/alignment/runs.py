@@ -6,6 +6,7 @@ import numpy as np
 
 from tokenseam.alignment.arrays import any_between, edges_of
 from tokenseam.alignment.graphemes import shape_starts
+from tokenseam.alignment.limits import LONGEST_GRAPHEME
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Flags, Ints
 
@@ -45,6 +46,7 @@ def find_runs(placement: Placement) -> Runs:
     grapheme_edges = np.append(starts, length)
     first, stop = placement.coverage.first, placement.coverage.stop
     if len(starts) < length:
+        _check_grapheme_lengths(grapheme_edges)
         first = np.minimum.reduceat(np.where(stop > 0, first, len(placement.tokens)), starts)
         stop = np.maximum.reduceat(stop, starts)
         first[stop == 0] = 0
@@ -70,6 +72,16 @@ def find_runs(placement: Placement) -> Runs:
     is_shared[covered[1:]] |= ~is_cut & is_wider[:-1]
     edges = np.append(starts[opening], length)
     return Runs(edges, first, stop, is_odd, is_shared, grapheme_edges, int(is_split.sum()))
+
+
+def _check_grapheme_lengths(edges: Ints) -> None:
+    longest = int(np.diff(edges).argmax())
+    start, end = edges[longest : longest + 2].tolist()
+    if end - start > LONGEST_GRAPHEME:
+        raise ValueError(
+            f"The grapheme at position {start:,} has {end - start:,} code points, and at most "
+            f"{LONGEST_GRAPHEME:,} can be drawn. Remove its extra marks, or use align."
+        )
 
 
 def runs_with(flags: Flags, runs: Runs) -> Flags:

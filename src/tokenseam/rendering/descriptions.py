@@ -1,13 +1,14 @@
 """Describe tokens and runs in plain text, for tooltips and tables."""
 
 from functools import cache
-from typing import NamedTuple
+from itertools import starmap
+from typing import AnyStr, NamedTuple
 
 import numpy as np
 
 from tokenseam.alignment.arrays import any_between
 from tokenseam.alignment.wording import character_name, listing, quoted, spelled_out
-from tokenseam.backends.base import Entry
+from tokenseam.backends.base import Entry, Ints
 from tokenseam.rendering.directions import RIGHT_TO_LEFT
 from tokenseam.rendering.picture import Look, Picture
 
@@ -50,71 +51,75 @@ def kept_in_order(text: str) -> str:
 
 
 def table_rows(picture: Picture, most: int) -> list[Row]:
-    placement = picture.placement
-    rows = []
-    for index, start, end in zip(
-        range(most), *(e[:most].tolist() for e in placement.spans), strict=False
-    ):
-        entry = placement.tokens.entry(index)
-        text = kept_in_order(quoted(placement.excerpt(start, end))) if start < end else ""
-        score = picture.scores.text(index) if picture.scores else ""
-        numbers = str(index), str(placement.tokens.ids[index])
-        rows.append(
-            Row(
-                *numbers,
-                piece_text(entry),
-                bytes_text(entry),
-                f"{start}:{end}",
-                entry.kind,
-                text,
-                score,
-            )
-        )
-    return rows
-
-
-def run_remarks(picture: Picture) -> dict[int, str]:
-    """Return the lines to add under a run's tokens, for the runs that have any."""
-    placement, trace = picture.placement, picture.placement.trace
-    edges = picture.runs.edges[: picture.drawn_runs + 1]
-    looks = picture.looks
-    is_changed = np.zeros(len(looks), bool)
-    if trace is not None:
-        is_changed = any_between(
-            trace.is_changed & (placement.coverage.stop > 0), edges[:-1], edges[1:]
-        )
-    has_marks = any_between(picture.is_invisible, edges[:-1], edges[1:])
-    notable = sum([*_REMARKS, Look.DROPPED, Look.PARTLY_DROPPED])
-    chosen = np.flatnonzero(is_changed | has_marks | (looks & notable > 0))
+    placement, scores = picture.placement, picture.scores
+    tokens = placement.tokens
 
     @cache
-    def remark(text: str, look: int, reading: str | None, marked: bytes, dropped: bytes) -> str:
-        lines = [line for flag, line in _REMARKS.items() if look & flag.value]
-        # Normalizers put spaces around some characters only to split words there.
-        if reading is not None and text not in reading and not look & Look.SPECIAL:
-            before, after = kept_in_order(quoted(text)), kept_in_order(quoted(reading))
-            lines.append(f"{before} is read as {after}")
-        if names := _names(text, bytes(m > d for m, d in zip(marked, dropped, strict=True))):
-            lines.append(names)
-        if names := _names(text, dropped):
-            lines.append(f"dropped: {names}")
-        return "\n".join(lines)
+    def cells(place: int) -> tuple[str, str, str]:
+        entry = tokens.entries[place]
+        return str(tokens.distinct_ids[place]), piece_text(entry), bytes_text(entry)
 
-    marked, dropped = picture.is_invisible.tobytes(), placement.is_dropped.tobytes()
-    remarks = {}
-    columns = (chosen, edges[chosen], edges[chosen + 1], looks[chosen], is_changed[chosen])
-    for run, start, end, look, changed in zip(*(c.tolist() for c in columns), strict=True):
-        reading = (
-            trace.normalized[trace.edges[start] : trace.edges[end]] if trace and changed else None
+    shown = cache(lambda text: text and kept_in_order(quoted(text)))
+    columns = (column[:most].tolist() for column in (tokens.places, *placement.spans))
+    return [
+        Row(
+            str(index),
+            *cells(place),
+            f"{start}:{end}",
+            tokens.entries[place].kind,
+            shown(placement.excerpt(start, end)),
+            scores.text(index) if scores else "",
         )
-        lines = remark(
-            placement.text[start:end], look, reading, marked[start:end], dropped[start:end]
+        for index, (place, start, end) in enumerate(zip(*columns, strict=True))
+    ]
+
+
+def run_remarks(picture: Picture) -> tuple[list[str], Ints]:
+    """Return the distinct texts that go under a run's tokens, and which one each drawn run has."""
+    placement, trace, looks = picture.placement, picture.placement.trace, picture.looks
+    edges = picture.runs.edges[: picture.drawn_runs + 1]
+    is_marked = picture.is_invisible & ~placement.is_dropped[: picture.end]
+    is_changed = np.zeros(len(looks), bool)
+    if trace is not None:
+        is_read = trace.is_changed & (placement.coverage.stop > 0)
+        is_changed = any_between(is_read, edges[:-1], edges[1:]) & (looks & Look.SPECIAL.value == 0)
+    notable = looks & sum([*_REMARKS, Look.DROPPED, Look.PARTLY_DROPPED])
+    chosen = np.flatnonzero(
+        is_changed | any_between(is_marked, edges[:-1], edges[1:]) | (notable > 0)
+    )
+
+    starts, ends = edges[chosen], edges[chosen + 1]
+    readings = [""] * len(chosen)
+    if trace is not None:
+        readings = _slices(
+            trace.normalized, trace.edges[starts], trace.edges[ends] * is_changed[chosen]
         )
-        if lines:
-            remarks[run] = lines
-    return remarks
+    states = (is_marked + 2 * placement.is_dropped[: picture.end].astype(np.uint8)).tobytes()
+    facts = zip(
+        _slices(placement.text, starts, ends),
+        _slices(states, starts, ends),
+        notable[chosen].tolist(),
+        readings,
+        strict=True,
+    )
+    numbers: dict[tuple[str, bytes, int, str], int] = {}
+    remark_of_run = np.zeros(len(looks), np.int64)
+    remark_of_run[chosen] = [numbers.setdefault(fact, len(numbers) + 1) for fact in facts]
+    return ["", *starmap(_remark, numbers)], remark_of_run
 
 
-def _names(text: str, flags: bytes) -> str:
-    characters = dict.fromkeys(char for char, flag in zip(text, flags, strict=True) if flag)
-    return listing([character_name(char) for char in characters])
+def _remark(text: str, states: bytes, look: int, reading: str) -> str:
+    """Each character's state is 1 if it has a mark and 2 if it was dropped."""
+    lines = [line for flag, line in _REMARKS.items() if look & int(flag)] if look else []
+    # Normalizers put spaces around some characters only to split words there.
+    if reading and text not in reading:
+        lines.append(f"{kept_in_order(quoted(text))} is read as {kept_in_order(quoted(reading))}")
+    for state, heading in ((1, ""), (2, "dropped: ")):
+        if state in states:
+            found = dict.fromkeys(c for c, own in zip(text, states, strict=True) if own == state)
+            lines.append(heading + listing([character_name(char) for char in found]))
+    return "\n".join(lines)
+
+
+def _slices(whole: AnyStr, starts: Ints, ends: Ints) -> list[AnyStr]:
+    return [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]

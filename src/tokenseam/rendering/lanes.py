@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam.alignment.annotations import Annotation, describe, shown_label
+from tokenseam.alignment.limits import MOST_LANES
 from tokenseam.backends.base import Ints
 from tokenseam.rendering.directions import is_mixed
 
-MOST_LANES = 100
 LONGEST_LABEL = 40
 _PHRASE = 16
 

@@ -17,7 +17,8 @@ from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.text import write_blocks
 from tokenseam.rendering.picture import Picture
 
-MOST_TABLE_ROWS = 500
+MOST_TABLE_ROWS = 300
+_SLOT = "<slot>"
 
 
 class _OneLineEnvironment(Environment):
@@ -59,14 +60,17 @@ def render_template(name: str, styler: Styler, **values: object) -> str:
 
 
 def write_picture(picture: Picture, styler: Styler) -> str:
-    return render_template(
+    blocks = [markup for _, markup in write_blocks(picture, styler)]
+    # The text is spliced in afterwards: each level of a template would copy it once more.
+    before, after = render_template(
         "picture.html",
         styler,
         picture=picture,
-        blocks=[Markup(markup) for _, markup in write_blocks(picture, styler)],
+        blocks=[Markup(_SLOT)],
         legend=list(legend_items([picture], styler)) if picture.options.legend else [],
         rows=table_rows(picture, MOST_TABLE_ROWS) if picture.options.table else [],
-    )
+    ).split(_SLOT)
+    return "".join([before, *blocks, after])
 
 
 def write_document(

@@ -4,27 +4,26 @@ A run is one element, except that it must be cut into segments where a block end
 starts or ends inside it.
 """
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
 
 import numpy as np
-import regex
-from numpy.typing import NDArray
 
 from tokenseam.alignment.arrays import distinct, pick, text_of
 from tokenseam.alignment.wording import defused
-from tokenseam.backends.base import Ints
+from tokenseam.backends.base import Flags, Ints
+from tokenseam.rendering.descriptions import run_remarks
 from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.appearance import (
-    MOST_TICKS,
     contract_classes,
     mark_appearance,
     run_appearance,
 )
 from tokenseam.rendering.html.heat import with_heat
 from tokenseam.rendering.html.styler import Styler, escape
-from tokenseam.rendering.html.tooltips import Tooltips
+from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips
 from tokenseam.rendering.invisibles import mark_of, stand_in
 from tokenseam.rendering.picture import Look, Picture
 
@@ -32,10 +31,13 @@ from tokenseam.rendering.picture import Look, Picture
 MOST_TOKENS_WITH_INSTANT_TOOLTIPS = 10_000
 _LONGEST_REPEATED_TOOLTIP = 64
 _MOST_STRIPES = 32
+# An opening, the tokens' lines, the end of the tooltip, the text and a closing.
+_PARTS = 5
+_LOOK_BITS = len(Look)
 
 # Surrogates cannot occur in the text, so they can carry positions through whole-string operations.
 _CUT, _MARK_NEXT = "\ud800", "\ud801"
-_MARKED = regex.compile(f"{_MARK_NEXT}(&#10;|.)", regex.DOTALL)
+_MARKED = re.compile(f"{_MARK_NEXT}(&#10;|.)", re.DOTALL)
 
 
 class Segments:
@@ -43,8 +45,6 @@ class Segments:
 
     Attributes:
         edges: Segment `s` is `text[edges[s]:edges[s + 1]]`.
-        parts: One row of strings per segment, which join to its element. Markup can be put around
-            it by adding to the first and the last.
     """
 
     def __init__(
@@ -59,46 +59,44 @@ class Segments:
         self.edges = np.flatnonzero(is_edge)
         is_whole_edge = opens_run[self.edges]
         run = np.cumsum(is_whole_edge[:-1]) - 1
-        tokens = (picture.runs.stop - picture.runs.first)[run]
+        first, stop = picture.runs.first[run], picture.runs.stop[run]
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
+        is_repeat = ~is_whole_edge[:-1] & (stop - first > _LONGEST_REPEATED_TOOLTIP)
 
-        keys = (picture.looks[run] * 16 + tokens.clip(max=MOST_TICKS + 1)) * 2 + is_part
+        remarks, remark_of_run = run_remarks(picture)
+        endings = [escape("\n" + remark if remark else "") + '">' for remark in remarks]
+        # Strings are shared between segments, and copied only when a block is joined.
+        self._parts = ["</span></span>" if self._has_inner else "</span>"] * (_PARTS * len(run))
+        self._parts[0::_PARTS] = self._openings(picture.looks[run], first, stop, is_part)
+        self._parts[1::_PARTS] = tooltips.of_ranges(first, np.where(is_repeat, first, stop))
+        self._parts[2::_PARTS] = pick(endings, remark_of_run[run]).tolist()
+        self._parts[3::_PARTS] = self._contents()
+        for segment in np.flatnonzero(is_repeat).tolist():
+            self._parts[_PARTS * segment + 1] = "listed where this stretch starts"
 
-        self.parts: NDArray[np.object_] = np.empty((len(run), 5), object)
-        self.parts[:, 0] = self._openings(keys, run)
-        self.parts[:, 1] = tooltips.of_run[run]
-        self.parts[:, 2] = '">'
-        self.parts[:, 3] = self._contents()
-        self.parts[:, 4] = "</span></span>" if self._has_inner else "</span>"
-        is_repeat = ~is_whole_edge[:-1] & (tokens > _LONGEST_REPEATED_TOOLTIP)
-        self.parts[is_repeat, 1] = "the tokens are listed where this stretch starts"
+    def markup(self, start: int, end: int) -> list[str]:
+        """Return strings that join to the segments `start` to `end - 1`."""
+        return self._parts[_PARTS * start : _PARTS * end]
 
-    def joined(self, start: int, end: int) -> str:
-        """Return the markup of the segments `start` to `end - 1`."""
-        return "".join(self.parts[start:end].ravel().tolist())
-
-    def _openings(self, keys: Ints, run: Ints) -> NDArray[np.object_]:
-        """Return each segment's markup up to its tooltip. Equal ones are written once."""
-        picture, opening = self._picture, cache(self._opening)
+    def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> list[str]:
+        """Return each segment's markup up to its tokens' lines. Equal ones are written once."""
+        picture = self._picture
+        keys = ((stop - first) << _LOOK_BITS | looks) << 1 | is_part
         if picture.scores is None:
             distinct_keys, places = distinct(keys)
-            return pick(list(map(opening, distinct_keys)), places)
-        levels, text = picture.scores.levels.tolist(), picture.placement.text
-        columns = (keys, picture.runs.first[run], picture.runs.stop[run], self.edges[:-1])
-        return np.array(
-            [
-                opening(
-                    key,
-                    tuple(levels[a : min(b, a + _MOST_STRIPES)]),
-                    b - a > 1 and direction_of(text, at, at + 1) == "rtl",
-                )
-                for key, a, b, at in zip(*(column.tolist() for column in columns), strict=True)
-            ],
-            object,
-        )
+            return list(pick(list(map(self._opening, distinct_keys)), places).tolist())
+        opening, levels = cache(self._opening), picture.scores.levels.tolist()
+        columns = (keys, first, np.minimum(stop, first + _MOST_STRIPES), self.edges[:-1])
+        text = picture.placement.text
+        return [
+            opening(key, tuple(levels[a:b]), b - a > 1 and direction_of(text, at, at + 1) == "rtl")
+            for key, a, b, at in zip(*(column.tolist() for column in columns), strict=True)
+        ]
 
     def _opening(self, key: int, levels: tuple[int, ...] = (), is_rtl: bool = False) -> str:
-        look, tokens, is_part = Look(key >> 5), key >> 1 & 15, key & 1
+        key, is_part = divmod(key, 2)
+        tokens, flags = divmod(key, 1 << _LOOK_BITS)
+        look = Look(flags)
         palette, scores = self._picture.options.palette, self._picture.scores
         appearance = run_appearance(look, tokens, palette)
         if scores and levels:
@@ -109,8 +107,9 @@ class Segments:
             fallback = ";".join(filter(None, (fallback, f"background-color:{palette.even}")))
         classes = " ".join(filter(None, (contract_classes(look), own, "ts-part" * is_part)))
         attributes = self._styler.attributes(classes, style, fallback)
+        heading = {0: "in no token", 1: ""}.get(tokens, f"{tokens} tokens{NEW_LINE}")
         # The style sheet hides the inner title from the pointer and shows it at once in its place.
-        return f'<span {attributes}{"><span" if self._has_inner else ""} title="'
+        return f'<span {attributes}{"><span" if self._has_inner else ""} title="{heading}'
 
     def _contents(self) -> list[str]:
         if symbols := self._picture.placement.symbols:
@@ -123,7 +122,9 @@ class Segments:
         signals = np.repeat([ord(_CUT), ord(_MARK_NEXT)], [len(cuts), len(marked)])
         text = text_of(np.insert(codes, np.concatenate([cuts, marked]), signals))
         mark = cache(self._marked)
-        return _MARKED.sub(lambda found: mark(found[1]), escape(text)).split(_CUT)[:-1]
+        parts = _MARKED.split(escape(text))
+        parts[1::2] = map(mark, parts[1::2])
+        return "".join(parts).split(_CUT)[:-1]
 
     def _marked(self, escaped: str) -> str:
         char = "\n" if escaped == "&#10;" else escaped

@@ -65,7 +65,7 @@ def write_blocks(
     active: list[Bar] = []
     written = []
     for block in blocks:
-        parts, lanes, position = [], 0, block.start
+        parts, lanes, position = [""], 0, block.start
         line_direction = None
         while position < block.end:
             segment, following = segment_at[position], next(upcoming)
@@ -79,16 +79,18 @@ def write_blocks(
             if position in starting:
                 line_direction = line_direction or _resolved_direction(picture, block)
                 before, after = writer.labels(starting[position], line_direction)
-                parts += [before, segments.joined(segment, segment + 1), after]
+                parts += [before, *segments.markup(segment, segment + 1), after]
                 segment += 1
-            parts.append(segments.joined(segment, segment_at[following]))
+            parts += segments.markup(segment, segment_at[following])
             position = following
         if active:
             parts.append(writer.move_to([])[0])
         # What separates the texts of a pair ends the first one's line.
         if block.end in (picture.end, picture.placement.pair_start):
             parts.append(chips.pop(block.end, ""))
-        written.append((block, f"{block_tag(block.direction, lanes)}{''.join(parts)}</div>"))
+        parts[0] = block_tag(block.direction, lanes)
+        parts.append("</div>")
+        written.append((block, "".join(parts)))
     return written
 
 
@@ -132,7 +134,7 @@ def _write_chips(picture: Picture, tooltips: Tooltips, styler: Styler) -> dict[i
 
     chips: dict[int, list[str]] = defaultdict(list)
     for position, index in picture.chips:
-        entry, title = placement.tokens.entry(index), tooltips.of_token[index]
+        entry, title = placement.tokens.entry(index), tooltips.of_token(index)
         classes, color = {
             "special": ("ts-chip special-token", palette.special),
             "unknown": ("ts-chip unknown-token", palette.unknown),

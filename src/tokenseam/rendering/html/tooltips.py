@@ -1,47 +1,51 @@
-"""Write the escaped `title` of every run."""
+"""Write the escaped lines of tooltips."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tokenseam.alignment.arrays import pick
-from tokenseam.rendering.descriptions import bytes_text, piece_text, run_remarks
+from tokenseam.alignment.arrays import edges_of, lengths_of, pick
+from tokenseam.backends.base import Entry, Ints
+from tokenseam.rendering.descriptions import bytes_text, piece_text
 from tokenseam.rendering.html.styler import escape
 from tokenseam.rendering.picture import Picture
 
+NEW_LINE = "&#10;"
+_POWERS_OF_TEN = 10 ** np.arange(1, 19)
+
 
 class Tooltips:
-    """Each distinct token is described once; tabs line the columns up in few bytes.
-
-    Attributes:
-        of_token: One line for each drawn token.
-        of_run: The whole tooltip of each drawn run.
-    """
+    """One line for each drawn token, all in one string: a run's tooltip is a slice of it."""
 
     def __init__(self, picture: Picture) -> None:
-        table = picture.placement.tokens
+        table, drawn = picture.placement.tokens, picture.drawn_tokens
+        has_bytes = not picture.placement.symbols or any(entry.bytes for entry in table.entries)
         details = [
-            f"\tid {token_id:<3}\t{escape(piece_text(entry))}"
-            + ("" if picture.placement.symbols and not entry.bytes else f"\t{bytes_text(entry)}")
+            _detail(token_id, entry, has_bytes)
             for token_id, entry in zip(table.distinct_ids, table.entries, strict=True)
         ]
-        in_order = pick(details, table.places[: picture.drawn_tokens]).tolist()
+        places, indices = table.places[:drawn], np.arange(drawn)
+        lengths = lengths_of(details)[places] + np.searchsorted(_POWERS_OF_TEN, indices, "right")
+        formats = pick([f"#%d{detail.replace('%', '%%')}" for detail in details], places)
         if picture.scores:
-            score = picture.scores.text
-            in_order = [f"{line}\tscore {score(index)}" for index, line in enumerate(in_order)]
-        self.of_token = lines = [f"#{index}{detail}" for index, detail in enumerate(in_order)]
+            scores = [f"\tscore {picture.scores.text(index)}" for index in range(drawn)]
+            formats += pick(scores, indices)
+            lengths += lengths_of(scores)
+        self._lines: str = NEW_LINE.join(formats.tolist()) % tuple(range(drawn))
+        self._starts = edges_of(lengths + len(f"#0{NEW_LINE}"))
 
-        first = picture.runs.first[: picture.drawn_runs]
-        stop = picture.runs.stop[: picture.drawn_runs]
-        self.of_run: NDArray[np.object_] = pick(
-            ["in no token", *lines], np.where(stop, first + 1, 0)
-        )
-        several = np.flatnonzero(stop - first > 1)
-        self.of_run[several] = [
-            f"{b - a} tokens&#10;{'&#10;'.join(lines[a:b])}"
-            for a, b in zip(first[several].tolist(), stop[several].tolist(), strict=True)
-        ]
-        as_lines = cache(lambda remark: escape("\n" + remark))
-        for run, remark in run_remarks(picture).items():
-            self.of_run[run] += as_lines(remark)
+    def of_token(self, index: int) -> str:
+        return self._lines[self._starts[index] : self._starts[index + 1] - len(NEW_LINE)]
+
+    def of_ranges(self, first: Ints, stop: Ints) -> list[str]:
+        """Return the lines of the tokens `first[i]` to `stop[i] - 1`, for each `i`."""
+        starts, lines = self._starts[first], self._lines
+        ends = np.maximum(self._starts[stop] - len(NEW_LINE), starts)
+        return [lines[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+@lru_cache(maxsize=1 << 16)
+def _detail(token_id: int, entry: Entry, has_bytes: bool) -> str:
+    # Tabs line the columns up in few bytes; the padding puts every id in the same column.
+    detail = f"\tid {token_id:<3}\t{escape(piece_text(entry))}"
+    return f"{detail}\t{bytes_text(entry)}" if has_bytes else detail

@@ -1,0 +1,17 @@
+"""Sizes past which an input is refused. Each is far above real use; see docs/limits.md."""
+
+# Encoding takes up to 1 kB of memory for a character, before anything is drawn.
+MOST_CHARACTERS = 10_000_000
+MOST_ANNOTATIONS = 250_000
+# Each lane adds an element around every stretch above it.
+MOST_LANES = 100
+# Browsers take quadratic time to stack marks on one letter.
+LONGEST_GRAPHEME = 1_000
+
+
+def check_length(length: int, unit: str = "characters") -> None:
+    if length > MOST_CHARACTERS:
+        raise ValueError(
+            f"The input has {length:,} {unit}, and at most {MOST_CHARACTERS:,} can be aligned at "
+            "once. Pass a part of it, or use measure for a whole corpus."
+        )
