@@ -6,18 +6,16 @@ Usage: python scripts/build_gallery.py
 from pathlib import Path
 
 import nbformat
-from jinja2 import DictLoader
+from jinja2 import Environment
 from nbclient import NotebookClient
-from nbconvert import HTMLExporter
+from nbconvert.filters import markdown2html
 
 from tokenseam._files import write_text
 
 ROOT = Path(__file__).parents[1]
 
-# nbconvert's own pages fetch scripts, so its bare cells go into a page that needs nothing.
+# nbconvert's own pages fetch scripts, and shorten a run of spaces inside a view to one space.
 PAGE = """\
-{%- extends "classic/base.html.j2" -%}
-{%- block header -%}
 <!DOCTYPE html>
 <html lang="en">
 <head>
@@ -25,22 +23,36 @@ PAGE = """\
 <meta name="viewport" content="width=device-width,initial-scale=1">
 <meta name="color-scheme" content="light dark">
 <link rel="icon" href="data:,">
-<title>{{ nb.metadata.title | e }}</title>
+<title>{{ nb.metadata.title }}</title>
 <style>
 body { margin: 40px auto; padding: 0 16px; max-width: 920px; font: 16px/1.6 system-ui, sans-serif; }
 p, li { max-width: 720px; }
 h2 { margin-top: 56px; border-bottom: 1px solid #8884; }
 pre { overflow-x: auto; font-size: 13px; }
-.text_cell :is(th, td) { padding: 2px 24px 2px 0; }
+body > table :is(th, td) { padding: 2px 24px 2px 0; }
 img { max-width: 100%; }
 .anchor-link { display: none; }
 .tokenseam { margin: 12px 0 28px; }
-.input pre { padding: 10px; background: #8881; }
+.input { padding: 10px; background: #8881; }
 </style>
 </head>
 <body>
-{%- endblock header -%}
-{%- block footer %}</body></html>{% endblock footer -%}
+{% for cell in nb.cells %}
+{% if cell.cell_type == "markdown" %}{{ cell.source | markdown | safe }}
+{% elif not nb.metadata.hide_input %}<pre class="input">{{ cell.source }}</pre>
+{% endif %}
+{% for output in cell.outputs %}
+{% set data = output.data or {} %}
+{% if "text/html" in data %}{{ data["text/html"] | safe }}
+{% elif "text/markdown" in data %}{{ data["text/markdown"] | markdown | safe }}
+{% elif "image/png" in data %}
+<img src="data:image/png;base64,{{ data["image/png"] }}" alt="{{ data["text/plain"] }}">
+{% else %}<pre>{{ output.text or data["text/plain"] }}</pre>
+{% endif %}
+{% endfor %}
+{% endfor %}
+</body>
+</html>
 """
 
 
@@ -59,15 +71,9 @@ def execute(path: Path) -> nbformat.NotebookNode:
 
 
 def export(notebook: nbformat.NotebookNode) -> str:
-    exporter = HTMLExporter(
-        template_name="classic",
-        template_file="page",
-        extra_loaders=[DictLoader({"page": PAGE})],
-        exclude_input=notebook.metadata.get("hide_input", False),
-        exclude_input_prompt=True,
-        exclude_output_prompt=True,
-    )
-    return exporter.from_notebook_node(notebook)[0]
+    templates = Environment(autoescape=True, trim_blocks=True)
+    templates.filters["markdown"] = markdown2html
+    return templates.from_string(PAGE).render(nb=notebook)
 
 
 if __name__ == "__main__":

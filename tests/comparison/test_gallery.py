@@ -217,4 +217,5 @@ def test_the_exported_gallery_is_whole_and_needs_nothing(page, tmp_path):
         })""",
     )
     names = ("GPT-2", "RoBERTa", "Hebrew BPE", "XLM-R")
-    assert {(name, text) for name in names for text in TEXT.values()} <= set(map(tuple, rows))
+    texts = [*TEXT.values(), "def area(r):\n    return 3.14 * r**2"]
+    assert {(name, text) for name in names for text in texts} <= set(map(tuple, rows))
