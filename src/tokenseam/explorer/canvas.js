@@ -201,7 +201,8 @@ class Marker {
       const isOutlined = row.name === target.row || !CSS.highlights;
       this.#elements.push(...ids, ...(isOutlined ? row.elementsOf(tokens) : []));
       this.#ranges.push(...row.rangesOf(target));
-      if (!row.strip.matches(":hover")) reveal(ids[0], row.strip);
+      if (row.strip.matches(":hover")) continue;
+      for (const id of [ids.at(-1), ids[0]]) reveal(id, row.strip);
     }
     for (const element of this.#elements) element.classList.add(this.name);
     for (const range of this.#ranges) this.highlight.add(range);

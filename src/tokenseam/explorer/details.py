@@ -42,7 +42,7 @@ def describe_pick(scene: Scene, pick: Pick) -> dict[str, Any]:
     ]
     token_rows = table_rows(picture, listed.stop)[listed.start :]
     tables: list[list[Sequence[str]]] = [
-        [HEADINGS[:-1], *(row[:-1] for row in token_rows)],
+        [row[: HEADINGS.index("text")] for row in (HEADINGS, *token_rows)],
         [["at", "character", "code point", "UTF-8"], *code_points],
     ]
     merges, remarks = _explain(scene, pick["row"], listed) if listed else ("", [])
