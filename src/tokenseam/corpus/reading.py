@@ -65,8 +65,9 @@ class Reader:
         try:
             with _Window(stretch, on_read) as window, self._decoded(window, stretch.path) as stream:
                 read = stream.read if self.whole_files else stream.readline
-                while text := read(MAX_DOCUMENT_CHARACTERS + 2):
-                    if len(text) - text.endswith("\n") > MAX_DOCUMENT_CHARACTERS:
+                most = MAX_DOCUMENT_CHARACTERS
+                while text := read(most + 2):
+                    if len(text) > most and text[most:] != "\n":
                         raise _BadLineError(_too_long("the document"))
                     if number == 1 and not stretch.start:
                         text = text.removeprefix("\ufeff")

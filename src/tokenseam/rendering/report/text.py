@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+from tokenseam.alignment.wording import kept_in_order
 from tokenseam.corpus.rows import Row
-from tokenseam.rendering.descriptions import kept_in_order
 from tokenseam.rendering.report.columns import (
     columns_of,
     groups_of,
