@@ -1,12 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lab
+.PHONY: demo test lint lab gallery notebooks
+
+DEMO_TEXT := Tokens are not words: כל בני האדם נולדו בני חורין 💩
 
 demo: .venv/.core
-	$(BIN)/tokenseam show "Tokens are not words: בני אדם 💩" -t gpt2
-	mkdir -p build
-	$(BIN)/tokenseam show "Tokens are not words: בני אדם 💩" -t gpt2 -o build/demo.html
+	@mkdir -p build
+	@$(BIN)/tokenseam show "$(DEMO_TEXT)" -t hebrew-bpe --no-table
+	@$(BIN)/tokenseam show "$(DEMO_TEXT)" -t hebrew-bpe -o build/demo.html
+	@echo
+	@$(BIN)/tokenseam show "$(DEMO_TEXT)" -t hebrew-bpe -t gpt2 -t roberta-base \
+		&& $(BIN)/tokenseam show "$(DEMO_TEXT)" -t hebrew-bpe -t gpt2 -t roberta-base -o build/demo.html \
+		|| echo "The comparison needs the Hugging Face Hub, so the page has the bundled model alone."
+	@echo
+	@echo "Open build/demo.html and hover over the text."
 
 test: lint
 	$(BIN)/pytest tests src notebooks --doctest-modules --nbval --nbval-current-env
@@ -19,6 +27,12 @@ lint: .venv/.dev
 
 lab: .venv/.dev
 	$(BIN)/jupyter lab notebooks
+
+gallery: .venv/.dev
+	$(BIN)/python scripts/build_notebooks.py gallery
+
+notebooks: .venv/.dev
+	$(BIN)/python scripts/build_notebooks.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

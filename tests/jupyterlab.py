@@ -69,4 +69,7 @@ def running_lab(folder):
         yield Lab(folder, json.loads(info.read_text())["url"], token)
     finally:
         server.terminate()
-        server.wait(60)
+        try:
+            server.wait(30)
+        except subprocess.TimeoutExpired:
+            server.kill()

@@ -56,7 +56,7 @@ def compare(
 
     visualizers = [
         EncodingVisualizer(tokenizer, annotation_converter=annotation_converter, name=name)
-        for name, tokenizer in _named(tokenizers)
+        for name, tokenizer in name_tokenizers(tokenizers)
     ]
     names = distinct_names([one._name_of(one._backend) for one in visualizers])
     scores = _checked_scores(scores, names)
@@ -69,7 +69,9 @@ def compare(
     return View(ComparisonDrawing(pictures, int(width)))
 
 
-def _named(tokenizers: Iterable[object] | Mapping[str, object]) -> list[tuple[str | None, object]]:
+def name_tokenizers(
+    tokenizers: Iterable[object] | Mapping[str, object],
+) -> list[tuple[str | None, object]]:
     if isinstance(tokenizers, str | bytes) or not isinstance(tokenizers, Iterable):
         raise TypeError(
             f"tokenizers must be a list or a mapping, not {type(tokenizers).__name__}. "

@@ -1,6 +1,6 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
 from tokenseam.alignment.annotations import Converter, read_sets
@@ -91,6 +91,7 @@ class EncodingVisualizer:
         pair: Text | None = None,
         add_generation_prompt: bool = False,
         chat_template: str | None = None,
+        tools: Sequence[Any] | None = None,
         symbol_names: SymbolNames | None = None,
     ) -> Alignment:
         """Find the tokens that cover each character of `text`.
@@ -105,6 +106,7 @@ class EncodingVisualizer:
             pair: A second text, or list of words. Its positions go on from the end of the first.
             add_generation_prompt: End a chat with the opening of the assistant's turn.
             chat_template: A Jinja template to use in place of the tokenizer's own.
+            tools: The tools of a chat, as `apply_chat_template` takes them.
             symbol_names: What to call a `SequenceBPE`'s integers: a dict, a list or a function.
 
         Raises:
@@ -122,6 +124,7 @@ class EncodingVisualizer:
             pair,
             add_generation_prompt,
             chat_template,
+            tools,
             symbol_names,
         )
         return Alignment(align_input(self._backend, text, reading)[0], self._converter)
@@ -136,6 +139,7 @@ class EncodingVisualizer:
         pair: Text | None = None,
         add_generation_prompt: bool = False,
         chat_template: str | None = None,
+        tools: Sequence[Any] | None = None,
         symbol_names: SymbolNames | None = None,
         direction: Direction = "auto",
         max_tokens: int | None = 25_000,
@@ -154,6 +158,7 @@ class EncodingVisualizer:
             pair: As for `align`.
             add_generation_prompt: As for `align`.
             chat_template: As for `align`.
+            tools: As for `align`.
             symbol_names: As for `align`.
             direction: `"ltr"` or `"rtl"` for every line; `"auto"` follows each line's first letter.
             max_tokens: The most tokens to draw; `None` draws all. The counts cover the whole text.
@@ -178,6 +183,7 @@ class EncodingVisualizer:
             pair,
             add_generation_prompt,
             chat_template,
+            tools,
             symbol_names,
         )
         return self._draw(*align_input(self._backend, text, reading), annotations, scores, options)
@@ -210,12 +216,13 @@ class EncodingVisualizer:
         placement = align_ids(backend, ids, symbol_names)
         return self._draw(placement, backend, annotations, scores, options)
 
-    def explain(self, text: str) -> View:
+    def explain(self, text: str, *, split_special_tokens: bool | None = None) -> View:
         """Draw how a BPE builds each token of a short text, merge by merge, with the ranks.
 
+        The first 200 tokens are drawn. `split_special_tokens` is as for `align`.
+
         Raises:
-            TypeError: If the tokenizer is not a BPE.
-            ValueError: If the text is too long to draw in this way.
+            ValueError: If the tokenizer is not a BPE.
 
         Example:
             >>> "Ġcat" in EncodingVisualizer("gpt2").explain("a cat").to_html()
@@ -224,7 +231,8 @@ class EncodingVisualizer:
         from tokenseam.rendering.explanation import explain  # Few calls need it.
 
         backend = self._backend
-        return View(explain(backend, text, self._name_of(backend)))
+        name = self._name_of(backend)
+        return View(explain(backend, text, name, split_special_tokens=split_special_tokens))
 
     def _draw(
         self,

@@ -7,7 +7,7 @@ import pytest
 import transformers
 import zoo
 from sentencepiece import SentencePieceProcessor
-from tokenizers import ByteLevelBPETokenizer, Tokenizer, normalizers, trainers
+from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, normalizers, trainers
 
 from tokenseam import EncodingVisualizer
 
@@ -69,22 +69,24 @@ def test_later_edits_are_followed():
     edits = [
         lambda: None,
         lambda: setattr(tokenizer, "normalizer", normalizers.Lowercase()),
-        lambda: tokenizer.add_tokens(["tokenseam"]),
+        lambda: tokenizer.add_tokens(["aaaa"]),
+        lambda: tokenizer.add_tokens([AddedToken("aaaa", lstrip=True)]),
     ]
     seen = set()
     for edit in edits:
         edit()
         seen.add(visualizer.align(text).ids)
         assert list(visualizer.align(text).ids) == tokenizer.encode(text).ids
-    assert len(seen) == 3
+    assert len(seen) == len(edits)
 
 
 def test_retraining_is_followed():
     tokenizer = Tokenizer.from_str(zoo.load("gpt2").to_str())
     visualizer = EncodingVisualizer(tokenizer)
-    visualizer.align("abab")
+    visualizer.align("a cat")
     tokenizer.train_from_iterator(["abab"] * 5, trainers.BpeTrainer(show_progress=False))
     assert [token.piece for token in visualizer.align("abab").tokens] == ["abab"]
+    assert list(visualizer.align("a<|endoftext|>").ids) == tokenizer.encode("a<|endoftext|>").ids
 
 
 @pytest.mark.parametrize("family", ["gpt2", "auto-xlmr", "sp-mistral", "tiktoken"])

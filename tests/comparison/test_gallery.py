@@ -188,7 +188,7 @@ def test_a_notebook_is_committed_executed_small_and_clean(name):
 
 
 def test_the_exported_gallery_is_whole_and_needs_nothing(page, tmp_path):
-    export = runpy.run_path(str(ROOT / "scripts" / "build_gallery.py"))["export"]
+    export = runpy.run_path(str(ROOT / "scripts" / "build_notebooks.py"))["export"]
     path = tmp_path / "gallery.html"
     path.write_text(export(notebook("gallery")), encoding="utf-8")
     requests = []

@@ -7,6 +7,8 @@ import pytest
 import zoo
 from tooltip import hover_and_read
 
+from tokenseam import EncodingVisualizer, SequenceBPE
+
 RUNS = ".tokenized-text :is(.even-token, .odd-token, .non-token)"
 BOXES = "elements => elements.map(element => element.getBoundingClientRect().toJSON())"
 
@@ -64,7 +66,7 @@ def test_every_run_of_every_language_can_be_hovered(page, data_dir):
 
 @pytest.mark.parametrize("sheet", [True, False])
 def test_invisible_characters_can_be_seen_and_lines_stay(page, sheet):
-    load(page, "one\n\ntwo\tthree\r\n\xa0x\u200by\0z\u200d", sheet=sheet)
+    load(page, "one\n\ntwo\tthree\r\n\xa0x\u200by\0z\u200d\u200b\u0301", sheet=sheet)
     runs = boxes(page, RUNS)
     assert min(box["width"] for box in runs) > 3
     assert len({round(box["top"] / 10) for box in runs}) == 4
@@ -156,3 +158,10 @@ def test_the_table_opens_from_the_keyboard(page):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     assert page.get_by_role("cell", name="20 F0 9F").is_visible()
+
+
+def test_right_to_left_symbol_names_keep_their_order(page):
+    visualizer = EncodingVisualizer(SequenceBPE.train([[1, 2, -5]], 3))
+    page.set_content(visualizer.render([1, 2, -5], symbol_names={1: "רה", 2: "מי"}).to_html())
+    lefts = [box["left"] for box in boxes(page, RUNS)]
+    assert lefts == sorted(lefts)

@@ -121,7 +121,10 @@ def test_past_max_tokens_the_view_says_what_it_left_out():
     view = draw("ab 💩 cd", [(0, 7, "A"), (5, 7, "B")], max_tokens=4, notes=False)
     assert "".join(run.text for run in view.runs) == "ab 💩"
     assert "5 tokens · 7 characters" in view.find("ts-header")[0].text
-    assert "the last 1 token, 3 characters, 1 annotation." in view.find("ts-note")[0].text
+    assert (
+        "the last 1 token, 3 characters, and all or part of 2 annotations."
+        in view.find("ts-note")[0].text
+    )
 
 
 def test_max_tokens_never_cuts_a_character():
@@ -207,3 +210,13 @@ def test_colours(given, written):
 def test_bad_options(options, error, message):
     with pytest.raises(error, match=message):
         draw("a", **options)
+
+
+def test_spaces_survive_nbconvert():
+    from nbconvert import HTMLExporter
+    from nbformat.v4 import new_code_cell, new_notebook, new_output
+
+    html = zoo.visualizer("smollm2").render("a     b").to_html()
+    cell = new_code_cell(outputs=[new_output("display_data", {"text/html": html})])
+    exported, _ = HTMLExporter(template_name="basic").from_notebook_node(new_notebook(cells=[cell]))
+    assert [run.text for run in parse(exported).runs] == ["a", "    ", " b"]

@@ -85,7 +85,7 @@ def test_lists_arrays_and_tensors_agree():
 
 
 def test_a_wrong_length_gives_both_counts_and_a_hint():
-    with pytest.raises(ValueError, match=r"2 scores for 4 tokens.*2 special tokens"):
+    with pytest.raises(ValueError, match=r"Got 2 scores for 4 tokens.*2 special tokens"):
         draw("a b", [1, 2], "bert")
     with pytest.raises(ValueError, match=r"shape \(2, 2\)"):
         draw("a b", np.eye(2), "bert")
@@ -95,3 +95,19 @@ def test_a_wrong_length_gives_both_counts_and_a_hint():
 
 def test_the_terminal_lists_scores():
     assert " 0.25 " in repr(zoo.visualizer("gpt2").render("a b", scores=[0.25, 1]))
+
+
+def test_close_scores_get_enough_digits():
+    view = draw("a b", [0.99996, 0.99999])
+    assert view.find("ts-color-bar")[0].text.split() == ["0.99996", "0.99999"]
+
+
+def test_a_dict_is_not_read_as_its_keys():
+    with pytest.raises(TypeError, match="not a dict"):
+        draw("a b", {0: 0.5, 1: 0.9})
+
+
+def test_truncation_does_not_fade_scores():
+    last = draw("word " * 200, range(202), "minilm").runs[-2]
+    assert "ts-truncated" in last.classes
+    assert "opacity" not in last.attrs["style"]

@@ -50,9 +50,7 @@ def check_text(text: object, what: str = "The text") -> None:
     """Refuse what no tokenizer can encode; the libraries' own errors for it mislead."""
     if not isinstance(text, str):
         remedy = (
-            "Decode it first."
-            if isinstance(text, bytes)
-            else "Pass a string; for ids, see render_ids."
+            "Decode it first." if isinstance(text, bytes) else "Pass a string or a list of words."
         )
         raise TypeError(f"{what} must be a str, not {type(text).__name__}. {remedy}")
     try:

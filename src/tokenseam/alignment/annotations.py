@@ -62,7 +62,7 @@ def read_annotations(
         return ()
     if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise TypeError(
-            f"Annotations must be a list, not {type(items).__name__}. Put a single one in a list."
+            f"Annotations must be a list, not {type(items).__name__}. Pass one list of them."
         )
     given = list(islice(items, MOST_ANNOTATIONS + 1))
     if len(given) > MOST_ANNOTATIONS:

@@ -1,19 +1,22 @@
 """Align a chat as its template writes it, and tell the template's text from the messages'."""
 
+import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, islice, pairwise, takewhile
 from typing import Any
 
 import numpy as np
 
 from tokenseam.alignment.aligner import align_text, check_text, place
 from tokenseam.alignment.placement import Placement
+from tokenseam.alignment.wording import listing, quoted
 from tokenseam.backends.base import Encoded, Flags, as_ints
 from tokenseam.backends.chat import ChatTemplate, Messages
 
 _PRIVATE_USE = 0xE000
+_STRUCTURE = ("role", "type", "name", "id", "tool_call_id")
 
 
 def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
@@ -23,9 +26,11 @@ def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
                 f'Message {number} needs a "role" and a "content", but has {[*message]}.'
             )
     text = template.write(messages)
+    remarks: list[str] = []
     if (ids := template.sanitized_ids(messages)) is None:
         # The template writes the special tokens itself.
         placement = align_text(template.backend, text, add_special_tokens=False)
+        remarks += _typed_control_tokens(placement, messages)
     else:
         check_text(text)
         encoded = Encoded(as_ints(ids), np.zeros(len(ids), bool))
@@ -33,9 +38,21 @@ def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
 
     is_content = _find_content(template, messages, text)
     if is_content is None:
-        remark = "The chat template rewrites the messages, so its own text is not marked."
-        return replace(placement, origin="chat", remarks=(remark,))
-    return replace(placement, origin="chat", is_template_text=~is_content)
+        remarks.append("The chat template rewrites the messages, so its own text is not marked.")
+    is_template_text = None if is_content is None else ~is_content
+    return replace(
+        placement, origin="chat", remarks=tuple(remarks), is_template_text=is_template_text
+    )
+
+
+def _typed_control_tokens(placement: Placement, messages: Messages) -> Iterator[str]:
+    typed = "\0".join(_strings(messages))
+    entries = placement.tokens.entries
+    if found := [quoted(e.piece) for e in entries if e.kind == "special" and e.piece in typed]:
+        yield (
+            f"Typed inside a message and read as a control token: {listing(found)}. The model "
+            "cannot tell it from the template's own."
+        )
 
 
 def _find_content(template: ChatTemplate, messages: Messages, text: str) -> Flags | None:
@@ -44,29 +61,46 @@ def _find_content(template: ChatTemplate, messages: Messages, text: str) -> Flag
     opening, closing = islice((chr(c) for c in count(_PRIVATE_USE) if chr(c) not in used), 2)
 
     def fence_all(content: str) -> str:
-        return f"{opening}{content}{closing}"
+        return content and f"{opening}{content}{closing}"
 
     def fence_stripped(content: str) -> str:
         return content.replace(content.strip(), fence_all(content.strip()), 1)
 
     # The fences count only if they change nothing else; a template may strip the content.
     for fence in (fence_all, fence_stripped):
-        fenced = template.write([_with_content(message, fence) for message in messages])
-        parts = re.split(f"{opening}([^{opening}{closing}]*){closing}", fenced)
-        if "".join(parts) == text:
-            return np.repeat(np.arange(len(parts)) % 2 == 1, [len(part) for part in parts])
+        parts = re.split(f"([{opening}{closing}])", template.write(_with_content(messages, fence)))
+        if "".join(parts[::2]) != text:
+            continue
+        lengths = []
+        fences = ["", *parts[1::2], ""]
+        for part, (before, after) in zip(parts[::2], pairwise(fences), strict=True):
+            own = len(part) if after == closing else 0
+            if own and before != opening:
+                # The template kept only the end of the content, as after a model's reasoning.
+                own = max(_common_ending(part, content) for content in _strings(messages))
+            elif before == opening and after != closing:
+                return None
+            lengths += [len(part) - own, own]
+        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
     return None
 
 
-def _with_content(message: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
-    """Change the text of a message, or of each of its parts."""
-    changed = dict(message)
-    for key in {"content", "text"} & changed.keys():
-        if isinstance(changed[key], str) and changed[key].strip():
-            changed[key] = change(changed[key])
-        elif isinstance(changed[key], list):
-            changed[key] = [
-                _with_content(part, change) if isinstance(part, Mapping) else part
-                for part in changed[key]
-            ]
-    return changed
+def _common_ending(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(operator.eq, reversed(one), reversed(other))))
+
+
+def _with_content(value: Any, change: Callable[[str], str]) -> Any:
+    """Change every string of the messages, except those that templates branch on."""
+    if isinstance(value, Mapping):
+        return {k: v if k in _STRUCTURE else _with_content(v, change) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_content(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _strings(item)

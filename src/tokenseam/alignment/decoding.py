@@ -10,6 +10,7 @@ import numpy as np
 from tokenseam.alignment.arrays import lengths_of
 from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.matching import Coverage
+from tokenseam.alignment.notes import note_doubled_start
 from tokenseam.alignment.placement import Placement, TokenTable
 from tokenseam.alignment.sequences import place_symbols
 from tokenseam.alignment.spelling import spell
@@ -37,6 +38,8 @@ def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = Non
             slots[2 * index] = entry.bytes
             if previous is not None and backend.implies_space(previous, entry):
                 slots[2 * index - 1] = b" "
+            if previous is None and backend.inserts_space:
+                slots[2 * index] = entry.bytes.removeprefix(b" ")
             previous = entry
     spelling = spell(b"".join(slots), lengths_of(slots))
     is_token = spelling.first % 2 == 0
@@ -51,13 +54,14 @@ def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = Non
     placement = Placement(
         text, tokens, tokens.is_kind("special"), coverage, keeps_spaces=False, origin="ids"
     )
+    placement = note_doubled_start(placement, backend)
     if not breaks:
         return placement
     remark = (
         f"The ids hold {count(breaks, 'incomplete character')}, drawn as \ufffd. The tooltip and "
         "the table give the bytes."
     )
-    return replace(placement, remarks=(remark,))
+    return replace(placement, remarks=(*placement.remarks, remark))
 
 
 def _read_ids(ids: Any, backend: Backend) -> Ints:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import regex
@@ -38,7 +39,9 @@ def find_cut_tokens(
 def token_labels(
     placement: Placement, annotations: Sequence[Annotation], first_token_only: bool, outermost: bool
 ) -> list[str | None]:
-    chosen = _without_overlaps([one for one in annotations if one.start < one.end], outermost)
+    chosen = _without_overlaps(
+        [one for one in annotations if one.start < one.end and one.label != "O"], outermost
+    )
     solid = np.flatnonzero(_is_solid(placement))
     first = np.append(placement.coverage.first[solid], len(placement.tokens))
     stop = np.append(0, placement.coverage.stop[solid])
@@ -51,10 +54,16 @@ def token_labels(
     is_special = placement.tokens.is_kind("special").tolist()
     labels: list[str | None] = ["O"] * len(placement.tokens)
     is_kept = np.full(len(labels), not first_token_only)
+    given_words: dict[int, int] = {}
+    if placement.word_starts is not None and placement.word_tokens is not None:
+        words = zip(placement.word_starts.tolist(), placement.word_tokens.tolist(), strict=True)
+        given_words = {start: token for start, token in words if token >= 0}
     taken, unlabelled = 0, []
     for one, head, tail, is_seen in zip(
         chosen, *tokens_between(starts, ends), has_text, strict=True
     ):
+        # A given word has all its tokens, a lone marker at its start too.
+        head = given_words.get(one.start, head)
         # A token that two annotations share goes to the first.
         own = [i for i in range(max(head, taken), tail if is_seen else 0) if not is_special[i]]
         if not own:
@@ -74,10 +83,14 @@ def token_labels(
             stacklevel=3,
         )
     if first_token_only:
-        word_starts = placement.word_starts
-        if word_starts is None:
-            word_starts = as_ints([word.start() for word in _WORD.finditer(placement.text)])
-        heads = tokens_between(word_starts, word_starts)[0]
+        heads = as_ints(list(given_words.values()))
+        if placement.word_starts is None:
+            cut = placement.pair_start or 0
+            found = chain(
+                _WORD.finditer(placement.text, 0, cut), _WORD.finditer(placement.text, cut)
+            )
+            word_starts = as_ints([word.start() for word in found])
+            heads = tokens_between(word_starts, word_starts)[0]
         is_kept[heads[heads < len(labels)]] = True
     return [
         label if kept and not special else None

@@ -7,6 +7,7 @@ not, `recovery` finds the differences.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -100,7 +101,7 @@ class _Matcher:
             if found.is_explained:
                 within = traced[found.traced.start : found.traced.stop]
                 kept = unique_positions(within, list(spelled[head : tail + 1]))
-                if -1 not in kept:  # The rule only removed characters.
+                if -1 not in kept and self._only_removes(found.traced, kept):
                     kept_content = self.traced_content[found.traced.start :][kept]
                     self.partner[self.spelled_content[head : tail + 1]] = kept_content
                     continue
@@ -131,6 +132,11 @@ class _Matcher:
             "".join(normalize(sample).replace(_SPACE_MARKER, " ").split()) == spelled
             for normalize in (self.normalizer.inside_text, self.normalizer.as_whole_text)
         )
+
+    def _only_removes(self, content: range, kept: list[int]) -> bool:
+        """Tell whether all of `content` but the places in `kept` is normalized to nothing."""
+        gaps = [content[a + 1 : b] for a, b in pairwise([-1, *kept, len(content)])]
+        return all(self._normalizes_to(gap, "") for gap in gaps if gap)
 
     def _pair_whitespace(self) -> None:
         """Pair the whitespace of each gap from its end: markers belong to the word that follows."""

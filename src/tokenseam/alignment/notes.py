@@ -1,20 +1,22 @@
 """Say in plain sentences what a reader of an alignment should know."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from tokenseam.alignment.arrays import distinct
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.wording import character_name, count, listing, quoted
+from tokenseam.backends.base import Backend
 
 
 def write_notes(placement: Placement) -> tuple[str, ...]:
     writers = (
         *(_unaligned, _truncated, _unknown, _dropped, _partly_dropped),
-        *(_template_cost, _typed_special, _doubled_start),
+        *(_template_cost, _typed_special),
     )
-    return (*placement.remarks, *(note for writer in writers for note in writer(placement)))
+    return (*(note for writer in writers for note in writer(placement)), *placement.remarks)
 
 
 def _unaligned(placement: Placement) -> Iterator[str]:
@@ -39,11 +41,11 @@ def _truncated(placement: Placement) -> Iterator[str]:
         return
     starts, ends = placement.spans
     if placement.limit.side == "left":
-        where = f"before character {ends[placement.truncated[-1]]:,}"
+        where = f"up to character {ends[placement.truncated[-1]]:,}"
     else:
-        where = f"from character {starts[placement.truncated[0]]:,} on"
-    lost = count(len(placement.truncated), "token")
-    yield f"{limit} With truncation on, the model loses {lost}, {where}."
+        where = f"from character {starts[placement.truncated[0]]:,}"
+    lost, caveat = count(len(placement.truncated), "token"), placement.limit.caveat
+    yield f"{limit} Truncated to that, the input loses {lost}, {where}. {caveat}".rstrip()
 
 
 def _unknown(placement: Placement) -> Iterator[str]:
@@ -99,21 +101,19 @@ def _template_cost(placement: Placement) -> Iterator[str]:
 
 def _typed_special(placement: Placement) -> Iterator[str]:
     is_typed = placement.tokens.is_kind("special") & ~placement.from_template
-    places = distinct(placement.tokens.places[is_typed & ~placement.is_template_token])[0]
-    pieces = listing([quoted(placement.tokens.entries[place].piece) for place in places])
+    places = distinct(placement.tokens.places[is_typed])[0]
     if places and placement.origin == "text":
+        pieces = listing([quoted(placement.tokens.entries[place].piece) for place in places])
         yield (
             f"Typed in the text and read as a special token: {pieces}. To read it as plain text, "
             "use the option split_special_tokens."
         )
-    elif places and placement.is_template_text is not None:
-        yield (
-            f"Typed inside a message and read as a control token: {pieces}. The model cannot tell "
-            "it from the template's own."
-        )
 
 
-def _doubled_start(placement: Placement) -> Iterator[str]:
-    tokens = placement.tokens
-    if len(tokens) > 1 and tokens.ids[0] == tokens.ids[1] and tokens.entry(0).kind == "special":
-        yield f"The input starts with {quoted(tokens.entry(0).piece)} twice; models expect it once."
+def note_doubled_start(placement: Placement, backend: Backend) -> Placement:
+    ids = placement.tokens.ids[:2].tolist()
+    if len(ids) < 2 or ids[0] != ids[1] or ids[0] not in backend.start_ids():
+        return placement
+    piece = quoted(placement.tokens.entry(0).piece)
+    remark = f"The input starts with {piece} twice; models expect it once."
+    return replace(placement, remarks=(*placement.remarks, remark))

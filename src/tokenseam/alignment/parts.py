@@ -1,6 +1,6 @@
 """Align an input that comes in parts: words that are already split, or a pair of texts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,12 +31,21 @@ def align_parts(
         for text in texts
     ]
     around = backend.template(len(texts)) if add_special_tokens else [[]] * (len(texts) + 1)
-    return _join(backend, placements, around)
+    joined = _join(backend, placements, around)
+    if len(placements) == 1:
+        return joined
+    first_token = len(around[0]) + len(placements[0].tokens) + len(around[1])
+    return replace(joined, pair_start=len(placements[0].text), pair_first_token=first_token)
 
 
 def _align_words(backend: Backend, words: Sequence[str], split: bool | None) -> Placement:
     """Place the words' tokens on the words joined by spaces."""
     for number, word in enumerate(words):
+        if not isinstance(word, str):
+            raise TypeError(
+                f"Item {number} of the list is of type {type(word).__name__}. This tokenizer takes "
+                "a list of words or a list of chat messages; to draw ids, use render_ids."
+            )
         check_text(word, f"Word {number}")
     each = [
         backend.encode(
@@ -44,8 +53,26 @@ def _align_words(backend: Backend, words: Sequence[str], split: bool | None) -> 
         )
         for word in words
     ]
-    ids = np.concatenate([as_ints([]), *(encoded.ids for encoded in each)])
     word_starts = edges_of(lengths_of(words) + 1)[:-1]
+    counts = lengths_of([encoded.ids for encoded in each])
+    if any(word.split() != [word] for word in words):
+        # The words' own whitespace could be taken for a joining space, so each is placed alone.
+        nothing = Encoded(as_ints([]), np.zeros(0, bool))
+        parts = [place(backend, " ", _given(nothing))] * (2 * len(words) - 1)
+        parts[::2] = [place(backend, w, _given(one)) for w, one in zip(words, each, strict=True)]
+        placement = _join(backend, parts, [[]] * (len(parts) + 1))
+    else:
+        placement = place(backend, " ".join(words), _given(_end_to_end(each, word_starts)))
+    word_tokens = np.where(counts > 0, edges_of(counts)[:-1], -1)
+    return replace(placement, word_starts=word_starts, word_tokens=word_tokens)
+
+
+def _given(encoded: Encoded) -> Callable[[bool], Encoded]:
+    return lambda with_offsets: encoded
+
+
+def _end_to_end(each: list[Encoded], text_starts: Ints) -> Encoded:
+    ids = np.concatenate([as_ints([]), *(encoded.ids for encoded in each)])
     token_starts = edges_of(lengths_of([encoded.ids for encoded in each])).tolist()
     unknown_text = {
         first + index: text
@@ -54,18 +81,17 @@ def _align_words(backend: Backend, words: Sequence[str], split: bool | None) -> 
     }
 
     def offsets() -> Ints:
-        claims = zip(word_starts, each, strict=True)
+        claims = zip(text_starts, each, strict=True)
         return np.concatenate([start + one.offsets() for start, one in claims if one.offsets])
 
     has_offsets = bool(each) and each[0].offsets is not None
-    joined = Encoded(ids, np.zeros(len(ids), bool), offsets if has_offsets else None, unknown_text)
-    return replace(place(backend, " ".join(words), lambda _: joined), word_starts=word_starts)
+    return Encoded(ids, np.zeros(len(ids), bool), offsets if has_offsets else None, unknown_text)
 
 
 def _join(backend: Backend, parts: list[Placement], around: list[list[int]]) -> Placement:
     """Put `around[i]` before part `i`, and the last of them at the end."""
     ids, from_template = [as_ints(around[0])], [np.ones(len(around[0]), bool)]
-    first, stop, unaligned, word_starts = [], [], [], []
+    first, stop, unaligned, word_starts, word_tokens = [], [], [], [], []
     tokens, characters = len(around[0]), 0
     for part, after in zip(parts, around[1:], strict=True):
         shift = tokens * (part.coverage.stop > 0)
@@ -75,8 +101,9 @@ def _join(backend: Backend, parts: list[Placement], around: list[list[int]]) -> 
             Stretch(_shifted(stretch.characters, characters), _shifted(stretch.tokens, tokens))
             for stretch in part.coverage.unaligned
         ]
-        if part.word_starts is not None:
+        if part.word_starts is not None and part.word_tokens is not None:
             word_starts.append(part.word_starts + characters)
+            word_tokens.append(np.where(part.word_tokens < 0, -1, part.word_tokens + tokens))
         ids += [part.tokens.ids, as_ints(after)]
         from_template += [part.from_template, np.ones(len(after), bool)]
         tokens += len(part.tokens) + len(after)
@@ -89,8 +116,8 @@ def _join(backend: Backend, parts: list[Placement], around: list[list[int]]) -> 
         _join_traces(parts),
         backend.keeps_spaces,
         backend.limit,
-        pair_start=len(parts[0].text) if len(parts) > 1 else None,
         word_starts=np.concatenate(word_starts) if word_starts else None,
+        word_tokens=np.concatenate(word_tokens) if word_tokens else None,
     )
 
 

@@ -62,7 +62,9 @@ class Placement:
         remarks: Notes that only the maker of the placement knows of.
         is_template_text: Marks what a chat template wrote around the messages.
         pair_start: Where the second text of a pair starts.
+        pair_first_token: The index at which its tokens start.
         word_starts: Where words that were given split start. A space is put before each.
+        word_tokens: The index of each such word's first token, or -1 if it has none.
         symbols: For a sequence of integers, what the text's placeholders stand for.
     """
 
@@ -77,7 +79,9 @@ class Placement:
     remarks: tuple[str, ...] = ()
     is_template_text: Flags | None = None
     pair_start: int | None = None
+    pair_first_token: int = 0
     word_starts: Ints | None = None
+    word_tokens: Ints | None = None
     symbols: SymbolRow | None = None
 
     @property
@@ -144,10 +148,15 @@ class Placement:
 
     @cached_property
     def truncated(self) -> range:
-        """The tokens that truncation to `limit` would remove; not known for a pair."""
+        """The tokens that truncation to `limit` removes, if they are known and in one stretch."""
         excess = len(self.tokens) - self.limit.tokens if self.limit else 0
-        own = np.flatnonzero(~self.from_template)
-        if self.limit is None or excess <= 0 or not len(own) or self.pair_start is not None:
+        if self.limit is None or excess <= 0:
             return range(0)
+        own = np.flatnonzero(~self.from_template)
+        if self.pair_start is not None:
+            in_first = own < self.pair_first_token
+            shorter, own = sorted((own[in_first], own[~in_first]), key=len)
+            if not self.limit.cuts_longer_of_pair or len(own) - excess < len(shorter):
+                return range(0)
         removed = own[:excess] if self.limit.side == "left" else own[-excess:]
-        return range(removed[0], removed[-1] + 1)
+        return range(removed[0], removed[-1] + 1) if len(removed) else range(0)

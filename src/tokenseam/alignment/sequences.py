@@ -43,7 +43,9 @@ def place_symbols(backend: SequenceBackend, ids: Ints, names: SymbolNames | None
 
 def _namer(backend: SequenceBackend, names: SymbolNames | None) -> Callable[[int], str]:
     if callable(names):
-        return lambda symbol: str(names(symbol))
+        return lambda symbol: (
+            backend.default_name(symbol) if (name := names(symbol)) is None else str(name)
+        )
     try:
         table = (
             names if isinstance(names, Mapping) else dict(enumerate([] if names is None else names))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import regex
 
+RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _UNPRINTABLE = regex.compile(r"(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
 _UNSAFE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]")
 _CONTROL_NAMES = {"\0": "null", "\t": "tab", "\n": "line feed", "\r": "carriage return"}
@@ -31,7 +32,14 @@ def defused(text: str) -> str:
 
 
 def quoted(text: str, most: int = 24) -> str:
-    return f"“{spelled_out(text[:most])}{'…' if len(text) > most else ''}”"
+    return kept_in_order(f"“{spelled_out(text[:most])}{'…' if len(text) > most else ''}”")
+
+
+def kept_in_order(text: str) -> str:
+    """Fence right-to-left text with direction marks, so that it stays in its place."""
+    if text.isascii() or text[0] == "\u200f" or not RIGHT_TO_LEFT.search(text):
+        return text
+    return f"\u200f{text}\u200e"
 
 
 def character_name(char: str) -> str:

@@ -28,10 +28,12 @@ class Entry(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """How many tokens the model takes, and which end of a longer text is cut off."""
+    """How many tokens the model takes, and how a longer input is cut."""
 
     tokens: int
     side: Literal["left", "right"] = "right"
+    cuts_longer_of_pair: bool = True
+    caveat: str = ""
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,10 @@ class Backend(ABC):
         """Return the ids that are put before, between and after one text or a pair."""
         return [[] for _ in range(texts + 1)]
 
+    def start_ids(self) -> list[int]:
+        """Return the ids that the model expects once, at the start."""
+        return self.template(1)[0][:1]
+
     def implies_space(self, before: Entry, after: Entry) -> bool:
         """Tell whether a vocabulary that keeps no spaces ends a word between two tokens."""
         return False
@@ -163,6 +169,12 @@ class Backend(ABC):
         """Whether the space between two words gets into a token."""
         ids = self.encode("a a", add_special_tokens=False).ids.tolist()
         return any(b" " in self.entry(token_id).bytes for token_id in ids)
+
+    @cached_property
+    def inserts_space(self) -> bool:
+        """Whether a space is put before the first word."""
+        ids = self.encode("a", add_special_tokens=False).ids.tolist()
+        return bool(ids) and self.entry(ids[0]).bytes.startswith(b" ")
 
     def _no_such_id(self, token_id: int) -> ValueError:
         return ValueError(f"{self.name} has no token with id {token_id}. Check the tokenizer.")

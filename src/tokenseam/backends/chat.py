@@ -18,7 +18,7 @@ class ChatTemplate:
             one that transformers loads, which can cut differently from `tokenizer.json`.
     """
 
-    def __init__(self, backend: Backend, template: str | None, add_generation_prompt: bool) -> None:
+    def __init__(self, backend: Backend, settings: Mapping[str, Any]) -> None:
         if backend.chat_tokenizer is None and backend.origin is not None:
             backend = reload_with_transformers(backend.origin, backend.name)
         if backend.chat_tokenizer is None:
@@ -26,13 +26,13 @@ class ChatTemplate:
                 f"{backend.name} has no chat template. Pass the model's Hub name or its "
                 "transformers tokenizer, or pass the formatted prompt as one string."
             )
-        if template is None and not backend.chat_tokenizer.chat_template:
+        if settings["chat_template"] is None and not backend.chat_tokenizer.chat_template:
             raise ValueError(
                 f"{backend.name} has no chat template. Pass a Jinja template as chat_template=, "
                 "use an instruction-tuned model, or pass the formatted prompt as one string."
             )
         self.backend, self._tokenizer = backend, backend.chat_tokenizer
-        self._settings = {"chat_template": template, "add_generation_prompt": add_generation_prompt}
+        self._settings = settings
 
     def write(self, messages: Messages) -> str:
         return str(self._apply(self._tokenizer, messages, tokenize=False))

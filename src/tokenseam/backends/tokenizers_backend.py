@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import chain, groupby
@@ -46,8 +47,8 @@ class TokenizersBackend(Backend):
         # Watching the pipeline work also covers custom components, which have no settings to read.
         self.is_byte_level = not {"Ġ", "Ĵ"}.isdisjoint("".join(self._words("a a💩")))
         self._normalizes_to_bytes = "Ġ" in self._normalize("a a")
-        markers = set("".join(self._words("1 1"))) - {"1"}
-        self._space_marker = markers.pop() if len(markers) == 1 else " "
+        markers = Counter("".join(self._words("a a"))) - Counter("".join(self._words("aa")))
+        self._space_marker = next(iter(markers)) if len(markers) == 1 else " "
         self._prefix = getattr(self._model, "continuing_subword_prefix", None) or ""
         self._suffix = getattr(self._model, "end_of_word_suffix", None) or ""
         self._unknown_id, self._has_byte_fallback = self._read_fallbacks()
@@ -110,10 +111,18 @@ class TokenizersBackend(Backend):
             )
         return split_template(sample.ids, [not mask for mask in sample.special_tokens_mask])
 
+    def start_ids(self) -> list[int]:
+        sample = self._template_sample(1)
+        return list(sample.ids[:1]) if sample.special_tokens_mask[:1] == [1] else []
+
     def implies_space(self, before: Entry, after: Entry) -> bool:
+        if self.keeps_spaces:
+            return False
+        if (decoder := self._source.decoder) is not None:
+            return " " in decoder.decode([before.piece, after.piece]).strip()
         if self._suffix:
             return before.piece.endswith(self._suffix)
-        return not (self.keeps_spaces or (self._prefix and after.piece.startswith(self._prefix)))
+        return not (self._prefix and after.piece.startswith(self._prefix))
 
     def _template_sample(self, texts: int) -> Any:
         """Run the post-processor on texts of one token, which the real model may not have."""
@@ -300,7 +309,10 @@ class TokenizersBackend(Backend):
 
     def _read_limit(self) -> Limit | None:
         truncation = self._source.truncation
-        return Limit(truncation["max_length"], truncation["direction"]) if truncation else None
+        if not truncation:
+            return None
+        is_usual = truncation["strategy"] == "longest_first"
+        return Limit(truncation["max_length"], truncation["direction"], is_usual)
 
     def _read_state(self) -> tuple[object, ...]:
         """Summarise, cheaply, what changes when the user edits or retrains the tokenizer."""
@@ -309,7 +321,7 @@ class TokenizersBackend(Backend):
         return (
             size,
             [source.model.id_to_token(token_id) for token_id in range(0, size, size // 16 + 1)],
-            {key: token.special for key, token in source.get_added_tokens_decoder().items()},
+            {key: token.__getstate__() for key, token in source.get_added_tokens_decoder().items()},
             [_settings(part) for part in (source.normalizer, source.pre_tokenizer)],
             _settings(source.post_processor),
             self._read_limit(),

@@ -34,6 +34,9 @@ class FastTransformersBackend(TokenizersBackend):
         super().__init__(tokenizer.backend_tokenizer)
         self.name = _name_of(tokenizer)
 
+    def start_ids(self) -> list[int]:
+        return [*super().start_ids(), *{self._wrapper.bos_token_id} - {None}]
+
     def _splits_special_tokens(self) -> bool:
         return bool(self._wrapper.split_special_tokens)
 
@@ -126,4 +129,8 @@ def _name_of(tokenizer: Any) -> str:
 
 def _limit_of(tokenizer: Any) -> Limit | None:
     tokens = tokenizer.init_kwargs.get("max_length") or tokenizer.model_max_length
-    return Limit(int(tokens), tokenizer.truncation_side) if tokens < _NO_LIMIT else None
+    if tokens >= _NO_LIMIT:
+        return None
+    caveat = "transformers truncates to this limit only if you pass it as max_length."
+    is_default = tokens == tokenizer.model_max_length
+    return Limit(int(tokens), tokenizer.truncation_side, caveat="" if is_default else caveat)

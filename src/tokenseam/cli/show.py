@@ -28,7 +28,7 @@ from tokenseam.visualizer import EncodingVisualizer
 @click.option("-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file.")
 @click.option("--encoding", default="utf-8", show_default=True, help="Of the file or the input.")
 @click.option("--exact", is_flag=True, help="Keep its byte order mark and its CR line ends.")
-@click.option("-o", "--output", metavar="FILE", help="Write an .html page; - prints the HTML.")
+@click.option("-o", "--output", metavar="FILE", help="Write .html or .svg; - prints the HTML.")
 @click.option("--fragment", is_flag=True, help="Make an HTML fragment, not a whole page.")
 @click.option(
     "-a",

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from tokenseam.alignment.wording import character_name, count, quoted, spelled_out
+from tokenseam.alignment.wording import character_name, count, kept_in_order, quoted, spelled_out
 from tokenseam.explorer.scene import Scene
-from tokenseam.rendering.descriptions import HEADINGS, kept_in_order, table_rows
+from tokenseam.rendering.descriptions import HEADINGS, table_rows
 from tokenseam.rendering.explanation.drawing import explain_around
 from tokenseam.rendering.view import View
 
@@ -48,7 +48,7 @@ def describe_pick(scene: Scene, pick: Pick) -> dict[str, Any]:
     merges, remarks = _explain(scene, pick["row"], listed) if listed else ("", [])
     if max(len(tokens), len(text)) > _MOST_LINES:
         remarks.append(f"Only the first {_MOST_LINES} tokens and characters are listed.")
-    what = kept_in_order(quoted(text)) if text else "No text of its own"
+    what = quoted(text) if text else "No text of its own"
     return {
         "heading": f"{what} · {start}:{end} · {count(len(tokens), 'token')} of {picture.name}",
         "tables": [table for table in tables if len(table) > 1],

@@ -9,7 +9,7 @@ from tokenseam.alignment.merges import TracedToken, trace_merges
 from tokenseam.alignment.wording import defused
 from tokenseam.backends.base import Backend
 from tokenseam.backends.merges import read_merge_rules
-from tokenseam.comparison import _named
+from tokenseam.comparison import name_tokenizers
 from tokenseam.rendering.comparison.drawing import ComparisonDrawing
 from tokenseam.rendering.comparison.rows import distinct_names
 from tokenseam.rendering.drawing import SingleDrawing
@@ -25,7 +25,7 @@ def load_visualizers(
 ) -> tuple[dict[str, EncodingVisualizer], list[str]]:
     """Return the visualizers under distinct names, and why any others could not be loaded."""
     names, visualizers, errors = [], [], []
-    for name, tokenizer in _named(tokenizers):
+    for name, tokenizer in name_tokenizers(tokenizers):
         try:
             visualizer = EncodingVisualizer(tokenizer)
         except (ImportError, OSError, TypeError, ValueError) as error:

@@ -7,9 +7,8 @@ from typing import AnyStr, NamedTuple
 import numpy as np
 
 from tokenseam.alignment.arrays import any_between
-from tokenseam.alignment.wording import character_name, listing, quoted, spelled_out
+from tokenseam.alignment.wording import character_name, kept_in_order, listing, quoted, spelled_out
 from tokenseam.backends.base import Entry, Ints
-from tokenseam.rendering.directions import RIGHT_TO_LEFT
 from tokenseam.rendering.picture import Look, Picture
 
 _REMARKS = {
@@ -17,7 +16,7 @@ _REMARKS = {
     Look.SPECIAL: "a special token",
     Look.UNALIGNED: "not aligned: where these tokens cut this text is not known",
     Look.TEMPLATE: "written by the chat template",
-    Look.TRUNCATED: "past the length limit: lost when truncation is on",
+    Look.TRUNCATED: "past the length limit: lost if the text is truncated",
 }
 
 
@@ -45,11 +44,6 @@ def bytes_text(entry: Entry) -> str:
     return entry.bytes.hex(" ").upper() or "none"
 
 
-def kept_in_order(text: str) -> str:
-    """Fence right-to-left text with direction marks, so that it does not swap with numbers."""
-    return f"\u200f{text}\u200e" if not text.isascii() and RIGHT_TO_LEFT.search(text) else text
-
-
 def table_rows(picture: Picture, most: int) -> list[Row]:
     placement, scores = picture.placement, picture.scores
     tokens = placement.tokens
@@ -59,7 +53,7 @@ def table_rows(picture: Picture, most: int) -> list[Row]:
         entry = tokens.entries[place]
         return str(tokens.distinct_ids[place]), piece_text(entry), bytes_text(entry)
 
-    shown = cache(lambda text: text and kept_in_order(quoted(text)))
+    shown = cache(lambda text: text and quoted(text))
     columns = (column[:most].tolist() for column in (tokens.places, *placement.spans))
     return [
         Row(
@@ -113,7 +107,7 @@ def _remark(text: str, states: bytes, look: int, reading: str) -> str:
     lines = [line for flag, line in _REMARKS.items() if look & int(flag)] if look else []
     # Normalizers put spaces around some characters only to split words there.
     if reading and text not in reading:
-        lines.append(f"{kept_in_order(quoted(text))} is read as {kept_in_order(quoted(reading))}")
+        lines.append(f"{quoted(text)} is read as {quoted(reading)}")
     for state, heading in ((1, ""), (2, "dropped: ")):
         if state in states:
             found = dict.fromkeys(c for c, own in zip(text, states, strict=True) if own == state)

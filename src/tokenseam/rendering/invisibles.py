@@ -16,6 +16,7 @@ _is_invisible = CharacterTest(
         r"(?! |\p{Prepended_Concatenation_Mark})[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]"
     ).match
 )
+_is_combining = CharacterTest(regex.compile(r"[\p{Mn}\p{Me}]").match)
 _is_selector = CharacterTest(regex.compile(r"\p{Variation_Selector}").match)
 # The tags that turn a black flag into the flag of a region, such as Wales.
 _FLAG_TAGS = regex.compile(r"(?<=\U0001f3f4)[\U000e0030-\U000e007a]{3,7}\U000e007f")
@@ -24,8 +25,15 @@ _FLAG_TAGS = regex.compile(r"(?<=\U0001f3f4)[\U000e0030-\U000e007a]{3,7}\U000e00
 def find_invisibles(text: str, codes: Codes, grapheme_edges: Ints) -> Flags:
     """Mark the invisible characters, except those that shape a visible one, as in an emoji."""
     is_invisible = _is_invisible(codes)
-    if len(grapheme_edges) > len(codes) or not is_invisible.any():
-        return is_invisible
+    if len(grapheme_edges) <= len(codes) and is_invisible.any():
+        _spare_shapers(text, codes, grapheme_edges, is_invisible)
+    # A combining mark with no letter to sit on has no width either.
+    starts = grapheme_edges[:-1]
+    is_invisible[starts[_is_combining(codes[starts])]] = True
+    return is_invisible
+
+
+def _spare_shapers(text: str, codes: Codes, grapheme_edges: Ints, is_invisible: Flags) -> None:
     found = np.flatnonzero(is_invisible)
     visible = np.append(np.flatnonzero(~is_invisible), len(codes))
     grapheme_end = grapheme_edges[np.searchsorted(grapheme_edges, found, "right")]
@@ -35,7 +43,6 @@ def find_invisibles(text: str, codes: Codes, grapheme_edges: Ints) -> Flags:
     if "\U0001f3f4" in text:
         for tags in _FLAG_TAGS.finditer(text):
             is_invisible[slice(*tags.span())] = False
-    return is_invisible
 
 
 def mark_of(char: str) -> Mark:

@@ -210,6 +210,6 @@ class Picture:
             count(tokens, "token"),
             count(len(self.placement.text) - self.end, self.placement.unit),
         ]
-        if hidden := sum(one.end > one.start >= self.end for one in self.annotations):
-            parts.append(count(hidden, "annotation"))
+        if hidden := sum(one.end > max(one.start, self.end) for one in self.annotations):
+            parts.append(f"and all or part of {count(hidden, 'annotation')}")
         return f"… Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."

@@ -1,7 +1,9 @@
 """One number per token, and the colours of their heat map."""
 
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
+from math import floor, log10
 from typing import Any
 
 import numpy as np
@@ -65,13 +67,29 @@ class Scores:
         return tint(hue, _FAINTEST + (_STRONGEST - _FAINTEST) * abs(strength))
 
     def text(self, index: int) -> str:
-        return "none" if np.isnan(self.values[index]) else f"{self.values[index]:.4g}"
+        value = self.values[index]
+        return "none" if np.isnan(value) else f"{value:.{self._digits}g}"
+
+    @property
+    def limit_texts(self) -> list[str]:
+        return [f"{limit:.{self._digits}g}" for limit in self.limits]
+
+    @cached_property
+    def _digits(self) -> int:
+        """Enough significant digits to tell a hundred steps of the range apart."""
+        scale = max(map(abs, self.limits))
+        low, high = (limit / scale for limit in self.limits)
+        return max(4, 3 - floor(log10(high - low)))
 
 
 def read_scores(scores: Any, placement: Placement) -> Scores | None:
     """Accept a list, an array or a tensor on any device, with or without a batch of one."""
     if scores is None:
         return None
+    if isinstance(scores, Mapping | Set | str):
+        raise TypeError(
+            f"scores must be numbers in the tokens' order, not a {type(scores).__name__}."
+        )
     try:
         values = np.array(scores.tolist() if hasattr(scores, "tolist") else list(scores), float)
     except (TypeError, ValueError):
@@ -82,11 +100,8 @@ def read_scores(scores: Any, placement: Placement) -> Scores | None:
     if values.size != tokens:
         hint = "Special tokens count too, and none was added here."
         if added:
-            hint = (
-                f"That includes {count(added, 'special token')}: give those NaN, or draw the text "
-                "with add_special_tokens=False."
-            )
-        raise ValueError(
-            f"There are {count(values.size, 'score')} for {count(tokens, 'token')}. {hint}"
-        )
+            hint = f"That includes {count(added, 'special token')}, which can be given NaN."
+        if added and placement.origin == "text":
+            hint += " Or draw the text with add_special_tokens=False."
+        raise ValueError(f"Got {count(values.size, 'score')} for {count(tokens, 'token')}. {hint}")
     return Scores(values.ravel())

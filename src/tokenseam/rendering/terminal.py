@@ -8,15 +8,15 @@ from typing import TextIO
 import numpy as np
 
 from tokenseam.alignment.annotations import shown_label
-from tokenseam.alignment.wording import count, defused, quoted
-from tokenseam.rendering.descriptions import HEADINGS, kept_in_order, piece_text, table_rows
+from tokenseam.alignment.wording import count, defused, kept_in_order, quoted
+from tokenseam.rendering.descriptions import HEADINGS, piece_text, table_rows
 from tokenseam.rendering.invisibles import mark_of, stand_in
 from tokenseam.rendering.picture import Look, Picture
-from tokenseam.rendering.scores import NO_LEVEL, Scores
+from tokenseam.rendering.scores import NO_LEVEL, STEPS, Scores
 
 MOST_TABLE_ROWS = 50
 
-_CUT, _NO_CUT = "│", "┆"
+CUT, NO_CUT = "│", "┆"
 _RAISED_DIGITS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Symbols are used with colours too, so that nothing rests on colour alone.
 _BRACKETS = {
@@ -49,11 +49,11 @@ def write_picture(picture: Picture, color: bool) -> str:
     lines += [picture.left_out] if picture.left_out else []
     lines += write_annotations(picture)
     if options.legend and (legend := "   ".join(legend_items([picture], color))):
-        lines.append(_paint(legend, "2") if color else legend)
+        lines.append(legend)
     if options.notes:
         lines += [f"Note: {note}" for note in picture.notes]
     if options.table and len(picture.placement.tokens):
-        lines += ["", *_write_table(picture)]
+        lines += ["", *write_table(picture)]
     return "\n".join(lines)
 
 
@@ -98,9 +98,9 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
             heat = _heat(picture.scores, first, stop) if picture.scores else None
             text = "\n".join(_shade(line, look, heat) for line in text.split("\n"))
         if stop and first < previous_stop:
-            text = _NO_CUT + text
+            text = NO_CUT + text
         elif stop and follows_token and (picture.scores or not color):
-            text = _CUT + text
+            text = CUT + text
         previous_stop = max(previous_stop, stop)
         follows_token = not ending and (stop > 0 or Look.DROPPED in look)
         yield start, text + ending
@@ -111,7 +111,7 @@ def write_annotations(picture: Picture) -> list[str]:
     # Terminals disagree on widths and on direction, so a bar could not be trusted to line up.
     return [
         f"  {kept_in_order(defused(shown_label(one)))}  {one.start}:{one.end}  "
-        + kept_in_order(quoted(picture.placement.excerpt(one.start, one.end), 60))
+        + quoted(picture.placement.excerpt(one.start, one.end), 60)
         + "  (an edge is inside a token)" * (one in picture.cut_tokens)
         for one in picture.annotations
         if one.start < min(one.end, picture.end)
@@ -123,16 +123,21 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
         return any(look in picture.looks_in_use for picture in pictures)
 
     if uses(Look.ODD) and not color:
-        yield f"{_CUT} cut"
+        yield f"{CUT} cut"
     if uses(Look.SPLIT):
         yield "x² in 2 tokens"
     if any(map(_has_shared_token, pictures)):
-        yield f"{_NO_CUT} a token goes on"
+        yield f"{NO_CUT} a token goes on"
     for look, (opening, closing, meaning) in _BRACKETS.items():
         if look is Look.SPECIAL and any(picture.chips for picture in pictures):
             yield f"{opening}x{closing} special or inserted token"
         elif uses(look):
             yield f"{opening}x{closing} {meaning}"
+    for scores in [picture.scores for picture in pictures if picture.scores]:
+        low, high = scores.limit_texts
+        steps = range(0, STEPS + 1, STEPS // 8)
+        bar = "".join(_paint(" ", _heat_codes(scores.strength(level))) for level in steps)
+        yield f"score {low} {bar} {high}" if color else f"scores {low} to {high}: see the table"
     if uses(Look.TEMPLATE):
         yield "«x» chat template"
     if any(picture.limit_position is not None for picture in pictures):
@@ -146,7 +151,7 @@ def _has_shared_token(picture: Picture) -> bool:
 
 def _visible_characters(picture: Picture) -> list[str]:
     if symbols := picture.placement.symbols:
-        return list(map(defused, symbols.names[: picture.end]))
+        return [kept_in_order(defused(name)) for name in symbols.names[: picture.end]]
     characters = list(picture.placement.text[: picture.end])
     for position in np.flatnonzero(picture.is_invisible).tolist():
         char = characters[position]
@@ -155,7 +160,7 @@ def _visible_characters(picture: Picture) -> list[str]:
     return characters
 
 
-def _write_table(picture: Picture) -> Iterator[str]:
+def write_table(picture: Picture) -> Iterator[str]:
     rows = [HEADINGS, *table_rows(picture, MOST_TABLE_ROWS)]
     # The piece goes last: no two terminals agree on its width.
     columns = [
@@ -182,7 +187,10 @@ def _heat(scores: Scores, first: int, stop: int) -> str:
     levels = [level for level in scores.levels[first:stop].tolist() if level != NO_LEVEL]
     if not levels:
         return "0"
-    strength = max(map(scores.strength, levels), key=abs)
+    return _heat_codes(max(map(scores.strength, levels), key=abs))
+
+
+def _heat_codes(strength: float) -> str:
     ramp = (231, 189, 153, 111, 69) if strength < 0 else (231, 224, 217, 210, 203)
     return f"38;5;16;48;5;{ramp[round(abs(strength) * (len(ramp) - 1))]}"
 

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from markupsafe import Markup
+
 from tokenseam._files import StrPath, write_text
 from tokenseam.rendering.drawing import Drawing
 from tokenseam.rendering.html.document import style_sheet, write_document
@@ -72,8 +74,8 @@ class View:
     def _repr_html_(self) -> str:
         return self.to_html()
 
-    def __html__(self) -> str:
-        return self.to_html()
+    def __html__(self) -> Markup:
+        return Markup(self.to_html())
 
     def __repr__(self) -> str:
         return self._drawing.terminal_text(color=False)

@@ -12,7 +12,7 @@ from tokenseam.rendering import terminal
 from tokenseam.rendering.comparison.rows import DISPUTED, Row, remarks
 
 _DISPUTED_CUT, _FILLER = "┃", "┈"
-_SEPARATORS = (terminal._CUT, terminal._NO_CUT, _DISPUTED_CUT)
+_SEPARATORS = (terminal.CUT, terminal.NO_CUT, _DISPUTED_CUT)
 _COLOR_CODE = regex.compile(r"\x1b\[[\d;]*m")
 
 # A position, and whether the text there is meant or the chips that come before it.
@@ -44,7 +44,7 @@ def write_comparison(rows: Sequence[Row], width: int, shares_text: bool, color: 
     closing += ["   ".join(legend)] if options.legend and legend else []
     paragraphs.append(closing + list(remarks(rows)))
     for picture in pictures if options.table else ():
-        paragraphs.append([picture.name, *terminal._write_table(picture)])
+        paragraphs.append([picture.name, *terminal.write_table(picture)])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
@@ -79,8 +79,8 @@ def _find_pieces(row: Row, color: bool) -> dict[_Place, str]:
         if any(chips):
             pieces[position, False] = "".join(chips)
         if position in disputed:
-            is_typed = text.startswith(terminal._CUT, position)
-            run = _DISPUTED_CUT + (run if is_typed else run.removeprefix(terminal._CUT))
+            is_typed = text.startswith(terminal.CUT, position)
+            run = _DISPUTED_CUT + (run if is_typed else run.removeprefix(terminal.CUT))
         *lines, rest = run.split("\n")
         for line in lines:
             pieces[position, True] = line + "\n"

@@ -11,7 +11,6 @@ from tokenseam.alignment.notes import write_notes
 from tokenseam.alignment.wording import count, defused, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.rendering.colors import Palette
-from tokenseam.rendering.descriptions import kept_in_order
 from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.drawing import Drawing
 from tokenseam.rendering.explanation.listing import list_word
@@ -37,7 +36,7 @@ def explain(
     notes = [*_notes_on_trace(tokens, backend), *write_notes(placement)]
     spelled = b"".join(token.tree.symbol.bytes for token in tokens)
     if tokens and spelled != text.encode():
-        reading = kept_in_order(quoted(spelled.decode(errors="replace"), 60))
+        reading = quoted(spelled.decode(errors="replace"), 60)
         notes.append(f"The merges start from the text as the model is handed it: {reading}.")
     if len(tokens) > MOST_TOKENS:
         left_out = count(len(tokens) - MOST_TOKENS, "token")

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import regex
 
 from tokenseam.alignment.merges import Node, TracedToken
-from tokenseam.alignment.wording import spelled_out
-from tokenseam.rendering.descriptions import kept_in_order
+from tokenseam.alignment.wording import kept_in_order, spelled_out
 
 _STRAY_BYTE_OR_TEXT = regex.compile("([\udc80-\udcff])|[^\udc80-\udcff]+")
 _SYMBOLS = str.maketrans(" \n\t", "␣↵→")

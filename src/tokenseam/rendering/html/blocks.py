@@ -35,7 +35,9 @@ def find_blocks(picture: Picture, further_cuts: Iterable[int] = ()) -> list[Bloc
     line_of_block = np.searchsorted(lines, edges[:-1], "right") - 1
 
     directions: list[str] = [picture.options.direction] * (len(lines) - 1)
-    if picture.options.direction == "auto":
+    if picture.options.direction == "auto" and picture.placement.symbols:
+        directions = ["ltr"] * len(directions)
+    elif picture.options.direction == "auto":
         # The parts of one line must agree, so they cannot be left to the browser.
         for line in np.flatnonzero(np.bincount(line_of_block) > 1).tolist():
             directions[line] = direction_of(text, int(lines[line]), int(lines[line + 1])) or "ltr"

@@ -14,7 +14,11 @@ _OUTLINE = "box-shadow:inset 0 0 0 1px #8885"
 
 def with_heat(plain: Appearance, colors: Sequence[str], is_right_to_left: bool) -> Appearance:
     """Replace a run's shade by its tokens' colours, side by side in reading order."""
-    kept = [rule for rule in plain.style.split(";") if rule and "background-color" not in rule]
+    # Fading would make a score look lower, so the text alone turns grey.
+    rules = [
+        "color:#888" if rule.startswith("opacity") else rule for rule in plain.style.split(";")
+    ]
+    kept = [rule for rule in rules if rule and not rule.startswith("background-color")]
     fill = colors[0] if len(colors) == 1 else "#0000"
     style = ";".join([f"background-color:{fill}", _OUTLINE, *kept])
     if len(colors) == 1:
@@ -35,6 +39,6 @@ def color_bar(scores: Scores, styler: Styler) -> Markup:
         style = f"padding:0 2px;background-color:{scores.color(level)}"
         return f"<span {styler.attributes('', style)}></span>"
 
-    low, high = scores.limits
+    low, high = scores.limit_texts
     bar = "".join(map(swatch, range(STEPS + 1)))
-    return Markup(f'<span class="ts-color-bar">{low:.3g}&nbsp;{bar}&nbsp;{high:.3g}</span>')
+    return Markup(f'<span class="ts-color-bar">{low}&nbsp;{bar}&nbsp;{high}</span>')

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from tokenseam.alignment.arrays import distinct, pick, text_of
-from tokenseam.alignment.wording import defused
+from tokenseam.alignment.wording import defused, kept_in_order
 from tokenseam.backends.base import Flags, Ints
 from tokenseam.rendering.descriptions import run_remarks
 from tokenseam.rendering.directions import direction_of
@@ -23,13 +23,11 @@ from tokenseam.rendering.html.appearance import (
 )
 from tokenseam.rendering.html.heat import with_heat
 from tokenseam.rendering.html.styler import Styler, escape
-from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips
+from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips, is_long
 from tokenseam.rendering.invisibles import mark_of, stand_in
 from tokenseam.rendering.picture import Look, Picture
 
-# Past this many tokens, a run has the browser's own tooltip alone, which halves the elements.
-MOST_TOKENS_WITH_INSTANT_TOOLTIPS = 10_000
-_LONGEST_REPEATED_TOOLTIP = 64
+_LONGEST_REPEATED_TOOLTIP = 2_000
 _MOST_STRIPES = 32
 # An opening, the tokens' lines, the end of the tooltip, the text and a closing.
 _PARTS = 5
@@ -51,7 +49,7 @@ class Segments:
         self, picture: Picture, cuts: Iterable[int], tooltips: Tooltips, styler: Styler
     ) -> None:
         self._picture, self._styler = picture, styler
-        self._has_inner = picture.drawn_tokens <= MOST_TOKENS_WITH_INSTANT_TOOLTIPS
+        self._has_inner = not is_long(picture)
         opens_run = np.zeros(picture.end + 1, bool)
         opens_run[picture.runs.edges[: picture.drawn_runs + 1]] = True
         is_edge = opens_run.copy()
@@ -61,7 +59,9 @@ class Segments:
         run = np.cumsum(is_whole_edge[:-1]) - 1
         first, stop = picture.runs.first[run], picture.runs.stop[run]
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
-        is_repeat = ~is_whole_edge[:-1] & (stop - first > _LONGEST_REPEATED_TOOLTIP)
+        is_repeat = ~is_whole_edge[:-1] & (
+            tooltips.lengths(first, stop) > _LONGEST_REPEATED_TOOLTIP
+        )
 
         remarks, remark_of_run = run_remarks(picture)
         endings = [escape("\n" + remark if remark else "") + '">' for remark in remarks]
@@ -114,7 +114,7 @@ class Segments:
     def _contents(self) -> list[str]:
         if symbols := self._picture.placement.symbols:
             # A line can break only after a symbol, at the second of these two narrow spaces.
-            padded = cache(lambda name: f"\u202f{escape(defused(name))}\u2009")
+            padded = cache(lambda name: f"\u202f{escape(kept_in_order(defused(name)))}\u2009")
             spans = pairwise(self.edges.tolist())
             return ["".join(map(padded, symbols.names[start:end])) for start, end in spans]
         codes = self._picture.placement.codes[: self._picture.end]
@@ -122,7 +122,11 @@ class Segments:
         signals = np.repeat([ord(_CUT), ord(_MARK_NEXT)], [len(cuts), len(marked)])
         text = text_of(np.insert(codes, np.concatenate([cuts, marked]), signals))
         mark = cache(self._marked)
-        parts = _MARKED.split(escape(text))
+        escaped = escape(text)
+        if self._has_inner:
+            # nbconvert shortens a text of nothing but spaces to one, so each is a text of its own.
+            escaped = re.sub(" (?= )", " <span></span>", escaped)
+        parts = _MARKED.split(escaped)
         parts[1::2] = map(mark, parts[1::2])
         return "".join(parts).split(_CUT)[:-1]
 

@@ -144,7 +144,7 @@ def _write_chips(picture: Picture, tooltips: Tooltips, styler: Styler) -> dict[i
         chips[position].append(chip(classes, color, piece_text(entry), title, fill))
     if picture.limit_position is not None and placement.limit is not None:
         limit = count(placement.limit.tokens, "token")
-        title = f"with truncation on, the text is cut here to {limit}"
+        title = f"truncating to {limit} cuts the text here"
         scissors = chip("ts-chip", palette.dropped, _limit_text(picture), title)
         chips[picture.limit_position].append(scissors)
     return {position: "".join(markup) for position, markup in chips.items()}

@@ -14,21 +14,28 @@ NEW_LINE = "&#10;"
 _POWERS_OF_TEN = 10 ** np.arange(1, 19)
 
 
+def is_long(picture: Picture) -> bool:
+    """Tell whether to give up niceties for size. Such a view has the browser's own tooltips."""
+    return picture.drawn_tokens > 10_000
+
+
 class Tooltips:
     """One line for each drawn token, all in one string: a run's tooltip is a slice of it."""
 
     def __init__(self, picture: Picture) -> None:
         table, drawn = picture.placement.tokens, picture.drawn_tokens
+        # Python-Markdown turns a raw tab into spaces, which only makes the columns ragged.
+        tab = "\t" if is_long(picture) else "&#9;"
         has_bytes = not picture.placement.symbols or any(entry.bytes for entry in table.entries)
         details = [
-            _detail(token_id, entry, has_bytes)
+            _detail(token_id, entry, has_bytes, tab)
             for token_id, entry in zip(table.distinct_ids, table.entries, strict=True)
         ]
         places, indices = table.places[:drawn], np.arange(drawn)
         lengths = lengths_of(details)[places] + np.searchsorted(_POWERS_OF_TEN, indices, "right")
         formats = pick([f"#%d{detail.replace('%', '%%')}" for detail in details], places)
         if picture.scores:
-            scores = [f"\tscore {picture.scores.text(index)}" for index in range(drawn)]
+            scores = [f"{tab}score {picture.scores.text(index)}" for index in range(drawn)]
             formats += pick(scores, indices)
             lengths += lengths_of(scores)
         self._lines: str = NEW_LINE.join(formats.tolist()) % tuple(range(drawn))
@@ -36,6 +43,9 @@ class Tooltips:
 
     def of_token(self, index: int) -> str:
         return self._lines[self._starts[index] : self._starts[index + 1] - len(NEW_LINE)]
+
+    def lengths(self, first: Ints, stop: Ints) -> Ints:
+        return np.subtract(self._starts[stop], self._starts[first])
 
     def of_ranges(self, first: Ints, stop: Ints) -> list[str]:
         """Return the lines of the tokens `first[i]` to `stop[i] - 1`, for each `i`."""
@@ -45,7 +55,7 @@ class Tooltips:
 
 
 @lru_cache(maxsize=1 << 16)
-def _detail(token_id: int, entry: Entry, has_bytes: bool) -> str:
+def _detail(token_id: int, entry: Entry, has_bytes: bool, tab: str) -> str:
     # Tabs line the columns up in few bytes; the padding puts every id in the same column.
-    detail = f"\tid {token_id:<3}\t{escape(piece_text(entry))}"
-    return f"{detail}\t{bytes_text(entry)}" if has_bytes else detail
+    detail = f"{tab}id {token_id:<3}{tab}{escape(piece_text(entry))}"
+    return f"{detail}{tab}{bytes_text(entry)}" if has_bytes else detail

@@ -1,8 +1,9 @@
 """Run the notebooks again in place, and export each as a standalone page in build/.
 
-Usage: python scripts/build_gallery.py
+Usage: python scripts/build_notebooks.py [NAME ...]
 """
 
+import sys
 from pathlib import Path
 
 import nbformat
@@ -23,7 +24,7 @@ PAGE = """\
 <meta name="viewport" content="width=device-width,initial-scale=1">
 <meta name="color-scheme" content="light dark">
 <link rel="icon" href="data:,">
-<title>{{ nb.metadata.title }}</title>
+<title>{{ nb.metadata.title or "tokenseam" }}</title>
 <style>
 body { margin: 40px auto; padding: 0 16px; max-width: 920px; font: 16px/1.6 system-ui, sans-serif; }
 p, li { max-width: 720px; }
@@ -78,7 +79,7 @@ def export(notebook: nbformat.NotebookNode) -> str:
 
 if __name__ == "__main__":
     (ROOT / "build").mkdir(exist_ok=True)
-    for name in ("gallery", "your_language"):
+    for name in sys.argv[1:] or sorted(path.stem for path in ROOT.glob("notebooks/*.ipynb")):
         source, page = ROOT / "notebooks" / f"{name}.ipynb", ROOT / "build" / f"{name}.html"
         executed = execute(source)
         write_text(source, nbformat.writes(executed) + "\n")

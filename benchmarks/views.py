@@ -1,0 +1,170 @@
+"""Time and size views against a bare `encode`, and beside two other tools.
+
+    python benchmarks/views.py            everything; about ten minutes
+    python benchmarks/views.py --quick    tokenseam alone, GPT-2, up to 100,000 characters
+
+Each figure is measured in a process of its own. Times are CPU times, the best of several rounds
+in which the tool and `encode` take turns, so that a busy machine affects both alike.
+"""
+
+import argparse
+import json
+import random
+import resource
+import subprocess
+import sys
+import sysconfig
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+TEXTS = ("English", "Hebrew", "Hindi", "Japanese", "code")
+SIZES = (1_000, 100_000, 1_000_000)
+TOOLS = ("tokenseam", "tokenizers.tools", "displaCy")
+TIME_OUT_SECONDS = 40
+
+
+def make_text(kind: str, size: int) -> str:
+    """Return the standard library's source, or words drawn at their real frequencies."""
+    if kind == "code":
+        sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+        return "".join(source.read_text(encoding="utf-8") for source in sources)[:size]
+    import wordfreq
+
+    code = {"English": "en", "Hebrew": "he", "Hindi": "hi", "Japanese": "ja"}[kind]
+    frequencies = wordfreq.get_frequency_dict(code)
+    generator = random.Random(0)
+    words = generator.choices(list(frequencies), list(frequencies.values()), k=size)
+    gap, stop = {"ja": ("", "。"), "hi": (" ", "।")}.get(code, (" ", "."))
+    sentences = [gap.join(words[i : i + 16]).capitalize() + stop for i in range(0, size, 16)]
+    return "\n".join(gap.join(sentences[i : i + 4]) for i in range(0, len(sentences), 4))[:size]
+
+
+def make_drawer(tool: str, tokenizer: object, annotations: int) -> Callable[[str], str]:
+    if tool == "tokenizers.tools":
+        from tokenizers.tools import EncodingVisualizer as TheirVisualizer
+
+        return TheirVisualizer(tokenizer, default_to_notebook=False)
+    if tool == "displaCy":
+        from spacy import displacy
+
+        def draw(text: str) -> str:
+            spans = [{"start": a, "end": b, "label": ""} for a, b in tokenizer.encode(text).offsets]
+            return displacy.render({"text": text, "ents": spans}, style="ent", manual=True)
+
+        return draw
+    from tokenseam import EncodingVisualizer
+
+    visualizer = EncodingVisualizer(tokenizer)
+    labels = [(100 * i + 7, 100 * i + 22, ("PER", "ORG", "LOC")[i % 3]) for i in range(annotations)]
+    return lambda text: visualizer.render(text, labels, max_tokens=None).to_html()
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def memory_megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def measure_here(tool: str, model: str, annotations: int) -> dict[str, float]:
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    text = sys.stdin.buffer.read().decode()
+    tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    draw = make_drawer(tool, tokenizer, annotations)
+    make_drawer(tool, tokenizer, 0)(text[:200])
+    resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + TIME_OUT_SECONDS,) * 2)
+
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak that loading reached.
+    before = memory_megabytes("VmRSS")
+    size = len(draw(text).encode())
+    peak = memory_megabytes("VmHWM") - before
+    rounds, deadline = [], time.process_time() + TIME_OUT_SECONDS / 4
+    while len(rounds) < (30 if len(text) < 10_000 else 5) and time.process_time() < deadline:
+        rounds.append(
+            (cpu_seconds(lambda: draw(text)), cpu_seconds(lambda: tokenizer.encode(text)))
+        )
+    drawing, encoding = map(min, zip(*rounds, strict=True))
+    tokens = len(tokenizer.encode(text))
+    return {"seconds": drawing, "ratio": drawing / encoding, "bytes": size / tokens, "peak": peak}
+
+
+def measure(tool: str, model: str, text: str, annotations: int = 0) -> dict[str, float] | None:
+    """Return `None` if the tool ran out of time."""
+    command = [sys.executable, __file__, "--child", tool, model, str(annotations)]
+    child = subprocess.run(command, input=text.encode(), capture_output=True)
+    if child.returncode > 0:
+        raise RuntimeError(child.stderr.decode())
+    return json.loads(child.stdout) if child.returncode == 0 else None
+
+
+def cell(result: dict[str, float] | None) -> str:
+    if result is None:
+        return f"over {TIME_OUT_SECONDS} s"
+    return f"{result['ratio']:.1f}× {result['bytes']:4.0f} B {result['peak']:4.0f} MB"
+
+
+def import_ratio() -> float:
+    def seconds(statement: str) -> float:
+        program = (
+            f"import time; t = time.process_time(); {statement}; print(time.process_time() - t)"
+        )
+        return float(subprocess.check_output([sys.executable, "-c", program]))
+
+    statements = ("from tokenseam import EncodingVisualizer", "import numpy, tokenizers, jinja2")
+    ours, theirs = map(min, zip(*(map(seconds, statements) for _ in range(9)), strict=True))
+    return ours / theirs
+
+
+def main(quick: bool) -> None:
+    tools, sizes = (TOOLS[:1], SIZES[:2]) if quick else (TOOLS, SIZES)
+    texts = {kind: make_text(kind, sizes[-1]) for kind in TEXTS}
+    print("GPT-2: time as a ratio to encode, HTML bytes a token, peak memory")
+    print(f"{'':20}" + "".join(f"{tool:>26}" for tool in tools))
+    ours = {}
+    for kind, text in texts.items():
+        timed_out: set[str] = set()
+        for size in sizes:
+            # A tool that ran out of time is not given a longer text.
+            row = {t: None if t in timed_out else measure(t, "gpt2", text[:size]) for t in tools}
+            timed_out |= {tool for tool, result in row.items() if result is None}
+            ours[kind, size] = row["tokenseam"]
+            print(
+                f"{kind:9}{size:>11,}" + "".join(f"{cell(r):>26}" for r in row.values()), flush=True
+            )
+    if quick:
+        return
+
+    print("\nTen times the input: time, peak memory")
+    for kind in TEXTS:
+        small, large = ours[kind, SIZES[1]], ours[kind, SIZES[2]]
+        print(
+            f"{kind:9}{large['seconds'] / small['seconds']:6.1f}×{large['peak'] / small['peak']:6.1f}×"
+        )
+    for model in ("xlm-roberta-base", "bert-base-multilingual-cased"):
+        print(f"\n{model}" + "".join(f" {size:,}" for size in sizes))
+        for kind, text in texts.items():
+            row = [cell(measure("tokenseam", model, text[:size])) for size in sizes]
+            print(f"{kind:9}" + "".join(f"{result:>26}" for result in row), flush=True)
+    labelled = measure("tokenseam", "gpt2", texts["English"], annotations=10_000)
+    slowdown = labelled["ratio"] / ours["English", SIZES[2]]["ratio"]
+    print(f"\n10,000 annotations on {SIZES[2]:,} characters: {slowdown:.2f}× the time with none")
+    print(f"Importing EncodingVisualizer: {import_ratio():.2f}× numpy, tokenizers and jinja2")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.child:
+        tool, model, annotations = arguments.child
+        print(json.dumps(measure_here(tool, model, int(annotations))))
+    else:
+        main(arguments.quick)
