@@ -99,8 +99,11 @@ class Placement:
     @cached_property
     def spans(self) -> tuple[Ints, Ints]:
         """Each token's start and end. One with no text sits where the next token's text starts."""
+        return self.first_spans(len(self.tokens))
+
+    def first_spans(self, most: int) -> tuple[Ints, Ints]:
         covered = np.flatnonzero(self.coverage.stop)
-        indices = np.arange(len(self.tokens))
+        indices = np.arange(min(most, len(self.tokens)))
         head = np.searchsorted(self.coverage.stop[covered], indices, "right")
         tail = np.searchsorted(self.coverage.first[covered], indices, "right")
         starts = np.append(covered, len(self.text))[head]
@@ -109,7 +112,7 @@ class Placement:
         opening = own[0] if len(own) else 0
         starts[:opening] = ends[:opening] = 0
         if self.pair_start is not None:
-            is_between = self.from_template & (starts >= self.pair_start)
+            is_between = self.from_template[:most] & (starts >= self.pair_start)
             is_between &= np.append(0, covered + 1)[tail] <= self.pair_start
             starts[is_between] = ends[is_between] = self.pair_start
         return starts, ends

@@ -54,7 +54,7 @@ def table_rows(picture: Picture, most: int) -> list[Row]:
         return str(tokens.distinct_ids[place]), piece_text(entry), bytes_text(entry)
 
     shown = cache(lambda text: text and quoted(text))
-    columns = (column[:most].tolist() for column in (tokens.places, *placement.spans))
+    columns = (column[:most].tolist() for column in (tokens.places, *placement.first_spans(most)))
     return [
         Row(
             str(index),

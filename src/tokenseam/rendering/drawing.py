@@ -1,5 +1,6 @@
 """What a view holds: something that can be written in each medium."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,7 +18,7 @@ class Drawing(Protocol):
     def title(self) -> str: ...
     @property
     def palette(self) -> Palette: ...
-    def html_body(self, styler: Styler) -> str: ...
+    def html_body(self, styler: Styler) -> Iterable[str]: ...
     def terminal_text(self, color: bool) -> str: ...
 
 
@@ -35,7 +36,7 @@ class SingleDrawing:
     def palette(self) -> Palette:
         return self.picture.options.palette
 
-    def html_body(self, styler: Styler) -> str:
+    def html_body(self, styler: Styler) -> Iterable[str]:
         return document.write_picture(self.picture, styler)
 
     def terminal_text(self, color: bool) -> str:

@@ -37,7 +37,7 @@ def write_comparison(
         marks = dict.fromkeys(row.disputed_cuts.tolist(), mark)
         for block, markup in write_blocks(row.picture, styler, stretches, marks, room):
             stretch = bisect_right(stretches, block.start, hi=len(blocks)) - 1
-            blocks[stretch].setdefault(number, []).append(Markup(markup))
+            blocks[stretch].setdefault(number, []).append(Markup("".join(markup)))
 
     legend = list(legend_items(pictures, styler))
     if any(len(row.disputed_cuts) for row in rows):

@@ -1,6 +1,6 @@
 """The explanation of one text: what is shown, in each medium."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -102,7 +102,7 @@ class Explanation:
         """Why the text was cut before each token, by the token's index."""
         return {b.number: reason_for_cut(a, b) for a, b in pairwise(self.tokens)}
 
-    def html_body(self, styler: Styler) -> str:
+    def html_body(self, styler: Styler) -> Iterator[str]:
         tokens = self.tokens
         text = b"".join(token.tree.symbol.bytes for token in tokens).decode(errors="ignore")
         direction = direction_of(text, 0, len(text)) or "ltr"
@@ -119,7 +119,7 @@ class Explanation:
             )
             for group in group_tokens(tokens, _MOST_BYTES_IN_PANEL)
         ]
-        return render_template(
+        yield render_template(
             "explanation.html",
             styler,
             explanation=self,

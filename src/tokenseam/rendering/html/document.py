@@ -2,8 +2,9 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -59,9 +60,7 @@ def render_template(name: str, styler: Styler, **values: object) -> str:
     return _templates.get_template(name).render(attributes=attributes, **values)
 
 
-def write_picture(picture: Picture, styler: Styler) -> str:
-    blocks = [markup for _, markup in write_blocks(picture, styler)]
-    # The text is spliced in afterwards: each level of a template would copy it once more.
+def write_picture(picture: Picture, styler: Styler) -> Iterable[str]:
     before, after = render_template(
         "picture.html",
         styler,
@@ -70,11 +69,13 @@ def write_picture(picture: Picture, styler: Styler) -> str:
         legend=list(legend_items([picture], styler)) if picture.options.legend else [],
         rows=table_rows(picture, MOST_TABLE_ROWS) if picture.options.table else [],
     ).split(_SLOT)
-    return "".join([before, *blocks, after])
+    # The text is spliced in here: each level of a template would copy it once more.
+    blocks = (markup for _, markup in write_blocks(picture, styler))
+    return chain([before], chain.from_iterable(blocks), [after])
 
 
 def write_document(
-    write_body: Callable[[Styler], str],
+    write_body: Callable[[Styler], Iterable[str]],
     title: str,
     palette: Palette,
     *,
@@ -90,10 +91,12 @@ def write_document(
         f"--ts-even:{palette.even};--ts-split:{palette.split};--ts-dropped:{palette.dropped};"
         "font-family:system-ui,sans-serif;font-size:13px;line-height:20px;text-align:start",
     )
-    body = write_body(styler)
-    if not page:
-        sheet = f"<style>{style_sheet()}</style>" if stylesheet else ""
-        return f'<div {root} dir="ltr">{sheet}{body}</div>'
-    sheet = Markup(style_sheet() + styler.rules())
-    opening = render_template("page.html", styler, title=title, sheet=sheet)
-    return f'{opening}<div {root} dir="ltr">{body}</div></body></html>\n'
+    # Copying is most of the cost of a long view, so its strings are joined once, at the very end.
+    parts = ["", *write_body(styler), "</div></body></html>\n" if page else "</div>"]
+    opening = f'<div {root} dir="ltr">'
+    if page:
+        sheet = Markup(style_sheet() + styler.rules())
+        parts[0] = render_template("page.html", styler, title=title, sheet=sheet) + opening
+    else:
+        parts[0] = f"{opening}<style>{style_sheet()}</style>" if stylesheet else opening
+    return "".join(parts)

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tokenseam.alignment.arrays import distinct, pick, text_of
+from tokenseam.alignment.arrays import CharacterTest, distinct, pick, text_of
 from tokenseam.alignment.wording import defused, kept_in_order
 from tokenseam.backends.base import Flags, Ints
 from tokenseam.rendering.descriptions import run_remarks
@@ -33,9 +33,11 @@ _MOST_STRIPES = 32
 _PARTS = 5
 _LOOK_BITS = len(Look)
 
-# Surrogates cannot occur in the text, so they can carry positions through whole-string operations.
-_CUT, _MARK_NEXT = "\ud800", "\ud801"
+# The text's own control characters are replaced, so these can carry positions through escaping.
+_CUT, _MARK_NEXT = "\0", "\1"
 _MARKED = re.compile(f"{_MARK_NEXT}(&#10;|.)", re.DOTALL)
+
+_is_control = CharacterTest(lambda char: mark_of(char) == "control")
 
 
 class Segments:
@@ -117,8 +119,10 @@ class Segments:
             padded = cache(lambda name: f"\u202f{escape(kept_in_order(defused(name)))}\u2009")
             spans = pairwise(self.edges.tolist())
             return ["".join(map(padded, symbols.names[start:end])) for start, end in spans]
-        codes = self._picture.placement.codes[: self._picture.end]
-        cuts, marked = self.edges[1:], np.flatnonzero(self._picture.is_invisible)
+        codes = self._picture.placement.codes[: self._picture.end].copy()
+        is_control = _is_control(codes)
+        codes[is_control] = [ord(stand_in(char)) for char in text_of(codes[is_control])]
+        cuts, marked = self.edges[1:], np.flatnonzero(self._picture.is_invisible & ~is_control)
         signals = np.repeat([ord(_CUT), ord(_MARK_NEXT)], [len(cuts), len(marked)])
         text = text_of(np.insert(codes, np.concatenate([cuts, marked]), signals))
         mark = cache(self._marked)
@@ -133,8 +137,6 @@ class Segments:
     def _marked(self, escaped: str) -> str:
         char = "\n" if escaped == "&#10;" else escaped
         mark = mark_of(char)
-        if mark == "control":
-            return stand_in(char)
         opening = f"<span {self._styler.attributes(*mark_appearance(mark))}>"
         reference = f"&#{ord(char)};"
         if mark == "space":

@@ -1,7 +1,7 @@
 """Write the text of a picture: blocks of runs, with chips and annotations among them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from math import ceil
 
@@ -30,8 +30,8 @@ def write_blocks(
     further_cuts: Iterable[int] = (),
     marks: Mapping[int, str] | None = None,
     chip_room: Mapping[int, int] | None = None,
-) -> list[tuple[Block, str]]:
-    """Return each block with its markup.
+) -> Iterator[tuple[Block, list[str]]]:
+    """Yield each block with strings that join to its markup.
 
     Args:
         picture: What to write.
@@ -63,7 +63,6 @@ def write_blocks(
     writer = BarWriter(picture, styler)
     block_tag = cache(lambda direction, lanes: _block_tag(direction, lanes, styler))
     active: list[Bar] = []
-    written = []
     for block in blocks:
         parts, lanes, position = [""], 0, block.start
         line_direction = None
@@ -90,8 +89,7 @@ def write_blocks(
             parts.append(chips.pop(block.end, ""))
         parts[0] = block_tag(block.direction, lanes)
         parts.append("</div>")
-        written.append((block, "".join(parts)))
-    return written
+        yield block, parts
 
 
 def chip_widths(picture: Picture) -> Counter[int]:
