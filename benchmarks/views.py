@@ -1,16 +1,18 @@
 """Time and size views against a bare `encode`, and beside two other tools.
 
-    python benchmarks/views.py            everything; about ten minutes
+    python benchmarks/views.py            everything; about a quarter of an hour
     python benchmarks/views.py --quick    tokenseam alone, GPT-2, up to 100,000 characters
 
-Each figure is measured in a process of its own. Times are CPU times, the best of several rounds
+Needs Linux. Each figure has its own process. Times are CPU times, the best of several rounds
 in which the tool and `encode` take turns, so that a busy machine affects both alike.
 """
 
 import argparse
 import json
 import random
-import resource
+import shutil
+import signal
+import statistics
 import subprocess
 import sys
 import sysconfig
@@ -21,7 +23,22 @@ from pathlib import Path
 TEXTS = ("English", "Hebrew", "Hindi", "Japanese", "code")
 SIZES = (1_000, 100_000, 1_000_000)
 TOOLS = ("tokenseam", "tokenizers.tools", "displaCy")
-TIME_OUT_SECONDS = 40
+NORMALIZING = {"XLM-R": "xlm-roberta-base", "mBERT": "bert-base-multilingual-cased"}
+TIME_OUT_SECONDS = 15
+
+# A task that is queued during a frame runs after that frame is painted.
+AFTER_PAINT = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+PAINT = f"""async html => {{
+    const start = performance.now();
+    document.body.innerHTML = html;
+    await {AFTER_PAINT};
+    return performance.now() - start;
+}}"""
+WATCH_POINTER = f"""() => {{ window.hovered = new Promise(report => addEventListener(
+    "mousemove",
+    async event => {{ await {AFTER_PAINT}; report(performance.now() - event.timeStamp); }},
+    {{ once: true }},
+)); }}"""
 
 
 def make_text(kind: str, size: int) -> str:
@@ -79,13 +96,16 @@ def measure_here(tool: str, model: str, annotations: int) -> dict[str, float]:
     tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
     draw = make_drawer(tool, tokenizer, annotations)
     make_drawer(tool, tokenizer, 0)(text[:200])
-    resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + TIME_OUT_SECONDS,) * 2)
 
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak that loading reached.
     before = memory_megabytes("VmRSS")
-    size = len(draw(text).encode())
+    signal.setitimer(signal.ITIMER_PROF, TIME_OUT_SECONDS)  # The signal ends the process.
+    html = draw(text)
+    signal.setitimer(signal.ITIMER_PROF, 0)
     peak = memory_megabytes("VmHWM") - before
-    rounds, deadline = [], time.process_time() + TIME_OUT_SECONDS / 4
+    size = len(html.encode())
+    del html
+    rounds, deadline = [], time.process_time() + 6
     while len(rounds) < (30 if len(text) < 10_000 else 5) and time.process_time() < deadline:
         rounds.append(
             (cpu_seconds(lambda: draw(text)), cpu_seconds(lambda: tokenizer.encode(text)))
@@ -112,9 +132,7 @@ def cell(result: dict[str, float] | None) -> str:
 
 def import_ratio() -> float:
     def seconds(statement: str) -> float:
-        program = (
-            f"import time; t = time.process_time(); {statement}; print(time.process_time() - t)"
-        )
+        program = f"from time import process_time as now; t = now(); {statement}; print(now() - t)"
         return float(subprocess.check_output([sys.executable, "-c", program]))
 
     statements = ("from tokenseam import EncodingVisualizer", "import numpy, tokenizers, jinja2")
@@ -122,9 +140,11 @@ def import_ratio() -> float:
     return ours / theirs
 
 
-def main(quick: bool) -> None:
-    tools, sizes = (TOOLS[:1], SIZES[:2]) if quick else (TOOLS, SIZES)
-    texts = {kind: make_text(kind, sizes[-1]) for kind in TEXTS}
+def print_row(kind: str, size: int, cells: list[str]) -> None:
+    print(f"{kind:9}{size:>11,}" + "".join(f"{text:>26}" for text in cells), flush=True)
+
+
+def compare_tools(texts: dict[str, str], tools: tuple[str, ...], sizes: tuple[int, ...]) -> dict:
     print("GPT-2: time as a ratio to encode, HTML bytes a token, peak memory")
     print(f"{'':20}" + "".join(f"{tool:>26}" for tool in tools))
     ours = {}
@@ -135,27 +155,58 @@ def main(quick: bool) -> None:
             row = {t: None if t in timed_out else measure(t, "gpt2", text[:size]) for t in tools}
             timed_out |= {tool for tool, result in row.items() if result is None}
             ours[kind, size] = row["tokenseam"]
-            print(
-                f"{kind:9}{size:>11,}" + "".join(f"{cell(r):>26}" for r in row.values()), flush=True
-            )
+            print_row(kind, size, list(map(cell, row.values())))
+    return ours
+
+
+def time_browser(texts: dict[str, str]) -> None:
+    from playwright.sync_api import sync_playwright
+
+    from tokenseam import EncodingVisualizer
+
+    print("\nA default GPT-2 view in Chromium: first paint and hover (medians), bytes a token")
+    visualizer = EncodingVisualizer("gpt2")
+    cases = texts | {"one line": texts["English"].replace("\n", " ")}
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for kind, text in cases.items():
+            html = visualizer.render(text[:200_000]).to_html()
+            paints, hovers = [], []
+            for _ in range(3):
+                page = browser.new_page()
+                paints.append(page.evaluate(PAINT, html))
+                for step in range(7):
+                    page.evaluate(WATCH_POINTER)
+                    page.mouse.move(100 + 40 * step, 50)
+                    hovers.append(page.evaluate("hovered"))
+                page.close()
+            paint, hover = statistics.median(paints), statistics.median(hovers)
+            size = len(html.encode()) / 25_000
+            print(f"{kind:9}{paint:8.0f} ms{hover:8.0f} ms{size:8.0f} B", flush=True)
+
+
+def main(quick: bool) -> None:
+    tools, sizes = (TOOLS[:1], SIZES[:2]) if quick else (TOOLS, SIZES)
+    texts = {kind: make_text(kind, sizes[-1]) for kind in TEXTS}
+    ours = compare_tools(texts, tools, sizes)
     if quick:
         return
 
     print("\nTen times the input: time, peak memory")
     for kind in TEXTS:
         small, large = ours[kind, SIZES[1]], ours[kind, SIZES[2]]
-        print(
-            f"{kind:9}{large['seconds'] / small['seconds']:6.1f}×{large['peak'] / small['peak']:6.1f}×"
-        )
-    for model in ("xlm-roberta-base", "bert-base-multilingual-cased"):
-        print(f"\n{model}" + "".join(f" {size:,}" for size in sizes))
-        for kind, text in texts.items():
-            row = [cell(measure("tokenseam", model, text[:size])) for size in sizes]
-            print(f"{kind:9}" + "".join(f"{result:>26}" for result in row), flush=True)
+        growth = [f"{large[name] / small[name]:.1f}×" for name in ("seconds", "peak")]
+        print_row(kind, SIZES[2], growth)
+    print(f"\n{'':20}" + "".join(f"{name:>26}" for name in NORMALIZING))
+    for kind, text in texts.items():
+        for size in sizes:
+            results = [measure("tokenseam", model, text[:size]) for model in NORMALIZING.values()]
+            print_row(kind, size, list(map(cell, results)))
     labelled = measure("tokenseam", "gpt2", texts["English"], annotations=10_000)
     slowdown = labelled["ratio"] / ours["English", SIZES[2]]["ratio"]
     print(f"\n10,000 annotations on {SIZES[2]:,} characters: {slowdown:.2f}× the time with none")
     print(f"Importing EncodingVisualizer: {import_ratio():.2f}× numpy, tokenizers and jinja2")
+    time_browser(texts)
 
 
 if __name__ == "__main__":
