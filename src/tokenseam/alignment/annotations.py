@@ -94,6 +94,8 @@ def _read(item: Any) -> Annotation:
 
 
 def _fields(item: Any) -> tuple[Any, ...]:
+    if type(item) in (tuple, list):
+        return tuple(item)
     if isinstance(item, Mapping):
         labels = [item[key] for key in _LABEL_KEYS if key in item]
         return item.get("start"), item.get("end"), *labels[:1]

@@ -32,12 +32,12 @@ def defused(text: str) -> str:
 
 
 def quoted(text: str, most: int = 24) -> str:
-    return kept_in_order(f"“{spelled_out(text[:most])}{'…' if len(text) > most else ''}”")
+    return f"“{kept_in_order(spelled_out(text[:most]))}{'…' if len(text) > most else ''}”"
 
 
 def kept_in_order(text: str) -> str:
     """Fence right-to-left text with direction marks, so that it stays in its place."""
-    if text.isascii() or text[0] == "\u200f" or not RIGHT_TO_LEFT.search(text):
+    if text.isascii() or not RIGHT_TO_LEFT.search(text):
         return text
     return f"\u200f{text}\u200e"
 

@@ -42,8 +42,10 @@ def _stack(annotations: Sequence[Annotation], text: str, grapheme_edges: Ints) -
     lanes: list[list[float]] = []
     bars = []
     # Short ones go first, so that nested annotations lie inside the ones that hold them.
-    for index in np.argsort(ends - starts, kind="stable").tolist():
-        annotation, start, end = annotations[index], int(starts[index]), int(ends[index])
+    order = np.argsort(ends - starts, kind="stable")
+    columns = (order, starts[order], ends[order], *grapheme_edges[[starts[order], ends[order]]])
+    for index, start, end, left, right in zip(*(c.tolist() for c in columns), strict=True):
+        annotation = annotations[index]
         # A label can be longer than its bar. The margin keeps touching bars from reading as one.
         reach = max(end, start + min(len(shown_label(annotation)), LONGEST_LABEL)) + 0.5
         origin = start
@@ -63,7 +65,7 @@ def _stack(annotations: Sequence[Annotation], text: str, grapheme_edges: Ints) -
             )
         insort(lanes[lane], origin)
         insort(lanes[lane], reach)
-        bars.append(Bar(int(grapheme_edges[start]), int(grapheme_edges[end]), lane, annotation))
+        bars.append(Bar(left, right, lane, annotation))
     return bars
 
 

@@ -21,7 +21,7 @@ class BarWriter:
     def __init__(self, picture: Picture, styler: Styler) -> None:
         self._picture, self._styler = picture, styler
         self._open: list[Bar] = []
-        self._opening = cache(self._write_opening)
+        self._opening, self._around = cache(self._write_opening), cache(self._write_around)
 
     def move_to(self, bars: list[Bar]) -> tuple[str, str]:
         """Return the closing and the opening tags after which exactly `bars` are open."""
@@ -56,19 +56,24 @@ class BarWriter:
         return f'<span {attributes} data-label="{escape(_shortened(label))}">'
 
     def _label(self, bar: Bar, direction: str) -> str:
-        annotation, label = bar.annotation, shown_label(bar.annotation)
+        annotation = bar.annotation
+        before, after = self._around(shown_label(annotation), annotation.label, bar.lane, direction)
+        place = f"{annotation.start}:{annotation.end}"
+        if annotation in self._picture.cut_tokens:
+            place += escape(f"\nhas {self._picture.describe_cut(annotation)}")
+        return before + place + after
+
+    def _write_around(self, shown: str, label: str, lane: int, direction: str) -> tuple[str, str]:
+        """Return a label's markup before and after the positions in its tooltip."""
         style = (
             f"position:absolute;{'right' if direction == 'rtl' else 'left'}:0;"
-            f"bottom:-{_FIRST_BAR + 16 + bar.lane * _LANE_HEIGHT}px;"
+            f"bottom:-{_FIRST_BAR + 16 + lane * _LANE_HEIGHT}px;"
             "font-size:11px;line-height:14px;font-weight:bold;white-space:pre;"
-            f"color:{self._picture.options.palette.label(annotation.label)}"
+            f"color:{self._picture.options.palette.label(label)}"
         )
-        lines = [defused(label), f"{annotation.start}:{annotation.end}"]
-        if annotation in self._picture.cut_tokens:
-            lines.append(f"has {self._picture.describe_cut(annotation)}")
-        title = escape("\n".join(lines))
         attributes = self._styler.attributes("ts-label", style)
-        return f'<span {attributes} dir="auto" title="{title}">{escape(_shortened(label))}</span>'
+        before = f'<span {attributes} dir="auto" title="{escape(defused(shown))}&#10;'
+        return before, f'">{escape(_shortened(shown))}</span>'
 
 
 def bar_line(cuts_token: bool) -> str:

@@ -15,7 +15,7 @@ from tokenseam.rendering.html.bars import BarWriter, room_for
 from tokenseam.rendering.html.blocks import Block, find_blocks
 from tokenseam.rendering.html.segments import Segments
 from tokenseam.rendering.html.styler import Styler, escape
-from tokenseam.rendering.html.tooltips import Tooltips
+from tokenseam.rendering.html.tooltips import Tooltips, is_long
 from tokenseam.rendering.lanes import Bar
 from tokenseam.rendering.picture import Picture
 
@@ -61,7 +61,8 @@ def write_blocks(
     segment_at = dict(zip(stops, np.searchsorted(segments.edges, stops).tolist(), strict=True))
     upcoming = iter(stops[1:])
     writer = BarWriter(picture, styler)
-    block_tag = cache(lambda direction, lanes: _block_tag(direction, lanes, styler))
+    is_lazy = is_long(picture)
+    block_tag = cache(lambda direction, lanes: _block_tag(direction, lanes, is_lazy, styler))
     active: list[Bar] = []
     for block in blocks:
         parts, lanes, position = [""], 0, block.start
@@ -110,9 +111,12 @@ def _limit_text(picture: Picture) -> str:
     return f"✂ {count(limit.tokens, 'token')}" if limit else ""
 
 
-def _block_tag(direction: str, lanes: int, styler: Styler) -> str:
-    attributes = " " + styler.attributes("", room_for(lanes)) if lanes else ""
-    return f'<div dir="{direction}"{attributes}>'
+def _block_tag(direction: str, lanes: int, is_lazy: bool, styler: Styler) -> str:
+    # A lazy block is laid out only when in sight. It clips what hangs out of it, as labels can.
+    attributes = styler.attributes(
+        "ts-lazy" * (is_lazy and not lanes), room_for(lanes) if lanes else ""
+    )
+    return f'<div dir="{direction}"{attributes and " " + attributes}>'
 
 
 def _resolved_direction(picture: Picture, block: Block) -> str:
