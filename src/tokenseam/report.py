@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from tokenseam._extras import import_extra
 from tokenseam._files import StrPath, atomic_writer
-from tokenseam.alignment.wording import quoted
+from tokenseam.alignment.wording import listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.loading import load_backend
 from tokenseam.backends.shipping import Parcel
 from tokenseam.corpus import report_file
 from tokenseam.corpus.counting import refuse_randomness
+from tokenseam.corpus.fingerprints import fingerprint
 from tokenseam.corpus.measuring import measure_corpus
 from tokenseam.corpus.reading import Reader
-from tokenseam.corpus.rows import Row, check_reference, grouped, total, with_reference
+from tokenseam.corpus.rows import Row, check_reference, grouped, has_totals, total, with_reference
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus, find_source
 from tokenseam.rendering.comparison.rows import distinct_names
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from tokenseam.rendering.report.charts import ChartFigure
 
 Chart = Literal["premium", "shares", "counts", "pie"]
+_Identity = tuple[str, str | None, int]
 
 _PICTURES = (".png", ".svg")
 _SUFFIXES = (".yaml", ".yml", ".json", ".csv", ".html", ".htm", *_PICTURES)
@@ -53,7 +55,13 @@ class Report:
 
     def __init__(self, rows: Iterable[Row]) -> None:
         by_name: dict[tuple[str, str], Row] = {}
+        identities: dict[str, _Identity] = {}
         for row in rows:
+            if identities.setdefault(row.tokenizer, _identity(row)) != _identity(row):
+                raise ValueError(
+                    f"Two different tokenizers are named {quoted(row.tokenizer, 60)}. Use "
+                    "Report.combine, which keeps them apart."
+                )
             if by_name.setdefault((row.tokenizer, row.corpus), row) != row:
                 raise ValueError(
                     f"There are two different rows for {quoted(row.tokenizer, 60)} on "
@@ -73,7 +81,12 @@ class Report:
 
     @property
     def totals(self) -> tuple[Row, ...]:
-        """A row for each tokenizer over all its corpora, from the sums of their counts."""
+        """A row for each tokenizer over all its corpora, from the sums of their counts.
+
+        There are none if the report holds several named runs, or its tokenizers' corpora differ.
+        """
+        if not has_totals(self._rows):
+            return ()
         return tuple(map(total, grouped(self._rows, "tokenizer").values()))
 
     @classmethod
@@ -100,13 +113,17 @@ class Report:
     ) -> "Report":
         """Put the rows of several reports in one.
 
+        Different tokenizers with one name are kept apart, as `BPE` and `BPE (2)`.
+
         Args:
             reports: The reports. A mapping names each run, and its corpora become `name/corpus`.
             reference: Work out every premium again, relative to this corpus. By default each row
                 keeps the one it has.
 
         Raises:
-            ValueError: If two rows for one tokenizer and corpus differ.
+            TypeError: If one of `reports` is not a `Report`.
+            ValueError: If two rows for one tokenizer and corpus differ, or a tokenizer was not
+                measured on the reference.
 
         Example:
             >>> runs = [measure("gpt2", {"en": ["Hello"]}), measure("gpt2", {"el": ["Γεια"]})]
@@ -114,12 +131,16 @@ class Report:
             [1.0, 5.0]
         """
         if isinstance(reports, Mapping):
-            reports = [report._under(name) for name, report in reports.items()]
-        reports = list(reports)
-        rows = [row for report in reports for row in report.rows]
+            reports = [_as_report(report)._under(name) for name, report in reports.items()]
+        reports = list(map(_as_report, reports))
+        given = [(report, row) for report in reports for row in report.rows]
+        rows = kept_apart([row for _, row in given])
         combined = cls(rows if reference is None else with_reference(rows, reference))
-        for report in reports:
-            combined._drawings.update(report._drawings)
+        for (report, old), new in zip(given, rows, strict=True):
+            for example in (*old.costly_words, *old.costly_characters):
+                view = report._drawings.get((old.tokenizer, old.corpus, example.context))
+                if view is not None:
+                    combined._drawings[new.tokenizer, new.corpus, example.context] = view
         return combined
 
     def plot(self, charts: Chart | Sequence[Chart] | None = None) -> "ChartFigure":
@@ -137,13 +158,7 @@ class Report:
             >>> len(figure.axes)
             2
         """
-        known = [one for one in get_args(Chart) if one != "premium" or has_premium(self._rows)]
-        chosen = known if charts is None else [charts] if isinstance(charts, str) else list(charts)
-        if not chosen or not set(chosen) <= set(known):
-            raise ValueError(
-                f"Cannot draw {charts!r}. Choose from {', '.join(known)}"
-                + ("." if "premium" in known else "; a premium needs a reference.")
-            )
+        chosen = checked_charts(charts, premium=has_premium(self._rows), pie=has_totals(self._rows))
         _require_matplotlib()
         from tokenseam.rendering.report.charts import draw_charts
 
@@ -176,6 +191,7 @@ class Report:
             replace(
                 row,
                 corpus=f"{run}/{row.corpus}",
+                run=str(run) if row.run is None else f"{run}/{row.run}",
                 reference=None if row.reference is None else f"{run}/{row.reference}",
             )
             for row in self._rows
@@ -242,6 +258,7 @@ def measure(
         corpora = {Path(str(corpora)).name or "corpus" if is_path else "corpus": corpora}
     # Whatever can be refused is refused before the long work starts.
     sources = {str(name): find_source(corpus) for name, corpus in corpora.items()}
+    reader.check(sources.values())
     reference = None if reference is None else str(reference)
     check_reference(reference, list(sources))
     backends = _named_backends(tokenizers)
@@ -251,10 +268,11 @@ def measure(
         refuse_randomness(backend)
 
     parcels = {name: Parcel(backend) for name, backend in backends.items()}
+    fingerprints = {name: fingerprint(backend) for name, backend in backends.items()}
     rows = [
         row
         for name, source in sources.items()
-        for row in measure_corpus(name, source, parcels, runner)
+        for row in measure_corpus(name, source, parcels, fingerprints, runner)
     ]
     report = Report(with_reference(rows, reference))
     # They are drawn now, while the tokenizers are as they were when measured.
@@ -270,6 +288,48 @@ def measure(
                 table=False,
             )
     return report
+
+
+def kept_apart(rows: Sequence[Row]) -> list[Row]:
+    """Number the names that different tokenizers share."""
+    identities = list(dict.fromkeys(map(_identity, rows)))
+    names = dict(zip(identities, distinct_names([one[0] for one in identities]), strict=True))
+    return [replace(row, tokenizer=names[_identity(row)]) for row in rows]
+
+
+def _identity(row: Row) -> _Identity:
+    # The size is all that tells apart two tokenizers that have no hash.
+    return row.tokenizer, row.tokenizer_sha256, row.vocabulary_size
+
+
+def _as_report(report: object) -> Report:
+    if not isinstance(report, Report):
+        raise TypeError(
+            f"Cannot combine an object of type {type(report).__name__}. Pass a list of reports; "
+            "read a saved one with Report.load(path)."
+        )
+    return report
+
+
+def checked_charts(
+    charts: Chart | Sequence[Chart] | None, *, premium: bool, pie: bool
+) -> list[Chart]:
+    """Return the charts to draw, given whether there are figures for those two."""
+    lacking: dict[Chart, str] = {}
+    if not premium:
+        lacking["premium"] = "a premium needs a reference with text in it (-r in a shell)"
+    if not pie:
+        lacking["pie"] = "a pie needs one run, with the same corpora for every tokenizer"
+    known: list[Chart] = [one for one in get_args(Chart) if one not in lacking]
+    chosen = known if charts is None else [charts] if isinstance(charts, str) else list(charts)
+    if not chosen or not set(chosen) <= set(known):
+        refused = [one for one in chosen if one not in known]
+        reasons = "".join(f"; {lacking[one]}" for one in refused if one in lacking)
+        raise ValueError(
+            f"Cannot draw {listing(list(map(repr, refused)), 4) or 'no charts'}{reasons}. Choose "
+            f"from {', '.join(known)}."
+        )
+    return chosen
 
 
 def checked_suffix(path: StrPath) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import zoo
 
-from tokenseam import Report, measure
+from tokenseam import Report, measure, train_bpe
 
 
 @pytest.fixture(autouse=True)
@@ -73,6 +73,9 @@ def test_tokenize_between_pipes(tmp_path):
         ("report en.txt -o en.txt", "also an input"),
         ("report --load missing.yaml", "no report at"),
         ("report en.txt --scheduler nonsense://", "No Dask scheduler answers"),
+        ("report en.txt --field text", "field is for JSON Lines"),
+        ("tokenize en.txt -t gpt2 -o a.bin --field text", "field is for JSON Lines"),
+        ("train en.txt -o a.json --field text", "field is for JSON Lines"),
         ("tokenize en.txt -t gpt2 -o en.txt", "also an input"),
         ("tokenize en.txt -t gpt2 -o missing/a.bin", "Cannot write missing/a.bin"),
     ],
@@ -81,3 +84,48 @@ def test_a_mistake_is_one_line(run, arguments, message):
     result = run(*arguments.split())
     [line] = result.output.splitlines()
     assert (result.exit_code, message in line) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("tokenize en.txt -t tok.json -o tok", "a file of the tokenizer"),
+        ("tokenize en.txt -t tok.json -o tok.json", "a file of the tokenizer"),
+        ("tokenize en.txt -t model -o model/tokenizer.json", "a file of the tokenizer"),
+        ("report en.txt -t tok.json -o model/../tok.json", "a file of the tokenizer"),
+        ("report en.txt -t model -o model/tokenizer.json", "a file of the tokenizer"),
+        ("tokenize en.txt -t gpt2 -o data", "would replace data.json"),
+    ],
+)
+def test_no_output_destroys_a_file(run, arguments, message):
+    Path("model").mkdir()
+    content = train_bpe(["a"], 256).to_str()
+    files = [Path(name) for name in ("tok.json", "model/tokenizer.json", "data.json")]
+    for file in files:
+        file.write_text(content, "utf-8")
+    assert message in run(*arguments.split()).output
+    assert [file.read_text("utf-8") for file in files] == [content] * 3
+
+
+def test_quiet_runs_can_replace_their_own_output(run):
+    for arguments in ("tokenize en.txt -t gpt2 -o a -q", "report en.txt -o r.json -q") * 2:
+        assert run(*arguments.split()).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--chart premium", "a premium needs a reference"),
+        ("--load old=en.yaml --chart pie", "a pie needs one run"),
+        ("--load en.yaml -r en -t hebrew-bpe", "“hebrew-bpe” was not measured on the reference"),
+    ],
+)
+def test_a_mistake_is_found_before_the_corpus_is_read(run, arguments, message):
+    run("report", "en.txt", "-o", "en.yaml")
+    Path("bad.txt").write_bytes(b"\xff")
+    assert message in run("report", "bad.txt", "-o", "r.svg", *arguments.split()).output
+
+
+def test_a_field_needs_only_one_json_lines_input(run):
+    Path("a.jsonl").write_text('{"body": "a cat"}')
+    assert run("report", "en.txt", "a.jsonl", "--field", "body").exit_code == 0

@@ -8,9 +8,9 @@ import pytest
 import zoo
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-from tokenseam import EncodingVisualizer, measure
+from tokenseam import EncodingVisualizer, compare, measure
 from tokenseam.backends.adapting import adapt
 from tokenseam.corpus import sampling
 
@@ -114,6 +114,8 @@ def test_an_empty_corpus_has_no_ratios():
     assert (report.rows[0].byte_share, report.rows[0].renyi_efficiency) == (None, None)
     assert [row.premium for row in report.rows] == [None, None]
     assert "empty" in str(report)
+    report = measure("gpt2", {"empty": [], "full": ["a"]}, reference="full")
+    assert [row.premium for row in report.rows] == [None, 1]
 
 
 def test_saved_truncation_and_padding_are_ignored():
@@ -159,6 +161,34 @@ def test_flags():
 def test_text_counts_as_lost_over_ten_percent(known, flags):
     [row] = measure(zoo.load("bert"), {"c": ["a" * known + " 💩"]}).rows
     assert (row.unknown_characters, row.flags) == (1, flags)
+
+
+def test_text_that_the_vocabulary_skips_is_lost():
+    tokenizer = Tokenizer(models.BPE({"a": 0, "b": 1}, []))
+    report = measure(tokenizer, {"en": ["ab ab", "b"], "he": ["שלום a", "לך"]}, reference="en")
+    assert [(row.dropped_characters, row.unknown_characters, row.flags) for row in report.rows] == [
+        (0, 0, ()),
+        (6, 0, ("lost_text",)),
+    ]
+    assert "0.20×†" in str(report)
+    assert "dropped" in str(report).splitlines()[0]
+    rows = compare([tokenizer], "שלום a")._drawing.rows
+    assert rows[0].figures["unknown characters"] == "0"
+
+
+def test_a_character_that_loses_some_bytes_is_lost():
+    tokenizer = Tokenizer(models.BPE({"a": 0, "×": 1}, []))  # The first byte of a Hebrew letter.
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    [row] = measure(tokenizer, {"c": ["aשלום a"]}).rows
+    assert (row.tokens, row.dropped_characters) == (6, 4)
+
+
+def test_what_a_normalizer_removes_is_not_lost():
+    corpora = {"hi": ["हिंदी में कुछ"], "vi": ["Vie\u0323\u0302t\u200b"]}
+    assert [row.dropped_characters for row in measure(zoo.load("bert"), corpora).rows] == [0, 0]
+    tokenizer = Tokenizer(models.BPE({"a": 0}, []))
+    tokenizer.normalizer = normalizers.StripAccents()
+    assert measure(tokenizer, {"c": ["a\u0301b\u0301"]}).rows[0].dropped_characters == 1
 
 
 def test_examples_are_ranked_by_extra_tokens():

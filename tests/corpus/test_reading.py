@@ -58,7 +58,42 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
 def test_strings_and_json_fields_are_taken_as_they_are(tmp_path):
     path = written(tmp_path / "a.jsonl", b'{"body": " a\\nb "}\n{"body": ""}')
     assert read(path, field="body") == read([" a\nb ", ""]) == [" a\nb ", ""]
-    assert read([str(path)]) == [str(path)]
+    with pytest.warns(UserWarning, match=r"give each as a pathlib\.Path"):
+        assert read([str(path)]) == [str(path)]
+
+
+@pytest.mark.filterwarnings("error")
+def test_documents_that_only_look_like_paths_get_no_warning():
+    for documents in (["."], [__file__, "a cat"], ["a\0"], ["a" * 5000]):
+        assert read(documents) == documents
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "options"),
+    [
+        ("a.txt", " a\r\n", {}),
+        ("a.txt", " a\r\n", {"keep_whitespace": True}),
+        ("a.txt", " a\r\n", {"whole_files": True}),
+        ("a.jsonl", '{"text": "a"}\r\n', {}),
+    ],
+)
+def test_joined_files_read_like_one(tmp_path, name, line, options):
+    joined = b"".join(part.encode("utf-8-sig") for part in (line, "", line, ""))
+    clean = read(written(tmp_path / name, line.encode() * 2), **options)
+    assert read(written(tmp_path / name, joined), **options) == clean
+
+
+@pytest.mark.parametrize("name", ["a.tar", "a.tar.gz", "a.jsonl.xz", "a.ZIP"])
+def test_archives_are_named(tmp_path, name):
+    with pytest.raises(ValueError, match=f"{name} is an archive .* Unpack it"):
+        read_documents(written(tmp_path / name, b"a").parent)
+
+
+@pytest.mark.parametrize("whole_files", [False, True])
+def test_a_nul_is_refused(tmp_path, whole_files):
+    path = written(tmp_path / "a.txt", b"a\nb\n" + "cat".encode("utf-16-le"))
+    with pytest.raises(ValueError, match=r"a\.txt, line 3: there is a NUL.*utf-16-le"):
+        read(path, whole_files=whole_files)
 
 
 def test_a_stream_is_not_read_ahead():
@@ -94,12 +129,13 @@ def test_a_missing_input_is_reported_before_reading(name):
         ("a.txt.gz", b"fine\n\xff", "line 2: the bytes are not utf-8"),
         ("a.jsonl", b'{"text": "a"}\n\n{"text": "b', "line 3: this is not valid JSON"),
         ("a.jsonl", b"[" * 100_000, "line 1: this is not valid JSON"),
+        ("a.json", b'[\n  {"text": "a"}\n]', "line 1: .* convert JSON that spans lines"),
         ("a.json", b'["a", "b"]', "line 1: this is not a JSON object"),
         ("a.jsonl", b'{"body": "a"}', "line 1: there is no field “text”.* has “body”"),
         ("a.jsonl", b'{"text": null}', "line 1: the field “text” holds null"),
         ("a.jsonl", b'{"text": "\\ud83d"}', "line 1: .* lone surrogate"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_damage_is_reported_with_its_place(tmp_path, name, content, message):
     with pytest.raises(ValueError, match=f"{name}, {message}"):
@@ -133,6 +169,8 @@ def test_what_is_not_a_corpus(corpus, error, message):
 def test_options_that_cannot_apply(tmp_path):
     with pytest.raises(ValueError, match="no text encoding named 'hex'"):
         read([], encoding="hex")
+    with pytest.raises(ValueError, match="field is for JSON Lines"):
+        read(written(tmp_path / "a.csv", b"body"), field="body")
     with pytest.raises(ValueError, match="JSON Lines"):
         read(written(tmp_path / "a.jsonl", b"{}"), whole_files=True)
 
@@ -149,6 +187,7 @@ def test_the_limit_is_exact(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"whole_files": True}])
 def test_a_gigabyte_line_is_refused_within_caps_on_memory_and_time(tmp_path, options):
     with (tmp_path / "line.txt").open("wb") as stream:
+        stream.write(b"a" * (reading.MAX_DOCUMENT_CHARACTERS + 2))
         stream.truncate(1 << 30)
     program = f"""
 import resource

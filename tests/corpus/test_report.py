@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from tokenseam import Report, measure
+from tokenseam import Report, measure, train_bpe
 
 SAMPLES = Path(__file__).with_name("samples")
 CORPORA = {"en": ["a naïve tokenizer"], "he": ["שלום 💩"]}
@@ -95,6 +95,41 @@ def test_combining(report):
     assert len(both.plot("counts").axes[1].patches) == 4
 
 
+def test_tokenizers_that_share_a_name_are_kept_apart():
+    first, second = (train_bpe([text] * 2, 257) for text in ("aa", "bb"))
+    english, hebrew = measure(first, {"en": ["aa"]}), measure(second, {"he": ["שלום"]})
+    both = Report.combine([english, hebrew])
+    assert [row.tokenizer for row in both.rows] == ["BPE", "BPE (2)"]
+    assert dom.parse(both._repr_html_()).runs
+    with pytest.raises(ValueError, match=r"“BPE \(2\)” was not measured on the reference “en”"):
+        Report.combine([english, hebrew], reference="en")
+    with pytest.raises(ValueError, match="Two different tokenizers are named “BPE”"):
+        Report([*english.rows, *hebrew.rows])
+    same = Report.combine([english, measure(first, {"he": ["שלום"]})], reference="en")
+    assert [row.premium for row in same.rows] == [1, 8]
+
+
+@pytest.mark.parametrize("reports", [["r.yaml"], {"old": "r.yaml"}, "r.yaml"])
+def test_only_reports_are_combined(reports):
+    with pytest.raises(TypeError, match=r"Report\.load"):
+        Report.combine(reports)
+
+
+def test_sums_that_cannot_be_compared_are_not_given(report):
+    assert len(Report.combine({"only": report}).totals) == 2
+    for mixed in (Report.combine({"old": report, "new": report}), Report(report.rows[:3])):
+        assert mixed.totals == ()
+        assert "total" not in str(mixed)
+        with pytest.raises(ValueError, match="a pie needs one run"):
+            mixed.plot("pie")
+
+
+def test_captions():
+    page = dom.parse(measure("gpt2", {"c": ["a 💩", *["a tokenizer"] * 2]})._repr_html_()).text
+    assert "2 extra tokens, seen once" in page
+    assert "2 extra tokens, seen 2 times" in page
+
+
 def test_the_table(report):
     _, heading, name, _, hebrew, *_ = str(report).splitlines()
     row = report.rows[1]
@@ -170,9 +205,12 @@ def test_names_stay_text(report, tmp_path):
     def markup(names):
         named = with_names(report, names)
         for suffix in ("html", "svg", "csv"):
-            named.save(tmp_path / f"r.{suffix}", charts=["premium", "pie"])
+            named.save(tmp_path / f"r.{suffix}", charts="premium")
+        pies = Report(replace(row, corpus="c") for row in named.rows)
+        pies.save(tmp_path / "pie.svg", charts="pie")
         page = dom.parse((tmp_path / "r.html").read_text("utf-8"))
         picture = ElementTree.parse(tmp_path / "r.svg").getroot()
+        picture.append(ElementTree.parse(tmp_path / "pie.svg").getroot())
         elements = [(one.tag, *one.attrs) for one in page.walk()]
         elements += [(one.tag, *one.attrib) for one in picture.iter()]
         return set(elements), page.text, "".join(picture.itertext()), str(named)

@@ -51,7 +51,13 @@ def test_text_gives_the_tokenizer_of_train_bpe():
 def test_a_vocabulary_that_was_not_reached_is_reported():
     result = train("text.txt -o out.json")
     assert result.exit_code == 0
-    assert "fewer than 16,000" in result.stderr
+    assert "fewer than 16,000: no other pair occurs 2 times or more" in result.stderr
+    assert "no more pairs" in train("text.txt -o out.json --min-frequency 1").stderr
+
+
+def test_a_sequence_model_is_not_taken_for_a_damaged_tokenizer():
+    train("tunes.jsonl -o out.json --kind integers")
+    assert "SequenceBPE.load" in CliRunner().invoke(main, ["show", "a", "-t", "out.json"]).stderr
 
 
 def test_integer_lists_give_a_sequence_model():

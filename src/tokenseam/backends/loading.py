@@ -13,6 +13,10 @@ from tokenseam.backends.base import Backend
 _BUNDLED = {"hebrew-bpe": Path(__file__).with_name("bundled") / "hebrew-bpe" / "tokenizer.json"}
 _CONFIG = "tokenizer_config.json"
 _FILE_SUFFIXES = (".json", ".model")
+_FOLDER_FILES = (
+    *("tokenizer.json", _CONFIG, "config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("vocab.*", "merges.txt", "chat_template.*", "*.model", "*.model.v*"),
+)
 
 
 def load_backend(tokenizer: object) -> Backend:
@@ -34,6 +38,17 @@ def load_backend(tokenizer: object) -> Backend:
     if not isinstance(tokenizer, str) or _looks_like_path(name):
         raise FileNotFoundError(f"There is no tokenizer file or folder at {name}. Check the path.")
     return _load_named(name)
+
+
+def files_of(tokenizer: object) -> list[Path]:
+    """List the local files that make up a tokenizer given as a path."""
+    if not isinstance(tokenizer, str | os.PathLike):
+        return []
+    path = Path(tokenizer).expanduser()
+    if path.is_file() and path.name != "tokenizer.json":
+        return [path]
+    folder = path.parent if path.is_file() else path
+    return [file for pattern in _FOLDER_FILES for file in folder.glob(pattern) if file.is_file()]
 
 
 def _looks_like_path(name: str) -> bool:
@@ -80,6 +95,11 @@ def _read_file(path: Path) -> object:
     try:
         return Tokenizer.from_str(content.decode("utf-8-sig"))
     except Exception as error:  # The library raises a bare Exception.
+        if b'"tokenseam-sequence-bpe"' in content:
+            raise ValueError(
+                f"{path} holds a SequenceBPE, which encodes integers and not text. In Python, "
+                "pass SequenceBPE.load(path) in place of the path."
+            ) from None
         raise ValueError(
             f"{path} is not a valid tokenizer.json ({error}). Download or save it again, or pass "
             "the model's folder."

@@ -1,9 +1,14 @@
 """The options of every command that reads a corpus."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TypeVar
 
 import click
+from click.core import ParameterSource
+
+from tokenseam.corpus.reading import require_json_lines
+from tokenseam.corpus.sources import find_source
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
 
@@ -28,11 +33,20 @@ _OPTIONS = (
         help="Keep indentation, line ends and blank lines.",
     ),
     click.option("--whole-files", is_flag=True, help="Make each file one document, not each line."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress bar."),
 )
 
 
 def corpus_options(command: _Command) -> _Command:
-    """Add the options that `read_documents` takes, under the same names."""
+    """Add `quiet`, and the options that `read_documents` takes under the same names."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def files_in(corpus: Iterable[str | Path]) -> list[Path]:
+    """Find the files, and refuse an idle --field. Only here can a typed `--field text` be told."""
+    files = [file for name in corpus for file in find_source(name) if isinstance(file, Path)]
+    if click.get_current_context().get_parameter_source("field") != ParameterSource.DEFAULT:
+        require_json_lines(files)
+    return files

@@ -3,18 +3,20 @@
 import glob
 import os
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from tokenseam.cli._corpus_options import corpus_options
+from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.corpus.reading import is_gzipped
-from tokenseam.corpus.rows import check_reference
-from tokenseam.corpus.sources import find_source, refuse_overwriting
+from tokenseam.corpus.rows import Row, has_totals, with_reference
+from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
+from tokenseam.rendering.report.columns import has_premium
 from tokenseam.rendering.report.text import write_examples
-from tokenseam.report import Chart, Report, checked_suffix, measure
+from tokenseam.report import Chart, Report, checked_charts, checked_suffix, kept_apart, measure
 
 
 @click.command("report", short_help="Measure tokenizers on corpora.")
@@ -65,6 +67,7 @@ def command(
     charts: tuple[Chart, ...],
     examples: bool,
     scheduler: str | None,
+    quiet: bool,
     **reading: Any,
 ) -> None:
     """Measure tokenizers on corpora, and print a table.
@@ -76,16 +79,24 @@ def command(
     files = _name_corpora(corpora)
     reports = [_load(argument) for argument in saved]
     # A mistake must not surface only after the long work.
-    check_reference(reference, [*files, *(row.corpus for one in reports for row in one.rows)])
-    refuse_overwriting(find_source([path for paths in files.values() for path in paths]), outputs)
+    refuse_overwriting(files_in(path for paths in files.values() for path in paths), outputs)
+    for tokenizer in tokenizers:
+        refuse_overwriting_tokenizer(tokenizer, outputs)
     for output in outputs:
         checked_suffix(output)
         if not output.expanduser().parent.is_dir():
             raise FileNotFoundError(f"Cannot write {output}: its folder is missing. Make it first.")
+    if reference is not None or charts:
+        outline = _outline(reports, tokenizers, list(files))
+        with_reference(outline, reference)
+        premium = reference is not None or has_premium(outline)
+        checked_charts(charts or None, premium=premium, pie=has_totals(outline))
 
     if files:
         with executor_at(scheduler) as executor:
-            reports.append(measure(tokenizers, files, executor=executor, **reading))
+            reports.append(
+                measure(tokenizers, files, executor=executor, progress=not quiet, **reading)
+            )
     report = Report.combine(reports, reference=reference)
     try:
         for output in outputs:
@@ -94,6 +105,13 @@ def command(
         click.echo(report)
     if examples:
         click.echo("\n" + write_examples(report.rows, report._drawings))
+
+
+def _outline(saved: list[Report], tokenizers: tuple[str, ...], corpora: list[str]) -> list[Row]:
+    """Return the rows that the report will have, with their names but not their sizes."""
+    planned = [measure(tokenizers, {name: [] for name in corpora})] if corpora else []
+    rows = [replace(row, characters=0) for report in (*saved, *planned) for row in report.rows]
+    return kept_apart(rows)
 
 
 def _split_name(argument: str) -> tuple[str | None, str]:

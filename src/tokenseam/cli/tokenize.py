@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tokenseam.alignment.wording import count, defused
-from tokenseam.cli._corpus_options import corpus_options
+from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.corpus.datasets import tokenize_dataset
 from tokenseam.corpus.sources import is_stream
@@ -43,20 +43,23 @@ def command(
     end_token: str | None,
     split_special_tokens: bool,
     scheduler: str | None,
+    quiet: bool,
     **options: Any,
 ) -> None:
     """Write the ids of CORPUS to a flat little-endian file that numpy.memmap opens.
 
     CORPUS is one or more files, folders or quoted globs, which are read in the order given.
     """
+    files = files_in(corpus)
     with executor_at(scheduler) as executor:
         tokens = tokenize_dataset(
-            corpus,
+            files,
             tokenizer,
             output,
             end_token=int(end_token) if end_token and end_token.isdecimal() else end_token,
             split_special_tokens=split_special_tokens or None,
             executor=executor,
+            progress=not quiet,
             **options,
         )
     # Ids that go to a pipe must not be mixed with words.

@@ -10,9 +10,9 @@ from click.core import ParameterSource
 
 from tokenseam._files import atomic_writer, write_text
 from tokenseam.alignment.wording import count, defused
-from tokenseam.cli._corpus_options import corpus_options
+from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.corpus.reading import read_documents
-from tokenseam.corpus.sources import find_source, refuse_overwriting
+from tokenseam.corpus.sources import refuse_overwriting
 from tokenseam.training.sequence_bpe import SequenceBPE
 from tokenseam.training.sequence_reading import read_sequences
 from tokenseam.training.text_bpe import train_bpe
@@ -65,7 +65,6 @@ _ONLY_FOR = {
     help="Also know every integer from FIRST to LAST, even if the data lacks it.",
 )
 @corpus_options
-@click.option("-q", "--quiet", is_flag=True, help="Show no progress bar.")
 def command(
     corpus: tuple[str, ...],
     output: str,
@@ -85,7 +84,7 @@ def command(
     _refuse_idle_options(kind)
     if alphabet and alphabet[0] > alphabet[1]:
         raise click.UsageError("--alphabet takes the lower integer first.")
-    files = _files(corpus)
+    files = files_in(corpus)
     _check_output(output, files)
     options: dict[str, Any] = {"min_frequency": min_frequency, "progress": not quiet}
     if kind == "text":
@@ -106,9 +105,13 @@ def command(
         size = model.vocab_size
     click.echo(f"Wrote {count(size, 'token')} to {defused(output)}.")
     if size < vocab_size:
-        click.echo(
-            f"That is fewer than {vocab_size:,}: the corpus has no more pairs to merge.", err=True
-        )
+        reason = "the corpus has no more pairs to merge. Give more data."
+        if min_frequency > 1:
+            reason = (
+                f"no other pair occurs {min_frequency:,} times or more. Give more data, or lower "
+                "--min-frequency."
+            )
+        click.echo(f"That is fewer than {vocab_size:,}: {reason}", err=True)
 
 
 def _refuse_idle_options(kind: str) -> None:
@@ -117,10 +120,6 @@ def _refuse_idle_options(kind: str) -> None:
         kinds = _ONLY_FOR.get(name := option.name or "", (kind,))
         if kind not in kinds and context.get_parameter_source(name) != ParameterSource.DEFAULT:
             raise click.UsageError(f"{option.opts[0]} goes only with --kind {' or '.join(kinds)}.")
-
-
-def _files(names: tuple[str, ...]) -> list[Path]:
-    return [file for name in names for file in find_source(name) if isinstance(file, Path)]
 
 
 def _documents(files: list[Path], reading: dict[str, Any]) -> Iterator[str]:

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import compress
 
 import numpy as np
 import regex
 
-from tokenseam.alignment.arrays import CharacterTest, any_between, code_points
+from tokenseam.alignment.arrays import CharacterTest, code_points
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend, Ints, Kind
 from tokenseam.backends.shipping import Parcel
+from tokenseam.corpus.losses import count_dropped, count_unknown
 from tokenseam.corpus.placing import place_documents
 from tokenseam.corpus.running import Batches
 from tokenseam.corpus.sampling import Sample
@@ -30,16 +30,18 @@ class TokenTally:
     uses: Ints
     split_characters: int = 0
     unknown_characters: int = 0
+    dropped_characters: int = 0
 
     def add(self, other: "TokenTally") -> None:
         self.uses += other.uses
         self.split_characters += other.split_characters
         self.unknown_characters += other.unknown_characters
+        self.dropped_characters += other.dropped_characters
 
     def count(self, placement: Placement) -> None:
         np.add.at(self.uses, placement.tokens.ids, 1)
         self.split_characters += int(np.count_nonzero(placement.is_split))
-        self.unknown_characters += _characters_lost(placement)
+        self.unknown_characters += count_unknown(placement)
 
 
 @dataclass
@@ -76,6 +78,7 @@ class Count:
             for backend, own in zip(backends, tally.by_tokenizer, strict=True):
                 for placement, _ in place_documents(backend, batch):
                     own.count(placement)
+                    own.dropped_characters += count_dropped(placement, backend)
         return tally
 
 
@@ -106,17 +109,3 @@ def _count_text(documents: list[str]) -> dict[str, int]:
         "words": int(np.count_nonzero(is_space[1:] > is_space[:-1])),
         "unspaced": 0 if joined.isascii() else int(np.count_nonzero(_is_unspaced(codes))),
     }
-
-
-def _characters_lost(placement: Placement) -> int:
-    """Count the characters in unknown tokens. One that is typed in the text loses nothing."""
-    unknown = np.flatnonzero(placement.tokens.is_kind("unknown"))
-    if not len(unknown):
-        return 0
-    piece = placement.tokens.entry(unknown[0]).piece
-    starts, ends = (edges[unknown].tolist() for edges in placement.spans)
-    is_loss = (placement.text[a:b].strip() != piece for a, b in zip(starts, ends, strict=True))
-    loses_text = np.zeros(len(placement.tokens), bool)
-    loses_text[list(compress(unknown.tolist(), is_loss))] = True
-    coverage = placement.coverage
-    return int(np.count_nonzero(any_between(loses_text, coverage.first, coverage.stop)))

@@ -19,10 +19,18 @@ from tokenseam.backends.base import Backend
 from tokenseam.backends.plain import Encoder, load_encoder
 from tokenseam.backends.shipping import Parcel
 from tokenseam.corpus.counting import count_kinds, refuse_randomness
+from tokenseam.corpus.fingerprints import fingerprint
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Batches, Runner
-from tokenseam.corpus.sources import Corpus, find_source, is_stream, refuse_overwriting
+from tokenseam.corpus.sources import (
+    Corpus,
+    find_source,
+    is_stream,
+    refuse_overwriting,
+    refuse_overwriting_tokenizer,
+)
 
+_FORMAT = "tokenseam-dataset"
 _FORMAT_VERSION = 1
 # A shard's ids come back whole, so a large gzipped file must not be one shard.
 _LARGEST_SHARD = 16 << 20
@@ -73,8 +81,8 @@ def tokenize_dataset(
     Raises:
         FileNotFoundError: If an input is missing.
         TypeError: If the tokenizer's `encode` returns something other than ids.
-        ValueError: If an input is damaged or is the output, an id does not fit `dtype`, or the
-            tokenizer has dropout or sampling on.
+        ValueError: If an input is damaged, an input or an unrelated `.json` file would be
+            replaced, an id does not fit `dtype`, or the tokenizer has dropout or sampling on.
 
     Example:
         >>> import numpy, tempfile
@@ -89,8 +97,12 @@ def tokenize_dataset(
         field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
     )
     source = find_source(corpus)
+    reader.check([source])
     target = Path(output).expanduser()
-    refuse_overwriting(source, [target, _description_path(target)])
+    outputs = [target, _description_path(target)]
+    refuse_overwriting(source, outputs)
+    refuse_overwriting_tokenizer(tokenizer, outputs)
+    _refuse_foreign_description(target)
     id_type = _id_type(dtype)
     encoder = load_encoder(tokenizer)
     backend = encoder if isinstance(encoder, Backend) else None
@@ -117,13 +129,13 @@ def tokenize_dataset(
         writer = _Writer(stack.enter_context(atomic_writer(target)), backend)
         runner.run(job, source, target.name, writer.write)
         description = {
-            "format": "tokenseam-dataset",
+            "format": _FORMAT,
             "version": _FORMAT_VERSION,
             "dtype": id_type.name,
             "byte_order": "little",
             **writer.summary(),
             "tokenizer": encoder.name,
-            "tokenizer_sha256": _fingerprint(backend),
+            "tokenizer_sha256": fingerprint(backend) if backend else None,
             "vocabulary_size": backend.vocab_size if backend else None,
             "end_token_id": end_id,
             "add_special_tokens": add_special_tokens,
@@ -137,6 +149,20 @@ def tokenize_dataset(
 
 def _description_path(output: Path) -> Path:
     return Path(f"{output}.json")
+
+
+def _refuse_foreign_description(output: Path) -> None:
+    """Keep a file that the user never named, unless it describes an earlier output."""
+    path = _description_path(output)
+    if not path.is_file():
+        return
+    with path.open("rb") as stream:
+        opening = stream.read(1024)  # It may be a dataset of any size.
+    if f'"{_FORMAT}"'.encode() not in opening:
+        raise ValueError(
+            f"The description of {output} would replace {path}, which tokenseam did not write as "
+            "one. Give the output another name, or move that file."
+        )
 
 
 @dataclass(frozen=True)
@@ -244,10 +270,3 @@ def _end_id(encoder: Encoder, end_token: str | int) -> int:
             "of its vocabulary, or an id."
         )
     return int(ids[0])
-
-
-def _fingerprint(backend: Backend | None) -> str | None:
-    try:
-        return hashlib.sha256(backend.definition()).hexdigest() if backend else None
-    except TypeError:  # A component written in Python has no saved form.
-        return None

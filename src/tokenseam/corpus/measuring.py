@@ -17,7 +17,11 @@ _RENYI_ALPHA = 2.5
 
 
 def measure_corpus(
-    name: str, source: Source, tokenizers: Mapping[str, Parcel[Backend]], runner: Runner
+    name: str,
+    source: Source,
+    tokenizers: Mapping[str, Parcel[Backend]],
+    fingerprints: Mapping[str, str | None],
+    runner: Runner,
 ) -> Iterator[Row]:
     backends = [parcel.content for parcel in tokenizers.values()]
     tally = Tally.empty(backends)
@@ -28,6 +32,7 @@ def measure_corpus(
         yield Row(
             tokenizer=tokenizer,
             corpus=name,
+            tokenizer_sha256=fingerprints[tokenizer],
             documents=tally.text["documents"],
             characters=tally.text["characters"],
             bytes=tally.text["bytes"],
@@ -37,6 +42,7 @@ def measure_corpus(
             unknown_tokens=kinds["unknown"],
             split_characters=own.split_characters,
             unknown_characters=own.unknown_characters,
+            dropped_characters=own.dropped_characters,
             unspaced_characters=tally.text["unspaced"],
             vocabulary_size=backend.vocab_size,
             vocabulary_used=int(np.count_nonzero(own.uses)),

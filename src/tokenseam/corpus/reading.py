@@ -3,8 +3,9 @@
 import gzip
 import io
 import json
+import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from tokenseam.alignment.aligner import check_text
 from tokenseam.alignment.wording import listing, quoted
-from tokenseam.corpus.sources import Corpus, find_source
+from tokenseam.corpus.sources import Corpus, Source, find_source
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 MAX_DOCUMENT_CHARACTERS = 10_000_000
 
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_ARCHIVE_SUFFIXES = (".tar", ".tgz", ".zip", ".xz", ".txz", ".bz2", ".zst", ".lz4", ".7z", ".rar")
+# Joining files with cat leaves a byte order mark wherever one of them started.
+_BYTE_ORDER_MARKS = re.compile("^\ufeff+", re.MULTILINE)
 
 
 class Stretch(NamedTuple):
@@ -53,9 +57,21 @@ class Reader:
                 "utf-16 or cp1252."
             ) from None
 
+    def check(self, sources: Iterable[Source]) -> None:
+        """Refuse what the names of the files already show to be wrong."""
+        files = [path for source in sources if isinstance(source, list) for path in source]
+        for path in files:
+            if _has_suffix(path, _ARCHIVE_SUFFIXES):
+                raise ValueError(
+                    f"{path} is an archive or a compressed file. Unpack it first: only plain and "
+                    "gzipped text files are read."
+                )
+        if self.field != Reader.field:
+            require_json_lines(files)
+
     def read(self, stretch: Stretch, on_read: Callable[[int], object] = int) -> Iterator[str]:
         """Yield the documents of a stretch, telling `on_read` of the bytes taken from disk."""
-        is_json = stretch.path.name.lower().removesuffix(".gz").endswith(_JSON_LINES_SUFFIXES)
+        is_json = _has_suffix(stretch.path, _JSON_LINES_SUFFIXES)
         if is_json and self.whole_files:
             raise ValueError(
                 f"{stretch.path} is JSON Lines, where each record is a document. Leave out the "
@@ -67,10 +83,17 @@ class Reader:
                 read = stream.read if self.whole_files else stream.readline
                 most = MAX_DOCUMENT_CHARACTERS
                 while text := read(most + 2):
+                    if "\0" in text:
+                        number += text.count("\n", 0, text.index("\0"))
+                        raise _BadLineError(
+                            "there is a NUL character, which text does not have. If the file is "
+                            "UTF-16, name that with the option encoding (utf-16-le or utf-16-be); "
+                            "otherwise remove the NUL, or leave the file out."
+                        )
                     if len(text) > most and text[most:] != "\n":
                         raise _BadLineError(_too_long("the document"))
-                    if number == 1 and not stretch.start:
-                        text = text.removeprefix("\ufeff")
+                    if "\ufeff" in text:
+                        text = _BYTE_ORDER_MARKS.sub("", text)
                     if is_json:
                         if text.strip():
                             yield self._field_of(text)
@@ -122,13 +145,17 @@ class Reader:
             reason = str(error)
             if isinstance(error, json.JSONDecodeError):
                 reason = f"{error.msg}: column {error.pos + 1}"
+            remedy = "mend or remove this one."
+            if line.lstrip().startswith("[") or line.rstrip().endswith(("[", "{")):
+                remedy = "convert JSON that spans lines first, an array with jq -c '.[]'."
             raise _BadLineError(
                 f"this is not valid JSON ({reason}). JSON Lines has one whole object on each "
-                "line: mend or remove this one."
+                f"line: {remedy}"
             ) from None
         if not isinstance(record, dict):
+            convert = " Convert an array of them with jq -c '.[]'." * isinstance(record, list)
             raise _BadLineError(
-                f'this is not a JSON object. Write each line as {{"{self.field}": "…"}}.'
+                f'this is not a JSON object. Write each line as {{"{self.field}": "…"}}.{convert}'
             )
         if self.field not in record:
             others = listing([quoted(key) for key in record], 8) or "none"
@@ -162,6 +189,7 @@ def read_documents(
         field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
     )
     source = find_source(corpus)
+    reader.check([source])
     if isinstance(source, list):
         return chain.from_iterable(reader.read(Stretch(path)) for path in source)
     return checked_documents(source)
@@ -180,6 +208,19 @@ def checked_documents(items: Iterable[object]) -> Iterator[str]:
         if not item.isascii():
             check_text(item, f"The document at index {index}")
         yield item
+
+
+def require_json_lines(files: Sequence[Path]) -> None:
+    """Refuse a field that was named for files that have none."""
+    if not any(_has_suffix(path, _JSON_LINES_SUFFIXES) for path in files):
+        raise ValueError(
+            "The option field is for JSON Lines (.jsonl, .ndjson or .json), and no input is that. "
+            "Leave it out to read whole lines, or convert the data to JSON Lines."
+        )
+
+
+def _has_suffix(path: Path, suffixes: tuple[str, ...]) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(suffixes)
 
 
 def is_gzipped(path: Path) -> bool:

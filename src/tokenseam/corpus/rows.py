@@ -24,6 +24,7 @@ _SUMMED = (
     "unknown_tokens",
     "split_characters",
     "unknown_characters",
+    "dropped_characters",
     "unspaced_characters",
 )
 
@@ -35,6 +36,8 @@ class Row:
     Attributes:
         tokenizer: The tokenizer's name.
         corpus: The corpus's name.
+        tokenizer_sha256: The hash of the tokenizer, or `None` if it cannot be serialized.
+        run: The name that `Report.combine` was given for the row's report, if any.
         documents: The number of documents.
         characters: Their code points.
         bytes: Their bytes in UTF-8.
@@ -44,6 +47,8 @@ class Row:
         unknown_tokens: The unknown tokens.
         split_characters: The characters that lie in more than one token.
         unknown_characters: The characters that are lost to unknown tokens.
+        dropped_characters: The characters that are skipped with no unknown token, other than
+            whitespace and what the normalizer removes.
         unspaced_characters: The characters of scripts that are written without spaces.
         vocabulary_size: One more than the tokenizer's highest id.
         vocabulary_used: The distinct ids that occur.
@@ -63,6 +68,8 @@ class Row:
 
     tokenizer: str
     corpus: str
+    tokenizer_sha256: str | None = field(default=None, repr=False)
+    run: str | None = None
     documents: int
     characters: int
     bytes: int
@@ -72,6 +79,7 @@ class Row:
     unknown_tokens: int
     split_characters: int
     unknown_characters: int
+    dropped_characters: int
     unspaced_characters: int
     vocabulary_size: int
     vocabulary_used: int | None = None
@@ -114,7 +122,7 @@ def _compared(row: Row, reference: Row | None) -> Row:
     return replace(
         row,
         reference=reference.corpus if reference else None,
-        premium=_ratio(row.tokens, reference.tokens) if reference else None,
+        premium=_ratio(row.tokens, reference.tokens) if reference and row.characters else None,
         flags=tuple(flag for flag, is_raised in holds.items() if is_raised),
     )
 
@@ -122,10 +130,13 @@ def _compared(row: Row, reference: Row | None) -> Row:
 def with_reference(rows: Sequence[Row], reference: str | None) -> list[Row]:
     """Compare each row with its own tokenizer's row for the corpus `reference`."""
     references = {row.tokenizer: row for row in rows if row.corpus == reference}
+    check_reference(reference, list(grouped(rows, "corpus")))
     for row in rows:
         if reference is not None and row.tokenizer not in references:
-            check_reference(
-                reference, [one.corpus for one in rows if one.tokenizer == row.tokenizer]
+            raise ValueError(
+                f"The tokenizer {quoted(row.tokenizer, 60)} was not measured on the reference "
+                f"{quoted(reference, 60)}, and a premium needs one tokenizer on both corpora. "
+                "Measure it on the reference too; tokenizers that only share a name are kept apart."
             )
     return [_compared(row, references.get(row.tokenizer)) for row in rows]
 
@@ -138,11 +149,21 @@ def check_reference(reference: str | None, corpora: Sequence[str]) -> None:
         )
 
 
+def has_totals(rows: Sequence[Row]) -> bool:
+    """Tell whether sums can be compared: runs may repeat a text, and tokenizers may lack one."""
+    texts = {
+        frozenset((row.corpus, row.characters) for row in own)
+        for own in grouped(rows, "tokenizer").values()
+    }
+    return len(texts) == len({row.run for row in rows}) == 1
+
+
 def total(rows: Sequence[Row]) -> Row:
     """Add up one tokenizer's rows, so that each corpus weighs as much as it holds."""
     sums: dict[str, Any] = {name: sum(getattr(row, name) for row in rows) for name in _SUMMED}
-    size = rows[0].vocabulary_size
-    whole = Row(tokenizer=rows[0].tokenizer, corpus="total", vocabulary_size=size, **sums)
+    shared = ("tokenizer", "tokenizer_sha256", "run", "vocabulary_size")
+    sums |= {name: getattr(rows[0], name) for name in shared}
+    whole = Row(corpus="total", **sums)
     flags: list[Flag] = ["lost_text"] if _loses_text(whole) else []
     # Even a small corpus without spaces adds many tokens and next to no words.
     if any("few_spaces" in row.flags for row in rows):
@@ -158,4 +179,4 @@ def grouped(rows: Iterable[Row], by: Literal["tokenizer", "corpus"]) -> dict[str
 
 
 def _loses_text(row: Row) -> bool:
-    return row.unknown_characters > MOST_LOST_SHARE * row.characters
+    return row.unknown_characters + row.dropped_characters > MOST_LOST_SHARE * row.characters

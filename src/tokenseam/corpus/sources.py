@@ -2,11 +2,14 @@
 
 import glob
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, islice
 from pathlib import Path
 
 from tokenseam._files import StrPath
+from tokenseam.alignment.wording import quoted
+from tokenseam.backends.loading import files_of
 
 Corpus = StrPath | Iterable[str] | Iterable[os.PathLike[str]]
 Source = list[Path] | Iterator[object]
@@ -27,6 +30,7 @@ def find_source(corpus: Corpus) -> Source:
     if not (head and isinstance(head[0], os.PathLike)):
         if isinstance(corpus, Set):
             raise TypeError("A set of documents has no fixed order. Pass sorted(documents).")
+        _warn_of_file_names(corpus if isinstance(corpus, list | tuple) else head)
         return items
     paths = list(map(_as_path, items))
     # A list has an order that someone chose; Path.glob and a set do not.
@@ -36,7 +40,7 @@ def find_source(corpus: Corpus) -> Source:
 
 def refuse_overwriting(source: Source, outputs: Iterable[Path]) -> None:
     """Raise if one of `outputs` is among the corpus's files, under any name."""
-    for output in outputs:
+    for output in map(Path.expanduser, outputs):
         if isinstance(source, list) and output.is_file() and any(map(output.samefile, source)):
             raise ValueError(
                 f"The output {output} is also an input. Write it under another name, outside the "
@@ -44,10 +48,34 @@ def refuse_overwriting(source: Source, outputs: Iterable[Path]) -> None:
             )
 
 
+def refuse_overwriting_tokenizer(tokenizer: object, outputs: Iterable[Path]) -> None:
+    """Raise if one of `outputs` is among the tokenizer's files, under any name."""
+    for output in map(Path.expanduser, outputs):
+        if output.is_file() and any(map(output.samefile, files_of(tokenizer))):
+            raise ValueError(
+                f"Writing {output} would replace a file of the tokenizer. Give the output another "
+                "name."
+            )
+
+
 def is_stream(path: Path) -> bool:
     """Tell whether `path` is a pipe or a device, or like /dev/stdin differs between processes."""
     is_special = path.exists() and not path.is_file()
     return is_special or path.absolute().parent in (Path("/dev"), Path("/dev/fd"))
+
+
+def _warn_of_file_names(documents: Sequence[object]) -> None:
+    if documents and all(map(_names_a_file, documents)):
+        warnings.warn(
+            f"{quoted(str(documents[0]), 60)} names a file or folder, but strings in a list are "
+            "read as the documents themselves. To read files, give each as a pathlib.Path.",
+            stacklevel=4,
+        )
+
+
+def _names_a_file(item: object) -> bool:
+    # Path.exists raises for a name that is too long, and "." or "/" may well be a document.
+    return isinstance(item, str) and bool(item.strip("./")) and os.path.lexists(item)
 
 
 def _as_path(item: object) -> Path:

@@ -3,6 +3,8 @@ version: 1
 rows:
 - tokenizer: gpt2
   corpus: en
+  tokenizer_sha256: 6c22e463f235b560d938b72c533987b37b63408308afc5e669d9819174fb588f
+  run: null
   documents: 1
   characters: 17
   bytes: 18
@@ -12,6 +14,7 @@ rows:
   unknown_tokens: 0
   split_characters: 0
   unknown_characters: 0
+  dropped_characters: 0
   unspaced_characters: 0
   vocabulary_size: 50257
   vocabulary_used: 4
@@ -32,6 +35,8 @@ rows:
   costly_characters: []
 - tokenizer: gpt2
   corpus: he
+  tokenizer_sha256: 6c22e463f235b560d938b72c533987b37b63408308afc5e669d9819174fb588f
+  run: null
   documents: 1
   characters: 6
   bytes: 13
@@ -41,6 +46,7 @@ rows:
   unknown_tokens: 0
   split_characters: 2
   unknown_characters: 0
+  dropped_characters: 0
   unspaced_characters: 0
   vocabulary_size: 50257
   vocabulary_used: 8
@@ -69,6 +75,8 @@ rows:
     context: ם
 - tokenizer: bert
   corpus: en
+  tokenizer_sha256: 8298a26a4ecd5275a9a490498881fce50976aca8844e016e4b701eb5b91f0dda
+  run: null
   documents: 1
   characters: 17
   bytes: 18
@@ -78,6 +86,7 @@ rows:
   unknown_tokens: 0
   split_characters: 0
   unknown_characters: 0
+  dropped_characters: 0
   unspaced_characters: 0
   vocabulary_size: 30522
   vocabulary_used: 4
@@ -98,6 +107,8 @@ rows:
   costly_characters: []
 - tokenizer: bert
   corpus: he
+  tokenizer_sha256: 8298a26a4ecd5275a9a490498881fce50976aca8844e016e4b701eb5b91f0dda
+  run: null
   documents: 1
   characters: 6
   bytes: 13
@@ -107,6 +118,7 @@ rows:
   unknown_tokens: 1
   split_characters: 0
   unknown_characters: 1
+  dropped_characters: 0
   unspaced_characters: 0
   vocabulary_size: 30522
   vocabulary_used: 5

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tokenseam.alignment.wording import defused, listing
-from tokenseam.corpus.rows import MOST_LOST_SHARE, Flag, Row, grouped, total
+from tokenseam.corpus.rows import MOST_LOST_SHARE, Flag, Row, grouped, has_totals, total
 
 _WARNINGS: dict[Flag, tuple[str, str]] = {
     "lost_text": (
         "†",
-        f"Over {MOST_LOST_SHARE:.0%} of the characters are lost to unknown tokens, so the text "
-        "looks cheaper than it is.",
+        f"Over {MOST_LOST_SHARE:.0%} of the characters are dropped or lost to unknown tokens, so "
+        "the text looks cheaper than it is.",
     ),
     "lost_reference": (
         "§",
-        f"The reference loses over {MOST_LOST_SHARE:.0%} of its characters to unknown tokens, so "
-        "this premium is too high.",
+        f"The reference loses over {MOST_LOST_SHARE:.0%} of its characters, so this premium is "
+        "too high.",
     ),
     "unequal_documents": (
         "‡",
@@ -72,6 +72,12 @@ BYTE_SHARE = Column(
     "The share of tokens that are not whole characters",
     _LOST,
 )
+_DROPPED = Column(
+    "dropped_characters",
+    "dropped chars",
+    "{:,}",
+    "Characters that are skipped with no unknown token",
+)
 _COLUMNS = (
     Column("documents", "docs", "{:,}", "Documents"),
     Column("characters", "chars", "{:,}", "Characters, as code points"),
@@ -79,6 +85,7 @@ _COLUMNS = (
     PREMIUM,
     BYTE_SHARE,
     Column("unknown_tokens", "unknown tokens", "{:,}", "Tokens that stand for lost text"),
+    _DROPPED,
     Column("split_characters", "split chars", "{:,}", "Characters in more than one token"),
     Column("characters_per_token", "chars /token", "{:.2f}", "Characters per token", _LOST),
     Column("bytes_per_token", "bytes /token", "{:.2f}", "UTF-8 bytes per token", _LOST),
@@ -97,7 +104,8 @@ class Group(NamedTuple):
 
 
 def columns_of(rows: Sequence[Row]) -> list[Column]:
-    return [column for column in _COLUMNS if column is not PREMIUM or has_premium(rows)]
+    is_wanted = {PREMIUM: has_premium(rows), _DROPPED: any(row.dropped_characters for row in rows)}
+    return [column for column in _COLUMNS if is_wanted.get(column, True)]
 
 
 def has_premium(rows: Sequence[Row]) -> bool:
@@ -113,7 +121,7 @@ def groups_of(rows: Sequence[Row]) -> list[Group]:
         Group(
             defused(name),
             [(defused(row.corpus), row) for row in own],
-            total(own) if len(own) > 1 else None,
+            total(own) if len(own) > 1 and has_totals(rows) else None,
         )
         for name, own in by_tokenizer.items()
     ]

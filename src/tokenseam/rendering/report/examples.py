@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from tokenseam.alignment.wording import quoted
+from tokenseam.alignment.wording import count, quoted
+from tokenseam.corpus.examples import Example
 from tokenseam.corpus.rows import Row
 from tokenseam.rendering.view import View
 
@@ -11,7 +12,7 @@ from tokenseam.rendering.view import View
 Drawings = Mapping[tuple[str, str, str], View]
 
 EXPLANATION = (
-    "In a sample of each corpus: the extra tokens that each cost in all, and how often it was cut."
+    "In a sample of each corpus: the extra tokens that each cost in all, and how often it was seen."
 )
 
 
@@ -29,9 +30,14 @@ def examples_of(row: Row, drawings: Drawings) -> Iterator[tuple[str, list[Shown]
             Shown(
                 quoted(example.text, 40),
                 drawings.get((row.tokenizer, row.corpus, example.context)),
-                f"+{example.extra_tokens:,}, cut {example.occurrences:,}×",
+                _caption(example),
             )
             for example in examples
         ]
         if shown:
             yield kind, shown
+
+
+def _caption(example: Example) -> str:
+    times = "once" if example.occurrences == 1 else count(example.occurrences, "time")
+    return f"{count(example.extra_tokens, 'extra token')}, seen {times}"

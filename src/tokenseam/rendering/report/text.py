@@ -51,7 +51,7 @@ def _example_lines(rows: Sequence[Row], drawings: Drawings) -> Iterator[str]:
             for kind, examples in examples_of(row, drawings):
                 yield f"\n{kept_in_order(group.heading)} · {kept_in_order(label)} · {kind}"
                 for text, view, caption in examples:
-                    yield f"  {caption:>20}  {kept_in_order(repr(view) if view else text)}"
+                    yield f"  {caption:>36}  {kept_in_order(repr(view) if view else text)}"
 
 
 def _width(text: str) -> int:
