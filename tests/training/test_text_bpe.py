@@ -129,3 +129,17 @@ def test_real_files_give_the_token_count_published_with_them(data_dir):
     trained = train_bpe(data_dir / "hebrew" / "corpus", 16_000)
     lines = (data_dir / "udhr" / "full" / "he.txt").read_text("utf-8").splitlines()
     assert sum(len(encoding.ids) for encoding in trained.encode_batch(lines)) == 1_954
+
+
+def test_nothing_is_learned_from_a_special_tokens_spelling():
+    marked = train_bpe(["low<|endoftext|>low"] * 9, 300, special_tokens=["<|end", "<|endoftext|>"])
+    assert {piece for piece in marked.get_vocab() if len(piece) > 1} == {
+        *("<|end", "<|endoftext|>", "lo", "low")
+    }
+
+
+def test_a_special_token_decodes_as_itself_or_is_refused():
+    with pytest.raises(ValueError, match=r"would decode as '<\ufffd>'.* ASCII"):
+        train_bpe(LINES, 300, special_tokens=["<é>"])
+    marked = train_bpe(LINES, 300, special_tokens=["<סוף>"])
+    assert marked.decode(marked.encode("é<סוף>é").ids, skip_special_tokens=False) == "é<סוף>é"

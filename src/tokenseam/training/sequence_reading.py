@@ -1,7 +1,7 @@
 """Read sequences of integers from JSON Lines."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ from tokenseam.corpus.reading import Reader, Stretch, _BadLineError
 from tokenseam.training.integers import IntegerArray, as_integers
 
 
-def read_sequences(files: Iterable[Path], *, field: str, encoding: str) -> Iterator[IntegerArray]:
+def read_sequences(files: list[Path], *, field: str, encoding: str) -> Iterator[IntegerArray]:
     """Yield each line's list: the line itself, or the `field` of an object."""
     reader = _SequenceReader(field=field, encoding=encoding)
+    reader.check([files])
     for file in files:
         records: Iterator[str | IntegerArray] = reader.read(Stretch(file))
         for record in records:

@@ -1,5 +1,6 @@
 """Train a byte-level BPE on text."""
 
+import re
 from collections.abc import Iterable
 from itertools import chain
 
@@ -30,7 +31,8 @@ def train_bpe(
         vocab_size: The most tokens to have, counting the 256 bytes and the special tokens.
             The result has fewer if the corpus runs out of pairs to merge.
         min_frequency: How often a pair must occur to be merged.
-        special_tokens: Tokens that are never cut, such as `<|endoftext|>`. They get the first ids.
+        special_tokens: Tokens that are never cut, such as `<|endoftext|>`. They get the first ids,
+            and nothing is learned from their spelling.
         progress: Show a progress bar in a terminal or a notebook.
         field: The field that holds the text in JSON Lines.
         encoding: The encoding of the files.
@@ -42,7 +44,8 @@ def train_bpe(
 
     Raises:
         FileNotFoundError: The corpus does not exist.
-        ValueError: The corpus is empty or unreadable, or the vocabulary is too small.
+        ValueError: The corpus is empty or unreadable, the vocabulary is too small, or a special
+            token would not decode as itself.
 
     Example:
         >>> tokenizer = train_bpe(["low lower lowest", "slow slower"], 300)
@@ -70,7 +73,7 @@ def train_bpe(
     tokenizer.decoder = decoders.ByteLevel()
     run_trainer(
         tokenizer,
-        chain([first], documents),
+        _between(specials, chain([first], documents)),
         vocab_size,
         alphabet=alphabet,
         min_frequency=min_frequency,
@@ -78,6 +81,14 @@ def train_bpe(
         progress=progress,
     )
     return tokenizer
+
+
+def _between(specials: list[str], documents: Iterable[str]) -> Iterable[str]:
+    """Cut the special tokens out, as encoding will. The trainer would learn their spelling."""
+    if not specials:
+        return documents
+    pattern = re.compile("|".join(map(re.escape, sorted(specials, key=len, reverse=True))))
+    return chain.from_iterable(map(pattern.split, documents))
 
 
 def _checked_special_tokens(tokens: Iterable[str]) -> list[str]:
@@ -91,5 +102,10 @@ def _checked_special_tokens(tokens: Iterable[str]) -> list[str]:
             raise ValueError(
                 f"The special token {token!r} is too short to tell from ordinary text. "
                 "Use a marker such as <|endoftext|>."
+            )
+        if (decoded := decoders.ByteLevel().decode([token])) != token:
+            raise ValueError(
+                f"The special token {token!r} would decode as {decoded!r}, because a byte-level "
+                "vocabulary uses its letters for bytes. Spell it in ASCII."
             )
     return list(dict.fromkeys(listed))
