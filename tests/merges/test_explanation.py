@@ -4,6 +4,7 @@ import pytest
 import zoo
 from tokenizers import Tokenizer, models
 
+from tokenseam import EncodingVisualizer, SequenceBPE
 from tokenseam.backends.loading import load_backend
 from tokenseam.rendering.explanation import explain
 from tokenseam.rendering.view import View
@@ -126,3 +127,19 @@ def test_no_label_covers_another_and_the_page_keeps_its_width(page, tokenizer):
     page.set_content(view_of(tokenizer, text).to_html(page=True))
     assert page.evaluate(OVERLAPS) == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_word_that_runs_against_the_text_has_an_edge_where_it_starts(page):
+    page.set_content(view_of("hebrew-bpe", "a לך").to_html())
+    [edge] = page.evaluate(BOXES, ".ts-edge")
+    assert edge["left"] > max(box["right"] for box in page.evaluate(BOXES, ".ts-character"))
+    page.set_content(view_of("hebrew-bpe", "לך a").to_html())
+    [edge] = page.evaluate(BOXES, ".ts-edge")
+    assert edge["right"] < min(box["left"] for box in page.evaluate(BOXES, ".ts-character"))
+
+
+def test_refusals_name_the_model_truly():
+    with pytest.raises(ValueError, match="merges of a SequenceBPE cannot be drawn"):
+        EncodingVisualizer(SequenceBPE.train([[1, 2]], 3)).explain([1, 2])
+    with pytest.raises(ValueError, match=r"^This is a Unigram tokenizer"):
+        EncodingVisualizer(Tokenizer(models.Unigram([("a", 0.0)], 0))).explain("a")

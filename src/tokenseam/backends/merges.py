@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, models
 from tokenseam._extras import import_extra
 from tokenseam.backends.base import Backend
 from tokenseam.backends.sentencepiece_backend import SentencePieceBackend
+from tokenseam.backends.sequence_backend import SequenceBackend
 from tokenseam.backends.tiktoken_backend import TiktokenBackend
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
 
@@ -59,6 +60,11 @@ class MergeRules(ABC):
 @lru_cache(maxsize=8)  # A large vocabulary's table takes tens of megabytes.
 def read_merge_rules(backend: Backend) -> MergeRules | str:
     """Return the rules of a BPE, or else the name of the tokenizer's kind of model."""
+    if isinstance(backend, SequenceBackend):
+        raise ValueError(
+            "The merges of a SequenceBPE cannot be drawn; only those of a BPE on text can. Use "
+            "render(sequence) to see its tokens."
+        )
     if isinstance(backend, TiktokenBackend):
         return _TiktokenRules(backend)
     if isinstance(backend, TokenizersBackend):

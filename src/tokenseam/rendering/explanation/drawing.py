@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.merges import TracedToken, require_merge_rules, trace_merges
 from tokenseam.alignment.notes import write_notes
 from tokenseam.alignment.wording import count, defused, quoted
 from tokenseam.backends.base import Backend
+from tokenseam.backends.merges import read_merge_rules
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.drawing import Drawing
@@ -28,7 +29,9 @@ def explain(
     backend: Backend, text: str, name: str, *, split_special_tokens: bool | None = None
 ) -> Drawing:
     """Trace the merges of `text`, or raise `ValueError` if the tokenizer is no BPE."""
-    rules = require_merge_rules(backend, defused(name))
+    # A tokenizer with no name of its own is called after its kind of model.
+    subject = "This" if name == read_merge_rules(backend) else defused(name)
+    rules = require_merge_rules(backend, subject)
     placement = align_text(
         backend, text, add_special_tokens=False, split_special_tokens=split_special_tokens
     )
@@ -119,6 +122,11 @@ class Explanation:
             )
             for group in group_tokens(tokens, _MOST_BYTES_IN_PANEL)
         ]
+        # The line between panels is at the end of a word that runs against the text, not its start.
+        for panel, following in zip_longest(panels[1:], panels[2:]):
+            is_whole_word = panel.opens_word and (following is None or following.opens_word)
+            if is_whole_word and panel.direction != direction:
+                panel.mark_start()
         yield render_template(
             "explanation.html",
             styler,

@@ -11,7 +11,7 @@ from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.explanation.sentences import ORIGINS, Part, name_of, pair_of, parts_of
 
 # In pixels. A column holds a rank of six digits between two lines.
-_COLUMN, _TOKEN_GAP, _LETTER = 36, 6, 10
+_COLUMN, _TOKEN_GAP, _EDGE_GAP, _LETTER = 36, 6, 7, 10
 _CHARACTER_ROW, _BYTE_ROW, _LEVEL, _LABEL, _TOKEN_ROW, _ID_ROW = 26, 16, 36, 20, 28, 16
 LINE = "1px solid #8a8f9c"
 RANK_STYLE = "font-size:10px;color:#5b82e0"
@@ -77,6 +77,11 @@ class Panel:
             self.width += _TOKEN_GAP
         self.width -= _TOKEN_GAP
         self._add_characters()
+
+    def mark_start(self) -> None:
+        """Draw a word's edge on the side that this panel is read from."""
+        side = "right" if self.direction == "rtl" else "left"
+        self._add("ts-edge", (-_EDGE_GAP, 0, 0, self.height), f"border-{side}:1px dashed #888a")
 
     def _add_token(self, token: TracedToken, reason: str | None) -> None:
         start, entry, root = self.width, token.entry, token.tree
