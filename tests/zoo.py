@@ -44,7 +44,7 @@ def load(family):
 
         with tempfile.TemporaryDirectory() as folder:
             shutil.copy(MISTRAL_MODEL, f"{folder}/tokenizer.model")
-            return transformers.LlamaTokenizer.from_pretrained(folder)
+            return transformers.LlamaTokenizerFast.from_pretrained(folder)
     return transformers.AutoTokenizer.from_pretrained(HUB[family.removeprefix("auto-")])
 
 

@@ -86,7 +86,8 @@ def test_retraining_is_followed():
     visualizer.align("a cat")
     tokenizer.train_from_iterator(["abab"] * 5, trainers.BpeTrainer(show_progress=False))
     assert [token.piece for token in visualizer.align("abab").tokens] == ["abab"]
-    assert list(visualizer.align("a<|endoftext|>").ids) == tokenizer.encode("a<|endoftext|>").ids
+    text = "abab<|endoftext|>"
+    assert list(visualizer.align(text).ids) == tokenizer.encode(text).ids
 
 
 @pytest.mark.parametrize("family", ["gpt2", "auto-xlmr", "sp-mistral", "tiktoken"])
