@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/explorer.py
 
-Each case holds 2,000 characters, and keys are pressed one at a time at the start of the text, which
+The text holds 2,000 characters, and keys are pressed one at a time at the start of it, which
 moves every token after it. The clock runs in the browser: from the key event's own time stamp to
 the first task after the frame in which the new drawing is painted. Exits with 1 if a median is over
 the target.
@@ -47,7 +47,9 @@ def cases() -> list[tuple[list[str], str, str]]:
         "27 languages": " ".join(passage["text"] for passage in samples["passages"]) * 2,
     }
     choices = (["gpt2"], ["gpt2", "hebrew-bpe"], ["gpt2", "bert-base-uncased", "xlm-roberta-base"])
-    return [(names, kind, text[:CHARACTERS]) for kind, text in texts.items() for names in choices]
+    full = [(names, kind, text[:CHARACTERS]) for kind, text in texts.items() for names in choices]
+    # Next to no text shows what the round trip through Jupyter costs by itself.
+    return [*full, (["gpt2"], "almost empty", "\n")]
 
 
 def time_keys(lab: Lab, page: Page, name: str, tokenizers: list[str], text: str) -> list[float]:

@@ -159,12 +159,6 @@ def test_a_model_can_be_sent_to_another_process():
     assert pickle.loads(pickle.dumps(model)).encode(data) == model.encode(data)
 
 
-def test_symbols_of_a_token_are_integers_for_either_kind():
-    binary, integers = SequenceBPE.train([b"abab"], 257), SequenceBPE.train([[-5, 9] * 2], 3)
-    assert (binary._is_bytes, binary._symbols_of(256)) == (True, [97, 98])
-    assert (integers._is_bytes, integers._symbols_of(2)) == (False, [-5, 9])
-
-
 @pytest.mark.parametrize(
     ("sequences", "options", "error", "message"),
     [

@@ -22,6 +22,14 @@ function tokensOf(element) {
   return Array.from(title.matchAll(/^#(\d+)\t/gm), (found) => Number(found[1]));
 }
 
+/** Move a run's title to an inner element, where the style sheet shows it at once. */
+function prepareTooltip(run) {
+  const inner = make("span", "", ...run.childNodes);
+  inner.title = run.title;
+  run.removeAttribute("title");
+  run.append(inner);
+}
+
 /** A range over the code points `start` to `end - 1` of an element's text. */
 function rangeIn(element, start, end) {
   const characters = [...element.textContent];
@@ -323,7 +331,15 @@ function render({ model, el }) {
   const sizes = new ResizeObserver(() => requestAnimationFrame(fillInSight));
   sizes.observe(board);
   board.addEventListener("scroll", fillInSight, true);
-  board.addEventListener("pointerover", (event) => lit.mark(rows, targetAt(event.target)));
+  board.addEventListener("pointerover", (event) => {
+    const run = event.target.closest(RUN);
+    const target = targetAt(event.target);
+    if (run?.title) {
+      prepareTooltip(run);
+      picked.mark(rows, currentPick()); // Moving text empties the ranges over it.
+    }
+    lit.mark(rows, target);
+  });
   board.addEventListener("pointerleave", () => lit.mark(rows, null));
   board.addEventListener("click", (event) => {
     const target = targetAt(event.target);

@@ -5,6 +5,12 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 import ipywidgets  # type: ignore[import-untyped]
+import traitlets
+
+
+class _TextBox(ipywidgets.Textarea):  # type: ignore[misc]
+    # Echoing each key back to the browser would hold up the drawing behind it.
+    value = traitlets.Unicode().tag(sync=True, echo_update=False)
 
 
 class Controls:
@@ -23,7 +29,7 @@ class Controls:
     def __init__(self, names: Iterable[str]) -> None:
         samples = json.loads((files("tokenseam") / "samples.json").read_text(encoding="utf-8"))
         passages = [(passage["language"], passage["text"]) for passage in samples["passages"]]
-        self.text = ipywidgets.Textarea(
+        self.text = _TextBox(
             placeholder="Type some text, or choose a sample language.",
             rows=3,
             layout={"width": "auto"},

@@ -72,7 +72,7 @@ def _explain(scene: Scene, name: str, tokens: range) -> tuple[str, list[str]]:
     except ImportError as error:
         return "", [str(error)]
     if isinstance(traced, str):
-        return "", [f"{name} is a {traced} tokenizer, so it has no merges."]
+        return "", [f"{name} has no merges: its model is {traced}, not BPE."]
     explanation = explain_around(traced, tokens, scene.backends[name], name)
     if not explanation.tokens:
         return "", ["The tokenizer puts this token around the text. No merge makes it."]

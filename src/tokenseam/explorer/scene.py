@@ -13,6 +13,7 @@ from tokenseam.comparison import name_tokenizers
 from tokenseam.rendering.comparison.drawing import ComparisonDrawing
 from tokenseam.rendering.comparison.rows import distinct_names
 from tokenseam.rendering.drawing import SingleDrawing
+from tokenseam.rendering.html.document import write_document
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.view import View
 from tokenseam.visualizer import EncodingVisualizer
@@ -68,7 +69,10 @@ class Scene:
 
     def frame(self) -> dict[str, bytes]:
         """Return what the browser needs to draw the scene and to link its rows."""
-        html = self.view.to_html(stylesheet=False) if self.view else ""
+        html = ""
+        if drawing := self._drawing:
+            parts = drawing.html_body, drawing.title, drawing.palette
+            html = write_document(*parts, page=False, stylesheet=False, is_scripted=True)
         # Bytes travel as they are; ipywidgets would walk through a list and escape a string.
         return {"html": html.encode(), "layout": json.dumps(self._layout()).encode()}
 

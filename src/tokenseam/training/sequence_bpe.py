@@ -195,10 +195,6 @@ class SequenceBPE:
         symbols = count(len(alphabet.symbols), "byte" if is_binary else "symbol")
         return f"<SequenceBPE: {symbols}, {count(len(merges), 'merge')}>"
 
-    def _symbols_of(self, token_id: int) -> list[int]:
-        """List the symbols of one token, as integers even for a model of bytes."""
-        return list(self.decode([token_id]))
-
     def _encode(self, arrays: list[IntegerArray], name: Callable[[int], str]) -> list[list[int]]:
         texts = self._vocabulary.alphabet.spell(arrays, name)
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]

@@ -81,9 +81,10 @@ def write_document(
     *,
     page: bool,
     stylesheet: bool,
+    is_scripted: bool = False,
 ) -> str:
     """Put a body inside the root element, and that inside a page if one is asked for."""
-    styler = Styler(is_inline=not page)
+    styler = Styler(is_inline=not page, is_scripted=is_scripted)
     # The root carries the colours, so that views with different ones can share a style sheet.
     root = styler.attributes(
         # MathJax 3 obeys the first of these classes, MathJax 2 the second.

@@ -51,7 +51,7 @@ class Segments:
         self, picture: Picture, cuts: Iterable[int], tooltips: Tooltips, styler: Styler
     ) -> None:
         self._picture, self._styler = picture, styler
-        self._has_inner = not is_long(picture)
+        self._has_inner = not (is_long(picture) or styler.is_scripted)
         opens_run = np.zeros(picture.end + 1, bool)
         opens_run[picture.runs.edges[: picture.drawn_runs + 1]] = True
         is_edge = opens_run.copy()
