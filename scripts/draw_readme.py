@@ -18,8 +18,8 @@ THEMES = ("background:#fff;color:#16181d", "background:#15171c;color:#e8eaf0")
 
 def main() -> None:
     views = [
-        EncodingVisualizer(name).render(TEXT, ANNOTATIONS, table=False)
-        for name in ("gpt2", "xlm-roberta-base")
+        EncodingVisualizer(model, name=name).render(TEXT, ANNOTATIONS, table=False)
+        for name, model in {"GPT-2": "gpt2", "XLM-R": "xlm-roberta-base"}.items()
     ]
     panels = [
         f'<div style="flex:1;padding:18px 22px;{theme}">{view.to_html()}</div>'
