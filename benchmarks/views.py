@@ -24,7 +24,7 @@ TEXTS = ("English", "Hebrew", "Hindi", "Japanese", "code")
 SIZES = (1_000, 100_000, 1_000_000)
 TOOLS = ("tokenseam", "tokenizers.tools", "displaCy")
 NORMALIZING = {"XLM-R": "xlm-roberta-base", "mBERT": "bert-base-multilingual-cased"}
-TIME_OUT_SECONDS = 15
+TIME_OUT_SECONDS = 20
 
 # A task that is queued during a frame runs after that frame is painted.
 AFTER_PAINT = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
@@ -99,9 +99,9 @@ def measure_here(tool: str, model: str, annotations: int) -> dict[str, float]:
 
     Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak that loading reached.
     before = memory_megabytes("VmRSS")
-    signal.setitimer(signal.ITIMER_PROF, TIME_OUT_SECONDS)  # The signal ends the process.
+    signal.setitimer(signal.ITIMER_REAL, TIME_OUT_SECONDS)  # The signal ends the process.
     html = draw(text)
-    signal.setitimer(signal.ITIMER_PROF, 0)
+    signal.setitimer(signal.ITIMER_REAL, 0)
     peak = memory_megabytes("VmHWM") - before
     size = len(html.encode())
     del html

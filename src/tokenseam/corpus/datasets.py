@@ -192,7 +192,9 @@ class _Encode:
                 add_special_tokens=self.add_special_tokens,
                 split_special_tokens=self.split_special_tokens,
             )
-            _check_fit([ids.min(initial=0), ids.max(initial=0)], self.id_type, encoder.name)
+            _check_fit(
+                [int(ids.min(initial=0)), int(ids.max(initial=0))], self.id_type, encoder.name
+            )
             if self.end_id is not None:
                 ids = np.insert(ids, lengths.cumsum(), self.end_id)
             arrays.append(ids.astype(self.id_type))
