@@ -8,7 +8,6 @@ from markupsafe import Markup
 from tokenseam._files import StrPath, write_text
 from tokenseam.rendering.drawing import Drawing
 from tokenseam.rendering.html.document import style_sheet, write_document
-from tokenseam.rendering.svg.document import write_svg
 from tokenseam.rendering.terminal import wants_color
 
 
@@ -61,6 +60,8 @@ class View:
             case ".html" | ".htm":
                 content = self.to_html(page, stylesheet=stylesheet)
             case ".svg":
+                from tokenseam.rendering.svg.document import write_svg  # Few programs need it.
+
                 content = write_svg(self.to_html(stylesheet=False), self._drawing.title)
             case ".css":
                 content = style_sheet() + "\n"
