@@ -1,6 +1,6 @@
 """Encode a text and place the tokens on it."""
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -24,26 +24,24 @@ def align_text(
 ) -> Placement:
     check_text(text)
 
-    def encode(with_offsets: bool) -> Encoded:
-        return backend.encode(
-            text,
-            add_special_tokens=add_special_tokens,
-            split_special_tokens=split_special_tokens,
-            with_offsets=with_offsets,
-        )
-
-    return place(backend, text, encode)
-
-
-def place(backend: Backend, text: str, encode: Callable[[bool], Encoded]) -> Placement:
-    """Place the tokens that `encode` gives. Its argument says whether offsets are wanted."""
-    encoded = encode(not backend.is_byte_level)
+    encode = partial(
+        backend.encode,
+        text,
+        add_special_tokens=add_special_tokens,
+        split_special_tokens=split_special_tokens,
+    )
+    encoded = encode(with_offsets=not backend.is_byte_level)
     if exact := place_exactly(backend, text, encoded):
         return exact
     if encoded.offsets is None:
         # The ids are taken again too: with dropout, two calls give different tokens.
-        encoded = encode(True)
+        encoded = encode(with_offsets=True)
     return place_through_normalizer(backend, text, encoded)
+
+
+def place(backend: Backend, text: str, encoded: Encoded) -> Placement:
+    """Place tokens that are already at hand."""
+    return place_exactly(backend, text, encoded) or place_through_normalizer(backend, text, encoded)
 
 
 def check_text(text: object, what: str = "The text") -> None:

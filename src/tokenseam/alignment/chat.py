@@ -34,7 +34,7 @@ def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
     else:
         check_text(text)
         encoded = Encoded(as_ints(ids), np.zeros(len(ids), bool))
-        placement = place(template.backend, text, lambda _: encoded)
+        placement = place(template.backend, text, encoded)
 
     is_content = _find_content(template, messages, text)
     if is_content is None:

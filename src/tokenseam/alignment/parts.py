@@ -1,6 +1,6 @@
 """Align an input that comes in parts: words that are already split, or a pair of texts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -58,17 +58,13 @@ def _align_words(backend: Backend, words: Sequence[str], split: bool | None) -> 
     if any(word.split() != [word] for word in words):
         # The words' own whitespace could be taken for a joining space, so each is placed alone.
         nothing = Encoded(as_ints([]), np.zeros(0, bool))
-        parts = [place(backend, " ", _given(nothing))] * (2 * len(words) - 1)
-        parts[::2] = [place(backend, w, _given(one)) for w, one in zip(words, each, strict=True)]
+        parts = [place(backend, " ", nothing)] * (2 * len(words) - 1)
+        parts[::2] = [place(backend, w, one) for w, one in zip(words, each, strict=True)]
         placement = _join(backend, parts, [[]] * (len(parts) + 1))
     else:
-        placement = place(backend, " ".join(words), _given(_end_to_end(each, word_starts)))
+        placement = place(backend, " ".join(words), _end_to_end(each, word_starts))
     word_tokens = np.where(counts > 0, edges_of(counts)[:-1], -1)
     return replace(placement, word_starts=word_starts, word_tokens=word_tokens)
-
-
-def _given(encoded: Encoded) -> Callable[[bool], Encoded]:
-    return lambda with_offsets: encoded
 
 
 def _end_to_end(each: list[Encoded], text_starts: Ints) -> Encoded:

@@ -11,6 +11,7 @@ import click
 
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
+from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.corpus.reading import is_gzipped
 from tokenseam.corpus.rows import Row, has_totals, with_reference
 from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
@@ -21,16 +22,7 @@ from tokenseam.report import Chart, Report, checked_charts, checked_suffix, kept
 
 @click.command("report", short_help="Measure tokenizers on corpora.")
 @click.argument("corpora", nargs=-1, metavar="[[NAME=]CORPUS]...")
-@click.option(
-    "-t",
-    "--tokenizer",
-    "tokenizers",
-    multiple=True,
-    default=["gpt2"],
-    show_default=True,
-    metavar="NAME",
-    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe. Repeat it to compare.",
-)
+@tokenizers_option
 @click.option("-r", "--reference", metavar="NAME", help="The corpus that premiums are relative to.")
 @click.option(
     "-o",

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import click
 
+from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.comparison import compare
 from tokenseam.rendering.options import Direction
 from tokenseam.rendering.view import show
@@ -15,16 +16,7 @@ from tokenseam.visualizer import EncodingVisualizer
 
 @click.command("show")
 @click.argument("text", required=False)
-@click.option(
-    "-t",
-    "--tokenizer",
-    "tokenizers",
-    multiple=True,
-    default=["gpt2"],
-    show_default=True,
-    metavar="NAME",
-    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe. Repeat it to compare tokenizers.",
-)
+@tokenizers_option
 @click.option("-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file.")
 @click.option("--encoding", default="utf-8", show_default=True, help="Of the file or the input.")
 @click.option("--exact", is_flag=True, help="Keep its byte order mark and its CR line ends.")

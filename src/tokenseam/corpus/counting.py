@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import regex
 
-from tokenseam.alignment.arrays import CharacterTest, code_points
+from tokenseam.alignment.arrays import CharacterTest, code_points, is_space
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend, Ints, Kind
 from tokenseam.backends.shipping import Parcel
@@ -15,7 +15,6 @@ from tokenseam.corpus.placing import place_documents
 from tokenseam.corpus.running import Batches
 from tokenseam.corpus.sampling import Sample
 
-_is_space = CharacterTest(str.isspace)
 # A letter of a script that is written without spaces. SA is Thai, Lao, Khmer, Myanmar and Tai.
 UNSPACED = regex.compile(
     r"[\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Javanese}\p{Balinese}]"
@@ -101,11 +100,11 @@ def refuse_randomness(backend: Backend) -> None:
 def _count_text(documents: list[str]) -> dict[str, int]:
     joined = " ".join(documents) + " "
     codes = code_points(joined)
-    is_space = _is_space(codes)
+    spaces = is_space(codes)
     return {
         "documents": len(documents),
         "characters": len(joined) - len(documents),
         "bytes": len(joined.encode()) - len(documents),
-        "words": int(np.count_nonzero(is_space[1:] > is_space[:-1])),
+        "words": int(np.count_nonzero(spaces[1:] > spaces[:-1])),
         "unspaced": 0 if joined.isascii() else int(np.count_nonzero(_is_unspaced(codes))),
     }

@@ -3,7 +3,7 @@
 import numpy as np
 import regex
 
-from tokenseam.alignment.arrays import CharacterTest, edges_of, lengths_of
+from tokenseam.alignment.arrays import CharacterTest, edges_of, is_space, lengths_of
 from tokenseam.backends.base import Flags, Ints
 from tokenseam.rendering.picture import Picture
 
@@ -13,7 +13,6 @@ _takes_room = CharacterTest(regex.compile(r"[^\p{Mn}\p{Me}\p{Cf}]").match)
 _is_wide = CharacterTest(
     regex.compile(r"[\p{ea=W}\p{ea=F}]|(?=\p{L})[\p{Tamil}\p{Malayalam}]").match
 )
-_is_space = CharacterTest(str.isspace)
 _is_punctuation = CharacterTest(regex.compile(r"[\p{Po}\p{Pe}\p{Pf}]").match)
 # An emoji of many code points is still drawn as one shape.
 _WIDEST_GRAPHEME = 3
@@ -58,13 +57,13 @@ def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
 def _merits(picture: Picture, is_agreed: Flags) -> Ints:
     """Score each position as the start of a stretch. Each wish outweighs all those after it."""
     codes = picture.placement.codes
-    is_space = np.append(_is_space(codes), False)
-    follows_space = np.roll(is_space, 1)
-    is_in_bar = np.zeros(len(is_space), bool)
+    spaces = np.append(is_space(codes), False)
+    follows_space = np.roll(spaces, 1)
+    is_in_bar = np.zeros(len(spaces), bool)
     for bar in picture.bars:
         is_in_bar[bar.start + 1 : bar.end] = True
     wishes = (
-        is_space != follows_space,
+        spaces != follows_space,
         is_agreed,
         ~is_in_bar,
         ~np.append(_is_punctuation(codes), False),
