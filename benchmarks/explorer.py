@@ -36,7 +36,7 @@ STOPWATCH = """board => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => window.done(performance.now() - pressed);
     port2.postMessage(null);
-  })).observe(board.firstChild, { childList: true });
+  })).observe(board, { attributeFilter: ["data-frame"] });
 }"""
 
 

@@ -146,6 +146,31 @@ def test_a_long_text_follows_the_edit_and_fills_in_as_it_is_scrolled(notebook):
     expect(line(page, 120)).to_contain_text("line of words")
 
 
+def test_lines_left_out_while_typing_arrive_when_they_are_scrolled_to(notebook):
+    page = notebook
+    enter(page, "start")
+    page.locator(".ts-explorer textarea").fill("start\n" + "".join(f"row {n}\n" for n in range(99)))
+    expect(line(page, 3)).to_contain_text("row 0")
+    line(page, 150).scroll_into_view_if_needed()
+    expect(line(page, 150)).to_contain_text("row 49")
+    run(page, 150, "49").hover()
+    expect(ids(page, 0, "lit")).to_have_text(list(map(str, zoo.library_ids("gpt2", " 49"))))
+    assert page.evaluate(PAINTED, "ts-lit") == [" 49"] * 3
+
+
+def test_a_line_that_is_kept_through_an_edit_still_names_the_right_tokens(notebook):
+    page = notebook
+    page.locator(".ts-explorer textarea").fill("cat\nsleeps here\n" + "on and on " * 9)
+    run(page, 3, "here").hover()
+    page.keyboard.press("Control+Home")
+    for typed, heading in [("bob", "13:18"), ("a ", "15:20")]:
+        page.keyboard.type(typed)
+        expect(line(page, 0)).to_contain_text(typed)
+        run(page, 3, "here").click()
+        expect_heading(page, f"“ here” · {heading} · 1 token of gpt2")
+        page.locator(".ts-explorer textarea").press("Control+Home")
+
+
 def test_controls_errors_and_markup(lab, notebook):
     page = notebook
     enter(page, '<div class="ts-row"><i>$x$</i>')

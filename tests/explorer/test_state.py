@@ -2,9 +2,12 @@
 
 import json
 from importlib.resources import files
+from itertools import islice
 
+import numpy as np
 import pytest
 import zoo
+from dom import parse
 from tokenizers import Tokenizer, models
 
 from tokenseam import compare, explore
@@ -18,8 +21,12 @@ def explorer():
 
 
 def rows_of(explorer):
-    rows = json.loads(explorer._canvas.frame["layout"])["rows"]
-    return {row["name"]: row["ids"] for row in rows}
+    frame = explorer._canvas.frame
+    numbers = iter(np.frombuffer(frame["tokens"], "<u4").tolist())
+    return {
+        row["name"]: list(islice(numbers, 3 * row["size"]))[: row["size"]]
+        for row in json.loads(frame["layout"])["rows"]
+    }
 
 
 def pick(explorer, **target):
@@ -40,6 +47,29 @@ def test_traits_and_controls_follow_each_other(explorer):
     assert controls.text.value == "dog"
     assert all(box.value for box in (*controls.tokenizers.values(), controls.special))
     assert list(rows_of(explorer).values()) == [zoo.library_ids(f, "dog") for f in ("gpt2", "bert")]
+
+
+def markups_of(explorer):
+    return [line["markup"] for line in json.loads(explorer._canvas.frame["layout"])["lines"]]
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 0.5, 0.8, 1])
+def test_a_key_sends_the_lines_around_it_just_as_the_whole_frame_has_them(share):
+    samples = json.loads((files("tokenseam") / "samples.json").read_text("utf-8"))["passages"]
+    text = "\x01\u200b\n\n".join(passage["text"] for passage in samples)
+    explorer, at = explore([*NAMES, "xlm-roberta-base"], text), int(share * len(text))
+    assert None not in markups_of(explorer)
+
+    explorer._controls.text.value = f"{text[:at]}QQQ{text[at:]}"
+    part, number = markups_of(explorer), explorer._canvas.frame["number"]
+    assert "QQQ" in parse("".join(filter(None, part[::3]))).text.replace("gpt2", "")
+    assert part.count(None) > len(part) / 2
+
+    explorer._canvas._handle_custom_msg("catch up", [])
+    whole = markups_of(explorer)
+    assert explorer._canvas.frame["number"] == number
+    assert None not in whole
+    assert [own or other for own, other in zip(part, whole, strict=True)] == whole
 
 
 def test_a_sample_does_not_cost_the_user_their_text(explorer):

@@ -74,7 +74,8 @@ def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | 
 
 def place_through_normalizer(backend: Backend, text: str, encoded: Encoded) -> Placement:
     tokens = TokenTable.look_up(encoded.ids, backend)
-    trace, coverage = _match(text, tokens, encoded, Normalizer(backend), {})
+    # Asking about each character would be most of the cost of a short text, so answers are kept.
+    trace, coverage = _match(text, tokens, encoded, backend.derived(Normalizer), {})
     if coverage.unaligned and encoded.offsets is not None:
         # Two rare readings are worth a second try. A piece such as "##a" may have been typed as it
         # is written, and a rule may have rewritten characters that the vocabulary lacks.

@@ -8,9 +8,9 @@ the tokens.
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from tokenseam.backends.base import Backend, Flags, Ints
 _FRAME = "|"
 # Taking a grapheme apart is quadratic; a longer one is treated as a single block.
 _LONGEST_ANALYSED_GRAPHEME = 32
+_REMEMBERED_SAMPLES = 1 << 15
+
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -57,14 +60,15 @@ class _Output(NamedTuple):
 
 
 class Normalizer:
-    """Asks a backend about short samples; its memory lasts for one text."""
+    """Asks a backend about samples of text, and remembers the answers for short ones."""
 
     def __init__(self, backend: Backend, *, spells_all: bool = False) -> None:
         self._backend = backend
         self._spellable: Callable[[str], str] = str if spells_all else backend.drop_unspellable
         self._opening = backend.normalize(_FRAME)
         self._closing = backend.normalize(2 * _FRAME).removeprefix(self._opening)
-        self.inside_text = cache(self._inside_text)
+        self.inside_text = _remembering(self._inside_text)
+        self._merges_in = _remembering(self._find_merges)
 
     def as_whole_text(self, sample: str) -> str:
         return self._spellable(self._backend.normalize(sample))
@@ -94,15 +98,14 @@ class Normalizer:
             ] = True
         edges = np.flatnonzero(is_edge)
         long = np.flatnonzero(np.diff(edges) > 1)
-        merges_in = cache(self._merges_in)
         for start, end in zip(edges[long].tolist(), edges[long + 1].tolist(), strict=True):
-            for output in merges_in(text[start:end]):
+            for output in self._merges_in(text[start:end]):
                 position = start + output.position
                 outputs[position], lengths[position] = output.text, len(output.text)
                 owner[position], is_changed[position] = start + output.owner, True
         return Trace("".join(outputs.tolist()), edges_of(lengths), owner, is_changed)
 
-    def _merges_in(self, grapheme: str) -> list[_Output]:
+    def _find_merges(self, grapheme: str) -> list[_Output]:
         """Return the outputs that differ from those of the same characters taken singly."""
         image = self.inside_text
         whole = image(grapheme)
@@ -130,3 +133,8 @@ class Normalizer:
             _Output(i, used[0], result if i == used[0] else "") if i in used else _Output(i, i, "")
             for i in block
         ]
+
+
+def _remembering(ask: Callable[[str], _Answer]) -> Callable[[str], _Answer]:
+    recall = lru_cache(_REMEMBERED_SAMPLES)(ask)
+    return lambda sample: (recall if len(sample) <= _LONGEST_ANALYSED_GRAPHEME else ask)(sample)

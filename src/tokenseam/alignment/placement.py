@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokenseam.alignment.arrays import Codes, any_between, code_points, distinct
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.normalization import Trace
 from tokenseam.backends.base import Backend, Entry, Flags, Ints, Kind, Limit
+
+_NUMBER_OF_KIND = {kind: number for number, kind in enumerate(get_args(Kind))}
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,12 @@ class TokenTable:
         return self.entries[int(self.places[index])]
 
     def is_kind(self, kind: Kind) -> Flags:
-        return np.array([entry.kind == kind for entry in self.entries], bool)[self.places]
+        return np.equal(self._kinds, _NUMBER_OF_KIND[kind])
+
+    @cached_property
+    def _kinds(self) -> NDArray[np.uint8]:
+        numbers = [_NUMBER_OF_KIND[entry.kind] for entry in self.entries]
+        return np.array(numbers, np.uint8)[self.places]
 
 
 class SymbolRow(NamedTuple):

@@ -36,6 +36,11 @@ class Runs:
     def __len__(self) -> int:
         return len(self.first)
 
+    def between(self, start: int, end: int) -> range:
+        """Return the runs that hold some of `text[start:end]`."""
+        first = np.searchsorted(self.edges, start, "right") - 1
+        return range(first, np.searchsorted(self.edges, end))
+
 
 def find_runs(placement: Placement) -> Runs:
     length = len(placement.text)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import chain
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 _CACHED_ENTRIES = 1 << 16
+_Derived = TypeVar("_Derived")
 
 
 class Entry(NamedTuple):
@@ -89,6 +90,13 @@ class Backend(ABC):
 
     def __init__(self) -> None:
         self.entry: Callable[[int], Entry] = lru_cache(_CACHED_ENTRIES)(self._look_up)
+        self._derived: dict[object, Any] = {}
+
+    def derived(self, make: Callable[["Backend"], _Derived]) -> _Derived:
+        """Return `make(self)`, which is made once and lives as long as this adapter."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return cast(_Derived, self._derived[make])
 
     @abstractmethod
     def encode(

@@ -57,9 +57,12 @@ class MergeRules(ABC):
         """Return the merge that joins two neighbours, if there is one."""
 
 
-@lru_cache(maxsize=8)  # A large vocabulary's table takes tens of megabytes.
 def read_merge_rules(backend: Backend) -> MergeRules | str:
     """Return the rules of a BPE, or else the name of the tokenizer's kind of model."""
+    return backend.derived(_read_rules)
+
+
+def _read_rules(backend: Backend) -> MergeRules | str:
     if isinstance(backend, SequenceBackend):
         raise ValueError(
             "The merges of a SequenceBPE cannot be drawn; only those of a BPE on text can. Use "

@@ -1,26 +1,7 @@
-// Shows the HTML that Python drew, and links its rows. Positions count code points, as in Python.
+// Shows the frames that Python drew, and answers the pointer and the keys.
 
-const RUN = ".even-token, .odd-token, .non-token";
-const PIECE = `${RUN}, .ts-chip`;
-const LINE_TAG = '<div class="ts-row"';
-const IDS_IN_CHUNK = 32;
 const REST_MS = 2000;
 const HINT = "Click a token, or use the arrow keys, to see its bytes, code points and merges.";
-
-const decode = (bytes) => new TextDecoder().decode(bytes);
-
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children);
-  return element;
-}
-
-/** The indices of the tokens that a run's tooltip lists. */
-function tokensOf(element) {
-  const { title } = element.querySelector("[title]") ?? element;
-  return Array.from(title.matchAll(/^#(\d+)\t/gm), (found) => Number(found[1]));
-}
 
 /** Move a run's title to an inner element, where the style sheet shows it at once. */
 function prepareTooltip(run) {
@@ -28,216 +9,6 @@ function prepareTooltip(run) {
   inner.title = run.title;
   run.removeAttribute("title");
   run.append(inner);
-}
-
-/** A range over the code points `start` to `end - 1` of an element's text. */
-function rangeIn(element, start, end) {
-  const characters = [...element.textContent];
-  const [from, to] = [start, end].map((at) => characters.slice(0, at).join("").length);
-  const range = new Range();
-  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
-  for (let passed = 0, node; (node = walker.nextNode()); passed += node.length) {
-    if (passed <= from && from < passed + node.length) range.setStart(node, from - passed);
-    if (passed < to && to <= passed + node.length) range.setEnd(node, to - passed);
-  }
-  return range;
-}
-
-/** Scroll one box, and never the notebook, until it shows an element. */
-function reveal(element, box) {
-  if (!element) return;
-  const [inner, outer] = [element, box].map((one) => one.getBoundingClientRect());
-  const excess = (low, high) =>
-    Math.min(inner[low] - outer[low] - 24, 0) || Math.max(inner[high] - outer[high] + 24, 0);
-  box.scrollBy(excess("left", "right"), excess("top", "bottom"));
-}
-
-/** An empty element of about the right size, whose content is parsed only when it is needed. */
-class Lazy {
-  #write;
-
-  constructor(element, write) {
-    this.element = element;
-    this.#write = write;
-  }
-
-  get filled() {
-    if (this.#write) this.element.innerHTML = this.#write();
-    this.#write = null;
-    return this.element;
-  }
-
-  /** Fill the parts that a scroll box shows. */
-  static fillInSight(parts, box) {
-    const outer = box.getBoundingClientRect();
-    const isDue = (part) => {
-      if (!part.#write) return false;
-      const { top, bottom, left, right } = part.element.getBoundingClientRect();
-      return bottom > outer.top && top < outer.bottom && right > outer.left && left < outer.right;
-    };
-    for (const part of parts.filter(isDue)) part.filled;
-  }
-}
-
-/** One tokenizer's part of one stretch of the text. */
-class Line extends Lazy {
-  #runs;
-
-  constructor(element, write, place) {
-    super(element, write);
-    Object.assign(this, place);
-  }
-
-  get runs() {
-    let end = this.start;
-    return (this.#runs ??= Array.from(this.filled.querySelectorAll(RUN), (element) => {
-      const start = end;
-      end += [...element.textContent].length;
-      return { element, start, end };
-    }));
-  }
-}
-
-/** Put a frame in the page with its lines empty: a key must not wait for those out of sight. */
-function layOut(html, places, container) {
-  // The user's text is escaped, so the tag can only be a line's own.
-  const [head, ...markups] = html.split(LINE_TAG);
-  // The last line comes with the rest of the drawing, and is parsed with it.
-  const last = markups.length ? LINE_TAG + markups.pop() : "";
-  container.innerHTML = head + `${LINE_TAG}></div>`.repeat(markups.length) + last;
-  return Array.from(container.querySelectorAll(".ts-row"), (element, i) => {
-    const [markup, place] = [markups[i], places[i]];
-    const content = () => markup.slice(markup.indexOf(">") + 1, -"</div>".length);
-    element.classList.toggle("ts-opens", i > 0 && place.start > places[i - 1].start);
-    return new Line(element, markup && content, place);
-  });
-}
-
-/** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
-class Row {
-  chunks = [];
-
-  constructor(data, lines) {
-    Object.assign(this, data);
-    this.lines = lines;
-    for (let first = 0; first < this.ids.length; first += IDS_IN_CHUNK) {
-      const ids = this.ids.slice(first, first + IDS_IN_CHUNK).map((id) => ` ${Number(id)} `);
-      const chunk = new Lazy(make("div"), () => `<span>${ids.join("</span><span>")}</span>`);
-      chunk.element.style.width = `${ids.join("").length}ch`;
-      this.chunks.push(chunk);
-    }
-    this.strip = make("div", "ts-ids", ...this.chunks.map((chunk) => chunk.element));
-  }
-
-  /** The lines that hold or touch some characters. */
-  linesAt(start, end) {
-    return this.lines.filter((line) => line.start <= end && start <= line.end);
-  }
-
-  runsIn(start, end) {
-    const runs = start < end ? this.linesAt(start, end).flatMap((line) => line.runs) : [];
-    return runs.filter((run) => run.start < end && start < run.end);
-  }
-
-  idElement(token) {
-    return this.chunks[Math.floor(token / IDS_IN_CHUNK)].filled.children[token % IDS_IN_CHUNK];
-  }
-
-  targetOfToken(token) {
-    return { row: this.name, start: this.starts[token], end: this.ends[token], token };
-  }
-
-  /** What an element of this row stands for: one token, or else the characters of a run. */
-  targetAt(node) {
-    const chunk = this.chunks.findIndex(({ element }) => element === node.parentNode);
-    if (chunk >= 0) {
-      return this.targetOfToken(chunk * IDS_IN_CHUNK + [...node.parentNode.children].indexOf(node));
-    }
-    const element = node.closest(PIECE);
-    const line = this.lines.find((one) => one.element.contains(element));
-    if (!line) return null;
-    const tokens = tokensOf(element);
-    if (tokens.length === 1) return this.targetOfToken(tokens[0]);
-    const run = line.runs.find((one) => one.element === element);
-    return run ? { row: this.name, start: run.start, end: run.end, token: null } : null;
-  }
-
-  tokensIn({ row, start, end, token }) {
-    if (row === this.name && token !== null) return [token];
-    const overlaps = (i) => Math.max(start, this.starts[i]) < Math.min(end, this.ends[i]);
-    return [...this.ids.keys()].filter(overlaps);
-  }
-
-  /** The runs and chips of some tokens. */
-  elementsOf(tokens) {
-    if (!tokens.length) return [];
-    const [start, end] = [this.starts[tokens[0]], this.ends[tokens.at(-1)]];
-    // A token with no text is drawn right after the token before it.
-    const chips = this.linesAt(Math.min(start, this.ends[tokens[0] - 1] ?? 0), end)
-      .flatMap((line) => [...line.filled.querySelectorAll(".ts-chip")])
-      .filter((chip) => tokens.includes(tokensOf(chip)[0]));
-    return [...this.runsIn(start, end).map((run) => run.element), ...chips];
-  }
-
-  rangesOf({ start, end }) {
-    return this.runsIn(start, end).map((run) =>
-      rangeIn(run.element, Math.max(start - run.start, 0), end - run.start),
-    );
-  }
-}
-
-/** Paints a target's very characters and their ids in every row, and outlines it in its own. */
-class Marker {
-  #elements = [];
-  #ranges = [];
-
-  constructor(name) {
-    this.name = name;
-    // One highlight serves every explorer on the page. An older browser outlines every row.
-    if (CSS.highlights?.has(name) === false) CSS.highlights.set(name, new Highlight());
-    this.highlight = CSS.highlights?.get(name) ?? new Set();
-  }
-
-  mark(rows, target) {
-    for (const element of this.#elements) element.classList.remove(this.name);
-    for (const range of this.#ranges) this.highlight.delete(range);
-    this.#elements = [];
-    this.#ranges = [];
-    for (const row of target ? rows : []) {
-      const tokens = row.tokensIn(target);
-      const ids = tokens.map((token) => row.idElement(token));
-      const isOutlined = row.name === target.row || !CSS.highlights;
-      this.#elements.push(...ids, ...(isOutlined ? row.elementsOf(tokens) : []));
-      this.#ranges.push(...row.rangesOf(target));
-      if (row.strip.matches(":hover")) continue;
-      for (const id of [ids.at(-1), ids[0]]) reveal(id, row.strip);
-    }
-    for (const element of this.#elements) element.classList.add(this.name);
-    for (const range of this.#ranges) this.highlight.add(range);
-  }
-}
-
-/** Where a key leads from the present pick; `undefined` for a key that means nothing here. */
-function targetOfKey(key, rows, pick) {
-  if (key === "Escape") return null;
-  if (!/^(Arrow|Home$|End$)/.test(key) || !rows.length) return undefined;
-  const place = Math.max(rows.findIndex((row) => row.name === pick?.row), 0);
-  const row = rows[place + ({ ArrowUp: -1, ArrowDown: 1 }[pick && key] ?? 0)];
-  if (!row?.ids.length) return pick;
-  const last = row.ids.length - 1;
-  if (key === "End") return row.targetOfToken(last);
-  if (key === "Home" || !pick) return row.targetOfToken(0);
-
-  const tokens = row.tokensIn(pick);
-  const following = row.starts.findIndex((start) => start >= pick.end);
-  const next = tokens.length ? tokens.at(-1) + 1 : following < 0 ? last + 1 : following;
-  let token = tokens[0] ?? next;
-  if (row === rows[place]) {
-    const line = row.elementsOf(tokens)[0]?.closest(".tokenized-text > *");
-    const forward = line?.matches(":dir(rtl)") ? "ArrowLeft" : "ArrowRight";
-    token = key === forward ? next : token - 1;
-  }
-  return row.targetOfToken(Math.min(Math.max(token, 0), last));
 }
 
 function detailElements({ heading, tables, merges, tokens, remarks }) {
@@ -255,9 +26,20 @@ function detailElements({ heading, tables, merges, tokens, remarks }) {
   ];
 }
 
+/** A function that sets an element's markup, and leaves it alone if that is the same as before. */
+function updater(element, property = "innerHTML") {
+  let present;
+  return (markup) => {
+    if (markup !== present) element[property] = present = markup;
+  };
+}
+
 function render({ model, el }) {
-  const [errors, drawing] = [make("div"), make("div")];
+  const [errors, drawing, above, below] = [make("div"), make("div"), make("div"), make("div")];
   const [strips, details] = [make("div", "ts-strips"), make("div", "ts-details")];
+  const [rules, slots] = [make("style"), new Slots("ts-rows")];
+  drawing.innerHTML = model.get("root");
+  drawing.firstChild.append(above, slots.box, below);
   const board = make("div", "ts-board", drawing, strips);
   const hideStill = make("style", "", `.${model.get("still")}{display:none}`);
   errors.role = "alert";
@@ -268,49 +50,86 @@ function render({ model, el }) {
   // In the page's own tree, each frame would make JupyterLab restyle all of its elements.
   const host = make("div");
   const canvas = make("div", "ts-canvas", errors, board, details);
-  host.attachShadow({ mode: "open" }).append(make("style", "", model.get("sheet")), canvas);
+  host.attachShadow({ mode: "open" }).append(make("style", "", model.get("sheet")), rules, canvas);
   el.append(hideStill, host);
 
   const [lit, picked] = [new Marker("ts-lit"), new Marker("ts-picked")];
+  const updates = { above: updater(above), below: updater(below), rules: updater(rules, "textContent") };
+  const idSlots = [];
   let [rows, lines] = [[], []];
-  let number, resting;
-  const scroller = () => drawing.querySelector(".ts-rows");
+  let number, resting, hovered, hasAsked;
   const currentPick = () => (model.get("pick")?.frame === number ? model.get("pick") : null);
   const targetAt = (node) => rows.map((row) => row.targetAt(node)).find(Boolean) ?? null;
 
   function showFrame() {
     const frame = model.get("frame");
     if (!frame) return;
-    const scrolled = scroller()?.scrollTop ?? 0;
-    number = frame.number;
-    const layout = JSON.parse(decode(frame.layout));
-    lines = layOut(decode(frame.html), layout.lines, drawing);
-    rows = layout.rows.map((data, i) => new Row(data, lines.filter((line) => line.row === i)));
-    const stripOf = (row) => make("div", "ts-strip", make("div", "ts-name", row.label), row.strip);
-    strips.replaceChildren(...rows.map(stripOf));
-    const longest = Math.max(0, ...rows.map((row) => row.label.length));
-    board.style.setProperty("--ts-name-width", `min(${longest + 1}ch, 25%)`);
-    if (rows.length) scroller().scrollTop = scrolled;
-    for (const row of frame.edited === null ? [] : rows.toReversed()) {
-      reveal(row.linesAt(frame.edited, frame.edited).at(-1)?.element, scroller());
-    }
-    lit.mark(rows, null);
+    if (frame.number !== number) [number, hovered, hasAsked] = [frame.number, null, false];
+    const layout = JSON.parse(new TextDecoder().decode(frame.layout));
+    for (const [part, update] of Object.entries(updates)) update(layout[part]);
+    showLines(layout.lines);
+    showRows(layout.rows, frame.tokens);
+    if (frame.edited !== null) follow(frame.edited);
+    lit.mark(rows, hovered);
     showPick();
     fillInSight();
     clearTimeout(resting);
-    resting = setTimeout(() => model.send("rested"), REST_MS);
+    resting = setTimeout(askForTheRest, REST_MS);
+    board.dataset.frame = number;
+  }
+
+  function showLines(data) {
+    slots.update(data.length, (i) => data[i].markup);
+    lines = data.map((line, i) => new Line(line, slots, i));
+    for (const [i, { element, start }] of lines.entries()) {
+      element.classList.toggle("ts-row", true);
+      element.classList.toggle("ts-opens", i > 0 && start > lines[i - 1].start);
+    }
+  }
+
+  function showRows(data, { buffer, byteOffset, byteLength }) {
+    let tokens = new Uint32Array(buffer.slice(byteOffset, byteOffset + byteLength));
+    while (idSlots.length > data.length) idSlots.pop().box.parentNode.remove();
+    rows = data.map((row, i) => {
+      if (!idSlots[i]) {
+        idSlots.push(new Slots("ts-ids"));
+        strips.append(make("div", "ts-strip", make("div", "ts-name"), idSlots[i].box));
+      }
+      const name = idSlots[i].box.previousSibling;
+      if (name.textContent !== row.label) name.textContent = row.label;
+      const own = tokens;
+      tokens = tokens.subarray(3 * row.size);
+      return new Row(row, own, lines.filter((line) => line.row === i), idSlots[i]);
+    });
+    const longest = Math.max(0, ...data.map((row) => row.label.length));
+    board.style.setProperty("--ts-name-width", `min(${longest + 1}ch, 25%)`);
+  }
+
+  /** Scroll to the lines and the ids at a position. All are filled first, to lay out only once. */
+  function follow(position) {
+    const places = rows.toReversed().flatMap((row) => {
+      const token = Math.min(firstWhere(row.ids.length, (i) => row.ends[i] > position), row.ids.length - 1);
+      const line = row.lines.findLast(({ start }) => start <= position);
+      return [[line.filled, slots.box], [token >= 0 && row.idElement(token), row.strip.box]];
+    });
+    for (const [element, box] of places) reveal(element, box);
   }
 
   function fillInSight() {
-    for (const row of rows) Lazy.fillInSight(row.chunks, row.strip);
-    if (rows.length) Lazy.fillInSight(lines, scroller());
+    for (const strip of idSlots) strip.fillInSight();
+    if (slots.fillInSight().some((i) => lines[i].markup === null)) askForTheRest();
+  }
+
+  function askForTheRest() {
+    if (!hasAsked) model.send("catch up");
+    hasAsked = true;
   }
 
   function showPick() {
     const pick = currentPick();
     picked.mark(rows, pick);
     const row = rows.find((one) => one.name === pick?.row);
-    if (row) reveal(row.elementsOf(row.tokensIn(pick))[0], scroller());
+    if (row) reveal(row.elementsOf(row.tokensIn(pick))[0], slots.box);
   }
 
   function showDetails() {
@@ -333,14 +152,14 @@ function render({ model, el }) {
   board.addEventListener("scroll", fillInSight, true);
   board.addEventListener("pointerover", (event) => {
     const run = event.target.closest(RUN);
-    const target = targetAt(event.target);
+    hovered = targetAt(event.target);
     if (run?.title) {
       prepareTooltip(run);
       picked.mark(rows, currentPick()); // Moving text empties the ranges over it.
     }
-    lit.mark(rows, target);
+    lit.mark(rows, hovered);
   });
-  board.addEventListener("pointerleave", () => lit.mark(rows, null));
+  board.addEventListener("pointerleave", () => lit.mark(rows, (hovered = null)));
   board.addEventListener("click", (event) => {
     const target = targetAt(event.target);
     if (target) choose(target);

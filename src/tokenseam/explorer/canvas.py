@@ -5,7 +5,10 @@ from importlib.resources import files
 import anywidget
 import traitlets
 
+from tokenseam.explorer.frames import BOX_HEIGHT
 from tokenseam.rendering.html.document import style_sheet
+
+_BOX = f".ts-canvas .ts-rows{{max-height:{BOX_HEIGHT}px}}"
 
 
 def _read(name: str) -> str:
@@ -15,18 +18,21 @@ def _read(name: str) -> str:
 class Canvas(anywidget.AnyWidget):
     """Shows a frame, links its rows under the pointer, and reports what is picked.
 
-    It sends a message once the frames have stopped coming for a moment.
+    It sends a message to ask for what was put off while keys were coming: once they have stopped
+    for a moment, or as soon as it needs a line that the frame left out.
 
     Attributes:
-        frame: `Scene.frame()`, with its `number` and the position last `edited`.
+        frame: `FrameWriter.write()`, with its `number` and the position last `edited`.
         pick: A `Pick`, or `None`. Both sides set it.
         details: `describe_pick()`, or `None`.
         errors: Sentences to show above the drawing.
+        root: `FrameWriter.root`.
         sheet: The styles of the drawing, which is in a shadow tree.
         still: The class of the output that stands in for the widget where that cannot run.
     """
 
-    _esm = _read("canvas.js")
+    # anywidget loads one module, so the files are joined and share their names.
+    _esm = "".join(map(_read, ("dom.js", "slots.js", "rows.js", "canvas.js")))
     # Each line of the text box takes its own direction, as in the drawing.
     _css = ".ts-explorer textarea{unicode-bidi:plaintext;font-size:15px!important}"
 
@@ -34,5 +40,6 @@ class Canvas(anywidget.AnyWidget):
     pick = traitlets.Any().tag(sync=True)
     details = traitlets.Any().tag(sync=True)
     errors = traitlets.Any(()).tag(sync=True)
-    sheet = traitlets.Unicode(style_sheet() + _read("canvas.css")).tag(sync=True)
+    root = traitlets.Unicode().tag(sync=True)
+    sheet = traitlets.Unicode(style_sheet() + _read("canvas.css") + _BOX).tag(sync=True)
     still = traitlets.Unicode().tag(sync=True)

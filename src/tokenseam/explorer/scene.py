@@ -1,9 +1,7 @@
 """Draw a text under the tokenizers that work, and keep the errors of those that do not."""
 
-import json
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
-from typing import Any, cast
+from typing import cast
 
 from tokenseam.alignment.merges import TracedToken, trace_merges
 from tokenseam.alignment.wording import defused
@@ -13,7 +11,6 @@ from tokenseam.comparison import name_tokenizers
 from tokenseam.rendering.comparison.drawing import ComparisonDrawing
 from tokenseam.rendering.comparison.rows import distinct_names
 from tokenseam.rendering.drawing import SingleDrawing
-from tokenseam.rendering.html.document import write_document
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.view import View
 from tokenseam.visualizer import EncodingVisualizer
@@ -44,7 +41,8 @@ class Scene:
         pictures: By name, for each tokenizer that could encode the text.
         backends: The adapters that they were made with.
         errors: A sentence for each of the others.
-        view: The comparison, if there is anything to compare.
+        drawing: The comparison, if there is anything to compare.
+        view: The same, to save or show.
     """
 
     def __init__(
@@ -64,36 +62,8 @@ class Scene:
             self.pictures[name].name = name
             self.backends[name] = visualizer._loaded[1]
         pictures = list(self.pictures.values())
-        self._drawing = ComparisonDrawing(pictures, _COLUMNS) if pictures else None
-        self.view = View(self._drawing) if self._drawing else None
-
-    def frame(self) -> dict[str, bytes]:
-        """Return what the browser needs to draw the scene and to link its rows."""
-        html = ""
-        if drawing := self._drawing:
-            parts = drawing.html_body, drawing.title, drawing.palette
-            html = write_document(*parts, page=False, stylesheet=False, is_scripted=True)
-        # Bytes travel as they are; ipywidgets would walk through a list and escape a string.
-        return {"html": html.encode(), "layout": json.dumps(self._layout()).encode()}
-
-    def _layout(self) -> dict[str, Any]:
-        """Return each row's tokens, and the row and characters of each line of the drawing."""
-        if self._drawing is None:
-            return {"rows": [], "lines": []}
-        rows = []
-        for row in self._drawing.rows:
-            placement, drawn = row.picture.placement, row.picture.drawn_tokens
-            columns = (placement.tokens.ids, *placement.spans)
-            ids, starts, ends = (column[:drawn].tolist() for column in columns)
-            names = {"name": row.picture.name, "label": row.label}
-            rows.append({**names, "ids": ids, "starts": starts, "ends": ends})
-        lines = [
-            {"row": number, "start": start, "end": end}
-            for start, end in pairwise(self._drawing.stretches)
-            for number, picture in enumerate(self._drawing.pictures)
-            if start < max(picture.end, 1)
-        ]
-        return {"rows": rows, "lines": lines}
+        self.drawing = ComparisonDrawing(pictures, _COLUMNS) if pictures else None
+        self.view = View(self.drawing) if self.drawing else None
 
     def trace(self, name: str) -> list[TracedToken] | str:
         """Return a row's tokens with their merges, or the kind of its model if that has none."""

@@ -16,6 +16,7 @@ from tokenseam.alignment.wording import defused
 from tokenseam.explorer.canvas import Canvas
 from tokenseam.explorer.controls import Controls
 from tokenseam.explorer.details import Pick, describe_pick
+from tokenseam.explorer.frames import FrameWriter
 from tokenseam.explorer.scene import Scene, load_visualizers
 from tokenseam.explorer.still import Still
 
@@ -40,8 +41,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         check_text(text)
         self._visualizers, self._load_errors = load_visualizers(tokenizers)
         self._controls, self._still = Controls(self._visualizers), Still()
-        self._canvas = Canvas(still=self._still.name)
-        self._frames = count()
+        self._writer, self._frames = FrameWriter(), count()
+        self._canvas = Canvas(root=self._writer.root, still=self._still.name)
         self._own_text, self._drawn_text = text, text
         self._is_typing = self._is_setting_boxes = False
         self._saved_paths: set[Path] = set()
@@ -109,7 +110,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self.observe(lambda _: self._redraw(), ["text", "shown", "add_special_tokens"])
         self.observe(lambda _: self._follow_selection(), "selection")
         self._canvas.observe(reporting(self._follow_pick), "pick")
-        self._canvas.on_msg(reporting(self._update_still))
+        self._canvas.on_msg(reporting(self._catch_up))
         controls.text.observe(reporting(self._follow_typing), "value")
         controls.sample.observe(reporting(self._follow_sample), "value")
         for box in (*controls.tokenizers.values(), controls.special):
@@ -139,18 +140,27 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self._drawn_text = self.text
         with self._canvas.hold_sync():
             self._canvas.errors = self._errors
-            frame: dict[str, object] = {
-                "number": next(self._frames),
-                "edited": unchanged if is_edited else None,
-            }
-            self._canvas.frame = frame | self._scene.frame()
+            self._send_frame(next(self._frames), unchanged if is_edited else None, self._is_typing)
             if is_edited:
                 self.selection = None
             self._follow_selection()
         self._update_controls()
-        # While keys are coming, the still waits for the canvas to say that they have stopped.
+        # While keys are coming, the still waits until the canvas asks to catch up.
         if not self._is_typing:
             self._update_still()
+
+    def _send_frame(self, number: int, edited: int | None = None, in_part: bool = False) -> None:
+        content = self._writer.write(self._scene.drawing, edited if in_part else None)
+        self._canvas.frame = {"number": number, "edited": edited, **content}
+        self._is_sent_in_part = in_part
+
+    def _complete_frame(self) -> None:
+        if self._is_sent_in_part:
+            self._send_frame(self._canvas.frame["number"])
+
+    def _catch_up(self) -> None:
+        self._complete_frame()
+        self._update_still()
 
     def _update_controls(self) -> None:
         controls = self._controls
@@ -205,6 +215,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             # The click was on a drawing that has been replaced since, so its positions are void.
             self._follow_selection()
         else:
+            self._complete_frame()
             canvas.details = describe_pick(self._scene, pick)
             self.selection = pick["start"], pick["end"]
 

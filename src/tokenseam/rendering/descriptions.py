@@ -68,10 +68,11 @@ def table_rows(picture: Picture, most: int) -> list[Row]:
     ]
 
 
-def run_remarks(picture: Picture) -> tuple[list[str], Ints]:
-    """Return the distinct texts that go under a run's tokens, and which one each drawn run has."""
-    placement, trace, looks = picture.placement, picture.placement.trace, picture.looks
-    edges = picture.runs.edges[: picture.drawn_runs + 1]
+def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:
+    """Return the distinct texts that go under a run's tokens, and which one each of `runs` has."""
+    placement, trace = picture.placement, picture.placement.trace
+    looks = picture.looks[runs.start : runs.stop]
+    edges = picture.runs.edges[runs.start : runs.stop + 1]
     is_marked = picture.is_invisible & ~placement.is_dropped[: picture.end]
     is_changed = np.zeros(len(looks), bool)
     if trace is not None:

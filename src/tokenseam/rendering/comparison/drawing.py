@@ -1,6 +1,6 @@
 """The content of a view that compares tokenizers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -46,8 +46,8 @@ class ComparisonDrawing:
     def palette(self) -> Palette:
         return self.pictures[0].options.palette
 
-    def html_body(self, styler: Styler) -> list[str]:
-        return [html.write_comparison(self.rows, self.stretches, self.shares_text, styler)]
+    def html_body(self, styler: Styler) -> Iterable[str]:
+        return html.write_comparison(self.rows, self.stretches, self.shares_text, styler)
 
     def terminal_text(self, color: bool) -> str:
         return terminal.write_comparison(self.rows, self._width, self.shares_text, color)

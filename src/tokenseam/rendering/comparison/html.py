@@ -2,55 +2,93 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from markupsafe import Markup
 
 from tokenseam.rendering.comparison.rows import DISPUTED, Row, remarks
 from tokenseam.rendering.descriptions import table_rows
-from tokenseam.rendering.html.document import MOST_TABLE_ROWS, render_template
+from tokenseam.rendering.html.document import MOST_TABLE_ROWS, render_around
 from tokenseam.rendering.html.legend import legend_items
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.text import chip_widths, write_blocks
 
 # An empty element with a shadow takes no room, so it neither unjoins letters nor shifts a row.
-# It is short and raised, to keep clear of the letters.
-_PIN = "position:relative;top:-{}px;font-size:5px;line-height:0;box-shadow:0 0 0 1px #d6249f"
+# The shadow is short and raised, to keep clear of the letters.
+_PIN = "font-size:5px;line-height:0;box-shadow:0 -{}px 0 1px #d6249f"
 
 
 def write_comparison(
     rows: Sequence[Row], stretches: Sequence[int], shares_text: bool, styler: Styler
-) -> str:
+) -> Iterator[str]:
+    before, after = write_surroundings(rows, styler)
+    yield f"{before}<div {styler.attributes('ts-rows', 'display:table')}>"
+    opening = f"<div {styler.attributes('ts-row', 'display:table-row')}>"
+    for line in write_lines(rows, stretches, shares_text, styler).values():
+        yield from (opening, line, "</div>")
+    yield f"</div>{after}"
+
+
+def write_surroundings(rows: Sequence[Row], styler: Styler) -> tuple[str, str]:
+    """Return the figures, which go above the lines, and all that goes below them."""
     pictures = [row.picture for row in rows]
     options = pictures[0].options
-    mark = f"<span {styler.attributes('ts-disputed', _PIN.format(17))}></span>"
-
-    # Every row leaves room for the widest chips at a position, or its words would not line up.
-    room: Counter[int] = Counter()
-    for picture in pictures if shares_text else ():
-        room |= chip_widths(picture)
-    # No word follows the chips that end a text.
-    del room[stretches[-1]], room[pictures[0].placement.pair_start or -1]
-
-    blocks: list[dict[int, list[Markup]]] = [{} for _ in stretches[1:]]
-    for number, row in enumerate(rows):
-        marks = dict.fromkeys(row.disputed_cuts.tolist(), mark)
-        for block, markup in write_blocks(row.picture, styler, stretches, marks, room):
-            stretch = bisect_right(stretches, block.start, hi=len(blocks)) - 1
-            blocks[stretch].setdefault(number, []).append(Markup("".join(markup)))
-
     legend = list(legend_items(pictures, styler))
     if any(len(row.disputed_cuts) for row in rows):
         sample = f"a<span {styler.attributes('', _PIN.format(10))}></span>a"
         legend.insert(1, (Markup(sample), DISPUTED))
-    return render_template(
+    return render_around(
         "comparison.html",
         styler,
         rows=rows,
         options=options,
         most_tokens=max(1, *(len(picture.placement.tokens) for picture in pictures)),
-        stretches=blocks,
         legend=legend if options.legend else [],
         remarks=list(remarks(rows)),
         tables=[table_rows(picture, MOST_TABLE_ROWS) for picture in pictures if options.table],
     )
+
+
+def write_lines(
+    rows: Sequence[Row],
+    stretches: Sequence[int],
+    shares_text: bool,
+    styler: Styler,
+    starts: range | None = None,
+) -> dict[tuple[int, int], str]:
+    """Return the content of each line in order, by the numbers of its stretch and its row.
+
+    `starts` keeps only the lines between two edges of stretches.
+    """
+    mark = f"<span {styler.attributes('ts-disputed', _PIN.format(17))}></span>"
+    room = _room_for_chips(rows, stretches[-1]) if shares_text else {}
+    blocks: list[dict[int, list[str]]] = [{} for _ in stretches[1:]]
+    for number, row in enumerate(rows):
+        marks = dict.fromkeys(row.disputed_cuts.tolist(), mark)
+        for block, markup in write_blocks(row.picture, styler, stretches, marks, room, starts):
+            stretch = bisect_right(stretches, block.start, hi=len(blocks)) - 1
+            blocks[stretch].setdefault(number, []).append("".join(markup))
+
+    @cache
+    def around(number: int, is_set_off: bool) -> tuple[str, str]:
+        label = rows[number].label
+        return render_around("comparison-line.html", styler, label=label, is_set_off=is_set_off)
+
+    lines = {}
+    for stretch, blocks_of_row in enumerate(blocks):
+        for place, (number, own) in enumerate(blocks_of_row.items()):
+            # A gap sets off each stretch, and each row of more than one line.
+            before, after = around(number, len(own) > 1 if place else stretch > 0)
+            lines[stretch, number] = "".join([before, *own, after])
+    return lines
+
+
+def _room_for_chips(rows: Sequence[Row], end: int) -> Counter[int]:
+    """Every row leaves room for the widest chips at a position, or its words would not line up."""
+    room: Counter[int] = Counter()
+    for row in rows:
+        room |= chip_widths(row.picture)
+    # No word follows the chips that end a text.
+    del room[end], room[rows[0].picture.placement.pair_start or -1]
+    return room

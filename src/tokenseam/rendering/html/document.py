@@ -60,18 +60,33 @@ def render_template(name: str, styler: Styler, **values: object) -> str:
     return _templates.get_template(name).render(attributes=attributes, **values)
 
 
+def render_around(name: str, styler: Styler, **values: object) -> tuple[str, str]:
+    """Return a template's markup before and after its text, which each level would copy again."""
+    before, after = render_template(name, styler, blocks=Markup(_SLOT), **values).split(_SLOT)
+    return before, after
+
+
 def write_picture(picture: Picture, styler: Styler) -> Iterable[str]:
-    before, after = render_template(
+    before, after = render_around(
         "picture.html",
         styler,
         picture=picture,
-        blocks=[Markup(_SLOT)],
         legend=list(legend_items([picture], styler)) if picture.options.legend else [],
         rows=table_rows(picture, MOST_TABLE_ROWS) if picture.options.table else [],
-    ).split(_SLOT)
-    # The text is spliced in here: each level of a template would copy it once more.
+    )
     blocks = (markup for _, markup in write_blocks(picture, styler))
     return chain([before], chain.from_iterable(blocks), [after])
+
+
+def open_root(palette: Palette, styler: Styler) -> str:
+    # The root carries the colours, so that views with different ones can share a style sheet.
+    attributes = styler.attributes(
+        # MathJax 3 obeys the first of these classes, MathJax 2 the second.
+        "tokenseam mathjax_ignore tex2jax_ignore",
+        f"--ts-even:{palette.even};--ts-split:{palette.split};--ts-dropped:{palette.dropped};"
+        "font-family:system-ui,sans-serif;font-size:13px;line-height:20px;text-align:start",
+    )
+    return f'<div {attributes} dir="ltr">'
 
 
 def write_document(
@@ -81,20 +96,12 @@ def write_document(
     *,
     page: bool,
     stylesheet: bool,
-    is_scripted: bool = False,
 ) -> str:
     """Put a body inside the root element, and that inside a page if one is asked for."""
-    styler = Styler(is_inline=not page, is_scripted=is_scripted)
-    # The root carries the colours, so that views with different ones can share a style sheet.
-    root = styler.attributes(
-        # MathJax 3 obeys the first of these classes, MathJax 2 the second.
-        "tokenseam mathjax_ignore tex2jax_ignore",
-        f"--ts-even:{palette.even};--ts-split:{palette.split};--ts-dropped:{palette.dropped};"
-        "font-family:system-ui,sans-serif;font-size:13px;line-height:20px;text-align:start",
-    )
+    styler = Styler(is_inline=not page)
+    opening = open_root(palette, styler)
     # Copying is most of the cost of a long view, so its strings are joined once, at the very end.
     parts = ["", *write_body(styler), "</div></body></html>\n" if page else "</div>"]
-    opening = f'<div {root} dir="ltr">'
     if page:
         sheet = Markup(style_sheet() + styler.rules())
         parts[0] = render_template("page.html", styler, title=title, sheet=sheet) + opening

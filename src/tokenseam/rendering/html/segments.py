@@ -5,7 +5,7 @@ starts or ends inside it.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -41,37 +41,38 @@ _is_control = CharacterTest(lambda char: mark_of(char) == "control")
 
 
 class Segments:
-    """The elements of the drawn runs.
+    """The elements of the runs from the first of some sorted cuts to the last.
 
     Attributes:
         edges: Segment `s` is `text[edges[s]:edges[s + 1]]`.
     """
 
     def __init__(
-        self, picture: Picture, cuts: Iterable[int], tooltips: Tooltips, styler: Styler
+        self, picture: Picture, cuts: Sequence[int], tooltips: Tooltips, styler: Styler
     ) -> None:
         self._picture, self._styler = picture, styler
         self._has_inner = not (is_long(picture) or styler.is_scripted)
+        runs = picture.runs.between(cuts[0], cuts[-1])
         opens_run = np.zeros(picture.end + 1, bool)
-        opens_run[picture.runs.edges[: picture.drawn_runs + 1]] = True
+        opens_run[picture.runs.edges[runs.start : runs.stop + 1]] = True
         is_edge = opens_run.copy()
-        is_edge[np.fromiter(cuts, np.int64).clip(max=picture.end)] = True
-        self.edges = np.flatnonzero(is_edge)
+        is_edge[cuts] = True
+        self.edges = cuts[0] + np.flatnonzero(is_edge[cuts[0] : cuts[-1] + 1])
         is_whole_edge = opens_run[self.edges]
-        run = np.cumsum(is_whole_edge[:-1]) - 1
+        run = runs.start + np.cumsum(is_whole_edge[:-1]) - is_whole_edge[0]
         first, stop = picture.runs.first[run], picture.runs.stop[run]
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
         is_repeat = ~is_whole_edge[:-1] & (
             tooltips.lengths(first, stop) > _LONGEST_REPEATED_TOOLTIP
         )
 
-        remarks, remark_of_run = run_remarks(picture)
+        remarks, remark_of_run = run_remarks(picture, runs)
         endings = [escape("\n" + remark if remark else "") + '">' for remark in remarks]
         # Strings are shared between segments, and copied only when a block is joined.
         self._parts = ["</span></span>" if self._has_inner else "</span>"] * (_PARTS * len(run))
         self._parts[0::_PARTS] = self._openings(picture.looks[run], first, stop, is_part)
         self._parts[1::_PARTS] = tooltips.of_ranges(first, np.where(is_repeat, first, stop))
-        self._parts[2::_PARTS] = pick(endings, remark_of_run[run]).tolist()
+        self._parts[2::_PARTS] = pick(endings, remark_of_run[run - runs.start]).tolist()
         self._parts[3::_PARTS] = self._contents()
         for segment in np.flatnonzero(is_repeat).tolist():
             self._parts[_PARTS * segment + 1] = "listed where this stretch starts"
@@ -119,10 +120,12 @@ class Segments:
             padded = cache(lambda name: f"\u202f{escape(kept_in_order(defused(name)))}\u2009")
             spans = pairwise(self.edges.tolist())
             return ["".join(map(padded, symbols.names[start:end])) for start, end in spans]
-        codes = self._picture.placement.codes[: self._picture.end].copy()
+        part = slice(self.edges[0], self.edges[-1])
+        codes = self._picture.placement.codes[part].copy()
         is_control = _is_control(codes)
         codes[is_control] = [ord(stand_in(char)) for char in text_of(codes[is_control])]
-        cuts, marked = self.edges[1:], np.flatnonzero(self._picture.is_invisible & ~is_control)
+        cuts = self.edges[1:] - part.start
+        marked = np.flatnonzero(self._picture.is_invisible[part] & ~is_control)
         signals = np.repeat([ord(_CUT), ord(_MARK_NEXT)], [len(cuts), len(marked)])
         text = text_of(np.insert(codes, np.concatenate([cuts, marked]), signals))
         mark = cache(self._marked)

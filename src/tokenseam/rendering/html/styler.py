@@ -10,8 +10,8 @@ class Styler:
     turns each distinct style into a class, since no rule of the user's could beat an inline one.
 
     Attributes:
-        is_scripted: Whether a script shows the markup, with the style sheet. It then needs no
-            fallbacks, and a run needs no inner element until it is hovered.
+        is_scripted: Whether a script shows the markup. A run then needs no inner element until it
+            is hovered.
     """
 
     def __init__(self, *, is_inline: bool, is_scripted: bool = False) -> None:
@@ -21,7 +21,7 @@ class Styler:
     def attributes(self, classes: str, style: str = "", fallback: str = "") -> str:
         """Return the attributes. `fallback` stands in for the style sheet where that is dropped."""
         if self._is_inline:
-            style = ";".join(filter(None, (style, "" if self.is_scripted else fallback)))
+            style = ";".join(filter(None, (style, fallback)))
         elif style:
             name = self._class_of_style.setdefault(style, f"ts-s{len(self._class_of_style)}")
             classes, style = f"{classes} {name}".lstrip(), ""

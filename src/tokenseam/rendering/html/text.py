@@ -8,6 +8,7 @@ from math import ceil
 import numpy as np
 
 from tokenseam.alignment.wording import count
+from tokenseam.backends.base import as_ints
 from tokenseam.rendering.descriptions import piece_text
 from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.appearance import chip_style
@@ -30,6 +31,7 @@ def write_blocks(
     further_cuts: Iterable[int] = (),
     marks: Mapping[int, str] | None = None,
     chip_room: Mapping[int, int] | None = None,
+    starts: range | None = None,
 ) -> Iterator[tuple[Block, list[str]]]:
     """Yield each block with strings that join to its markup.
 
@@ -39,11 +41,16 @@ def write_blocks(
         further_cuts: Grapheme edges that end a block.
         marks: Markup to put at drawn grapheme edges, after any chips there.
         chip_room: The pixels to leave at grapheme edges, whether or not chips fill them.
+        starts: Write only the blocks that start at these positions.
     """
     blocks = find_blocks(picture, further_cuts)
-    bar_edges = [edge for bar in picture.bars for edge in (bar.start, min(bar.end, picture.end))]
-    tooltips = Tooltips(picture)
-    chips = _write_chips(picture, tooltips, styler)
+    blocks = blocks if starts is None else [block for block in blocks if block.start in starts]
+    if not blocks:
+        return
+    start, end = blocks[0].start, blocks[-1].end
+    chipped = [(at, index) for at, index in picture.chips if start <= at <= end]
+    tooltips = Tooltips(picture, _tokens_between(picture, start, end, chipped))
+    chips = _write_chips(picture, chipped, tooltips, styler)
     for position, width in (chip_room or {}).items():
         if position <= picture.end:
             style = f"display:inline-block;line-height:18px;white-space:pre;min-width:{width}px"
@@ -52,7 +59,9 @@ def write_blocks(
     for position, mark in (marks or {}).items():
         chips[position] = chips.get(position, "") + mark
     # Only the places where something begins or ends are visited, not every run.
-    stops = sorted({0, *bar_edges, *chips, *(block.end for block in blocks)})
+    bar_edges = [edge for bar in picture.bars for edge in (bar.start, bar.end)]
+    inner = (at for at in (*bar_edges, *chips) if start < at < end)
+    stops = sorted({start, *inner, *(block.end for block in blocks)})
     segments = Segments(picture, stops, tooltips, styler)
     starting: dict[int, list[Bar]] = defaultdict(list)
     for bar in picture.bars:
@@ -63,7 +72,7 @@ def write_blocks(
     writer = BarWriter(picture, styler)
     is_lazy = is_long(picture)
     block_tag = cache(lambda direction, lanes: _block_tag(direction, lanes, is_lazy, styler))
-    active: list[Bar] = []
+    active = [bar for bar in picture.bars if bar.start < start]
     for block in blocks:
         parts, lanes, position = [""], 0, block.start
         line_direction = None
@@ -125,7 +134,17 @@ def _resolved_direction(picture: Picture, block: Block) -> str:
     return direction_of(picture.placement.text, block.start, block.end) or "ltr"
 
 
-def _write_chips(picture: Picture, tooltips: Tooltips, styler: Styler) -> dict[int, str]:
+def _tokens_between(picture: Picture, start: int, end: int, chips: list[tuple[int, int]]) -> range:
+    runs = picture.runs.between(start, end)
+    first, stop = (edge[runs.start : runs.stop] for edge in (picture.runs.first, picture.runs.stop))
+    chipped = as_ints([index for _, index in chips])
+    tokens = np.concatenate([first[stop > 0], stop[stop > 0] - 1, chipped])
+    return range(tokens.min(), tokens.max() + 1) if len(tokens) else range(0)
+
+
+def _write_chips(
+    picture: Picture, chipped: list[tuple[int, int]], tooltips: Tooltips, styler: Styler
+) -> dict[int, str]:
     """Return, by position, the tokens that have no text and the mark of the length limit."""
     palette, placement = picture.options.palette, picture.placement
 
@@ -135,7 +154,7 @@ def _write_chips(picture: Picture, tooltips: Tooltips, styler: Styler) -> dict[i
         return f'<span {attributes} dir="ltr"><span title="{title}">{escape(text)}</span></span>'
 
     chips: dict[int, list[str]] = defaultdict(list)
-    for position, index in picture.chips:
+    for position, index in chipped:
         entry, title = placement.tokens.entry(index), tooltips.of_token(index)
         classes, color = {
             "special": ("ts-chip special-token", palette.special),

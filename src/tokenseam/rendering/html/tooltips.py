@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tokenseam.alignment.arrays import edges_of, lengths_of, pick
+from tokenseam.alignment.arrays import distinct, edges_of, lengths_of, pick
 from tokenseam.backends.base import Entry, Ints
 from tokenseam.rendering.descriptions import bytes_text, piece_text
 from tokenseam.rendering.html.styler import escape
@@ -20,38 +20,41 @@ def is_long(picture: Picture) -> bool:
 
 
 class Tooltips:
-    """One line for each drawn token, all in one string: a run's tooltip is a slice of it."""
+    """One line for each of some tokens, all in one string: a run's tooltip is a slice of it."""
 
-    def __init__(self, picture: Picture) -> None:
-        table, drawn = picture.placement.tokens, picture.drawn_tokens
+    def __init__(self, picture: Picture, tokens: range) -> None:
+        table, self._first = picture.placement.tokens, tokens.start
         # Python-Markdown turns a raw tab into spaces, which only makes the columns ragged.
         tab = "\t" if is_long(picture) else "&#9;"
         has_bytes = not picture.placement.symbols or any(entry.bytes for entry in table.entries)
-        details = [
-            _detail(token_id, entry, has_bytes, tab)
-            for token_id, entry in zip(table.distinct_ids, table.entries, strict=True)
-        ]
-        places, indices = table.places[:drawn], np.arange(drawn)
+        indices = np.arange(tokens.start, tokens.stop)
+        used, places = distinct(table.places[indices])
+        details = [_detail(table.distinct_ids[i], table.entries[i], has_bytes, tab) for i in used]
         lengths = lengths_of(details)[places] + np.searchsorted(_POWERS_OF_TEN, indices, "right")
         formats = pick([f"#%d{detail.replace('%', '%%')}" for detail in details], places)
         if picture.scores:
-            scores = [f"{tab}score {picture.scores.text(index)}" for index in range(drawn)]
-            formats += pick(scores, indices)
+            scores = [f"{tab}score {picture.scores.text(index)}" for index in tokens]
+            formats += pick(scores, indices - tokens.start)
             lengths += lengths_of(scores)
-        self._lines: str = NEW_LINE.join(formats.tolist()) % tuple(range(drawn))
+        self._lines: str = NEW_LINE.join(formats.tolist()) % tuple(tokens)
         self._starts = edges_of(lengths + len(f"#0{NEW_LINE}"))
 
     def of_token(self, index: int) -> str:
-        return self._lines[self._starts[index] : self._starts[index + 1] - len(NEW_LINE)]
+        start, end = self._starts[index - self._first :][:2]
+        return self._lines[start : end - len(NEW_LINE)]
 
     def lengths(self, first: Ints, stop: Ints) -> Ints:
-        return np.subtract(self._starts[stop], self._starts[first])
+        return np.subtract(self._start_of(stop), self._start_of(first))
 
     def of_ranges(self, first: Ints, stop: Ints) -> list[str]:
         """Return the lines of the tokens `first[i]` to `stop[i] - 1`, for each `i`."""
-        starts, lines = self._starts[first], self._lines
-        ends = np.maximum(self._starts[stop] - len(NEW_LINE), starts)
+        starts, lines = self._start_of(first), self._lines
+        ends = np.maximum(self._start_of(stop) - len(NEW_LINE), starts)
         return [lines[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+    def _start_of(self, tokens: Ints) -> Ints:
+        # A run in no token has the empty range at 0, which may lie before the first line.
+        return self._starts.take(tokens - self._first, mode="clip")
 
 
 @lru_cache(maxsize=1 << 16)

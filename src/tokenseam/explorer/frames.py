@@ -1,0 +1,76 @@
+"""Pack a drawing for the browser: whole, or only the part in sight while keys are coming."""
+
+import json
+from bisect import bisect_right
+from itertools import pairwise
+from math import ceil
+
+import numpy as np
+
+from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.comparison.drawing import ComparisonDrawing
+from tokenseam.rendering.comparison.html import write_lines, write_surroundings
+from tokenseam.rendering.comparison.rows import Row
+from tokenseam.rendering.html.bars import LINE_HEIGHT
+from tokenseam.rendering.html.document import open_root
+from tokenseam.rendering.html.styler import Styler
+
+# In pixels: the box that the lines scroll in.
+BOX_HEIGHT = 340
+
+
+class FrameWriter:
+    """Gives a style the same class in every frame, so that a line that stays can be kept.
+
+    Attributes:
+        root: The empty element that every frame is drawn in.
+    """
+
+    def __init__(self) -> None:
+        self._styler = Styler(is_inline=False, is_scripted=True)
+        self.root = open_root(Palette(), self._styler) + "</div>"
+
+    def write(self, drawing: ComparisonDrawing | None, near: int | None = None) -> dict[str, bytes]:
+        """Return a frame. With `near`, lines too far from there to be in sight have no markup."""
+        rows = drawing.rows if drawing else []
+        above, below = write_surroundings(rows, self._styler) if rows else ("", "")
+        layout = {
+            "above": above,
+            "below": below,
+            "rows": [
+                {"name": row.picture.name, "label": row.label, "size": row.picture.drawn_tokens}
+                for row in rows
+            ],
+            "lines": self._lines(drawing, near) if drawing else [],
+            "rules": self._styler.rules(),
+        }
+        # Bytes travel as they are; ipywidgets would walk through a list and escape a string.
+        return {"layout": json.dumps(layout).encode(), "tokens": b"".join(map(_pack_tokens, rows))}
+
+    def _lines(self, drawing: ComparisonDrawing, near: int | None) -> list[dict[str, object]]:
+        rows, edges = drawing.rows, drawing.stretches
+        starts = None if near is None else _in_sight(edges, near, len(rows))
+        markups = write_lines(rows, edges, drawing.shares_text, self._styler, starts)
+        return [
+            {"row": number, "start": start, "end": end, "markup": markups.get((stretch, number))}
+            for stretch, (start, end) in enumerate(pairwise(edges))
+            for number, row in enumerate(rows)
+            if start < max(row.picture.end, 1)
+        ]
+
+
+def _in_sight(edges: list[int], position: int, rows: int) -> range:
+    """Return where the stretches start that can be in the box together with a position."""
+    reach = ceil(BOX_HEIGHT / (rows * LINE_HEIGHT)) - 1
+    own = bisect_right(edges, position, hi=len(edges) - 1) - 1
+    stop = own + reach + 1
+    return range(
+        edges[max(own - reach, 0)], edges[stop] if stop < len(edges) - 1 else edges[-1] + 1
+    )
+
+
+def _pack_tokens(row: Row) -> bytes:
+    """Return the ids, then the starts, then the ends."""
+    placement = row.picture.placement
+    columns = np.array([placement.tokens.ids, *placement.spans], "<u4")
+    return columns[:, : row.picture.drawn_tokens].tobytes()

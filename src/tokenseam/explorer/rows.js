@@ -1,0 +1,161 @@
+// Finds the elements of tokens and characters in each tokenizer's lines, and marks them.
+
+const RUN = ".even-token, .odd-token, .non-token";
+const PIECE = `${RUN}, .ts-chip`;
+const IDS_IN_CHUNK = 16;
+
+/** The indices of the tokens that a run's tooltip lists. */
+function tokensOf(element) {
+  const { title } = element.querySelector("[title]") ?? element;
+  return Array.from(title.matchAll(/^#(\d+)\t/gm), (found) => Number(found[1]));
+}
+
+/** One tokenizer's part of one stretch of the text. */
+class Line {
+  #runs;
+
+  constructor(data, slots, number) {
+    Object.assign(this, data, { slots, number, element: slots.box.children[number] });
+  }
+
+  get filled() {
+    return this.slots.filled(this.number);
+  }
+
+  get runs() {
+    let end = this.start;
+    return (this.#runs ??= Array.from(this.filled.querySelectorAll(RUN), (element) => {
+      const start = end;
+      end += [...element.textContent].length;
+      return { element, start, end };
+    }));
+  }
+}
+
+/** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
+class Row {
+  constructor({ name, size }, tokens, lines, strip) {
+    const [ids, starts, ends] = [0, 1, 2].map((i) => tokens.subarray(i * size, (i + 1) * size));
+    Object.assign(this, { name, ids, starts, ends, lines, strip });
+    // With one width for all ids, an empty chunk is as wide as a full one.
+    const width = String(ids.reduce((a, b) => Math.max(a, b), 0)).length + 1;
+    const cell = (id) => {
+      const before = " ".repeat((width - String(id).length) >> 1);
+      return `<span>${(before + id).padEnd(width)}</span>`;
+    };
+    strip.box.style.setProperty("--ts-chunk-width", `${width * IDS_IN_CHUNK}ch`);
+    strip.update(Math.ceil(size / IDS_IN_CHUNK), (chunk) =>
+      Array.from(ids.subarray(chunk * IDS_IN_CHUNK, (chunk + 1) * IDS_IN_CHUNK), cell).join(""),
+    );
+  }
+
+  /** The lines that hold or touch some characters. */
+  linesAt(start, end) {
+    return this.lines.filter((line) => line.start <= end && start <= line.end);
+  }
+
+  runsIn(start, end) {
+    const runs = start < end ? this.linesAt(start, end).flatMap((line) => line.runs) : [];
+    return runs.filter((run) => run.start < end && start < run.end);
+  }
+
+  idElement(token) {
+    return this.strip.filled(Math.floor(token / IDS_IN_CHUNK)).children[token % IDS_IN_CHUNK];
+  }
+
+  targetOfToken(token) {
+    return { row: this.name, start: this.starts[token], end: this.ends[token], token };
+  }
+
+  /** What an element of this row stands for: one token, or else the characters of a run. */
+  targetAt(node) {
+    const chunk = [...this.strip.box.children].indexOf(node.parentNode);
+    if (chunk >= 0) {
+      return this.targetOfToken(chunk * IDS_IN_CHUNK + [...node.parentNode.children].indexOf(node));
+    }
+    const element = node.closest(PIECE);
+    const line = this.lines.find((one) => one.element.contains(element));
+    if (!line) return null;
+    const tokens = tokensOf(element);
+    if (tokens.length === 1) return this.targetOfToken(tokens[0]);
+    const run = line.runs.find((one) => one.element === element);
+    return run ? { row: this.name, start: run.start, end: run.end, token: null } : null;
+  }
+
+  tokensIn({ row, start, end, token }) {
+    if (row === this.name && token !== null) return [token];
+    const overlaps = (i) => Math.max(start, this.starts[i]) < Math.min(end, this.ends[i]);
+    return [...this.ids.keys()].filter(overlaps);
+  }
+
+  /** The runs and chips of some tokens. */
+  elementsOf(tokens) {
+    if (!tokens.length) return [];
+    const [start, end] = [this.starts[tokens[0]], this.ends[tokens.at(-1)]];
+    // A token with no text is drawn right after the token before it.
+    const chips = this.linesAt(Math.min(start, this.ends[tokens[0] - 1] ?? 0), end)
+      .flatMap((line) => [...line.filled.querySelectorAll(".ts-chip")])
+      .filter((chip) => tokens.includes(tokensOf(chip)[0]));
+    return [...this.runsIn(start, end).map((run) => run.element), ...chips];
+  }
+
+  rangesOf({ start, end }) {
+    return this.runsIn(start, end).map((run) =>
+      rangeIn(run.element, Math.max(start - run.start, 0), end - run.start),
+    );
+  }
+}
+
+/** Paints a target's very characters and their ids in every row, and outlines it in its own. */
+class Marker {
+  #elements = [];
+  #ranges = [];
+
+  constructor(name) {
+    this.name = name;
+    // One highlight serves every explorer on the page. An older browser outlines every row.
+    if (CSS.highlights?.has(name) === false) CSS.highlights.set(name, new Highlight());
+    this.highlight = CSS.highlights?.get(name) ?? new Set();
+  }
+
+  mark(rows, target) {
+    for (const element of this.#elements) element.classList.remove(this.name);
+    for (const range of this.#ranges) this.highlight.delete(range);
+    this.#elements = [];
+    this.#ranges = [];
+    for (const row of target ? rows : []) {
+      const tokens = row.tokensIn(target);
+      const ids = tokens.map((token) => row.idElement(token));
+      const isOutlined = row.name === target.row || !CSS.highlights;
+      this.#elements.push(...ids, ...(isOutlined ? row.elementsOf(tokens) : []));
+      this.#ranges.push(...row.rangesOf(target));
+      if (row.strip.box.matches(":hover")) continue;
+      for (const id of [ids.at(-1), ids[0]]) reveal(id, row.strip.box);
+    }
+    for (const element of this.#elements) element.classList.add(this.name);
+    for (const range of this.#ranges) this.highlight.add(range);
+  }
+}
+
+/** Where a key leads from the present pick; `undefined` for a key that means nothing here. */
+function targetOfKey(key, rows, pick) {
+  if (key === "Escape") return null;
+  if (!/^(Arrow|Home$|End$)/.test(key) || !rows.length) return undefined;
+  const place = Math.max(rows.findIndex((row) => row.name === pick?.row), 0);
+  const row = rows[place + ({ ArrowUp: -1, ArrowDown: 1 }[pick && key] ?? 0)];
+  if (!row?.ids.length) return pick;
+  const last = row.ids.length - 1;
+  if (key === "End") return row.targetOfToken(last);
+  if (key === "Home" || !pick) return row.targetOfToken(0);
+
+  const tokens = row.tokensIn(pick);
+  const following = row.starts.findIndex((start) => start >= pick.end);
+  const next = tokens.length ? tokens.at(-1) + 1 : following < 0 ? last + 1 : following;
+  let token = tokens[0] ?? next;
+  if (row === rows[place]) {
+    const line = row.elementsOf(tokens)[0]?.closest(".tokenized-text > *");
+    const forward = line?.matches(":dir(rtl)") ? "ArrowLeft" : "ArrowRight";
+    token = key === forward ? next : token - 1;
+  }
+  return row.targetOfToken(Math.min(Math.max(token, 0), last));
+}
