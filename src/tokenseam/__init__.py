@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from tokenseam.comparison import compare as compare
     from tokenseam.corpus.datasets import tokenize_dataset as tokenize_dataset
     from tokenseam.explorer import explore as explore
+    from tokenseam.measurement import measure as measure
     from tokenseam.rendering.view import View as View
     from tokenseam.report import Report as Report
-    from tokenseam.report import measure as measure
     from tokenseam.training.sequence_bpe import SequenceBPE as SequenceBPE
     from tokenseam.training.text_bpe import train_bpe as train_bpe
     from tokenseam.visualizer import EncodingVisualizer as EncodingVisualizer
@@ -34,7 +34,7 @@ _MODULES = {
     "View": "rendering.view",
     "compare": "comparison",
     "explore": "explorer",
-    "measure": "report",
+    "measure": "measurement",
     "tokenize_dataset": "corpus.datasets",
     "train_bpe": "training.text_bpe",
 }

@@ -2,14 +2,12 @@
 
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, cast
+from typing import Any
 
 from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.inputs import Input
-from tokenseam.alignment.wording import listing, quoted
+from tokenseam.alignment.wording import distinct_names, listing, quoted
 from tokenseam.rendering.comparison.drawing import ComparisonDrawing
-from tokenseam.rendering.comparison.rows import distinct_names
-from tokenseam.rendering.drawing import SingleDrawing
 from tokenseam.rendering.view import View
 from tokenseam.visualizer import EncodingVisualizer
 
@@ -61,11 +59,12 @@ def compare(
     names = distinct_names([one._name_of(one._backend) for one in visualizers])
     scores = _checked_scores(scores, names)
     text, annotations = _reusable(text), _reusable(annotations)
-    pictures = []
-    for name, visualizer in zip(names, visualizers, strict=True):
-        visualizer._name = name
-        view = visualizer.render(text, annotations, scores=scores.get(name), table=table, **options)
-        pictures.append(cast(SingleDrawing, view._drawing).picture)
+    pictures = [
+        visualizer._picture(
+            name, text, annotations, scores=scores.get(name), table=table, **options
+        )
+        for name, visualizer in zip(names, visualizers, strict=True)
+    ]
     return View(ComparisonDrawing(pictures, int(width)))
 
 

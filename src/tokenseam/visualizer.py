@@ -1,7 +1,7 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from tokenseam.alignment.annotations import Converter, read_sets
 from tokenseam.alignment.decoding import align_ids
@@ -9,6 +9,7 @@ from tokenseam.alignment.inputs import Input, Reading, align_input
 from tokenseam.alignment.model import Alignment
 from tokenseam.alignment.parts import Text
 from tokenseam.alignment.placement import Placement
+from tokenseam.alignment.wording import defused
 from tokenseam.backends.base import Backend
 from tokenseam.backends.loading import load_backend
 from tokenseam.backends.sequence_backend import SymbolNames
@@ -248,6 +249,12 @@ class EncodingVisualizer:
             placement, checked, options, self._name_of(backend), backend.library, heat
         )
         return View(SingleDrawing(picture))
+
+    def _picture(self, name: str, text: Input, /, *annotations: Any, **options: Any) -> Picture:
+        """Return what `render` would draw, for a row of a comparison."""
+        picture = cast(SingleDrawing, self.render(text, *annotations, **options)._drawing).picture
+        picture.name = defused(name)
+        return picture
 
     def _name_of(self, backend: Backend) -> str:
         return backend.name if self._name is None else str(self._name)

@@ -10,7 +10,7 @@ from tokenseam.alignment.arrays import edges_of, lengths_of
 from tokenseam.alignment.matching import Coverage, Stretch
 from tokenseam.alignment.normalization import Trace
 from tokenseam.alignment.placement import Placement, TokenTable
-from tokenseam.backends.base import Backend, Encoded, Ints, as_ints
+from tokenseam.backends.base import Backend, Encoded, as_ints
 
 Text = str | Sequence[str]
 
@@ -62,26 +62,9 @@ def _align_words(backend: Backend, words: Sequence[str], split: bool | None) -> 
         parts[::2] = [place(backend, w, one) for w, one in zip(words, each, strict=True)]
         placement = _join(backend, parts, [[]] * (len(parts) + 1))
     else:
-        placement = place(backend, " ".join(words), _end_to_end(each, word_starts))
+        placement = place(backend, " ".join(words), Encoded.join(each, word_starts))
     word_tokens = np.where(counts > 0, edges_of(counts)[:-1], -1)
     return replace(placement, word_starts=word_starts, word_tokens=word_tokens)
-
-
-def _end_to_end(each: list[Encoded], text_starts: Ints) -> Encoded:
-    ids = np.concatenate([as_ints([]), *(encoded.ids for encoded in each)])
-    token_starts = edges_of(lengths_of([encoded.ids for encoded in each])).tolist()
-    unknown_text = {
-        first + index: text
-        for first, encoded in zip(token_starts, each, strict=False)
-        for index, text in encoded.unknown_text.items()
-    }
-
-    def offsets() -> Ints:
-        claims = zip(text_starts, each, strict=True)
-        return np.concatenate([start + one.offsets() for start, one in claims if one.offsets])
-
-    has_offsets = bool(each) and each[0].offsets is not None
-    return Encoded(ids, np.zeros(len(ids), bool), offsets if has_offsets else None, unknown_text)
 
 
 def _join(backend: Backend, parts: list[Placement], around: list[list[int]]) -> Placement:

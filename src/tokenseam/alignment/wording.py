@@ -1,5 +1,6 @@
 """Put counts and characters into words that are safe to print anywhere."""
 
+import itertools
 import unicodedata
 from collections.abc import Sequence
 
@@ -19,6 +20,15 @@ def listing(items: Sequence[str], most: int = 3) -> str:
     """Join the first few items, and say how many more there are."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Number a name from its second use on."""
+    distinct: list[str] = []
+    for name in names:
+        choices = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
+        distinct.append(next(choice for choice in choices if choice not in distinct))
+    return distinct
 
 
 def spelled_out(text: str) -> str:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -53,6 +53,24 @@ class Encoded:
     from_template: Flags
     offsets: Callable[[], Ints] | None = None
     unknown_text: Mapping[int, str] = field(default_factory=dict)
+
+    @classmethod
+    def join(cls, each: Sequence["Encoded"], text_starts: Ints) -> "Encoded":
+        """Describe encodings without special tokens as one, of a text that holds their texts."""
+        counts = [len(one.ids) for one in each]
+        ids = np.concatenate([as_ints([]), *(one.ids for one in each)])
+        unknown_text = {
+            first + index: text
+            for first, one in zip(accumulate(counts, initial=0), each, strict=False)
+            for index, text in one.unknown_text.items()
+        }
+
+        def offsets() -> Ints:
+            claims = np.concatenate([one.offsets() for one in each if one.offsets])
+            return claims + np.repeat(text_starts, counts)[:, np.newaxis]
+
+        has_offsets = bool(each) and each[0].offsets is not None
+        return cls(ids, np.zeros(len(ids), bool), offsets if has_offsets else None, unknown_text)
 
 
 class Batch(NamedTuple):

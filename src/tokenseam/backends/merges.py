@@ -4,10 +4,10 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
-from tokenizers import Tokenizer, models
+from tokenizers import models
 
 from tokenseam._extras import import_extra
 from tokenseam.backends.base import Backend
@@ -71,7 +71,7 @@ def _read_rules(backend: Backend) -> MergeRules | str:
     if isinstance(backend, TiktokenBackend):
         return _TiktokenRules(backend)
     if isinstance(backend, TokenizersBackend):
-        model = backend._model
+        model = backend.pipeline.model
         return _TokenizersRules(backend) if isinstance(model, models.BPE) else type(model).__name__
     if isinstance(backend, SentencePieceBackend):
         rules = _SentencePieceRules(backend)
@@ -81,24 +81,26 @@ def _read_rules(backend: Backend) -> MergeRules | str:
 
 class _TokenizersRules(MergeRules):
     def __init__(self, backend: TokenizersBackend) -> None:
-        self._backend, self._model = backend, backend._model
+        self._backend, self._pipeline = backend, backend.pipeline
+        self._model = backend.pipeline.model
         saved = json.loads(self._model.__getstate__())  # BPE has no attribute for its merges.
-        ids, prefix = saved["vocab"], len(backend._prefix)
+        ids, prefix = saved["vocab"], len(backend.pipeline.prefix)
         self._merges = {
             (ids[left], ids[right]): Merge(rank, ids[left + right[prefix:]])
             for rank, (left, right) in enumerate(saved["merges"])
         }
+        self._added_ids = {one.content: i for i, one in self._pipeline.added.items()}
         self._cutter = lru_cache(2)(self._make_cutter)
 
     def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
         if split_special_tokens is None:
-            split_special_tokens = self._backend._splits_special_tokens()
+            split_special_tokens = self._backend.splits_special_tokens()
         cutter = self._cutter(split_special_tokens)
         encoding = cutter.encode(text)
         for cutter_id, word in zip(encoding.ids, encoding.tokens, strict=True):
             if cutter_id:
                 content = str(cutter.id_to_token(cutter_id))
-                added = Symbol(self._backend._source.token_to_id(content), content.encode())
+                added = Symbol(self._added_ids[content], content.encode())
                 yield Word([], added, is_added=True)
             else:
                 whole = self._symbol(word) if self._model.ignore_merges else None
@@ -107,33 +109,30 @@ class _TokenizersRules(MergeRules):
     def merge(self, left: Symbol, right: Symbol) -> Merge | None:
         return self._merges.get((left.id, right.id))
 
-    def _make_cutter(self, split_special_tokens: bool) -> Tokenizer:
+    def _make_cutter(self, split_special_tokens: bool) -> Any:
         """Return the user's pipeline around a model that gives each word back as it got it."""
         # A Unigram model that knows nothing reports a whole word as the text of one unknown token.
-        cutter = Tokenizer(models.Unigram([("\0unknown\0", 0.0)], 0))
-        cutter.normalizer = self._backend._normalizer
-        cutter.pre_tokenizer = self._backend._pre_tokenizer
-        cutter.add_tokens(list(self._backend._added.values()))
-        cutter.encode_special_tokens = split_special_tokens
-        return cutter
+        return self._pipeline.around(
+            models.Unigram([("\0unknown\0", 0.0)], 0), split_special_tokens
+        )
 
     def _letters(self, word: str) -> list[Symbol]:
-        backend, model = self._backend, self._model
+        backend, pipeline, model = self._backend, self._pipeline, self._model
         symbols: list[Symbol] = []
         # The library holds an unknown token back until the next letter that it knows, so the bytes
         # of a fallback can overtake it.
         held: list[Symbol] = []
         for place, letter in enumerate(word, 1):
-            piece = backend._prefix * (place > 1) + letter + backend._suffix * (place == len(word))
+            piece = pipeline.prefix * (place > 1) + letter + pipeline.suffix * (place == len(word))
             if known := self._symbol(piece):
                 symbols += [*held, known]
                 held = []
             elif model.byte_fallback and (fallback := _byte_symbols(piece, backend)):
                 symbols += fallback
-            elif backend._unknown_id is not None:
+            elif pipeline.unknown_id is not None:
                 lost = held.pop().bytes if held and model.fuse_unk else b""
                 symbols += held
-                held = [Symbol(backend._unknown_id, lost + backend._spell(letter))]
+                held = [Symbol(pipeline.unknown_id, lost + pipeline.spell(letter))]
         return symbols + held
 
     def _symbol(self, piece: str) -> Symbol | None:
@@ -145,7 +144,7 @@ class _TiktokenRules(MergeRules):
     """Any two neighbours merge if together they spell a token, and its id is the rank."""
 
     def __init__(self, backend: TiktokenBackend) -> None:
-        parts = backend._parts()
+        parts = backend.parts()
         self._ranks, self._special_ids = parts["mergeable_ranks"], parts["special_tokens"]
         self._pattern = regex.compile(parts["pat_str"])
         self._special = _any_of(self._special_ids)
@@ -189,7 +188,7 @@ class _SentencePieceRules(MergeRules):
         self._merges = {p.piece: Merge(ranks[p.score], i) for i, p in merged.items()}
 
     def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
-        normalized = self._backend._processor.normalize(text)
+        normalized = self._backend.processor.normalize(text)
         for place, part in enumerate(self._user_defined.split(normalized)):
             if place % 2:
                 yield Word([], self._symbol(self._user_ids[part]), is_added=True)
@@ -202,7 +201,7 @@ class _SentencePieceRules(MergeRules):
 
     def _letters(self, word: str) -> list[Symbol]:
         symbols: list[Symbol] = []
-        unknown_id = self._backend._processor.unk_id()
+        unknown_id = self._backend.processor.unk_id()
         for letter in word:
             if letter in self._letter_ids:
                 symbols.append(self._symbol(self._letter_ids[letter]))

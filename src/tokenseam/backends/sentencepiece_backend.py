@@ -21,7 +21,7 @@ class SentencePieceBackend(Backend):
 
     def __init__(self, processor: Any) -> None:
         super().__init__()
-        self._processor = processor
+        self.processor = processor
         self.vocab_size = processor.get_piece_size()
         if not self.vocab_size:
             raise ValueError("This SentencePieceProcessor has no model. Load a .model file first.")
@@ -36,7 +36,7 @@ class SentencePieceBackend(Backend):
         split_special_tokens: bool | None = None,
         with_offsets: bool = False,
     ) -> Encoded:
-        result = self._processor.encode(text, return_type="offset_mapping", **_BARE)
+        result = self.processor.encode(text, return_type="offset_mapping", **_BARE)
         return self._read(result, add_special_tokens)
 
     def encode_ids(
@@ -46,27 +46,27 @@ class SentencePieceBackend(Backend):
         add_special_tokens: bool = False,
         split_special_tokens: bool | None = None,
     ) -> Batch:
-        id_lists = self._processor.encode(texts, return_type=int, **_BARE)
+        id_lists = self.processor.encode(texts, return_type=int, **_BARE)
         if add_special_tokens:
             id_lists = [self._before + ids + self._after for ids in id_lists]
         return Batch.of(id_lists)
 
     def encode_each(self, texts: list[str]) -> list[Encoded]:
-        results = self._processor.encode(texts, return_type="offset_mapping", **_BARE)
+        results = self.processor.encode(texts, return_type="offset_mapping", **_BARE)
         return [self._read(result, add_special_tokens=False) for result in results]
 
     def id_of(self, piece: str) -> int | None:
-        found: int = self._processor.piece_to_id(piece)
-        return found if self._processor.id_to_piece(found) == piece else None
+        found: int = self.processor.piece_to_id(piece)
+        return found if self.processor.id_to_piece(found) == piece else None
 
     def randomness(self) -> str | None:
-        return "enable_sampling" if self._processor._enable_sampling else None
+        return "enable_sampling" if self.processor._enable_sampling else None
 
     def definition(self) -> bytes:
-        return bytes(self._processor.serialized_model_proto())
+        return bytes(self.processor.serialized_model_proto())
 
     def recipe(self) -> Callable[[], object]:
-        return partial(copy.copy, self._processor)
+        return partial(copy.copy, self.processor)
 
     def _read(self, result: Any, add_special_tokens: bool) -> Encoded:
         before, after = (self._before, self._after) if add_special_tokens else ([], [])
@@ -82,7 +82,7 @@ class SentencePieceBackend(Backend):
 
         unknown_text = {
             index: result["pieces"][index - own.start].replace("▁", " ")
-            for index in np.flatnonzero(ids == self._processor.unk_id()).tolist()
+            for index in np.flatnonzero(ids == self.processor.unk_id()).tolist()
         }
         return Encoded(ids, from_template, offsets, unknown_text)
 
@@ -90,16 +90,16 @@ class SentencePieceBackend(Backend):
         return [self._before, *[self._after + self._before] * (texts - 1), self._after]
 
     def normalize(self, text: str) -> str:
-        return str(self._processor.normalize(text)).replace("▁", " ")
+        return str(self.processor.normalize(text)).replace("▁", " ")
 
     def _look_up(self, token_id: int) -> Entry:
         if not 0 <= token_id < self.vocab_size:
             raise self._no_such_id(token_id)
-        piece = self._processor.id_to_piece(token_id)
-        if self._processor.is_unknown(token_id):
+        piece = self.processor.id_to_piece(token_id)
+        if self.processor.is_unknown(token_id):
             return Entry(piece, b"", "unknown")
-        if self._processor.is_control(token_id):
+        if self.processor.is_control(token_id):
             return Entry(piece, piece.encode(), "special")
-        if self._processor.is_byte(token_id):
+        if self.processor.is_byte(token_id):
             return Entry(piece, bytes.fromhex(piece[3:5]), "byte")
         return Entry(piece, piece.replace("▁", " ").encode(), "text")

@@ -56,7 +56,7 @@ class TiktokenBackend(Backend):
             return Batch.of(list(chain.from_iterable(results)))
 
     def definition(self) -> bytes:
-        parts = self._parts()
+        parts = self.parts()
         ranks = parts["mergeable_ranks"]
         parts["mergeable_ranks"] = {spelled.hex(): rank for spelled, rank in ranks.items()}
         return json.dumps(parts, sort_keys=True).encode()
@@ -64,9 +64,9 @@ class TiktokenBackend(Backend):
     def recipe(self) -> Callable[[], object]:
         # A well-known encoding pickles as its name, which every worker would have to download.
         encoding_class: Any = type(self._encoding)
-        return partial(encoding_class, self._encoding.name, **self._parts())
+        return partial(encoding_class, self._encoding.name, **self.parts())
 
-    def _parts(self) -> dict[str, Any]:
+    def parts(self) -> dict[str, Any]:
         names = ("pat_str", "mergeable_ranks", "special_tokens")
         return {name: getattr(self._encoding, f"_{name}") for name in names}
 

@@ -2,16 +2,14 @@
 
 import json
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property, partial
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer, models
 
-from tokenseam.backends import byte_alphabet
 from tokenseam.backends.base import (
     Backend,
     Batch,
@@ -23,6 +21,7 @@ from tokenseam.backends.base import (
     ordinary_entry,
     split_template,
 )
+from tokenseam.backends.tokenizers_pipeline import Pipeline
 
 _FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
@@ -36,22 +35,12 @@ class TokenizersBackend(Backend):
         super().__init__()
         self._source = tokenizer
         self._state = self._read_state()
-        self._model = tokenizer.model
-        self._normalizer = tokenizer.normalizer
-        self._pre_tokenizer = tokenizer.pre_tokenizer
-        self._added = tokenizer.get_added_tokens_decoder()
+        self.pipeline = Pipeline(tokenizer)
+        self._model, self._added = self.pipeline.model, self.pipeline.added
         self._encoders: dict[bool, Any] = {}
         self.name = type(self._model).__name__
         self.limit = self._read_limit()
-
-        # Watching the pipeline work also covers custom components, which have no settings to read.
-        self.is_byte_level = not {"Ġ", "Ĵ"}.isdisjoint("".join(self._words("a a💩")))
-        self._normalizes_to_bytes = "Ġ" in self._normalize("a a")
-        markers = Counter("".join(self._words("a a"))) - Counter("".join(self._words("aa")))
-        self._space_marker = next(iter(markers)) if len(markers) == 1 else " "
-        self._prefix = getattr(self._model, "continuing_subword_prefix", None) or ""
-        self._suffix = getattr(self._model, "end_of_word_suffix", None) or ""
-        self._unknown_id, self._has_byte_fallback = self._read_fallbacks()
+        self.is_byte_level = self.pipeline.is_byte_level
         self._post_processor = tokenizer.post_processor
         self._template_pieces = {
             token_id: piece
@@ -80,7 +69,7 @@ class TokenizersBackend(Backend):
         with_offsets: bool = False,
     ) -> Encoded:
         # Finding what an unknown token replaced takes offsets.
-        with_offsets = with_offsets or self._unknown_id is not None
+        with_offsets = with_offsets or self.pipeline.unknown_id is not None
         [encoding] = self._call([text], add_special_tokens, split_special_tokens, with_offsets)
         return self._read(text, encoding, add_special_tokens, with_offsets)
 
@@ -120,9 +109,9 @@ class TokenizersBackend(Backend):
             return False
         if (decoder := self._source.decoder) is not None:
             return " " in decoder.decode([before.piece, after.piece]).strip()
-        if self._suffix:
-            return before.piece.endswith(self._suffix)
-        return not (self._prefix and after.piece.startswith(self._prefix))
+        if self.pipeline.suffix:
+            return before.piece.endswith(self.pipeline.suffix)
+        return not (self.pipeline.prefix and after.piece.startswith(self.pipeline.prefix))
 
     def _template_sample(self, texts: int) -> Any:
         """Run the post-processor on texts of one token, which the real model may not have."""
@@ -154,7 +143,7 @@ class TokenizersBackend(Backend):
             raise TypeError(f"{self.name} cannot be serialized ({error})") from error
 
     def recipe(self) -> Callable[[], object]:
-        return partial(_rebuild, self.definition(), self._splits_special_tokens())
+        return partial(_rebuild, self.definition(), self.splits_special_tokens())
 
     def _call(
         self,
@@ -164,7 +153,7 @@ class TokenizersBackend(Backend):
         with_offsets: bool,
     ) -> Any:
         if split_special_tokens is None:
-            split_special_tokens = self._splits_special_tokens()
+            split_special_tokens = self.splits_special_tokens()
         encoder = self._encoder(split_special_tokens)
         encode_batch = encoder.encode_batch if with_offsets else encoder.encode_batch_fast
         try:
@@ -187,24 +176,16 @@ class TokenizersBackend(Backend):
             flat = np.fromiter(chain.from_iterable(encoding.offsets), np.int64, 2 * len(ids))
             return flat.reshape(-1, 2)
 
-        unknown = np.flatnonzero((ids == self._unknown_id) & ~from_template).tolist()
-        return Encoded(ids, from_template, offsets, self._unknown_text(text, encoding, unknown))
+        unknown = np.flatnonzero((ids == self.pipeline.unknown_id) & ~from_template).tolist()
+        return Encoded(
+            ids, from_template, offsets, self.pipeline.unknown_text(text, encoding, unknown)
+        )
 
     def normalize(self, text: str) -> str:
-        normalized = self._normalize(text)
-        if self._normalizes_to_bytes:
-            return self._spell(normalized).decode(errors="replace")
-        return normalized if self.is_byte_level else normalized.replace(self._space_marker, " ")
+        return self.pipeline.normalize(text)
 
     def drop_unspellable(self, normalized: str) -> str:
-        if self._unknown_id is not None or not isinstance(self._model, models.BPE):
-            return normalized
-        if self.is_byte_level:
-            kept = normalized.encode().translate(None, self._missing_bytes)
-            return kept.decode(errors="surrogateescape")
-        if self._has_byte_fallback:
-            return normalized
-        return "".join([char for char in normalized if char == " " or self._has_letter(char)])
+        return self.pipeline.drop_unspellable(normalized)
 
     def is_current(self) -> bool:
         return self._state == self._read_state()
@@ -215,14 +196,16 @@ class TokenizersBackend(Backend):
         piece = self._template_pieces.get(token_id, piece)
         if piece is None:
             raise self._no_such_id(token_id)
-        if token_id == self._unknown_id:
+        if token_id == self.pipeline.unknown_id:
             return Entry(piece, b"", "unknown", is_added=added is not None)
         if token_id in self._template_pieces or (added and added.special):
             return Entry(piece, piece.encode(), "special", is_added=True)
-        if self._has_byte_fallback and (fallback := _FALLBACK_PIECE.fullmatch(piece)):
+        if self.pipeline.has_byte_fallback and (fallback := _FALLBACK_PIECE.fullmatch(piece)):
             return Entry(piece, bytes.fromhex(fallback[1]), "byte")
-        bare = (piece.removeprefix(self._prefix) or piece).removesuffix(self._suffix)
-        entry = ordinary_entry(piece, self._spell(bare))
+        bare = (piece.removeprefix(self.pipeline.prefix) or piece).removesuffix(
+            self.pipeline.suffix
+        )
+        entry = ordinary_entry(piece, self.pipeline.spell(bare))
         # An added token is plain text, unless it shares its id with a piece that the model can
         # reach from other text: adding "é" to GPT-2 reuses the id of the byte E9.
         is_shared = entry.bytes != piece.encode() and self._model.token_to_id(piece) is not None
@@ -230,81 +213,15 @@ class TokenizersBackend(Backend):
             return Entry(piece, piece.encode(), "text", is_added=True)
         return entry
 
-    def _spell(self, piece: str) -> bytes:
-        if self.is_byte_level:
-            return byte_alphabet.bytes_of(piece)
-        return piece.replace(self._space_marker, " ").encode()
-
-    def _normalize(self, text: str) -> str:
-        return text if self._normalizer is None else str(self._normalizer.normalize_str(text))
-
-    def _words(self, text: str) -> list[str]:
-        """Return the strings that the model is handed for `text`."""
-        normalized = self._normalize(text)
-        if self._pre_tokenizer is None:
-            return [normalized]
-        return [word for word, _ in self._pre_tokenizer.pre_tokenize_str(normalized)]
-
-    def _has_letter(self, letter: str) -> bool:
-        forms = (letter, self._prefix + letter, letter + self._suffix)
-        return any(self._model.token_to_id(form) is not None for form in forms)
-
-    @cached_property
-    def _missing_bytes(self) -> bytes:
-        letters = byte_alphabet.piece_of(bytes(range(256)))
-        return bytes(byte for byte, letter in enumerate(letters) if not self._has_letter(letter))
-
-    def _read_fallbacks(self) -> tuple[int | None, bool]:
-        """Return the unknown token's id, and whether `<0xNN>` pieces stand for bytes."""
-        if isinstance(self._model, models.Unigram):
-            settings = json.loads(self._model.__getstate__())  # Unigram has no attributes for them.
-            return settings["unk_id"], settings["byte_fallback"]
-        piece = self._model.unk_token
-        # Some vocabularies with every byte name their end token as unknown, though none can occur.
-        is_complete = isinstance(self._model, models.BPE) and self.is_byte_level
-        if piece is None or (is_complete and not self._missing_bytes):
-            return None, getattr(self._model, "byte_fallback", False)
-        return self._model.token_to_id(piece), getattr(self._model, "byte_fallback", False)
-
-    def _unknown_text(self, text: str, encoding: Any, indices: list[int]) -> dict[int, str]:
-        """Find the normalized text that each of the unknown tokens at `indices` replaced."""
-        found: dict[int, str] = {}
-        if indices and isinstance(self._model, models.Unigram):
-            pieces = encoding.tokens  # Unigram reports the text in place of the piece.
-            found = {index: pieces[index] for index in indices}
-        else:
-            # One character can expand into several unknown tokens, all with the same offsets.
-            for (start, end), group in groupby(indices, encoding.token_to_chars):
-                found.update(zip(group, self._unknown_stretches(text[start:end]), strict=False))
-        return {
-            index: self._spell(stretch).decode(errors="surrogateescape")
-            for index, stretch in found.items()
-        }
-
-    def _unknown_stretches(self, claimed: str) -> Iterator[str]:
-        """Check a claim: yield the parts of `claimed` that the model really does not know."""
-        typed = self._added.get(self._unknown_id)
-        if typed and claimed.strip() == typed.content:
-            yield self._normalize(typed.content).lstrip(self._space_marker)
-            return
-        for word in self._words(claimed):
-            for token in self._model.tokenize(word):
-                if token.id == self._unknown_id:
-                    yield word.encode()[slice(*token.offsets)].decode(errors="ignore")
-
     def _encoder(self, split_special_tokens: bool) -> Any:
         """Return a tokenizer of our own, with no truncation or padding."""
         if split_special_tokens not in self._encoders:
-            encoder = Tokenizer(self._model)
-            encoder.normalizer = self._normalizer
-            encoder.pre_tokenizer = self._pre_tokenizer
+            encoder = self.pipeline.around(self._model, split_special_tokens)
             encoder.post_processor = self._post_processor
-            encoder.add_tokens([self._added[token_id] for token_id in sorted(self._added)])
-            encoder.encode_special_tokens = split_special_tokens
             self._encoders[split_special_tokens] = encoder
         return self._encoders[split_special_tokens]
 
-    def _splits_special_tokens(self) -> bool:
+    def splits_special_tokens(self) -> bool:
         return bool(self._source.encode_special_tokens)
 
     def _read_limit(self) -> Limit | None:

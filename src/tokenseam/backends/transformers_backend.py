@@ -37,7 +37,7 @@ class FastTransformersBackend(TokenizersBackend):
     def start_ids(self) -> list[int]:
         return [*super().start_ids(), *{self._wrapper.bos_token_id} - {None}]
 
-    def _splits_special_tokens(self) -> bool:
+    def splits_special_tokens(self) -> bool:
         return bool(self._wrapper.split_special_tokens)
 
     def _read_limit(self) -> Limit | None:

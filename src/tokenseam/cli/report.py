@@ -13,11 +13,13 @@ from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.corpus.reading import is_gzipped
-from tokenseam.corpus.rows import Row, has_totals, with_reference
+from tokenseam.corpus.rows import Row, has_totals, kept_apart, with_reference
 from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
+from tokenseam.measurement import measure
 from tokenseam.rendering.report.columns import has_premium
+from tokenseam.rendering.report.formats import Chart, checked_charts, checked_suffix
 from tokenseam.rendering.report.text import write_examples
-from tokenseam.report import Chart, Report, checked_charts, checked_suffix, kept_apart, measure
+from tokenseam.report import Report
 
 
 @click.command("report", short_help="Measure tokenizers on corpora.")

@@ -35,8 +35,9 @@ def _place_joined(backend: Backend, documents: list[str], each: list[Encoded]) -
     if not documents:
         return
     # A line feed keeps one document's accents and jamo off the end of the one before.
-    joined = place_through_normalizer(backend, "\n".join(documents), _join(each, documents))
-    doubtful = _doubtful(joined, edges_of(lengths_of([encoded.ids for encoded in each])))
+    encoded = Encoded.join(each, edges_of(lengths_of(documents) + 1)[:-1])
+    joined = place_through_normalizer(backend, "\n".join(documents), encoded)
+    doubtful = _doubtful(joined, edges_of(lengths_of([one.ids for one in each])))
     if not doubtful:
         yield Placed(joined, _spans(documents, gap=1))
         return
@@ -64,21 +65,3 @@ def _spans(documents: list[str], gap: int) -> Iterator[slice]:
     for document in documents:
         yield slice(start, start + len(document))
         start += len(document) + gap
-
-
-def _join(each: list[Encoded], documents: list[str]) -> Encoded:
-    """Describe separate encodings as one, of the documents with one character between them."""
-    token_counts = lengths_of([encoded.ids for encoded in each])
-    ids = np.concatenate([encoded.ids for encoded in each])
-    unknown_text = {
-        first + index: text
-        for first, encoded in zip(edges_of(token_counts).tolist(), each, strict=False)
-        for index, text in encoded.unknown_text.items()
-    }
-
-    def offsets() -> Ints:
-        claims = np.concatenate([encoded.offsets() for encoded in each if encoded.offsets])
-        starts = edges_of(lengths_of(documents) + 1)[:-1]
-        return claims + np.repeat(starts, token_counts)[:, np.newaxis]
-
-    return Encoded(ids, np.zeros(len(ids), bool), each[0].offsets and offsets, unknown_text)

@@ -2,21 +2,18 @@
 
 import gzip
 import io
-import json
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import TextIO
 
 from tokenseam.alignment.aligner import check_text
-from tokenseam.alignment.wording import listing, quoted
+from tokenseam.corpus.records import BadLineError, text_of_record
 from tokenseam.corpus.sources import Corpus, Source, find_source
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+from tokenseam.corpus.stretches import Stretch, Window, name_line
 
 # A tokenizer needs about 100 bytes of memory for each character of a document.
 MAX_DOCUMENT_CHARACTERS = 10_000_000
@@ -25,18 +22,6 @@ _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _ARCHIVE_SUFFIXES = (".tar", ".tgz", ".zip", ".xz", ".txz", ".bz2", ".zst", ".lz4", ".7z", ".rar")
 # Joining files with cat leaves a byte order mark wherever one of them started.
 _BYTE_ORDER_MARKS = re.compile("^\ufeff+", re.MULTILINE)
-
-
-class Stretch(NamedTuple):
-    """Whole lines of a file, from byte `start` up to byte `stop` or the end."""
-
-    path: Path
-    start: int = 0
-    stop: int | None = None
-
-
-class _BadLineError(Exception):
-    """Says what is wrong with a line; the reader adds the file and the place."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,19 +64,19 @@ class Reader:
             )
         number = 1
         try:
-            with _Window(stretch, on_read) as window, self._decoded(window, stretch.path) as stream:
+            with Window(stretch, on_read) as window, self._decoded(window, stretch.path) as stream:
                 read = stream.read if self.whole_files else stream.readline
                 most = MAX_DOCUMENT_CHARACTERS
                 while text := read(most + 2):
                     if "\0" in text:
                         number += text.count("\n", 0, text.index("\0"))
-                        raise _BadLineError(
+                        raise BadLineError(
                             "there is a NUL character, which text does not have. If the file is "
                             "UTF-16, name that with the option encoding (utf-16-le or utf-16-be); "
                             "otherwise remove the NUL, or leave the file out."
                         )
                     if len(text) > most and text[most:] != "\n":
-                        raise _BadLineError(_too_long("the document"))
+                        raise BadLineError(_too_long("the document"))
                     if "\ufeff" in text:
                         text = _BYTE_ORDER_MARKS.sub("", text)
                     if is_json:
@@ -100,21 +85,21 @@ class Reader:
                     elif document := text if self.keep_whitespace else text.strip():
                         yield document
                     number += 1
-        except _BadLineError as error:
-            raise ValueError(f"{_place(stretch, number)}: {error}") from None
+        except BadLineError as error:
+            raise ValueError(f"{name_line(stretch, number)}: {error}") from None
         except UnicodeError as error:
             raise ValueError(
-                f"{_place(stretch, self._undecodable_line(stretch))}: the bytes are not "
+                f"{name_line(stretch, self._undecodable_line(stretch))}: the bytes are not "
                 f"{self.encoding} text. Name the file's encoding with the option encoding (such "
                 "as cp1252 or utf-16), or leave the file out if it is not text."
             ) from error
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise ValueError(
-                f"{_place(stretch, number)}: this is not a whole gzip file ({error}). Download "
+                f"{name_line(stretch, number)}: this is not a whole gzip file ({error}). Download "
                 "or compress it again."
             ) from error
 
-    def _decoded(self, window: "_Window", path: Path, errors: str = "strict") -> TextIO:
+    def _decoded(self, window: Window, path: Path, errors: str = "strict") -> TextIO:
         if is_gzipped(path):
             return gzip.open(window, "rt", encoding=self.encoding, errors=errors)
         return io.TextIOWrapper(io.BufferedReader(window, 1 << 16), self.encoding, errors)
@@ -125,7 +110,7 @@ class Reader:
             return None  # A pipe cannot be read twice.
         number = 1
         with (
-            _Window(stretch) as window,
+            Window(stretch) as window,
             self._decoded(window, stretch.path, "surrogateescape") as stream,
         ):
             try:
@@ -139,41 +124,7 @@ class Reader:
         return None
 
     def _field_of(self, line: str) -> str:
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            reason = str(error)
-            if isinstance(error, json.JSONDecodeError):
-                reason = f"{error.msg}: column {error.pos + 1}"
-            remedy = "mend or remove this one."
-            if line.lstrip().startswith("[") or line.rstrip().endswith(("[", "{")):
-                remedy = "convert JSON that spans lines first, an array with jq -c '.[]'."
-            raise _BadLineError(
-                f"this is not valid JSON ({reason}). JSON Lines has one whole object on each "
-                f"line: {remedy}"
-            ) from None
-        if not isinstance(record, dict):
-            convert = " Convert an array of them with jq -c '.[]'." * isinstance(record, list)
-            raise _BadLineError(
-                f'this is not a JSON object. Write each line as {{"{self.field}": "…"}}.{convert}'
-            )
-        if self.field not in record:
-            others = listing([quoted(key) for key in record], 8) or "none"
-            raise _BadLineError(
-                f"there is no field {quoted(self.field)}. Name the text's field with the option "
-                f"field; this record has {others}."
-            )
-        document: str = record[self.field]
-        try:
-            check_text(document, f"the field {quoted(self.field)}")
-        except TypeError:
-            raise _BadLineError(
-                f"the field {quoted(self.field)} holds {json.dumps(document)[:40]}, not a string. "
-                "Mend or remove the record, or name another field."
-            ) from None
-        except ValueError as error:
-            raise _BadLineError(error) from None
-        return document
+        return text_of_record(line, self.field)
 
 
 def read_documents(
@@ -232,40 +183,3 @@ def _too_long(what: str) -> str:
         f"{what} is longer than the limit of {MAX_DOCUMENT_CHARACTERS:,} characters. Break it "
         "into shorter documents."
     )
-
-
-def _place(stretch: Stretch, number: int | None) -> str:
-    """Name a line of a stretch by its number in the whole file."""
-    if number is None:
-        return str(stretch.path)
-    if stretch.start:
-        before = io.BufferedReader(_Window(Stretch(stretch.path, 0, stretch.start)))
-        with io.TextIOWrapper(before, "latin-1") as stream:
-            number += sum(block.count("\n") for block in iter(lambda: stream.read(1 << 20), ""))
-    return f"{stretch.path}, line {number}"
-
-
-class _Window(io.RawIOBase):
-    """The bytes of a stretch, as a file."""
-
-    def __init__(self, stretch: Stretch, on_read: Callable[[int], object] = int) -> None:
-        self._left = None if stretch.stop is None else stretch.stop - stretch.start
-        self._on_read = on_read
-        self._file = stretch.path.open("rb", buffering=0)
-        if stretch.start:
-            self._file.seek(stretch.start)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        size = self._file.readinto(memoryview(buffer)[: self._left])
-        if self._left is not None:
-            self._left -= size
-        self._on_read(size)
-        return size
-
-    def close(self) -> None:
-        if hasattr(self, "_file"):
-            self._file.close()
-        super().close()

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from tokenseam.alignment.wording import listing, quoted
+from tokenseam.alignment.wording import distinct_names, listing, quoted
 from tokenseam.corpus.examples import Examples
 
 Flag = Literal["lost_text", "lost_reference", "unequal_documents", "few_spaces"]
+Identity = tuple[str, str | None, int]
 
 MOST_LOST_SHARE = 0.10
 _MOST_UNSPACED_SHARE = 0.10
@@ -176,6 +177,18 @@ def grouped(rows: Iterable[Row], by: Literal["tokenizer", "corpus"]) -> dict[str
     for row in rows:
         groups.setdefault(getattr(row, by), []).append(row)
     return groups
+
+
+def kept_apart(rows: Sequence[Row]) -> list[Row]:
+    """Number the names that different tokenizers share."""
+    identities = list(dict.fromkeys(map(identity, rows)))
+    names = dict(zip(identities, distinct_names([one[0] for one in identities]), strict=True))
+    return [replace(row, tokenizer=names[identity(row)]) for row in rows]
+
+
+def identity(row: Row) -> Identity:
+    # The size is all that tells apart two tokenizers that have no hash.
+    return row.tokenizer, row.tokenizer_sha256, row.vocabulary_size
 
 
 def _loses_text(row: Row) -> bool:

@@ -16,9 +16,10 @@ from typing import Generic, NamedTuple, Never, TypeVar
 from tqdm.auto import tqdm
 
 from tokenseam.alignment.wording import defused
-from tokenseam.corpus.reading import Reader, Stretch, checked_documents
+from tokenseam.corpus.reading import Reader, checked_documents
 from tokenseam.corpus.sharding import Shard, plan_shards
 from tokenseam.corpus.sources import Source
+from tokenseam.corpus.stretches import Stretch
 
 Result = TypeVar("Result")
 Batches = Iterable[list[str]]

@@ -6,8 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from tokenseam.corpus.reading import Reader, Stretch, is_gzipped
+from tokenseam.corpus.reading import Reader, is_gzipped
 from tokenseam.corpus.sources import is_stream
+from tokenseam.corpus.stretches import Stretch
 
 # Enough shards to keep the workers level, each worth the cost of sending and none a burden to hold.
 _SHARDS_WANTED = 64

@@ -38,12 +38,10 @@ class Row {
     const [ids, starts, ends] = [0, 1, 2].map((i) => tokens.subarray(i * size, (i + 1) * size));
     Object.assign(this, { name, ids, starts, ends, lines, strip });
     // With one width for all ids, an empty chunk is as wide as a full one.
-    const width = String(ids.reduce((a, b) => Math.max(a, b), 0)).length + 1;
-    const cell = (id) => {
-      const before = " ".repeat((width - String(id).length) >> 1);
-      return `<span>${(before + id).padEnd(width)}</span>`;
-    };
-    strip.box.style.setProperty("--ts-chunk-width", `${width * IDS_IN_CHUNK}ch`);
+    const digits = String(ids.reduce((a, b) => Math.max(a, b), 0)).length;
+    strip.box.style.setProperty("--ts-id-width", `${digits + 1.5}ch`);
+    strip.box.style.setProperty("--ts-ids-in-chunk", IDS_IN_CHUNK);
+    const cell = (id) => `<span>${id}</span>`;
     strip.update(Math.ceil(size / IDS_IN_CHUNK), (chunk) =>
       Array.from(ids.subarray(chunk * IDS_IN_CHUNK, (chunk + 1) * IDS_IN_CHUNK), cell).join(""),
     );

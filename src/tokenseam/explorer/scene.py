@@ -1,16 +1,13 @@
 """Draw a text under the tokenizers that work, and keep the errors of those that do not."""
 
 from collections.abc import Iterable, Mapping
-from typing import cast
 
 from tokenseam.alignment.merges import TracedToken, trace_merges
-from tokenseam.alignment.wording import defused
+from tokenseam.alignment.wording import defused, distinct_names
 from tokenseam.backends.base import Backend
 from tokenseam.backends.merges import read_merge_rules
 from tokenseam.comparison import name_tokenizers
 from tokenseam.rendering.comparison.drawing import ComparisonDrawing
-from tokenseam.rendering.comparison.rows import distinct_names
-from tokenseam.rendering.drawing import SingleDrawing
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.view import View
 from tokenseam.visualizer import EncodingVisualizer
@@ -54,12 +51,12 @@ class Scene:
         self._traces: dict[str, list[TracedToken] | str] = {}
         for name, visualizer in visualizers.items():
             try:
-                view = visualizer.render(text, add_special_tokens=add_special_tokens, table=False)
+                self.pictures[name] = visualizer._picture(
+                    name, text, add_special_tokens=add_special_tokens, table=False
+                )
             except Exception as error:  # A tokenizer may run the user's own code.
                 self.errors.append(f"{name}: {error}")
                 continue
-            self.pictures[name] = cast(SingleDrawing, view._drawing).picture
-            self.pictures[name].name = name
             self.backends[name] = visualizer._loaded[1]
         pictures = list(self.pictures.values())
         self.drawing = ComparisonDrawing(pictures, _COLUMNS) if pictures else None

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tokenseam.alignment.wording import listing, quoted
-from tokenseam.corpus.reading import Reader, Stretch, _BadLineError
+from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.records import BadLineError
+from tokenseam.corpus.stretches import Stretch
 from tokenseam.training.integers import IntegerArray, as_integers
 
 
@@ -32,21 +34,21 @@ class _SequenceReader(Reader):
         try:
             record = json.loads(line)
         except (ValueError, RecursionError):
-            raise _BadLineError(
+            raise BadLineError(
                 "this is not valid JSON. Write one whole list a line, such as [60, 64, 67]."
             ) from None
         if isinstance(record, dict):
             if self.field not in record:
-                raise _BadLineError(
+                raise BadLineError(
                     f"there is no field {quoted(self.field)}. Name the list's field with --field; "
                     f"this record has {listing([quoted(key) for key in record], 8) or 'none'}."
                 )
             record = record[self.field]
         if not isinstance(record, list) or bool in map(type, record):
-            raise _BadLineError(
+            raise BadLineError(
                 f"{json.dumps(record)[:40]} is not a list of integers. Mend or remove the line."
             )
         try:
             return as_integers(record, "the list")
         except (TypeError, ValueError) as error:
-            raise _BadLineError(error) from None
+            raise BadLineError(error) from None

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
 
 import numpy as np
 
@@ -46,15 +45,6 @@ class Row:
         if placement.symbols:
             del figures[f"split {units}"]  # An integer has no parts.
         return figures
-
-
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """Number a name from its second use on."""
-    distinct: list[str] = []
-    for name in names:
-        choices = chain([name], (f"{name} ({number})" for number in count(2)))
-        distinct.append(next(choice for choice in choices if choice not in distinct))
-    return distinct
 
 
 def short_labels(names: Sequence[str]) -> list[str]:

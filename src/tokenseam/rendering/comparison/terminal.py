@@ -2,18 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-import regex
-from wcwidth import wcswidth
-
 from tokenseam.rendering import terminal
+from tokenseam.rendering.cells import padded, width_of
 from tokenseam.rendering.comparison.rows import DISPUTED, Row, remarks
 
 _DISPUTED_CUT, _FILLER = "┃", "┈"
 _SEPARATORS = (terminal.CUT, terminal.NO_CUT, _DISPUTED_CUT)
-_COLOR_CODE = regex.compile(r"\x1b\[[\d;]*m")
 
 # A position, and whether the text there is meant or the chips that come before it.
 _Place = tuple[int, bool]
@@ -31,7 +27,7 @@ class _Column(NamedTuple):
 def write_comparison(rows: Sequence[Row], width: int, shares_text: bool, color: bool) -> str:
     pictures = [row.picture for row in rows]
     options = pictures[0].options
-    indent = max(_width(row.label) for row in rows)
+    indent = max(width_of(row.label) for row in rows)
     paragraphs = [_write_figures(rows)] if options.header else []
     for group in [rows] if shares_text else [[row] for row in rows]:
         for columns in _wrapped(_find_columns(group, color), width):
@@ -53,9 +49,9 @@ def _write_figures(rows: Sequence[Row]) -> list[str]:
     headings = [["", *heading.split(" ", 1)][-2:] for heading in rows[0].figures]
     table = [("", *line) for line in zip(*headings, strict=True)]
     table += [(row.picture.name, *row.figures.values()) for row in rows]
-    indent, *widths = (max(map(_width, column)) for column in zip(*table, strict=True))
+    indent, *widths = (max(map(width_of, column)) for column in zip(*table, strict=True))
     return [
-        "  ".join([_padded(name, indent), *map(str.rjust, cells, widths)]) for name, *cells in table
+        "  ".join([padded(name, indent), *map(str.rjust, cells, widths)]) for name, *cells in table
     ]
 
 
@@ -110,7 +106,7 @@ def _find_columns(rows: Sequence[Row], color: bool) -> Iterator[_Column]:
         if any(cell.startswith(_SEPARATORS) for cell in cells):
             lead = _filler(color)
             cells = [c if not c or c.startswith(_SEPARATORS) else lead + c for c in cells]
-        width = max(map(_width, cells))
+        width = max(map(width_of, cells))
         yield _Column(cells, width, text[position : position + 1].isspace(), ends_line)
 
 
@@ -143,20 +139,11 @@ def _write_stretch(
             if cell := column.cells[number]:
                 parts += [_filler(color) * owed, cell]
                 owed = 0
-            owed += column.width - _width(cell)
+            owed += column.width - width_of(cell)
         if parts:
-            yield f"{_padded(row.label, indent)}  {''.join(parts)}"
+            yield f"{padded(row.label, indent)}  {''.join(parts)}"
 
 
 def _filler(color: bool) -> str:
     # Without colours, blanks would pass for spaces in the text.
     return " " if color else _FILLER
-
-
-@lru_cache(maxsize=4096)
-def _width(text: str) -> int:
-    return max(0, int(wcswidth(_COLOR_CODE.sub("", text))))
-
-
-def _padded(text: str, width: int) -> str:
-    return text + " " * (width - _width(text))

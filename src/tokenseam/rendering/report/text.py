@@ -1,10 +1,10 @@
 """Write a report for a terminal."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from tokenseam.alignment.wording import kept_in_order
 from tokenseam.corpus.rows import Row
+from tokenseam.rendering.cells import width_of
 from tokenseam.rendering.report.columns import (
     columns_of,
     groups_of,
@@ -24,9 +24,9 @@ def write_table(rows: Sequence[Row]) -> str:
         lines += [("  total", group.total)] if group.total else []
     shown = [row for _, row in lines if row]
 
-    width = max((_width(label) for label, row in lines if row), default=0)
+    width = max((width_of(label) for label, row in lines if row), default=0)
     table = [[" " * width], [" " * width]]
-    table += [[kept_in_order(label) + " " * (width - _width(label))] for label, _ in lines]
+    table += [[kept_in_order(label) + " " * (width - width_of(label))] for label, _ in lines]
     for column in columns:
         marks = max((len(column.marks(row)) for row in shown), default=0)
         cells = [word + " " * marks for word in column.heading.rpartition(" ")[::2]]
@@ -52,12 +52,3 @@ def _example_lines(rows: Sequence[Row], drawings: Drawings) -> Iterator[str]:
                 yield f"\n{kept_in_order(group.heading)} · {kept_in_order(label)} · {kind}"
                 for text, view, caption in examples:
                     yield f"  {caption:>36}  {kept_in_order(repr(view) if view else text)}"
-
-
-def _width(text: str) -> int:
-    """Count terminal cells, as far as terminals agree on them."""
-    return sum(
-        2 if unicodedata.east_asian_width(char) in "WF" else 1
-        for char in text
-        if unicodedata.category(char) not in ("Mn", "Me", "Cf")
-    )

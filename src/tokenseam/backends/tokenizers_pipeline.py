@@ -1,0 +1,126 @@
+"""What the parts of a `tokenizers.Tokenizer` make of text, and what its pieces spell."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+from tokenizers import Tokenizer, models
+
+from tokenseam.backends import byte_alphabet
+
+
+class Pipeline:
+    """The user's components up to the model, as they were when this was made.
+
+    Attributes:
+        added: The added tokens, by id.
+        is_byte_level: Whether pieces are written in GPT-2's letters for bytes.
+        prefix: What a piece starts with when it goes on from another, such as `##`.
+        suffix: What a piece ends with when it ends a word.
+        unknown_id: `None` if no unknown token can occur.
+        has_byte_fallback: Whether `<0xNN>` pieces stand for bytes.
+    """
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.model = tokenizer.model
+        self.normalizer = tokenizer.normalizer
+        self.pre_tokenizer = tokenizer.pre_tokenizer
+        self.added = tokenizer.get_added_tokens_decoder()
+        # Watching the pipeline work also covers custom components, which have no settings to read.
+        self.is_byte_level = not {"Ġ", "Ĵ"}.isdisjoint("".join(self._words("a a💩")))
+        self._normalizes_to_bytes = "Ġ" in self._normalize("a a")
+        markers = Counter("".join(self._words("a a"))) - Counter("".join(self._words("aa")))
+        self._space_marker = next(iter(markers)) if len(markers) == 1 else " "
+        self.prefix = getattr(self.model, "continuing_subword_prefix", None) or ""
+        self.suffix = getattr(self.model, "end_of_word_suffix", None) or ""
+        self.unknown_id, self.has_byte_fallback = self._read_fallbacks()
+
+    def around(self, model: Any, split_special_tokens: bool) -> Any:
+        """Return a tokenizer of our own, with these components before `model` and none after."""
+        tokenizer = Tokenizer(model)
+        tokenizer.normalizer = self.normalizer
+        tokenizer.pre_tokenizer = self.pre_tokenizer
+        tokenizer.add_tokens([self.added[token_id] for token_id in sorted(self.added)])
+        tokenizer.encode_special_tokens = split_special_tokens
+        return tokenizer
+
+    def normalize(self, text: str) -> str:
+        normalized = self._normalize(text)
+        if self._normalizes_to_bytes:
+            return self.spell(normalized).decode(errors="replace")
+        return normalized if self.is_byte_level else normalized.replace(self._space_marker, " ")
+
+    def drop_unspellable(self, normalized: str) -> str:
+        if self.unknown_id is not None or not isinstance(self.model, models.BPE):
+            return normalized
+        if self.is_byte_level:
+            kept = normalized.encode().translate(None, self._missing_bytes)
+            return kept.decode(errors="surrogateescape")
+        if self.has_byte_fallback:
+            return normalized
+        return "".join([char for char in normalized if char == " " or self._has_letter(char)])
+
+    def spell(self, piece: str) -> bytes:
+        if self.is_byte_level:
+            return byte_alphabet.bytes_of(piece)
+        return piece.replace(self._space_marker, " ").encode()
+
+    def _normalize(self, text: str) -> str:
+        return text if self.normalizer is None else str(self.normalizer.normalize_str(text))
+
+    def _words(self, text: str) -> list[str]:
+        """Return the strings that the model is handed for `text`."""
+        normalized = self._normalize(text)
+        if self.pre_tokenizer is None:
+            return [normalized]
+        return [word for word, _ in self.pre_tokenizer.pre_tokenize_str(normalized)]
+
+    def _has_letter(self, letter: str) -> bool:
+        forms = (letter, self.prefix + letter, letter + self.suffix)
+        return any(self.model.token_to_id(form) is not None for form in forms)
+
+    @cached_property
+    def _missing_bytes(self) -> bytes:
+        letters = byte_alphabet.piece_of(bytes(range(256)))
+        return bytes(byte for byte, letter in enumerate(letters) if not self._has_letter(letter))
+
+    def _read_fallbacks(self) -> tuple[int | None, bool]:
+        """Return the unknown token's id, and whether `<0xNN>` pieces stand for bytes."""
+        if isinstance(self.model, models.Unigram):
+            settings = json.loads(self.model.__getstate__())  # Unigram has no attributes for them.
+            return settings["unk_id"], settings["byte_fallback"]
+        piece = self.model.unk_token
+        # Some vocabularies with every byte name their end token as unknown, though none can occur.
+        is_complete = isinstance(self.model, models.BPE) and self.is_byte_level
+        if piece is None or (is_complete and not self._missing_bytes):
+            return None, getattr(self.model, "byte_fallback", False)
+        return self.model.token_to_id(piece), getattr(self.model, "byte_fallback", False)
+
+    def unknown_text(self, text: str, encoding: Any, indices: list[int]) -> dict[int, str]:
+        """Find the normalized text that each of the unknown tokens at `indices` replaced."""
+        found: dict[int, str] = {}
+        if indices and isinstance(self.model, models.Unigram):
+            pieces = encoding.tokens  # Unigram reports the text in place of the piece.
+            found = {index: pieces[index] for index in indices}
+        else:
+            # One character can expand into several unknown tokens, all with the same offsets.
+            for (start, end), group in groupby(indices, encoding.token_to_chars):
+                found.update(zip(group, self._unknown_stretches(text[start:end]), strict=False))
+        return {
+            index: self.spell(stretch).decode(errors="surrogateescape")
+            for index, stretch in found.items()
+        }
+
+    def _unknown_stretches(self, claimed: str) -> Iterator[str]:
+        """Check a claim: yield the parts of `claimed` that the model really does not know."""
+        typed = self.added.get(self.unknown_id)
+        if typed and claimed.strip() == typed.content:
+            yield self._normalize(typed.content).lstrip(self._space_marker)
+            return
+        for word in self._words(claimed):
+            for token in self.model.tokenize(word):
+                if token.id == self.unknown_id:
+                    yield word.encode()[slice(*token.offsets)].decode(errors="ignore")
