@@ -2,10 +2,11 @@
 
 Usage: python benchmarks/explorer.py
 
-The text holds 2,000 characters, and keys are pressed one at a time at the start of it, which
-moves every token after it. The clock runs in the browser: from the key event's own time stamp to
-the first task after the frame in which the new drawing is painted. Exits with 1 if a median is over
-the target.
+The text holds 2,000 characters. Keys are pressed one at a time at its start, in its middle and at
+its end. The clock runs in the browser: from the key event's own time stamp to the first task after
+the frame in which the new drawing is painted. Between those turns the same keys go into an empty
+box, which shows what Jupyter's round trip costs just then. Exits with 1 if a median is over the
+target.
 """
 
 import json
@@ -24,8 +25,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from jupyterlab import Lab, running_lab
 
 CHARACTERS = 2_000
-KEYS = "The quick brown fox jumps over the lazy dog. "
-WARM_UP = 5
+KEYS = "The quick brown fox "
 TARGET_MS = 100
 
 STOPWATCH = """board => {
@@ -47,31 +47,31 @@ def cases() -> list[tuple[list[str], str, str]]:
         "27 languages": " ".join(passage["text"] for passage in samples["passages"]) * 2,
     }
     choices = (["gpt2"], ["gpt2", "hebrew-bpe"], ["gpt2", "bert-base-uncased", "xlm-roberta-base"])
-    full = [(names, kind, text[:CHARACTERS]) for kind, text in texts.items() for names in choices]
-    # Next to no text shows what the round trip through Jupyter costs by itself.
-    return [*full, (["gpt2"], "almost empty", "\n")]
+    return [(names, kind, text[:CHARACTERS]) for kind, text in texts.items() for names in choices]
 
 
-def time_keys(lab: Lab, page: Page, name: str, tokenizers: list[str], text: str) -> list[float]:
-    source = (
-        f"from tokenseam import explore\nexplore({tokenizers}, open('text', 'rb').read().decode())"
-    )
-    (lab.folder / "text").write_bytes(text.encode())
-    lab.open(page, name, [new_code_cell(source)])
+def open_explorer(lab: Lab, page: Page, name: str, tokenizers: list[str]) -> None:
+    lab.open(page, name, [new_code_cell(f"from tokenseam import explore\nexplore({tokenizers})")])
     lab.run_cell(page, 0)
     page.locator(".ts-board .ts-row").first.wait_for()
-    page.locator(".ts-explorer textarea").click()
-    page.keyboard.press("Control+Home")
     page.locator(".ts-board").evaluate(STOPWATCH)
+
+
+def time_keys(page: Page, before: str, after: str) -> list[float]:
+    """Fill the box, and type between the two texts."""
+    box = page.locator(".ts-explorer textarea")
+    box.fill(before + after)
+    box.evaluate("(box, { length }) => box.setSelectionRange(length, length)", before)
+    page.wait_for_timeout(1000)
     times = []
     for key in KEYS:
         page.evaluate("nextPaint()")
         page.keyboard.type(key)
         times.append(page.evaluate("painted"))
         page.wait_for_timeout(100)
-    drawn = page.locator(".ts-board .tokenized-text").first.text_content()
-    assert drawn.startswith(KEYS), drawn
-    return times[WARM_UP:]
+    assert box.input_value() == before + KEYS + after
+    assert "fox" in page.locator(".ts-rows").first.text_content()
+    return times
 
 
 def main() -> int:
@@ -83,18 +83,20 @@ def main() -> int:
     ):
         program = shutil.which(os.environ.get("TOKENSEAM_CHROMIUM", "chromium"))
         browser = playwright.chromium.launch(executable_path=program)
-        print(
-            f"Chromium {browser.version}, {os.cpu_count()} cores, {len(KEYS) - WARM_UP} keys a case"
-        )
+        print(f"Chromium {browser.version}, {os.cpu_count()} cores, {3 * len(KEYS)} keys a case")
         for number, (tokenizers, kind, text) in enumerate(cases()):
             page = browser.new_page(viewport={"width": 1280, "height": 900})
-            times = time_keys(lab, page, f"case{number}", tokenizers, text)
+            open_explorer(lab, page, f"case{number}", tokenizers)
+            times, empty = [], []
+            for at in (0, CHARACTERS // 2, CHARACTERS):
+                empty += time_keys(page, "", "")
+                times += time_keys(page, text[:at], text[at:])
             page.close()
-            medians.append(statistics.median(times))
+            medians.append(median := statistics.median(times))
             print(
-                f"{kind:13} {', '.join(tokenizers):42} median {medians[-1]:4.0f} ms   "
-                f"90% {statistics.quantiles(times, n=10)[-1]:4.0f} ms   "
-                f"load {os.getloadavg()[0]:.1f}",
+                f"{kind:13} {', '.join(tokenizers):42} median {median:3.0f} ms   "
+                f"90% {statistics.quantiles(times, n=10)[-1]:3.0f} ms   "
+                f"{median / statistics.median(empty):.2f}× an empty box",
                 flush=True,
             )
     return int(max(medians) > TARGET_MS)

@@ -112,7 +112,8 @@ def measure_here(tool: str, model: str, annotations: int) -> dict[str, float]:
         )
     drawing, encoding = map(min, zip(*rounds, strict=True))
     tokens = len(tokenizer.encode(text))
-    return {"seconds": drawing, "ratio": drawing / encoding, "bytes": size / tokens, "peak": peak}
+    times = {"seconds": drawing, "encode": encoding, "ratio": drawing / encoding}
+    return {**times, "bytes": size / tokens, "peak": peak}
 
 
 def measure(tool: str, model: str, text: str, annotations: int = 0) -> dict[str, float] | None:
@@ -192,10 +193,10 @@ def main(quick: bool) -> None:
     if quick:
         return
 
-    print("\nTen times the input: time, peak memory")
+    print("\nTen times the input: time, peak memory, and the time of encode alone")
     for kind in TEXTS:
         small, large = ours[kind, SIZES[1]], ours[kind, SIZES[2]]
-        growth = [f"{large[name] / small[name]:.1f}×" for name in ("seconds", "peak")]
+        growth = [f"{large[name] / small[name]:.1f}×" for name in ("seconds", "peak", "encode")]
         print_row(kind, SIZES[2], growth)
     print(f"\n{'':20}" + "".join(f"{name:>26}" for name in NORMALIZING))
     for kind, text in texts.items():

@@ -33,6 +33,7 @@ except ValueError as error:
             "More than 100",
         ),
         ("gpt2", "render('a' + '\\u0301' * 10_000)", "10,001 code points"),
+        ("gpt2", "explain('a' * 1_000_000)", "at most 100,000"),
         ("xlm-roberta-base", "align('a' + '\\u0301' * 10_000)", "<Alignment"),
         ("gpt2", "render(' ' * 1_000_000).to_html()", "<div"),
         ("xlm-roberta-base", "render(' ' * 1_000_000 + 'a').to_html()", "<div"),
@@ -46,3 +47,20 @@ def test_extreme_input(tokenizer, call, expected):
     # Each thread reserves memory, which would tie the cap to the number of cores.
     environment = os.environ | {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
     assert expected in subprocess.check_output(command, env=environment, text=True)
+
+
+def test_showing_a_huge_file_is_refused_without_reading_it_all(tmp_path):
+    with (file := tmp_path / "huge.txt").open("wb") as stream:
+        stream.truncate(3 << 30)
+    command = f'ulimit -d 1000000; "{sys.executable}" -m tokenseam show -t hebrew-bpe -f "{file}"'
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
+    result = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
+    [line] = result.stderr.splitlines()
+    assert "over 10,000,000 characters" in line
+
+
+def test_arguments_are_read_as_utf8_in_an_ascii_locale():
+    command = [sys.executable, "-m", "tokenseam", "show", "שלום", "-t", "hebrew-bpe"]
+    command += ["-a", "0", "4", "é"]
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert subprocess.check_output(command, env=ascii_only) == subprocess.check_output(command)

@@ -45,6 +45,15 @@ def test_each_row_has_its_figures():
     }
 
 
+def test_split_graphemes_are_counted_where_they_are_not_the_split_characters():
+    shown = figures(compare(["gpt2", "xlm-roberta-base"], "🇯🇵"))
+    assert [row[2:4] for row in shown.values()] == [["2", "1"], ["0", "1"]]
+
+
+def test_a_pair_of_which_nothing_fits_says_so():
+    assert "Not drawn" in compare(["gpt2"], "💩", pair="b", max_tokens=1).to_html()
+
+
 @pytest.mark.parametrize("text", ["שלום 💩 {x}", "typed <unk> loses nothing"])
 def test_figures_agree_with_a_report(text):
     tokenizers = {"gpt2": "gpt2", "t5": zoo.load("t5")}

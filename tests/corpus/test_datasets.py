@@ -117,13 +117,18 @@ def test_a_typed_special_token_can_stay_text(output):
     assert tokenize_dataset(["<|endoftext|>"], "gpt2", output, split_special_tokens=True) == 7
 
 
-def test_dropout_and_sampling_are_refused(output):
+@pytest.mark.skipif(not hasattr(models.Unigram, "alpha"), reason="this Unigram cannot sample")
+def test_a_sampling_unigram_is_refused(output):
     unigram = Tokenizer(models.Unigram([("a", -1.0)], 0))
     unigram.model.alpha = 0.1
+    with pytest.raises(ValueError, match="dropout or sampling"):
+        tokenize_dataset(["a"], unigram, output)
+
+
+def test_dropout_and_sampling_are_refused(output):
     chance = random.Random(0)
     for tokenizer in [
         Tokenizer(models.BPE({"a": 0}, [], dropout=1e-6)),
-        unigram,
         SentencePieceProcessor(model_file=zoo.MISTRAL_MODEL, enable_sampling=True),
         encoder(lambda text: [chance.randrange(1000)]),
     ]:

@@ -158,6 +158,35 @@ def test_lines_left_out_while_typing_arrive_when_they_are_scrolled_to(notebook):
     assert page.evaluate(PAINTED, "ts-lit") == [" 49"] * 3
 
 
+def test_the_drawing_follows_the_caret_among_repeated_characters(notebook):
+    page = notebook
+    enter(page, "x")
+    page.locator(".ts-explorer textarea").fill("a" * 3000)
+    expect(line(page, 3)).to_contain_text("aaaa")
+    page.keyboard.type("z")
+    expect(run(page, -3, "z")).to_be_in_viewport()
+    page.keyboard.press("Backspace")
+    page.keyboard.press("Control+Home")
+    page.keyboard.type("a")
+    expect(line(page, 0)).to_be_in_viewport()
+
+
+def test_wrapped_lines_stay_in_place_when_the_rest_arrives(notebook):
+    page, box = notebook, notebook.locator(".ts-board .ts-rows")
+    page.set_viewport_size({"width": 900, "height": 1500})
+    enter(page, "x")
+    page.locator(".ts-explorer textarea").fill(" ".join(f"word{n} and more" for n in range(150)))
+    expect(line(page, 0)).to_contain_text("word0")
+    page.keyboard.type(" z")
+    expect(run(page, -1, "z")).to_be_in_viewport()
+    last, frame = line(page, -1).bounding_box(), box.bounding_box()
+    assert last["height"] > 60
+    assert last["y"] + last["height"] <= frame["y"] + frame["height"]
+    expect(page.locator("[class^=ts-still]")).to_contain_text("more z")
+    assert line(page, -1).bounding_box() == last
+    page.set_viewport_size({"width": 1300, "height": 1500})
+
+
 def test_a_line_that_is_kept_through_an_edit_still_names_the_right_tokens(notebook):
     page = notebook
     page.locator(".ts-explorer textarea").fill("cat\nsleeps here\n" + "on and on " * 9)

@@ -44,8 +44,8 @@ def test_the_text_lists_merges_in_order_with_the_reason_for_each_cut():
         "  rank 887    iz + ed → ized",
         "  rank 3208   k + en → ken",
         "  rank 10985  ␣to + ken → ␣token",
-        "  No merge joins ␣token + ized. en + i (rank 43594) would have crossed the cut, but "
-        "i + z (rank 272) came first.",
+        "  No merge joins “␣token + ized”. “en + i” (rank 43594) would have crossed the cut, but "
+        "“i + z” (rank 272) came first.",
     ]
 
 

@@ -1,10 +1,13 @@
 """What Chromium makes of a view."""
 
+import io
 import json
 import re
 
+import numpy as np
 import pytest
 import zoo
+from matplotlib.image import imread
 from tooltip import hover_and_read
 
 from tokenseam import EncodingVisualizer, SequenceBPE
@@ -55,6 +58,25 @@ def test_text_is_shaped_as_plain_text_is(page, text):
     width = max(box["right"] for box in runs) - min(box["left"] for box in runs)
     assert width == pytest.approx(plain["width"], abs=1)
     assert min(box["width"] for box in runs) > 1
+
+
+@pytest.mark.parametrize("text", ["don’t", "it’s l’école", "a ї b", "אדם וו", "💩", "日本"])
+def test_a_split_character_shows_a_tick_for_each_token_however_narrow(page, text):
+    load(page, text, colors={"split": "#0f0"}, host="<style>span{color:#0000}</style>")
+    for run in page.locator(".multi-token").all():
+        box = run.bounding_box()
+        pixels = imread(io.BytesIO(page.screenshot(clip=box)))
+        is_tick = (pixels[..., 0] < 0.45) & (pixels[..., 1] > 0.9)
+        across, down = (
+            np.count_nonzero(np.diff(is_tick.any(axis), prepend=0) > 0) for axis in (0, 1)
+        )
+        assert across * down == int(run.locator("[title]").get_attribute("title").split()[0])
+
+
+@pytest.mark.parametrize("sheet", [True, False])
+def test_the_legend_promises_ticks_only_where_they_are_drawn(page, sheet):
+    load(page, "💩", sheet=sheet)
+    assert ("a tick each" in page.locator(".ts-legend").inner_text()) == sheet
 
 
 def test_every_run_of_every_language_can_be_hovered(page, data_dir):

@@ -7,6 +7,8 @@ MOST_ANNOTATIONS = 250_000
 MOST_LANES = 100
 # Browsers take quadratic time to stack marks on one letter.
 LONGEST_GRAPHEME = 1_000
+# Merges are replayed in Python, with an object for each.
+LONGEST_TRACED = 100_000
 
 
 def check_length(length: int, unit: str = "characters") -> None:
@@ -14,4 +16,12 @@ def check_length(length: int, unit: str = "characters") -> None:
         raise ValueError(
             f"The input has {length:,} {unit}, and at most {MOST_CHARACTERS:,} can be aligned at "
             "once. Pass a part of it, or use measure for a whole corpus."
+        )
+
+
+def check_traceable(text: str) -> None:
+    if len(text) > LONGEST_TRACED:
+        raise ValueError(
+            f"The text has {len(text):,} characters, and the merges of at most "
+            f"{LONGEST_TRACED:,} can be traced. Pass the part that you want explained."
         )

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import click
 
+from tokenseam.alignment.limits import MOST_CHARACTERS
 from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.comparison import compare
 from tokenseam.rendering.options import Direction
@@ -14,8 +15,13 @@ from tokenseam.rendering.view import show
 from tokenseam.visualizer import EncodingVisualizer
 
 
+def _as_utf8(argument: str) -> str:
+    """Read as UTF-8 the bytes that an ASCII locale could not."""
+    return argument.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
 @click.command("show")
-@click.argument("text", required=False)
+@click.argument("text", type=_as_utf8, required=False)
 @tokenizers_option
 @click.option("-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file.")
 @click.option("--encoding", default="utf-8", show_default=True, help="Of the file or the input.")
@@ -26,7 +32,7 @@ from tokenseam.visualizer import EncodingVisualizer
     "-a",
     "--annotate",
     "annotations",
-    type=(int, int, str),
+    type=(int, int, _as_utf8),
     multiple=True,
     metavar="START END LABEL",
     help="Label the characters from START up to END.",
@@ -97,8 +103,9 @@ def command(
 
 def _read(file: Path | None, encoding: str, exact: bool) -> str:
     try:
-        content = sys.stdin.buffer.read() if file is None else file.read_bytes()
-        text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="" if exact else None).read()
+        with sys.stdin.buffer if file is None else file.open("rb") as content:
+            stream = io.TextIOWrapper(content, encoding, newline="" if exact else None)
+            text = stream.read(MOST_CHARACTERS + 1)
     except OSError as error:
         raise type(error)(f"Cannot read {file}: {error.strerror}. Check the path.") from None
     except LookupError:
@@ -107,4 +114,9 @@ def _read(file: Path | None, encoding: str, exact: bool) -> str:
         raise ValueError(
             f"{file or 'The input'} is not {encoding} ({error}). Name its encoding with --encoding."
         ) from None
+    if len(text) > MOST_CHARACTERS:
+        raise ValueError(
+            f"{file or 'The input'} has over {MOST_CHARACTERS:,} characters, which is the most "
+            "that can be shown. Give a part of it, or use tokenseam report."
+        )
     return text if exact else text.removeprefix("\ufeff")

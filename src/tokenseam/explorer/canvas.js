@@ -69,7 +69,7 @@ function render({ model, el }) {
     for (const [part, update] of Object.entries(updates)) update(layout[part]);
     showLines(layout.lines);
     showRows(layout.rows, frame.tokens);
-    if (frame.edited !== null) follow(frame.edited);
+    if (frame.edited !== null) follow(placeOf(frame.edited));
     lit.mark(rows, hovered);
     showPick();
     fillInSight();
@@ -105,19 +105,30 @@ function render({ model, el }) {
     board.style.setProperty("--ts-name-width", `min(${longest + 1}ch, 25%)`);
   }
 
+  /** Among repeated characters Python cannot tell where the edit was, but it is not past the caret. */
+  function placeOf(edited) {
+    const box = el.closest(".ts-explorer")?.querySelector("textarea:focus");
+    return Math.min(edited, box ? [...box.value.slice(0, box.selectionStart)].length : edited);
+  }
+
   /** Scroll to the lines and the ids at a position. All are filled first, to lay out only once. */
   function follow(position) {
-    const places = rows.toReversed().flatMap((row) => {
-      const token = Math.min(firstWhere(row.ids.length, (i) => row.ends[i] > position), row.ids.length - 1);
-      const line = row.lines.findLast(({ start }) => start <= position);
-      return [[line.filled, slots.box], [token >= 0 && row.idElement(token), row.strip.box]];
-    });
-    for (const [element, box] of places) reveal(element, box);
+    const start = lines.findLast((line) => line.start <= position)?.start;
+    const own = lines.filter((line) => line.start === start).map((line) => line.filled);
+    const ids = rows.map((row) => row.idNear(position));
+    for (const [i, id] of ids.entries()) reveal(id, rows[i].strip.box);
+    // Lines that wrap grow as they are filled, and can push these out again.
+    for (let round = 0; round < 2; round++) {
+      for (const element of own.toReversed()) reveal(element, slots.box);
+      slots.fillInSight();
+    }
   }
 
   function fillInSight() {
     for (const strip of idSlots) strip.fillInSight();
-    if (slots.fillInSight().some((i) => lines[i].markup === null)) askForTheRest();
+    const isWaiting = slots.fillInSight().some((i) => lines[i].markup === null);
+    slots.box.classList.toggle("ts-waiting", isWaiting);
+    if (isWaiting) askForTheRest();
   }
 
   function askForTheRest() {
@@ -149,6 +160,8 @@ function render({ model, el }) {
   // The widget may be rendered before it is in the page, or while its cell is out of sight.
   const sizes = new ResizeObserver(() => requestAnimationFrame(fillInSight));
   sizes.observe(board);
+  // The user may be about to keep the kernel busy with another cell.
+  document.addEventListener("focusout", askForTheRest);
   board.addEventListener("scroll", fillInSight, true);
   board.addEventListener("pointerover", (event) => {
     const run = event.target.closest(RUN);
@@ -179,6 +192,7 @@ function render({ model, el }) {
   }
   return () => {
     clearTimeout(resting);
+    document.removeEventListener("focusout", askForTheRest);
     sizes.disconnect();
     for (const marker of [lit, picked]) marker.mark(rows, null);
   };

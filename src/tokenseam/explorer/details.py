@@ -69,7 +69,7 @@ def _tokens_of(scene: Scene, pick: Pick) -> range:
 def _explain(scene: Scene, name: str, tokens: range) -> tuple[str, list[str]]:
     try:
         traced = scene.trace(name)
-    except ImportError as error:
+    except (ImportError, ValueError) as error:
         return "", [str(error)]
     if isinstance(traced, str):
         return "", [f"{name} has no merges: its model is {traced}, not BPE."]

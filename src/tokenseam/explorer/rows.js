@@ -61,6 +61,11 @@ class Row {
     return this.strip.filled(Math.floor(token / IDS_IN_CHUNK)).children[token % IDS_IN_CHUNK];
   }
 
+  idNear(position) {
+    const token = firstWhere(this.ids.length - 1, (i) => this.ends[i] > position);
+    return this.ids.length ? this.idElement(token) : null;
+  }
+
   targetOfToken(token) {
     return { row: this.name, start: this.starts[token], end: this.ends[token], token };
   }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from tokenseam.alignment.limits import check_traceable
 from tokenseam.alignment.merges import TracedToken, trace_merges
 from tokenseam.alignment.wording import defused, distinct_names
 from tokenseam.backends.base import Backend
@@ -67,5 +68,7 @@ class Scene:
         if name not in self._traces:
             rules = read_merge_rules(self.backends[name])
             placement = self.pictures[name].placement
+            if not isinstance(rules, str):
+                check_traceable(placement.text)
             self._traces[name] = rules if isinstance(rules, str) else trace_merges(rules, placement)
         return self._traces[name]

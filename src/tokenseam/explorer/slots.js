@@ -14,8 +14,12 @@ class Slots {
   update(count, markupOf) {
     const { box } = this;
     this.#markupOf = markupOf;
-    for (const i of this.#filled.keys()) {
-      if (i >= count || !this.#inSight.includes(i)) this.#write(i, "");
+    // An emptied element keeps its height, or those in sight would move.
+    const unseen = [...this.#filled.keys()].filter((i) => i >= count || !this.#inSight.includes(i));
+    const heights = unseen.map((i) => box.children[i].offsetHeight);
+    for (const [place, i] of unseen.entries()) {
+      this.#write(i, "");
+      if (heights[place]) box.children[i].style.setProperty("--ts-height", `${heights[place]}px`);
     }
     for (let i = box.childElementCount; i < count; i++) box.append(make("div"));
     for (let i = box.childElementCount; i > count; i--) box.lastChild.remove();

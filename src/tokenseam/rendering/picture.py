@@ -158,6 +158,11 @@ class Picture:
         codes = self.placement.codes[: self.end][self.is_invisible]
         return {mark_of(chr(code)) for code in distinct(codes)[0]}
 
+    @property
+    def splits_other_graphemes(self) -> bool:
+        """Whether the marks, which are on graphemes, are not as many as the split characters."""
+        return self.runs.split_graphemes != int(self.placement.is_split.sum())
+
     @cached_property
     def counts(self) -> list[str]:
         """Figures for the whole text, however much of it is drawn."""
@@ -168,8 +173,7 @@ class Picture:
         ]
         if not self.placement.symbols:
             counts.append(count(split, "split character"))
-        # The marks are on graphemes, so say their number where it is not the one above.
-        if self.runs.split_graphemes != split:
+        if self.splits_other_graphemes:
             counts.append(count(self.runs.split_graphemes, "split grapheme"))
         if self.placement.is_template_text is not None:
             counts.append(count(int(self.placement.is_template_token.sum()), "template token"))

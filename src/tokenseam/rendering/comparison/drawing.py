@@ -1,6 +1,7 @@
 """The content of a view that compares tokenizers."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -36,7 +37,8 @@ class ComparisonDrawing:
             disputed = find_disputed_cuts(pictures, seams)
             self.stretches = find_stretches(furthest, np.logical_and.reduce(seams), width)
         labels = short_labels([picture.name for picture in pictures])
-        self.rows = list(map(Row, pictures, labels, disputed))
+        counts_graphemes = any(picture.splits_other_graphemes for picture in pictures)
+        self.rows = list(map(Row, pictures, labels, disputed, repeat(counts_graphemes)))
 
     @property
     def title(self) -> str:

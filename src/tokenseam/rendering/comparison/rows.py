@@ -10,7 +10,7 @@ from tokenseam.backends.base import Ints
 from tokenseam.corpus.counting import TokenTally
 from tokenseam.rendering.picture import Picture
 
-DISPUTED = "cut that not all make"
+DISPUTED = "cut that some rows lack"
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,13 @@ class Row:
         picture: Its tokens.
         label: Its name, as short as it can be beside the others.
         disputed_cuts: The positions of its drawn cuts that another tokenizer does not make.
+        counts_graphemes: Whether to give the split graphemes beside the split characters.
     """
 
     picture: Picture
     label: str
     disputed_cuts: Ints
+    counts_graphemes: bool
 
     @cached_property
     def figures(self) -> dict[str, str]:
@@ -40,8 +42,11 @@ class Row:
             "tokens": f"{tokens:,}",
             f"{units} per token": f"{len(placement.text) / tokens:.2f}" if tokens else "–",
             f"split {units}": f"{tally.split_characters:,}",
+            "split graphemes": f"{self.picture.runs.split_graphemes:,}",
             f"unknown {units}": f"{tally.unknown_characters:,}",
         }
+        if not self.counts_graphemes:
+            del figures["split graphemes"]
         if placement.symbols:
             del figures[f"split {units}"]  # An integer has no parts.
         return figures

@@ -33,7 +33,7 @@ def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
     columns = edges_of(np.diff(edges_of(widths)[edges]).clip(1, _WIDEST_GRAPHEME))
     if symbols := picture.placement.symbols:
         columns = edges_of(lengths_of(symbols.names[: picture.end]) + 1)[edges]
-    if columns[-1] <= width and not picture.placement.pair_start:
+    if not picture.end or (columns[-1] <= width and not picture.placement.pair_start):
         return [0, picture.end]
 
     merits = _merits(picture, is_agreed)[edges]

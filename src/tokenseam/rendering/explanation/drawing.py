@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise, zip_longest
 
-from tokenseam.alignment.aligner import align_text
+from tokenseam.alignment.aligner import align_text, check_text
+from tokenseam.alignment.limits import check_traceable
 from tokenseam.alignment.merges import TracedToken, require_merge_rules, trace_merges
 from tokenseam.alignment.notes import write_notes
 from tokenseam.alignment.wording import count, defused, quoted
@@ -32,6 +33,8 @@ def explain(
     # A tokenizer with no name of its own is called after its kind of model.
     subject = "This" if name == read_merge_rules(backend) else defused(name)
     rules = require_merge_rules(backend, subject)
+    check_text(text)
+    check_traceable(text)
     placement = align_text(
         backend, text, add_special_tokens=False, split_special_tokens=split_special_tokens
     )

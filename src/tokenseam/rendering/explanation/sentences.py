@@ -50,11 +50,11 @@ def reason_for_cut(before: TracedToken, token: TracedToken) -> str:
         return "An added token is cut out before any merge."
     if token.opens_word:
         return "The text is cut into words here before any merge."
-    reason = f"No merge joins {name_of(before.tree)} + {name_of(token.tree)}."
+    reason = f"No merge joins “{name_of(before.tree)} + {name_of(token.tree)}”."
     if token.rivalry is None:
         return reason
     loser, winner = token.rivalry
     return (
-        f"{reason} {pair_of(loser)} (rank {loser.rank}) would have crossed the cut, but "
-        f"{pair_of(winner)} (rank {winner.rank}) came first."
+        f"{reason} “{pair_of(loser)}” (rank {loser.rank}) would have crossed the cut, but "
+        f"“{pair_of(winner)}” (rank {winner.rank}) came first."
     )

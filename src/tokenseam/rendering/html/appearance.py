@@ -37,7 +37,8 @@ def run_appearance(look: Look, tokens: int, palette: Palette) -> Appearance:
     if Look.SPLIT in look:
         classes.append(f"ts-{tokens}" if tokens <= MOST_TICKS else "ts-many")
         style["background-color"] = tint(palette.split, 0.4 if Look.ODD in look else 0.18)
-        fallback = f"border-bottom:3px dotted {palette.split}"
+        line = "dotted" if tokens <= MOST_TICKS else "solid"
+        fallback = f"border-bottom:3px {line} {palette.split}"
     if Look.GOES_ON in look:
         classes.append("ts-on")
         fallback = f"border-bottom:1px solid {palette.split}"
@@ -79,4 +80,5 @@ def mark_appearance(mark: Mark) -> Appearance:
         return Appearance("ts-zero-width", "margin:0 1px;padding:0 2px;border:1px dotted #888")
     if mark == "space":
         return Appearance("ts-space", "border-bottom:2px solid #888")
-    return Appearance(f"ts-{mark}", fallback="padding:0 3px;border-bottom:2px solid #888")
+    hook = ";border-right:2px solid #888" * (mark == "newline")
+    return Appearance(f"ts-{mark}", fallback=f"padding:0 3px;border-bottom:2px solid #888{hook}")

@@ -20,7 +20,7 @@ from tokenseam.rendering.invisibles import Mark
 from tokenseam.rendering.picture import Look, Picture
 
 _LOOKS = {
-    Look.SPLIT: "in several tokens, a tick each",
+    Look.SPLIT: "in several tokens",
     Look.GOES_ON: "token goes on into a split character",
     Look.SPECIAL: "special token in the text",
     Look.UNKNOWN: "unknown token",
@@ -49,6 +49,8 @@ def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[
             classes, style, fallback = with_heat(
                 Appearance(classes, style, fallback), ["#0000"], False
             )
+        elif look is Look.TOKEN:
+            fallback = f"background-color:{palette.even}"
         attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)
         return Markup(f"<span {attributes}>&nbsp;a&nbsp;</span>")
 
@@ -64,6 +66,10 @@ def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[
         yield sample(Look.TOKEN) + sample(Look.ODD), "tokens"
     for look, meaning in _LOOKS.items():
         if uses(look):
+            if look is Look.SPLIT:
+                # Without the style sheet there is a dotted line, whose dots count nothing.
+                ticks = styler.attributes("ts-with-sheet", fallback="display:none")
+                meaning = Markup(f"{meaning}<span {ticks}>, a tick each</span>")
             yield sample(look | Look.TOKEN if look is Look.TEMPLATE else look, 2), meaning
         if look is Look.SPLIT and any(map(_has_solid_bar, pictures)):
             yield sample(look, MOST_TICKS + 1), f"in more than {MOST_TICKS}"

@@ -10,8 +10,8 @@ class Styler:
     turns each distinct style into a class, since no rule of the user's could beat an inline one.
 
     Attributes:
-        is_scripted: Whether a script shows the markup. A run then needs no inner element until it
-            is hovered.
+        is_scripted: Whether a script shows the markup. It then decides what is laid out, and gives
+            a run its inner element when that is hovered.
     """
 
     def __init__(self, *, is_inline: bool, is_scripted: bool = False) -> None:

@@ -70,7 +70,7 @@ def write_blocks(
     segment_at = dict(zip(stops, np.searchsorted(segments.edges, stops).tolist(), strict=True))
     upcoming = iter(stops[1:])
     writer = BarWriter(picture, styler)
-    is_lazy = is_long(picture)
+    is_lazy = is_long(picture) and not styler.is_scripted
     block_tag = cache(lambda direction, lanes: _block_tag(direction, lanes, is_lazy, styler))
     active = [bar for bar in picture.bars if bar.start < start]
     for block in blocks:

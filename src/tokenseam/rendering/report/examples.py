@@ -40,4 +40,4 @@ def examples_of(row: Row, drawings: Drawings) -> Iterator[tuple[str, list[Shown]
 
 def _caption(example: Example) -> str:
     times = "once" if example.occurrences == 1 else count(example.occurrences, "time")
-    return f"{count(example.extra_tokens, 'extra token')}, seen {times}"
+    return f"{example.extra_tokens:,} extra, seen {times}"

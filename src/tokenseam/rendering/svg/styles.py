@@ -36,7 +36,8 @@ class Style:
                 self._values |= {f"border-{side}": value for side in _SIDES}
             else:
                 self._values[name] = value
-        self.display = self["display"] or _DISPLAYS.get(tag, "inline")
+        # A view hides inline only what its style sheet shows again, and a picture has the sheet.
+        self.display = self["display"].replace("none", "") or _DISPLAYS.get(tag, "inline")
         top, right, bottom, left = (
             sum(self.pixels(f"{part}-{side}") for part in ("margin", "border", "padding"))
             for side in _SIDES
