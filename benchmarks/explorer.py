@@ -70,7 +70,7 @@ def time_keys(page: Page, before: str, after: str) -> list[float]:
         times.append(page.evaluate("painted"))
         page.wait_for_timeout(100)
     assert box.input_value() == before + KEYS + after
-    assert "fox" in page.locator(".ts-rows").first.text_content()
+    assert "fox" in page.locator(".ts-board .ts-rows").text_content()
     return times
 
 

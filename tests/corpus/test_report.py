@@ -126,8 +126,8 @@ def test_sums_that_cannot_be_compared_are_not_given(report):
 
 def test_captions():
     page = dom.parse(measure("gpt2", {"c": ["a 💩", *["a tokenizer"] * 2]})._repr_html_()).text
-    assert "2 extra tokens, seen once" in page
-    assert "2 extra tokens, seen 2 times" in page
+    assert "2 extra, seen once" in page
+    assert "2 extra, seen 2 times" in page
 
 
 def test_the_table(report):

@@ -109,7 +109,7 @@ def test_each_line_takes_its_own_direction_despite_chips_and_labels(page):
 def test_a_forced_direction(page):
     load(page, "GPT-2 הוא מודל שפה.", direction="rtl")
     runs = boxes(page, RUNS)
-    assert runs[0]["left"] > 800
+    assert runs[0]["right"] == pytest.approx(boxes(page, ".tokenized-text")[0]["right"], abs=30)
     assert runs[-1]["left"] == min(box["left"] for box in runs)
 
 
