@@ -16,7 +16,7 @@ from jupyterlab import running_lab  # noqa: E402
 
 TEXT = (
     "Zoë moved to the Bank of New York Mellon for $5 💩\n"
-    "Flag 🇯🇵, astronaut 👩🏽‍🚀, 東京は晴れ, किताब, ខ្មែរ\n"
+    "東京は晴れ, flag 🇯🇵, astronaut 👩🏽‍🚀, किताब, ខ្មែរ\n"
     "שָׁלוֹם עולם, السلام عليكم"
 )
 ANNOTATIONS = [(0, 3, "PERSON"), (17, 40, "ORG"), (25, 33, "LOC")]
@@ -46,7 +46,7 @@ def draw_view(browser: Browser) -> None:
         for name, model in {"GPT-2": "gpt2", "XLM-R": "xlm-roberta-base"}.items()
     )
     page = open_panels(browser, 1280, (LIGHT, [gpt2]), (DARK, [xlmr]))
-    page.locator(".multi-token", has_text="東").first.hover()
+    page.locator(".multi-token", has_text="京").first.hover()
     save(page, "view.png")
 
 

@@ -1,5 +1,6 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Unpack, cast
 
@@ -263,7 +264,8 @@ class EncodingVisualizer:
     def _backend(self) -> Backend:
         """The adapter, made anew if the user has edited or replaced the tokenizer since."""
         tokenizer, backend = self._loaded
-        if tokenizer is not self.tokenizer or not backend.is_current():
+        is_users_own = not isinstance(tokenizer, str | os.PathLike)
+        if tokenizer is not self.tokenizer or (is_users_own and not backend.is_current()):
             backend = load_backend(self.tokenizer)
             self._loaded = (self.tokenizer, backend)
         return backend

@@ -187,6 +187,32 @@ def test_wrapped_lines_stay_in_place_when_the_rest_arrives(notebook):
     page.set_viewport_size({"width": 1300, "height": 1500})
 
 
+def test_after_many_edits_the_elements_are_those_of_a_fresh_drawing(notebook):
+    page, box = notebook, notebook.locator(".ts-explorer textarea")
+    text = "Otters 💩 swim\tשלום, naïvely"
+    drawn = page.locator(".ts-board .tokenseam")
+    enter(page, "an otter 日本 swims")
+    run(page, 0, "an").hover()
+    page.mouse.move(0, 0)
+    for end in range(1, len(text) + 1):
+        enter(page, text[:end])
+    patched = drawn.evaluate_handle("element => element.cloneNode(true)")
+    for label in ("gpt2", "hebrew-bpe", "bert-base-uncased"):
+        page.get_by_label(label).uncheck()
+    expect(page.locator(".ts-board .ts-row")).to_have_count(0)
+    for label in ("gpt2", "hebrew-bpe", "bert-base-uncased"):
+        page.get_by_label(label).check()
+    expect(line(page, 2)).to_contain_text(box.input_value())
+    parts = "e => [...e.querySelectorAll('.ts-figures, .ts-row > *, .ts-legend, .ts-note')]"
+    assert drawn.evaluate(
+        f"""(fresh, patched) => {{
+          const [a, b] = [fresh, patched].map({parts});
+          return a.length > 6 && a.length === b.length && a.every((e, i) => e.isEqualNode(b[i]));
+        }}""",
+        patched,
+    )
+
+
 def test_a_line_that_is_kept_through_an_edit_still_names_the_right_tokens(notebook):
     page = notebook
     page.locator(".ts-explorer textarea").fill("cat\nsleeps here\n" + "on and on " * 9)

@@ -26,14 +26,6 @@ function detailElements({ heading, tables, merges, tokens, remarks }) {
   ];
 }
 
-/** A function that sets an element's markup, and leaves it alone if that is the same as before. */
-function updater(element, property = "innerHTML") {
-  let present;
-  return (markup) => {
-    if (markup !== present) element[property] = present = markup;
-  };
-}
-
 function render({ model, el }) {
   const [errors, drawing, above, below] = [make("div"), make("div"), make("div"), make("div")];
   const [strips, details] = [make("div", "ts-strips"), make("div", "ts-details")];
@@ -54,7 +46,6 @@ function render({ model, el }) {
   el.append(hideStill, host);
 
   const [lit, picked] = [new Marker("ts-lit"), new Marker("ts-picked")];
-  const updates = { above: updater(above), below: updater(below), rules: updater(rules, "textContent") };
   const idSlots = [];
   let [rows, lines] = [[], []];
   let number, resting, hovered, hasAsked;
@@ -66,7 +57,9 @@ function render({ model, el }) {
     if (!frame) return;
     if (frame.number !== number) [number, hovered, hasAsked] = [frame.number, null, false];
     const layout = JSON.parse(new TextDecoder().decode(frame.layout));
-    for (const [part, update] of Object.entries(updates)) update(layout[part]);
+    if (rules.textContent !== layout.rules) rules.textContent = layout.rules;
+    patch(above, layout.above);
+    patch(below, layout.below);
     showLines(layout.lines);
     showRows(layout.rows, frame.tokens);
     if (frame.edited !== null) follow(placeOf(frame.edited));

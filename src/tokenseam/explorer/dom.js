@@ -7,6 +7,39 @@ function make(tag, className, ...children) {
   return element;
 }
 
+/** Give an element other markup. What stays is not styled again, and its text not shaped again. */
+function patch(element, markup) {
+  const template = document.createElement("template");
+  template.innerHTML = markup;
+  patchChildren(element, template.content);
+}
+
+function patchChildren(parent, model) {
+  let own = parent.firstChild;
+  for (let wanted = model.firstChild, next; wanted; wanted = next) {
+    next = wanted.nextSibling;
+    if (own?.nodeName !== wanted.nodeName) {
+      parent.insertBefore(wanted, own);
+      continue;
+    }
+    if (own.nodeType === Node.TEXT_NODE) {
+      if (own.data !== wanted.data) own.data = wanted.data;
+    } else if (!own.isEqualNode(wanted)) {
+      for (const name of new Set([...own.getAttributeNames(), ...wanted.getAttributeNames()])) {
+        const value = wanted.getAttribute(name);
+        if (value === null) own.removeAttribute(name);
+        else if (value !== own.getAttribute(name)) own.setAttribute(name, value);
+      }
+      patchChildren(own, wanted);
+    }
+    own = own.nextSibling;
+  }
+  for (let next; own; own = next) {
+    next = own.nextSibling;
+    own.remove();
+  }
+}
+
 /** A range over the code points `start` to `end - 1` of an element's text. */
 function rangeIn(element, start, end) {
   const characters = [...element.textContent];

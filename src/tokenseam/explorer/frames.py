@@ -9,7 +9,7 @@ import numpy as np
 
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.comparison.drawing import ComparisonDrawing
-from tokenseam.rendering.comparison.html import write_lines, write_surroundings
+from tokenseam.rendering.comparison.html import GAP, write_lines, write_surroundings
 from tokenseam.rendering.comparison.rows import Row
 from tokenseam.rendering.html.bars import LINE_HEIGHT
 from tokenseam.rendering.html.document import open_root
@@ -61,7 +61,7 @@ class FrameWriter:
 
 def _in_sight(edges: list[int], position: int, rows: int) -> range:
     """Return where the stretches start that can be in the box together with a position."""
-    reach = ceil(BOX_HEIGHT / (rows * LINE_HEIGHT)) - 1
+    reach = ceil((BOX_HEIGHT - rows * LINE_HEIGHT) / (rows * LINE_HEIGHT + GAP))
     own = bisect_right(edges, position, hi=len(edges) - 1) - 1
     stop = own + reach + 1
     return range(

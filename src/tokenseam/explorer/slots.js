@@ -45,7 +45,7 @@ class Slots {
   }
 
   #write(i, markup) {
-    if (markup !== (this.#filled.get(i) ?? "")) this.box.children[i].innerHTML = markup;
+    if (markup !== (this.#filled.get(i) ?? "")) patch(this.box.children[i], markup);
     if (markup) this.#filled.set(i, markup);
     else this.#filled.delete(i);
   }

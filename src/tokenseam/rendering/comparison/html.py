@@ -14,6 +14,8 @@ from tokenseam.rendering.html.legend import legend_items
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.text import chip_widths, write_blocks
 
+# In pixels, above each stretch.
+GAP = 16
 # An empty element with a shadow takes no room, so it neither unjoins letters nor shifts a row.
 # The shadow is short and raised, to keep clear of the letters.
 _PIN = "font-size:5px;line-height:0;box-shadow:0 -{}px 0 1px #d6249f"
@@ -72,8 +74,8 @@ def write_lines(
 
     @cache
     def around(number: int, is_set_off: bool) -> tuple[str, str]:
-        label = rows[number].label
-        return render_around("comparison-line.html", styler, label=label, is_set_off=is_set_off)
+        label, gap = rows[number].label, GAP * is_set_off
+        return render_around("comparison-line.html", styler, label=label, gap=gap)
 
     lines = {}
     for stretch, blocks_of_row in enumerate(blocks):
