@@ -15,6 +15,7 @@ import shutil
 import statistics
 import sys
 import tempfile
+import time
 from importlib.resources import files
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from jupyterlab import Lab, running_lab
 
 CHARACTERS = 2_000
 KEYS = "The quick brown fox "
+SECONDS_BETWEEN_KEYS = 0.2
 TARGET_MS = 100
 
 STOPWATCH = """board => {
@@ -66,9 +68,11 @@ def time_keys(page: Page, before: str, after: str) -> list[float]:
     times = []
     for key in KEYS:
         page.evaluate("nextPaint()")
-        page.keyboard.type(key)
+        page.keyboard.down(key)
+        # Playwright stays idle meanwhile, or it would take a core from the browser or the kernel.
+        time.sleep(SECONDS_BETWEEN_KEYS)
+        page.keyboard.up(key)
         times.append(page.evaluate("painted"))
-        page.wait_for_timeout(100)
     assert box.input_value() == before + KEYS + after
     assert "fox" in page.locator(".ts-board .ts-rows").text_content()
     return times

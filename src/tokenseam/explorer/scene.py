@@ -1,6 +1,7 @@
 """Draw a text under the tokenizers that work, and keep the errors of those that do not."""
 
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from tokenseam.alignment.limits import check_traceable
 from tokenseam.alignment.merges import TracedToken, trace_merges
@@ -50,11 +51,16 @@ class Scene:
         self.backends: dict[str, Backend] = {}
         self.errors: list[str] = []
         self._traces: dict[str, list[TracedToken] | str] = {}
+        options = {"add_special_tokens": add_special_tokens, "table": False}
+        # Encoding is a third of the work, and the libraries let other threads run meanwhile.
+        with ThreadPoolExecutor() as pool:
+            jobs = {
+                name: pool.submit(visualizer._picture, name, text, **options)
+                for name, visualizer in visualizers.items()
+            }
         for name, visualizer in visualizers.items():
             try:
-                self.pictures[name] = visualizer._picture(
-                    name, text, add_special_tokens=add_special_tokens, table=False
-                )
+                self.pictures[name] = jobs[name].result()
             except Exception as error:  # A tokenizer may run the user's own code.
                 self.errors.append(f"{name}: {error}")
                 continue

@@ -35,7 +35,7 @@ class Palette:
     unknown: str = "#e5486d"
     special: str = "#9070f0"
     dropped: str = "#e5486d"
-    labels: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def label(self, label: str) -> str:
         """Return a colour that depends on the label alone."""

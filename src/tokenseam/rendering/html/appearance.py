@@ -1,5 +1,6 @@
 """The classes and essential styles of runs, chips and marks. `view.css` adds the finish."""
 
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tokenseam.rendering.colors import Palette, tint
@@ -19,6 +20,7 @@ class Appearance(NamedTuple):
     fallback: str = ""
 
 
+@cache
 def contract_classes(look: Look) -> str:
     """Return the public classes of a run. The legend's samples leave them out."""
     shade = "odd-token" if Look.ODD in look else "even-token"
@@ -31,6 +33,7 @@ def contract_classes(look: Look) -> str:
     return " ".join([shade if Look.TOKEN in look else "non-token", *classes])
 
 
+@lru_cache(maxsize=1024)
 def run_appearance(look: Look, tokens: int, palette: Palette) -> Appearance:
     classes, fallback = [], ""
     style = {"background-color": palette.odd} if Look.ODD in look else {}
