@@ -109,7 +109,9 @@ def test_each_line_takes_its_own_direction_despite_chips_and_labels(page):
 def test_a_forced_direction(page):
     load(page, "GPT-2 הוא מודל שפה.", direction="rtl")
     runs = boxes(page, RUNS)
-    assert runs[0]["right"] == pytest.approx(boxes(page, ".tokenized-text")[0]["right"], abs=30)
+    [text], [header] = boxes(page, ".tokenized-text"), boxes(page, ".ts-header > span")
+    assert max(box["right"] for box in runs) == pytest.approx(text["right"], abs=1)
+    assert runs[-1]["left"] < header["right"]
     assert runs[-1]["left"] == min(box["left"] for box in runs)
 
 
