@@ -61,7 +61,7 @@ def compare(
     text, annotations = _reusable(text), _reusable(annotations)
     pictures = [
         visualizer._picture(
-            name, text, annotations, scores=scores.get(name), table=table, **options
+            name, text, annotations=annotations, scores=scores.get(name), table=table, **options
         )
         for name, visualizer in zip(names, visualizers, strict=True)
     ]

@@ -251,9 +251,9 @@ class EncodingVisualizer:
         )
         return View(SingleDrawing(picture))
 
-    def _picture(self, name: str, text: Input, /, *annotations: Any, **options: Any) -> Picture:
+    def _picture(self, name: str, text: Input, /, **options: Any) -> Picture:
         """Return what `render` would draw, for a row of a comparison."""
-        picture = cast(SingleDrawing, self.render(text, *annotations, **options)._drawing).picture
+        picture = cast(SingleDrawing, self.render(text, **options)._drawing).picture
         picture.name = defused(name)
         return picture
 

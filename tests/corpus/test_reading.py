@@ -142,7 +142,9 @@ def test_damage_is_reported_with_its_place(tmp_path, name, content, message):
         read(written(tmp_path / name, content))
 
 
-@pytest.mark.parametrize("content", [b"plain text", gzip.compress(b"some text\n" * 99)[:-9]])
+@pytest.mark.parametrize(
+    "content", [b"plain text", gzip.compress(b"some text\n" * 99, mtime=0)[:-9]]
+)
 def test_a_broken_gzip_file(tmp_path, content):
     (tmp_path / "a.gz").write_bytes(content)
     with pytest.raises(ValueError, match=r"a\.gz, line \d+: this is not a whole gzip file"):

@@ -19,7 +19,7 @@ class Canvas(anywidget.AnyWidget):
     """Shows a frame, links its rows under the pointer, and reports what is picked.
 
     It sends a message to ask for what was put off while keys were coming: once they have stopped
-    for a moment, or as soon as it needs a line that the frame left out.
+    for a moment, when the focus moves, or as soon as it needs a line that the frame left out.
 
     Attributes:
         frame: `FrameWriter.write()`, with its `number` and the position last `edited`.

@@ -24,11 +24,11 @@ def load_visualizers(
     names, visualizers, errors = [], [], []
     for name, tokenizer in name_tokenizers(tokenizers):
         try:
-            visualizer = EncodingVisualizer(tokenizer)
+            visualizer = EncodingVisualizer(tokenizer, name=name)
         except (ImportError, OSError, TypeError, ValueError) as error:
             errors.append(str(error) if name is None else f"{name}: {error}")
         else:
-            names.append(defused(visualizer._backend.name if name is None else str(name)))
+            names.append(defused(visualizer._name_of(visualizer._backend)))
             visualizers.append(visualizer)
     return dict(zip(distinct_names(names), visualizers, strict=True)), errors
 
@@ -50,7 +50,7 @@ class Scene:
         self.pictures: dict[str, Picture] = {}
         self.backends: dict[str, Backend] = {}
         self.errors: list[str] = []
-        self._traces: dict[str, list[TracedToken] | str] = {}
+        self._traces: dict[str, list[TracedToken]] = {}
         options = {"add_special_tokens": add_special_tokens, "table": False}
         # Encoding is a third of the work, and the libraries let other threads run meanwhile.
         with ThreadPoolExecutor() as pool:
@@ -73,8 +73,9 @@ class Scene:
         """Return a row's tokens with their merges, or the kind of its model if that has none."""
         if name not in self._traces:
             rules = read_merge_rules(self.backends[name])
+            if isinstance(rules, str):
+                return rules
             placement = self.pictures[name].placement
-            if not isinstance(rules, str):
-                check_traceable(placement.text)
-            self._traces[name] = rules if isinstance(rules, str) else trace_merges(rules, placement)
+            check_traceable(placement.text)
+            self._traces[name] = trace_merges(rules, placement)
         return self._traces[name]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tokenseam.alignment.wording import kept_in_order
 from tokenseam.corpus.rows import Row
-from tokenseam.rendering.cells import width_of
+from tokenseam.rendering.cells import padded, width_of
 from tokenseam.rendering.report.columns import (
     columns_of,
     groups_of,
@@ -26,7 +26,7 @@ def write_table(rows: Sequence[Row]) -> str:
 
     width = max((width_of(label) for label, row in lines if row), default=0)
     table = [[" " * width], [" " * width]]
-    table += [[kept_in_order(label) + " " * (width - width_of(label))] for label, _ in lines]
+    table += [[padded(kept_in_order(label), width)] for label, _ in lines]
     for column in columns:
         marks = max((len(column.marks(row)) for row in shown), default=0)
         cells = [word + " " * marks for word in column.heading.rpartition(" ")[::2]]
