@@ -14,7 +14,7 @@ from pathlib import Path
 import wordfreq
 
 from tokenseam import train_bpe
-from tokenseam._files import write_text
+from tokenseam._base.files import write_text
 
 BUNDLED = Path(__file__).parents[1] / "src/tokenseam/backends/bundled/hebrew-bpe/tokenizer.json"
 VOCAB_SIZE = 16_000

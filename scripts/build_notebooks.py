@@ -11,7 +11,7 @@ from jinja2 import Environment
 from nbclient import NotebookClient
 from nbconvert.filters import markdown2html
 
-from tokenseam._files import write_text
+from tokenseam._base.files import write_text
 
 ROOT = Path(__file__).parents[1]
 

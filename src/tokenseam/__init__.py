@@ -10,32 +10,36 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tokenseam._base.findings import Finding as Finding
     from tokenseam.alignment.annotations import Annotation as Annotation
     from tokenseam.alignment.model import Alignment as Alignment
     from tokenseam.alignment.model import Token as Token
-    from tokenseam.comparison import compare as compare
-    from tokenseam.corpus.datasets import tokenize_dataset as tokenize_dataset
+    from tokenseam.comparison.comparison import compare as compare
+    from tokenseam.datasets.writing import tokenize_dataset as tokenize_dataset
     from tokenseam.explorer import explore as explore
-    from tokenseam.measurement import measure as measure
     from tokenseam.rendering.view import View as View
-    from tokenseam.report import Report as Report
+    from tokenseam.report.measuring import measure as measure
+    from tokenseam.report.report import Report as Report
     from tokenseam.training.sequence_bpe import SequenceBPE as SequenceBPE
     from tokenseam.training.text_bpe import train_bpe as train_bpe
     from tokenseam.visualizer import EncodingVisualizer as EncodingVisualizer
+
+__version__ = "0.1.0"
 
 # A name's module is imported on first use, so that nobody waits for parts they do not need.
 _MODULES = {
     "Alignment": "alignment.model",
     "Annotation": "alignment.annotations",
     "EncodingVisualizer": "visualizer",
-    "Report": "report",
+    "Finding": "_base.findings",
+    "Report": "report.report",
     "SequenceBPE": "training.sequence_bpe",
     "Token": "alignment.model",
     "View": "rendering.view",
-    "compare": "comparison",
+    "compare": "comparison.comparison",
     "explore": "explorer",
-    "measure": "measurement",
-    "tokenize_dataset": "corpus.datasets",
+    "measure": "report.measuring",
+    "tokenize_dataset": "datasets.writing",
     "train_bpe": "training.text_bpe",
 }
 __all__ = list(_MODULES)
@@ -48,4 +52,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

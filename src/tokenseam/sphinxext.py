@@ -13,15 +13,16 @@ import codecs
 import re
 import zlib
 from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
-from tokenseam._extras import import_extra
+from tokenseam._base.extras import import_extra
 
 import_extra("sphinx", "sphinx", "The Sphinx extension")
 
 # ruff: noqa: E402
+from importlib.metadata import version
+
 from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
@@ -31,10 +32,10 @@ from sphinx.util.docutils import SphinxDirective
 from sphinx.util.typing import ExtensionMetadata, OptionSpec
 from sphinx.writers.html5 import HTML5Translator
 
-from tokenseam._files import write_text
+from tokenseam._base.files import write_text
 from tokenseam.alignment.annotations import Annotation
-from tokenseam.comparison import compare
-from tokenseam.rendering.html.document import style_sheet
+from tokenseam.comparison.comparison import compare
+from tokenseam.rendering.html.templating import style_sheet
 from tokenseam.rendering.options import Direction
 from tokenseam.rendering.view import View
 from tokenseam.visualizer import EncodingVisualizer

@@ -1,24 +1,17 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
-import os
 from collections.abc import Iterable, Sequence
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
-from tokenseam.alignment.annotations import Converter, read_sets
-from tokenseam.alignment.decoding import align_ids
-from tokenseam.alignment.inputs import Input, Reading, align_input
+from tokenseam.alignment.annotations import Converter
+from tokenseam.alignment.inputs.dispatch import Ids, Input, InputOptions, align_input
+from tokenseam.alignment.inputs.parts import Text
 from tokenseam.alignment.model import Alignment
-from tokenseam.alignment.parts import Text
-from tokenseam.alignment.placement import Placement
-from tokenseam.alignment.wording import defused
-from tokenseam.backends.base import Backend
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.resolving import NamedTokenizer
 from tokenseam.backends.sequence_backend import SymbolNames
-from tokenseam.rendering.drawing import SingleDrawing
-from tokenseam.rendering.options import AppearanceOptions, Direction, Options, make_options
-from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.scores import read_scores
-from tokenseam.rendering.view import View, show
+from tokenseam.rendering.options import AppearanceOptions, Direction
+from tokenseam.rendering.picture import make_picture
+from tokenseam.rendering.view import SingleDrawing, View, show
 
 
 class EncodingVisualizer:
@@ -54,11 +47,18 @@ class EncodingVisualizer:
         *,
         name: str | None = None,
     ) -> None:
-        self.tokenizer = tokenizer
         self.default_to_notebook = default_to_notebook
         self._converter = annotation_converter
-        self._name = name
-        self._loaded = (tokenizer, load_backend(tokenizer))
+        self._tokenizer = NamedTokenizer(tokenizer, name)
+
+    @property
+    def tokenizer(self) -> object:
+        """The tokenizer as it was given. It can be replaced."""
+        return self._tokenizer.source
+
+    @tokenizer.setter
+    def tokenizer(self, tokenizer: object) -> None:
+        self._tokenizer.source = tokenizer
 
     def __call__(
         self,
@@ -120,16 +120,17 @@ class EncodingVisualizer:
             >>> [token.piece for token in alignment.tokens]
             ['[CLS]', 'otter', '##s', 'nap', '.', '[SEP]']
         """
-        reading = Reading(
-            add_special_tokens,
-            split_special_tokens,
-            pair,
-            add_generation_prompt,
-            chat_template,
-            tools,
-            symbol_names,
+        options = InputOptions(
+            add_special_tokens=add_special_tokens,
+            split_special_tokens=split_special_tokens,
+            pair=pair,
+            add_generation_prompt=add_generation_prompt,
+            chat_template=chat_template,
+            tools=tools,
+            symbol_names=symbol_names,
         )
-        return Alignment(align_input(self._backend, text, reading)[0], self._converter)
+        placement, _ = align_input(self._tokenizer.backend(), text, options)
+        return Alignment(placement, self._converter)
 
     def render(
         self,
@@ -178,17 +179,21 @@ class EncodingVisualizer:
             >>> "LOC" in view.to_html()
             True
         """
-        options = make_options(direction, max_tokens, appearance)
-        reading = Reading(
-            add_special_tokens,
-            split_special_tokens,
-            pair,
-            add_generation_prompt,
-            chat_template,
-            tools,
-            symbol_names,
+        return self._view(
+            text,
+            annotations,
+            add_special_tokens=add_special_tokens,
+            split_special_tokens=split_special_tokens,
+            pair=pair,
+            add_generation_prompt=add_generation_prompt,
+            chat_template=chat_template,
+            tools=tools,
+            symbol_names=symbol_names,
+            direction=direction,
+            max_tokens=max_tokens,
+            scores=scores,
+            **appearance,
         )
-        return self._draw(*align_input(self._backend, text, reading), annotations, scores, options)
 
     def render_ids(
         self,
@@ -214,9 +219,15 @@ class EncodingVisualizer:
             >>> print(repr(view).splitlines()[1])
             a│a│ ┆�²
         """
-        options, backend = make_options(direction, max_tokens, appearance), self._backend
-        placement = align_ids(backend, ids, symbol_names)
-        return self._draw(placement, backend, annotations, scores, options)
+        return self._view(
+            Ids(ids),
+            annotations,
+            symbol_names=symbol_names,
+            direction=direction,
+            max_tokens=max_tokens,
+            scores=scores,
+            **appearance,
+        )
 
     def explain(self, text: str, *, split_special_tokens: bool | None = None) -> View:
         """Draw how a BPE builds each token of a short text, merge by merge, with the ranks.
@@ -230,42 +241,14 @@ class EncodingVisualizer:
             >>> "Ġcat" in EncodingVisualizer("gpt2").explain("a cat").to_html()
             True
         """
-        from tokenseam.rendering.explanation import explain  # Few calls need it.
+        from tokenseam.explanation.explanation import explain  # Few calls need it.
 
-        backend = self._backend
-        name = self._name_of(backend)
+        backend = self._tokenizer.backend()
+        name = self._tokenizer.name_for(backend)
         return View(explain(backend, text, name, split_special_tokens=split_special_tokens))
 
-    def _draw(
-        self,
-        placement: Placement,
-        backend: Backend,
-        annotations: Iterable[Any] | None,
-        scores: object,
-        options: Options,
-    ) -> View:
-        checked = read_sets(annotations, placement.text, self._converter)
-        heat = read_scores(scores, placement)
-        picture = Picture(
-            placement, checked, options, self._name_of(backend), backend.library, heat
+    def _view(self, given: Input | Ids, annotations: Iterable[Any] | None, **options: Any) -> View:
+        picture = make_picture(
+            self._tokenizer, given, annotations, converter=self._converter, **options
         )
         return View(SingleDrawing(picture))
-
-    def _picture(self, name: str, text: Input, /, **options: Any) -> Picture:
-        """Return what `render` would draw, for a row of a comparison."""
-        picture = cast(SingleDrawing, self.render(text, **options)._drawing).picture
-        picture.name = defused(name)
-        return picture
-
-    def _name_of(self, backend: Backend) -> str:
-        return backend.name if self._name is None else str(self._name)
-
-    @property
-    def _backend(self) -> Backend:
-        """The adapter, made anew if the user has edited or replaced the tokenizer since."""
-        tokenizer, backend = self._loaded
-        is_users_own = not isinstance(tokenizer, str | os.PathLike)
-        if tokenizer is not self.tokenizer or (is_users_own and not backend.is_current()):
-            backend = load_backend(self.tokenizer)
-            self._loaded = (self.tokenizer, backend)
-        return backend

@@ -12,8 +12,9 @@ from tokenizers import Tokenizer
 
 from tokenseam import Report, measure, tokenize_dataset
 from tokenseam.backends.adapting import adapt
-from tokenseam.backends.shipping import Parcel
-from tokenseam.corpus import datasets, sharding
+from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.corpus import sharding
+from tokenseam.datasets import writing
 
 # A task that kills its worker the first time, written so that any process can unpickle it.
 DIE_ONCE = """
@@ -87,7 +88,7 @@ def test_results_equal_the_serial_run(work, executor, folder, lines):
 
 def test_a_large_gzipped_file_is_sent_in_batches(executor, folder, lines, monkeypatch):
     monkeypatch.chdir(folder.parent)
-    monkeypatch.setattr(datasets, "_LARGEST_SHARD", 100)
+    monkeypatch.setattr(writing, "_LARGEST_SHARD", 100)
     assert tokenized(folder, executor) == tokenized(lines)
 
 
@@ -125,7 +126,7 @@ def test_the_commands_take_a_scheduler(run, client, folder, tmp_path):
 
 
 def shipped(tokenizer):
-    return pickle.loads(pickle.dumps(Parcel(adapt(tokenizer)))).content
+    return pickle.loads(pickle.dumps(WorkerTokenizer(adapt(tokenizer)))).content
 
 
 @pytest.mark.parametrize("family", ["minilm", "auto-xlmr", "byt5", "tiktoken", "sp-mistral"])

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from tokenseam.alignment.arrays import lengths_of, pick
+from tokenseam._base.arrays import lengths_of, pick
+from tokenseam._base.checks import check_text
 from tokenseam.alignment.matching import Coverage, match
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement, TokenTable
@@ -44,22 +45,6 @@ def place(backend: Backend, text: str, encoded: Encoded) -> Placement:
     return place_exactly(backend, text, encoded) or place_through_normalizer(backend, text, encoded)
 
 
-def check_text(text: object, what: str = "The text") -> None:
-    """Refuse what no tokenizer can encode; the libraries' own errors for it mislead."""
-    if not isinstance(text, str):
-        remedy = (
-            "Decode it first." if isinstance(text, bytes) else "Pass a string or a list of words."
-        )
-        raise TypeError(f"{what} must be a str, not {type(text).__name__}. {remedy}")
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise ValueError(
-            f"{what} has a lone surrogate, U+{ord(text[error.start]):04X}, at position "
-            f"{error.start}. Remove it, or decode the text again with the right encoding."
-        ) from None
-
-
 def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | None:
     """Place the tokens by their lengths, if their bytes rejoin to the text."""
     if encoded.unknown_text:
@@ -69,7 +54,7 @@ def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | 
     if spelling.text != text:
         return None
     coverage = Coverage(spelling.first, spelling.stop)
-    return Placement(text, tokens, encoded.from_template, coverage, limit=backend.limit)
+    return Placement(text, tokens, encoded.from_template, coverage)
 
 
 def place_through_normalizer(backend: Backend, text: str, encoded: Encoded) -> Placement:
@@ -87,9 +72,7 @@ def place_through_normalizer(backend: Backend, text: str, encoded: Encoded) -> P
         second = _match(text, tokens, encoded, Normalizer(backend, spells_all=True), typed)
         if _count_unaligned(second[1]) < _count_unaligned(coverage):
             trace, coverage = second
-    return Placement(
-        text, tokens, encoded.from_template, coverage, trace, backend.keeps_spaces, backend.limit
-    )
+    return Placement(text, tokens, encoded.from_template, coverage, trace)
 
 
 def _count_unaligned(coverage: Coverage) -> int:

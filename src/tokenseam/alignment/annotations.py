@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from tokenseam._base.wording import quoted
 from tokenseam.alignment.limits import MOST_ANNOTATIONS
-from tokenseam.alignment.wording import quoted
 
 Converter = Callable[[Any], Any]
 

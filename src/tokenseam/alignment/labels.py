@@ -2,16 +2,15 @@
 
 import warnings
 from collections.abc import Sequence
-from itertools import chain
+from itertools import pairwise
 
 import numpy as np
 import regex
 
+from tokenseam._base.arrays import Flags, Ints, as_ints, is_space
+from tokenseam._base.wording import listing
 from tokenseam.alignment.annotations import Annotation, describe
-from tokenseam.alignment.arrays import is_space
 from tokenseam.alignment.placement import Placement
-from tokenseam.alignment.wording import listing
-from tokenseam.backends.base import Flags, Ints, as_ints
 
 # Letters and digits run together, except in scripts whose every character can be a word.
 _WORD = regex.compile(r"(?V1)[[\w\p{Cf}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
@@ -23,11 +22,11 @@ def find_cut_tokens(
     """Find the tokens that have text on both sides of an annotation's edge, whitespace aside."""
     if not annotations:
         return {}
-    solid = np.flatnonzero(_is_solid(placement) & ~placement.is_unaligned)
+    content = np.flatnonzero(_is_content(placement) & ~placement.is_unaligned)
     edges = as_ints([edge for one in annotations for edge in (one.start, one.end)])
-    following = np.searchsorted(solid, edges)
-    before = np.append(0, placement.coverage.stop[solid])[following] - 1
-    after = np.append(placement.coverage.first[solid], len(placement.tokens))[following]
+    following = np.searchsorted(content, edges)
+    before = np.append(0, placement.coverage.stop[content])[following] - 1
+    after = np.append(placement.coverage.first[content], len(placement.tokens))[following]
     cut: dict[Annotation, list[int]] = {}
     for edge in np.flatnonzero(after <= before).tolist():
         annotation, token = annotations[edge // 2], int(after[edge])
@@ -42,22 +41,25 @@ def token_labels(
     chosen = _without_overlaps(
         [one for one in annotations if one.start < one.end and one.label != "O"], outermost
     )
-    solid = np.flatnonzero(_is_solid(placement))
-    first = np.append(placement.coverage.first[solid], len(placement.tokens))
-    stop = np.append(0, placement.coverage.stop[solid])
+    content = np.flatnonzero(_is_content(placement))
+    first = np.append(placement.coverage.first[content], len(placement.tokens))
+    stop = np.append(0, placement.coverage.stop[content])
 
     def tokens_between(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-        return first[np.searchsorted(solid, starts)], stop[np.searchsorted(solid, ends)]
+        return first[np.searchsorted(content, starts)], stop[np.searchsorted(content, ends)]
 
     starts, ends = as_ints([one.start for one in chosen]), as_ints([one.end for one in chosen])
-    has_text = np.searchsorted(solid, ends) > np.searchsorted(solid, starts)
+    has_text = np.searchsorted(content, ends) > np.searchsorted(content, starts)
     is_special = placement.tokens.is_kind("special").tolist()
     labels: list[str | None] = ["O"] * len(placement.tokens)
     is_kept = np.full(len(labels), not first_token_only)
-    given_words: dict[int, int] = {}
-    if placement.word_starts is not None and placement.word_tokens is not None:
-        words = zip(placement.word_starts.tolist(), placement.word_tokens.tolist(), strict=True)
-        given_words = {start: token for start, token in words if token >= 0}
+    word_lists = [segment.words for segment in placement.segments if segment.words is not None]
+    given_words = {
+        start: token
+        for words in word_lists
+        for start, token in zip(words.starts.tolist(), words.first_tokens.tolist(), strict=True)
+        if token >= 0
+    }
     taken, unlabelled = 0, []
     for one, head, tail, is_seen in zip(
         chosen, *tokens_between(starts, ends), has_text, strict=True
@@ -84,12 +86,8 @@ def token_labels(
         )
     if first_token_only:
         heads = as_ints(list(given_words.values()))
-        if placement.word_starts is None:
-            cut = placement.pair_start or 0
-            found = chain(
-                _WORD.finditer(placement.text, 0, cut), _WORD.finditer(placement.text, cut)
-            )
-            word_starts = as_ints([word.start() for word in found])
+        if not word_lists:
+            word_starts = _find_word_starts(placement)
             heads = tokens_between(word_starts, word_starts)[0]
         is_kept[heads[heads < len(labels)]] = True
     return [
@@ -98,7 +96,13 @@ def token_labels(
     ]
 
 
-def _is_solid(placement: Placement) -> Flags:
+def _find_word_starts(placement: Placement) -> Ints:
+    text = placement.text
+    segments = pairwise([0, *placement.segment_breaks, len(text)])
+    return as_ints([word.start() for span in segments for word in _WORD.finditer(text, *span)])
+
+
+def _is_content(placement: Placement) -> Flags:
     """Mark the characters that are in a token and are not whitespace."""
     return (placement.coverage.stop > 0) & ~is_space(placement.codes)
 

@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam.alignment.arrays import CharacterTest, Codes, code_points, edges_of, text_of
+from tokenseam._base.arrays import CharacterTest, Codes, Ints, code_points, edges_of, text_of
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.recovery import Recovery, unique_positions
 from tokenseam.alignment.spelling import Spelling
-from tokenseam.backends.base import Ints
 
 _SPACE_MARKER = "▁"
 _is_space = CharacterTest(lambda char: char.isspace() or char == _SPACE_MARKER)

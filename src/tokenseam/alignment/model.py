@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast, overload
 
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count, quoted
 from tokenseam.alignment.annotations import Converter, read_annotations
+from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.labels import token_labels
-from tokenseam.alignment.notes import write_notes
 from tokenseam.alignment.placement import Placement
-from tokenseam.alignment.wording import count, quoted
 from tokenseam.backends.base import Kind
+
+_MOST_TOKENS_IN_REPR = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,9 +83,14 @@ class Alignment:
         return _Tokens(self._placement)
 
     @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """Anything that the reader should know, such as dropped text."""
+        return findings_of(self._placement)
+
+    @property
     def notes(self) -> tuple[str, ...]:
-        """Plain sentences on anything that the reader should know, such as dropped text."""
-        return write_notes(self._placement)
+        """The messages of the findings."""
+        return tuple(finding.message for finding in self.findings)
 
     def tokens_at(self, i: int) -> tuple[int, ...]:
         """Return the indices of the tokens that cover code point `i`.
@@ -162,5 +170,7 @@ class _Tokens(Sequence[Token]):
         return isinstance(other, Sequence) and tuple(self) == tuple(other)
 
     def __repr__(self) -> str:
-        shown = [repr(token) for token in self[:100]] + ["..."] * (len(self) > 100)
+        shown = [repr(token) for token in self[:_MOST_TOKENS_IN_REPR]]
+        if len(self) > _MOST_TOKENS_IN_REPR:
+            shown.append("...")
         return "(" + ",\n ".join(shown) + ")"

@@ -14,9 +14,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tokenseam.alignment.arrays import code_points, distinct, edges_of, lengths_of, pick
-from tokenseam.alignment.graphemes import grapheme_starts
-from tokenseam.backends.base import Backend, Flags, Ints
+from tokenseam._base.arrays import Flags, Ints, code_points, distinct, edges_of, lengths_of, pick
+from tokenseam._base.graphemes import grapheme_starts
+from tokenseam.backends.base import Backend
 
 # Surrounds a sample, so that what a normalizer does at the ends of a text is not counted.
 # No character composes with it.
@@ -40,12 +40,14 @@ class Trace:
         owner: For each character, the one that holds its block's output. A dropped character
             owns itself and has no output.
         is_changed: Marks the characters that did not come out as themselves.
+        keeps_spaces: False if the tokenizer never puts spaces in tokens, so that none is a loss.
     """
 
     normalized: str
     edges: Ints
     owner: Ints
     is_changed: Flags
+    keeps_spaces: bool = True
 
     @classmethod
     def unchanged(cls, text: str) -> "Trace":
@@ -64,14 +66,17 @@ class Normalizer:
 
     def __init__(self, backend: Backend, *, spells_all: bool = False) -> None:
         self._backend = backend
-        self._spellable: Callable[[str], str] = str if spells_all else backend.drop_unspellable
+        self._spells_all = spells_all
         self._opening = backend.normalize(_FRAME)
         self._closing = backend.normalize(2 * _FRAME).removeprefix(self._opening)
-        self.inside_text = _remembering(self._inside_text)
-        self._merges_in = _remembering(self._find_merges)
+        self.inside_text = _cached_if_short(self._inside_text)
+        self._merges_in = _cached_if_short(self._find_merges)
 
     def as_whole_text(self, sample: str) -> str:
         return self._spellable(self._backend.normalize(sample))
+
+    def _spellable(self, normalized: str) -> str:
+        return normalized if self._spells_all else self._backend.drop_unspellable(normalized)
 
     def _inside_text(self, sample: str) -> str:
         framed = self._backend.normalize(_FRAME + sample + _FRAME)
@@ -103,7 +108,8 @@ class Normalizer:
                 position = start + output.position
                 outputs[position], lengths[position] = output.text, len(output.text)
                 owner[position], is_changed[position] = start + output.owner, True
-        return Trace("".join(outputs.tolist()), edges_of(lengths), owner, is_changed)
+        normalized = "".join(outputs.tolist())
+        return Trace(normalized, edges_of(lengths), owner, is_changed, self._backend.keeps_spaces)
 
     def _find_merges(self, grapheme: str) -> list[_Output]:
         """Return the outputs that differ from those of the same characters taken singly."""
@@ -135,6 +141,10 @@ class Normalizer:
         ]
 
 
-def _remembering(ask: Callable[[str], _Answer]) -> Callable[[str], _Answer]:
-    recall = lru_cache(_REMEMBERED_SAMPLES)(ask)
-    return lambda sample: (recall if len(sample) <= _LONGEST_ANALYSED_GRAPHEME else ask)(sample)
+def _cached_if_short(ask: Callable[[str], _Answer]) -> Callable[[str], _Answer]:
+    cached = lru_cache(_REMEMBERED_SAMPLES)(ask)
+
+    def answer(sample: str) -> _Answer:
+        return cached(sample) if len(sample) <= _LONGEST_ANALYSED_GRAPHEME else ask(sample)
+
+    return answer

@@ -1,16 +1,18 @@
 """The arrays behind an alignment, for use inside the package."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenseam.alignment.arrays import Codes, any_between, code_points, distinct
+from tokenseam._base.arrays import Codes, Flags, Ints, any_between, code_points, distinct
+from tokenseam._base.findings import Finding
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.normalization import Trace
-from tokenseam.backends.base import Backend, Entry, Flags, Ints, Kind, Limit
+from tokenseam.backends.base import Backend, Entry, Kind
 
 _NUMBER_OF_KIND = {kind: number for number, kind in enumerate(get_args(Kind))}
 
@@ -54,6 +56,57 @@ class SymbolRow(NamedTuple):
     names: list[str]
 
 
+class Words(NamedTuple):
+    """Words that were given already split. In the text, a space is put between them.
+
+    Attributes:
+        starts: The position of each word.
+        first_tokens: The index of each word's first token, or -1 if it has none.
+    """
+
+    starts: Ints
+    first_tokens: Ints
+
+
+class Segment(NamedTuple):
+    """One of the texts of an input, such as the second of a pair. It is drawn on a new line.
+
+    Attributes:
+        start: The position of its first character.
+        first_token: The index at which its tokens start.
+        words: Its words, if it was given as a list of them.
+    """
+
+    start: int = 0
+    first_token: int = 0
+    words: Words | None = None
+
+
+class Region(NamedTuple):
+    """Some characters or tokens of an input. The mark of the region's name is drawn on them."""
+
+    unit: Literal["characters", "tokens"]
+    flags: Flags
+
+
+class Marker(NamedTuple):
+    """A sign between two tokens that is no token itself, such as the scissors at a length limit.
+
+    Attributes:
+        mark: The name of the mark that says how to draw it.
+        token: The index of the token that it stands beside.
+        side: Which side of that token it is on.
+        text: What it says.
+        tooltip: What it means.
+    """
+
+    mark: str
+    token: int
+    side: Literal["before", "after"]
+    text: str
+    tooltip: str
+
+
 @dataclass(frozen=True)
 class Placement:
     """Tokens placed on a text.
@@ -64,15 +117,11 @@ class Placement:
         from_template: Marks the tokens that were put around the text.
         coverage: The tokens of each character.
         trace: What the normalizer did; `None` if the tokens spell the text exactly.
-        keeps_spaces: False if the tokenizer never puts spaces in tokens, so none is a loss.
-        limit: The most tokens that the model takes.
         origin: Whether the text was given, written by a chat template or spelled by given ids.
-        remarks: Notes that only the maker of the placement knows of.
-        is_template_text: Marks what a chat template wrote around the messages.
-        pair_start: Where the second text of a pair starts.
-        pair_first_token: The index at which its tokens start.
-        word_starts: Where words that were given split start. A space is put before each.
-        word_tokens: The index of each such word's first token, or -1 if it has none.
+        segments: The texts that are joined end to end in `text`.
+        regions: By name, the parts that the input sets apart, such as a chat template's own text.
+        markers: The signs that the input puts between tokens.
+        findings: What only the maker of the placement knows. `alignment.findings` adds the rest.
         symbols: For a sequence of integers, what the text's placeholders stand for.
     """
 
@@ -81,16 +130,23 @@ class Placement:
     from_template: Flags
     coverage: Coverage
     trace: Trace | None = None
-    keeps_spaces: bool = True
-    limit: Limit | None = None
     origin: Literal["text", "chat", "ids"] = "text"
-    remarks: tuple[str, ...] = ()
-    is_template_text: Flags | None = None
-    pair_start: int | None = None
-    pair_first_token: int = 0
-    word_starts: Ints | None = None
-    word_tokens: Ints | None = None
+    segments: tuple[Segment, ...] = (Segment(),)
+    regions: Mapping[str, Region] = field(default_factory=dict)
+    markers: tuple[Marker, ...] = ()
+    findings: tuple[Finding, ...] = ()
     symbols: SymbolRow | None = None
+
+    def with_findings(self, *findings: Finding) -> "Placement":
+        return replace(self, findings=(*self.findings, *findings))
+
+    def with_region(self, name: str, region: Region) -> "Placement":
+        return replace(self, regions={**self.regions, name: region})
+
+    @property
+    def segment_breaks(self) -> list[int]:
+        """The positions at which one segment ends and the next starts."""
+        return [segment.start for segment in self.segments[1:]]
 
     @property
     def unit(self) -> str:
@@ -119,18 +175,12 @@ class Placement:
         own = np.flatnonzero(~self.from_template)
         opening = own[0] if len(own) else 0
         starts[:opening] = ends[:opening] = 0
-        if self.pair_start is not None:
-            is_between = self.from_template[:most] & (starts >= self.pair_start)
-            is_between &= np.append(0, covered + 1)[tail] <= self.pair_start
-            starts[is_between] = ends[is_between] = self.pair_start
+        # The tokens that a template puts between two segments sit at the break.
+        for position in self.segment_breaks:
+            is_between = self.from_template[:most] & (starts >= position)
+            is_between &= np.append(0, covered + 1)[tail] <= position
+            starts[is_between] = ends[is_between] = position
         return starts, ends
-
-    @cached_property
-    def is_template_token(self) -> Flags:
-        """Marks the tokens of a chat that hold nothing of a message."""
-        if self.is_template_text is None:
-            return np.zeros(len(self.tokens), bool)
-        return ~any_between(~self.is_template_text, *self.spans)
 
     @cached_property
     def is_unaligned(self) -> Flags:
@@ -147,27 +197,18 @@ class Placement:
     @cached_property
     def is_dropped(self) -> Flags:
         """Marks the characters in no token, except whitespace that only separates words."""
+        if self.trace is None:
+            return np.zeros(len(self.text), bool)
         is_dropped = np.equal(self.coverage.stop, 0)
-        if not self.keeps_spaces:
+        if not self.trace.keeps_spaces:
             is_dropped &= ~np.isin(self.codes, code_points(" \t\r\n"))
-        if self.word_starts is not None:
-            joints = self.word_starts[
-                (self.word_starts > 0) & (self.word_starts != self.pair_start)
-            ]
-            is_dropped[joints - 1] = False
+        for segment in self.segments:
+            if segment.words is not None:
+                joining_spaces = segment.words.starts[1:] - 1
+                is_dropped[joining_spaces] = False
         return is_dropped
 
-    @cached_property
-    def truncated(self) -> range:
-        """The tokens that truncation to `limit` removes, if they are known and in one stretch."""
-        excess = len(self.tokens) - self.limit.tokens if self.limit else 0
-        if self.limit is None or excess <= 0:
-            return range(0)
-        own = np.flatnonzero(~self.from_template)
-        if self.pair_start is not None:
-            in_first = own < self.pair_first_token
-            shorter, own = sorted((own[in_first], own[~in_first]), key=len)
-            if not self.limit.cuts_longer_of_pair or len(own) - excess < len(shorter):
-                return range(0)
-        removed = own[:excess] if self.limit.side == "left" else own[-excess:]
-        return range(removed[0], removed[-1] + 1) if len(removed) else range(0)
+    def tokens_within(self, name: str) -> Flags:
+        """Mark the tokens that have no character outside the region of this name."""
+        unit, flags = self.regions[name]
+        return flags if unit == "tokens" else ~any_between(~flags, *self.spans)

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tokenseam.alignment.arrays import any_between, edges_of
-from tokenseam.alignment.graphemes import shape_starts
+from tokenseam._base.arrays import Flags, Ints, any_between, edges_of
+from tokenseam._base.graphemes import shape_starts
 from tokenseam.alignment.limits import LONGEST_GRAPHEME
 from tokenseam.alignment.placement import Placement
-from tokenseam.backends.base import Flags, Ints
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,33 @@ class Runs:
     def __len__(self) -> int:
         return len(self.first)
 
+    @property
+    def is_in_token(self) -> Flags:
+        return self.stop > 0
+
+    @property
+    def is_in_several_tokens(self) -> Flags:
+        return self.stop > self.first + 1
+
     def between(self, start: int, end: int) -> range:
         """Return the runs that hold some of `text[start:end]`."""
         first = np.searchsorted(self.edges, start, "right") - 1
         return range(first, np.searchsorted(self.edges, end))
 
+    def with_characters(self, flags: Flags) -> Flags:
+        """Mark the runs that hold a flagged character."""
+        return any_between(flags, self.edges[:-1], self.edges[1:])
+
+    def with_tokens(self, flags: Flags) -> Flags:
+        """Mark the runs that are in a flagged token."""
+        return any_between(flags, self.first, self.stop)
+
 
 def find_runs(placement: Placement) -> Runs:
     length = len(placement.text)
     is_start = shape_starts(placement.text, placement.codes)
-    if placement.pair_start is not None:
-        is_start[placement.pair_start : placement.pair_start + 1] = True
+    breaks = [position for position in placement.segment_breaks if position < length]
+    is_start[breaks] = True
     starts = np.flatnonzero(is_start)
     grapheme_edges = np.append(starts, length)
     first, stop = placement.coverage.first, placement.coverage.stop
@@ -58,10 +73,11 @@ def find_runs(placement: Placement) -> Runs:
     is_split = (stop - first > 1) & ~placement.is_unaligned[starts]
     # Among characters in no token, dropped ones are kept apart from mere word separators.
     properties = [first, stop, placement.is_dropped[starts] & (stop == 0)]
-    if placement.is_template_text is not None:
-        properties.append(placement.is_template_text[starts])
-    if placement.pair_start is not None:
-        properties.append(starts >= placement.pair_start)
+    properties += [
+        region.flags[starts] for region in placement.regions.values() if region.unit == "characters"
+    ]
+    if breaks:
+        properties.append(np.searchsorted(breaks, starts, "right"))
 
     opens_run = np.ones(len(starts), bool)
     opens_run[1:] = np.any([values[1:] != values[:-1] for values in properties], axis=0)
@@ -87,8 +103,3 @@ def _check_grapheme_lengths(edges: Ints) -> None:
             f"The grapheme at position {start:,} has {end - start:,} code points, and at most "
             f"{LONGEST_GRAPHEME:,} can be drawn. Remove its extra marks, or use align."
         )
-
-
-def runs_with(flags: Flags, runs: Runs) -> Flags:
-    """Mark the runs that hold a flagged character."""
-    return any_between(flags, runs.edges[:-1], runs.edges[1:])

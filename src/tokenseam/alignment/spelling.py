@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tokenseam.alignment.arrays import code_points, edges_of, utf8_lengths
-from tokenseam.backends.base import Ints
+from tokenseam._base.arrays import Ints, code_points, edges_of, utf8_lengths
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """What the rest of the package may ask of any tokenizer."""
 
+import hashlib
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
@@ -8,11 +10,10 @@ from itertools import accumulate, chain
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
+
+from tokenseam._base.arrays import Flags, Ints, as_ints
 
 Kind = Literal["special", "unknown", "byte", "text"]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 _CACHED_ENTRIES = 1 << 16
 _Derived = TypeVar("_Derived")
@@ -202,6 +203,28 @@ class Backend(ABC):
         ids = self.encode("a", add_special_tokens=False).ids.tolist()
         return bool(ids) and self.entry(ids[0]).bytes.startswith(b" ")
 
+    def fingerprint(self) -> str | None:
+        """Hash what the tokenizer is, since names such as "BPE" are shared."""
+        try:
+            return hashlib.sha256(self.definition()).hexdigest()
+        except TypeError:  # A component written in Python has no saved form.
+            return None
+
+    def refuse_randomness(self) -> None:
+        if setting := self.randomness():
+            raise ValueError(
+                f"{self.name} has dropout or sampling on, so its ids differ from run to run. Turn "
+                f"off its setting {setting}."
+            )
+
+    def count_kinds(self, uses: Ints) -> Counter[Kind]:
+        """Add up the uses of each id by the kind of its token."""
+        kinds: Counter[Kind] = Counter()
+        used = np.flatnonzero(uses)
+        for token_id, times in zip(used.tolist(), uses[used].tolist(), strict=True):
+            kinds[self.entry(token_id).kind] += times
+        return kinds
+
     def _no_such_id(self, token_id: int) -> ValueError:
         return ValueError(f"{self.name} has no token with id {token_id}. Check the tokenizer.")
 
@@ -224,7 +247,3 @@ def split_template(ids: Sequence[int], is_text: Sequence[bool]) -> list[list[int
         else:
             around[-1].append(token_id)
     return around
-
-
-def as_ints(values: list[int]) -> Ints:
-    return np.fromiter(values, np.int64, len(values))

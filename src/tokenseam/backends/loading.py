@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from tokenseam._extras import import_extra
+from tokenseam._base.extras import import_extra
 from tokenseam.backends.adapting import adapt
 from tokenseam.backends.base import Backend
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import regex
 from tokenizers import models
 
-from tokenseam._extras import import_extra
+from tokenseam._base.extras import import_extra
 from tokenseam.backends.base import Backend
 from tokenseam.backends.sentencepiece_backend import SentencePieceBackend
 from tokenseam.backends.sequence_backend import SequenceBackend

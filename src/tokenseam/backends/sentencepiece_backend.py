@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tokenseam.backends.base import Backend, Batch, Encoded, Entry, Ints, as_ints
+from tokenseam._base.arrays import Ints, as_ints
+from tokenseam.backends.base import Backend, Batch, Encoded, Entry
 
 # Overrides whatever the processor was made with.
 _BARE = {"add_bos": False, "add_eos": False, "reverse": False, "emit_unk_piece": False}

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
-from tokenseam.backends.base import Backend, Entry, Ints, as_ints
+from tokenseam._base.arrays import Ints, as_ints
+from tokenseam.backends.base import Backend, Entry
 
 Symbols = Iterable[int]
 SymbolNames = Mapping[int, str] | Sequence[str] | Callable[[int], str]

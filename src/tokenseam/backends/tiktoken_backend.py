@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from tokenseam.backends.base import Backend, Batch, Encoded, Entry, as_ints, ordinary_entry
+from tokenseam._base.arrays import as_ints
+from tokenseam.backends.base import Backend, Batch, Encoded, Entry, ordinary_entry
 from tokenseam.backends.byte_alphabet import piece_of
 
 

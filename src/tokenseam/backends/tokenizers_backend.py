@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer, models
 
+from tokenseam._base.arrays import Ints, as_ints
 from tokenseam.backends.base import (
     Backend,
     Batch,
     Encoded,
     Entry,
-    Ints,
     Limit,
-    as_ints,
     ordinary_entry,
     split_template,
 )

@@ -9,15 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tokenseam.backends.base import (
-    Backend,
-    Encoded,
-    Entry,
-    Limit,
-    as_ints,
-    ordinary_entry,
-    split_template,
-)
+from tokenseam._base.arrays import as_ints
+from tokenseam.backends.base import Backend, Encoded, Entry, Limit, ordinary_entry, split_template
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
 
 # transformers writes a huge number for "no limit".

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from tokenseam.alignment.wording import defused
+from tokenseam._base.wording import escape_controls
 
 
 class _Commands(click.Group):
@@ -27,7 +27,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone.
         except (ImportError, OSError, TypeError, ValueError) as error:
-            raise click.ClickException(defused(" ".join(str(error).splitlines()))) from error
+            raise click.ClickException(
+                escape_controls(" ".join(str(error).splitlines()))
+            ) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import click
 
-from tokenseam._extras import import_extra
+from tokenseam._base.extras import import_extra
 
 _CONNECT_SECONDS = 10
 

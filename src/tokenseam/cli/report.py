@@ -13,13 +13,13 @@ from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.corpus.reading import is_gzipped
-from tokenseam.corpus.rows import Row, has_totals, kept_apart, with_reference
 from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
-from tokenseam.measurement import measure
-from tokenseam.rendering.report.columns import has_premium
-from tokenseam.rendering.report.formats import Chart, checked_charts, checked_suffix
-from tokenseam.rendering.report.text import write_examples
-from tokenseam.report import Report
+from tokenseam.report.columns import has_premium
+from tokenseam.report.formats import Chart, checked_charts, checked_suffix
+from tokenseam.report.measuring import measure
+from tokenseam.report.report import Report
+from tokenseam.report.rows import Row, has_totals, with_distinct_names, with_reference
+from tokenseam.report.terminal import write_examples
 
 
 @click.command("report", short_help="Measure tokenizers on corpora.")
@@ -105,7 +105,7 @@ def _outline(saved: list[Report], tokenizers: tuple[str, ...], corpora: list[str
     """Return the rows that the report will have, with their names but not their sizes."""
     planned = [measure(tokenizers, {name: [] for name in corpora})] if corpora else []
     rows = [replace(row, characters=0) for report in (*saved, *planned) for row in report.rows]
-    return kept_apart(rows)
+    return with_distinct_names(rows)
 
 
 def _split_name(argument: str) -> tuple[str | None, str]:

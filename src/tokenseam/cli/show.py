@@ -9,7 +9,7 @@ import click
 
 from tokenseam.alignment.limits import MOST_CHARACTERS
 from tokenseam.cli._tokenizer_option import tokenizers_option
-from tokenseam.comparison import compare
+from tokenseam.comparison.comparison import compare
 from tokenseam.rendering.options import Direction
 from tokenseam.rendering.view import show
 from tokenseam.visualizer import EncodingVisualizer

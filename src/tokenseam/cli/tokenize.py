@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from tokenseam.alignment.wording import count, defused
+from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
-from tokenseam.corpus.datasets import tokenize_dataset
 from tokenseam.corpus.sources import is_stream
+from tokenseam.datasets.writing import tokenize_dataset
 
 
 @click.command("tokenize", short_help="Write a corpus's ids to a binary file.")
@@ -64,4 +64,4 @@ def command(
         )
     # Ids that go to a pipe must not be mixed with words.
     is_piped = is_stream(Path(output))
-    click.echo(f"Wrote {count(tokens, 'token')} to {defused(output)}", err=is_piped)
+    click.echo(f"Wrote {count(tokens, 'token')} to {escape_controls(output)}", err=is_piped)

@@ -8,8 +8,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from tokenseam._files import atomic_writer, write_text
-from tokenseam.alignment.wording import count, defused
+from tokenseam._base.files import atomic_writer, write_text
+from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.corpus.reading import read_documents
 from tokenseam.corpus.sources import refuse_overwriting
@@ -103,7 +103,7 @@ def command(
         )
         model.save(output)
         size = model.vocab_size
-    click.echo(f"Wrote {count(size, 'token')} to {defused(output)}.")
+    click.echo(f"Wrote {count(size, 'token')} to {escape_controls(output)}.")
     if size < vocab_size:
         reason = "the corpus has no more pairs to merge. Give more data."
         if min_frequency > 1:

@@ -1,1 +1,1 @@
-"""Documents, counts and datasets: a tokenizer applied to more text than fits in memory."""
+"""Read corpora that do not fit in memory, and run jobs over them."""

@@ -10,10 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
-from tokenseam.alignment.aligner import check_text
+from tokenseam._base.checks import check_text
+from tokenseam.corpus.ranges import FileRange, FileRangeStream, name_line
 from tokenseam.corpus.records import BadLineError, text_of_record
 from tokenseam.corpus.sources import Corpus, Source, find_source
-from tokenseam.corpus.stretches import Stretch, Window, name_line
 
 # A tokenizer needs about 100 bytes of memory for each character of a document.
 MAX_DOCUMENT_CHARACTERS = 10_000_000
@@ -54,7 +54,7 @@ class Reader:
         if self.field != Reader.field:
             require_json_lines(files)
 
-    def read(self, stretch: Stretch, on_read: Callable[[int], object] = int) -> Iterator[str]:
+    def read(self, stretch: FileRange, on_read: Callable[[int], object] = int) -> Iterator[str]:
         """Yield the documents of a stretch, telling `on_read` of the bytes taken from disk."""
         is_json = _has_suffix(stretch.path, _JSON_LINES_SUFFIXES)
         if is_json and self.whole_files:
@@ -64,7 +64,10 @@ class Reader:
             )
         number = 1
         try:
-            with Window(stretch, on_read) as window, self._decoded(window, stretch.path) as stream:
+            with (
+                FileRangeStream(stretch, on_read) as window,
+                self._decoded(window, stretch.path) as stream,
+            ):
                 read = stream.read if self.whole_files else stream.readline
                 most = MAX_DOCUMENT_CHARACTERS
                 while text := read(most + 2):
@@ -99,18 +102,18 @@ class Reader:
                 "or compress it again."
             ) from error
 
-    def _decoded(self, window: Window, path: Path, errors: str = "strict") -> TextIO:
+    def _decoded(self, window: FileRangeStream, path: Path, errors: str = "strict") -> TextIO:
         if is_gzipped(path):
             return gzip.open(window, "rt", encoding=self.encoding, errors=errors)
         return io.TextIOWrapper(io.BufferedReader(window, 1 << 16), self.encoding, errors)
 
-    def _undecodable_line(self, stretch: Stretch) -> int | None:
+    def _undecodable_line(self, stretch: FileRange) -> int | None:
         """Read again to find the line: decoding runs ahead of the lines that were handed out."""
         if not stretch.path.is_file():
             return None  # A pipe cannot be read twice.
         number = 1
         with (
-            Window(stretch) as window,
+            FileRangeStream(stretch) as window,
             self._decoded(window, stretch.path, "surrogateescape") as stream,
         ):
             try:
@@ -142,7 +145,7 @@ def read_documents(
     source = find_source(corpus)
     reader.check([source])
     if isinstance(source, list):
-        return chain.from_iterable(reader.read(Stretch(path)) for path in source)
+        return chain.from_iterable(reader.read(FileRange(path)) for path in source)
     return checked_documents(source)
 
 

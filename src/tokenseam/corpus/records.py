@@ -2,8 +2,8 @@
 
 import json
 
-from tokenseam.alignment.aligner import check_text
-from tokenseam.alignment.wording import listing, quoted
+from tokenseam._base.checks import check_text
+from tokenseam._base.wording import listing, quoted
 
 
 class BadLineError(Exception):

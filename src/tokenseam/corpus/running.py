@@ -15,11 +15,12 @@ from typing import Generic, NamedTuple, Never, TypeVar
 
 from tqdm.auto import tqdm
 
-from tokenseam.alignment.wording import defused
+from tokenseam._base.checks import whole_number
+from tokenseam._base.wording import escape_controls
+from tokenseam.corpus.ranges import FileRange
 from tokenseam.corpus.reading import Reader, checked_documents
 from tokenseam.corpus.sharding import Shard, plan_shards
 from tokenseam.corpus.sources import Source
-from tokenseam.corpus.stretches import Stretch
 
 Result = TypeVar("Result")
 Batches = Iterable[list[str]]
@@ -66,8 +67,8 @@ class Runner:
                 f"executor is of type {type(self.executor).__name__}. Pass a "
                 "concurrent.futures.Executor; from a Dask client, client.get_executor()."
             )
-        if self.batch_size is not None and self.batch_size < 1:
-            raise ValueError(f"batch_size is {self.batch_size}. Use 1 or more.")
+        if self.batch_size is not None:
+            whole_number("batch_size", self.batch_size, least=1)
 
     def run(
         self,
@@ -108,7 +109,7 @@ class Runner:
         self, job: Callable[[Batches], Result], files: list[Path]
     ) -> Iterator[_Task[Result]]:
         sizes: list[int] = []
-        documents = (self.reader.read(Stretch(path), sizes.append) for path in files)
+        documents = (self.reader.read(FileRange(path), sizes.append) for path in files)
         for batch in in_batches(chain.from_iterable(documents), self.batch_size):
             yield _Task(partial(job, [batch]), sum(sizes))
             sizes.clear()
@@ -117,7 +118,7 @@ class Runner:
         has_files = isinstance(source, list)
         total = sum(path.stat().st_size for path in source) if isinstance(source, list) else 0
         return tqdm(
-            desc=defused(label),
+            desc=escape_controls(label),
             total=total or None,
             unit="B" if has_files else " documents",
             unit_scale=True,

@@ -6,9 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from tokenseam.corpus.ranges import FileRange
 from tokenseam.corpus.reading import Reader, is_gzipped
 from tokenseam.corpus.sources import is_stream
-from tokenseam.corpus.stretches import Stretch
 
 # Enough shards to keep the workers level, each worth the cost of sending and none a burden to hold.
 _SHARDS_WANTED = 64
@@ -20,7 +20,7 @@ _LINE_END_SEARCH = 64 << 10
 class Shard(NamedTuple):
     """Consecutive stretches of files, and their size on disk."""
 
-    stretches: list[Stretch]
+    stretches: list[FileRange]
     size: int
 
 
@@ -31,7 +31,7 @@ def plan_shards(files: list[Path], reader: Reader, largest: float) -> Iterator[S
     """
     total = sum(path.stat().st_size for path in files)
     target = min(max(total // _SHARDS_WANTED, _SMALLEST_SHARD), _LARGEST_SHARD)
-    stretches: list[Stretch] = []
+    stretches: list[FileRange] = []
     size = 0
     for path in files:
         spans = [] if is_stream(path) else list(pairwise(_cuts(path, reader, target)))
@@ -43,7 +43,7 @@ def plan_shards(files: list[Path], reader: Reader, largest: float) -> Iterator[S
             continue
         for start, stop in spans:
             # A worker may have another working folder.
-            stretches.append(Stretch(path.absolute(), start, stop))
+            stretches.append(FileRange(path.absolute(), start, stop))
             size += stop - start
             if size >= target:
                 yield Shard(stretches, size)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain, islice
 from pathlib import Path
 
-from tokenseam._files import StrPath
-from tokenseam.alignment.wording import quoted
+from tokenseam._base.files import StrPath
+from tokenseam._base.wording import quoted
 from tokenseam.backends.loading import files_of
 
 Corpus = StrPath | Iterable[str] | Iterable[os.PathLike[str]]

@@ -12,7 +12,7 @@ def explore(tokenizers: Iterable[object] | Mapping[str, object], text: str = "")
 
     Hover over a token to light the same characters in every row. Click it, or use the arrow keys,
     to see its bytes, code points and merges. A tokenizer that cannot be loaded, or cannot encode
-    the text, is reported inside the widget, and the others are still drawn.
+    the text, is reported inside the widget, and the others are static_copy drawn.
 
     Args:
         tokenizers: A list of anything that `EncodingVisualizer` takes, or a mapping from the name

@@ -33,7 +33,7 @@ function render({ model, el }) {
   drawing.innerHTML = model.get("root");
   drawing.firstChild.append(above, slots.box, below);
   const board = make("div", "ts-board", drawing, strips);
-  const hideStill = make("style", "", `.${model.get("still")}{display:none}`);
+  const hideStaticCopy = make("style", "", `.${model.get("static_copy")}{display:none}`);
   errors.role = "alert";
   details.ariaLive = "polite";
   Object.assign(board, { tabIndex: 0, role: "application", ariaLabel: `Tokens. ${HINT}` });
@@ -43,7 +43,7 @@ function render({ model, el }) {
   const host = make("div");
   const canvas = make("div", "ts-canvas", errors, board, details);
   host.attachShadow({ mode: "open" }).append(make("style", "", model.get("sheet")), rules, canvas);
-  el.append(hideStill, host);
+  el.append(hideStaticCopy, host);
 
   const [lit, picked] = [new Marker("ts-lit"), new Marker("ts-picked")];
   const idSlots = [];

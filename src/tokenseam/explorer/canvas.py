@@ -6,7 +6,7 @@ import anywidget
 import traitlets
 
 from tokenseam.explorer.frames import BOX_HEIGHT
-from tokenseam.rendering.html.document import style_sheet
+from tokenseam.rendering.html.templating import style_sheet
 
 _BOX = f".ts-canvas .ts-rows{{max-height:{BOX_HEIGHT}px}}"
 
@@ -28,7 +28,7 @@ class Canvas(anywidget.AnyWidget):
         errors: Sentences to show above the drawing.
         root: `FrameWriter.root`.
         sheet: The styles of the drawing, which is in a shadow tree.
-        still: The class of the output that stands in for the widget where that cannot run.
+        static_copy: The class of the output that stands in for the widget where that cannot run.
     """
 
     # anywidget loads one module, so the files are joined and share their names.
@@ -42,4 +42,4 @@ class Canvas(anywidget.AnyWidget):
     errors = traitlets.Any(()).tag(sync=True)
     root = traitlets.Unicode().tag(sync=True)
     sheet = traitlets.Unicode(style_sheet() + _read("canvas.css") + _BOX).tag(sync=True)
-    still = traitlets.Unicode().tag(sync=True)
+    static_copy = traitlets.Unicode().tag(sync=True)

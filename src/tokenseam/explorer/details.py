@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from tokenseam.alignment.wording import character_name, count, kept_in_order, quoted, spelled_out
-from tokenseam.explorer.scene import Scene
+from tokenseam._base.wording import (
+    character_name,
+    count,
+    escape_invisibles,
+    isolate_direction,
+    quoted,
+)
+from tokenseam.explanation.explanation import explain_around
+from tokenseam.explorer.state import State
 from tokenseam.rendering.descriptions import HEADINGS, table_rows
-from tokenseam.rendering.explanation.drawing import explain_around
 from tokenseam.rendering.view import View
 
 _MOST_LINES = 32
@@ -30,14 +36,19 @@ class Pick(TypedDict):
     token: int | None
 
 
-def describe_pick(scene: Scene, pick: Pick) -> dict[str, Any]:
+def describe_pick(state: State, pick: Pick) -> dict[str, Any]:
     """Return plain strings for the browser to lay out, and the HTML of the merges."""
-    picture, start, end = scene.pictures[pick["row"]], pick["start"], pick["end"]
+    picture, start, end = state.pictures[pick["row"]], pick["start"], pick["end"]
     text = picture.placement.text[start:end]
-    tokens = _tokens_of(scene, pick)
+    tokens = _tokens_of(state, pick)
     listed = tokens[:_MOST_LINES]
     code_points = [
-        [str(position), kept_in_order(spelled_out(char)), character_name(char), _utf8(char)]
+        [
+            str(position),
+            isolate_direction(escape_invisibles(char)),
+            character_name(char),
+            _utf8(char),
+        ]
         for position, char in enumerate(text[:_MOST_LINES], start)
     ]
     token_rows = table_rows(picture, listed.stop)[listed.start :]
@@ -45,7 +56,7 @@ def describe_pick(scene: Scene, pick: Pick) -> dict[str, Any]:
         [row[: HEADINGS.index("text")] for row in (HEADINGS, *token_rows)],
         [["at", "character", "code point", "UTF-8"], *code_points],
     ]
-    merges, remarks = _explain(scene, pick["row"], listed) if listed else ("", [])
+    merges, remarks = _explain(state, pick["row"], listed) if listed else ("", [])
     if max(len(tokens), len(text)) > _MOST_LINES:
         remarks.append(f"Only the first {_MOST_LINES} tokens and characters are listed.")
     what = quoted(text) if text else "No text of its own"
@@ -58,22 +69,22 @@ def describe_pick(scene: Scene, pick: Pick) -> dict[str, Any]:
     }
 
 
-def _tokens_of(scene: Scene, pick: Pick) -> range:
+def _tokens_of(state: State, pick: Pick) -> range:
     if pick["token"] is not None:
         return range(pick["token"], pick["token"] + 1)
-    coverage = scene.pictures[pick["row"]].placement.coverage
+    coverage = state.pictures[pick["row"]].placement.coverage
     first, stop = (edge[pick["start"] : pick["end"]] for edge in (coverage.first, coverage.stop))
     return range(first[stop > 0].min(), stop.max()) if stop.any() else range(0)
 
 
-def _explain(scene: Scene, name: str, tokens: range) -> tuple[str, list[str]]:
+def _explain(state: State, name: str, tokens: range) -> tuple[str, list[str]]:
     try:
-        traced = scene.trace(name)
+        traced = state.trace(name)
     except (ImportError, ValueError) as error:
         return "", [str(error)]
     if isinstance(traced, str):
         return "", [f"{name} has no merges: its model is {traced}, not BPE."]
-    explanation = explain_around(traced, tokens, scene.backends[name], name)
+    explanation = explain_around(traced, tokens, state.backends[name], name)
     if not explanation.tokens:
         return "", ["The tokenizer puts this token around the text. No merge makes it."]
     return View(explanation).to_html(stylesheet=False), []

@@ -7,10 +7,10 @@ from math import ceil
 
 import numpy as np
 
+from tokenseam.comparison.comparison import Comparison
+from tokenseam.comparison.html import GAP, write_lines, write_surroundings
+from tokenseam.comparison.rows import ComparisonRow
 from tokenseam.rendering.colors import Palette
-from tokenseam.rendering.comparison.drawing import ComparisonDrawing
-from tokenseam.rendering.comparison.html import GAP, write_lines, write_surroundings
-from tokenseam.rendering.comparison.rows import Row
 from tokenseam.rendering.html.bars import LINE_HEIGHT
 from tokenseam.rendering.html.document import open_root
 from tokenseam.rendering.html.styler import Styler
@@ -30,7 +30,7 @@ class FrameWriter:
         self._styler = Styler(is_inline=False, is_scripted=True)
         self.root = open_root(Palette(), self._styler) + "</div>"
 
-    def write(self, drawing: ComparisonDrawing | None, near: int | None = None) -> dict[str, bytes]:
+    def write(self, drawing: Comparison | None, near: int | None = None) -> dict[str, bytes]:
         """Return a frame. With `near`, lines too far from there to be in sight have no markup."""
         rows = drawing.rows if drawing else []
         above, below = write_surroundings(rows, self._styler) if rows else ("", "")
@@ -47,7 +47,7 @@ class FrameWriter:
         # Bytes travel as they are; ipywidgets would walk through a list and escape a string.
         return {"layout": json.dumps(layout).encode(), "tokens": b"".join(map(_pack_tokens, rows))}
 
-    def _lines(self, drawing: ComparisonDrawing, near: int | None) -> list[dict[str, object]]:
+    def _lines(self, drawing: Comparison, near: int | None) -> list[dict[str, object]]:
         rows, edges = drawing.rows, drawing.stretches
         starts = None if near is None else _in_sight(edges, near, len(rows))
         markups = write_lines(rows, edges, drawing.shares_text, self._styler, starts)
@@ -69,7 +69,7 @@ def _in_sight(edges: list[int], position: int, rows: int) -> range:
     )
 
 
-def _pack_tokens(row: Row) -> bytes:
+def _pack_tokens(row: ComparisonRow) -> bytes:
     """Return the ids, then the starts, then the ends."""
     placement = row.picture.placement
     columns = np.array([placement.tokens.ids, *placement.spans], "<u4")

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,17 @@ import ipywidgets  # type: ignore[import-untyped]
 import traitlets
 from IPython.display import display
 
-from tokenseam._files import StrPath
-from tokenseam.alignment.aligner import check_text
-from tokenseam.alignment.wording import defused
+from tokenseam._base.arrays import common_prefix_length
+from tokenseam._base.checks import check_text
+from tokenseam._base.files import StrPath
+from tokenseam._base.wording import escape_controls
+from tokenseam.backends.resolving import resolve_tokenizers
 from tokenseam.explorer.canvas import Canvas
 from tokenseam.explorer.controls import Controls
 from tokenseam.explorer.details import Pick, describe_pick
 from tokenseam.explorer.frames import FrameWriter
-from tokenseam.explorer.scene import Scene, load_visualizers
-from tokenseam.explorer.still import Still
+from tokenseam.explorer.state import State
+from tokenseam.explorer.static_copy import StaticCopy
 
 
 class Explorer(ipywidgets.VBox):  # type: ignore[misc]
@@ -39,16 +41,18 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def __init__(self, tokenizers: Iterable[object] | Mapping[str, object], text: str) -> None:
         check_text(text)
-        self._visualizers, self._load_errors = load_visualizers(tokenizers)
-        self._controls, self._still = Controls(self._visualizers), Still()
+        self._load_errors: list[str] = []
+        resolved = resolve_tokenizers(tokenizers, on_error=self._load_errors.append)
+        self._tokenizers = {escape_controls(name): one for name, one in resolved.items()}
+        self._controls, self._static_copy = Controls(self._tokenizers), StaticCopy()
         self._writer, self._frames = FrameWriter(), count()
-        self._canvas = Canvas(root=self._writer.root, still=self._still.name)
+        self._canvas = Canvas(root=self._writer.root, static_copy=self._static_copy.name)
         self._own_text, self._drawn_text = text, text
         self._is_typing = self._is_setting_boxes = False
         self._saved_paths: set[Path] = set()
         super().__init__(self._controls.around(self._canvas))
         self.add_class("ts-explorer")
-        self.text, self.shown = text, tuple(self._visualizers)
+        self.text, self.shown = text, tuple(self._tokenizers)
         self._redraw()
         self._connect()
 
@@ -67,16 +71,16 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             ...     "שלום" in path.read_text("utf-8")
             True
         """
-        if self._scene.view is None:
+        if self._state.view is None:
             raise ValueError("There is nothing to save. Show at least one tokenizer.")
-        self._scene.view.save(path)
+        self._state.view.save(path)
 
     def __repr__(self) -> str:
-        return f"<Explorer of {', '.join(self._visualizers)}: live in a running notebook>"
+        return f"<Explorer of {', '.join(self._tokenizers)}: live in a running notebook>"
 
     def _ipython_display_(self) -> None:
         display(self._repr_mimebundle_(), raw=True)
-        self._still.show(self._scene.view, self._errors)
+        self._static_copy.show(self._state.view, self._errors)
 
     @traitlets.validate("text")
     def _check_text(self, proposal: Any) -> Any:
@@ -86,11 +90,11 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     @traitlets.validate("shown")
     def _check_shown(self, proposal: Any) -> tuple[str, ...]:
         names = [proposal.value] if isinstance(proposal.value, str) else list(proposal.value)
-        if unknown := [name for name in names if name not in self._visualizers]:
+        if unknown := [name for name in names if name not in self._tokenizers]:
             raise ValueError(
-                f"No tokenizer here is named {unknown[0]!r}. Choose from {list(self._visualizers)}."
+                f"No tokenizer here is named {unknown[0]!r}. Choose from {list(self._tokenizers)}."
             )
-        return tuple(name for name in self._visualizers if name in names)
+        return tuple(name for name in self._tokenizers if name in names)
 
     @traitlets.validate("selection")
     def _check_selection(self, proposal: Any) -> tuple[int, int] | None:
@@ -124,19 +128,19 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             try:
                 handle()
             except Exception as error:
-                self._canvas.errors = [*self._errors, defused(str(error) or repr(error))]
+                self._canvas.errors = [*self._errors, escape_controls(str(error) or repr(error))]
 
         return report
 
     @property
     def _errors(self) -> list[str]:
-        return [defused(error) for error in self._load_errors + self._scene.errors]
+        return [escape_controls(error) for error in self._load_errors + self._state.errors]
 
     def _redraw(self) -> None:
-        shown = {name: self._visualizers[name] for name in self.shown}
-        self._scene = Scene(shown, self.text, self.add_special_tokens)
+        shown = {name: self._tokenizers[name] for name in self.shown}
+        self._state = State(shown, self.text, self.add_special_tokens)
         is_edited = self.text != self._drawn_text
-        unchanged = sum(takewhile(bool, map(operator.eq, self.text, self._drawn_text)))
+        unchanged = common_prefix_length(self.text, self._drawn_text)
         self._drawn_text = self.text
         with self._canvas.hold_sync():
             self._canvas.errors = self._errors
@@ -145,12 +149,12 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
                 self.selection = None
             self._follow_selection()
         self._update_controls()
-        # While keys are coming, the still waits until the canvas asks to catch up.
+        # While keys are coming, the static copy waits until the canvas asks to catch up.
         if not self._is_typing:
-            self._update_still()
+            self._update_static_copy()
 
     def _send_frame(self, number: int, edited: int | None = None, in_part: bool = False) -> None:
-        content = self._writer.write(self._scene.drawing, edited if in_part else None)
+        content = self._writer.write(self._state.drawing, edited if in_part else None)
         self._canvas.frame = {"number": number, "edited": edited, **content}
         self._is_sent_in_part = in_part
 
@@ -160,7 +164,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def _catch_up(self) -> None:
         self._complete_frame()
-        self._update_still()
+        self._update_static_copy()
 
     def _update_controls(self) -> None:
         controls = self._controls
@@ -175,8 +179,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             box.value = name in self.shown
         self._is_setting_boxes = False
 
-    def _update_still(self) -> None:
-        self._still.update(self._scene.view, self._errors)
+    def _update_static_copy(self) -> None:
+        self._static_copy.update(self._state.view, self._errors)
 
     def _follow_typing(self) -> None:
         self._is_typing = True
@@ -196,7 +200,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def _follow_selection(self) -> None:
         """Pick the selected characters in the present drawing, unless the canvas already has."""
-        canvas, rows = self._canvas, list(self._scene.pictures)
+        canvas, rows = self._canvas, list(self._state.pictures)
         pick, frame = canvas.pick, canvas.frame["number"]
         if self.selection is None or not rows:
             canvas.pick = None
@@ -209,14 +213,14 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         canvas, pick = self._canvas, self._canvas.pick
         if pick is None:
             canvas.details = None
-            if self._scene.pictures:  # With no row to show it in, a selection waits for one.
+            if self._state.pictures:  # With no row to show it in, a selection waits for one.
                 self.selection = None
         elif pick["frame"] != canvas.frame["number"]:
             # The click was on a drawing that has been replaced since, so its positions are void.
             self._follow_selection()
         else:
             self._complete_frame()
-            canvas.details = describe_pick(self._scene, pick)
+            canvas.details = describe_pick(self._state, pick)
             self.selection = pick["start"], pick["end"]
 
     def _save_from_button(self) -> None:
@@ -228,4 +232,4 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self.save(name)
         self._saved_paths.add(path)
         self._canvas.errors = self._errors
-        self._controls.saved.value = f"Saved {defused(name)}"
+        self._controls.saved.value = f"Saved {escape_controls(name)}"

@@ -1,17 +1,13 @@
 """The colours of a view, and checking the ones that users give."""
 
-import json
 import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache
-from importlib.resources import files
 
-from tokenseam.alignment.wording import quoted
+from tokenseam._base.wording import quoted
 
 _HEX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
-_RGB = re.compile(r"rgba?\((\d{1,3}),(\d{1,3}),(\d{1,3})(?:,(0?\.\d+|[01](?:\.0*)?))?\)")
 
 # Mid tones, legible on white and on black. The label is always written too.
 _LABEL_COLORS = (
@@ -36,6 +32,10 @@ class Palette:
     special: str = "#9070f0"
     dropped: str = "#e5486d"
     labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def resolve(self, template: str) -> str:
+        """Put the colours in place of `{split}` and its like."""
+        return template.format_map(vars(self))
 
     def label(self, label: str) -> str:
         """Return a colour that depends on the label alone."""
@@ -65,13 +65,17 @@ def make_palette(
 
 def as_hex(color: object) -> str:
     """Rewrite a colour as hex, so that no string of the user's reaches a style."""
-    written = "".join(str(color).lower().split())
+    written = str(color).strip().lower()
     if _HEX.fullmatch(written):
         return written
-    if (rgb := _RGB.fullmatch(written)) and max(map(int, rgb.groups()[:3])) < 256:
-        return "#" + bytes([*map(int, rgb.groups()[:3]), round(255 * float(rgb[4] or 1))]).hex()
-    if written in _named_colors():
-        return _named_colors()[written]
+    from tinycss2.color4 import Color, parse_color  # Few views have colours of their own.
+
+    parsed = parse_color(written)
+    if isinstance(parsed, Color) and parsed.space in ("srgb", "hsl", "hwb"):
+        red, green, blue, alpha = (round(255 * (share or 0)) for share in parsed.to("srgb"))
+        if all(0 <= channel <= 255 for channel in (red, green, blue)):
+            opaque = f"#{red:02x}{green:02x}{blue:02x}"
+            return opaque if alpha == 255 else f"{opaque}{alpha:02x}"
     raise ValueError(
         f"{quoted(str(color))} is not a colour. Use hex such as #4488ff55, rgb(), rgba() or a CSS "
         "colour name."
@@ -87,8 +91,3 @@ def channels(color: str) -> bytes:
 def tint(color: str, opacity: float) -> str:
     *rgb, alpha = channels(color)
     return "#" + bytes([*rgb, round(alpha * opacity)]).hex()
-
-
-@cache
-def _named_colors() -> dict[str, str]:
-    return dict(json.loads((files(__package__) / "color_names.json").read_bytes()))

@@ -6,21 +6,24 @@ from typing import AnyStr, NamedTuple
 
 import numpy as np
 
-from tokenseam.alignment.arrays import any_between
-from tokenseam.alignment.wording import character_name, kept_in_order, listing, quoted, spelled_out
-from tokenseam.backends.base import Entry, Ints
-from tokenseam.rendering.picture import Look, Picture
+from tokenseam._base.arrays import Ints, any_between
+from tokenseam._base.wording import (
+    character_name,
+    escape_invisibles,
+    isolate_direction,
+    listing,
+    quoted,
+)
+from tokenseam.backends.base import Entry
+from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
+from tokenseam.rendering.picture import Picture
 
-_REMARKS = {
-    Look.UNKNOWN: "unknown: the model does not see this text",
-    Look.SPECIAL: "a special token",
-    Look.UNALIGNED: "not aligned: where these tokens cut this text is not known",
-    Look.TEMPLATE: "written by the chat template",
-    Look.TRUNCATED: "past the length limit: lost if the text is truncated",
-}
+# Why a tooltip names a character. Any other character has the state 0.
+_INVISIBLE, _DROPPED = 1, 2
+_MARKS_WITH_TOOLTIPS = sum(BIT_OF[mark] for mark in MARKS if mark.tooltip)
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     """One line of the token table."""
 
     number: str
@@ -33,18 +36,18 @@ class Row(NamedTuple):
     score: str = ""
 
 
-HEADINGS = Row("#", "id", "piece", "bytes", "span", "kind", "text", "score")
+HEADINGS = TableRow("#", "id", "piece", "bytes", "span", "kind", "text", "score")
 
 
 def piece_text(entry: Entry) -> str:
-    return kept_in_order(spelled_out(entry.piece))
+    return isolate_direction(escape_invisibles(entry.piece))
 
 
 def bytes_text(entry: Entry) -> str:
     return entry.bytes.hex(" ").upper() or "none"
 
 
-def table_rows(picture: Picture, most: int) -> list[Row]:
+def table_rows(picture: Picture, most: int) -> list[TableRow]:
     placement, scores = picture.placement, picture.scores
     tokens = placement.tokens
 
@@ -53,10 +56,10 @@ def table_rows(picture: Picture, most: int) -> list[Row]:
         entry = tokens.entries[place]
         return str(tokens.distinct_ids[place]), piece_text(entry), bytes_text(entry)
 
-    shown = cache(lambda text: text and quoted(text))
+    shown = cache(lambda text: quoted(text) if text else "")
     columns = (column[:most].tolist() for column in (tokens.places, *placement.first_spans(most)))
     return [
-        Row(
+        TableRow(
             str(index),
             *cells(place),
             f"{start}:{end}",
@@ -73,14 +76,16 @@ def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:
     placement, trace = picture.placement, picture.placement.trace
     looks = picture.looks[runs.start : runs.stop]
     edges = picture.runs.edges[runs.start : runs.stop + 1]
-    is_marked = picture.is_invisible & ~placement.is_dropped[: picture.end]
+    states = picture.is_invisible * np.uint8(_INVISIBLE)
+    states[placement.is_dropped[: picture.end]] = _DROPPED
     is_changed = np.zeros(len(looks), bool)
     if trace is not None:
         is_read = trace.is_changed & (placement.coverage.stop > 0)
-        is_changed = any_between(is_read, edges[:-1], edges[1:]) & (looks & Look.SPECIAL.value == 0)
-    notable = looks & sum([*_REMARKS, Look.DROPPED, Look.PARTLY_DROPPED])
+        is_special = looks & BIT_OF[MARK_NAMED["special"]] > 0
+        is_changed = any_between(is_read, edges[:-1], edges[1:]) & ~is_special
+    notable = looks & _MARKS_WITH_TOOLTIPS
     chosen = np.flatnonzero(
-        is_changed | any_between(is_marked, edges[:-1], edges[1:]) | (notable > 0)
+        is_changed | any_between(states > 0, edges[:-1], edges[1:]) | (notable > 0)
     )
 
     starts, ends = edges[chosen], edges[chosen + 1]
@@ -89,10 +94,9 @@ def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:
         readings = _slices(
             trace.normalized, trace.edges[starts], trace.edges[ends] * is_changed[chosen]
         )
-    states = (is_marked + 2 * placement.is_dropped[: picture.end].astype(np.uint8)).tobytes()
     facts = zip(
         _slices(placement.text, starts, ends),
-        _slices(states, starts, ends),
+        _slices(states.tobytes(), starts, ends),
         notable[chosen].tolist(),
         readings,
         strict=True,
@@ -104,12 +108,11 @@ def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:
 
 
 def _remark(text: str, states: bytes, look: int, reading: str) -> str:
-    """Each character's state is 1 if it has a mark and 2 if it was dropped."""
-    lines = [line for flag, line in _REMARKS.items() if look & int(flag)] if look else []
+    lines = [mark.tooltip for mark in unpack_look(look).listed_marks]
     # Normalizers put spaces around some characters only to split words there.
     if reading and text not in reading:
         lines.append(f"{quoted(text)} is read as {quoted(reading)}")
-    for state, heading in ((1, ""), (2, "dropped: ")):
+    for state, heading in ((_INVISIBLE, ""), (_DROPPED, "dropped: ")):
         if state in states:
             found = dict.fromkeys(c for c, own in zip(text, states, strict=True) if own == state)
             lines.append(heading + listing([character_name(char) for char in found]))

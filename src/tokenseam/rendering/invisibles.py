@@ -6,10 +6,9 @@ from typing import Literal
 import numpy as np
 import regex
 
-from tokenseam.alignment.arrays import CharacterTest, Codes
-from tokenseam.backends.base import Flags, Ints
+from tokenseam._base.arrays import CharacterTest, Codes, Flags, Ints
 
-Mark = Literal["newline", "tab", "control", "space", "zero-width"]
+Invisible = Literal["newline", "tab", "control", "space", "zero-width"]
 
 _is_invisible = CharacterTest(
     regex.compile(
@@ -26,14 +25,16 @@ def find_invisibles(text: str, codes: Codes, grapheme_edges: Ints) -> Flags:
     """Mark the invisible characters, except those that shape a visible one, as in an emoji."""
     is_invisible = _is_invisible(codes)
     if len(grapheme_edges) <= len(codes) and is_invisible.any():
-        _spare_shapers(text, codes, grapheme_edges, is_invisible)
+        _unmark_shaping_characters(text, codes, grapheme_edges, is_invisible)
     # A combining mark with no letter to sit on has no width either.
     starts = grapheme_edges[:-1]
     is_invisible[starts[_is_combining(codes[starts])]] = True
     return is_invisible
 
 
-def _spare_shapers(text: str, codes: Codes, grapheme_edges: Ints, is_invisible: Flags) -> None:
+def _unmark_shaping_characters(
+    text: str, codes: Codes, grapheme_edges: Ints, is_invisible: Flags
+) -> None:
     found = np.flatnonzero(is_invisible)
     visible = np.append(np.flatnonzero(~is_invisible), len(codes))
     grapheme_end = grapheme_edges[np.searchsorted(grapheme_edges, found, "right")]
@@ -45,7 +46,7 @@ def _spare_shapers(text: str, codes: Codes, grapheme_edges: Ints, is_invisible: 
             is_invisible[slice(*tags.span())] = False
 
 
-def mark_of(char: str) -> Mark:
+def invisible_kind(char: str) -> Invisible:
     if char in "\n\t":
         return "newline" if char == "\n" else "tab"
     category = unicodedata.category(char)

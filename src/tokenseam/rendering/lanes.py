@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tokenseam._base.arrays import Ints
+from tokenseam._base.directions import is_mixed
 from tokenseam.alignment.annotations import Annotation, describe, shown_label
 from tokenseam.alignment.limits import MOST_LANES
-from tokenseam.backends.base import Ints
-from tokenseam.rendering.directions import is_mixed
 
 LONGEST_LABEL = 40
 _PHRASE = 16

@@ -1,10 +1,10 @@
 """The choices that shape a view."""
 
-import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal, TypedDict, get_args
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypedDict, get_args
 
+from tokenseam._base.checks import whole_number
 from tokenseam.rendering.colors import Palette, make_palette
 
 Direction = Literal["auto", "ltr", "rtl"]
@@ -36,22 +36,24 @@ class Options:
     def __post_init__(self) -> None:
         if self.direction not in get_args(Direction):
             raise ValueError(f"direction must be auto, ltr or rtl, not {self.direction!r}.")
-        if self.max_tokens is None:
-            return
-        remedy = "Give a positive whole number, or None to draw everything."
-        if not isinstance(self.max_tokens, numbers.Integral):
-            raise TypeError(f"max_tokens is {self.max_tokens!r}. {remedy}")
-        if self.max_tokens < 1:
-            raise ValueError(f"max_tokens is {self.max_tokens}. {remedy}")
+        if self.max_tokens is not None:
+            whole_number(
+                "max_tokens", self.max_tokens, least=1, alternative="None to draw everything"
+            )
 
 
-def make_options(direction: Direction, max_tokens: int | None, given: AppearanceOptions) -> Options:
-    known = AppearanceOptions.__annotations__
-    if unknown := sorted(given.keys() - known.keys()):
+def make_options(
+    *,
+    colors: Mapping[str, str] | None = None,
+    label_colors: Mapping[str, str] | None = None,
+    **given: Any,
+) -> Options:
+    """Check a user's keywords, which are the fields of `Options` with colours for the palette."""
+    known = {option.name for option in fields(Options)} - {"palette"}
+    if unknown := sorted(given.keys() - known):
         raise TypeError(
-            f"There is no option {unknown[0]!r}. Those for the look are {', '.join(known)}; "
-            "see help(EncodingVisualizer.render) for the rest."
+            f"There is no option {unknown[0]!r}. Those for the look are "
+            f"{', '.join(AppearanceOptions.__annotations__)}; see help(EncodingVisualizer.render) "
+            "for the rest."
         )
-    parts = [bool(given.get(part, True)) for part in ("header", "legend", "notes", "table")]
-    palette = make_palette(given.get("colors"), given.get("label_colors"))
-    return Options(direction, max_tokens, parts[0], parts[1], parts[2], parts[3], palette)
+    return Options(palette=make_palette(colors, label_colors), **given)

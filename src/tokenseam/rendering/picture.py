@@ -1,42 +1,63 @@
 """Decide what a view shows of one alignment, whatever the medium."""
 
-from collections.abc import Sequence
-from enum import IntFlag, auto
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from tokenseam.alignment.annotations import Annotation, describe
-from tokenseam.alignment.arrays import any_between, distinct
+from tokenseam._base.arrays import Flags, Ints, distinct
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count, escape_controls, listing, quoted
+from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets
+from tokenseam.alignment.findings import findings_of
+from tokenseam.alignment.inputs.dispatch import Ids, Input, InputOptions, align_input
 from tokenseam.alignment.labels import find_cut_tokens
-from tokenseam.alignment.notes import write_notes
-from tokenseam.alignment.placement import Placement
-from tokenseam.alignment.runs import find_runs, runs_with
-from tokenseam.alignment.wording import count, defused, listing, quoted
-from tokenseam.backends.base import Flags, Ints
-from tokenseam.rendering.invisibles import Mark, find_invisibles, mark_of
+from tokenseam.alignment.placement import Marker, Placement
+from tokenseam.alignment.runs import find_runs
+from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.rendering.invisibles import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.lanes import stack_in_lanes
-from tokenseam.rendering.options import Options
-from tokenseam.rendering.scores import Scores
+from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, Look, Mark, find_looks, unpack_look
+from tokenseam.rendering.options import Options, make_options
+from tokenseam.rendering.scores import Scores, read_scores
 
 _MOST_NOTES_ON_EDGES = 5
+_INPUT_OPTIONS = [option.name for option in fields(InputOptions)]
 
 
-class Look(IntFlag):
-    """What there is to show about a run."""
+def make_picture(
+    tokenizer: NamedTokenizer,
+    given: Input | Ids,
+    annotations: Iterable[Any] | None = None,
+    *,
+    converter: Converter | None = None,
+    scores: object = None,
+    **options: Any,
+) -> "Picture":
+    """Align an input and decide what to show of it. Every feature that draws tokens starts here.
 
-    TOKEN = auto()
-    ODD = auto()
-    SPLIT = auto()
-    GOES_ON = auto()
-    SPECIAL = auto()
-    UNKNOWN = auto()
-    DROPPED = auto()
-    PARTLY_DROPPED = auto()
-    UNALIGNED = auto()
-    TRUNCATED = auto()
-    TEMPLATE = auto()
+    Args:
+        tokenizer: What to encode with, and what to call it.
+        given: The input.
+        annotations: In any form that `EncodingVisualizer.render` takes.
+        converter: Turns the user's own annotations into such a form.
+        scores: One number per token.
+        **options: The fields of `InputOptions`, and the keywords of `make_options`.
+    """
+    reading = {name: options.pop(name) for name in _INPUT_OPTIONS if name in options}
+    drawing = make_options(**options)
+    placement, backend = align_input(tokenizer.backend(), given, InputOptions(**reading))
+    return Picture(
+        placement,
+        read_sets(annotations, placement.text, converter),
+        drawing,
+        tokenizer.name_for(backend),
+        backend.library,
+        read_scores(scores, placement),
+    )
 
 
 class Picture:
@@ -62,7 +83,7 @@ class Picture:
         scores: Scores | None = None,
     ) -> None:
         self.placement, self.annotations, self.options = placement, annotations, options
-        self.name, self.library = defused(name), library
+        self.name, self.library = escape_controls(name), library
         self.scores = scores
         self.runs = find_runs(placement)
         self.drawn_tokens = min(len(placement.tokens), options.max_tokens or len(placement.tokens))
@@ -78,36 +99,16 @@ class Picture:
 
     @cached_property
     def looks(self) -> Ints:
-        """The `Look` of each drawn run."""
-        placement, runs = self.placement, self.runs
-        is_token, is_single = runs.stop > 0, runs.stop - runs.first == 1
-        is_unaligned = runs_with(placement.is_unaligned, runs)
-        has_dropped = runs_with(placement.is_dropped, runs)
-        flags = {
-            Look.TOKEN: is_token,
-            Look.ODD: runs.is_odd,
-            Look.SPLIT: is_token & ~is_single & ~is_unaligned,
-            Look.GOES_ON: is_single & runs.is_shared,
-            Look.SPECIAL: any_between(placement.tokens.is_kind("special"), runs.first, runs.stop),
-            Look.UNKNOWN: any_between(placement.tokens.is_kind("unknown"), runs.first, runs.stop),
-            Look.DROPPED: has_dropped & ~is_token,
-            Look.PARTLY_DROPPED: has_dropped & is_token,
-            Look.UNALIGNED: is_unaligned,
-        }
-        if placement.is_template_text is not None:
-            flags[Look.TEMPLATE] = placement.is_template_text[runs.edges[:-1]]
-        if placement.truncated:
-            lost = placement.truncated
-            flags[Look.TRUNCATED] = (runs.stop > lost.start) & (runs.first < lost.stop)
-        looks = np.zeros(len(runs), np.int64)
-        for look, is_set in flags.items():
-            if is_set.any():
-                looks += is_set * look.value
-        return looks[: self.drawn_runs]
+        """The look of each drawn run, packed as `marks.py` describes."""
+        return find_looks(self.placement, self.runs)[: self.drawn_runs]
 
     @cached_property
     def looks_in_use(self) -> Look:
-        return Look(int(np.bitwise_or.reduce(self.looks)))
+        """All that any drawn run has."""
+        return unpack_look(int(np.bitwise_or.reduce(self.looks)))
+
+    def runs_with(self, mark: Mark) -> Flags:
+        return (self.looks & BIT_OF[mark]).astype(bool)
 
     @cached_property
     def chips(self) -> list[tuple[int, int]]:
@@ -119,13 +120,13 @@ class Picture:
         positions = np.append(runs.edges[covered], runs.edges[-1])
         own = np.flatnonzero(~self.placement.from_template)
         opening = own[0] if len(own) else 1
-        junction = self.placement.pair_start
+        breaks = set(self.placement.segment_breaks)
 
         def position(gap: int, index: int) -> int:
             if index < opening:
                 return 0
-            if junction is not None and self.placement.spans[0][index] == junction:
-                return junction
+            if breaks and (start := int(self.placement.spans[0][index])) in breaks:
+                return start
             return int(positions[gap])
 
         return [
@@ -135,15 +136,23 @@ class Picture:
         ]
 
     @cached_property
-    def limit_position(self) -> int | None:
-        """Where truncation would cut the text, if that is in the drawn part."""
-        lost = np.flatnonzero(self.looks & Look.TRUNCATED.value)
-        if self.placement.limit is None or not len(lost):
-            return None
-        if self.placement.limit.side == "right":
-            return int(self.runs.edges[lost[0]])
-        is_drawn = self.placement.truncated.stop <= self.drawn_tokens
-        return int(self.runs.edges[lost[-1] + 1]) if is_drawn else None
+    def markers(self) -> list[tuple[int, Marker]]:
+        """The position of each marker that lies in the drawn part."""
+        covered = np.flatnonzero(self.runs.stop)
+        first, stop = self.runs.first[covered], self.runs.stop[covered]
+        starts = np.append(self.runs.edges[covered], self.runs.edges[-1])
+        ends = np.append(0, self.runs.edges[covered + 1])
+        placed = []
+        for marker in self.placement.markers:
+            if marker.token >= self.drawn_tokens:
+                continue
+            # A marker cannot stand inside a grapheme, so it goes to the edge of the token's run.
+            if marker.side == "before":
+                position = starts[np.searchsorted(stop, marker.token, "right")]
+            else:
+                position = ends[np.searchsorted(first, marker.token, "right")]
+            placed.append((min(int(position), self.end), marker))
+        return placed
 
     @cached_property
     def is_invisible(self) -> Flags:
@@ -154,9 +163,9 @@ class Picture:
         return find_invisibles(text, codes, edges)
 
     @cached_property
-    def marks_in_use(self) -> set[Mark]:
+    def invisibles_in_use(self) -> set[Invisible]:
         codes = self.placement.codes[: self.end][self.is_invisible]
-        return {mark_of(chr(code)) for code in distinct(codes)[0]}
+        return {invisible_kind(chr(code)) for code in distinct(codes)[0]}
 
     @property
     def splits_other_graphemes(self) -> bool:
@@ -175,8 +184,9 @@ class Picture:
             counts.append(count(split, "split character"))
         if self.splits_other_graphemes:
             counts.append(count(self.runs.split_graphemes, "split grapheme"))
-        if self.placement.is_template_text is not None:
-            counts.append(count(int(self.placement.is_template_token.sum()), "template token"))
+        for name in self.placement.regions:
+            if noun := MARK_NAMED[name].counted_as:
+                counts.append(count(int(self.placement.tokens_within(name).sum()), noun))
         return counts
 
     @cached_property
@@ -192,20 +202,33 @@ class Picture:
         return f"an edge inside {', and '.join(tokens)}"
 
     @cached_property
-    def notes(self) -> list[str]:
-        notes = list(write_notes(self.placement))
+    def notes(self) -> list[Finding]:
+        """The findings that the option `notes` shows."""
+        notes = list(findings_of(self.placement))
         if empty := [describe(one) for one in self.annotations if one.start == one.end]:
-            notes.append(f"These annotations cover no text and are not drawn: {listing(empty)}.")
-        notes += [
+            message = f"These annotations cover no text and are not drawn: {listing(empty)}."
+            notes.append(Finding("annotation-empty", "warning", message))
+        messages = [
             f"The annotation {describe(one)} has {self.describe_cut(one)}."
             for one in islice(self.cut_tokens, _MOST_NOTES_ON_EDGES)
         ]
         if (more := len(self.cut_tokens) - _MOST_NOTES_ON_EDGES) > 0:
-            notes.append(f"The same holds for {count(more, 'more annotation')}.")
-        return notes
+            messages.append(f"The same holds for {count(more, 'more annotation')}.")
+        return notes + [Finding("annotation-cuts-token", "warning", one) for one in messages]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Every finding, whether or not it is shown."""
+        return [self.left_out, *self.notes] if self.left_out else self.notes
+
+    @property
+    def shown_findings(self) -> list[Finding]:
+        if self.options.notes:
+            return self.findings
+        return [self.left_out] if self.left_out else []
 
     @cached_property
-    def left_out(self) -> str | None:
+    def left_out(self) -> Finding | None:
         """What `max_tokens` kept from being drawn. It is shown even when notes are off."""
         tokens = len(self.placement.tokens) - self.drawn_tokens
         if not tokens:
@@ -216,4 +239,5 @@ class Picture:
         ]
         if hidden := sum(one.end > max(one.start, self.end) for one in self.annotations):
             parts.append(f"and all or part of {count(hidden, 'annotation')}")
-        return f"… Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."
+        message = f"… Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."
+        return Finding("not-drawn", "info", message)

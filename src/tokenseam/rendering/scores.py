@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenseam._base.arrays import Ints
+from tokenseam._base.wording import count
 from tokenseam.alignment.placement import Placement
-from tokenseam.alignment.wording import count
-from tokenseam.backends.base import Ints
 from tokenseam.rendering.colors import tint
 
 # Red against blue holds for colour-blind readers. Strength is opacity, which suits any background.

@@ -1,14 +1,61 @@
 """The public result of rendering, and showing it wherever the program runs."""
 
 import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from markupsafe import Markup
 
-from tokenseam._files import StrPath, write_text
-from tokenseam.rendering.drawing import Drawing
-from tokenseam.rendering.html.document import style_sheet, write_document
-from tokenseam.rendering.terminal import wants_color
+from tokenseam._base.files import StrPath, atomic_writer
+from tokenseam._base.findings import Finding
+from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.html import document
+from tokenseam.rendering.html.document import write_document
+from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.templating import style_sheet
+from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.terminal import text as terminal
+from tokenseam.rendering.terminal.text import wants_color
+
+
+class Drawing(Protocol):
+    """The content of a view."""
+
+    @property
+    def title(self) -> str: ...
+    @property
+    def palette(self) -> Palette: ...
+    @property
+    def findings(self) -> Sequence[Finding]: ...
+    def html_body(self, styler: Styler) -> Iterable[str]: ...
+    def terminal_text(self, color: bool) -> str: ...
+
+
+@dataclass(frozen=True)
+class SingleDrawing:
+    """One text under one tokenizer."""
+
+    picture: Picture
+
+    @property
+    def title(self) -> str:
+        return f"Tokens of {self.picture.name}"
+
+    @property
+    def palette(self) -> Palette:
+        return self.picture.options.palette
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return self.picture.findings
+
+    def html_body(self, styler: Styler) -> Iterable[str]:
+        return document.write_picture(self.picture, styler)
+
+    def terminal_text(self, color: bool) -> str:
+        return terminal.write_picture(self.picture, color)
 
 
 class View:
@@ -24,6 +71,11 @@ class View:
 
     def __init__(self, drawing: Drawing) -> None:
         self._drawing = drawing
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Anything that the reader should know, whether or not the view shows its notes."""
+        return tuple(self._drawing.findings)
 
     def to_html(self, page: bool = False, *, stylesheet: bool = True) -> str:
         """Return HTML with no script and no request. The same input gives the same bytes.
@@ -56,21 +108,15 @@ class View:
             >>> with TemporaryDirectory() as folder:
             ...     EncodingVisualizer("hebrew-bpe").render("שלום").save(f"{folder}/shalom.svg")
         """
-        match Path(path).suffix.lower():
-            case ".html" | ".htm":
-                content = self.to_html(page, stylesheet=stylesheet)
-            case ".svg":
-                from tokenseam.rendering.svg.document import write_svg  # Few programs need it.
-
-                content = write_svg(self.to_html(stylesheet=False), self._drawing.title)
-            case ".css":
-                content = style_sheet() + "\n"
-            case _:
-                raise ValueError(
-                    f"Cannot tell the format of {path}. Use the suffix .html for a page, .svg for "
-                    "a picture or .css for the style sheet."
-                )
-        write_text(path, content)
+        write = _WRITERS.get(Path(path).suffix.lower())
+        if write is None:
+            raise ValueError(
+                f"Cannot tell the format of {path}. Use the suffix .html for a page, .svg for a "
+                "picture or .css for the style sheet."
+            )
+        content = write(self, _SaveOptions(page, stylesheet))
+        with atomic_writer(path) as stream:
+            stream.write(content)
 
     def _repr_html_(self) -> str:
         return self.to_html()
@@ -80,6 +126,28 @@ class View:
 
     def __repr__(self) -> str:
         return self._drawing.terminal_text(color=False)
+
+
+class _SaveOptions(NamedTuple):
+    page: bool
+    stylesheet: bool
+
+
+def _as_html(view: View, options: _SaveOptions) -> bytes:
+    return view.to_html(options.page, stylesheet=options.stylesheet).encode()
+
+
+def _as_svg(view: View, options: _SaveOptions) -> bytes:
+    from tokenseam.rendering.svg.document import write_svg  # Few programs need it.
+
+    return write_svg(view.to_html(stylesheet=False), view._drawing.title).encode()
+
+
+def _as_css(view: View, options: _SaveOptions) -> bytes:
+    return f"{style_sheet()}\n".encode()
+
+
+_WRITERS = {".html": _as_html, ".htm": _as_html, ".svg": _as_svg, ".css": _as_css}
 
 
 def show(view: View) -> None:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from tokenizers import Tokenizer, models
 
-from tokenseam._files import StrPath
-from tokenseam.alignment.wording import count
+from tokenseam._base.files import StrPath
+from tokenseam._base.wording import count
 from tokenseam.training.alphabet import MAX_SYMBOLS, Alphabet
 from tokenseam.training.integers import IntegerArray, Integers, as_integers, is_bytes, joined
 from tokenseam.training.sequence_file import (

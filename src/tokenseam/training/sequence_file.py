@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokenseam._files import StrPath, write_text
+from tokenseam._base.files import StrPath, write_text
 from tokenseam.training.alphabet import Alphabet
 from tokenseam.training.integers import as_integers
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tokenseam.alignment.wording import listing, quoted
+from tokenseam._base.wording import listing, quoted
+from tokenseam.corpus.ranges import FileRange
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.records import BadLineError
-from tokenseam.corpus.stretches import Stretch
 from tokenseam.training.integers import IntegerArray, as_integers
 
 
@@ -17,7 +17,7 @@ def read_sequences(files: list[Path], *, field: str, encoding: str) -> Iterator[
     reader = _SequenceReader(field=field, encoding=encoding)
     reader.check([files])
     for file in files:
-        records: Iterator[str | IntegerArray] = reader.read(Stretch(file))
+        records: Iterator[str | IntegerArray] = reader.read(FileRange(file))
         for record in records:
             if isinstance(record, str):
                 raise ValueError(

@@ -6,7 +6,7 @@ from itertools import chain
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
-from tokenseam.alignment.wording import count
+from tokenseam._base.wording import count
 from tokenseam.corpus.reading import read_documents
 from tokenseam.corpus.sources import Corpus
 from tokenseam.training.trainer import check_vocab_size, run_trainer

@@ -1,6 +1,5 @@
 """Run the BPE trainer of the tokenizers library, for text and for integers alike."""
 
-import numbers
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,19 +9,13 @@ from queue import Queue
 from tokenizers import Tokenizer, trainers
 from tqdm.auto import tqdm
 
+from tokenseam._base.checks import whole_number
+
 # The trainer reserves room for the whole vocabulary, and ends the process if there is none.
 MAX_VOCAB_SIZE = 10_000_000
 _BATCH_CHARACTERS = 1 << 16
 _BATCHES_AHEAD = 4
 _REDRAW_SECONDS = 0.5
-
-
-def whole_number(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(f"{name} must be an integer, not {value!r}.")
-    if value < 0:
-        raise ValueError(f"{name} must not be negative, but is {value}.")
-    return int(value)
 
 
 def check_vocab_size(vocab_size: int, least: int, needed_for: str) -> None:

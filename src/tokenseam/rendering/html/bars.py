@@ -2,9 +2,9 @@
 
 from functools import cache
 
+from tokenseam._base.directions import direction_of
+from tokenseam._base.wording import escape_controls
 from tokenseam.alignment.annotations import shown_label
-from tokenseam.alignment.wording import defused
-from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.lanes import LONGEST_LABEL, Bar
 from tokenseam.rendering.picture import Picture
@@ -39,20 +39,21 @@ class BarWriter:
         )
 
     def labels(self, bars: list[Bar], line_direction: str) -> tuple[str, str]:
-        """Return what to put around the segment where `bars` start, to hang labels on it."""
+        """Return what to put around the element where `bars` start, to hang labels on it."""
         text, start = self._picture.placement.text, bars[0].start
         end = min(bars[0].end, start + LONGEST_LABEL)
         direction = direction_of(text, start, end) or line_direction
         # A label has no direction, so between scripts it would drift to the far end of the phrase.
-        tie = {"ltr": "&lrm;", "rtl": "&rlm;"}.get(direction_of(text, start, start + 1) or "", "")
-        tie = f'<span class="ts-tie">{tie}</span>' if tie else ""
+        mark = {"ltr": "&lrm;", "rtl": "&rlm;"}.get(direction_of(text, start, start + 1) or "", "")
+        mark = f'<span class="ts-tie">{mark}</span>' if mark else ""
         labels = "".join(self._label(bar, direction) for bar in bars)
-        return f"<span {self._styler.attributes('', 'position:relative')}>{tie}{labels}", "</span>"
+        return f"<span {self._styler.attributes('', 'position:relative')}>{mark}{labels}", "</span>"
 
     def _write_opening(self, lane: int, label: str, cuts_token: bool) -> str:
         line = f"{bar_line(cuts_token)} {self._picture.options.palette.label(label)}"
         style = f"padding-bottom:{_FIRST_BAR + lane * _LANE_HEIGHT}px;border-bottom:{line}"
-        attributes = self._styler.attributes("annotation" + " ts-cuts" * cuts_token, style)
+        classes = "annotation ts-cuts" if cuts_token else "annotation"
+        attributes = self._styler.attributes(classes, style)
         return f'<span {attributes} data-label="{escape(_shortened(label))}">'
 
     def _label(self, bar: Bar, direction: str) -> str:
@@ -72,7 +73,7 @@ class BarWriter:
             f"color:{self._picture.options.palette.label(label)}"
         )
         attributes = self._styler.attributes("ts-label", style)
-        before = f'<span {attributes} dir="auto" title="{escape(defused(shown))}&#10;'
+        before = f'<span {attributes} dir="auto" title="{escape(escape_controls(shown))}&#10;'
         return before, f'">{escape(_shortened(shown))}</span>'
 
 
@@ -88,4 +89,6 @@ def room_for(lanes: int) -> str:
 
 
 def _shortened(label: str) -> str:
-    return defused(label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…")
+    return escape_controls(
+        label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+    )

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam.backends.base import Ints
-from tokenseam.rendering.directions import direction_of
+from tokenseam._base.arrays import Ints
+from tokenseam._base.directions import direction_of
 from tokenseam.rendering.picture import Picture
 
 # Browsers take quadratic time to lay out a block with very many elements.
@@ -26,10 +26,8 @@ def find_blocks(picture: Picture, further_cuts: Iterable[int] = ()) -> list[Bloc
     text, codes = picture.placement.text, picture.placement.codes[: picture.end]
     is_break = codes == 10
     is_break[:-1] |= (codes[:-1] == 13) & (codes[1:] != 10)
-    lines = np.union1d(
-        np.flatnonzero(is_break) + 1,
-        [0, picture.end, min(picture.placement.pair_start or 0, picture.end)],
-    )
+    breaks = [at for at in picture.placement.segment_breaks if at < picture.end]
+    lines = np.union1d(np.flatnonzero(is_break) + 1, [0, *breaks, picture.end])
     cuts = [cut for cut in further_cuts if cut < picture.end] + _cuts_in_long_lines(picture, lines)
     edges = np.union1d(lines, np.array(cuts, np.int64))
     line_of_block = np.searchsorted(lines, edges[:-1], "right") - 1

@@ -5,32 +5,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from markupsafe import Markup
 
+from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html.appearance import (
     MOST_TICKS,
-    Appearance,
     chip_style,
-    mark_appearance,
+    invisible_appearance,
     run_appearance,
 )
 from tokenseam.rendering.html.bars import bar_line
 from tokenseam.rendering.html.heat import color_bar, with_heat
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.text import INSERTED_COLOR
-from tokenseam.rendering.invisibles import Mark
-from tokenseam.rendering.picture import Look, Picture
+from tokenseam.rendering.invisibles import Invisible
+from tokenseam.rendering.marks import LISTED_MARKS, SPLIT, Look
+from tokenseam.rendering.picture import Picture
 
-_LOOKS = {
-    Look.SPLIT: "in several tokens",
-    Look.GOES_ON: "token goes on into a split character",
-    Look.SPECIAL: "special token in the text",
-    Look.UNKNOWN: "unknown token",
-    Look.DROPPED: "dropped",
-    Look.PARTLY_DROPPED: "partly dropped",
-    Look.UNALIGNED: "not aligned",
-    Look.TEMPLATE: "chat template",
-    Look.TRUNCATED: "past the length limit",
-}
-_MARKS: dict[Mark, tuple[str, str]] = {
+_INVISIBLES: dict[Invisible, tuple[str, str]] = {
     "newline": ("", "line break"),
     "tab": ("", "tab"),
     "space": ("&nbsp;&nbsp;", "unusual space"),
@@ -42,36 +32,29 @@ def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[
     """Yield a sample and a meaning for each mark in use."""
     palette = pictures[0].options.palette
 
-    def sample(look: Look, tokens: int = 1) -> Markup:
-        classes, style, fallback = run_appearance(look, tokens, palette)
-        shade = "ts-even" if look != Look.DROPPED else ""
-        if scored and look in (Look(0), Look.SPLIT, Look.GOES_ON):
-            classes, style, fallback = with_heat(
-                Appearance(classes, style, fallback), ["#0000"], False
-            )
-        elif look is Look.TOKEN:
-            fallback = f"background-color:{palette.even}"
-        attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)
-        return Markup(f"<span {attributes}>&nbsp;a&nbsp;</span>")
-
-    def uses(look: Look) -> bool:
-        return any(look in picture.looks_in_use for picture in pictures)
-
     scored = [(picture.name, picture.scores) for picture in pictures if picture.scores]
+
+    def sample(look: Look, tokens: int = 1) -> Markup:
+        return _write_sample(look, tokens, palette, styler, is_scored=bool(scored))
+
     for name, scores in scored:
         yield color_bar(scores, styler), f"score, {name}" if len(pictures) > 1 else "score"
     if any(np.isnan(scores.values).any() for _, scores in scored):
-        yield sample(Look(0)), "no score"
-    if uses(Look.TOKEN) and len(scored) < len(pictures):
-        yield sample(Look.TOKEN) + sample(Look.ODD), "tokens"
-    for look, meaning in _LOOKS.items():
-        if uses(look):
-            if look is Look.SPLIT:
-                # Without the style sheet there is a dotted line, whose dots count nothing.
-                ticks = styler.attributes("ts-with-sheet", fallback="display:none")
-                meaning = Markup(f"{meaning}<span {ticks}>, a tick each</span>")
-            yield sample(look | Look.TOKEN if look is Look.TEMPLATE else look, 2), meaning
-        if look is Look.SPLIT and any(map(_has_solid_bar, pictures)):
+        yield sample(Look(is_token=False)), "no score"
+    has_tokens = any(picture.looks_in_use.is_token for picture in pictures)
+    if has_tokens and len(scored) < len(pictures):
+        yield sample(Look()) + sample(Look(is_odd=True)), "tokens"
+    for mark in LISTED_MARKS:
+        if not any(mark in picture.looks_in_use.marks for picture in pictures):
+            continue
+        look = Look(is_token=mark.name != "dropped", marks=(mark,))
+        if mark is not SPLIT:
+            yield sample(look), mark.html.legend
+            continue
+        # Without the style sheet there is a dotted line, whose dots count nothing.
+        ticks = styler.attributes("ts-with-sheet", fallback="display:none")
+        yield sample(look, 2), Markup(f"{mark.html.legend}<span {ticks}>, a tick each</span>")
+        if any(map(_has_solid_bar, pictures)):
             yield sample(look, MOST_TICKS + 1), f"in more than {MOST_TICKS}"
 
     if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):
@@ -87,15 +70,32 @@ def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[
         if is_used:
             yield Markup(f"<span {styler.attributes('', chip_style(color))}>a</span>"), meaning
 
-    marks = set().union(*(picture.marks_in_use for picture in pictures))
-    for mark, (content, meaning) in _MARKS.items():
-        if mark in marks:
-            attributes = styler.attributes(*mark_appearance(mark))
+    invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
+    for kind, (content, meaning) in _INVISIBLES.items():
+        if kind in invisibles:
+            attributes = styler.attributes(*invisible_appearance(kind))
             yield Markup(f"<span {attributes}>{content}</span>"), meaning
-    if "control" in marks:
+    if "control" in invisibles:
         yield Markup("␀"), "control character"
+
+
+def _write_sample(
+    look: Look, tokens: int, palette: Palette, styler: Styler, *, is_scored: bool
+) -> Markup:
+    appearance = run_appearance(look, tokens, palette)
+    is_plain = not look.marks
+    # In a heat map, a run whose mark is only a line under it has no shade of its own.
+    is_underlined = any(mark is SPLIT or mark.html.fallback for mark in look.marks)
+    if is_scored and (is_underlined or (is_plain and not look.is_token)):
+        appearance = with_heat(appearance, ["#0000"], False)
+    elif is_plain and not look.is_odd:
+        appearance = appearance._replace(fallback=f"background-color:{palette.even}")
+    shade = "ts-even" if look.is_token or is_plain else ""
+    classes, style, fallback = appearance
+    attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)
+    return Markup(f"<span {attributes}>&nbsp;a&nbsp;</span>")
 
 
 def _has_solid_bar(picture: Picture) -> bool:
     tokens = (picture.runs.stop - picture.runs.first)[: picture.drawn_runs]
-    return bool(((tokens > MOST_TICKS) & (picture.looks & Look.SPLIT.value > 0)).any())
+    return bool((tokens[picture.runs_with(SPLIT)] > MOST_TICKS).any())

@@ -7,17 +7,17 @@ from math import ceil
 
 import numpy as np
 
-from tokenseam.alignment.wording import count
-from tokenseam.backends.base import as_ints
+from tokenseam._base.arrays import as_ints
+from tokenseam._base.directions import direction_of
 from tokenseam.rendering.descriptions import piece_text
-from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.appearance import chip_style
 from tokenseam.rendering.html.bars import BarWriter, room_for
 from tokenseam.rendering.html.blocks import Block, find_blocks
-from tokenseam.rendering.html.segments import Segments
+from tokenseam.rendering.html.elements import RunElements
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.tooltips import Tooltips, is_long
 from tokenseam.rendering.lanes import Bar
+from tokenseam.rendering.marks import MARK_NAMED
 from tokenseam.rendering.picture import Picture
 
 INSERTED_COLOR = "#888888"
@@ -29,7 +29,7 @@ def write_blocks(
     picture: Picture,
     styler: Styler,
     further_cuts: Iterable[int] = (),
-    marks: Mapping[int, str] | None = None,
+    insertions: Mapping[int, str] | None = None,
     chip_room: Mapping[int, int] | None = None,
     starts: range | None = None,
 ) -> Iterator[tuple[Block, list[str]]]:
@@ -39,7 +39,7 @@ def write_blocks(
         picture: What to write.
         styler: Writes the attributes.
         further_cuts: Grapheme edges that end a block.
-        marks: Markup to put at drawn grapheme edges, after any chips there.
+        insertions: Markup to put at drawn grapheme edges, after any chips there.
         chip_room: The pixels to leave at grapheme edges, whether or not chips fill them.
         starts: Write only the blocks that start at these positions.
     """
@@ -56,28 +56,29 @@ def write_blocks(
             style = f"display:inline-block;line-height:18px;white-space:pre;min-width:{width}px"
             slot = styler.attributes("", style)
             chips[position] = f'<span {slot} dir="ltr">{chips.get(position, "")}</span>'
-    for position, mark in (marks or {}).items():
-        chips[position] = chips.get(position, "") + mark
+    for position, markup in (insertions or {}).items():
+        chips[position] = chips.get(position, "") + markup
     # Only the places where something begins or ends are visited, not every run.
     bar_edges = [edge for bar in picture.bars for edge in (bar.start, bar.end)]
     inner = (at for at in (*bar_edges, *chips) if start < at < end)
     stops = sorted({start, *inner, *(block.end for block in blocks)})
-    segments = Segments(picture, stops, tooltips, styler)
+    elements = RunElements(picture, stops, tooltips, styler)
     starting: dict[int, list[Bar]] = defaultdict(list)
     for bar in picture.bars:
         starting[bar.start].append(bar)
 
-    segment_at = dict(zip(stops, np.searchsorted(segments.edges, stops).tolist(), strict=True))
+    element_at = dict(zip(stops, np.searchsorted(elements.edges, stops).tolist(), strict=True))
     upcoming = iter(stops[1:])
     writer = BarWriter(picture, styler)
     is_lazy = is_long(picture) and not styler.is_scripted
     block_tag = cache(lambda direction, lanes: _block_tag(direction, lanes, is_lazy, styler))
     active = [bar for bar in picture.bars if bar.start < start]
+    segment_ends = {*picture.placement.segment_breaks, picture.end}
     for block in blocks:
         parts, lanes, position = [""], 0, block.start
         line_direction = None
         while position < block.end:
-            segment, following = segment_at[position], next(upcoming)
+            element, following = element_at[position], next(upcoming)
             if active or position in starting:
                 active = [bar for bar in active if bar.end > position] + starting.get(position, [])
                 lanes = max([lanes, *(bar.lane + 1 for bar in active)])
@@ -88,14 +89,14 @@ def write_blocks(
             if position in starting:
                 line_direction = line_direction or _resolved_direction(picture, block)
                 before, after = writer.labels(starting[position], line_direction)
-                parts += [before, *segments.markup(segment, segment + 1), after]
-                segment += 1
-            parts += segments.markup(segment, segment_at[following])
+                parts += [before, *elements.markup(element, element + 1), after]
+                element += 1
+            parts += elements.markup(element, element_at[following])
             position = following
         if active:
             parts.append(writer.move_to([])[0])
         # What separates the texts of a pair ends the first one's line.
-        if block.end in (picture.end, picture.placement.pair_start):
+        if block.end in segment_ends:
             parts.append(chips.pop(block.end, ""))
         parts[0] = block_tag(block.direction, lanes)
         parts.append("</div>")
@@ -105,8 +106,7 @@ def write_blocks(
 def chip_widths(picture: Picture) -> Counter[int]:
     """Return, by position, how many pixels the chips take at most."""
     texts = [(at, piece_text(picture.placement.tokens.entry(index))) for at, index in picture.chips]
-    if picture.limit_position is not None:
-        texts.append((picture.limit_position, _limit_text(picture)))
+    texts += [(at, marker.text) for at, marker in picture.markers]
     widths: Counter[int] = Counter()
     for position, text in texts:
         # A character that the font lacks comes from another, and can be twice as wide.
@@ -115,17 +115,13 @@ def chip_widths(picture: Picture) -> Counter[int]:
     return widths
 
 
-def _limit_text(picture: Picture) -> str:
-    limit = picture.placement.limit
-    return f"✂ {count(limit.tokens, 'token')}" if limit else ""
-
-
 def _block_tag(direction: str, lanes: int, is_lazy: bool, styler: Styler) -> str:
     # A lazy block is laid out only when in sight. It clips what hangs out of it, as labels can.
-    attributes = styler.attributes(
-        "ts-lazy" * (is_lazy and not lanes), room_for(lanes) if lanes else ""
-    )
-    return f'<div dir="{direction}"{attributes and " " + attributes}>'
+    if lanes:
+        return f'<div dir="{direction}" {styler.attributes("", room_for(lanes))}>'
+    if is_lazy:
+        return f'<div dir="{direction}" {styler.attributes("ts-lazy")}>'
+    return f'<div dir="{direction}">'
 
 
 def _resolved_direction(picture: Picture, block: Block) -> str:
@@ -145,7 +141,7 @@ def _tokens_between(picture: Picture, start: int, end: int, chips: list[tuple[in
 def _write_chips(
     picture: Picture, chipped: list[tuple[int, int]], tooltips: Tooltips, styler: Styler
 ) -> dict[int, str]:
-    """Return, by position, the tokens that have no text and the mark of the length limit."""
+    """Return, by position, the tokens that have no text and the markers."""
     palette, placement = picture.options.palette, picture.placement
 
     def chip(classes: str, color: str, text: str, title: str, fill: str | None = None) -> str:
@@ -163,9 +159,7 @@ def _write_chips(
         title += "&#10;it has no text of its own"
         fill = picture.scores.color(picture.scores.levels[index]) if picture.scores else None
         chips[position].append(chip(classes, color, piece_text(entry), title, fill))
-    if picture.limit_position is not None and placement.limit is not None:
-        limit = count(placement.limit.tokens, "token")
-        title = f"truncating to {limit} cuts the text here"
-        scissors = chip("ts-chip", palette.dropped, _limit_text(picture), title)
-        chips[picture.limit_position].append(scissors)
+    for position, marker in picture.markers:
+        color = palette.resolve(MARK_NAMED[marker.mark].html.marker_color)
+        chips[position].append(chip("ts-chip", color, marker.text, escape(marker.tooltip)))
     return {position: "".join(markup) for position, markup in chips.items()}

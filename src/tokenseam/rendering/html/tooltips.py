@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from tokenseam.alignment.arrays import distinct, edges_of, lengths_of, pick
-from tokenseam.backends.base import Entry, Ints
+from tokenseam._base.arrays import Ints, distinct, edges_of, lengths_of, pick
+from tokenseam.backends.base import Entry
 from tokenseam.rendering.descriptions import bytes_text, piece_text
 from tokenseam.rendering.html.styler import escape
 from tokenseam.rendering.picture import Picture

@@ -1,0 +1,95 @@
+"""Small array operations on text."""
+
+from collections.abc import Callable, Sequence, Sized
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.uint32]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def as_ints(values: list[int]) -> Ints:
+    return np.fromiter(values, np.int64, len(values))
+
+
+def code_points(text: str) -> Codes:
+    # Surrogates occur inside the package only, where they stand for stray bytes.
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def text_of(codes: Codes) -> str:
+    return codes.tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def utf8_lengths(codes: Codes) -> Ints:
+    """Count each code point's bytes; an escaped stray byte is one."""
+    lengths = np.ones(len(codes), np.int64)
+    for threshold in (0x80, 0x800, 0x10000):
+        lengths += codes >= threshold
+    lengths[(codes >= 0xDC80) & (codes <= 0xDCFF)] = 1
+    return lengths
+
+
+def common_prefix_length(one: str, other: str) -> int:
+    shorter = min(len(one), len(other))
+    differences = np.flatnonzero(code_points(one[:shorter]) != code_points(other[:shorter]))
+    return int(differences[0]) if len(differences) else shorter
+
+
+def lengths_of(items: Sequence[Sized]) -> Ints:
+    return np.fromiter(map(len, items), np.int64, len(items))
+
+
+def edges_of(lengths: Ints | Flags) -> Ints:
+    """Return where consecutive items of these lengths start, and where the last one ends."""
+    edges = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=edges[1:])
+    return edges
+
+
+def any_between(flags: Flags, starts: Ints, ends: Ints) -> Flags:
+    """Tell for each half-open range whether it holds a set flag."""
+    if not flags.any():
+        return np.zeros(len(starts), bool)
+    totals = edges_of(flags)
+    return np.greater(totals[ends], totals[starts])
+
+
+def distinct(values: Ints | Codes) -> tuple[list[int], Ints]:
+    """Return the sorted distinct values, and each value's place among them."""
+    top = int(values.max(initial=0))
+    if top > 16 * len(values):
+        found, places = np.unique(values, return_inverse=True)
+        return found.tolist(), places
+    is_present = np.zeros(top + 1, bool)
+    is_present[values] = True
+    return np.flatnonzero(is_present).tolist(), (np.cumsum(is_present) - 1)[values]
+
+
+def pick(items: Sequence[object], places: Ints) -> NDArray[np.object_]:
+    """Index a list of strings or bytes with an array."""
+    table = np.empty(len(items), object)
+    table[:] = items
+    return table[places]
+
+
+class CharacterTest:
+    """A test of single characters, applied to whole arrays and evaluated once per code point."""
+
+    def __init__(self, test: Callable[[str], object]) -> None:
+        self._test = test
+        # 0 is "not asked yet". Threads can only race to write the same answer.
+        self._answers = np.zeros(0x110000, np.uint8)
+
+    def __call__(self, codes: Codes) -> Flags:
+        answers = self._answers[codes]
+        if not answers.all():
+            for code in distinct(codes[answers == 0])[0]:
+                self._answers[code] = 2 if self._test(chr(code)) else 1
+            answers = self._answers[codes]
+        return np.equal(answers, 2)
+
+
+is_space = CharacterTest(str.isspace)

@@ -1,0 +1,27 @@
+"""Something that a reader of a result should know."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["info", "warning", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Something to know about an alignment or a view, such as text that the model never sees.
+
+    Attributes:
+        code: What was found. A code is kept in every release, so a test can assert on it.
+        level: `"info"`, `"warning"` or `"error"`.
+        message: Plain sentences for a reader. Their wording may change.
+
+    Example:
+        >>> from tokenseam import EncodingVisualizer
+        >>> [finding] = EncodingVisualizer("bert-base-uncased").align("a 💩").findings
+        >>> finding.code, finding.level
+        ('unknown-text', 'warning')
+    """
+
+    code: str
+    level: Level
+    message: str

@@ -1,0 +1,59 @@
+"""Find the stretches of text that are drawn as one shape and must not be cut."""
+
+import re
+
+import numpy as np
+import regex
+
+from tokenseam._base.arrays import CharacterTest, Codes, Flags, edges_of, lengths_of, text_of
+
+_GRAPHEME = regex.compile(r"\X")
+# The pattern is quadratic in a row of flags, so a letter and a mark take the place of each.
+_FLAG, _LIKE_A_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}"), "a\u0903"
+# Two neighbours that both fail this test always have a boundary between them.
+_can_join = CharacterTest(
+    regex.compile(
+        r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=LV}\p{GCB=LVT}]|\p{InCB=Linker}"
+    ).match
+)
+
+# Pairs of graphemes that fonts fuse into one shape. A boundary inside one would leave a run
+# with no width, whose token could be neither seen nor hovered. Each match ends at the boundary.
+_LIGATURE = regex.compile(
+    r"""
+    ل\p{Mn}{0,4}(?=[آأإاٱ])               # Arabic lam-alef
+    | \u0ccd(?=[\u0c95-\u0cb9])           # Kannada conjuncts
+    | \u0a4d(?=[ਯਰਵਹ])                    # Gurmukhi subjoined letters
+    | \u0dca\u200d(?=[\u0d9a-\u0dc6])     # Sinhala conjuncts
+    | [\u1000-\u109f](?=\p{Mc})           # Myanmar vowel signs and tone marks
+    | க்(?=ஷ) | [ஸஶ]்(?=ரீ)                # Tamil ksha and shri
+    """,
+    regex.VERBOSE,
+)
+_is_in_ligature = CharacterTest(
+    lambda char: char in "ل\u0ccd\u0a4d\u0dca\u0bcd" or "\u1000" <= char <= "\u109f"
+)
+
+
+def grapheme_starts(codes: Codes) -> Flags:
+    """Mark the code points that begin an extended grapheme cluster."""
+    is_start = np.ones(len(codes), bool)
+    can_join = _can_join(codes)
+    if can_join.any():
+        # The pattern is slow, so it reads only the code points that can join and their neighbours.
+        is_near = can_join.copy()
+        is_near[1:] |= can_join[:-1]
+        is_near[:-1] |= can_join[1:]
+        near = np.flatnonzero(is_near)
+        lengths = lengths_of(_GRAPHEME.findall(_FLAG.sub(_LIKE_A_FLAG, text_of(codes[near]))))
+        is_start[near] = False
+        is_start[near[edges_of(lengths)[:-1]]] = True
+    return is_start
+
+
+def shape_starts(text: str, codes: Codes) -> Flags:
+    """Mark the starts of graphemes, except those inside a ligature that the script requires."""
+    is_start = grapheme_starts(codes)
+    if _is_in_ligature(codes).any():
+        is_start[[match.end() for match in _LIGATURE.finditer(text)]] = False
+    return is_start

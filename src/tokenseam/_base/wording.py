@@ -1,0 +1,61 @@
+"""Put counts and characters into words that are safe to print anywhere."""
+
+import itertools
+import unicodedata
+from collections.abc import Sequence
+
+import regex
+
+RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_UNPRINTABLE = regex.compile(r"(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
+_UNSAFE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]")
+_CONTROL_NAMES = {"\0": "null", "\t": "tab", "\n": "line feed", "\r": "carriage return"}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: Sequence[str], most: int = 3) -> str:
+    """Join the first few items, and say how many more there are."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Number a name from its second use on."""
+    distinct: list[str] = []
+    for name in names:
+        choices = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
+        distinct.append(next(choice for choice in choices if choice not in distinct))
+    return distinct
+
+
+def escape_invisibles(text: str) -> str:
+    """Write every character that cannot be seen as a backslash escape."""
+    return text if text.isascii() and text.isprintable() else _UNPRINTABLE.sub(_escape, text)
+
+
+def escape_controls(text: str) -> str:
+    """Escape only what could break a line, reverse its neighbours or drive a terminal."""
+    return _UNSAFE.sub(_escape, text)
+
+
+def quoted(text: str, most: int = 24) -> str:
+    return f"“{isolate_direction(escape_invisibles(text[:most]))}{'…' if len(text) > most else ''}”"
+
+
+def isolate_direction(text: str) -> str:
+    """Fence right-to-left text with direction marks, so that it stays in its place."""
+    if text.isascii() or not RIGHT_TO_LEFT.search(text):
+        return text
+    return f"\u200f{text}\u200e"
+
+
+def character_name(char: str) -> str:
+    name = _CONTROL_NAMES.get(char) or unicodedata.name(char, "").lower()
+    return f"U+{ord(char):04X} {name}".rstrip()
+
+
+def _escape(match: regex.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()

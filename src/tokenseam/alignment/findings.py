@@ -1,0 +1,100 @@
+"""Find what a reader of an alignment should know."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tokenseam._base.arrays import distinct
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import character_name, count, listing, quoted
+from tokenseam.alignment.losses import find_partly_dropped
+from tokenseam.alignment.placement import Placement
+from tokenseam.backends.base import Backend
+
+# These come first, because they change how the rest of the picture must be read.
+_LEADING_CODES = ("unaligned", "over-limit")
+
+
+def findings_of(placement: Placement) -> tuple[Finding, ...]:
+    checks = (_unaligned, _unknown, _dropped, _partly_dropped, _typed_special)
+    found = [finding for check in checks for finding in check(placement)]
+    found += placement.findings
+    return tuple(sorted(found, key=lambda finding: finding.code not in _LEADING_CODES))
+
+
+def check_double_start(placement: Placement, backend: Backend) -> Placement:
+    ids = placement.tokens.ids[:2].tolist()
+    if len(ids) < 2 or ids[0] != ids[1] or ids[0] not in backend.start_ids():
+        return placement
+    piece = quoted(placement.tokens.entry(0).piece)
+    message = f"The input starts with {piece} twice; models expect it once."
+    return placement.with_findings(Finding("double-start", "warning", message))
+
+
+def _unaligned(placement: Placement) -> Iterator[Finding]:
+    places = [
+        f"tokens {stretch.tokens.start} to {stretch.tokens.stop - 1} at characters "
+        f"{stretch.characters.start}:{stretch.characters.stop}"
+        for stretch in placement.coverage.unaligned
+    ]
+    if places:
+        message = (
+            f"Some text could not be aligned: {listing(places)}. The ids are right, but these "
+            "tokens do not spell the text there, so the cuts between them are not known."
+        )
+        yield Finding("unaligned", "warning", message)
+
+
+def _unknown(placement: Placement) -> Iterator[Finding]:
+    unknown = np.flatnonzero(placement.tokens.is_kind("unknown"))
+    if not len(unknown) or placement.origin == "ids" or not placement.text:
+        return
+    starts, ends = placement.spans
+    piece = placement.tokens.entry(unknown[0]).piece
+    spans = zip(starts[unknown].tolist(), ends[unknown].tolist(), strict=True)
+    texts = [placement.text[start:end] for start, end in spans]
+    is_partial = placement.is_split[starts[unknown].clip(max=len(placement.text) - 1)].tolist()
+    lost = [
+        f"part of {quoted(text)}" if partial else quoted(text)
+        for text, partial in zip(texts, is_partial, strict=True)
+        if text != piece
+    ]
+    if lost:
+        examples = listing(list(dict.fromkeys(lost)))
+        message = f"The model sees {count(len(lost), 'unknown token')} in place of {examples}."
+        yield Finding("unknown-text", "warning", message)
+    if len(lost) < len(texts):
+        message = f"The unknown token {quoted(piece)} is typed in the text itself."
+        yield Finding("unknown-token-typed", "info", message)
+
+
+def _dropped(placement: Placement) -> Iterator[Finding]:
+    dropped = placement.codes[placement.is_dropped]
+    if len(dropped):
+        characters = [chr(code) for code in distinct(dropped)[0]]
+        names = listing([character_name(char) for char in characters])
+        message = f"The tokenizer dropped {count(len(dropped), 'character')}: {names}."
+        is_only_whitespace = "".join(characters).isspace()
+        yield Finding("dropped", "info" if is_only_whitespace else "warning", message)
+
+
+def _partly_dropped(placement: Placement) -> Iterator[Finding]:
+    positions = find_partly_dropped(placement)
+    codes = placement.codes[positions[~placement.is_dropped[positions]]]
+    if names := [character_name(chr(code)) for code in dict.fromkeys(codes.tolist())]:
+        message = (
+            f"The vocabulary lacks some bytes of {listing(names)}; the model sees only the rest."
+        )
+        yield Finding("missing-bytes", "warning", message)
+
+
+def _typed_special(placement: Placement) -> Iterator[Finding]:
+    is_typed = placement.tokens.is_kind("special") & ~placement.from_template
+    places = distinct(placement.tokens.places[is_typed])[0]
+    if places and placement.origin == "text":
+        pieces = listing([quoted(placement.tokens.entries[place].piece) for place in places])
+        message = (
+            f"Typed in the text and read as a special token: {pieces}. To read it as plain text, "
+            "use the option split_special_tokens."
+        )
+        yield Finding("special-token-typed", "info", message)

@@ -1,0 +1,53 @@
+"""Count the characters that a model never sees."""
+
+import re
+from itertools import compress
+
+import numpy as np
+
+from tokenseam._base.arrays import Ints, any_between, as_ints, distinct
+from tokenseam.alignment.normalization import Normalizer
+from tokenseam.alignment.placement import Placement
+from tokenseam.backends.base import Backend
+
+# In a trace, what is left of a character when the vocabulary lacks some of its bytes.
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def find_partly_dropped(placement: Placement) -> Ints:
+    """Return the positions of the characters of which the vocabulary lacks some bytes."""
+    trace = placement.trace
+    if trace is None:
+        return as_ints([])
+    strays = [found.start() for found in _STRAY_BYTE.finditer(trace.normalized)]
+    return np.searchsorted(trace.edges, as_ints(strays), "right") - 1
+
+
+def count_unknown(placement: Placement) -> int:
+    """Count the characters in unknown tokens. One that is typed in the text loses nothing."""
+    unknown = np.flatnonzero(placement.tokens.is_kind("unknown"))
+    if not len(unknown):
+        return 0
+    piece = placement.tokens.entry(unknown[0]).piece
+    starts, ends = (edges[unknown].tolist() for edges in placement.spans)
+    is_loss = (placement.text[a:b].strip() != piece for a, b in zip(starts, ends, strict=True))
+    loses_text = np.zeros(len(placement.tokens), bool)
+    loses_text[list(compress(unknown.tolist(), is_loss))] = True
+    coverage = placement.coverage
+    return int(np.count_nonzero(any_between(loses_text, coverage.first, coverage.stop)))
+
+
+def count_dropped(placement: Placement, backend: Backend) -> int:
+    """Count the characters that are skipped, whole or in part, with no unknown token to show it.
+
+    Whitespace is no loss, and nor is what the normalizer removes: the model was trained without it.
+    """
+    if placement.trace is None:
+        return 0
+    is_skipped = np.equal(placement.coverage.stop, 0)
+    if backend.is_byte_level:
+        is_skipped[find_partly_dropped(placement)] = True
+    codes, places = distinct(placement.codes[is_skipped])
+    normalized = Normalizer(backend, spells_all=True).inside_text
+    is_text = [not char.isspace() and bool(normalized(char).strip()) for char in map(chr, codes)]
+    return int(np.count_nonzero(np.array(is_text, bool)[places]))

@@ -1,0 +1,72 @@
+"""Cut a text into the stretches at which the rows of a comparison are interleaved."""
+
+import numpy as np
+import regex
+
+from tokenseam._base.arrays import CharacterTest, Flags, Ints, edges_of, is_space, lengths_of
+from tokenseam.rendering.picture import Picture
+
+_LINE_END = regex.compile(r"\r\n?|\n")
+_takes_room = CharacterTest(regex.compile(r"[^\p{Mn}\p{Me}\p{Cf}]").match)
+# Tamil and Malayalam letters are about as wide as Chinese ones.
+_is_wide = CharacterTest(
+    regex.compile(r"[\p{ea=W}\p{ea=F}]|(?=\p{L})[\p{Tamil}\p{Malayalam}]").match
+)
+_is_punctuation = CharacterTest(regex.compile(r"[\p{Po}\p{Pe}\p{Pf}]").match)
+# An emoji of many code points is still drawn as one shape.
+_WIDEST_GRAPHEME = 3
+
+
+def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
+    """Return the edges of stretches of at most `width` columns, from 0 to the picture's end.
+
+    Args:
+        picture: The row that is drawn furthest.
+        is_agreed: Marks the positions that no token of any row goes across.
+        width: A wide character takes two columns, and a combining mark none.
+    """
+    edges = picture.runs.grapheme_edges
+    edges = edges[: np.searchsorted(edges, picture.end, "right")]
+    codes = picture.placement.codes[: picture.end]
+    widths = _takes_room(codes).astype(np.int64) + _is_wide(codes)
+    columns = edges_of(np.diff(edges_of(widths)[edges]).clip(1, _WIDEST_GRAPHEME))
+    if symbols := picture.placement.symbols:
+        columns = edges_of(lengths_of(symbols.names[: picture.end]) + 1)[edges]
+    breaks = picture.placement.segment_breaks
+    if not picture.end or (columns[-1] <= width and not any(breaks)):
+        return [0, picture.end]
+
+    scores = _score_starts(picture, is_agreed)[edges]
+    line_ends = [found.end() for found in _LINE_END.finditer(picture.placement.text)]
+    line_ends += [*filter(None, breaks), picture.end]
+    chosen = [0]
+    for line_end in np.searchsorted(edges[:-1], sorted(line_ends)).tolist():
+        # A line break may overhang, or it could be left as a stretch of its own.
+        overhang = int(picture.placement.text[edges[line_end] - 1] in "\r\n")
+        while (rest := columns[line_end] - columns[chosen[-1]]) > width + overhang:
+            # The last stretch of a line gets a fair part of it, not one stray word.
+            most = min(width, rest * 3 // 4)
+            reach = columns[chosen[-1]] + np.array([most // 2, most])
+            first, last = (np.searchsorted(columns, reach, "right") - 1).clip(chosen[-1] + 1)
+            chosen.append(last - int(scores[first : last + 1][::-1].argmax()))
+        if line_end > chosen[-1]:
+            chosen.append(line_end)
+    return [int(edge) for edge in edges[chosen]]
+
+
+def _score_starts(picture: Picture, is_agreed: Flags) -> Ints:
+    """Score each position as the start of a stretch. Preferences are in priority order."""
+    codes = picture.placement.codes
+    spaces = np.append(is_space(codes), False)
+    follows_space = np.roll(spaces, 1)
+    is_in_bar = np.zeros(len(spaces), bool)
+    for bar in picture.bars:
+        is_in_bar[bar.start + 1 : bar.end] = True
+    preferences = (
+        spaces != follows_space,
+        is_agreed,
+        ~is_in_bar,
+        ~np.append(_is_punctuation(codes), False),
+    )
+    # Each preference is one bit of the score, and the first is the highest.
+    return np.array(np.packbits(preferences, axis=0)[0], np.int64)

@@ -1,0 +1,1 @@
+"""Write a corpus's ids to a file to train on."""

@@ -1,0 +1,1 @@
+"""Show how a tokenizer reached each token of a text."""

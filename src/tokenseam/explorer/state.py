@@ -1,0 +1,64 @@
+"""Draw a text under the tokenizers that work, and keep the errors of those that do not."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from tokenseam.alignment.limits import check_traceable
+from tokenseam.backends.base import Backend
+from tokenseam.backends.merges import read_merge_rules
+from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.comparison.comparison import Comparison
+from tokenseam.explanation.merges import TracedToken, trace_merges
+from tokenseam.rendering.picture import Picture, make_picture
+from tokenseam.rendering.view import View
+
+_COLUMNS = 64
+
+
+class State:
+    """One state of the explorer, tokenized once for the drawing and for every selection in it.
+
+    Attributes:
+        pictures: By name, for each tokenizer that could encode the text.
+        backends: The adapters that they were made with.
+        errors: A sentence for each of the others.
+        drawing: The comparison, if there is anything to compare.
+        view: The same, to save or show.
+    """
+
+    def __init__(
+        self, tokenizers: Mapping[str, NamedTokenizer], text: str, add_special_tokens: bool
+    ) -> None:
+        self.pictures: dict[str, Picture] = {}
+        self.backends: dict[str, Backend] = {}
+        self.errors: list[str] = []
+        self._traces: dict[str, list[TracedToken]] = {}
+        options: dict[str, Any] = {"add_special_tokens": add_special_tokens, "table": False}
+        # Encoding is a third of the work, and the libraries let other threads run meanwhile.
+        with ThreadPoolExecutor() as pool:
+            jobs = {
+                name: pool.submit(make_picture, tokenizer, text, **options)
+                for name, tokenizer in tokenizers.items()
+            }
+        for name, tokenizer in tokenizers.items():
+            try:
+                self.pictures[name] = jobs[name].result()
+            except Exception as error:  # A tokenizer may run the user's own code.
+                self.errors.append(f"{name}: {error}")
+                continue
+            self.backends[name] = tokenizer.backend()
+        pictures = list(self.pictures.values())
+        self.drawing = Comparison(pictures, _COLUMNS) if pictures else None
+        self.view = View(self.drawing) if self.drawing else None
+
+    def trace(self, name: str) -> list[TracedToken] | str:
+        """Return a row's tokens with their merges, or the kind of its model if that has none."""
+        if name not in self._traces:
+            rules = read_merge_rules(self.backends[name])
+            if isinstance(rules, str):
+                return rules
+            placement = self.pictures[name].placement
+            check_traceable(placement.text)
+            self._traces[name] = trace_merges(rules, placement)
+        return self._traces[name]

@@ -1,0 +1,259 @@
+"""The table of marks: everything that a view can say about a run, in every medium.
+
+To add a mark, add a row to `MARKS`, and have an input give its placement a region of that name.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from tokenseam._base.arrays import Flags, Ints
+from tokenseam.alignment.placement import Placement
+from tokenseam.alignment.runs import Runs
+
+
+class Fill(NamedTuple):
+    """A background: a colour, and its opacity on even and on odd runs."""
+
+    color: str
+    even: float
+    odd: float
+
+
+class HtmlForm(NamedTuple):
+    """A mark in HTML. In a colour or a style, `{split}` and its like are the palette's colours.
+
+    Attributes:
+        legend: What the legend calls it.
+        public_class: A class that users may rely on. The legend's sample does not get it.
+        own_class: A class for the style sheet.
+        fill: The background of a run that is in a token.
+        style: Declarations that a reader needs even where the style sheet is dropped.
+        fallback: Declarations that stand in for the style sheet there.
+        rules: Its part of the style sheet.
+        marker_color: The colour of its markers.
+    """
+
+    legend: str
+    public_class: str = ""
+    own_class: str = ""
+    fill: Fill | None = None
+    style: str = ""
+    fallback: str = ""
+    rules: str = ""
+    marker_color: str = "#888888"
+
+
+class TerminalForm(NamedTuple):
+    """A mark in a terminal. Signs are written with colours too, so nothing rests on colour alone.
+
+    Attributes:
+        legend: Its whole entry in the legend.
+        opening: The sign before the text.
+        closing: The sign after it. `{tokens}` is the run's number of tokens, in raised digits.
+        joins_runs: Whether neighbouring runs share one pair of signs.
+        backgrounds: For even and for odd runs, from the 256-colour table, under black text.
+        marker: The sign for its markers. `{text}` is what the marker says.
+    """
+
+    legend: str = ""
+    opening: str = ""
+    closing: str = ""
+    joins_runs: bool = False
+    backgrounds: tuple[int, int] | None = None
+    marker: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """One row of the table.
+
+    Attributes:
+        name: Its name, which regions and markers refer to.
+        html: Its form in HTML.
+        terminal: Its form in a terminal.
+        tooltip: A line for the tooltip of each run that has it.
+        counted_as: What the header calls the tokens of its region, if it counts them.
+        find: Picks the runs that have it. Without this, the region of its name does.
+    """
+
+    name: str
+    html: HtmlForm
+    terminal: TerminalForm
+    tooltip: str = ""
+    counted_as: str = ""
+    find: Callable[[Placement, Runs], Flags] | None = None
+
+
+def _find_split(placement: Placement, runs: Runs) -> Flags:
+    return runs.is_in_several_tokens & ~_find_unaligned(placement, runs)
+
+
+def _find_continued(placement: Placement, runs: Runs) -> Flags:
+    return runs.is_shared & ~runs.is_in_several_tokens
+
+
+def _find_special(placement: Placement, runs: Runs) -> Flags:
+    return runs.with_tokens(placement.tokens.is_kind("special"))
+
+
+def _find_unknown(placement: Placement, runs: Runs) -> Flags:
+    return runs.with_tokens(placement.tokens.is_kind("unknown"))
+
+
+def _find_dropped(placement: Placement, runs: Runs) -> Flags:
+    return runs.with_characters(placement.is_dropped) & ~runs.is_in_token
+
+
+def _find_partly_dropped(placement: Placement, runs: Runs) -> Flags:
+    return runs.with_characters(placement.is_dropped) & runs.is_in_token
+
+
+def _find_unaligned(placement: Placement, runs: Runs) -> Flags:
+    return runs.with_characters(placement.is_unaligned)
+
+
+# The ticks that count a split run's tokens depend on their number; `html/appearance.py` adds them.
+SPLIT = Mark(
+    "split",
+    HtmlForm("in several tokens", public_class="multi-token", fill=Fill("{split}", 0.18, 0.4)),
+    TerminalForm("x² in 2 tokens", closing="{tokens}", backgrounds=(223, 215)),
+    find=_find_split,
+)
+
+# Where two marks on a run set the same thing, such as the background, the later one wins.
+MARKS = (
+    SPLIT,
+    Mark(
+        "continued",
+        HtmlForm(
+            "token goes on into a split character",
+            own_class="ts-on",
+            fallback="border-bottom:1px solid {split}",
+        ),
+        TerminalForm(),  # The separator between the two runs shows it.
+        find=_find_continued,
+    ),
+    Mark(
+        "template",
+        HtmlForm(
+            "chat template",
+            own_class="ts-template",
+            fill=Fill("#2aa889", 0.12, 0.3),
+            style="font-style:italic",
+        ),
+        TerminalForm("«x» chat template", "«", "»", joins_runs=True, backgrounds=(194, 115)),
+        tooltip="written by the chat template",
+        counted_as="template token",
+    ),
+    Mark(
+        "special",
+        HtmlForm(
+            "special token in the text",
+            public_class="special-token",
+            fill=Fill("{special}", 0.2, 0.3),
+            style="box-shadow:inset 0 0 0 1px {special}",
+        ),
+        TerminalForm("⟨x⟩ special token", "⟨", "⟩", backgrounds=(183, 183)),
+        tooltip="a special token",
+        find=_find_special,
+    ),
+    Mark(
+        "unknown",
+        HtmlForm(
+            "unknown token",
+            public_class="unknown-token",
+            fill=Fill("{unknown}", 0.2, 0.3),
+            style="box-shadow:inset 0 0 0 2px {unknown}",
+        ),
+        TerminalForm("⟦x⟧ unknown token", "⟦", "⟧", backgrounds=(217, 210)),
+        tooltip="unknown: the model does not see this text",
+        find=_find_unknown,
+    ),
+    Mark(
+        "dropped",
+        HtmlForm(
+            "dropped",
+            own_class="ts-dropped",
+            style="text-decoration:line-through;border-top:2px dotted {dropped}",
+            rules="""
+                .tokenseam :where(.ts-dropped) {
+                  background-image: repeating-linear-gradient(135deg, #0000 0 3px, #8885 0 5px);
+                  text-decoration-color: var(--ts-dropped) !important;
+                  border-radius: 0;
+                }""",
+        ),
+        TerminalForm("⌊x⌋ dropped", "⌊", "⌋"),
+        find=_find_dropped,
+    ),
+    Mark(
+        "partly-dropped",
+        HtmlForm("partly dropped", style="border-top:2px dotted {dropped}"),
+        TerminalForm("x° partly dropped", closing="°"),
+        find=_find_partly_dropped,
+    ),
+    Mark(
+        "unaligned",
+        HtmlForm("not aligned", own_class="ts-unaligned", style="outline:2px dashed {unknown}"),
+        TerminalForm("⟪x⟫ not aligned", "⟪", "⟫"),
+        tooltip="not aligned: where these tokens cut this text is not known",
+        find=_find_unaligned,
+    ),
+    Mark(
+        "truncated",
+        HtmlForm(
+            "past the length limit",
+            own_class="ts-truncated",
+            style="opacity:0.45",
+            rules=".tokenseam :where(.ts-truncated:hover) { opacity: 1 !important; }",
+            marker_color="{dropped}",
+        ),
+        TerminalForm("✂ length limit", backgrounds=(244, 247), marker="✂"),
+        tooltip="past the length limit: lost if the text is truncated",
+    ),
+)
+MARK_NAMED = {mark.name: mark for mark in MARKS}
+# Legends and tooltips say what the tokenizer did first, and then what the input sets apart.
+LISTED_MARKS = tuple(sorted(MARKS, key=lambda mark: mark.find is None))
+
+# A run's look is packed in one integer: bit 0 is set if it is in a token, bit 1 if its shade is
+# odd, and bit 2 + i if it has `MARKS[i]`.
+IN_TOKEN, ODD = 1, 2
+BIT_OF = {mark: 1 << (2 + number) for number, mark in enumerate(MARKS)}
+LOOK_BITS = 2 + len(MARKS)
+
+
+class Look(NamedTuple):
+    """All that there is to show about a run."""
+
+    is_token: bool = True
+    is_odd: bool = False
+    marks: tuple[Mark, ...] = ()
+
+    @property
+    def listed_marks(self) -> list[Mark]:
+        return [mark for mark in LISTED_MARKS if mark in self.marks]
+
+
+def find_looks(placement: Placement, runs: Runs) -> Ints:
+    """Return the packed look of each run."""
+    looks = np.zeros(len(runs), np.int64)
+    looks[runs.is_in_token] = IN_TOKEN
+    looks[runs.is_odd] |= ODD
+    for mark in MARKS:
+        if mark.find is not None:
+            looks[mark.find(placement, runs)] |= BIT_OF[mark]
+    for name, (unit, flags) in placement.regions.items():
+        # Runs end where a region of characters does, so their first character decides.
+        is_inside = runs.with_tokens(flags) if unit == "tokens" else flags[runs.edges[:-1]]
+        looks[is_inside] |= BIT_OF[MARK_NAMED[name]]
+    return looks
+
+
+@cache
+def unpack_look(packed: int) -> Look:
+    marks = tuple(mark for mark in MARKS if packed & BIT_OF[mark])
+    return Look(bool(packed & IN_TOKEN), bool(packed & ODD), marks)

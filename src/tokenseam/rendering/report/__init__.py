@@ -1,1 +1,0 @@
-"""A report's rows as tables and charts."""

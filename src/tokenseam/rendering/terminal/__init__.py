@@ -1,0 +1,1 @@
+"""Write pictures as text for a terminal."""

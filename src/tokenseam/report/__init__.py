@@ -1,0 +1,1 @@
+"""Measure tokenizers on corpora, and show, save and load the figures."""

@@ -1,0 +1,221 @@
+"""The report that comes of measuring tokenizers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tokenseam._base.files import StrPath, atomic_writer
+from tokenseam._base.wording import quoted
+from tokenseam.rendering.view import View
+from tokenseam.report import files
+from tokenseam.report.columns import has_premium
+from tokenseam.report.formats import (
+    PICTURES,
+    Chart,
+    checked_charts,
+    checked_suffix,
+    require_matplotlib,
+)
+from tokenseam.report.html import write_html
+from tokenseam.report.rows import (
+    Identity,
+    Row,
+    grouped,
+    has_totals,
+    identity,
+    total,
+    with_distinct_names,
+    with_reference,
+)
+from tokenseam.report.terminal import write_table
+
+if TYPE_CHECKING:
+    from tokenseam.report.charts import ChartFigure
+
+
+class Report:
+    """Figures for each tokenizer on each corpus, made by `measure`.
+
+    It shows itself as a table with charts and examples in a notebook, and as a table in `print`.
+
+    Args:
+        rows: Rows of other reports, such as a selection of one report's rows.
+
+    Example:
+        >>> from tokenseam import measure
+        >>> report = measure("gpt2", {"en": ["Good morning"], "he": ["בוקר טוב"]}, reference="en")
+        >>> [(row.corpus, row.tokens, row.premium) for row in report.rows]
+        [('en', 2, 1.0), ('he', 9, 4.5)]
+    """
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        by_name: dict[tuple[str, str], Row] = {}
+        identities: dict[str, Identity] = {}
+        for row in rows:
+            if identities.setdefault(row.tokenizer, identity(row)) != identity(row):
+                raise ValueError(
+                    f"Two different tokenizers are named {quoted(row.tokenizer, 60)}. Use "
+                    "Report.combine, which keeps them apart."
+                )
+            if by_name.setdefault((row.tokenizer, row.corpus), row) != row:
+                raise ValueError(
+                    f"There are two different rows for {quoted(row.tokenizer, 60)} on "
+                    f"{quoted(row.corpus, 60)}. Give each run a name: in Python, combine a dict of "
+                    "reports; in a shell, use --load NAME=FILE."
+                )
+        if not by_name:
+            raise ValueError("A report needs at least one row. Measure a tokenizer on a corpus.")
+        groups = grouped(by_name.values(), "tokenizer").values()
+        self._rows = tuple(row for group in groups for row in group)
+        self._drawings: dict[tuple[str, str, str], View] = {}
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        """A row for each tokenizer and corpus, with the figures as attributes."""
+        return self._rows
+
+    @property
+    def totals(self) -> tuple[Row, ...]:
+        """A row for each tokenizer over all its corpora, from the sums of their counts.
+
+        There are none if the report holds several named runs, or its tokenizers' corpora differ.
+        """
+        if not has_totals(self._rows):
+            return ()
+        return tuple(map(total, grouped(self._rows, "tokenizer").values()))
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Report":
+        """Read a report that was saved as YAML or JSON.
+
+        Raises:
+            FileNotFoundError: If there is no such file.
+            ValueError: If the file is damaged, is not a report or has a newer format.
+
+        Example:
+            >>> import tempfile
+            >>> from tokenseam import measure
+            >>> report = measure("gpt2", {"pets": ["a cat"]})
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     report.save(f"{folder}/pets.yaml")
+            ...     Report.load(f"{folder}/pets.yaml") == report
+            True
+        """
+        return cls(files.read_rows(Path(path).expanduser()))
+
+    @classmethod
+    def combine(
+        cls, reports: Iterable["Report"] | Mapping[str, "Report"], *, reference: str | None = None
+    ) -> "Report":
+        """Put the rows of several reports in one.
+
+        Different tokenizers with one name are kept apart, as `BPE` and `BPE (2)`.
+
+        Args:
+            reports: The reports. A mapping names each run, and its corpora become `name/corpus`.
+            reference: Work out every premium again, relative to this corpus. By default each row
+                keeps the one it has.
+
+        Raises:
+            TypeError: If one of `reports` is not a `Report`.
+            ValueError: If two rows for one tokenizer and corpus differ, or a tokenizer was not
+                measured on the reference.
+
+        Example:
+            >>> from tokenseam import measure
+            >>> runs = [measure("gpt2", {"en": ["Hello"]}), measure("gpt2", {"el": ["Γεια"]})]
+            >>> [row.premium for row in Report.combine(runs, reference="en").rows]
+            [1.0, 5.0]
+        """
+        if isinstance(reports, Mapping):
+            reports = [_as_report(report)._under(name) for name, report in reports.items()]
+        reports = list(map(_as_report, reports))
+        given = [(report, row) for report in reports for row in report.rows]
+        rows = with_distinct_names([row for _, row in given])
+        combined = cls(rows if reference is None else with_reference(rows, reference))
+        for (report, old), new in zip(given, rows, strict=True):
+            for example in (*old.costly_words, *old.costly_characters):
+                view = report._drawings.get((old.tokenizer, old.corpus, example.context))
+                if view is not None:
+                    combined._drawings[new.tokenizer, new.corpus, example.context] = view
+        return combined
+
+    def plot(self, charts: Chart | Sequence[Chart] | None = None) -> "ChartFigure":
+        """Draw charts on a matplotlib figure, which shows itself in a notebook.
+
+        Args:
+            charts: Any of `"premium"`, and of `"shares"`, `"counts"` and `"pie"` for byte against
+                non-byte tokens. By default, all that the report has figures for.
+
+        Raises:
+            ImportError: If the extra `plot` is not installed.
+
+        Example:
+            >>> from tokenseam import measure
+            >>> figure = measure("gpt2", {"pets": ["a cat 🐈"]}).plot(["shares", "pie"])
+            >>> len(figure.axes)
+            2
+        """
+        chosen = checked_charts(charts, premium=has_premium(self._rows), pie=has_totals(self._rows))
+        require_matplotlib()
+        from tokenseam.report.charts import draw_charts
+
+        return draw_charts(self._rows, chosen)
+
+    def save(self, path: StrPath, *, charts: Chart | Sequence[Chart] | None = None) -> None:
+        """Write the report, whole or not at all, in the format that the suffix names.
+
+        Args:
+            path: A `.yaml`, `.json`, `.csv`, `.html`, `.png` or `.svg` file.
+            charts: What a picture holds, as for `plot`.
+
+        Raises:
+            ValueError: If the suffix is none of those.
+            ImportError: If a picture is asked for and the extra `plot` is not installed.
+        """
+        suffix = checked_suffix(path)
+        if suffix in PICTURES:
+            content = self.plot(charts).picture(suffix[1:])
+        elif suffix in (".html", ".htm"):
+            content = write_html(self._rows, self._drawings, page=True).encode()
+        else:
+            writers = {".json": files.as_json, ".csv": files.as_csv}
+            content = writers.get(suffix, files.as_yaml)(self._rows).encode()
+        with atomic_writer(path) as stream:
+            stream.write(content)
+
+    def _under(self, run: str) -> "Report":
+        renamed = Report(
+            replace(
+                row,
+                corpus=f"{run}/{row.corpus}",
+                run=str(run) if row.run is None else f"{run}/{row.run}",
+                reference=None if row.reference is None else f"{run}/{row.reference}",
+            )
+            for row in self._rows
+        )
+        for (tokenizer, corpus, context), view in self._drawings.items():
+            renamed._drawings[tokenizer, f"{run}/{corpus}", context] = view
+        return renamed
+
+    def __eq__(self, other: object) -> bool:
+        return self._rows == other._rows if isinstance(other, Report) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._rows)
+
+    def _repr_html_(self) -> str:
+        return write_html(self._rows, self._drawings, page=False)
+
+    def __repr__(self) -> str:
+        return write_table(self._rows)
+
+
+def _as_report(report: object) -> Report:
+    if not isinstance(report, Report):
+        raise TypeError(
+            f"Cannot combine an object of type {type(report).__name__}. Pass a list of reports; "
+            "read a saved one with Report.load(path)."
+        )
+    return report

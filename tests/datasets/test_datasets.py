@@ -1,0 +1,258 @@
+import hashlib
+import io
+import json
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import zoo
+from sentencepiece import SentencePieceProcessor
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from tokenseam import tokenize_dataset
+
+TEXTS = ["a 💩", "", "שלום <mask> 日本", "hi " * 300]
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "ids.bin"
+
+
+def ids_in(output, dtype="<u4"):
+    return np.memmap(output, dtype, "r").tolist()
+
+
+def description(output):
+    return json.loads(Path(f"{output}.json").read_text())
+
+
+def encoder(function):
+    return SimpleNamespace(encode=function)
+
+
+@pytest.mark.parametrize("special", [False, True])
+@pytest.mark.parametrize("family", zoo.FAMILIES)
+def test_ids_are_the_librarys(output, family, special):
+    expected = [i for text in TEXTS for i in [*zoo.library_ids(family, text, special), 1]]
+    count = tokenize_dataset(
+        TEXTS, zoo.load(family), output, end_token=1, add_special_tokens=special
+    )
+    assert (count, ids_in(output)) == (len(expected), expected)
+
+
+def test_the_bytes_do_not_depend_on_batches_or_files(output, folder, lines):
+    expected = [i for line in lines for i in zoo.library_ids("gpt2", line)]
+    for corpus, batch_size in [(lines, None), (folder, 7), (iter(lines), 1000)]:
+        tokenize_dataset(corpus, "gpt2", output, batch_size=batch_size)
+        assert output.read_bytes() == b"".join(i.to_bytes(4, "little") for i in expected)
+
+
+def test_the_description_matches_the_stored_sample(output):
+    sample = Path(__file__).parents[1] / "corpus" / "samples" / "dataset-v1.bin"
+    tokenize_dataset(["a 💩", "a cat"], "gpt2", output, dtype="uint16", end_token="<|endoftext|>")
+    assert ids_in(sample, "<u2") == [64, 12520, 240, 102, 50256, 64, 3797, 50256]
+    assert output.read_bytes() == sample.read_bytes()
+    # The library may add settings to its saved form, and they are part of the fingerprint.
+    anyhow = {"tokenizer_sha256": None}
+    assert description(output) | anyhow == description(sample) | anyhow
+    assert description(output)["sha256"] == hashlib.sha256(output.read_bytes()).hexdigest()
+    assert description(output)["byte_share"] == 3 / 8
+
+
+def test_the_fingerprint_follows_the_tokenizer_not_its_form(output):
+    def fingerprint(tokenizer):
+        tokenize_dataset(["a"], tokenizer, output)
+        return description(output)["tokenizer_sha256"]
+
+    copy = Tokenizer.from_str(zoo.load("gpt2").to_str())
+    copy.enable_truncation(5)
+    assert fingerprint(copy) == fingerprint("gpt2")
+    copy.add_tokens(["tokenseam"])
+    others = [copy, "gpt2", *map(zoo.load, ["tiktoken", "sp-t5", "sp-mistral", "byt5"])]
+    assert len({bytes.fromhex(fingerprint(one)) for one in others}) == len(others)
+
+
+@pytest.mark.parametrize(
+    ("family", "piece", "expected"),
+    [
+        ("gpt2", "\n", 198),
+        ("tiktoken", "<|endoftext|>", 50256),
+        ("sp-mistral", "</s>", 2),
+        ("byt5", "</s>", 1),
+        ("bert", "[SEP]", 102),
+    ],
+)
+def test_an_end_token_by_its_text(output, family, piece, expected):
+    tokenize_dataset([""], zoo.load(family), output, end_token=piece)
+    assert ids_in(output) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "error", "message"),
+    [
+        ("gpt2", {"end_token": "</s>"}, ValueError, "not one token"),
+        ("bert", {"end_token": "💩"}, ValueError, "not one token"),
+        ("gpt2", {"end_token": 50257}, ValueError, "no token with id 50257"),
+        ("gpt2", {"end_token": True}, TypeError, "text or its id"),
+        ("mbert", {"dtype": np.uint16}, ValueError, "119,546, which does not fit uint16"),
+        ("gpt2", {"dtype": "int64"}, ValueError, "'uint32' or 'uint16'"),
+        ("gpt2", {"dtype": "nonsense"}, ValueError, "'uint32' or 'uint16'"),
+        ("gpt2", {"batch_size": 0}, ValueError, "1 or more"),
+    ],
+)
+def test_bad_options_leave_no_file(output, family, options, error, message):
+    with pytest.raises(error, match=message):
+        tokenize_dataset(["a"], zoo.load(family), output, **options)
+    assert not list(output.parent.iterdir())
+
+
+def test_a_typed_special_token_can_stay_text(output):
+    assert tokenize_dataset(["<|endoftext|>"], "gpt2", output) == 1
+    assert tokenize_dataset(["<|endoftext|>"], "gpt2", output, split_special_tokens=True) == 7
+
+
+@pytest.mark.skipif(not hasattr(models.Unigram, "alpha"), reason="this Unigram cannot sample")
+def test_a_sampling_unigram_is_refused(output):
+    unigram = Tokenizer(models.Unigram([("a", -1.0)], 0))
+    unigram.model.alpha = 0.1
+    with pytest.raises(ValueError, match="dropout or sampling"):
+        tokenize_dataset(["a"], unigram, output)
+
+
+def test_dropout_and_sampling_are_refused(output):
+    chance = random.Random(0)
+    for tokenizer in [
+        Tokenizer(models.BPE({"a": 0}, [], dropout=1e-6)),
+        SentencePieceProcessor(model_file=zoo.MISTRAL_MODEL, enable_sampling=True),
+        encoder(lambda text: [chance.randrange(1000)]),
+    ]:
+        with pytest.raises(ValueError, match="dropout or sampling"):
+            tokenize_dataset(["a"], tokenizer, output)
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: list(text.encode()),
+        lambda text: SimpleNamespace(ids=list(np.frombuffer(text.encode(), np.uint8))),
+        lambda text, add_special_tokens=True: [0] * add_special_tokens + list(text.encode()),
+    ],
+)
+def test_any_object_that_encodes(output, encode):
+    assert tokenize_dataset(["ab", "c"], encoder(encode), output, end_token="\n") == 5
+    assert ids_in(output) == list(b"ab\nc\n")
+    assert description(output)["byte_share"] is None
+
+
+def test_a_component_written_in_python(output):
+    tokenizer = Tokenizer(models.WordLevel({"a": 0}, "a"))
+    tokenizer.pre_tokenizer = pre_tokenizers.PreTokenizer.custom(
+        SimpleNamespace(pre_tokenize=lambda text: None)
+    )
+    assert tokenize_dataset(["a"], tokenizer, output) == 1
+    assert description(output)["tokenizer_sha256"] is None
+
+
+@pytest.mark.parametrize(
+    ("result", "error", "message"),
+    [
+        ("abc", TypeError, "returned str"),
+        (None, TypeError, "returned NoneType"),
+        ({"input_ids": [1]}, TypeError, "returned dict"),
+        (["a"], TypeError, "returned list holding str"),
+        ([1.5], TypeError, "returned list holding float"),
+        ([-1], ValueError, "id -1"),
+        ([70_000], ValueError, "70,000, which does not fit uint16"),
+        ([1 << 70], ValueError, "beyond 64 bits"),
+    ],
+)
+def test_what_is_not_ids(output, result, error, message):
+    with pytest.raises(error, match=message):
+        tokenize_dataset(["a"], encoder(lambda text: result), output, dtype="uint16")
+
+
+def test_missing_and_empty_inputs(output, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        tokenize_dataset(tmp_path / "a.txt", "gpt2", output)
+    (tmp_path / "a.txt").touch()
+    assert tokenize_dataset(tmp_path / "a.txt", "gpt2", output) == 0
+    assert (output.read_bytes(), description(output)["tokens"]) == (b"", 0)
+
+
+def test_the_output_may_not_be_an_input(tmp_path):
+    (text := tmp_path / "a.json").write_text('{"text": "a"}')
+    (tmp_path / "link.bin").symlink_to(text)
+    for name in ["a.json", "link.bin", "a"]:
+        with pytest.raises(ValueError, match="also an input"):
+            tokenize_dataset(text, "gpt2", tmp_path / name)
+    assert text.read_text() == '{"text": "a"}'
+
+
+@pytest.fixture
+def earlier(output):
+    """The folder's visible files after a good run; call it to compare again."""
+
+    def snapshot():
+        return {path.name: path.read_bytes() for path in output.parent.glob("[!.]*")}
+
+    tokenize_dataset(["the earlier run"], "gpt2", output)
+    before = snapshot()
+    return lambda: snapshot() == before
+
+
+def start(output, program):
+    opening = """
+import itertools, resource, types, tokenseam
+letters = types.SimpleNamespace(encode=lambda text: list(text.encode()))
+"""
+    command = [sys.executable, "-c", opening + program]
+    return subprocess.Popen(command, cwd=output.parent, stderr=subprocess.PIPE)
+
+
+def test_an_error_leaves_the_earlier_output(output, earlier):
+    with pytest.raises(TypeError):
+        tokenize_dataset(["a"] * 50 + [None], "gpt2", output, batch_size=2)
+    assert earlier()
+    assert not list(output.parent.glob(".*"))
+
+
+@pytest.mark.parametrize("documents", [1, 100_000], ids=["in the description", "in the ids"])
+def test_a_full_disk_leaves_the_earlier_output(output, earlier, documents):
+    program = f"""
+write = tokenseam.tokenize_dataset
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, -1))
+write(["a"] * {documents}, letters, "ids.bin")
+"""
+    assert b"File too large" in start(output, program).communicate()[1]
+    assert earlier()
+    assert not list(output.parent.glob(".*"))
+
+
+def test_a_kill_leaves_the_earlier_output(output, earlier):
+    program = "tokenseam.tokenize_dataset(itertools.repeat('a cat'), letters, 'ids.bin')"
+    with start(output, program) as process:
+        try:
+            while not any(draft.stat().st_size for draft in output.parent.glob(".*")):
+                assert process.poll() is None
+                time.sleep(0.02)
+        finally:
+            process.kill()
+    assert earlier()
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_progress_in_a_terminal(output, monkeypatch, progress):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    slow = encoder(lambda text: time.sleep(0.3) or [1])
+    tokenize_dataset(["a", "b"], slow, output, batch_size=1, progress=progress)
+    assert ("documents" in terminal.getvalue()) == progress

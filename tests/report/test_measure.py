@@ -1,0 +1,233 @@
+import csv
+import math
+import tarfile
+from collections import Counter
+
+import awkward
+import pytest
+import zoo
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+from tokenseam import EncodingVisualizer, compare, measure
+from tokenseam.backends.adapting import adapt
+from tokenseam.report import counting
+
+
+@pytest.fixture(scope="module", params=zoo.FAMILIES)
+def backend(request):
+    return adapt(zoo.load(request.param))
+
+
+def counted_one_by_one(tokenizer, documents):
+    """The figures, from the public alignment of each document."""
+    counts, visualizer = Counter(), EncodingVisualizer(tokenizer)
+    for text in documents:
+        alignment = visualizer.align(text, add_special_tokens=False)
+        tokens = list(alignment.tokens)
+        counts.update(token.kind for token in tokens)
+        counts["tokens"] += len(tokens)
+        counts["split"] += int(alignment._placement.is_split.sum())
+        lost = {
+            token.index
+            for token in tokens
+            if token.kind == "unknown" and text[token.start : token.end].strip() != token.piece
+        }
+        counts["lost"] += sum(not lost.isdisjoint(alignment.tokens_at(i)) for i in range(len(text)))
+    return [counts[key] for key in ("tokens", "byte", "unknown", "split", "lost")]
+
+
+def figures(row):
+    kinds = [row.tokens, row.byte_tokens, row.unknown_tokens]
+    return [*kinds, row.split_characters, row.unknown_characters]
+
+
+@settings(max_examples=25)
+@given(documents=st.lists(awkward.texts, max_size=8))
+@example(documents=["a", "´b", "\n´", "", "\u0301e", "\u1112", "\u1161"])
+def test_counts_agree_with_align(backend, documents):
+    [row] = measure(backend, {"c": documents}).rows
+    assert figures(row) == counted_one_by_one(backend, documents)
+    assert row.documents == len(documents)
+    assert row.characters == sum(map(len, documents))
+    assert row.bytes == sum(len(text.encode()) for text in documents)
+    assert row.words == sum(len(text.split()) for text in documents)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "mbert", "xlmr", "sp-mistral"])
+def test_counts_agree_with_align_in_32_languages(data_dir, family):
+    files = sorted((data_dir / "udhr" / "aligned").iterdir())
+    documents = [line for file in files for line in file.read_text("utf-8").splitlines()[:4]]
+    [row] = measure(zoo.load(family), {"udhr": documents}).rows
+    assert figures(row) == counted_one_by_one(zoo.load(family), documents)
+
+
+def test_a_document_that_cannot_be_aligned_does_not_disturb_its_neighbours():
+    vocabulary = {"?": 0, "a": 1, "b": 2, "<0xC3>": 3, "<0xA9>": 4}
+    tokenizer = Tokenizer(models.BPE(vocabulary, [], unk_token="?", byte_fallback=True))
+    documents = ["éa", "aXéb", "Xé", "bé", "X"]
+    assert "could not be aligned" in EncodingVisualizer(tokenizer).align(documents[1]).notes[0]
+    [row] = measure(tokenizer, {"c": documents}).rows
+    assert figures(row) == counted_one_by_one(tokenizer, documents)
+
+
+def test_the_57_counts_of_petrov_et_al(data_dir):
+    with (data_dir / "flores" / "reproduction.csv").open(encoding="utf-8") as stream:
+        paper = {
+            (r["tokenizer"], r["code"]): int(r["paper_tokens"]) for r in csv.DictReader(stream)
+        }
+    with tarfile.open(data_dir / "flores" / "flores200-subset.tar.xz") as archive:
+        texts = {one.name: archive.extractfile(one).read().decode() for one in archive if one.size}
+    corpora = {
+        code: [f"{texts[f'dev/{code}.dev']} {texts[f'devtest/{code}.devtest']}".replace("\n", " ")]
+        for _, code in paper
+    }
+    families = {"GPT-2": "gpt2", "RoBERTa": "roberta", "XLM-RoBERTa": "xlmr"}
+    tokenizers = {name: zoo.load(family) for name, family in families.items()}
+    rows = measure(tokenizers, corpora, reference="eng_Latn").rows
+    assert len(paper) == 57
+    assert {(row.tokenizer, row.corpus): row.tokens for row in rows} == paper
+    for row in rows:
+        assert row.premium == row.tokens / paper[row.tokenizer, "eng_Latn"]
+
+
+def test_ratios_and_renyi_efficiency():
+    tokenizer = Tokenizer(models.WordLevel({"?": 0, "a": 1, "é": 2, "unused": 3}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    [row] = measure(tokenizer, {"c": ["a a", "a é"]}).rows
+    assert (row.vocabulary_used, row.vocabulary_size) == (2, 4)
+    assert (row.characters_per_token, row.bytes_per_token, row.tokens_per_word) == (1.5, 1.75, 1)
+    entropy = math.log2(0.75**2.5 + 0.25**2.5) / -1.5
+    assert row.renyi_efficiency == pytest.approx(entropy / 2)
+
+
+def test_totals_are_weighted_by_counts():
+    report = measure("gpt2", {"small": ["💩"], "large": ["a cat"] * 50})
+    assert [row.byte_share for row in report.rows] == [1, 0]
+    [total] = report.totals
+    assert (total.byte_share, total.non_byte_share) == (3 / 103, 100 / 103)
+
+
+def test_an_empty_corpus_has_no_ratios():
+    report = measure("gpt2", {"empty": [], "full": ["a"]}, reference="empty")
+    assert (report.rows[0].byte_share, report.rows[0].renyi_efficiency) == (None, None)
+    assert [row.premium for row in report.rows] == [None, None]
+    assert "empty" in str(report)
+    report = measure("gpt2", {"empty": [], "full": ["a"]}, reference="full")
+    assert [row.premium for row in report.rows] == [None, 1]
+
+
+def test_saved_truncation_and_padding_are_ignored():
+    [row] = measure(zoo.load("minilm"), {"c": ["hi", "hi " * 500]}).rows
+    assert row.tokens == 501
+
+
+def test_tokenizers_share_one_pass_and_get_distinct_names():
+    tokenizers = [zoo.load("gpt2"), zoo.load("roberta"), "gpt2"]
+    rows = measure(tokenizers, {"c": iter(["a cat", "a dog"])}).rows
+    assert [(row.tokenizer, row.tokens) for row in rows] == [
+        ("BPE", 4),
+        ("BPE (2)", 4),
+        ("gpt2", 4),
+    ]
+
+
+def test_flags():
+    corpora = {
+        "en": ["Good morning to you"],
+        "shan": ["မႂ်ႇသုင်ၶႃႈ ယူႇလီယူႇႁႃႉ"],
+        "more": ["Good morning", "to you"],
+        "ja": ["今日は 晴れ"],
+        "typed": ["[UNK] [UNK] a"],
+    }
+    report = measure(zoo.load("mbert"), corpora, reference="en")
+    assert {row.corpus: row.flags for row in report.rows} == {
+        "en": (),
+        "shan": ("lost_text", "few_spaces"),
+        "more": ("unequal_documents",),
+        "ja": ("few_spaces",),
+        "typed": (),
+    }
+    assert report.rows[1].premium < 1
+    assert report.totals[0].flags == ("lost_text", "few_spaces")
+    for shown in (str(report), report._repr_html_()):
+        assert all(f"{mark} " in shown for mark in "†‡*")
+    english = measure(zoo.load("mbert"), corpora, reference="shan").rows[0]
+    assert english.flags == ("lost_reference",)
+
+
+@pytest.mark.parametrize(("known", "flags"), [(8, ()), (7, ("lost_text",))])
+def test_text_counts_as_lost_over_ten_percent(known, flags):
+    [row] = measure(zoo.load("bert"), {"c": ["a" * known + " 💩"]}).rows
+    assert (row.unknown_characters, row.flags) == (1, flags)
+
+
+def test_text_that_the_vocabulary_skips_is_lost():
+    tokenizer = Tokenizer(models.BPE({"a": 0, "b": 1}, []))
+    report = measure(tokenizer, {"en": ["ab ab", "b"], "he": ["שלום a", "לך"]}, reference="en")
+    assert [(row.dropped_characters, row.unknown_characters, row.flags) for row in report.rows] == [
+        (0, 0, ()),
+        (6, 0, ("lost_text",)),
+    ]
+    assert "0.20×†" in str(report)
+    assert "dropped" in str(report).splitlines()[0]
+    rows = compare([tokenizer], "שלום a")._drawing.rows
+    assert rows[0].figures["unknown characters"] == "0"
+
+
+def test_a_character_that_loses_some_bytes_is_lost():
+    tokenizer = Tokenizer(models.BPE({"a": 0, "×": 1}, []))  # The first byte of a Hebrew letter.
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    [row] = measure(tokenizer, {"c": ["aשלום a"]}).rows
+    assert (row.tokens, row.dropped_characters) == (6, 4)
+
+
+def test_what_a_normalizer_removes_is_not_lost():
+    corpora = {"hi": ["हिंदी में कुछ"], "vi": ["Vie\u0323\u0302t\u200b"]}
+    assert [row.dropped_characters for row in measure(zoo.load("bert"), corpora).rows] == [0, 0]
+    tokenizer = Tokenizer(models.BPE({"a": 0}, []))
+    tokenizer.normalizer = normalizers.StripAccents()
+    assert measure(tokenizer, {"c": ["a\u0301b\u0301"]}).rows[0].dropped_characters == 1
+
+
+def test_examples_are_ranked_by_extra_tokens():
+    [row] = measure("gpt2", {"c": ["a 💩 tokenizer", "cat", "dog", *["a naïveté é"] * 3]}).rows
+    words = [(one.text, one.occurrences, one.context) for one in row.costly_words]
+    assert words == [("naïveté", 3, " naïveté"), ("tokenizer", 1, " tokenizer")]
+    extra = len(zoo.library_ids("gpt2", " naïveté")) - 1
+    assert row.costly_words[0].extra_tokens == 3 * extra
+    assert [(one.text, one.extra_tokens) for one in row.costly_characters] == [("💩", 2)]
+
+
+def test_an_example_is_drawn_as_it_was_cut_in_the_corpus():
+    [row] = measure(zoo.load("sp-mistral"), {"c": ["a tokenizer"]}).rows
+    assert row.costly_words[0].context == "tokenizer"
+
+
+def test_the_sample_is_bounded_and_ignores_order_and_grouping(lines):
+    whole, parts = counting.Sample(), counting.Sample()
+    whole.offer(lines)
+    for start in range(7):
+        part = counting.Sample()
+        part.offer(lines[::-1][start::7])
+        parts.merge(part)
+    assert list(parts.documents().items()) == list(whole.documents().items())
+    assert sum(map(len, whole.documents())) < 51_000 < sum(map(len, set(lines)))
+
+
+def test_mistakes_are_refused_before_anything_is_read():
+    def unread():
+        yield "a"
+        pytest.fail("The corpus was read")
+
+    with pytest.raises(ValueError, match=r"reference “english” .* one of “en”"):
+        measure("gpt2", {"en": unread()}, reference="english")
+    with pytest.raises(FileNotFoundError):
+        measure("gpt2", {"en": unread(), "he": "missing.txt"})
+    with pytest.raises(ValueError, match="at least one tokenizer"):
+        measure([], {"en": unread()})
+    with pytest.raises(TypeError, match="get_executor"):
+        measure("gpt2", {"en": unread()}, executor=4)
+    with pytest.raises(ValueError, match="dropout"):
+        measure(Tokenizer(models.BPE({"a": 0}, [], dropout=0.1)), {"en": unread()})

@@ -1,0 +1,232 @@
+import csv
+import io
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import awkward
+import dom
+import pytest
+import zoo
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from tokenseam import Report, measure, train_bpe
+
+SAMPLES = Path(__file__).parents[1] / "corpus" / "samples"
+CORPORA = {"en": ["a naïve tokenizer"], "he": ["שלום 💩"]}
+HOSTILE = [
+    '<script>alert(1)</script><img src=x onerror="y">',
+    "=HYPERLINK(1)",
+    " @a\n+b",
+    "{{ 7 * 7 }} $\\frac{$ '\"&",
+    "\x1b[2J\u202e\0\uffff",
+]
+
+
+@pytest.fixture(scope="module")
+def report():
+    return measure({"gpt2": "gpt2", "bert": zoo.load("bert")}, CORPORA, reference="en")
+
+
+def with_names(report, names):
+    return Report(
+        replace(report.rows[0], tokenizer=one, corpus=one, reference=one) for one in names
+    )
+
+
+@pytest.mark.parametrize("suffix", [".yaml", ".json", ".csv"])
+def test_the_stored_samples_are_what_is_written_today(report, tmp_path, suffix):
+    sample = SAMPLES / f"report-v1{suffix}"
+    stored = Report.load(sample.with_suffix(".json") if suffix == ".csv" else sample)
+    stored.save(tmp_path / sample.name)
+    assert (tmp_path / sample.name).read_text("utf-8") == sample.read_text("utf-8")
+    assert str(stored) == str(report)
+
+
+@pytest.mark.parametrize("name", ["r.YML", "r.json"])
+@settings(max_examples=40)
+@given(text=awkward.texts | st.sampled_from(["no", "1e3", "null", "~", "a: b", *HOSTILE]))
+def test_any_name_loads_again(report, tmp_path_factory, name, text):
+    path = tmp_path_factory.getbasetemp() / name
+    with_names(report, [text]).save(path)
+    assert Report.load(path) == with_names(report, [text])
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda text: text[:200], "is damaged"),
+        (lambda text: "[]", "not a tokenseam report"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"documents": 1', '"documents": "1"'), r"rows\[0\]\.documents"),
+        (lambda text: text.replace('"tokens"', '"tokns"'), r"rows\[0\]\.tokens is missing"),
+        (lambda text: text.replace('"byte_tokens": 0', '"byte_tokens": 99'), "more byte tokens"),
+        (lambda text: text.replace("lost_text", "other"), r"flags\[0\]"),
+        (lambda text: "!!python/object/apply:os.getcwd []", "is damaged"),
+    ],
+)
+@pytest.mark.parametrize("name", ["r.json", "r.yaml"])
+def test_a_damaged_report(tmp_path, name, edit, message):
+    (tmp_path / name).write_text(edit((SAMPLES / "report-v1.json").read_text("utf-8")), "utf-8")
+    with pytest.raises(ValueError, match=message):
+        Report.load(tmp_path / name)
+
+
+def test_combining(report):
+    runs = [measure("gpt2", {name: corpus}) for name, corpus in CORPORA.items()]
+    assert Report.combine(runs, reference="en").rows == report.rows[:2]
+    assert Report.combine([report, report]) == report
+
+    later = measure("gpt2", {"en": ["another text"]}, reference="en")
+    with pytest.raises(ValueError, match="two different rows"):
+        Report.combine([report, later])
+    both = Report.combine({"old": report, "new": later})
+    assert [(row.corpus, row.reference) for row in both.rows[:3]] == [
+        ("old/en", "old/en"),
+        ("old/he", "old/en"),
+        ("new/en", "new/en"),
+    ]
+    assert "(old/en, new/en)" in str(both)
+    assert dom.parse(both._repr_html_()).runs
+    assert len(both.plot("counts").axes[1].patches) == 4
+
+
+def test_tokenizers_that_share_a_name_are_kept_apart():
+    first, second = (train_bpe([text] * 2, 257) for text in ("aa", "bb"))
+    english, hebrew = measure(first, {"en": ["aa"]}), measure(second, {"he": ["שלום"]})
+    both = Report.combine([english, hebrew])
+    assert [row.tokenizer for row in both.rows] == ["BPE", "BPE (2)"]
+    assert dom.parse(both._repr_html_()).runs
+    with pytest.raises(ValueError, match=r"“BPE \(2\)” was not measured on the reference “en”"):
+        Report.combine([english, hebrew], reference="en")
+    with pytest.raises(ValueError, match="Two different tokenizers are named “BPE”"):
+        Report([*english.rows, *hebrew.rows])
+    same = Report.combine([english, measure(first, {"he": ["שלום"]})], reference="en")
+    assert [row.premium for row in same.rows] == [1, 8]
+
+
+@pytest.mark.parametrize("reports", [["r.yaml"], {"old": "r.yaml"}, "r.yaml"])
+def test_only_reports_are_combined(reports):
+    with pytest.raises(TypeError, match=r"Report\.load"):
+        Report.combine(reports)
+
+
+def test_sums_that_cannot_be_compared_are_not_given(report):
+    assert len(Report.combine({"only": report}).totals) == 2
+    for mixed in (Report.combine({"old": report, "new": report}), Report(report.rows[:3])):
+        assert mixed.totals == ()
+        assert "total" not in str(mixed)
+        with pytest.raises(ValueError, match="a pie needs one run"):
+            mixed.plot("pie")
+
+
+def test_captions():
+    page = dom.parse(measure("gpt2", {"c": ["a 💩", *["a tokenizer"] * 2]})._repr_html_()).text
+    assert "2 extra, seen once" in page
+    assert "2 extra, seen 2 times" in page
+
+
+def test_the_table(report):
+    _, heading, name, _, hebrew, *_ = str(report).splitlines()
+    row = report.rows[1]
+    assert name == "gpt2"
+    assert hebrew.split()[:5] == ["he", "1", "6", str(row.tokens), f"{row.premium:.2f}×"]
+    assert heading.index("docs") + 3 == hebrew.index("1")
+
+
+def test_rounding_hides_neither_a_few_nor_a_few_short(report):
+    few = replace(report.rows[0], tokens=100_000, byte_tokens=1)
+    assert "<0.1%" in str(Report([few]))
+    assert ">99.9%" in str(Report([replace(few, byte_tokens=99_999)]))
+
+
+def test_examples_are_drawn_by_the_visualizer(report, tmp_path):
+    root = dom.parse(report._repr_html_())
+    assert "💩" in [run.text for run in root.runs if "multi-token" in run.classes]
+    assert sum(element.tag == "style" for element in root.walk()) == 1
+    report.save(tmp_path / "r.json")
+    assert "“💩”" in dom.parse(Report.load(tmp_path / "r.json")._repr_html_()).text
+
+
+def test_the_page_in_a_browser(report, tmp_path, page):
+    report.save(tmp_path / "r.html")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((tmp_path / "r.html").as_uri())
+    assert requests == [(tmp_path / "r.html").as_uri()]
+    bars = page.locator("section", has_text="Premium:").locator("td > span > span")
+    english, hebrew = (bars.nth(index).bounding_box()["width"] for index in (0, 2))
+    assert hebrew / english == pytest.approx(report.rows[1].premium, rel=0.01)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_charts_draw_the_figures(report):
+    def widths(chart):
+        return [bar.get_width() for bar in report.plot(chart).axes[0].patches]
+
+    english, hebrew = report.rows[:2]
+    assert widths("premium") == [1, hebrew.premium]
+    assert widths("shares")[2:] == pytest.approx([hebrew.byte_share, hebrew.non_byte_share])
+    assert widths("counts")[2:] == [hebrew.byte_tokens, hebrew.tokens - hebrew.byte_tokens]
+    wedge = report.plot("pie").axes[0].patches[0]
+    share = (english.byte_tokens + hebrew.byte_tokens) / (english.tokens + hebrew.tokens)
+    assert (wedge.theta2 - wedge.theta1) / 360 == pytest.approx(share)
+
+
+@pytest.mark.filterwarnings("error")
+def test_pictures_repeat_and_carry_the_warnings(report, tmp_path):
+    for name in ("a.svg", "b.svg", "a.PNG"):
+        report.save(tmp_path / name)
+    assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
+    assert "lost to unknown tokens" in (tmp_path / "a.svg").read_text("utf-8")
+    colors = {color[:3] for _, color in Image.open(tmp_path / "a.PNG").getcolors(1 << 20)}
+    assert (0xE0, 0x7B, 0) in colors
+    assert measure("gpt2", {"empty": []}).plot()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_what_cannot_be_drawn_or_saved(report, tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="premium needs a reference"):
+        measure("gpt2", CORPORA).plot("premium")
+    with pytest.raises(ValueError, match=r"Use the suffix \.yaml"):
+        report.save(tmp_path / "r.xlsx")
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(ImportError, match=r"tokenseam\[plot\]"):
+        report.save(tmp_path / "r.png")
+    report.save(tmp_path / "r.html")
+    assert [path.name for path in tmp_path.iterdir()] == ["r.html"]
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_names_stay_text(report, tmp_path):
+    def markup(names):
+        named = with_names(report, names)
+        for suffix in ("html", "svg", "csv"):
+            named.save(tmp_path / f"r.{suffix}", charts="premium")
+        pies = Report(replace(row, corpus="c") for row in named.rows)
+        pies.save(tmp_path / "pie.svg", charts="pie")
+        page = dom.parse((tmp_path / "r.html").read_text("utf-8"))
+        picture = ElementTree.parse(tmp_path / "r.svg").getroot()
+        picture.append(ElementTree.parse(tmp_path / "pie.svg").getroot())
+        elements = [(one.tag, *one.attrs) for one in page.walk()]
+        elements += [(one.tag, *one.attrib) for one in picture.iter()]
+        return set(elements), page.text, "".join(picture.itertext()), str(named)
+
+    harmless = markup("abcde")[0]
+    elements, *texts = markup(HOSTILE)
+    assert elements == harmless
+    for text in texts:
+        assert HOSTILE[3] in text
+        assert set(text).isdisjoint("\x1b\u202e\0")
+    records = list(csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text("utf-8-sig"))))
+    assert [record["corpus"] for record in records[1:3]] == ["'=HYPERLINK(1)", "' @a\\n+b"]
+
+
+def test_examples_from_a_saved_file_stay_text(tmp_path):
+    document = json.loads((SAMPLES / "report-v1.json").read_text("utf-8"))
+    document["rows"][0]["costly_words"][0]["text"] = "<i>\x1b"
+    (tmp_path / "r.json").write_text(json.dumps(document))
+    assert "“<i>\\x1b”" in dom.parse(Report.load(tmp_path / "r.json")._repr_html_()).text
