@@ -3,11 +3,13 @@ import json
 import os
 import random
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from jupyterlab import running_lab
 
 from tokenseam.cli import main
 
@@ -21,17 +23,35 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+DATA_SETS = ("flores", "gguf", "hebrew", "ner", "udhr", "unicode")
+NO_DATA = "TOKENSEAM_DATA does not name the folder of real data"
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = terminalreporter.stats.get("skipped", [])
+    files = Counter(
+        one.nodeid.partition("::")[0] for one in skipped if NO_DATA in str(one.longrepr)
+    )
+    if files:
+        terminalreporter.section("real data was not tested", yellow=True)
+        terminalreporter.line(f"{files.total()} tests were skipped, because {NO_DATA}:")
+        for file, tests in sorted(files.items()):
+            terminalreporter.line(f"  {tests:>3} in {file}")
+
 
 @pytest.fixture(scope="session")
 def data_dir():
-    """The folder of real text by other people, which is not part of the repository."""
+    """The folder of real data by other people, which is not part of the repository."""
     folder = os.environ.get("TOKENSEAM_DATA")
     if not folder or not Path(folder).is_dir():
-        pytest.skip("TOKENSEAM_DATA does not name the folder of real text")
+        pytest.skip(NO_DATA)
+    missing = [name for name in DATA_SETS if not any(Path(folder, name).glob("*"))]
+    if missing:
+        pytest.fail(f"TOKENSEAM_DATA names {folder}, which lacks {', '.join(missing)}")
     return Path(folder).resolve()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -49,6 +69,13 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=program)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory, browser):
+    """One JupyterLab for every test. Each names its own notebook."""
+    with running_lab(tmp_path_factory.mktemp("lab")) as lab:
+        yield lab
 
 
 @pytest.fixture

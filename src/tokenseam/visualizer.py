@@ -147,6 +147,8 @@ class EncodingVisualizer:
         direction: Direction = "auto",
         max_tokens: int | None = 25_000,
         scores: Iterable[float | None] | None = None,
+        score_range: tuple[float, float] | None = None,
+        show_ids: bool = False,
         **appearance: Unpack[AppearanceOptions],
     ) -> View:
         """Draw the tokens of `text`. The options that say how to read it are those of `align`.
@@ -166,6 +168,8 @@ class EncodingVisualizer:
             direction: `"ltr"` or `"rtl"` for every line; `"auto"` follows each line's first letter.
             max_tokens: The most tokens to draw; `None` draws all. The counts cover the whole text.
             scores: One number per token, special ones too, to draw as a heat map. NaN is no score.
+            score_range: The `(low, high)` ends of the colours, so that two views can be compared.
+            show_ids: Write each token's id by it.
             **appearance: `header`, `legend`, `notes` and `table` can each be `False`. `colors`
                 maps any of `"even"`, `"odd"`, `"split"`, `"unknown"`, `"special"` and `"dropped"`
                 to an HTML colour, and `label_colors` does so for labels.
@@ -192,8 +196,27 @@ class EncodingVisualizer:
             direction=direction,
             max_tokens=max_tokens,
             scores=scores,
+            score_range=score_range,
+            show_ids=show_ids,
             **appearance,
         )
+
+    def align_ids(
+        self, ids: Iterable[int], *, symbol_names: SymbolNames | None = None
+    ) -> Alignment:
+        """Place ids on the text that they spell. This is the data behind `render_ids`.
+
+        Raises:
+            ValueError: If an id is not in the vocabulary.
+
+        Example:
+            >>> alignment = EncodingVisualizer("gpt2").align_ids([64, 3797])
+            >>> alignment.text, alignment.tokens_at(2)
+            ('a cat', (1,))
+        """
+        options = InputOptions(symbol_names=symbol_names)
+        placement, _ = align_input(self._tokenizer.backend(), Ids(ids), options)
+        return Alignment(placement, self._converter)
 
     def render_ids(
         self,
@@ -204,6 +227,8 @@ class EncodingVisualizer:
         direction: Direction = "auto",
         max_tokens: int | None = 25_000,
         scores: Iterable[float | None] | None = None,
+        score_range: tuple[float, float] | None = None,
+        show_ids: bool = False,
         **appearance: Unpack[AppearanceOptions],
     ) -> View:
         """Draw ids as they are, on the text that they spell. Nothing is encoded again.
@@ -226,6 +251,8 @@ class EncodingVisualizer:
             direction=direction,
             max_tokens=max_tokens,
             scores=scores,
+            score_range=score_range,
+            show_ids=show_ids,
             **appearance,
         )
 

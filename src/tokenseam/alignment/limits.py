@@ -11,10 +11,11 @@ LONGEST_GRAPHEME = 1_000
 LONGEST_TRACED = 100_000
 
 
-def check_length(length: int, unit: str = "characters") -> None:
+def check_length(length: int, unit: str = "characters", *, is_lower_bound: bool = False) -> None:
     if length > MOST_CHARACTERS:
+        size = f"{length:,} or more" if is_lower_bound else f"{length:,}"
         raise ValueError(
-            f"The input has {length:,} {unit}, and at most {MOST_CHARACTERS:,} can be aligned at "
+            f"The input has {size} {unit}, and at most {MOST_CHARACTERS:,} can be aligned at "
             "once. Pass a part of it, or use measure for a whole corpus."
         )
 

@@ -1,6 +1,6 @@
 """The arrays behind an alignment, for use inside the package."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenseam._base.arrays import Codes, Flags, Ints, any_between, code_points, distinct
+from tokenseam._base.arrays import Codes, Flags, Ints, any_between, as_ints, code_points, distinct
 from tokenseam._base.findings import Finding
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.normalization import Trace
@@ -28,11 +28,20 @@ class TokenTable:
     places: Ints
     distinct_ids: list[int]
     entries: list[Entry]
+    # False for tokens known by their bytes alone, whose ids are made up and never shown.
+    has_ids: bool = True
 
     @classmethod
     def look_up(cls, ids: Ints, backend: Backend) -> "TokenTable":
         distinct_ids, places = distinct(ids)
         return cls(ids, places, distinct_ids, list(map(backend.entry, distinct_ids)))
+
+    @classmethod
+    def without_ids(cls, entries: Sequence[Entry]) -> "TokenTable":
+        """Describe tokens of an unknown vocabulary, as an API returns them."""
+        numbers: dict[Entry, int] = {}
+        places = as_ints([numbers.setdefault(entry, len(numbers)) for entry in entries])
+        return cls(places, places, list(numbers.values()), list(numbers), has_ids=False)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -121,6 +130,7 @@ class Placement:
         segments: The texts that are joined end to end in `text`.
         regions: By name, the parts that the input sets apart, such as a chat template's own text.
         markers: The signs that the input puts between tokens.
+        windows: The tokens of each window, if the input is cut into windows.
         findings: What only the maker of the placement knows. `alignment.findings` adds the rest.
         symbols: For a sequence of integers, what the text's placeholders stand for.
     """
@@ -134,6 +144,7 @@ class Placement:
     segments: tuple[Segment, ...] = (Segment(),)
     regions: Mapping[str, Region] = field(default_factory=dict)
     markers: tuple[Marker, ...] = ()
+    windows: tuple[range, ...] = ()
     findings: tuple[Finding, ...] = ()
     symbols: SymbolRow | None = None
 
@@ -142,6 +153,9 @@ class Placement:
 
     def with_region(self, name: str, region: Region) -> "Placement":
         return replace(self, regions={**self.regions, name: region})
+
+    def with_markers(self, *markers: Marker) -> "Placement":
+        return replace(self, markers=(*self.markers, *markers))
 
     @property
     def segment_breaks(self) -> list[int]:

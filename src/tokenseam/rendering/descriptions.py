@@ -1,5 +1,6 @@
 """Describe tokens and runs in plain text, for tooltips and tables."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import starmap
 from typing import AnyStr, NamedTuple
@@ -15,6 +16,7 @@ from tokenseam._base.wording import (
     quoted,
 )
 from tokenseam.backends.base import Entry
+from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
 from tokenseam.rendering.picture import Picture
 
@@ -24,7 +26,7 @@ _MARKS_WITH_TOOLTIPS = sum(BIT_OF[mark] for mark in MARKS if mark.tooltip)
 
 
 class TableRow(NamedTuple):
-    """One line of the token table."""
+    """One line of the token table. `further` has the score and a feature's columns, by heading."""
 
     number: str
     id: str
@@ -33,14 +35,29 @@ class TableRow(NamedTuple):
     span: str
     kind: str
     text: str
-    score: str = ""
+    further: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def cells(self) -> dict[str, str]:
+        """The cells by their headings. Tokens known by their bytes alone have no id."""
+        cells = dict(zip(HEADINGS, self[:-1], strict=True))
+        if not self.id:
+            del cells["id"]
+        return cells | dict(self.further)
 
 
-HEADINGS = TableRow("#", "id", "piece", "bytes", "span", "kind", "text", "score")
+HEADINGS = ("#", "id", "piece", "bytes", "span", "kind", "text")
 
 
 def piece_text(entry: Entry) -> str:
     return isolate_direction(escape_invisibles(entry.piece))
+
+
+def chip_text(picture: Picture, chip: Chip) -> str:
+    if chip.marker is not None:
+        return chip.marker.text
+    piece = piece_text(picture.placement.tokens.entry(chip.token))
+    return f"{piece} ×{chip.repeats:,}" if chip.repeats > 1 else piece
 
 
 def bytes_text(entry: Entry) -> str:
@@ -54,8 +71,11 @@ def table_rows(picture: Picture, most: int) -> list[TableRow]:
     @cache
     def cells(place: int) -> tuple[str, str, str]:
         entry = tokens.entries[place]
-        return str(tokens.distinct_ids[place]), piece_text(entry), bytes_text(entry)
+        token_id = str(tokens.distinct_ids[place]) if tokens.has_ids else ""
+        return token_id, piece_text(entry), bytes_text(entry)
 
+    further: dict[str, Callable[[int], str]] = {scores.name: scores.text} if scores else {}
+    further |= picture.details.columns
     shown = cache(lambda text: quoted(text) if text else "")
     columns = (column[:most].tolist() for column in (tokens.places, *placement.first_spans(most)))
     return [
@@ -65,7 +85,7 @@ def table_rows(picture: Picture, most: int) -> list[TableRow]:
             f"{start}:{end}",
             tokens.entries[place].kind,
             shown(placement.excerpt(start, end)),
-            scores.text(index) if scores else "",
+            tuple((heading, cell(index)) for heading, cell in further.items()),
         )
         for index, (place, start, end) in enumerate(zip(*columns, strict=True))
     ]

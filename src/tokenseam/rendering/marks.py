@@ -31,7 +31,8 @@ class HtmlForm(NamedTuple):
         public_class: A class that users may rely on. The legend's sample does not get it.
         own_class: A class for the style sheet.
         fill: The background of a run that is in a token.
-        style: Declarations that a reader needs even where the style sheet is dropped.
+        style: Declarations that a reader needs even where the style sheet is dropped. A chip
+            whose token has the mark gets these and the fill too.
         fallback: Declarations that stand in for the style sheet there.
         rules: Its part of the style sheet.
         marker_color: The colour of its markers.
@@ -53,7 +54,7 @@ class TerminalForm(NamedTuple):
     Attributes:
         legend: Its whole entry in the legend.
         opening: The sign before the text.
-        closing: The sign after it. `{tokens}` is the run's number of tokens, in raised digits.
+        closing: The sign after it. `ⁿ` stands for the run's number of tokens.
         joins_runs: Whether neighbouring runs share one pair of signs.
         backgrounds: For even and for odd runs, from the 256-colour table, under black text.
         marker: The sign for its markers. `{text}` is what the marker says.
@@ -77,6 +78,7 @@ class Mark:
         terminal: Its form in a terminal.
         tooltip: A line for the tooltip of each run that has it.
         counted_as: What the header calls the tokens of its region, if it counts them.
+        joins_chips: Whether a row of equal tokens with no text is one chip, with their count.
         find: Picks the runs that have it. Without this, the region of its name does.
     """
 
@@ -85,6 +87,7 @@ class Mark:
     terminal: TerminalForm
     tooltip: str = ""
     counted_as: str = ""
+    joins_chips: bool = False
     find: Callable[[Placement, Runs], Flags] | None = None
 
 
@@ -116,11 +119,13 @@ def _find_unaligned(placement: Placement, runs: Runs) -> Flags:
     return runs.with_characters(placement.is_unaligned)
 
 
+_WINDOW_COLOR = "#0f97a6"
+
 # The ticks that count a split run's tokens depend on their number; `html/appearance.py` adds them.
 SPLIT = Mark(
     "split",
     HtmlForm("in several tokens", public_class="multi-token", fill=Fill("{split}", 0.18, 0.4)),
-    TerminalForm("x² in 2 tokens", closing="{tokens}", backgrounds=(223, 215)),
+    TerminalForm("x² in 2 tokens", closing="ⁿ", backgrounds=(223, 215)),
     find=_find_split,
 )
 
@@ -148,6 +153,51 @@ MARKS = (
         TerminalForm("«x» chat template", "«", "»", joins_runs=True, backgrounds=(194, 115)),
         tooltip="written by the chat template",
         counted_as="template token",
+    ),
+    Mark(
+        "trained",
+        HtmlForm("trained", own_class="ts-trained", fill=Fill("#12a36d", 0.18, 0.38)),
+        TerminalForm(backgrounds=(157, 78)),
+        tooltip="trained: it counts in the loss",
+        counted_as="trained token",
+    ),
+    Mark(
+        "masked",
+        HtmlForm(
+            "masked: not trained on",
+            public_class="masked-token",
+            own_class="ts-masked",
+            fill=Fill("#888888", 0.12, 0.32),
+            style="font-style:italic;opacity:0.65",
+        ),
+        TerminalForm(
+            "«x» masked: not trained on", "«", "»", joins_runs=True, backgrounds=(250, 247)
+        ),
+        tooltip="masked: it does not count in the loss",
+        counted_as="masked token",
+    ),
+    Mark(
+        "prompt",
+        HtmlForm(
+            "prompt: not scored",
+            own_class="ts-prompt",
+            fill=Fill("#888888", 0.12, 0.32),
+            style="font-style:italic;opacity:0.65",
+        ),
+        TerminalForm("«x» prompt: not scored", "«", "»", joins_runs=True, backgrounds=(250, 247)),
+        tooltip="part of the prompt: it has no score",
+    ),
+    Mark(
+        "window",
+        HtmlForm(
+            "in several windows",
+            own_class="ts-overlap",
+            fill=Fill(_WINDOW_COLOR, 0.14, 0.34),
+            style=f"border-top:2px solid {_WINDOW_COLOR}",
+            marker_color=_WINDOW_COLOR,
+        ),
+        TerminalForm("⟨1▸⟩x⟨◂1⟩ window 1", backgrounds=(195, 116), marker="⟨{text}⟩"),
+        tooltip="in more than one window",
     ),
     Mark(
         "special",
@@ -201,6 +251,29 @@ MARKS = (
         TerminalForm("⟪x⟫ not aligned", "⟪", "⟫"),
         tooltip="not aligned: where these tokens cut this text is not known",
         find=_find_unaligned,
+    ),
+    Mark(
+        "padding",
+        HtmlForm(
+            "padding",
+            public_class="padding-token",
+            fill=Fill("#888888", 0, 0),
+            style="border:1px dashed #888888;opacity:0.75",
+        ),
+        TerminalForm("⟨x ×2⟩ padding, twice", backgrounds=(244, 244)),
+        tooltip="padding: outside the attention mask",
+        counted_as="padding token",
+        joins_chips=True,
+    ),
+    Mark(
+        "flagged",
+        HtmlForm(
+            "see the warning",
+            own_class="ts-flagged",
+            style="text-decoration:underline wavy {unknown};outline:2px solid {unknown};opacity:1",
+        ),
+        TerminalForm("⚠{x} see the warning", "⚠{", "}", joins_runs=True),
+        tooltip="a warning below is about this token",
     ),
     Mark(
         "truncated",

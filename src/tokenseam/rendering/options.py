@@ -27,6 +27,8 @@ class Options:
 
     direction: Direction = "auto"
     max_tokens: int | None = 25_000
+    show_ids: bool = False
+    score_range: tuple[float, float] | None = None
     header: bool = True
     legend: bool = True
     notes: bool = True

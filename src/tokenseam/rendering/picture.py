@@ -1,7 +1,7 @@
 """Decide what a view shows of one alignment, whatever the medium."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -15,9 +15,10 @@ from tokenseam.alignment.annotations import Annotation, Converter, describe, rea
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.inputs.dispatch import Ids, Input, InputOptions, align_input
 from tokenseam.alignment.labels import find_cut_tokens
-from tokenseam.alignment.placement import Marker, Placement
+from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
 from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.rendering.chips import Chip, find_chips, find_repeats
 from tokenseam.rendering.invisibles import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.lanes import stack_in_lanes
 from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, Look, Mark, find_looks, unpack_look
@@ -56,8 +57,24 @@ def make_picture(
         drawing,
         tokenizer.name_for(backend),
         backend.library,
-        read_scores(scores, placement),
+        read_scores(scores, placement, drawing.score_range),
     )
+
+
+@dataclass(frozen=True)
+class TokenDetails:
+    """What a feature knows about tokens beyond what they spell. All of it is plain, printable text.
+
+    Attributes:
+        labels: By index, a few characters to write by a token, such as the label that it predicts.
+        label_name: What the legend calls those.
+        columns: By heading, a function from a token's index to a cell of the table. Each that is
+            not empty is also a line of the token's tooltip.
+    """
+
+    labels: Mapping[int, str] = field(default_factory=dict)
+    label_name: str = "label"
+    columns: Mapping[str, Callable[[int], str]] = field(default_factory=dict)
 
 
 class Picture:
@@ -67,6 +84,7 @@ class Picture:
         name: The tokenizer's name, safe to print.
         library: The library that encoded the text.
         scores: The numbers of a heat map, if there is one.
+        details: Further facts about the tokens.
         drawn_runs: How many of `runs` fit in `max_tokens`.
         drawn_tokens: How many tokens that is.
         end: How many characters that is.
@@ -81,12 +99,13 @@ class Picture:
         name: str,
         library: str,
         scores: Scores | None = None,
+        details: TokenDetails | None = None,
     ) -> None:
         self.placement, self.annotations, self.options = placement, annotations, options
         self.name, self.library = escape_controls(name), library
-        self.scores = scores
+        self.scores, self.details = scores, details or TokenDetails()
         self.runs = find_runs(placement)
-        self.drawn_tokens = min(len(placement.tokens), options.max_tokens or len(placement.tokens))
+        self.drawn_tokens = _count_drawn_tokens(placement, options.max_tokens)
         self.drawn_runs = len(self.runs)
         if len(beyond := np.flatnonzero(self.runs.stop > self.drawn_tokens)):
             self.drawn_runs = int(beyond[0])
@@ -111,48 +130,40 @@ class Picture:
         return (self.looks & BIT_OF[mark]).astype(bool)
 
     @cached_property
-    def chips(self) -> list[tuple[int, int]]:
-        """The position and index of each drawn token that has no text of its own."""
-        runs, tokens = self.runs, len(self.placement.tokens)
-        covered = np.flatnonzero(runs.stop)
-        gap_starts = np.append(0, runs.stop[covered])
-        gap_ends = np.append(runs.first[covered], tokens)
-        positions = np.append(runs.edges[covered], runs.edges[-1])
-        own = np.flatnonzero(~self.placement.from_template)
-        opening = own[0] if len(own) else 1
-        breaks = set(self.placement.segment_breaks)
-
-        def position(gap: int, index: int) -> int:
-            if index < opening:
-                return 0
-            if breaks and (start := int(self.placement.spans[0][index])) in breaks:
-                return start
-            return int(positions[gap])
-
-        return [
-            (min(position(gap, index), self.end), index)
-            for gap in np.flatnonzero(gap_starts < gap_ends).tolist()
-            for index in range(gap_starts[gap], min(gap_ends[gap], self.drawn_tokens))
-        ]
+    def chips(self) -> list[Chip]:
+        return find_chips(self.placement, self.runs, self.drawn_tokens, self.end)
 
     @cached_property
-    def markers(self) -> list[tuple[int, Marker]]:
-        """The position of each marker that lies in the drawn part."""
-        covered = np.flatnonzero(self.runs.stop)
-        first, stop = self.runs.first[covered], self.runs.stop[covered]
-        starts = np.append(self.runs.edges[covered], self.runs.edges[-1])
-        ends = np.append(0, self.runs.edges[covered + 1])
-        placed = []
-        for marker in self.placement.markers:
-            if marker.token >= self.drawn_tokens:
-                continue
-            # A marker cannot stand inside a grapheme, so it goes to the edge of the token's run.
-            if marker.side == "before":
-                position = starts[np.searchsorted(stop, marker.token, "right")]
-            else:
-                position = ends[np.searchsorted(first, marker.token, "right")]
-            placed.append((min(int(position), self.end), marker))
-        return placed
+    def marks_in_use(self) -> set[Mark]:
+        """The marks of the drawn runs and of the chips' tokens."""
+        return {*self.looks_in_use.marks, *(mark for chip in self.chips for mark in chip.marks)}
+
+    @cached_property
+    def captions(self) -> Mapping[int, str]:
+        """What is written by the drawn tokens: their labels, and their ids if those are wanted."""
+        labels = self.details.labels
+        if not self.options.show_ids or not self.placement.tokens.has_ids:
+            return labels
+        ids = self.placement.tokens.ids[: self.drawn_tokens].tolist()
+        return {
+            index: f"{token_id} {labels[index]}" if index in labels else str(token_id)
+            for index, token_id in enumerate(ids)
+        }
+
+    @cached_property
+    def run_captions(self) -> dict[int, str]:
+        """The captions by the number of the drawn run in which their token starts."""
+        if not self.captions:
+            return {}
+        written, reached = {}, 0
+        tokens = zip(self.runs.first.tolist(), self.runs.stop.tolist(), strict=True)
+        for run, (first, stop) in enumerate(islice(tokens, self.drawn_runs)):
+            own = [self.captions[i] for i in range(max(first, reached), stop) if i in self.captions]
+            if own:
+                goes_on = first < reached and first in self.captions
+                written[run] = " ".join(["…", *own] if goes_on else own)
+            reached = max(reached, stop)
+        return written
 
     @cached_property
     def is_invisible(self) -> Flags:
@@ -187,7 +198,19 @@ class Picture:
         for name in self.placement.regions:
             if noun := MARK_NAMED[name].counted_as:
                 counts.append(count(int(self.placement.tokens_within(name).sum()), noun))
+        if self.placement.windows:
+            counts.append(count(len(self.placement.windows), "window"))
+        if self.drawn_tokens < len(self.placement.tokens):
+            counts.append(f"only the first {count(self.drawn_tokens, 'token')} drawn")
         return counts
+
+    @property
+    def caption_name(self) -> str:
+        """What the captions are, for the legend."""
+        names = ["id"] if self.options.show_ids and self.placement.tokens.has_ids else []
+        if self.details.labels:
+            names.append(self.details.label_name)
+        return " and ".join(names)
 
     @cached_property
     def cut_tokens(self) -> dict[Annotation, list[int]]:
@@ -241,3 +264,11 @@ class Picture:
             parts.append(f"and all or part of {count(hidden, 'annotation')}")
         message = f"… Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."
         return Finding("not-drawn", "info", message)
+
+
+def _count_drawn_tokens(placement: Placement, max_tokens: int | None) -> int:
+    if max_tokens is None or len(placement.tokens) <= max_tokens:
+        return len(placement.tokens)
+    # A row of padding is one chip, and must not use up the room of the text after it.
+    counted = np.flatnonzero(~find_repeats(placement))
+    return int(counted[max_tokens]) if len(counted) > max_tokens else len(placement.tokens)

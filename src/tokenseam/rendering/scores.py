@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
-from math import floor, log10
+from math import floor, inf, log10
 from typing import Any
 
 import numpy as np
@@ -24,13 +24,23 @@ NO_LEVEL = STEPS + 1
 
 @dataclass(frozen=True)
 class Scores:
-    """The scores of a picture's tokens; NaN is no score."""
+    """The scores of a picture's tokens.
+
+    Attributes:
+        values: One for each token; NaN is no score.
+        fixed_range: The ends of the colour bar, if they do not follow the values.
+        name: What tooltips, the table and the legend call a score.
+    """
 
     values: NDArray[np.float64]
+    fixed_range: tuple[float, float] | None = None
+    name: str = "score"
 
     @cached_property
     def limits(self) -> tuple[float, float]:
-        """The ends of the colour bar. With both signs, zero is in the middle."""
+        """The ends of the colour bar. If the values have both signs, zero is in the middle."""
+        if self.fixed_range is not None:
+            return self.fixed_range
         finite = self.values[np.isfinite(self.values)]
         low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
         if (self.values < 0).any() and (self.values > 0).any():
@@ -55,7 +65,13 @@ class Scores:
         """Return -1 for the strongest negative colour, up to 1 for the strongest positive one."""
         low, high = self.limits
         share = level / STEPS
-        return share if low >= 0 else share - 1 if high <= 0 else 2 * share - 1
+        if low >= 0:
+            return share
+        if high <= 0:
+            return share - 1
+        # Zero has no colour, and equal distances from it are equally strong.
+        reach = max(-low, high)
+        return (1 - share) * low / reach + share * high / reach
 
     def color(self, level: int) -> str:
         if level == NO_LEVEL:
@@ -82,8 +98,9 @@ class Scores:
         return max(4, 3 - floor(log10(high - low)))
 
 
-def read_scores(scores: Any, placement: Placement) -> Scores | None:
+def read_scores(scores: Any, placement: Placement, score_range: Any = None) -> Scores | None:
     """Accept a list, an array or a tensor on any device, with or without a batch of one."""
+    fixed_range = None if score_range is None else _read_range(score_range)
     if scores is None:
         return None
     if isinstance(scores, Mapping | Set | str):
@@ -104,4 +121,15 @@ def read_scores(scores: Any, placement: Placement) -> Scores | None:
         if added and placement.origin == "text":
             hint += " Or draw the text with add_special_tokens=False."
         raise ValueError(f"Got {count(values.size, 'score')} for {count(tokens, 'token')}. {hint}")
-    return Scores(values.ravel())
+    return Scores(values.ravel(), fixed_range)
+
+
+def _read_range(score_range: Any) -> tuple[float, float]:
+    problem = f"score_range is {score_range!r:.80}. Give two finite numbers, the lower one first."
+    try:
+        low, high = map(float, score_range)
+    except (TypeError, ValueError):
+        raise TypeError(problem) from None
+    if not -inf < low < high < inf:
+        raise ValueError(problem)
+    return low, high

@@ -81,6 +81,9 @@ def _length(given: object) -> int:
     if isinstance(given, Mapping):
         return sum(map(_length, given.values()))
     if isinstance(given, list | tuple):
+        if all(isinstance(item, str) for item in given):
+            joining_spaces = max(len(given) - 1, 0)
+            return sum(map(len, given)) + joining_spaces
         return sum(_length(item) or 1 for item in given)
     return operator.length_hint(given)
 

@@ -1,25 +1,29 @@
-"""Place given ids on the text that they spell, without encoding anything."""
+"""Place given tokens on the text that they spell, without encoding anything."""
 
 import operator
 import re
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, as_ints, lengths_of
+from tokenseam._base.arrays import Flags, Ints, as_ints, lengths_of
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
 from tokenseam.alignment.findings import check_double_start
 from tokenseam.alignment.inputs.sequences import place_symbols
-from tokenseam.alignment.limits import check_length
+from tokenseam.alignment.limits import MOST_CHARACTERS, check_length
 from tokenseam.alignment.matching import Coverage
-from tokenseam.alignment.placement import Placement, TokenTable
+from tokenseam.alignment.placement import Placement, Segment, TokenTable
 from tokenseam.alignment.spelling import spell
 from tokenseam.backends.base import Backend
 from tokenseam.backends.sequence_backend import SequenceBackend, SymbolNames
 
-# Escaped stray bytes: the start of a character with what there is of the rest, or any one byte.
-_BROKEN_CHARACTER = re.compile("[\udcc2-\udcf4][\udc80-\udcbf]*|[\udc80-\udcff]")
+# Escaped stray bytes: a character that lacks its end, one that lacks its start, or any one byte.
+_BROKEN_CHARACTER = re.compile(
+    "[\udcc2-\udcf4][\udc80-\udcbf]*|[\udc80-\udcbf]{1,3}|[\udc80-\udcff]"
+)
 
 
 def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = None) -> Placement:
@@ -28,19 +32,28 @@ def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = Non
         return place_symbols(backend, tokens.ids, symbol_names)
     if symbol_names is not None:
         raise ValueError("symbol_names does not apply to text. Leave it out.")
+    return check_double_start(place_tokens(tokens, backend), backend)
 
-    # Each token is followed by a gap, which holds a space where the vocabulary implies one.
-    entries = [tokens.entries[place] for place in tokens.places.tolist()]
-    slots = [b""] * (2 * len(entries))
-    previous = None
-    for index, entry in enumerate(entries):
-        if entry.kind != "special":
-            slots[2 * index] = entry.bytes
-            if previous is not None and backend.implies_space(previous, entry):
-                slots[2 * index - 1] = b" "
-            if previous is None and backend.inserts_space:
-                slots[2 * index] = entry.bytes.removeprefix(b" ")
-            previous = entry
+
+def place_tokens(
+    tokens: TokenTable,
+    backend: Backend | None = None,
+    *,
+    without_text: Flags | None = None,
+    segment_starts: Sequence[int] = (),
+) -> Placement:
+    """Write out the text that some tokens spell, and place them on it.
+
+    Args:
+        tokens: The tokens. Special ones get no text.
+        backend: Knows where its vocabulary implies a space, or has put one in.
+        without_text: Marks further tokens that get no text, such as padding.
+        segment_starts: The tokens that start a new text, such as a packed document.
+    """
+    is_silent = tokens.is_kind("special")
+    if without_text is not None:
+        is_silent = is_silent | without_text
+    slots = _spell_in_slots(tokens, is_silent, backend, set(segment_starts))
     spelling = spell(b"".join(slots), lengths_of(slots))
     is_token = spelling.first % 2 == 0
     first = np.where(is_token, spelling.first // 2, 0)
@@ -50,33 +63,63 @@ def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = Non
     for broken in _BROKEN_CHARACTER.finditer(spelling.text):
         is_kept[broken.start() + 1 : broken.end()] = False
         stop[broken.start()] = stop[broken.end() - 1]
-    text, breaks = _BROKEN_CHARACTER.subn("\ufffd", spelling.text)
+    text, incomplete = _BROKEN_CHARACTER.subn("\ufffd", spelling.text)
+    slot_of_character = spelling.first[is_kept]
+    segments = [
+        Segment(int(np.searchsorted(slot_of_character, 2 * token)), token)
+        for token in sorted({0, *segment_starts})
+    ]
     coverage = Coverage(first[is_kept], stop[is_kept])
-    placement = Placement(text, tokens, tokens.is_kind("special"), coverage, origin="ids")
-    placement = check_double_start(placement, backend)
-    if not breaks:
+    placement = Placement(text, tokens, is_silent, coverage, origin="ids", segments=tuple(segments))
+    if not incomplete:
         return placement
     message = (
-        f"The ids hold {count(breaks, 'incomplete character')}, drawn as \ufffd. The tooltip and "
-        "the table give the bytes."
+        f"The {'ids' if tokens.has_ids else 'tokens'} hold "
+        f"{count(incomplete, 'incomplete character')}, drawn as \ufffd. The tooltip and the table "
+        "give the bytes."
     )
     return placement.with_findings(Finding("incomplete-character", "info", message))
 
 
+def _spell_in_slots(
+    tokens: TokenTable, is_silent: Flags, backend: Backend | None, segment_starts: set[int]
+) -> list[bytes]:
+    """Put token `i` in slot `2 * i`. The slot before it holds any space that is implied."""
+    slots = [b""] * (2 * len(tokens))
+    previous = None
+    for index, (place, silent) in enumerate(
+        zip(tokens.places.tolist(), is_silent.tolist(), strict=True)
+    ):
+        if index in segment_starts:
+            previous = None
+        if silent:
+            continue
+        entry = tokens.entries[place]
+        slots[2 * index] = entry.bytes
+        if backend is not None:
+            if previous is None and backend.inserts_space:
+                slots[2 * index] = entry.bytes.removeprefix(b" ")
+            elif previous is not None and backend.implies_space(previous, entry):
+                slots[2 * index - 1] = b" "
+        previous = entry
+    return slots
+
+
 def _read_ids(ids: Any, backend: Backend) -> Ints:
     """Accept a list, an array or a tensor, and a batch of one as `generate` returns it."""
+    check_length(operator.length_hint(ids), "ids")
     values = ids.tolist() if hasattr(ids, "tolist") else ids
     try:
-        values = list(values)
+        values = list(islice(values, MOST_CHARACTERS + 1))  # An iterator may never end.
         if len(values) == 1 and isinstance(values[0], list):
             [values] = values
         values = list(map(operator.index, values))
     except TypeError:
         raise TypeError(
             f"The ids must be one sequence of whole numbers, not {values!r:.80}. Take one row of "
-            "a batch."
+            "a batch, or use render_batch."
         ) from None
-    check_length(len(values), "ids")
+    check_length(len(values), "ids", is_lower_bound=len(values) == MOST_CHARACTERS + 1)
     for position, value in enumerate(values):
         if not 0 <= value < backend.vocab_size:
             raise ValueError(

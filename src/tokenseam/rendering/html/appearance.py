@@ -3,12 +3,14 @@
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from tokenseam.backends.base import Kind
 from tokenseam.rendering.colors import Palette, tint
 from tokenseam.rendering.invisibles import Invisible
-from tokenseam.rendering.marks import SPLIT, Look
+from tokenseam.rendering.marks import SPLIT, Look, Mark
 
 # More ticks than this blur together under one character, so a solid bar is drawn.
 MOST_TICKS = 8
+INSERTED_COLOR = "#888888"
 
 
 class Appearance(NamedTuple):
@@ -55,6 +57,25 @@ def chip_style(color: str, fill: str | None = None) -> str:
         f"line-height:18px;vertical-align:2px;font-family:monospace;white-space:pre;"
         f"border:1px solid {color};background-color:{fill or tint(color, 0.2)}"
     )
+
+
+@lru_cache(maxsize=1024)
+def chip_appearance(
+    kind: Kind, marks: tuple[Mark, ...], palette: Palette, heat: str | None = None
+) -> Appearance:
+    """A token with no text. Its border says what it is, and its fill which region it is in."""
+    classes, color = {
+        "special": (["ts-chip", "special-token"], palette.special),
+        "unknown": (["ts-chip", "unknown-token"], palette.unknown),
+    }.get(kind, (["ts-chip"], INSERTED_COLOR))
+    fill = None
+    styles: list[str] = []
+    for form in (mark.html for mark in marks):
+        classes += filter(None, (form.public_class, form.own_class))
+        styles += filter(None, [palette.resolve(form.style)])
+        if form.fill:
+            fill = tint(palette.resolve(form.fill.color), form.fill.odd)
+    return Appearance(" ".join(classes), ";".join([chip_style(color, heat or fill), *styles]))
 
 
 def invisible_appearance(kind: Invisible) -> Appearance:

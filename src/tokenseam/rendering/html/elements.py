@@ -7,19 +7,20 @@ starts or ends inside it.
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, Ints, distinct, pick, text_of
 from tokenseam._base.directions import direction_of
-from tokenseam._base.wording import escape_controls, isolate_direction
+from tokenseam._base.wording import RIGHT_TO_LEFT, escape_controls, isolate_direction
 from tokenseam.rendering.descriptions import run_remarks
 from tokenseam.rendering.html.appearance import (
     invisible_appearance,
     public_classes,
     run_appearance,
 )
+from tokenseam.rendering.html.chips import directions_of_captioned, write_caption
 from tokenseam.rendering.html.heat import with_heat
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips, is_long
@@ -75,10 +76,27 @@ class RunElements:
         self._parts[3::_PARTS] = self._contents()
         for element in np.flatnonzero(is_repeat).tolist():
             self._parts[_PARTS * element + 1] = "listed where this stretch starts"
+        if picture.run_captions:
+            self._add_captions(run)
 
     def markup(self, start: int, end: int) -> list[str]:
         """Return strings that join to the elements `start` to `end - 1`."""
         return self._parts[_PARTS * start : _PARTS * end]
+
+    def _add_captions(self, run: Ints) -> None:
+        """Put each run's caption on its longest element."""
+        picture = self._picture
+        texts = [picture.placement.text[a:b] for a, b in pairwise(self.edges.tolist())]
+        directions: Sequence[str | None] = [None] * len(texts)
+        if picture.options.direction == "rtl" or RIGHT_TO_LEFT.search(picture.placement.text):
+            directions = list(directions_of_captioned(texts))
+        for number, elements in groupby(range(len(texts)), run.tolist().__getitem__):
+            if caption := picture.run_captions.get(number):
+                element = max(elements, key=lambda element: len(texts[element]))
+                before, after = write_caption(caption, directions[element], self._styler)
+                first = _PARTS * element
+                self._parts[first] = before + self._parts[first]
+                self._parts[first + _PARTS - 1] += after
 
     def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> list[str]:
         """Return each element's markup up to its tokens' lines. Equal ones are written once."""

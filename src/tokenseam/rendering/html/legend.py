@@ -7,15 +7,16 @@ from markupsafe import Markup
 
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html.appearance import (
+    INSERTED_COLOR,
     MOST_TICKS,
     chip_style,
     invisible_appearance,
     run_appearance,
 )
 from tokenseam.rendering.html.bars import bar_line
+from tokenseam.rendering.html.chips import CAPTION
 from tokenseam.rendering.html.heat import color_bar, with_heat
 from tokenseam.rendering.html.styler import Styler
-from tokenseam.rendering.html.text import INSERTED_COLOR
 from tokenseam.rendering.invisibles import Invisible
 from tokenseam.rendering.marks import LISTED_MARKS, SPLIT, Look
 from tokenseam.rendering.picture import Picture
@@ -38,14 +39,18 @@ def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[
         return _write_sample(look, tokens, palette, styler, is_scored=bool(scored))
 
     for name, scores in scored:
-        yield color_bar(scores, styler), f"score, {name}" if len(pictures) > 1 else "score"
+        yield (
+            color_bar(scores, styler),
+            f"{scores.name}, {name}" if len(pictures) > 1 else scores.name,
+        )
     if any(np.isnan(scores.values).any() for _, scores in scored):
         yield sample(Look(is_token=False)), "no score"
     has_tokens = any(picture.looks_in_use.is_token for picture in pictures)
-    if has_tokens and len(scored) < len(pictures):
+    is_shaded_by_region = any("trained" in picture.placement.regions for picture in pictures)
+    if has_tokens and len(scored) < len(pictures) and not is_shaded_by_region:
         yield sample(Look()) + sample(Look(is_odd=True)), "tokens"
     for mark in LISTED_MARKS:
-        if not any(mark in picture.looks_in_use.marks for picture in pictures):
+        if not any(mark in picture.marks_in_use for picture in pictures):
             continue
         look = Look(is_token=mark.name != "dropped", marks=(mark,))
         if mark is not SPLIT:
@@ -61,7 +66,18 @@ def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[
         attributes = styler.attributes("", f"border-bottom:{bar_line(cuts_token=True)} #888")
         yield Markup(f"<span {attributes}>{'&nbsp;' * 6}</span>"), "label's edge is inside a token"
 
-    kinds = {p.placement.tokens.entry(index).kind for p in pictures for _, index in p.chips}
+    for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
+        yield (
+            Markup(f"<span {styler.attributes('', CAPTION)}>{'7' if name == 'id' else 'a'}</span>"),
+            f"{name}, above its token",
+        )
+
+    kinds = {
+        picture.placement.tokens.entry(chip.token).kind
+        for picture in pictures
+        for chip in picture.chips
+        if chip.marker is None and not any(mark.joins_chips for mark in chip.marks)
+    }
     for is_used, color, meaning in (
         ("special" in kinds, palette.special, "special token"),
         ("unknown" in kinds, palette.unknown, "unknown token"),

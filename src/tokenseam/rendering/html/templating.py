@@ -11,7 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from tokenseam.rendering.descriptions import HEADINGS, TableRow
+from tokenseam.rendering.descriptions import TableRow
 from tokenseam.rendering.html.bars import LINE_HEIGHT
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.marks import MARKS
@@ -28,16 +28,16 @@ class _Environment(Environment):
 
 def _table_body(rows: list[TableRow]) -> Markup:
     # No cell holds a tab or a line break, so the whole table can be escaped in one call.
-    cells = html.escape(
-        "\n".join("\t".join(row if row.score else row[:-1]) for row in rows)
-    ).replace("\t", "</td><td>")
+    cells = html.escape("\n".join("\t".join(row.cells.values()) for row in rows)).replace(
+        "\t", "</td><td>"
+    )
     return Markup("<tr><td>" + cells.replace("\n", "</td></tr><tr><td>") + "</td></tr>")
 
 
 templates = _Environment(
     loader=FileSystemLoader(_PACKAGE), autoescape=True, undefined=StrictUndefined, auto_reload=False
 )
-templates.globals.update(HEADINGS=HEADINGS, LINE_HEIGHT=LINE_HEIGHT)
+templates.globals.update(LINE_HEIGHT=LINE_HEIGHT)
 templates.filters["table_body"] = _table_body
 
 

@@ -1,28 +1,23 @@
 """Write the text of a picture: blocks of runs, with chips and annotations among them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from math import ceil
 
 import numpy as np
 
 from tokenseam._base.arrays import as_ints
 from tokenseam._base.directions import direction_of
-from tokenseam.rendering.descriptions import piece_text
-from tokenseam.rendering.html.appearance import chip_style
+from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.html.bars import BarWriter, room_for
 from tokenseam.rendering.html.blocks import Block, find_blocks
+from tokenseam.rendering.html.chips import chip_widths as chip_widths
+from tokenseam.rendering.html.chips import write_chip
 from tokenseam.rendering.html.elements import RunElements
-from tokenseam.rendering.html.styler import Styler, escape
+from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.tooltips import Tooltips, is_long
 from tokenseam.rendering.lanes import Bar
-from tokenseam.rendering.marks import MARK_NAMED
 from tokenseam.rendering.picture import Picture
-
-INSERTED_COLOR = "#888888"
-# In pixels: a letter of the widest usual monospace font, and a chip's margins, border and padding.
-_CHIP_LETTER, _CHIP_FRAME = 7.3, 18
 
 
 def write_blocks(
@@ -48,9 +43,13 @@ def write_blocks(
     if not blocks:
         return
     start, end = blocks[0].start, blocks[-1].end
-    chipped = [(at, index) for at, index in picture.chips if start <= at <= end]
-    tooltips = Tooltips(picture, _tokens_between(picture, start, end, chipped))
-    chips = _write_chips(picture, chipped, tooltips, styler)
+    own_chips = [chip for chip in picture.chips if start <= chip.position <= end]
+    tooltips = Tooltips(picture, _tokens_between(picture, start, end, own_chips))
+    chips: dict[int, str] = defaultdict(str)
+    closing_chips: dict[int, str] = defaultdict(str)
+    for chip in own_chips:
+        markup = write_chip(picture, chip, tooltips, styler)
+        (closing_chips if chip.ends_segment else chips)[chip.position] += markup
     for position, width in (chip_room or {}).items():
         if position <= picture.end:
             style = f"display:inline-block;line-height:18px;white-space:pre;min-width:{width}px"
@@ -73,7 +72,6 @@ def write_blocks(
     is_lazy = is_long(picture) and not styler.is_scripted
     block_tag = cache(lambda direction, lanes: _block_tag(direction, lanes, is_lazy, styler))
     active = [bar for bar in picture.bars if bar.start < start]
-    segment_ends = {*picture.placement.segment_breaks, picture.end}
     for block in blocks:
         parts, lanes, position = [""], 0, block.start
         line_direction = None
@@ -95,24 +93,14 @@ def write_blocks(
             position = following
         if active:
             parts.append(writer.move_to([])[0])
-        # What separates the texts of a pair ends the first one's line.
-        if block.end in segment_ends:
-            parts.append(chips.pop(block.end, ""))
-        parts[0] = block_tag(block.direction, lanes)
+        parts.append(closing_chips.get(block.end, ""))
+        if block.end == picture.end:
+            parts.append(chips.get(block.end, ""))
+        # Browsers do not look into a captioned run for the direction of its line.
+        direction = _resolved_direction(picture, block) if picture.captions else block.direction
+        parts[0] = block_tag(direction, lanes)
         parts.append("</div>")
         yield block, parts
-
-
-def chip_widths(picture: Picture) -> Counter[int]:
-    """Return, by position, how many pixels the chips take at most."""
-    texts = [(at, piece_text(picture.placement.tokens.entry(index))) for at, index in picture.chips]
-    texts += [(at, marker.text) for at, marker in picture.markers]
-    widths: Counter[int] = Counter()
-    for position, text in texts:
-        # A character that the font lacks comes from another, and can be twice as wide.
-        letters = sum(1 if char.isascii() else 2 for char in text)
-        widths[position] += ceil(letters * _CHIP_LETTER) + _CHIP_FRAME
-    return widths
 
 
 def _block_tag(direction: str, lanes: int, is_lazy: bool, styler: Styler) -> str:
@@ -130,36 +118,9 @@ def _resolved_direction(picture: Picture, block: Block) -> str:
     return direction_of(picture.placement.text, block.start, block.end) or "ltr"
 
 
-def _tokens_between(picture: Picture, start: int, end: int, chips: list[tuple[int, int]]) -> range:
+def _tokens_between(picture: Picture, start: int, end: int, chips: list[Chip]) -> range:
     runs = picture.runs.between(start, end)
     first, stop = (edge[runs.start : runs.stop] for edge in (picture.runs.first, picture.runs.stop))
-    chipped = as_ints([index for _, index in chips])
+    chipped = as_ints([chip.token for chip in chips])
     tokens = np.concatenate([first[stop > 0], stop[stop > 0] - 1, chipped])
     return range(tokens.min(), tokens.max() + 1) if len(tokens) else range(0)
-
-
-def _write_chips(
-    picture: Picture, chipped: list[tuple[int, int]], tooltips: Tooltips, styler: Styler
-) -> dict[int, str]:
-    """Return, by position, the tokens that have no text and the markers."""
-    palette, placement = picture.options.palette, picture.placement
-
-    def chip(classes: str, color: str, text: str, title: str, fill: str | None = None) -> str:
-        # With a direction of its own, a chip does not decide the direction of its line.
-        attributes = styler.attributes(classes, chip_style(color, fill))
-        return f'<span {attributes} dir="ltr"><span title="{title}">{escape(text)}</span></span>'
-
-    chips: dict[int, list[str]] = defaultdict(list)
-    for position, index in chipped:
-        entry, title = placement.tokens.entry(index), tooltips.of_token(index)
-        classes, color = {
-            "special": ("ts-chip special-token", palette.special),
-            "unknown": ("ts-chip unknown-token", palette.unknown),
-        }.get(entry.kind, ("ts-chip", INSERTED_COLOR))
-        title += "&#10;it has no text of its own"
-        fill = picture.scores.color(picture.scores.levels[index]) if picture.scores else None
-        chips[position].append(chip(classes, color, piece_text(entry), title, fill))
-    for position, marker in picture.markers:
-        color = palette.resolve(MARK_NAMED[marker.mark].html.marker_color)
-        chips[position].append(chip("ts-chip", color, marker.text, escape(marker.tooltip)))
-    return {position: "".join(markup) for position, markup in chips.items()}

@@ -29,13 +29,14 @@ class Tooltips:
         has_bytes = not picture.placement.symbols or any(entry.bytes for entry in table.entries)
         indices = np.arange(tokens.start, tokens.stop)
         used, places = distinct(table.places[indices])
-        details = [_detail(table.distinct_ids[i], table.entries[i], has_bytes, tab) for i in used]
+        ids = table.distinct_ids if table.has_ids else [None] * len(table.entries)
+        details = [_detail(ids[i], table.entries[i], has_bytes, tab) for i in used]
         lengths = lengths_of(details)[places] + np.searchsorted(_POWERS_OF_TEN, indices, "right")
         formats = pick([f"#%d{detail.replace('%', '%%')}" for detail in details], places)
-        if picture.scores:
-            scores = [f"{tab}score {picture.scores.text(index)}" for index in tokens]
-            formats += pick(scores, indices - tokens.start)
-            lengths += lengths_of(scores)
+        if picture.scores or picture.details.columns:
+            further = [_further_details(picture, index, tab) for index in tokens]
+            formats += pick([text.replace("%", "%%") for text in further], indices - tokens.start)
+            lengths += lengths_of(further)
         self._lines: str = NEW_LINE.join(formats.tolist()) % tuple(tokens)
         self._starts = edges_of(lengths + len(f"#0{NEW_LINE}"))
 
@@ -57,8 +58,18 @@ class Tooltips:
         return self._starts.take(tokens - self._first, mode="clip")
 
 
+def _further_details(picture: Picture, index: int, tab: str) -> str:
+    scores = picture.scores
+    lines = [f"{tab}{scores.name} {scores.text(index)}" if scores else ""]
+    for heading, cell_of in picture.details.columns.items():
+        if cell := cell_of(index):
+            lines.append(tab + escape(f"{heading} {cell}"))
+    return NEW_LINE.join(lines)
+
+
 @lru_cache(maxsize=1 << 16)
-def _detail(token_id: int, entry: Entry, has_bytes: bool, tab: str) -> str:
+def _detail(token_id: int | None, entry: Entry, has_bytes: bool, tab: str) -> str:
     # Tabs line the columns up in few bytes; the padding puts every id in the same column.
-    detail = f"{tab}id {token_id:<3}{tab}{escape(piece_text(entry))}"
+    detail = "" if token_id is None else f"{tab}id {token_id:<3}"
+    detail += f"{tab}{escape(piece_text(entry))}"
     return f"{detail}{tab}{bytes_text(entry)}" if has_bytes else detail

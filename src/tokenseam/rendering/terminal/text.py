@@ -1,17 +1,17 @@
 """Write a picture as text for a terminal, with colours or with symbols in their place."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
-from typing import TextIO
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter, itemgetter
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, isolate_direction, quoted
 from tokenseam.alignment.annotations import shown_label
-from tokenseam.rendering.descriptions import HEADINGS, piece_text, table_rows
+from tokenseam.rendering.chips import Chip
+from tokenseam.rendering.descriptions import chip_text, table_rows
 from tokenseam.rendering.invisibles import invisible_kind, stand_in
 from tokenseam.rendering.marks import MARK_NAMED, MARKS, SPLIT, Look, Mark, unpack_look
 from tokenseam.rendering.picture import Picture
@@ -59,28 +59,51 @@ def write_finding(finding: Finding, color: bool) -> str:
     return f"{paint(label, codes) if color and codes else label} {finding.message}"
 
 
+class _Item(NamedTuple):
+    """A run or a chip, in reading order. `run` is the number of the run, unless it is a chip."""
+
+    position: int
+    look: Look
+    run: int = 0
+    chip: Chip | None = None
+
+
 def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
-    """Yield the position and text of each run and chip, with the separator before it."""
+    """Yield the position and text of each run, after those of the chips that stand before it."""
     characters = _visible_characters(picture)
     between_characters = " " if picture.placement.symbols else ""
-    chips, breaks = _write_chips(picture, color), set(picture.placement.segment_breaks) - {0}
-    looks = list(map(unpack_look, picture.looks.tolist()))
-    # An empty look stands for what lies beyond each end.
-    neighbours = [Look(), *looks, Look()]
+    breaks = set(picture.placement.segment_breaks) - {0}
+    edges, firsts, stops = (
+        column.tolist() for column in (picture.runs.edges, picture.runs.first, picture.runs.stop)
+    )
+    # Chips that stand between runs, and those that open a segment's line.
+    between, opening = "", ""
+    previous_stop, follows_token = 0, False
+    for before, item, after in _items_with_neighbours(picture):
+        if item.chip is not None:
+            text = _write_chip(picture, item.chip, before, after, color)
+            if item.position in breaks and not item.chip.ends_segment:
+                opening += text
+            else:
+                between += text
+            continue
+        if item.position in breaks:
+            between, follows_token = between + "\n", False
+        if between:
+            yield item.position, between
 
-    runs, previous_stop, follows_token = picture.runs, 0, False
-    columns = (column.tolist() for column in (runs.edges, runs.edges[1:], runs.first, runs.stop))
-    for number, (look, start, end, first, stop) in enumerate(zip(looks, *columns, strict=False)):
-        if start in breaks:
-            chips[start].append("\n")
-            follows_token = False
-        if start in chips:
-            yield start, "".join(chips[start])
-        text = between_characters.join(characters[start:end])
+        run, look = item.run, item.look
+        first, stop = firsts[run], stops[run]
+        text = between_characters.join(characters[edges[run] : edges[run + 1]])
         ending = "\n" if text.endswith("\n") else ""
-        text = text.removesuffix("\n")
-        if look.marks:
-            text = _with_signs(text, stop - first, *neighbours[number : number + 3])
+        text = _with_signs(
+            text.removesuffix("\n"),
+            stop - first,
+            before,
+            look,
+            after,
+            picture.run_captions.get(run),
+        )
         if color:
             heat = _heat(picture.scores, first, stop) if picture.scores else None
             text = "\n".join(_shade(line, look, heat) for line in text.split("\n"))
@@ -90,28 +113,53 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
             text = CUT + text
         previous_stop = max(previous_stop, stop)
         follows_token = not ending and (stop > 0 or _DROPPED in look.marks)
-        yield start, text + ending
-    yield picture.end, "".join(chips[picture.end])
+        yield item.position, opening + text + ending
+        between, opening = "", ""
+    yield picture.end, between + opening
 
 
-def _write_chips(picture: Picture, color: bool) -> dict[int, list[str]]:
-    chips: dict[int, list[str]] = defaultdict(list)
-    for position, index in picture.chips:
-        chip = f"⟨{piece_text(picture.placement.tokens.entry(index))}⟩"
-        chips[position].append(_shade(chip, Look(marks=(_SPECIAL,))) if color else chip)
-    for position, marker in picture.markers:
-        chips[position].append(MARK_NAMED[marker.mark].terminal.marker.format(text=marker.text))
-    return chips
+def _items_with_neighbours(picture: Picture) -> Iterator[tuple[Look, _Item, Look]]:
+    """Yield each item between the looks of the tokens on its two sides."""
+    items = [_Item(chip.position, Look(marks=chip.marks), chip=chip) for chip in picture.chips]
+    runs = zip(picture.runs.edges.tolist(), picture.looks.tolist(), strict=False)
+    items += [_Item(start, unpack_look(look), run) for run, (start, look) in enumerate(runs)]
+    items.sort(key=attrgetter("position"))
+
+    # A pair of signs reaches over markers, and over the spaces that a region of tokens leaves out.
+    has_token_regions = any(one.unit == "tokens" for one in picture.placement.regions.values())
+
+    def looks_before(ordered: Iterable[_Item]) -> Iterator[Look]:
+        previous = Look()
+        for item in ordered:
+            yield previous
+            is_gap = has_token_regions and not item.look.is_token and not item.look.marks
+            if not is_gap and not (item.chip and item.chip.marker):
+                previous = item.look
+
+    following = list(looks_before(reversed(items)))[::-1]
+    return zip(looks_before(items), items, following, strict=True)
 
 
-def _with_signs(text: str, tokens: int, before: Look, look: Look, after: Look) -> str:
-    for mark in look.listed_marks:
+def _write_chip(picture: Picture, chip: Chip, before: Look, after: Look, color: bool) -> str:
+    if chip.marker is not None:
+        return MARK_NAMED[chip.marker.mark].terminal.marker.format(text=chip.marker.text)
+    text = f"⟨{chip_text(picture, chip)}⟩"
+    text = _with_signs(
+        text, 1, before, Look(marks=chip.marks), after, picture.captions.get(chip.token)
+    )
+    return _shade(text, Look(marks=(_SPECIAL, *chip.marks))) if color else text
+
+
+def _with_signs(
+    text: str, tokens: int, before: Look, look: Look, after: Look, caption: str | None
+) -> str:
+    for mark in look.listed_marks if look.marks else ():
         form = mark.terminal
         if not (form.joins_runs and mark in before.marks):
             text = form.opening + text
         if not (form.joins_runs and mark in after.marks):
-            text += form.closing.format(tokens=str(tokens).translate(_RAISED_DIGITS))
-    return text
+            text += form.closing.replace("ⁿ", str(tokens).translate(_RAISED_DIGITS))
+    return text if caption is None else f"{text}[{caption}]"
 
 
 def write_annotations(picture: Picture) -> list[str]:
@@ -131,7 +179,7 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
         yield f"{CUT} cut"
     in_use = set().union(*map(_marks_with_signs, pictures))
     for mark in (mark for mark in MARKS if mark.find):
-        if mark is _SPECIAL and any(picture.chips for picture in pictures):
+        if mark is _SPECIAL and any(map(_has_token_chip, pictures)):
             yield "⟨x⟩ special or inserted token"
         elif mark in in_use:
             yield mark.terminal.legend
@@ -141,13 +189,23 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
         low, high = scores.limit_texts
         steps = range(0, STEPS + 1, STEPS // 8)
         bar = "".join(paint(" ", _heat_codes(scores.strength(level))) for level in steps)
-        yield f"score {low} {bar} {high}" if color else f"scores {low} to {high}: see the table"
+        if color:
+            yield f"{scores.name} {low} {bar} {high}"
+        else:
+            name = "scores" if scores.name == "score" else scores.name
+            yield f"{name} {low} to {high}: see the table"
     yield from (mark.terminal.legend for mark in MARKS if mark in in_use and not mark.find)
+    for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
+        yield f"x[…] {name}"
+
+
+def _has_token_chip(picture: Picture) -> bool:
+    return any(chip.marker is None for chip in picture.chips)
 
 
 def _marks_with_signs(picture: Picture) -> set[Mark]:
-    on_runs = {mark for mark in picture.looks_in_use.marks if mark.terminal.closing}
-    return on_runs | {MARK_NAMED[marker.mark] for _, marker in picture.markers}
+    on_tokens = {mark for mark in picture.marks_in_use if mark.terminal.closing or mark.joins_chips}
+    return on_tokens | {MARK_NAMED[chip.marker.mark] for chip in picture.chips if chip.marker}
 
 
 def _has_shared_token(picture: Picture) -> bool:
@@ -167,12 +225,15 @@ def _visible_characters(picture: Picture) -> list[str]:
 
 
 def write_table(picture: Picture) -> Iterator[str]:
-    # The piece goes last: no two terminals agree on its width.
-    columns = ["number", "id", "score", "span", "kind", "bytes", "piece"]
-    if not picture.scores:
-        columns.remove("score")
-    rows = [HEADINGS, *table_rows(picture, MOST_TABLE_ROWS)]
-    yield from lay_out_table(list(map(attrgetter(*columns), rows)), widest=_WIDEST_COLUMN)
+    rows = table_rows(picture, MOST_TABLE_ROWS)
+    if not rows:
+        return
+    # What may hold any script goes last: no two terminals agree on its width.
+    scores = [picture.scores.name] if picture.scores else []
+    order = ["#", "id", *scores, "span", "kind", "bytes", "piece", *picture.details.columns]
+    headings = [heading for heading in order if heading in rows[0].cells]
+    lines = [itemgetter(*headings)(row.cells) for row in rows]
+    yield from lay_out_table([headings, *lines], widest=_WIDEST_COLUMN)
     if (more := len(picture.placement.tokens) - MOST_TABLE_ROWS) > 0:
         yield f"… and {count(more, 'more token')}"
 
