@@ -180,7 +180,7 @@ def test_a_model_can_be_sent_to_another_process():
         ([[1, 2, 3]], {"vocab_size": 2}, ValueError, "alphabet of 3 symbols"),
         ([b"a"], {"vocab_size": 255}, ValueError, "256 or more"),
         ([[1]], {"vocab_size": 10**12}, ValueError, "too large"),
-        ([[1]], {"vocab_size": 10.0}, TypeError, "must be an integer"),
+        ([[1]], {"vocab_size": 10.0}, TypeError, "whole number"),
         ([[1]], {"min_frequency": -1}, ValueError, "min_frequency"),
     ],
 )

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,15 @@ def test_the_stored_version_1_file_opens():
     model = SequenceBPE.load(SAMPLE)
     assert model.encode([60, 64, 67, -1, 60, 64, 72]) == [6, 0, 5, 4]
     assert model.decode([6, 0]) == [60, 64, 67, -1]
+
+
+def test_pickles_of_the_first_release_load_and_pickle_again():
+    stored = pickle.loads(SAMPLE.with_name("sequence_bpe_0.1.0.pickle").read_bytes())
+    for notes, binary in (stored, pickle.loads(pickle.dumps(stored))):
+        assert notes.encode([60, 64, 67, 72]) == [5, 3]
+        assert notes.decode([5]) == [60, 64, 67]
+        assert binary.encode_batch([b"abc"]) == [[256, 99]]
+        assert binary.decode([256, 99]) == b"abc"
 
 
 def test_training_still_writes_the_stored_file(tmp_path):

@@ -8,9 +8,10 @@ from contextlib import closing
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tokenizers import ByteLevelBPETokenizer, Tokenizer, models
+from tokenizers import ByteLevelBPETokenizer
 
-from tokenseam import train_bpe
+from tokenseam import SequenceBPE, train_bpe
+from tokenseam.backends.training import BpeTrainer
 from tokenseam.training.trainer import run_trainer
 
 LINES = ["שלום עולם, שלום לכולם", "the lowest of the low", "עולם קטן, the world"] * 3
@@ -81,9 +82,7 @@ def test_an_error_in_the_corpus_reaches_the_caller(error):
 def test_an_error_in_the_trainer_reaches_the_caller():
     texts = ["\ud800" * 100_000] * 50
     with pytest.raises((UnicodeError, TypeError)):
-        run_trainer(
-            Tokenizer(models.BPE()), texts, 9, alphabet="a", min_frequency=2, progress=False
-        )
+        run_trainer(BpeTrainer.for_symbols(9, 2, "a"), texts, progress=False)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +113,7 @@ def test_progress_shows_only_in_a_terminal(monkeypatch, is_terminal, progress, s
         (LINES, {"vocab_size": 255}, ValueError, "256 or more"),
         (LINES, {"vocab_size": 256, "special_tokens": ["<s>"]}, ValueError, "257 or more"),
         (LINES, {"vocab_size": 10**12}, ValueError, "too large"),
-        (LINES, {"vocab_size": "300"}, TypeError, "must be an integer"),
+        (LINES, {"vocab_size": "300"}, TypeError, "whole number"),
         (LINES, {"special_tokens": "<s>"}, TypeError, "list of strings"),
         (LINES, {"special_tokens": [1]}, TypeError, "must be a string"),
         (LINES, {"special_tokens": [""]}, ValueError, "too short"),
@@ -143,3 +142,10 @@ def test_a_special_token_decodes_as_itself_or_is_refused():
         train_bpe(LINES, 300, special_tokens=["<é>"])
     marked = train_bpe(LINES, 300, special_tokens=["<סוף>"])
     assert marked.decode(marked.encode("é<סוף>é").ids, skip_special_tokens=False) == "é<סוף>é"
+
+
+@pytest.mark.parametrize(("train", "data"), [(train_bpe, LINES), (SequenceBPE.train, [b"abab"])])
+def test_training_is_refused_under_tokenizers_1(monkeypatch, train, data):
+    monkeypatch.setattr("tokenseam.backends.training._IS_VERSION_1", True)
+    with pytest.raises(ImportError, match='pip install "tokenizers<1"'):
+        train(data, 300)

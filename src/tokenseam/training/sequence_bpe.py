@@ -1,14 +1,14 @@
 """BPE on sequences of integers."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Set
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from tokenizers import Tokenizer, models
 
+from tokenseam._base.checks import whole_number
 from tokenseam._base.files import StrPath
 from tokenseam._base.wording import count
+from tokenseam.backends.training import BpeTrainer, MergeEncoder, require_training
 from tokenseam.training.alphabet import MAX_SYMBOLS, Alphabet
 from tokenseam.training.integers import IntegerArray, Integers, as_integers, is_bytes, joined
 from tokenseam.training.sequence_file import (
@@ -41,10 +41,8 @@ class SequenceBPE:
             raise TypeError("Make a model with SequenceBPE.train or SequenceBPE.load.")
         self._vocabulary = vocabulary
         self._is_bytes = vocabulary.is_bytes
-        self._pieces = pieces = vocabulary.pieces()
-        ids = {piece: token_id for token_id, piece in enumerate(pieces)}
-        merges = [(pieces[left], pieces[right]) for left, right in vocabulary.merges]
-        self._tokenizer = Tokenizer(models.BPE(ids, merges))
+        self._pieces = vocabulary.pieces()
+        self._encoder = MergeEncoder(self._pieces, vocabulary.merges)
 
     @classmethod
     def train(
@@ -70,6 +68,7 @@ class SequenceBPE:
             progress: Show a progress bar in a terminal or a notebook.
 
         Raises:
+            ImportError: tokenizers is version 1.0 or later, which cannot train.
             TypeError: A symbol is not an integer.
             ValueError: There is no data, or there are over 1,112,064 distinct symbols, or more
                 than `vocab_size`.
@@ -78,7 +77,9 @@ class SequenceBPE:
             >>> SequenceBPE.train([[60, 62, 60, 62]], 200, alphabet=range(128))
             <SequenceBPE: 128 symbols, 1 merge>
         """
-        check_vocab_size(vocab_size, 1, "any alphabet")
+        require_training()
+        vocab_size = check_vocab_size(vocab_size, 1, "any alphabet")
+        min_frequency = whole_number("min_frequency", min_frequency)
         declared = _declared_symbols(alphabet)
         integers: list[IntegerArray] = []
         binaries: list[IntegerArray] = []
@@ -97,19 +98,10 @@ class SequenceBPE:
             for text in known.spell(integers + binaries, _nth_sequence)
             for start in range(0, len(text), _STRETCH)
         )
-        tokenizer = Tokenizer(models.BPE())
-        run_trainer(
-            tokenizer,
-            stretches,
-            vocab_size,
-            alphabet=known.characters,
-            min_frequency=min_frequency,
-            progress=progress,
-        )
-        learned = json.loads(tokenizer.to_str())["model"]
-        ids = learned["vocab"]
-        merges = [(ids[left], ids[right]) for left, right in learned["merges"]]
-        return cls(Vocabulary(known, merges, is_bytes=known.has_just_bytes and not integers))
+        trainer = BpeTrainer.for_symbols(vocab_size, min_frequency, known.characters)
+        run_trainer(trainer, stretches, progress=progress)
+        is_binary = known.has_just_bytes and not integers
+        return cls(Vocabulary(known, trainer.merges(), is_bytes=is_binary))
 
     @property
     def vocab_size(self) -> int:
@@ -190,6 +182,14 @@ class SequenceBPE:
         """
         return cls(read_vocabulary(path))
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The encoder is left out, because the library's own pickles do not cross its versions.
+        return {name: value for name, value in vars(self).items() if name != "_encoder"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._encoder = MergeEncoder(self._pieces, self._vocabulary.merges)
+
     def __repr__(self) -> str:
         alphabet, merges, is_binary = self._vocabulary
         symbols = count(len(alphabet.symbols), "byte" if is_binary else "symbol")
@@ -197,7 +197,7 @@ class SequenceBPE:
 
     def _encode(self, arrays: list[IntegerArray], name: Callable[[int], str]) -> list[list[int]]:
         texts = self._vocabulary.alphabet.spell(arrays, name)
-        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]
+        return self._encoder.encode(texts)
 
     def _decode(self, ids: Integers, name: str) -> list[int] | bytes:
         checked = as_integers(ids, name)

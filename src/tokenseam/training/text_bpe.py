@@ -4,9 +4,14 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
-
+from tokenseam._base.checks import whole_number
 from tokenseam._base.wording import count
+from tokenseam.backends.training import (
+    BpeTrainer,
+    TrainedTokenizer,
+    decode_byte_level,
+    require_training,
+)
 from tokenseam.corpus.reading import read_documents
 from tokenseam.corpus.sources import Corpus
 from tokenseam.training.trainer import check_vocab_size, run_trainer
@@ -23,7 +28,7 @@ def train_bpe(
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
-) -> Tokenizer:
+) -> TrainedTokenizer:
     """Train a byte-level BPE of GPT-2's kind. The same input gives the same tokenizer.
 
     Args:
@@ -44,6 +49,7 @@ def train_bpe(
 
     Raises:
         FileNotFoundError: The corpus does not exist.
+        ImportError: tokenizers is version 1.0 or later, which cannot train.
         ValueError: The corpus is empty or unreadable, the vocabulary is too small, or a special
             token would not decode as itself.
 
@@ -52,10 +58,11 @@ def train_bpe(
         >>> tokenizer.encode("lower").tokens
         ['lowe', 'r']
     """
+    require_training()
     specials = _checked_special_tokens(special_tokens)
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
     also = f" and {count(len(specials), 'special token')}" if specials else ""
-    check_vocab_size(vocab_size, len(alphabet) + len(specials), f"the 256 bytes{also}")
+    vocab_size = check_vocab_size(vocab_size, 256 + len(specials), f"the 256 bytes{also}")
+    min_frequency = whole_number("min_frequency", min_frequency)
     documents = read_documents(
         corpus,
         field=field,
@@ -67,20 +74,9 @@ def train_bpe(
     if first is None:
         raise ValueError("The corpus is empty. Give at least one document with text in it.")
 
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
-    tokenizer.decoder = decoders.ByteLevel()
-    run_trainer(
-        tokenizer,
-        _between(specials, chain([first], documents)),
-        vocab_size,
-        alphabet=alphabet,
-        min_frequency=min_frequency,
-        special_tokens=specials,
-        progress=progress,
-    )
-    return tokenizer
+    trainer = BpeTrainer.for_text(vocab_size, min_frequency, specials)
+    run_trainer(trainer, _between(specials, chain([first], documents)), progress=progress)
+    return trainer.tokenizer
 
 
 def _between(specials: list[str], documents: Iterable[str]) -> Iterable[str]:
@@ -103,7 +99,7 @@ def _checked_special_tokens(tokens: Iterable[str]) -> list[str]:
                 f"The special token {token!r} is too short to tell from ordinary text. "
                 "Use a marker such as <|endoftext|>."
             )
-        if (decoded := decoders.ByteLevel().decode([token])) != token:
+        if (decoded := decode_byte_level(token)) != token:
             raise ValueError(
                 f"The special token {token!r} would decode as {decoded!r}, because a byte-level "
                 "vocabulary uses its letters for bytes. Spell it in ASCII."

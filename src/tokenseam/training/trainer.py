@@ -2,14 +2,14 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
 from queue import Queue
 
-from tokenizers import Tokenizer, trainers
 from tqdm.auto import tqdm
 
 from tokenseam._base.checks import whole_number
+from tokenseam.backends.training import BpeTrainer
 
 # The trainer reserves room for the whole vocabulary, and ends the process if there is none.
 MAX_VOCAB_SIZE = 10_000_000
@@ -18,7 +18,7 @@ _BATCHES_AHEAD = 4
 _REDRAW_SECONDS = 0.5
 
 
-def check_vocab_size(vocab_size: int, least: int, needed_for: str) -> None:
+def check_vocab_size(vocab_size: int, least: int, needed_for: str) -> int:
     if whole_number("The vocabulary size", vocab_size) < least:
         raise ValueError(
             f"A vocabulary of {vocab_size:,} is too small for {needed_for}. "
@@ -28,37 +28,22 @@ def check_vocab_size(vocab_size: int, least: int, needed_for: str) -> None:
         raise ValueError(
             f"A vocabulary of {vocab_size:,} is too large. Ask for {MAX_VOCAB_SIZE:,} or fewer."
         )
+    return int(vocab_size)
 
 
-def run_trainer(
-    tokenizer: Tokenizer,
-    texts: Iterable[str],
-    vocab_size: int,
-    *,
-    alphabet: Sequence[str],
-    min_frequency: int,
-    progress: bool,
-    special_tokens: Sequence[str] = (),
-) -> None:
-    """Train `tokenizer` in place.
+def run_trainer(trainer: BpeTrainer, texts: Iterable[str], *, progress: bool) -> None:
+    """Train on `texts`, in a way that Ctrl-C and a reading error can stop at once.
 
     The library pulls its input from threads of its own, and holds back Ctrl-C and the input's
-    errors until the last merge. So it runs aside, and the caller's thread does the reading.
+    errors until the last merge. So it runs in another thread, and the caller's does the reading.
     """
-    trainer = trainers.BpeTrainer(
-        vocab_size=int(vocab_size),
-        min_frequency=whole_number("min_frequency", min_frequency),
-        initial_alphabet=list(alphabet),
-        special_tokens=list(special_tokens),
-        show_progress=False,
-    )
     queue: Queue[list[str] | None] = Queue(_BATCHES_AHEAD)
     trained: Future[None] = Future()
 
     def train() -> None:
         batches = iter(queue.get, None)
         try:
-            tokenizer.train_from_iterator(batches, trainer)
+            trainer.train(batches)
             trained.set_result(None)
         except BaseException as error:  # A Rust panic is no Exception.
             trained.set_exception(error)
