@@ -28,7 +28,7 @@ def counted_one_by_one(tokenizer, documents):
         tokens = list(alignment.tokens)
         counts.update(token.kind for token in tokens)
         counts["tokens"] += len(tokens)
-        counts["split"] += int(alignment._placement.is_split.sum())
+        counts["split"] += sum(len(alignment.tokens_at(i)) > 1 for i in range(len(text)))
         lost = {
             token.index
             for token in tokens

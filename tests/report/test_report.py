@@ -3,6 +3,7 @@ import io
 import json
 import sys
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,6 +16,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tokenseam import Report, measure, train_bpe
+from tokenseam.alignment.aligner import align_text
+from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.view import SingleDrawing, View
+from tokenseam.report.examples import Example, picture_of, with_tokens
 
 SAMPLES = Path(__file__).parents[1] / "corpus" / "samples"
 CORPORA = {"en": ["a naïve tokenizer"], "he": ["שלום 💩"]}
@@ -32,19 +38,58 @@ def report():
     return measure({"gpt2": "gpt2", "bert": zoo.load("bert")}, CORPORA, reference="en")
 
 
+@cache
+def named(family):
+    return NamedTokenizer(zoo.load(family))
+
+
 def with_names(report, names):
     return Report(
         replace(report.rows[0], tokenizer=one, corpus=one, reference=one) for one in names
     )
 
 
-@pytest.mark.parametrize("suffix", [".yaml", ".json", ".csv"])
-def test_the_stored_samples_are_what_is_written_today(report, tmp_path, suffix):
-    sample = SAMPLES / f"report-v1{suffix}"
-    stored = Report.load(sample.with_suffix(".json") if suffix == ".csv" else sample)
-    stored.save(tmp_path / sample.name)
-    assert (tmp_path / sample.name).read_text("utf-8") == sample.read_text("utf-8")
-    assert str(stored) == str(report)
+@pytest.mark.parametrize("suffix", [".yaml", ".json"])
+def test_version_1_loads_whole(report, suffix):
+    stored = Report.load(SAMPLES / f"report-v1{suffix}")
+    written = json.loads((SAMPLES / "report-v1.json").read_text("utf-8"))["rows"]
+    for row, expected in zip(stored.rows, written, strict=True):
+        for name in ("costly_words", "costly_characters"):
+            for example, old in zip(getattr(row, name), expected.pop(name), strict=True):
+                assert {key: getattr(example, key) for key in old} == old
+                assert example.tokens is None
+        assert row.flags == tuple(expected.pop("flags"))
+        assert {key: getattr(row, key) for key in expected} == expected
+
+
+def test_a_field_with_a_default_may_be_absent_and_a_new_one_is_ignored(report, tmp_path):
+    report.save(tmp_path / "r.json")
+    document = json.loads((tmp_path / "r.json").read_text("utf-8"))
+    del document["rows"][0]["costly_words"], document["rows"][0]["flags"]
+    document["rows"][0]["added_later"] = 1
+    (tmp_path / "r.json").write_text(json.dumps(document))
+    assert Report.load(tmp_path / "r.json").rows[0] == replace(report.rows[0], costly_words=())
+
+
+@pytest.mark.parametrize(("key", "value"), [("end", 99), ("bytes", "G"), ("kind", "word")])
+def test_a_damaged_example(report, tmp_path, key, value):
+    report.save(tmp_path / "r.json")
+    document = json.loads((tmp_path / "r.json").read_text("utf-8"))
+    document["rows"][0]["costly_words"][0]["tokens"][0][key] = value
+    (tmp_path / "r.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=r"damaged: .*rows\[0\]\.costly_words\[0\]"):
+        Report.load(tmp_path / "r.json")
+
+
+@pytest.mark.parametrize("family", ["gpt2", "bert", "t5", "sp-mistral"])
+@settings(max_examples=40)
+@given(text=awkward.texts)
+def test_a_stored_example_is_drawn_as_the_tokenizer_draws_it(family, text):
+    tokenizer = named(family)
+    placement = align_text(tokenizer.backend(), text, add_special_tokens=False)
+    stored = picture_of(with_tokens(Example(text, 1, 1, text), placement))
+    live = Picture(placement, [], stored.options, "", "")
+    assert View(SingleDrawing(stored)).to_html() == View(SingleDrawing(live)).to_html()
 
 
 @pytest.mark.parametrize("name", ["r.YML", "r.json"])
@@ -61,7 +106,7 @@ def test_any_name_loads_again(report, tmp_path_factory, name, text):
     [
         (lambda text: text[:200], "is damaged"),
         (lambda text: "[]", "not a tokenseam report"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "Upgrade"),
         (lambda text: text.replace('"documents": 1', '"documents": "1"'), r"rows\[0\]\.documents"),
         (lambda text: text.replace('"tokens"', '"tokns"'), r"rows\[0\]\.tokens is missing"),
         (lambda text: text.replace('"byte_tokens": 0', '"byte_tokens": 99'), "more byte tokens"),
@@ -149,7 +194,8 @@ def test_examples_are_drawn_by_the_visualizer(report, tmp_path):
     assert "💩" in [run.text for run in root.runs if "multi-token" in run.classes]
     assert sum(element.tag == "style" for element in root.walk()) == 1
     report.save(tmp_path / "r.json")
-    assert "“💩”" in dom.parse(Report.load(tmp_path / "r.json")._repr_html_()).text
+    assert Report.load(tmp_path / "r.json")._repr_html_() == report._repr_html_()
+    assert "“💩”" in dom.parse(Report.load(SAMPLES / "report-v1.json")._repr_html_()).text
 
 
 def test_the_page_in_a_browser(report, tmp_path, page):

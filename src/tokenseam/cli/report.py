@@ -15,10 +15,10 @@ from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.corpus.reading import is_gzipped
 from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
 from tokenseam.report.columns import has_premium
-from tokenseam.report.formats import Chart, checked_charts, checked_suffix
 from tokenseam.report.measuring import measure
 from tokenseam.report.report import Report
 from tokenseam.report.rows import Row, has_totals, with_distinct_names, with_reference
+from tokenseam.report.saving import Chart, checked_charts, checked_format
 from tokenseam.report.terminal import write_examples
 
 
@@ -77,7 +77,7 @@ def command(
     for tokenizer in tokenizers:
         refuse_overwriting_tokenizer(tokenizer, outputs)
     for output in outputs:
-        checked_suffix(output)
+        checked_format(output, charts or None)
         if not output.expanduser().parent.is_dir():
             raise FileNotFoundError(f"Cannot write {output}: its folder is missing. Make it first.")
     if reference is not None or charts:
@@ -98,7 +98,7 @@ def command(
     finally:
         click.echo(report)
     if examples:
-        click.echo("\n" + write_examples(report.rows, report._drawings))
+        click.echo("\n" + write_examples(report.rows))
 
 
 def _outline(saved: list[Report], tokenizers: tuple[str, ...], corpora: list[str]) -> list[Row]:

@@ -1,9 +1,11 @@
-"""What every form of a report's table says: its columns, its groups and its warnings."""
+"""What every form of a report says: its columns, its groups, its warnings and its captions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tokenseam._base.wording import escape_controls, listing
+from tokenseam._base.wording import count, escape_controls, listing, quoted
+from tokenseam.rendering.view import SingleDrawing, View
+from tokenseam.report.examples import Example, picture_of
 from tokenseam.report.rows import MOST_LOST_SHARE, Flag, Row, grouped, has_totals, total
 
 _WARNINGS: dict[Flag, tuple[str, str]] = {
@@ -144,3 +146,29 @@ def warnings_of(rows: Sequence[Row], columns: Iterable[Column]) -> list[str]:
     """Explain each mark that these columns show."""
     shown = "".join(column.marks(row) for column in columns for row in rows)
     return [f"{mark} {sentence}" for mark, sentence in _WARNINGS.values() if mark in shown]
+
+
+EXPLANATION = (
+    "In a sample of each corpus: the extra tokens that each cost in all, and how often it was seen."
+)
+
+
+class Shown(NamedTuple):
+    """An example; `view` is `None` if its tokens were not stored."""
+
+    text: str
+    view: View | None
+    caption: str
+
+
+def examples_of(row: Row) -> Iterator[tuple[str, list[Shown]]]:
+    for kind, examples in (("words", row.costly_words), ("characters", row.costly_characters)):
+        if examples:
+            yield kind, list(map(_shown, examples))
+
+
+def _shown(example: Example) -> Shown:
+    times = "once" if example.occurrences == 1 else count(example.occurrences, "time")
+    picture = picture_of(example)
+    view = View(SingleDrawing(picture)) if picture else None
+    return Shown(quoted(example.text, 40), view, f"{example.extra_tokens:,} extra, seen {times}")

@@ -13,7 +13,7 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.running import Batches
-from tokenseam.report.documents import place_documents
+from tokenseam.report.batch_alignment import place_documents
 
 # A letter of a script that is written without spaces. SA is Thai, Lao, Khmer, Myanmar and Tai.
 UNSPACED = regex.compile(
@@ -83,7 +83,9 @@ class TokenTally:
 
     def count(self, placement: Placement) -> None:
         np.add.at(self.uses, placement.tokens.ids, 1)
-        self.split_characters += int(np.count_nonzero(placement.is_split))
+        # As `Alignment.tokens_at` has it, which gives an unaligned stretch all of its tokens.
+        coverage = placement.coverage
+        self.split_characters += int(np.count_nonzero(coverage.stop - coverage.first > 1))
         self.unknown_characters += count_unknown(placement)
 
 
@@ -110,10 +112,10 @@ class Tally:
 class Count:
     """The job that a worker is sent. All tokenizers share one pass: a stream can be read once."""
 
-    parcels: list[WorkerTokenizer[Backend]]
+    tokenizers: list[WorkerTokenizer[Backend]]
 
     def __call__(self, batches: Batches) -> Tally:
-        backends = [parcel.content for parcel in self.parcels]
+        backends = [tokenizer.content for tokenizer in self.tokenizers]
         tally = Tally.empty(backends)
         for batch in batches:
             tally.text.update(_count_text(batch))

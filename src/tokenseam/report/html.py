@@ -6,18 +6,18 @@ from markupsafe import Markup
 
 from tokenseam.rendering.html.document import open_page
 from tokenseam.rendering.html.templating import style_sheet, templates
-from tokenseam.report import captions, columns, grid
+from tokenseam.report import columns, grid
 from tokenseam.report.rows import Row
 
 
-def write_html(rows: Sequence[Row], drawings: captions.Drawings, *, page: bool) -> str:
+def write_html(rows: Sequence[Row], *, page: bool) -> str:
     groups = columns.groups_of(rows)
     totals = [group.total for group in groups if group.total]
     shown = columns.columns_of(rows)
     sheet = Markup(style_sheet() + templates.get_template("report/templates/report.css").render())
     body = templates.get_template("report/templates/report.html").render(
         columns=columns,
-        examples=captions,
+        examples=columns,
         grid=grid,
         sheet=None if page else sheet,
         rows=rows,
@@ -25,7 +25,6 @@ def write_html(rows: Sequence[Row], drawings: captions.Drawings, *, page: bool) 
         shown=shown,
         warnings=columns.warnings_of([*rows, *totals], shown),
         panels=grid.Grid.of(rows),
-        drawings=drawings,
     )
     if not page:
         return body

@@ -16,10 +16,8 @@ from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus, Source, find_source
-from tokenseam.rendering.picture import make_picture
-from tokenseam.rendering.view import SingleDrawing, View
+from tokenseam.report.costly import find_examples
 from tokenseam.report.counting import Count, Tally
-from tokenseam.report.examples import find_examples
 from tokenseam.report.report import Report
 from tokenseam.report.rows import Row, check_reference, with_reference
 
@@ -81,29 +79,14 @@ def measure(
     for backend in backends.values():
         backend.refuse_randomness()
 
-    parcels = {name: WorkerTokenizer(backend) for name, backend in backends.items()}
+    sendable = {name: WorkerTokenizer(backend) for name, backend in backends.items()}
     fingerprints = {name: backend.fingerprint() for name, backend in backends.items()}
     rows = [
         row
         for name, source in sources.items()
-        for row in measure_corpus(name, source, parcels, fingerprints, runner)
+        for row in measure_corpus(name, source, sendable, fingerprints, runner)
     ]
-    report = Report(with_reference(rows, reference))
-    # They are drawn now, while the tokenizers are as they were when measured.
-    for row in rows:
-        for example in (*row.costly_words, *row.costly_characters):
-            picture = make_picture(
-                named[row.tokenizer],
-                example.context,
-                add_special_tokens=False,
-                header=False,
-                legend=False,
-                notes=False,
-                table=False,
-            )
-            view = View(SingleDrawing(picture))
-            report._drawings[row.tokenizer, row.corpus, example.context] = view
-    return report
+    return Report(with_reference(rows, reference))
 
 
 def measure_corpus(
@@ -113,7 +96,7 @@ def measure_corpus(
     fingerprints: Mapping[str, str | None],
     runner: Runner,
 ) -> Iterator[Row]:
-    backends = [parcel.content for parcel in tokenizers.values()]
+    backends = [tokenizer.content for tokenizer in tokenizers.values()]
     tally = Tally.empty(backends)
     runner.run(Count(list(tokenizers.values())), source, name, tally.add)
     for tokenizer, backend, own in zip(tokenizers, backends, tally.by_tokenizer, strict=True):

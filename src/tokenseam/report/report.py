@@ -5,18 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tokenseam._base.files import StrPath, atomic_writer
+from tokenseam._base.files import StrPath
 from tokenseam._base.wording import quoted
-from tokenseam.rendering.view import View
-from tokenseam.report import files
-from tokenseam.report.columns import has_premium
-from tokenseam.report.formats import (
-    PICTURES,
-    Chart,
-    checked_charts,
-    checked_suffix,
-    require_matplotlib,
-)
 from tokenseam.report.html import write_html
 from tokenseam.report.rows import (
     Identity,
@@ -28,6 +18,8 @@ from tokenseam.report.rows import (
     with_distinct_names,
     with_reference,
 )
+from tokenseam.report.saving import Chart, plot_rows, save_rows
+from tokenseam.report.serialization import read_rows
 from tokenseam.report.terminal import write_table
 
 if TYPE_CHECKING:
@@ -68,7 +60,6 @@ class Report:
             raise ValueError("A report needs at least one row. Measure a tokenizer on a corpus.")
         groups = grouped(by_name.values(), "tokenizer").values()
         self._rows = tuple(row for group in groups for row in group)
-        self._drawings: dict[tuple[str, str, str], View] = {}
 
     @property
     def rows(self) -> tuple[Row, ...]:
@@ -102,7 +93,7 @@ class Report:
             ...     Report.load(f"{folder}/pets.yaml") == report
             True
         """
-        return cls(files.read_rows(Path(path).expanduser()))
+        return cls(read_rows(Path(path).expanduser()))
 
     @classmethod
     def combine(
@@ -130,16 +121,8 @@ class Report:
         """
         if isinstance(reports, Mapping):
             reports = [_as_report(report)._under(name) for name, report in reports.items()]
-        reports = list(map(_as_report, reports))
-        given = [(report, row) for report in reports for row in report.rows]
-        rows = with_distinct_names([row for _, row in given])
-        combined = cls(rows if reference is None else with_reference(rows, reference))
-        for (report, old), new in zip(given, rows, strict=True):
-            for example in (*old.costly_words, *old.costly_characters):
-                view = report._drawings.get((old.tokenizer, old.corpus, example.context))
-                if view is not None:
-                    combined._drawings[new.tokenizer, new.corpus, example.context] = view
-        return combined
+        rows = with_distinct_names([row for one in map(_as_report, reports) for row in one.rows])
+        return cls(rows if reference is None else with_reference(rows, reference))
 
     def plot(self, charts: Chart | Sequence[Chart] | None = None) -> "ChartFigure":
         """Draw charts on a matplotlib figure, which shows itself in a notebook.
@@ -157,11 +140,7 @@ class Report:
             >>> len(figure.axes)
             2
         """
-        chosen = checked_charts(charts, premium=has_premium(self._rows), pie=has_totals(self._rows))
-        require_matplotlib()
-        from tokenseam.report.charts import draw_charts
-
-        return draw_charts(self._rows, chosen)
+        return plot_rows(self._rows, charts)
 
     def save(self, path: StrPath, *, charts: Chart | Sequence[Chart] | None = None) -> None:
         """Write the report, whole or not at all, in the format that the suffix names.
@@ -174,19 +153,10 @@ class Report:
             ValueError: If the suffix is none of those.
             ImportError: If a picture is asked for and the extra `plot` is not installed.
         """
-        suffix = checked_suffix(path)
-        if suffix in PICTURES:
-            content = self.plot(charts).picture(suffix[1:])
-        elif suffix in (".html", ".htm"):
-            content = write_html(self._rows, self._drawings, page=True).encode()
-        else:
-            writers = {".json": files.as_json, ".csv": files.as_csv}
-            content = writers.get(suffix, files.as_yaml)(self._rows).encode()
-        with atomic_writer(path) as stream:
-            stream.write(content)
+        save_rows(self._rows, path, charts)
 
     def _under(self, run: str) -> "Report":
-        renamed = Report(
+        return Report(
             replace(
                 row,
                 corpus=f"{run}/{row.corpus}",
@@ -195,9 +165,6 @@ class Report:
             )
             for row in self._rows
         )
-        for (tokenizer, corpus, context), view in self._drawings.items():
-            renamed._drawings[tokenizer, f"{run}/{corpus}", context] = view
-        return renamed
 
     def __eq__(self, other: object) -> bool:
         return self._rows == other._rows if isinstance(other, Report) else NotImplemented
@@ -206,7 +173,7 @@ class Report:
         return hash(self._rows)
 
     def _repr_html_(self) -> str:
-        return write_html(self._rows, self._drawings, page=False)
+        return write_html(self._rows, page=False)
 
     def __repr__(self) -> str:
         return write_table(self._rows)

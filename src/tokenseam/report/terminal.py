@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering.terminal.tables import lay_out_table
-from tokenseam.report.captions import EXPLANATION, Drawings, examples_of
 from tokenseam.report.columns import (
+    EXPLANATION,
     columns_of,
+    examples_of,
     groups_of,
     has_premium,
     premium_title,
@@ -39,14 +40,14 @@ def write_table(rows: Sequence[Row]) -> str:
     return "\n".join([*body, "", *notes] if notes else body)
 
 
-def write_examples(rows: Sequence[Row], drawings: Drawings) -> str:
-    return "\n".join([EXPLANATION, *_example_lines(rows, drawings)])
+def write_examples(rows: Sequence[Row]) -> str:
+    return "\n".join([EXPLANATION, *_example_lines(rows)])
 
 
-def _example_lines(rows: Sequence[Row], drawings: Drawings) -> Iterator[str]:
+def _example_lines(rows: Sequence[Row]) -> Iterator[str]:
     for group in groups_of(rows):
         for label, row in group.rows:
-            for kind, examples in examples_of(row, drawings):
+            for kind, examples in examples_of(row):
                 yield f"\n{isolate_direction(group.heading)} · {isolate_direction(label)} · {kind}"
                 for text, view, caption in examples:
                     yield f"  {caption:>36}  {isolate_direction(repr(view) if view else text)}"

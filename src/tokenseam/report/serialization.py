@@ -1,11 +1,16 @@
-"""Write rows as YAML, JSON or CSV, and read the first two back."""
+"""Write rows as YAML, JSON or CSV, and read the first two back.
+
+A field that has a default may be absent from a file, and an unknown one is ignored, so adding a
+field needs no new version. A change that an older release would misread raises `_VERSION`, adds a
+step to `_MIGRATIONS` and adds stored samples to the tests.
+"""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, fields, is_dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -16,9 +21,20 @@ from tokenseam._base.wording import escape_controls
 from tokenseam.report.rows import Row
 
 _FORMAT = "tokenseam-report"
-_VERSION = 1
+_VERSION = 2
 _LARGEST_NUMBER = 1 << 63
+_HEX_BYTES = re.compile("([0-9A-Fa-f]{2} ?)*")
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
+
+_Stored = dict[str, Any]
+
+
+def _from_version_1(row: _Stored) -> _Stored:
+    return row
+
+
+# By the version that each reads: a row of that version as a row of the next.
+_MIGRATIONS: dict[int, Callable[[_Stored], _Stored]] = {1: _from_version_1}
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -54,13 +70,15 @@ def read_rows(path: Path) -> list[Row]:
         raise ValueError(f"{path} is damaged ({reason}). Save the report again.") from None
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise ValueError(f"{path} is not a tokenseam report. Give a file that Report.save wrote.")
-    if document.get("version") != _VERSION:
+    version = document.get("version")
+    if version not in (*_MIGRATIONS, _VERSION):
         raise ValueError(
-            f"{path} is not in version {_VERSION} of the report format, which this tokenseam "
-            "reads. Upgrade tokenseam."
+            f"{path} is not in a version of the report format that this tokenseam reads, which "
+            f"are 1 to {_VERSION}. Upgrade tokenseam."
         )
+    stored = _migrated(document.get("rows"), int(version))
     try:
-        rows: list[Row] = list(_build(tuple[Row, ...], document.get("rows"), "rows"))
+        rows: list[Row] = list(_build(tuple[Row, ...], stored, "rows"))
         for index, row in enumerate(rows):
             if row.byte_tokens > row.tokens:
                 raise ValueError(f"rows[{index}] has more byte tokens than tokens")
@@ -70,14 +88,31 @@ def read_rows(path: Path) -> list[Row]:
 
 
 def _document(rows: Sequence[Row]) -> dict[str, object]:
-    return {"format": _FORMAT, "version": _VERSION, "rows": list(map(asdict, rows))}
+    return {"format": _FORMAT, "version": _VERSION, "rows": _as_data(tuple(rows))}
+
+
+def _as_data(value: object) -> object:
+    if is_dataclass(value):
+        return {one.name: _as_data(getattr(value, one.name)) for one in fields(value)}
+    if isinstance(value, tuple):
+        return list(map(_as_data, value))
+    return value.hex(" ").upper() if isinstance(value, bytes) else value
+
+
+def _migrated(rows: object, version: int) -> object:
+    if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
+        return rows  # `_build` says what is wrong with them.
+    for step in range(version, _VERSION):
+        rows = list(map(_MIGRATIONS[step], rows))
+    return rows
 
 
 def _cell(value: object) -> object:
     if isinstance(value, tuple):
         return " ".join(value)
     if isinstance(value, str):
-        return "'" * bool(_FORMULA_START.match(value)) + escape_controls(value)
+        text = escape_controls(value)
+        return f"'{text}" if _FORMULA_START.match(value) else text
     return value
 
 
@@ -89,16 +124,29 @@ def _build(kind: Any, value: object, place: str) -> Any:
     if get_origin(kind) is tuple and isinstance(value, list):
         return tuple(_build(options[0], item, f"{place}[{i}]") for i, item in enumerate(value))
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        stored = [(one.name, one.type) for one in fields(kind) if one.init]
-        return kind(**{name: _build(of, value.get(name), f"{place}.{name}") for name, of in stored})
+        return _build_record(kind, value, place)
     if get_origin(kind) is Literal and value in options:
         return value
-    if kind is str and isinstance(value, str):
+    if kind in (str, bool) and isinstance(value, kind):
         return value
+    if kind is bytes and isinstance(value, str) and _HEX_BYTES.fullmatch(value):
+        return bytes.fromhex(value)
     is_number = kind in (int, float) and type(value) in (int, kind)
     if is_number and isinstance(value, int | float) and 0 <= value < _LARGEST_NUMBER:
         return kind(value)
     raise ValueError(f"{place} is missing or has an impossible value")
+
+
+def _build_record(kind: Any, stored: _Stored, place: str) -> Any:
+    values = {
+        one.name: _build(one.type, stored.get(one.name), f"{place}.{one.name}")
+        for one in fields(kind)
+        if one.init and (one.name in stored or one.default is MISSING)
+    }
+    try:
+        return kind(**values)
+    except ValueError as error:
+        raise ValueError(f"in {place}, {error}") from None
 
 
 class _Dumper(yaml.SafeDumper):
