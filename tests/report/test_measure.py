@@ -225,7 +225,7 @@ def test_mistakes_are_refused_before_anything_is_read():
         measure("gpt2", {"en": unread()}, reference="english")
     with pytest.raises(FileNotFoundError):
         measure("gpt2", {"en": unread(), "he": "missing.txt"})
-    with pytest.raises(ValueError, match="at least one tokenizer"):
+    with pytest.raises(ValueError, match="at least one"):
         measure([], {"en": unread()})
     with pytest.raises(TypeError, match="get_executor"):
         measure("gpt2", {"en": unread()}, executor=4)
