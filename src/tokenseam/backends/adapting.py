@@ -1,7 +1,7 @@
 """Choose the adapter for a tokenizer object."""
 
-from tokenizers import Tokenizer
-from tokenizers.implementations import BaseTokenizer
+from collections.abc import Callable
+from typing import Any
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.sentencepiece_backend import SentencePieceBackend
@@ -10,24 +10,25 @@ from tokenseam.backends.tiktoken_backend import TiktokenBackend
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
 from tokenseam.backends.transformers_backend import adapt_transformers
 
+# By a class's package and name, so that no optional library is imported to check a type.
+_ADAPTERS: dict[tuple[str, str], Callable[[Any], Backend]] = {
+    ("tokenizers", "Tokenizer"): TokenizersBackend,
+    ("tokenizers", "BaseTokenizer"): lambda wrapper: TokenizersBackend(wrapper._tokenizer),
+    ("transformers", "PreTrainedTokenizerBase"): adapt_transformers,
+    ("tiktoken", "Encoding"): TiktokenBackend,
+    ("sentencepiece", "SentencePieceProcessor"): SentencePieceBackend,
+    ("tokenseam", "SequenceBPE"): SequenceBackend,
+}
+
 
 def adapt(tokenizer: object) -> Backend:
+    """Use the adapter of the object's own class, or else of the nearest that it inherits from."""
     if isinstance(tokenizer, Backend):
         return tokenizer
-    if isinstance(tokenizer, Tokenizer):
-        return TokenizersBackend(tokenizer)
-    if isinstance(tokenizer, BaseTokenizer):
-        return TokenizersBackend(tokenizer._tokenizer)
-    # Classes are recognised by name, so that no optional library is imported to check a type.
-    ancestry = {(cls.__module__.split(".")[0], cls.__name__) for cls in type(tokenizer).__mro__}
-    if ("transformers", "PreTrainedTokenizerBase") in ancestry:
-        return adapt_transformers(tokenizer)
-    if ("tiktoken", "Encoding") in ancestry:
-        return TiktokenBackend(tokenizer)
-    if ("sentencepiece", "SentencePieceProcessor") in ancestry:
-        return SentencePieceBackend(tokenizer)
-    if ("tokenseam", "SequenceBPE") in ancestry:
-        return SequenceBackend(tokenizer)
+    for ancestor in type(tokenizer).__mro__:
+        package = ancestor.__module__.partition(".")[0]
+        if adapter := _ADAPTERS.get((package, ancestor.__name__)):
+            return adapter(tokenizer)
     raise TypeError(
         f"Cannot get tokens with offsets from an object of type {type(tokenizer).__name__}. Pass a "
         "tokenizer from tokenizers, transformers, tiktoken or sentencepiece, a Hub name or a path."

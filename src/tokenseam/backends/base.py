@@ -12,8 +12,12 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, as_ints
+from tokenseam._base.findings import Finding
+from tokenseam.backends.merges import MergeRules
 
 Kind = Literal["special", "unknown", "byte", "text"]
+Role = Literal["bos", "eos", "pad", "unk"]
+Messages = Sequence[Mapping[str, Any]]
 
 _CACHED_ENTRIES = 1 << 16
 _Derived = TypeVar("_Derived")
@@ -30,12 +34,19 @@ class Entry(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """How many tokens the model takes, and how a longer input is cut."""
+    """How many tokens the model takes, and how a longer input is cut.
+
+    Attributes:
+        is_requested: True for a saved truncation, false for what is merely the model's limit.
+        stride: By how many tokens windows overlap, if that was saved.
+    """
 
     tokens: int
     side: Literal["left", "right"] = "right"
     cuts_longer_of_pair: bool = True
     caveat: str = ""
+    is_requested: bool = True
+    stride: int | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +97,28 @@ class Batch(NamedTuple):
         return cls(np.fromiter(chain.from_iterable(id_lists), np.int64, lengths.sum()), lengths)
 
 
+class ChatFormat(ABC):
+    """How a model's messages become its input. It can be pickled.
+
+    The `settings` of each method are those of transformers' `apply_chat_template`.
+
+    Attributes:
+        has_template: Whether messages can be written without a `chat_template` setting.
+        source: The Jinja text of the model's default template, if it has one.
+    """
+
+    has_template: bool = True
+    source: str | None = None
+
+    @abstractmethod
+    def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
+        """Return the whole prompt, with its special tokens written out."""
+
+    def ids(self, messages: Messages, settings: Mapping[str, Any]) -> list[int] | None:
+        """Return the prompt's ids, or `None` if they are what encoding the written prompt gives."""
+        return None
+
+
 class Backend(ABC):
     """A read-only adapter, safe to share between threads.
 
@@ -96,7 +129,10 @@ class Backend(ABC):
         limit: The length limit that the tokenizer was saved with, if any.
         is_byte_level: Whether the tokens' bytes can be expected to rejoin to the text.
         origin: The Hub name or folder that it was loaded from, where more files may be.
-        chat_tokenizer: The object that can apply a chat template, if there is one.
+        model_kind: The algorithm, such as `BPE` or `WordPiece`.
+        special_ids: The tokens that the tokenizer or its settings name for a role.
+        chat_format: What writes this model's chats, if it came with the tokenizer.
+        findings: What holds for every text, such as a setting that could not be applied.
     """
 
     name: str
@@ -105,10 +141,13 @@ class Backend(ABC):
     limit: Limit | None = None
     is_byte_level: bool = False
     origin: str | None = None
-    chat_tokenizer: Any = None
+    model_kind: str
+    chat_format: ChatFormat | None = None
+    findings: tuple[Finding, ...] = ()
 
     def __init__(self) -> None:
         self.entry: Callable[[int], Entry] = lru_cache(_CACHED_ENTRIES)(self._look_up)
+        self.special_ids: dict[Role, int] = {}
         self._derived: dict[object, Any] = {}
 
     def derived(self, make: Callable[["Backend"], _Derived]) -> _Derived:
@@ -163,9 +202,43 @@ class Backend(ABC):
         """Return the ids that are put before, between and after one text or a pair."""
         return [[] for _ in range(texts + 1)]
 
+    def template_ends(self) -> tuple[list[int], list[int]]:
+        """Return the ids that are put before one text, and after it."""
+        before, after = self.template(1)
+        return before, after
+
     def start_ids(self) -> list[int]:
         """Return the ids that the model expects once, at the start."""
-        return self.template(1)[0][:1]
+        return self._with_role(self.template_ends()[0][:1], "bos")
+
+    def end_ids(self) -> list[int]:
+        """Return the ids that end a text: the template's last, and the end token if one is set."""
+        return self._with_role(self.template_ends()[1][-1:], "eos")
+
+    @property
+    def pad_id(self) -> int | None:
+        """The id that batches are padded with, if one is set."""
+        return self.special_ids.get("pad")
+
+    def all_ids(self) -> Sequence[int]:
+        """Return every id that has an entry, in order. A vocabulary may have gaps."""
+        return range(self.vocab_size)
+
+    def decode(self, ids: Sequence[int]) -> str | None:
+        """Return what the library's decoder gives, with special tokens kept and no clean-up.
+
+        It is `None` if the tokenizer has no decoder.
+        """
+        return None
+
+    def splits_special_tokens(self) -> bool:
+        """Tell whether a typed special token is plain text unless a call says otherwise."""
+        return False
+
+    @cached_property
+    def merge_rules(self) -> MergeRules | None:
+        """What is needed to replay the merges, or `None` unless this is a BPE on text."""
+        return None
 
     def implies_space(self, before: Entry, after: Entry) -> bool:
         """Tell whether a vocabulary that keeps no spaces ends a word between two tokens."""
@@ -225,6 +298,10 @@ class Backend(ABC):
             kinds[self.entry(token_id).kind] += times
         return kinds
 
+    def _with_role(self, ids: list[int], role: Role) -> list[int]:
+        named = self.special_ids.get(role)
+        return ids if named is None or named in ids else [*ids, named]
+
     def _no_such_id(self, token_id: int) -> ValueError:
         return ValueError(f"{self.name} has no token with id {token_id}. Check the tokenizer.")
 
@@ -236,6 +313,14 @@ def ordinary_entry(piece: str, spelled: bytes) -> Entry:
     except UnicodeDecodeError:
         return Entry(piece, spelled, "byte")
     return Entry(piece, spelled, "text")
+
+
+def ids_by_role(
+    bos: int | None = None, eos: int | None = None, pad: int | None = None, unk: int | None = None
+) -> dict[Role, int]:
+    """Keep the roles that are set. Libraries give `None` or -1 for the others."""
+    given: dict[Role, int | None] = {"bos": bos, "eos": eos, "pad": pad, "unk": unk}
+    return {role: found for role, found in given.items() if found is not None and found >= 0}
 
 
 def split_template(ids: Sequence[int], is_text: Sequence[bool]) -> list[list[int]]:

@@ -1,13 +1,13 @@
-"""Find and apply a tokenizer's chat template. Only transformers knows them."""
+"""Find and apply a tokenizer's chat template."""
 
-import copy
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from tokenseam.backends.base import Backend
+from tokenseam.backends.base import Messages as Messages
 from tokenseam.backends.loading import reload_with_transformers
 
-Messages = Sequence[Mapping[str, Any]]
+_Result = TypeVar("_Result")
 
 
 class ChatTemplate:
@@ -19,34 +19,32 @@ class ChatTemplate:
     """
 
     def __init__(self, backend: Backend, settings: Mapping[str, Any]) -> None:
-        if backend.chat_tokenizer is None and backend.origin is not None:
+        if backend.chat_format is None and backend.origin is not None:
             backend = reload_with_transformers(backend.origin, backend.name)
-        if backend.chat_tokenizer is None:
+        if backend.chat_format is None:
             raise ValueError(
                 f"{backend.name} has no chat template. Pass the model's Hub name or its "
                 "transformers tokenizer, or pass the formatted prompt as one string."
             )
-        if settings["chat_template"] is None and not backend.chat_tokenizer.chat_template:
+        if settings["chat_template"] is None and not backend.chat_format.has_template:
             raise ValueError(
                 f"{backend.name} has no chat template. Pass a Jinja template as chat_template=, "
                 "use an instruction-tuned model, or pass the formatted prompt as one string."
             )
-        self.backend, self._tokenizer = backend, backend.chat_tokenizer
-        self._settings = settings
+        self.backend, self._format, self._settings = backend, backend.chat_format, settings
 
     def write(self, messages: Messages) -> str:
-        return str(self._apply(self._tokenizer, messages, tokenize=False))
+        return self._apply(self._format.write, messages)
 
     def sanitized_ids(self, messages: Messages) -> list[int] | None:
-        """Return the ids of a tokenizer that is set to read typed control tokens as plain text."""
-        if not getattr(self._tokenizer, "sanitize_control_tokens", False):
-            return None
-        # Encoding rewrites a transformers tokenizer's settings, so a copy does it.
-        return list(self._apply(copy.deepcopy(self._tokenizer), messages, return_dict=False))
+        """Return the ids of a tokenizer that reads typed control tokens as plain text."""
+        return self._apply(self._format.ids, messages)
 
-    def _apply(self, tokenizer: Any, messages: Messages, **options: bool) -> Any:
+    def _apply(
+        self, method: Callable[[Messages, Mapping[str, Any]], _Result], messages: Messages
+    ) -> _Result:
         try:
-            return tokenizer.apply_chat_template(list(messages), **self._settings, **options)
+            return method(messages, self._settings)
         except Exception as error:  # A template can raise anything.
             raise ValueError(
                 f"The chat template of {self.backend.name} fails on these messages: {error}. "

@@ -4,11 +4,11 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
-from tokenizers import Tokenizer
-
 from tokenseam._base.extras import import_extra
 from tokenseam.backends.adapting import adapt
 from tokenseam.backends.base import Backend
+from tokenseam.backends.files.registry import read_file, read_folder
+from tokenseam.backends.files.transformers_folder import read_with_transformers
 
 _BUNDLED = {"hebrew-bpe": Path(__file__).with_name("bundled") / "hebrew-bpe" / "tokenizer.json"}
 _CONFIG = "tokenizer_config.json"
@@ -28,7 +28,7 @@ def load_backend(tokenizer: object) -> Backend:
         raise ValueError("The tokenizer's name is empty. Pass a Hub name such as gpt2, or a path.")
     path = Path(name).expanduser()
     if path.exists():
-        backend = adapt(_read_folder(path) if path.is_dir() else _read_file(path))
+        backend = adapt(read_folder(path) if path.is_dir() else read_file(path))
         path = path.absolute()
         backend.name = path.parent.name if path.name == "tokenizer.json" else path.name
         folder = path if path.is_dir() else path.parent
@@ -63,7 +63,7 @@ def _looks_like_path(name: str) -> bool:
 @lru_cache(maxsize=8)
 def _load_named(name: str) -> Backend:
     if name in _BUNDLED:
-        backend = adapt(_read_file(_BUNDLED[name]))
+        backend = adapt(read_file(_BUNDLED[name]))
     elif name.startswith("tiktoken:"):
         backend = adapt(_read_tiktoken(name.removeprefix("tiktoken:")))
     else:
@@ -76,47 +76,9 @@ def _load_named(name: str) -> Backend:
 @lru_cache(maxsize=4)
 def reload_with_transformers(origin: str, name: str) -> Backend:
     """Load a model again through transformers, which also reads its chat template."""
-    backend = adapt(_read_with_transformers(origin, "Applying a chat template"))
+    backend = adapt(read_with_transformers(origin, "Applying a chat template"))
     backend.name = name
     return backend
-
-
-def _read_file(path: Path) -> object:
-    # Mistral's files are named like tokenizer.model.v1.
-    if ".model" in [suffix.lower() for suffix in path.suffixes] and path.suffix.lower() != ".json":
-        sentencepiece = import_extra("sentencepiece", "sentencepiece", f"Reading {path.name}")
-        try:
-            return sentencepiece.SentencePieceProcessor(model_file=str(path))
-        except (OSError, RuntimeError, ValueError) as error:
-            raise ValueError(
-                f"{path} is not a sentencepiece model ({error}). Download or save it again."
-            ) from error
-    content = path.read_bytes()
-    try:
-        return Tokenizer.from_str(content.decode("utf-8-sig"))
-    except Exception as error:  # The library raises a bare Exception.
-        if b'"tokenseam-sequence-bpe"' in content:
-            raise ValueError(
-                f"{path} holds a SequenceBPE, which encodes integers and not text. In Python, "
-                "pass SequenceBPE.load(path) in place of the path."
-            ) from None
-        raise ValueError(
-            f"{path} is not a valid tokenizer.json ({error}). Download or save it again, or pass "
-            "the model's folder."
-        ) from error
-
-
-def _read_folder(folder: Path) -> object:
-    if (folder / "tokenizer.json").is_file():
-        return _read_file(folder / "tokenizer.json")
-    if (folder / _CONFIG).is_file() or (folder / "config.json").is_file():
-        return _read_with_transformers(str(folder))
-    if len(model_files := list(folder.glob("*.model"))) == 1:
-        return _read_file(model_files[0])
-    raise FileNotFoundError(
-        f"The folder {folder} has no tokenizer.json, tokenizer_config.json or single .model file. "
-        "Pass the tokenizer's own file or folder."
-    )
 
 
 def _read_hub(name: str) -> object:
@@ -129,7 +91,7 @@ def _read_hub(name: str) -> object:
         except Exception as error:  # The types depend on the Hub client's HTTP library.
             errors.append(error)
         else:
-            return _read_file(path) if not errors else _read_with_transformers(name)
+            return read_file(path) if not errors else read_with_transformers(name)
     if isinstance(errors[0], huggingface_hub.errors.GatedRepoError):
         raise ValueError(
             f"{name} is gated. Accept its terms on the Hugging Face Hub, then run: hf auth login"
@@ -139,18 +101,6 @@ def _read_hub(name: str) -> object:
         f"not provide it ({type(errors[0]).__name__}). Check the name, your network and, for a "
         "private model, your login."
     ) from errors[0]
-
-
-def _read_with_transformers(name: str, purpose: str = "A model with no tokenizer.json") -> object:
-    transformers = import_extra("transformers", "transformers", purpose)
-    try:
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except Exception as error:  # Each tokenizer class fails in its own way.
-        reason = " ".join(str(error).split())
-        raise ValueError(
-            f"transformers cannot load {name}. Load it yourself and pass the object. "
-            f"The reason given: {reason}"
-        ) from error
 
 
 def _read_tiktoken(name: str) -> object:

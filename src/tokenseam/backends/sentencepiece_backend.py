@@ -1,14 +1,17 @@
 """The adapter for `sentencepiece`."""
 
 import copy
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from tokenseam._base.arrays import Ints, as_ints
-from tokenseam.backends.base import Backend, Batch, Encoded, Entry
+from tokenseam._base.extras import import_extra
+from tokenseam.backends.base import Backend, Batch, Encoded, Entry, ids_by_role
+from tokenseam.backends.merges import Merge, MergeRules, Symbol, Word, any_of, byte_symbols
 
 # Overrides whatever the processor was made with.
 _BARE = {"add_bos": False, "add_eos": False, "reverse": False, "emit_unk_piece": False}
@@ -28,6 +31,9 @@ class SentencePieceBackend(Backend):
             raise ValueError("This SentencePieceProcessor has no model. Load a .model file first.")
         self._before = processor.encode("", return_type=int, add_eos=False)
         self._after = processor.encode("", return_type=int, add_bos=False)
+        self.special_ids = ids_by_role(
+            processor.bos_id(), processor.eos_id(), processor.pad_id(), processor.unk_id()
+        )
 
     def encode(
         self,
@@ -55,6 +61,34 @@ class SentencePieceBackend(Backend):
     def encode_each(self, texts: list[str]) -> list[Encoded]:
         results = self.processor.encode(texts, return_type="offset_mapping", **_BARE)
         return [self._read(result, add_special_tokens=False) for result in results]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        # The library leaves control pieces out, so it is given the stretches between them.
+        parts = []
+        for is_control, group in groupby(map(int, ids), self.processor.is_control):
+            if is_control:
+                parts += map(self.processor.id_to_piece, group)
+            else:
+                parts.append(self.processor.decode(list(group)))
+        return "".join(parts)
+
+    @cached_property
+    def model_kind(self) -> str:  # type: ignore[override]
+        settings = self._saved.trainer_spec
+        kind: str = settings.ModelType.Name(settings.model_type)
+        return kind if kind == "BPE" else kind.capitalize()
+
+    @cached_property
+    def merge_rules(self) -> MergeRules | None:
+        return _SentencePieceRules(self, self._saved) if self.model_kind == "BPE" else None
+
+    @cached_property
+    def _saved(self) -> Any:
+        """The model file, parsed. The processor does not tell the kind of a model or a piece."""
+        schema = import_extra(
+            "sentencepiece.sentencepiece_model_pb2", "sentencepiece", "Reading a model's merges"
+        )
+        return schema.ModelProto.FromString(self.definition())
 
     def id_of(self, piece: str) -> int | None:
         found: int = self.processor.piece_to_id(piece)
@@ -104,3 +138,47 @@ class SentencePieceBackend(Backend):
         if self.processor.is_byte(token_id):
             return Entry(piece, bytes.fromhex(piece[3:5]), "byte")
         return Entry(piece, piece.replace("▁", " ").encode(), "text")
+
+
+class _SentencePieceRules(MergeRules):
+    """Any two neighbours merge if together they spell a piece; the scores give the ranks."""
+
+    def __init__(self, backend: SentencePieceBackend, saved: Any) -> None:
+        self._backend = backend
+        pieces = dict(enumerate(saved.pieces))
+        self._user_ids = {p.piece: i for i, p in pieces.items() if p.type == p.USER_DEFINED}
+        self._user_defined = any_of(self._user_ids)
+        ordinary = {i: p for i, p in pieces.items() if p.type in (p.NORMAL, p.UNUSED)}
+        self._letter_ids = {p.piece: i for i, p in ordinary.items() if len(p.piece) == 1}
+        merged = {i: p for i, p in ordinary.items() if len(p.piece) > 1}
+        scores = sorted({p.score for p in merged.values()}, reverse=True)
+        ranks = {score: rank for rank, score in enumerate(scores)}
+        self._merges = {p.piece: Merge(ranks[p.score], i) for i, p in merged.items()}
+
+    def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
+        normalized = self._backend.processor.normalize(text)
+        for place, part in enumerate(self._user_defined.split(normalized)):
+            if place % 2:
+                yield Word([], self._symbol(self._user_ids[part]), is_added=True)
+            else:
+                yield Word(self._letters(part))
+
+    def merge(self, left: Symbol, right: Symbol) -> Merge | None:
+        entry = self._backend.entry
+        return self._merges.get(entry(left.id).piece + entry(right.id).piece)
+
+    def _letters(self, word: str) -> list[Symbol]:
+        symbols: list[Symbol] = []
+        unknown_id = self._backend.processor.unk_id()
+        for letter in word:
+            if letter in self._letter_ids:
+                symbols.append(self._symbol(self._letter_ids[letter]))
+            elif fallback := byte_symbols(letter, self._backend.id_of):
+                symbols += fallback
+            else:
+                lost = symbols.pop().bytes if symbols and symbols[-1].id == unknown_id else b""
+                symbols.append(Symbol(unknown_id, lost + letter.encode()))
+        return symbols
+
+    def _symbol(self, token_id: int) -> Symbol:
+        return Symbol(token_id, self._backend.entry(token_id).bytes)

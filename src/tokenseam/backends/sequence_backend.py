@@ -1,26 +1,52 @@
 """The adapter for a `SequenceBPE`, whose input is integers and not text."""
 
+import copy
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any
+
+import numpy as np
 
 from tokenseam._base.arrays import Ints, as_ints
-from tokenseam.backends.base import Backend, Entry
+from tokenseam.backends.base import Backend, Encoded, Entry
 
 Symbols = Iterable[int]
 SymbolNames = Mapping[int, str] | Sequence[str] | Callable[[int], str]
 
 
 class SequenceBackend(Backend):
-    """Can be drawn, and refuses whatever needs text."""
+    """Encodes a sequence of symbols where other adapters encode a text."""
 
     name = "SequenceBPE"
     library = "tokenseam"
+    model_kind = "BPE"
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self._model = model
         self.vocab_size = model.vocab_size
         self.is_bytes: bool = model._is_bytes
+
+    def encode(
+        self,
+        text: str | Symbols,
+        *,
+        add_special_tokens: bool = True,
+        split_special_tokens: bool | None = None,
+        with_offsets: bool = False,
+    ) -> Encoded:
+        if isinstance(text, str):
+            raise TypeError("A SequenceBPE encodes integers, not text. Use a text tokenizer here.")
+        ids = self.encode_symbols(text)
+        return Encoded(ids, np.zeros(len(ids), bool))
+
+    def definition(self) -> bytes:
+        alphabet, merges, _ = self._model._vocabulary
+        return json.dumps([list(map(int, alphabet.symbols)), merges]).encode()
+
+    def recipe(self) -> Callable[[], object]:
+        return partial(copy.copy, self._model)
 
     def encode_symbols(self, sequence: Symbols) -> Ints:
         return as_ints(self._model.encode(sequence))
@@ -35,8 +61,3 @@ class SequenceBackend(Backend):
         symbols = self.symbols_of(token_id)
         piece = " ".join(map(self.default_name, symbols))
         return Entry(piece, bytes(symbols) if self.is_bytes else b"", "text")
-
-    def _refuse_text(self, *args: object, **options: object) -> NoReturn:
-        raise TypeError("A SequenceBPE encodes integers, not text. Use a text tokenizer here.")
-
-    encode = definition = recipe = _refuse_text

@@ -2,34 +2,38 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import regex
 
 from tokenseam._base.arrays import as_ints
-from tokenseam.backends.base import Backend, Batch, Encoded, Entry, ordinary_entry
+from tokenseam.backends.base import Backend, Batch, Encoded, Entry, ids_by_role, ordinary_entry
 from tokenseam.backends.byte_alphabet import piece_of
+from tokenseam.backends.merges import Merge, MergeRules, Symbol, Word, any_of
 
 
 class TiktokenBackend(Backend):
     """tiktoken has no vocabulary strings, so pieces are written as GPT-2 writes them."""
 
     library = "tiktoken"
+    model_kind = "BPE"
     is_byte_level = True
 
     def __init__(self, encoding: Any) -> None:
         super().__init__()
         self._encoding = encoding
-        self._special_ids = {
+        self._control_ids = {
             encoding.encode(piece, allowed_special="all")[0]
             for piece in encoding.special_tokens_set
         }
         self.name = encoding.name
         self.vocab_size = encoding.n_vocab
+        self.special_ids = ids_by_role(eos=self.parts()["special_tokens"].get("<|endoftext|>"))
 
     def encode(
         self,
@@ -56,6 +60,16 @@ class TiktokenBackend(Backend):
             results = pool.map(lambda share: self._call(share, split_special_tokens), shares)
             return Batch.of(list(chain.from_iterable(results)))
 
+    def all_ids(self) -> Sequence[int]:
+        return sorted({*self.parts()["mergeable_ranks"].values(), *self._control_ids})
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._encoding.decode(list(ids)))
+
+    @cached_property
+    def merge_rules(self) -> MergeRules:
+        return _TiktokenRules(self)
+
     def definition(self) -> bytes:
         parts = self.parts()
         ranks = parts["mergeable_ranks"]
@@ -72,6 +86,8 @@ class TiktokenBackend(Backend):
         return {name: getattr(self._encoding, f"_{name}") for name in names}
 
     def _call(self, texts: list[str], split_special_tokens: bool | None) -> list[list[int]]:
+        if split_special_tokens is None:
+            split_special_tokens = self.splits_special_tokens()
         allowed = set() if split_special_tokens else "all"
         # Unlike encode_ordinary, this reports a failure as an error and not as a panic.
         encode = partial(self._encoding.encode, allowed_special=allowed, disallowed_special=())
@@ -88,6 +104,36 @@ class TiktokenBackend(Backend):
             spelled = self._encoding.decode_single_token_bytes(token_id)
         except (KeyError, OverflowError):
             raise self._no_such_id(token_id) from None
-        if token_id in self._special_ids:
+        if token_id in self._control_ids:
             return Entry(spelled.decode(), spelled, "special", is_added=True)
         return ordinary_entry(piece_of(spelled), spelled)
+
+
+class _TiktokenRules(MergeRules):
+    """Any two neighbours merge if together they spell a token, and its id is the rank."""
+
+    def __init__(self, backend: TiktokenBackend) -> None:
+        self._backend = backend
+        parts = backend.parts()
+        self._ranks, self._special_ids = parts["mergeable_ranks"], parts["special_tokens"]
+        self._pattern = regex.compile(parts["pat_str"])
+        self._special = any_of(self._special_ids)
+
+    def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
+        if split_special_tokens is None:
+            split_special_tokens = self._backend.splits_special_tokens()
+        for place, part in enumerate([text] if split_special_tokens else self._special.split(text)):
+            if place % 2:
+                yield Word([], Symbol(self._special_ids[part], part.encode()), is_added=True)
+                continue
+            for found in self._pattern.finditer(part):
+                word = found[0].encode()
+                letters = [self._symbol(bytes([byte])) for byte in word]
+                yield Word(list(filter(None, letters)), self._symbol(word))
+
+    def merge(self, left: Symbol, right: Symbol) -> Merge | None:
+        rank = self._ranks.get(left.bytes + right.bytes)
+        return None if rank is None else Merge(rank, rank)
+
+    def _symbol(self, spelled: bytes) -> Symbol | None:
+        return Symbol(self._ranks[spelled], spelled) if spelled in self._ranks else None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
@@ -17,9 +17,13 @@ from tokenseam.backends.base import (
     Encoded,
     Entry,
     Limit,
+    Role,
+    ids_by_role,
     ordinary_entry,
     split_template,
 )
+from tokenseam.backends.merges import MergeRules
+from tokenseam.backends.tokenizers_merges import TokenizersRules
 from tokenseam.backends.tokenizers_pipeline import Pipeline
 
 _FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -37,7 +41,8 @@ class TokenizersBackend(Backend):
         self.pipeline = Pipeline(tokenizer)
         self._model, self._added = self.pipeline.model, self.pipeline.added
         self._encoders: dict[bool, Any] = {}
-        self.name = type(self._model).__name__
+        self.name = self.model_kind = type(self._model).__name__
+        self.special_ids = self._read_special_ids()
         self.limit = self._read_limit()
         self.is_byte_level = self.pipeline.is_byte_level
         self._post_processor = tokenizer.post_processor
@@ -57,7 +62,14 @@ class TokenizersBackend(Backend):
 
     @cached_property
     def vocab_size(self) -> int:  # type: ignore[override]
-        return max([*self._source.get_vocab().values(), *self._template_pieces], default=-1) + 1
+        return max(self.all_ids(), default=-1) + 1
+
+    def all_ids(self) -> Sequence[int]:
+        return sorted({*self._source.get_vocab().values(), *self._template_pieces})
+
+    @cached_property
+    def merge_rules(self) -> MergeRules | None:
+        return TokenizersRules(self, self.pipeline) if self.model_kind == "BPE" else None
 
     def encode(
         self,
@@ -99,9 +111,16 @@ class TokenizersBackend(Backend):
             )
         return split_template(sample.ids, [not mask for mask in sample.special_tokens_mask])
 
-    def start_ids(self) -> list[int]:
+    def template_ends(self) -> tuple[list[int], list[int]]:
+        # Unlike `template`, this also reads a template that repeats its text.
         sample = self._template_sample(1)
-        return list(sample.ids[:1]) if sample.special_tokens_mask[:1] == [1] else []
+        around = split_template(sample.ids, [not mask for mask in sample.special_tokens_mask])
+        return around[0], around[-1]
+
+    def decode(self, ids: Sequence[int]) -> str | None:
+        if self._source.decoder is None:
+            return None
+        return str(self._source.decode(list(ids), skip_special_tokens=False))
 
     def implies_space(self, before: Entry, after: Entry) -> bool:
         if self.keeps_spaces:
@@ -228,7 +247,12 @@ class TokenizersBackend(Backend):
         if not truncation:
             return None
         is_usual = truncation["strategy"] == "longest_first"
-        return Limit(truncation["max_length"], truncation["direction"], is_usual)
+        stride = truncation["stride"] or None
+        return Limit(truncation["max_length"], truncation["direction"], is_usual, stride=stride)
+
+    def _read_special_ids(self) -> dict[Role, int]:
+        padding = self._source.padding or {}
+        return ids_by_role(pad=padding.get("pad_id"), unk=self.pipeline.unknown_id)
 
     def _read_state(self) -> tuple[object, ...]:
         """Summarise, cheaply, what changes when the user edits or retrains the tokenizer."""
@@ -241,6 +265,7 @@ class TokenizersBackend(Backend):
             [_settings(part) for part in (source.normalizer, source.pre_tokenizer)],
             _settings(source.post_processor),
             self._read_limit(),
+            source.padding,
         )
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import PurePath
 from typing import Any
@@ -10,11 +10,49 @@ from typing import Any
 import numpy as np
 
 from tokenseam._base.arrays import as_ints
-from tokenseam.backends.base import Backend, Encoded, Entry, Limit, ordinary_entry, split_template
+from tokenseam.backends.base import (
+    Backend,
+    ChatFormat,
+    Encoded,
+    Entry,
+    Limit,
+    Messages,
+    Role,
+    ids_by_role,
+    ordinary_entry,
+    split_template,
+)
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
 
 # transformers writes a huge number for "no limit".
 _NO_LIMIT = 10**9
+
+
+class TransformersChat(ChatFormat):
+    """Chats as a transformers tokenizer writes them."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+
+    @property
+    def has_template(self) -> bool:  # type: ignore[override]
+        return bool(self._tokenizer.chat_template)
+
+    @property
+    def source(self) -> str | None:  # type: ignore[override]
+        template = self._tokenizer.chat_template
+        return template.get("default") if isinstance(template, Mapping) else template or None
+
+    def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
+        return str(self._tokenizer.apply_chat_template(list(messages), **settings, tokenize=False))
+
+    def ids(self, messages: Messages, settings: Mapping[str, Any]) -> list[int] | None:
+        # With this setting, a control token that is typed in a message is read as plain text.
+        if not getattr(self._tokenizer, "sanitize_control_tokens", False):
+            return None
+        # Encoding rewrites a transformers tokenizer's settings, so a copy does it.
+        tokenizer = copy.deepcopy(self._tokenizer)
+        return list(tokenizer.apply_chat_template(list(messages), **settings, return_dict=False))
 
 
 class FastTransformersBackend(TokenizersBackend):
@@ -23,12 +61,10 @@ class FastTransformersBackend(TokenizersBackend):
     library = "transformers"
 
     def __init__(self, tokenizer: Any) -> None:
-        self._wrapper = self.chat_tokenizer = tokenizer
+        self._wrapper = tokenizer
         super().__init__(tokenizer.backend_tokenizer)
         self.name = _name_of(tokenizer)
-
-    def start_ids(self) -> list[int]:
-        return [*super().start_ids(), *{self._wrapper.bos_token_id} - {None}]
+        self.chat_format = TransformersChat(tokenizer)
 
     def splits_special_tokens(self) -> bool:
         return bool(self._wrapper.split_special_tokens)
@@ -37,20 +73,26 @@ class FastTransformersBackend(TokenizersBackend):
         # The Rust tokenizer's own truncation is only what the latest call left behind.
         return _limit_of(self._wrapper)
 
+    def _read_special_ids(self) -> dict[Role, int]:
+        return _special_ids_of(self._wrapper)
+
 
 class ByteTransformersBackend(Backend):
     """A Python tokenizer with one token per byte, such as ByT5's."""
 
     library = "transformers"
+    model_kind = "one-token-per-byte"
     is_byte_level = True
 
     def __init__(self, tokenizer: Any) -> None:
         super().__init__()
-        self._tokenizer = self.chat_tokenizer = tokenizer
+        self._tokenizer = tokenizer
         self._added = dict(tokenizer.added_tokens_decoder)
         self._special_ids = set(tokenizer.all_special_ids)
         self.name = _name_of(tokenizer)
+        self.chat_format = TransformersChat(tokenizer)
         self.limit = _limit_of(tokenizer)
+        self.special_ids = _special_ids_of(tokenizer)
         byte_ids = tokenizer.convert_tokens_to_ids([chr(byte) for byte in range(256)])
         self._byte_of_id = {token_id: bytes([byte]) for byte, token_id in enumerate(byte_ids)}
         self.vocab_size = max([*byte_ids, *self._added]) + 1
@@ -78,6 +120,12 @@ class ByteTransformersBackend(Backend):
     def template(self, texts: int) -> list[list[int]]:
         ids = self._tokenizer.build_inputs_with_special_tokens(*[[-1]] * texts)
         return split_template(ids, [token_id < 0 for token_id in ids])
+
+    def all_ids(self) -> Sequence[int]:
+        return sorted({*self._byte_of_id, *self._added})
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(ids), clean_up_tokenization_spaces=False))
 
     def definition(self) -> bytes:
         return json.dumps(self._tokenizer.get_vocab(), sort_keys=True).encode()
@@ -120,10 +168,26 @@ def _name_of(tokenizer: Any) -> str:
     return (path.name if path.is_absolute() else tokenizer.name_or_path) or type(tokenizer).__name__
 
 
+def _special_ids_of(tokenizer: Any) -> dict[Role, int]:
+    return ids_by_role(
+        tokenizer.bos_token_id,
+        tokenizer.eos_token_id,
+        tokenizer.pad_token_id,
+        tokenizer.unk_token_id,
+    )
+
+
 def _limit_of(tokenizer: Any) -> Limit | None:
-    tokens = tokenizer.init_kwargs.get("max_length") or tokenizer.model_max_length
+    # transformers keeps the truncation of a tokenizer.json among the arguments it was made with.
+    saved = tokenizer.init_kwargs.get("max_length")
+    tokens = saved or tokenizer.model_max_length
     if tokens >= _NO_LIMIT:
         return None
     caveat = "transformers truncates to this limit only if you pass it as max_length."
-    is_default = tokens == tokenizer.model_max_length
-    return Limit(int(tokens), tokenizer.truncation_side, caveat="" if is_default else caveat)
+    return Limit(
+        int(tokens),
+        tokenizer.truncation_side,
+        caveat="" if tokens == tokenizer.model_max_length else caveat,
+        is_requested=bool(saved),
+        stride=tokenizer.init_kwargs.get("stride") or None,
+    )

@@ -14,7 +14,6 @@ from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.limits import check_traceable
 from tokenseam.alignment.truncation import apply_limit
 from tokenseam.backends.base import Backend
-from tokenseam.backends.merges import read_merge_rules
 from tokenseam.explanation.merges import (
     TracedToken,
     group_tokens,
@@ -38,7 +37,7 @@ def explain(
 ) -> Drawing:
     """Trace the merges of `text`, or raise `ValueError` if the tokenizer is no BPE."""
     # A tokenizer with no name of its own is called after its kind of model.
-    subject = "This" if name == read_merge_rules(backend) else escape_controls(name)
+    subject = "This" if name == backend.model_kind else escape_controls(name)
     rules = require_merge_rules(backend, subject)
     check_text(text)
     check_traceable(text)

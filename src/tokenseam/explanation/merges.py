@@ -10,7 +10,8 @@ import numpy as np
 
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend, Entry
-from tokenseam.backends.merges import MergeRules, Symbol, Word, read_merge_rules
+from tokenseam.backends.merges import MergeRules, Symbol, Word
+from tokenseam.backends.sequence_backend import SequenceBackend
 
 # "whole" is a word that the tokenizer looked up, and that its merges would not have reached.
 Origin = Literal["merges", "whole", "added", "untraced"]
@@ -67,13 +68,17 @@ class TracedToken(NamedTuple):
 
 
 def require_merge_rules(backend: Backend, name: str) -> MergeRules:
-    rules = read_merge_rules(backend)
-    if isinstance(rules, str):
+    if isinstance(backend, SequenceBackend):
         raise ValueError(
-            f"{name} is a {rules} tokenizer, so it has no merges to explain. Use a BPE tokenizer, "
-            "such as gpt2, or render(text) to see where this one cuts."
+            "The merges of a SequenceBPE cannot be drawn; only those of a BPE on text can. Use "
+            "render(sequence) to see its tokens."
         )
-    return rules
+    if backend.merge_rules is None:
+        raise ValueError(
+            f"{name} is a {backend.model_kind} tokenizer, so it has no merges to explain. Use a "
+            "BPE tokenizer, such as gpt2, or render(text) to see where this one cuts."
+        )
+    return backend.merge_rules
 
 
 def trace_merges(

@@ -82,8 +82,9 @@ def _explain(state: State, name: str, tokens: range) -> tuple[str, list[str]]:
         traced = state.trace(name)
     except (ImportError, ValueError) as error:
         return "", [str(error)]
-    if isinstance(traced, str):
-        return "", [f"{name} has no merges: its model is {traced}, not BPE."]
+    if traced is None:
+        kind = state.backends[name].model_kind
+        return "", [f"{name} has no merges: its model is {kind}, not BPE."]
     explanation = explain_around(traced, tokens, state.backends[name], name)
     if not explanation.tokens:
         return "", ["The tokenizer puts this token around the text. No merge makes it."]

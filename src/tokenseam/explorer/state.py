@@ -6,7 +6,6 @@ from typing import Any
 
 from tokenseam.alignment.limits import check_traceable
 from tokenseam.backends.base import Backend
-from tokenseam.backends.merges import read_merge_rules
 from tokenseam.backends.resolving import NamedTokenizer
 from tokenseam.comparison.comparison import Comparison
 from tokenseam.explanation.merges import TracedToken, trace_merges
@@ -52,12 +51,12 @@ class State:
         self.drawing = Comparison(pictures, _COLUMNS) if pictures else None
         self.view = View(self.drawing) if self.drawing else None
 
-    def trace(self, name: str) -> list[TracedToken] | str:
-        """Return a row's tokens with their merges, or the kind of its model if that has none."""
+    def trace(self, name: str) -> list[TracedToken] | None:
+        """Return a row's tokens with their merges, or `None` if its model is no BPE."""
         if name not in self._traces:
-            rules = read_merge_rules(self.backends[name])
-            if isinstance(rules, str):
-                return rules
+            rules = self.backends[name].merge_rules
+            if rules is None:
+                return None
             placement = self.pictures[name].placement
             check_traceable(placement.text)
             self._traces[name] = trace_merges(rules, placement)

@@ -1,0 +1,1 @@
+"""One loader for each format of tokenizer file. `registry` lists them."""
