@@ -52,6 +52,7 @@ _FLAGS = {
     "no-notes": ("notes", False),
     "no-table": ("table", False),
     "table": ("table", True),
+    "show-ids": ("show_ids", True),
 }
 _NAME = re.compile(r'"([^"]+)"|(\S+)')
 _ANNOTATION = re.compile(r'(?:(?P<start>\d+)\s+(?P<end>\d+)|"(?P<phrase>.+)")\s+(?P<label>.+)')
@@ -73,6 +74,8 @@ class _Tokenize(SphinxDirective):
         "annotations": directives.unchanged_required,
         "direction": lambda value: directives.choice(value, get_args(Direction)),
         "max-tokens": directives.nonnegative_int,
+        "max-length": directives.nonnegative_int,
+        "stride": directives.nonnegative_int,
         "width": directives.positive_int,
         "class": directives.class_option,
         "name": directives.unchanged,
@@ -97,10 +100,10 @@ class _Tokenize(SphinxDirective):
             text = _ESCAPE.sub(lambda found: codecs.decode(found[0], "unicode_escape"), text)
         annotations = list(_read_annotations(self.options.get("annotations", ""), text))
         options: dict[str, Any] = dict(_FLAGS[flag] for flag in self.options if flag in _FLAGS)
-        if "direction" in self.options:
-            options["direction"] = self.options["direction"]
-        if "max-tokens" in self.options:
-            options["max_tokens"] = self.options["max-tokens"] or None
+        for name in {"direction", "stride"} & self.options.keys():
+            options[name] = self.options[name]
+        for name in {"max-tokens", "max-length"} & self.options.keys():
+            options[name.replace("-", "_")] = self.options[name] or None  # 0 lifts the limit.
 
         tokenizers = [self._locate(a or b) for a, b in _NAME.findall(self.arguments[0])]
         if len(tokenizers) == 1:

@@ -1,12 +1,19 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Never, Unpack
 
 from tokenseam.alignment.annotations import Converter
-from tokenseam.alignment.inputs.dispatch import Ids, Input, InputOptions, align_input
+from tokenseam.alignment.inputs.dispatch import (
+    Ids,
+    Input,
+    InputOptions,
+    align_input,
+    refuse_template_variables,
+)
 from tokenseam.alignment.inputs.parts import Text
 from tokenseam.alignment.model import Alignment
+from tokenseam.alignment.truncation import MaxLength
 from tokenseam.backends.resolving import NamedTokenizer
 from tokenseam.backends.sequence_backend import SymbolNames
 from tokenseam.rendering.options import AppearanceOptions, Direction
@@ -94,7 +101,11 @@ class EncodingVisualizer:
         add_generation_prompt: bool = False,
         chat_template: str | None = None,
         tools: Sequence[Any] | None = None,
+        chat_options: Mapping[str, Any] | None = None,
         symbol_names: SymbolNames | None = None,
+        max_length: MaxLength = "auto",
+        stride: int | None = None,
+        **unknown: Never,
     ) -> Alignment:
         """Find the tokens that cover each character of `text`.
 
@@ -109,7 +120,13 @@ class EncodingVisualizer:
             add_generation_prompt: End a chat with the opening of the assistant's turn.
             chat_template: A Jinja template to use in place of the tokenizer's own.
             tools: The tools of a chat, as `apply_chat_template` takes them.
+            chat_options: Anything else for `apply_chat_template`: `continue_final_message`, or a
+                template's variable such as `enable_thinking`.
             symbol_names: What to call a `SequenceBPE`'s integers: a dict, a list or a function.
+            max_length: The most tokens that the model takes, special ones included. `"auto"` is
+                the tokenizer's own limit, and `None` is no limit. The ids are never truncated.
+            stride: Cut the input into windows of `max_length` that overlap by this many tokens.
+            **unknown: None is accepted. The error says where a template's variable belongs.
 
         Raises:
             ValueError: If the text has a lone surrogate, the tokenizer cannot encode it, or a
@@ -120,6 +137,11 @@ class EncodingVisualizer:
             >>> [token.piece for token in alignment.tokens]
             ['[CLS]', 'otter', '##s', 'nap', '.', '[SEP]']
         """
+        if unknown:
+            refuse_template_variables(text, unknown)
+            raise TypeError(
+                f"There is no option {min(unknown)!r}. See help(EncodingVisualizer.align)."
+            )
         options = InputOptions(
             add_special_tokens=add_special_tokens,
             split_special_tokens=split_special_tokens,
@@ -127,6 +149,9 @@ class EncodingVisualizer:
             add_generation_prompt=add_generation_prompt,
             chat_template=chat_template,
             tools=tools,
+            chat_options=chat_options,
+            max_length=max_length,
+            stride=stride,
             symbol_names=symbol_names,
         )
         placement, _ = align_input(self._tokenizer.backend(), text, options)
@@ -143,7 +168,10 @@ class EncodingVisualizer:
         add_generation_prompt: bool = False,
         chat_template: str | None = None,
         tools: Sequence[Any] | None = None,
+        chat_options: Mapping[str, Any] | None = None,
         symbol_names: SymbolNames | None = None,
+        max_length: MaxLength = "auto",
+        stride: int | None = None,
         direction: Direction = "auto",
         max_tokens: int | None = 25_000,
         scores: Iterable[float | None] | None = None,
@@ -164,7 +192,10 @@ class EncodingVisualizer:
             add_generation_prompt: As for `align`.
             chat_template: As for `align`.
             tools: As for `align`.
+            chat_options: As for `align`.
             symbol_names: As for `align`.
+            max_length: As for `align`.
+            stride: As for `align`.
             direction: `"ltr"` or `"rtl"` for every line; `"auto"` follows each line's first letter.
             max_tokens: The most tokens to draw; `None` draws all. The counts cover the whole text.
             scores: One number per token, special ones too, to draw as a heat map. NaN is no score.
@@ -192,6 +223,9 @@ class EncodingVisualizer:
             add_generation_prompt=add_generation_prompt,
             chat_template=chat_template,
             tools=tools,
+            chat_options=chat_options,
+            max_length=max_length,
+            stride=stride,
             symbol_names=symbol_names,
             direction=direction,
             max_tokens=max_tokens,

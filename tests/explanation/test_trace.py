@@ -101,8 +101,8 @@ def test_no_merge_joins_neighbours_in_a_word_and_rivals_lost_fairly(text):
     for before, token in pairwise(trace(backend_of("gpt2"), text)):
         if not token.opens_word:
             assert f"{piece(before.tree.symbol.id)} {piece(token.tree.symbol.id)}" not in lines
-        if token.rivalry:
-            loser, winner = token.rivalry
+        if token.conflict:
+            loser, winner = token.conflict
             assert winner.rank <= loser.rank
             assert set(winner.parts) & set(loser.parts)
             assert loser.parts[0] in before.tree.walk()

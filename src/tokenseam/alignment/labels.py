@@ -13,7 +13,7 @@ from tokenseam.alignment.annotations import Annotation, describe
 from tokenseam.alignment.placement import Placement
 
 # Letters and digits run together, except in scripts whose every character can be a word.
-_WORD = regex.compile(r"(?V1)[[\w\p{Cf}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
+WORD = regex.compile(r"(?V1)[[\w\p{Cf}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
 
 
 def find_cut_tokens(
@@ -99,7 +99,7 @@ def token_labels(
 def _find_word_starts(placement: Placement) -> Ints:
     text = placement.text
     segments = pairwise([0, *placement.segment_breaks, len(text)])
-    return as_ints([word.start() for span in segments for word in _WORD.finditer(text, *span)])
+    return as_ints([word.start() for span in segments for word in WORD.finditer(text, *span)])
 
 
 def _is_content(placement: Placement) -> Flags:

@@ -12,6 +12,7 @@ from tokenseam.alignment.annotations import Converter, read_annotations
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.labels import token_labels
 from tokenseam.alignment.placement import Placement
+from tokenseam.alignment.windows import window_spans
 from tokenseam.backends.base import Kind
 
 _MOST_TOKENS_IN_REPR = 100
@@ -92,6 +93,14 @@ class Alignment:
         """The messages of the findings."""
         return tuple(finding.message for finding in self.findings)
 
+    @cached_property
+    def windows(self) -> tuple[tuple[int, int], ...]:
+        """The `(start, end)` of each window, in characters. There are none without a stride.
+
+        For a pair, these are in the second text; every window also holds all of the first.
+        """
+        return window_spans(self._placement)
+
     def tokens_at(self, i: int) -> tuple[int, ...]:
         """Return the indices of the tokens that cover code point `i`.
 
@@ -136,7 +145,10 @@ class Alignment:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Alignment):
             return NotImplemented
-        return (self.text, self.notes, self.tokens) == (other.text, other.notes, other.tokens)
+        return all(
+            getattr(self, part) == getattr(other, part)
+            for part in ("text", "findings", "windows", "tokens")
+        )
 
     def __hash__(self) -> int:
         return hash((self.text, self.ids))

@@ -64,7 +64,7 @@ class SentencePieceBackend(Backend):
 
     def decode(self, ids: Sequence[int]) -> str:
         # The library leaves control pieces out, so it is given the stretches between them.
-        parts = []
+        parts: list[str] = []
         for is_control, group in groupby(map(int, ids), self.processor.is_control):
             if is_control:
                 parts += map(self.processor.id_to_piece, group)

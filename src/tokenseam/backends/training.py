@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
@@ -78,7 +78,7 @@ class MergeEncoder:
     def __init__(self, pieces: Sequence[str], merges: Iterable[tuple[int, int]]) -> None:
         ids = {piece: token_id for token_id, piece in enumerate(pieces)}
         pairs = [(pieces[left], pieces[right]) for left, right in merges]
-        tokenizer = Tokenizer(models.BPE(ids, pairs))
+        tokenizer: Any = Tokenizer(models.BPE(ids, pairs))
         if _IS_VERSION_1:
             self._encode_batch = tokenizer.compile().encode_batch
         else:

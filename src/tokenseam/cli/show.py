@@ -52,6 +52,15 @@ def _as_utf8(argument: str) -> str:
     show_default=True,
     help="The most tokens to draw; 0 draws all.",
 )
+@click.option(
+    "--max-length",
+    type=click.IntRange(0),
+    help="The model's limit in tokens; 0 is none.  [default: the tokenizer's own]",
+)
+@click.option(
+    "--stride", type=click.IntRange(0), help="Draw windows that overlap by this many tokens."
+)
+@click.option("--show-ids", is_flag=True, help="Write each token's id by it.")
 @click.option("--header/--no-header", default=True)
 @click.option("--legend/--no-legend", default=True)
 @click.option("--notes/--no-notes", default=True)
@@ -72,6 +81,7 @@ def command(
     output: str | None,
     fragment: bool,
     max_tokens: int,
+    max_length: int | None,
     table: bool | None,
     width: int,
     **options: Any,
@@ -87,6 +97,8 @@ def command(
         text = _read(file, encoding, exact)
 
     options["max_tokens"] = max_tokens or None
+    if max_length is not None:
+        options["max_length"] = max_length or None
     if table is not None:
         options["table"] = table
     if len(tokenizers) == 1:

@@ -52,8 +52,9 @@ def describe_pick(state: State, pick: Pick) -> dict[str, Any]:
         for position, char in enumerate(text[:_MOST_LINES], start)
     ]
     token_rows = table_rows(picture, listed.stop)[listed.start :]
+    headings = HEADINGS[: HEADINGS.index("text")]
     tables: list[list[Sequence[str]]] = [
-        [row[: HEADINGS.index("text")] for row in (HEADINGS, *token_rows)],
+        [headings, *([row.cells[heading] for heading in headings] for row in token_rows)],
         [["at", "character", "code point", "UTF-8"], *code_points],
     ]
     merges, remarks = _explain(state, pick["row"], listed) if listed else ("", [])

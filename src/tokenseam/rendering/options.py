@@ -44,6 +44,12 @@ class Options:
             )
 
 
+OPTION_NAMES = {option.name for option in fields(Options)} - {"palette"} | {
+    "colors",
+    "label_colors",
+}
+
+
 def make_options(
     *,
     colors: Mapping[str, str] | None = None,
@@ -51,8 +57,7 @@ def make_options(
     **given: Any,
 ) -> Options:
     """Check a user's keywords, which are the fields of `Options` with colours for the palette."""
-    known = {option.name for option in fields(Options)} - {"palette"}
-    if unknown := sorted(given.keys() - known):
+    if unknown := sorted(given.keys() - OPTION_NAMES):
         raise TypeError(
             f"There is no option {unknown[0]!r}. Those for the look are "
             f"{', '.join(AppearanceOptions.__annotations__)}; see help(EncodingVisualizer.render) "

@@ -13,16 +13,23 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, listing, quoted
 from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets
 from tokenseam.alignment.findings import findings_of
-from tokenseam.alignment.inputs.dispatch import Ids, Input, InputOptions, align_input
+from tokenseam.alignment.inputs.dispatch import (
+    Ids,
+    Input,
+    InputOptions,
+    align_input,
+    refuse_template_variables,
+)
 from tokenseam.alignment.labels import find_cut_tokens
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
+from tokenseam.alignment.windows import check_annotations
 from tokenseam.backends.resolving import NamedTokenizer
 from tokenseam.rendering.chips import Chip, find_chips, find_repeats
 from tokenseam.rendering.invisibles import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.lanes import stack_in_lanes
 from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, Look, Mark, find_looks, unpack_look
-from tokenseam.rendering.options import Options, make_options
+from tokenseam.rendering.options import OPTION_NAMES, Options, make_options
 from tokenseam.rendering.scores import Scores, read_scores
 
 _MOST_NOTES_ON_EDGES = 5
@@ -49,6 +56,7 @@ def make_picture(
         **options: The fields of `InputOptions`, and the keywords of `make_options`.
     """
     reading = {name: options.pop(name) for name in _INPUT_OPTIONS if name in options}
+    refuse_template_variables(given, sorted(options.keys() - OPTION_NAMES))
     drawing = make_options(**options)
     placement, backend = align_input(tokenizer.backend(), given, InputOptions(**reading))
     return Picture(
@@ -237,6 +245,7 @@ class Picture:
         ]
         if (more := len(self.cut_tokens) - _MOST_NOTES_ON_EDGES) > 0:
             messages.append(f"The same holds for {count(more, 'more annotation')}.")
+        notes += check_annotations(self.placement, self.annotations)
         return notes + [Finding("annotation-cuts-token", "warning", one) for one in messages]
 
     @property

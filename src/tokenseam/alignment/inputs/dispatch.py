@@ -1,7 +1,7 @@
 """Tell the kinds of input apart, and align each in its own way."""
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,16 +11,25 @@ from tokenseam.alignment.findings import check_double_start
 from tokenseam.alignment.inputs.chat import align_chat
 from tokenseam.alignment.inputs.ids import align_ids
 from tokenseam.alignment.inputs.parts import Text, align_parts
+from tokenseam.alignment.inputs.results import refuse_result
 from tokenseam.alignment.inputs.sequences import align_sequence
 from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.placement import Placement
-from tokenseam.alignment.truncation import apply_limit
+from tokenseam.alignment.truncation import MaxLength, apply_limit, check_limit_options
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import ChatTemplate, Messages
 from tokenseam.backends.sequence_backend import SequenceBackend, SymbolNames, Symbols
 
 Input = Text | Messages | Symbols
-_CHAT_OPTIONS = ("add_generation_prompt", "chat_template", "tools")
+_CHAT_OPTIONS = ("add_generation_prompt", "chat_template", "tools", "chat_options")
+_USUAL_TEMPLATE_VARIABLES = (
+    "continue_final_message",
+    "enable_thinking",
+    "reasoning_effort",
+    "documents",
+)
+# What `apply_chat_template` takes to shape its result, and not the prompt.
+_OUTPUT_SETTINGS = ("tokenize", "padding", "truncation", "max_length", "tokenizer_kwargs")
 
 
 @dataclass(frozen=True)
@@ -40,27 +49,66 @@ class InputOptions:
     add_generation_prompt: bool = False
     chat_template: str | None = None
     tools: Sequence[Any] | None = None
+    chat_options: Mapping[str, Any] | None = None
     symbol_names: SymbolNames | None = None
+    max_length: MaxLength = "auto"
+    stride: int | None = None
+
+    def __post_init__(self) -> None:
+        check_limit_options(self.max_length, self.stride)
 
 
 def align_input(backend: Backend, given: Any, options: InputOptions) -> tuple[Placement, Backend]:
     """Return the placement, and the backend whose tokens it holds."""
+    refuse_result(given.values if isinstance(given, Ids) else given)
     if isinstance(given, Ids):
-        _refuse(options, "ids", "pair", "split_special_tokens", *_CHAT_OPTIONS)
+        _refuse(options, "ids", "pair", "split_special_tokens", "stride", *_CHAT_OPTIONS)
         return align_ids(backend, given.values, options.symbol_names), backend
     check_length(_length(given) + _length(options.pair))
     if isinstance(backend, SequenceBackend):
         _refuse(options, "a sequence of integers", "pair", *_CHAT_OPTIONS)
-        return align_sequence(backend, given, options.symbol_names), backend
-    _refuse(options, "text", "symbol_names")
-    if _is_list(given) and len(given) and all(isinstance(item, Mapping) for item in given):
-        _refuse(options, "chat messages", "pair", "split_special_tokens")
-        template = ChatTemplate(backend, {name: getattr(options, name) for name in _CHAT_OPTIONS})
+        placement = align_sequence(backend, given, options.symbol_names)
+    elif is_chat(given):
+        _refuse(options, "chat messages", "symbol_names", "pair", "split_special_tokens")
+        template = ChatTemplate(backend, _chat_settings(options))
         placement, backend = align_chat(template, given), template.backend
     else:
+        _refuse(options, "text", "symbol_names")
         _refuse(options, "text that is not a list of messages", *_CHAT_OPTIONS)
         placement = _align_plain(backend, given, options)
-    return apply_limit(check_double_start(placement, backend), backend.limit), backend
+    placement = check_double_start(placement, backend).with_findings(*backend.findings)
+    return apply_limit(placement, backend.limit, options.max_length, options.stride), backend
+
+
+def is_chat(given: Any) -> bool:
+    return _is_list(given) and len(given) > 0 and all(isinstance(item, Mapping) for item in given)
+
+
+def refuse_template_variables(given: object, unknown_options: Iterable[str]) -> None:
+    """Point to `chat_options`. With a chat, any unknown option may be its template's variable."""
+    for name in unknown_options:
+        if name in _USUAL_TEMPLATE_VARIABLES or is_chat(given):
+            raise TypeError(
+                f"There is no option {name!r}. To pass it to a chat template, write "
+                f"chat_options={{{name!r}: ...}}."
+            )
+
+
+def _chat_settings(options: InputOptions) -> dict[str, Any]:
+    further = {} if options.chat_options is None else options.chat_options
+    if not isinstance(further, Mapping):
+        raise TypeError(
+            f"chat_options must be a dict, not {type(further).__name__}. Write, for example, "
+            "{'enable_thinking': False}."
+        )
+    for name in further:
+        if name in _OUTPUT_SETTINGS or str(name).startswith("return_"):
+            raise ValueError(
+                f"chat_options cannot set {name!r}, which does not change the prompt. Leave it "
+                "out; for a length limit, use the option max_length."
+            )
+    named = {name: getattr(options, name) for name in _CHAT_OPTIONS if name != "chat_options"}
+    return {**named, **further}
 
 
 def _align_plain(backend: Backend, given: Any, options: InputOptions) -> Placement:

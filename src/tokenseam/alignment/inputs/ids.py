@@ -2,15 +2,15 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, as_ints, lengths_of
+from tokenseam._base.arrays import Flags, Ints, as_ints, common_prefix_length, lengths_of
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count
+from tokenseam._base.wording import count, quoted
 from tokenseam.alignment.findings import check_double_start
 from tokenseam.alignment.inputs.sequences import place_symbols
 from tokenseam.alignment.limits import MOST_CHARACTERS, check_length
@@ -20,6 +20,7 @@ from tokenseam.alignment.spelling import spell
 from tokenseam.backends.base import Backend
 from tokenseam.backends.sequence_backend import SequenceBackend, SymbolNames
 
+_CONTEXT = 12
 # Escaped stray bytes: a character that lacks its end, one that lacks its start, or any one byte.
 _BROKEN_CHARACTER = re.compile(
     "[\udcc2-\udcf4][\udc80-\udcbf]*|[\udc80-\udcbf]{1,3}|[\udc80-\udcff]"
@@ -32,7 +33,40 @@ def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = Non
         return place_symbols(backend, tokens.ids, symbol_names)
     if symbol_names is not None:
         raise ValueError("symbol_names does not apply to text. Leave it out.")
-    return check_double_start(place_tokens(tokens, backend), backend)
+    placement = check_double_start(place_tokens(tokens, backend), backend)
+    return placement.with_findings(*check_decoding(placement, backend))
+
+
+def check_decoding(placement: Placement, backend: Backend) -> Iterator[Finding]:
+    """Say where the tokenizer's own decoder gives other text than the tokens spell.
+
+    Decoders differ in the whitespace that they tidy, and in how many � stand for broken bytes.
+    """
+    has_text = ~placement.from_template & ~placement.tokens.is_kind("unknown")
+    decoded = backend.decode(placement.tokens.ids[has_text].tolist())
+    if decoded is None:
+        return
+    drawn, theirs = (
+        re.sub("\ufffd+", "\ufffd", "".join(text.split())) for text in (placement.text, decoded)
+    )
+    if drawn == theirs:
+        return
+    agreed = common_prefix_length(drawn, theirs)
+    message = (
+        f"The tokenizer decodes {_excerpt(decoded, agreed)} where these ids spell "
+        f"{_excerpt(placement.text, agreed)}, so a reader of the model's output sees other text "
+        "than is drawn here. If that is an added token, spell it so that it decodes as itself."
+    )
+    yield Finding("decode-differs", "warning", message)
+
+
+def _excerpt(text: str, place: int) -> str:
+    """Quote the word that holds the character at `place`, not counting whitespace."""
+    for word in re.sub("\ufffd+", "\ufffd", text).split():
+        if place < len(word):
+            return quoted(word[max(place - _CONTEXT, 0) :])
+        place -= len(word)
+    return "nothing"
 
 
 def place_tokens(
