@@ -21,7 +21,9 @@ def describe(name, value):
         yield name + signature(value)
         return
     # Users get these from the library and do not make them.
-    yield name + ("" if name in ("Alignment", "SequenceBPE", "View") else signature(value))
+    yield name + (
+        "" if name in ("Alignment", "SequenceBPE", "View", "Vocabulary") else signature(value)
+    )
     for member, found in inspect.getmembers(value):
         if member == "__call__" and inspect.isfunction(found):
             yield f"{name}.{member}{signature(found)}"

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from tokenseam.training.sequence_bpe import SequenceBPE as SequenceBPE
     from tokenseam.training.text_bpe import train_bpe as train_bpe
     from tokenseam.visualizer import EncodingVisualizer as EncodingVisualizer
+    from tokenseam.vocabulary.entries import Entry as Entry
+    from tokenseam.vocabulary.vocabulary import Vocabulary as Vocabulary
 
 __version__ = "0.1.0"
 
@@ -31,11 +33,13 @@ _MODULES = {
     "Alignment": "alignment.model",
     "Annotation": "alignment.annotations",
     "EncodingVisualizer": "visualizer",
+    "Entry": "vocabulary.entries",
     "Finding": "_base.findings",
     "Report": "report.report",
     "SequenceBPE": "training.sequence_bpe",
     "Token": "alignment.model",
     "View": "rendering.view",
+    "Vocabulary": "vocabulary.vocabulary",
     "compare": "comparison.comparison",
     "explore": "explorer",
     "measure": "report.measuring",

@@ -1,7 +1,7 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Never, Unpack
+from typing import TYPE_CHECKING, Any, Never, Unpack
 
 from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.inputs.dispatch import (
@@ -19,6 +19,11 @@ from tokenseam.backends.sequence_backend import SymbolNames
 from tokenseam.rendering.options import AppearanceOptions, Direction
 from tokenseam.rendering.picture import make_picture
 from tokenseam.rendering.view import SingleDrawing, View, show
+
+if TYPE_CHECKING:
+    from tokenseam.backends.base import Kind
+    from tokenseam.vocabulary.searching import Pattern
+    from tokenseam.vocabulary.vocabulary import Vocabulary
 
 
 class EncodingVisualizer:
@@ -307,6 +312,39 @@ class EncodingVisualizer:
         backend = self._tokenizer.backend()
         name = self._tokenizer.name_for(backend)
         return View(explain(backend, text, name, split_special_tokens=split_special_tokens))
+
+    def vocabulary(
+        self,
+        pattern: "Pattern | None" = None,
+        *,
+        script: str | None = None,
+        kind: "Kind | None" = None,
+    ) -> "Vocabulary":
+        """List the tokens that meet every condition given, in id order.
+
+        Args:
+            pattern: A substring or a compiled regular expression, looked for in what a token
+                spells: `" cat"`, not `"Ġcat"`. With bytes, parts of characters are found too.
+            script: A Unicode script, such as `"Hebrew"`, of which the token has a character.
+                `"Common"` is for tokens that have only digits, punctuation, spaces or emoji.
+            kind: `"text"`, `"byte"`, `"special"` or `"unknown"`.
+
+        Raises:
+            ValueError: If there is no such script or kind.
+
+        Example:
+            >>> print(EncodingVisualizer("gpt2").vocabulary("GoldMagikarp"))
+            gpt2 · 2 tokens of 50,257 · containing “GoldMagikarp”
+            id     kind  spells                piece
+            42202  text  “GoldMagikarp”        GoldMagikarp
+            43453  text  “ SolidGoldMagikarp”  ĠSolidGoldMagikarp
+        """
+        from tokenseam.vocabulary.searching import search  # Few calls need these.
+        from tokenseam.vocabulary.vocabulary import Vocabulary
+
+        backend = self._tokenizer.backend()
+        name = self._tokenizer.name_for(backend)
+        return Vocabulary(search(backend, name, pattern, script=script, kind=kind))
 
     def _view(self, given: Input | Ids, annotations: Iterable[Any] | None, **options: Any) -> View:
         picture = make_picture(

@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate, chain
@@ -223,6 +223,11 @@ class Backend(ABC):
     def all_ids(self) -> Sequence[int]:
         """Return every id that has an entry, in order. A vocabulary may have gaps."""
         return range(self.vocab_size)
+
+    def all_entries(self) -> Iterable[tuple[int, Entry]]:
+        """Describe every id, in order, and leave the cache of `entry` as it is."""
+        ids = self.all_ids()
+        return zip(ids, map(self._look_up, ids), strict=True)
 
     def decode(self, ids: Sequence[int]) -> str | None:
         """Return what the library's decoder gives, with special tokens kept and no clean-up.

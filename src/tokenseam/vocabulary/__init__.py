@@ -1,0 +1,1 @@
+"""Search a tokenizer's vocabulary, and audit it."""

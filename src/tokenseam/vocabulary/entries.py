@@ -1,0 +1,111 @@
+"""The tokens of a vocabulary as plain data, and how to write what one spells."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import regex
+
+from tokenseam._base.arrays import Ints
+from tokenseam._base.wording import escape_invisibles, isolate_direction
+from tokenseam.backends.base import Backend, Kind
+from tokenseam.vocabulary.scripts import group_by_script
+
+_STRAY_BYTES = regex.compile(r"([\udc80-\udcff]+)")
+_LONGEST_SHOWN = 48
+
+
+class Entry(NamedTuple):
+    """One token of a vocabulary.
+
+    Attributes:
+        id: Its id.
+        piece: Its string in the vocabulary, such as `Ġcat` or `##s`.
+        bytes: What it spells. An unknown token spells nothing.
+        kind: `"text"`, `"byte"`, `"special"` or `"unknown"`, as for a `Token`.
+
+    Example:
+        >>> from tokenseam import EncodingVisualizer
+        >>> EncodingVisualizer("gpt2").vocabulary(" cat")[0]
+        Entry(id=3797, piece='Ġcat', bytes=b' cat', kind='text')
+    """
+
+    id: int
+    piece: str
+    bytes: bytes
+    kind: Kind
+
+
+class Catalog:
+    """Every token of a tokenizer, in id order. Get it with `backend.derived(Catalog)`.
+
+    Attributes:
+        entries: The tokens.
+        added_ids: Those that are found in the text as it was typed, before the model sees it.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self.entries: list[Entry] = []
+        self.added_ids: set[int] = set()
+        for token_id, (piece, spelled, kind, is_added) in backend.all_entries():
+            self.entries.append(Entry(token_id, piece, spelled, kind))
+            if is_added:
+                self.added_ids.add(token_id)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """What each entry spells."""
+        return list(map(text_of, self.entries))
+
+    @cached_property
+    def scripts(self) -> dict[str, Ints]:
+        """The places in `entries` of each script's tokens. A special token has no script."""
+        return group_by_script(
+            [
+                "" if entry.kind in ("special", "unknown") else text
+                for entry, text in zip(self.entries, self.texts, strict=True)
+            ]
+        )
+
+
+def text_of(entry: Entry) -> str:
+    """Return what a token spells, with a surrogate for each byte of an incomplete character."""
+    return entry.piece if entry.kind == "unknown" else entry.bytes.decode(errors="surrogateescape")
+
+
+class Part(NamedTuple):
+    """A stretch of a spelling. A code stands for an invisible character or for stray bytes."""
+
+    text: str
+    is_code: bool = False
+
+
+def readable_parts(entry: Entry) -> list[Part]:
+    """Cut what a token spells into plain text and codes, all of which is safe to print."""
+    text = text_of(entry)
+    parts: list[Part] = []
+    for place, stretch in enumerate(_STRAY_BYTES.split(text[:_LONGEST_SHOWN])):
+        if place % 2:
+            stray = stretch.encode(errors="surrogateescape").hex(" ").upper()
+            parts.append(Part(f"⟨{stray}⟩", is_code=True))
+            continue
+        for char in stretch:
+            shown = escape_invisibles(char)
+            if shown == char and parts and not parts[-1].is_code:
+                parts[-1] = Part(parts[-1].text + char)
+            else:
+                parts.append(Part(shown, is_code=shown != char))
+    if len(text) > _LONGEST_SHOWN:
+        parts.append(Part(f"… {len(text) - _LONGEST_SHOWN:,} more", is_code=True))
+    return parts
+
+
+def readable(entry: Entry) -> str:
+    """Write what a token spells in quotes. A backslash of its own is doubled, unlike a code's."""
+    parts = readable_parts(entry)
+    text = "".join(part.text if part.is_code else part.text.replace("\\", "\\\\") for part in parts)
+    return f"“{isolate_direction(text)}”"
+
+
+def readable_piece(entry: Entry) -> str:
+    ending = "…" if len(entry.piece) > _LONGEST_SHOWN else ""
+    return isolate_direction(escape_invisibles(entry.piece[:_LONGEST_SHOWN])) + ending

@@ -1,0 +1,121 @@
+import pickle
+import re
+
+import pandas as pd
+import pytest
+import regex
+import zoo
+from tokenizers import Tokenizer, models
+
+from tokenseam import EncodingVisualizer, Entry, Vocabulary
+
+
+def search(family, *arguments, **conditions):
+    return zoo.visualizer(family).vocabulary(*arguments, **conditions)
+
+
+def of_words(ids):
+    return EncodingVisualizer(Tokenizer(models.WordLevel(ids, "?")), name="words").vocabulary()
+
+
+@pytest.mark.parametrize("family", ["gpt2", "tiktoken"])
+def test_every_token_is_listed_in_id_order_with_its_bytes(family):
+    assert [(e.id, e.bytes) for e in search(family)] == sorted(zoo.gpt2_bytes().items())
+
+
+@pytest.mark.parametrize(
+    ("family", "pattern", "piece"),
+    [("gpt2", " cat", "Ġcat"), ("sp-mistral", " cat", "▁cat"), ("bert", "ization", "##ization")],
+)
+def test_a_substring_is_matched_on_what_a_token_spells(family, pattern, piece):
+    found = search(family, pattern)
+    assert piece in [entry.piece for entry in found]
+    assert found == [entry for entry in search(family) if pattern.encode() in entry.bytes]
+
+
+@pytest.mark.parametrize("module", [re, regex])
+def test_only_a_compiled_pattern_is_a_regular_expression(module):
+    found = search("gpt2", module.compile(r"^ 19[0-2]\d$"))
+    assert found == [e for e in search("gpt2") if re.fullmatch(rb" 19[0-2]\d", e.bytes)]
+    assert len(found) > 10
+    assert search("gpt2", r"19[0-2]\d") == []
+
+
+def test_bytes_find_partial_characters_and_the_replacement_character_does_not():
+    assert b" \xd7" in [entry.bytes for entry in search("gpt2", b"\xd7", kind="byte")]
+    assert all("�".encode() in entry.bytes for entry in search("gpt2", "�"))
+
+
+@pytest.mark.parametrize("script", ["Hebrew", "han", "Katakana"])
+def test_a_script_has_the_tokens_with_one_of_its_characters(script):
+    found = search("gpt2", script=script)
+    assert len(found) > 10
+    assert found == search("gpt2", regex.compile(rf"\p{{Script={script}}}"))
+
+
+def test_common_tokens_have_no_letter_and_special_tokens_no_script():
+    common = {entry.bytes for entry in search("gpt2", script="Common")}
+    assert {b" 2019", b"...", b"\n"} <= common
+    assert not {b" cat", b"'s", b"\xd7"} & common
+    assert search("gpt2", "endoftext", script="Latin") == []
+
+
+def test_kinds():
+    assert len(search("sp-mistral", kind="byte")) == 256
+    assert (
+        search("bert", kind="unknown") == search("bert", "UNK") == [(100, "[UNK]", b"", "unknown")]
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"script": "Hebrw"}, ValueError, "Did you mean 'Hebrew'"),
+        ({"script": "Russian"}, ValueError, "not a language"),
+        ({"kind": "bytes"}, ValueError, "special, unknown, byte, text"),
+        ({"pattern": 5}, TypeError, "render_ids"),
+    ],
+)
+def test_bad_conditions(arguments, error, message):
+    with pytest.raises(error, match=message):
+        search("gpt2", **arguments)
+
+
+def test_a_search_for_a_raw_piece_says_why_it_finds_nothing():
+    [finding] = search("gpt2", "Ġcat").findings
+    assert finding.code == "pattern-is-piece"
+    assert "“ cat”" in finding.message
+    assert search("gpt2", "no such token").findings == ()
+
+
+def test_it_is_plain_data():
+    found = search("gpt2", " cat")
+    frame = pd.DataFrame(found)
+    assert list(frame.columns) == ["id", "piece", "bytes", "kind"]
+    assert frame["id"].tolist() == [entry.id for entry in found]
+    assert Entry(3797, "Ġcat", b" cat", "text") in found
+    assert isinstance(found[1:3], Vocabulary)
+    assert found[1:3] == list(found)[1:3]
+    assert pickle.loads(pickle.dumps(found)) == found
+
+
+def test_a_long_result_shows_its_first_rows_and_a_count(tmp_path):
+    everything = search("gpt2")
+    for shown in (repr(everything), everything.to_html()):
+        assert "50,257 tokens" in shown
+        assert "… and 50,207 more" in shown
+    assert everything.to_html().count("<tr>") == 51
+    everything.save(tmp_path / "tokens.svg")
+    assert "50,257 tokens" in (tmp_path / "tokens.svg").read_text(encoding="utf-8")
+
+
+def test_gaps_in_the_ids_are_skipped():
+    assert [entry.id for entry in of_words({"?": 0, "a": 7, "b": 3})] == [0, 3, 7]
+
+
+def test_spellings_are_readable_and_stay_text():
+    found = of_words({"?": 0, "<img src=x>": 1, "\x1b[2J": 2, "\n": 3, "\\n": 4})
+    assert "<img" not in found.to_html()
+    assert "\x1b" not in repr(found)
+    assert [line.split()[2] for line in repr(found).splitlines()[-2:]] == [r"“\n”", r"“\\n”"]
+    assert "“ ⟨D7⟩”" in repr(search("gpt2", b" \xd7"))
