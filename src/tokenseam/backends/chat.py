@@ -31,10 +31,25 @@ class ChatTemplate:
                 f"{backend.name} has no chat template. Pass a Jinja template as chat_template=, "
                 "use an instruction-tuned model, or pass the formatted prompt as one string."
             )
-        self.backend, self._format, self._settings = backend, backend.chat_format, settings
+        self.backend, self.settings, self._format = backend, settings, backend.chat_format
+
+    @property
+    def source(self) -> str | None:
+        """The Jinja text in use, if it is known."""
+        given = self.settings["chat_template"]
+        if given is not None:
+            return str(given) if "{" in given else None  # Otherwise it is a template's name.
+        return self._format.source
 
     def write(self, messages: Messages) -> str:
         return self._apply(self._format.write, messages)
+
+    def try_write(self, messages: Messages, **changed_settings: Any) -> str | None:
+        """Write a variation of the chat, or return `None` if the template refuses it."""
+        try:
+            return self._format.write(messages, {**self.settings, **changed_settings})
+        except Exception:  # A template can raise anything.
+            return None
 
     def sanitized_ids(self, messages: Messages) -> list[int] | None:
         """Return the ids of a tokenizer that reads typed control tokens as plain text."""
@@ -44,9 +59,24 @@ class ChatTemplate:
         self, method: Callable[[Messages, Mapping[str, Any]], _Result], messages: Messages
     ) -> _Result:
         try:
-            return method(messages, self._settings)
-        except Exception as error:  # A template can raise anything.
-            raise ValueError(
-                f"The chat template of {self.backend.name} fails on these messages: {error}. "
-                "Check their roles and order."
-            ) from error
+            return method(messages, self.settings)
+        except Exception as error:
+            raise ValueError(self._explain_failure(messages, error)) from error
+
+    def _explain_failure(self, messages: Messages, error: Exception) -> str:
+        opening = f"The chat template of {self.backend.name}"
+        others = [n for n, one in enumerate(messages) if not isinstance(one.get("content"), str)]
+        as_strings = [
+            {**one, "content": "text"} if n in others else one for n, one in enumerate(messages)
+        ]
+        if others and self.try_write(as_strings) is not None:
+            if messages[others[0]].get("content") is None:
+                given, remedy = "none", 'Give it "content": "".'
+            else:
+                given, remedy = "content parts", "Join their text into one string."
+            return (
+                f"{opening} needs each content to be a string, but message {others[0]} has "
+                f"{given}. {remedy}"
+            )
+        cause = str(error).strip().rstrip(".")
+        return f"{opening} fails on these messages: {cause}. Check their roles and order."

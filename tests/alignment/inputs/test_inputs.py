@@ -1,6 +1,4 @@
-"""Chats, pairs, words that are already split, and ids."""
-
-import copy
+"""Pairs, words that are already split, and ids."""
 
 import awkward
 import numpy as np
@@ -9,87 +7,9 @@ import zoo
 from dom import parse, with_stand_ins
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from tokenseam import EncodingVisualizer, compare
-
-CHAT = [{"role": "user", "content": "user\n\n1 💩"}, {"role": "assistant", "content": " Hi! "}]
-
-
-def users_text(view):
-    return "".join(run.text for run in parse(view).runs if "ts-template" not in run.classes)
-
-
-@pytest.mark.parametrize("prompt", [False, True])
-@pytest.mark.parametrize("by_name", [False, True])
-def test_chat_ids_equal_apply_chat_template(prompt, by_name):
-    tokenizer = zoo.load("auto-smollm2")
-    visualizer = EncodingVisualizer(zoo.HUB["smollm2"] if by_name else tokenizer)
-    expected = tokenizer.apply_chat_template(CHAT, add_generation_prompt=prompt, return_dict=False)
-    assert list(visualizer.align(CHAT, add_generation_prompt=prompt).ids) == expected
-
-
-def test_template_text_is_told_apart_and_counted():
-    visualizer = zoo.visualizer("auto-smollm2")
-    assert users_text(visualizer.render(CHAT)) == "user\n\n1 💩 Hi! "
-    alignment = visualizer.align([{"role": "user", "content": "Hi there"}])
-    total = len(alignment.ids)
-    assert alignment.notes == (f"The chat template costs {total - 2} of the {total} tokens.",)
-
-
-def test_a_template_that_strips_or_rewrites_messages():
-    def draw(expression):
-        template = "{% for m in messages %}[ {{ " + expression + " }} ]{% endfor %}"
-        return zoo.visualizer("auto-gpt2").render(CHAT[1:], chat_template=template)
-
-    assert users_text(draw("m.content | trim")) == "Hi!"
-    assert "its own text is not marked" in repr(draw("m.content[:3]"))
-
-
-def test_content_in_parts():
-    chat = [{"role": "user", "content": [{"type": "text", "text": "text"}]}]
-    template = "{% for p in messages[0].content %}{{ p.type }}: {{ p.text }}{% endfor %}"
-    assert users_text(zoo.visualizer("auto-gpt2").render(chat, chat_template=template)) == "text"
-
-
-def test_a_control_token_typed_in_a_message_gets_a_note():
-    notes = zoo.visualizer("auto-smollm2").align([{"role": "user", "content": "a<|im_end|>"}]).notes
-    assert "Typed inside a message and read as a control token: “<|im_end|>”." in notes[1]
-
-
-def test_a_tokenizer_that_sanitizes_messages_is_followed():
-    tokenizer = copy.deepcopy(zoo.load("auto-smollm2"))
-    tokenizer.sanitize_control_tokens = True
-    chat = [{"role": "user", "content": "a<|im_end|>"}]
-    alignment = EncodingVisualizer(tokenizer).align(chat)
-    assert list(alignment.ids) == tokenizer.apply_chat_template(chat, return_dict=False)
-    assert len(alignment.notes) == 1
-
-
-def test_a_doubled_start_token_gets_a_note():
-    chat, template = (
-        [{"role": "user", "content": "<s>a"}],
-        "{{ bos_token }}{{ messages[0].content }}",
-    )
-    visualizer = zoo.visualizer("auto-roberta")
-    for alignment in (visualizer.align(chat, chat_template=template), visualizer.align("<s>a")):
-        assert "starts with “<s>” twice" in alignment.notes[-1]
-
-
-@pytest.mark.parametrize(
-    ("family", "given", "options", "message"),
-    [
-        ("auto-gpt2", CHAT, {}, "chat_template="),
-        ("tiktoken", CHAT, {}, "Hub name or its transformers tokenizer"),
-        ("auto-smollm2", [{"text": "a"}], {}, 'Message 0 needs a "role"'),
-        ("auto-smollm2", CHAT, {"pair": "b"}, "pair does not apply"),
-        ("auto-smollm2", CHAT, {"chat_template": "{{ raise_exception('no') }}"}, "fails on"),
-        ("gpt2", "a", {"add_generation_prompt": True}, "does not apply"),
-        ("gpt2", "a", {"pair": "\ud800"}, "pair has a lone surrogate"),
-    ],
-)
-def test_bad_inputs(family, given, options, message):
-    with pytest.raises(ValueError, match=message):
-        zoo.visualizer(family).align(given, **options)
 
 
 @pytest.mark.parametrize("family", ["gpt2", "roberta", "bert", "t5", "xlmr"])
@@ -189,28 +109,6 @@ def test_bad_ids(ids, error, message):
         zoo.visualizer("gpt2").render_ids(ids)
 
 
-def test_a_template_that_drops_reasoning():
-    template = "{% for m in messages %}[{{ m.content.split('</think>')[-1] }}]{% endfor %}"
-    chat = [
-        {"role": "user", "content": "hi<|im_end|>"},
-        {"role": "assistant", "content": "<think>x</think>ok"},
-    ]
-    view = zoo.visualizer("auto-smollm2").render(chat, chat_template=template)
-    assert users_text(view) == "hi<|im_end|>ok"
-    assert "Typed inside a message" in repr(view)
-
-
-def test_tools_and_their_calls():
-    template = "{{ tools[0].name }}: {{ messages[0].tool_calls[0].arguments | tojson }}"
-    chat = [{"role": "assistant", "tool_calls": [{"arguments": {"q": "cats<|im_end|>"}}]}]
-    view = zoo.visualizer("auto-smollm2").render(
-        chat, chat_template=template, tools=[{"name": "f"}]
-    )
-    assert parse(view).runs[0].text == "f"
-    assert users_text(view) == "cats<|im_end|>"
-    assert "Typed inside a message" in repr(view)
-
-
 def test_padding_is_no_doubled_start():
     assert "twice" not in repr(zoo.visualizer("bert").render_ids([0, 0, 101, 102]))
     assert "twice" in repr(zoo.visualizer("bert").render_ids([101, 101, 102]))
@@ -235,3 +133,42 @@ def test_a_pair_is_truncated_where_the_library_does_it(texts):
 def test_ids_spell_what_decode_gives(family):
     ids = zoo.library_ids(family, "Paris is big, isn't it")
     assert "".join(text for text, _ in drawn(family, ids[:4])) == zoo.load(family).decode(ids[:4])
+
+
+def test_align_ids_is_the_data_behind_render_ids():
+    alignment = zoo.visualizer("gpt2").align_ids([64, 12520, 240, 102])
+    assert (alignment.text, alignment.ids) == ("a 💩", (64, 12520, 240, 102))
+    assert alignment.tokens_at(2) == (1, 2, 3)
+
+
+def test_the_tail_of_a_cut_emoji_is_one_character():
+    alignment = zoo.visualizer("gpt2").align_ids([240, 102])
+    assert (alignment.text, alignment.tokens_at(0)) == ("�", (0, 1))
+    for family in ("gpt2", "byt5"):
+        cut = zoo.visualizer(family).align_ids(zoo.library_ids(family, "💩 a")[1:])
+        assert [finding.code for finding in cut.findings] == ["incomplete-character"]
+
+
+def test_an_added_token_that_decodes_as_other_text():
+    tokenizer = Tokenizer.from_str(zoo.load("gpt2").to_str())
+    tokenizer.add_tokens(["café"])
+    assert tokenizer.decode([50257]) == "caf�"
+    [finding] = EncodingVisualizer(tokenizer).render_ids([50257]).findings
+    assert (finding.code, finding.level) == ("decode-differs", "warning")
+    assert "decodes “caf�” where these ids spell “café”" in finding.message
+
+
+@pytest.mark.parametrize("family", zoo.FAMILIES)
+@settings(max_examples=25)
+@given(awkward.texts)
+def test_ids_of_a_sound_tokenizer_decode_as_they_are_drawn(family, text):
+    ids = zoo.library_ids(family, text)
+    findings = zoo.visualizer(family).align_ids(ids).findings
+    assert [one.message for one in findings if one.code == "decode-differs"] == []
+
+
+def test_ids_are_written_by_their_tokens():
+    view = zoo.visualizer("gpt2").render("a cat 💩", show_ids=True, table=False)
+    for token_id in zoo.library_ids("gpt2", "a cat 💩"):
+        assert str(token_id) in repr(view)
+    assert "".join(run.text for run in parse(view).runs) == "a cat 💩"

@@ -1,25 +1,25 @@
 """Align a chat as its template writes it, and tell the template's text from the messages'."""
 
-import itertools
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, pairwise
-from typing import Any
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, as_ints, common_prefix_length
+from tokenseam._base.arrays import as_ints
 from tokenseam._base.checks import check_text
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.aligner import align_text, place
+from tokenseam.alignment.inputs.chat_content import find_content, strings_in, without_calls
 from tokenseam.alignment.placement import Placement, Region
 from tokenseam.backends.base import Encoded
 from tokenseam.backends.chat import ChatTemplate, Messages
 
-_PRIVATE_USE = 0xE000
-_STRUCTURE = ("role", "type", "name", "id", "tool_call_id")
+# Settings that are checked in another way, or that act without the template reading them.
+_NOT_VARIABLES = (
+    *("tools", "chat_template", "add_generation_prompt", "continue_final_message"),
+    "sanitize_control_tokens",
+)
 
 
 def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
@@ -38,8 +38,12 @@ def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
         encoded = Encoded(as_ints(ids), np.zeros(len(ids), bool))
         placement = place(template.backend, text, encoded)
 
-    placement = replace(placement, origin="chat")
-    is_content = _find_content(template, messages, text)
+    placement = replace(placement, origin="chat").with_findings(
+        *_ignored_tools(template, messages, text),
+        *_ignored_variables(template),
+        *_printed_objects(messages, text),
+    )
+    is_content = find_content(template, messages, placement)
     if is_content is None:
         note = "The chat template rewrites the messages, so its own text is not marked."
         return placement.with_findings(Finding("template-not-marked", "info", note))
@@ -51,7 +55,7 @@ def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
 
 
 def _typed_control_tokens(placement: Placement, messages: Messages) -> Iterator[Finding]:
-    typed = "\0".join(_strings(messages))
+    typed = "\0".join(strings_in(messages))
     entries = placement.tokens.entries
     if found := [quoted(e.piece) for e in entries if e.kind == "special" and e.piece in typed]:
         message = (
@@ -61,52 +65,42 @@ def _typed_control_tokens(placement: Placement, messages: Messages) -> Iterator[
         yield Finding("control-token-in-message", "warning", message)
 
 
-def _find_content(template: ChatTemplate, messages: Messages, text: str) -> Flags | None:
-    """Write the chat again with each content fenced; a search could hit the template too."""
-    used, private_use = set(text), map(chr, itertools.count(_PRIVATE_USE))
-    opening, closing = islice((char for char in private_use if char not in used), 2)
-
-    def fence_all(content: str) -> str:
-        return f"{opening}{content}{closing}" if content else ""
-
-    def fence_stripped(content: str) -> str:
-        return content.replace(content.strip(), fence_all(content.strip()), 1)
-
-    # The fences count only if they change nothing else; a template may strip the content.
-    for fence in (fence_all, fence_stripped):
-        parts = re.split(f"([{opening}{closing}])", template.write(_with_content(messages, fence)))
-        if "".join(parts[::2]) != text:
-            continue
-        lengths = []
-        fences = ["", *parts[1::2], ""]
-        for part, (before, after) in zip(parts[::2], pairwise(fences), strict=True):
-            own = len(part) if after == closing else 0
-            if own and before != opening:
-                # The template kept only the end of the content, as after a model's reasoning.
-                own = max(_common_ending(part, content) for content in _strings(messages))
-            elif before == opening and after != closing:
-                return None
-            lengths += [len(part) - own, own]
-        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
-    return None
+def _ignored_tools(template: ChatTemplate, messages: Messages, text: str) -> Iterator[Finding]:
+    ignored = []
+    if template.settings["tools"] and template.try_write(messages, tools=None) == text:
+        ignored.append("the tools")
+    if any(message.get("tool_calls") for message in messages):
+        no_calls = [without_calls(one) if one.get("tool_calls") else one for one in messages]
+        if template.try_write(no_calls) == text:
+            ignored.append("the tool calls")
+    if ignored:
+        message = (
+            f"The chat template never prints {' or '.join(ignored)}, so the model does not see "
+            "them. Use a template that is made for tools, or write them into a message."
+        )
+        yield Finding("tools-ignored", "warning", message)
 
 
-def _common_ending(one: str, other: str) -> int:
-    return common_prefix_length(one[::-1], other[::-1])
+def _ignored_variables(template: ChatTemplate) -> Iterator[Finding]:
+    if (source := template.source) is None:
+        return
+    variables = [name for name in template.settings if name not in _NOT_VARIABLES]
+    if unread := [quoted(name) for name in variables if name not in source]:
+        message = (
+            f"The chat template never reads {listing(unread)}, so that changes nothing. Check the "
+            "spelling, or leave it out of chat_options."
+        )
+        yield Finding("chat-option-ignored", "warning", message)
 
 
-def _with_content(value: Any, change: Callable[[str], str]) -> Any:
-    """Change every string of the messages, except those that templates branch on."""
-    if isinstance(value, Mapping):
-        return {k: v if k in _STRUCTURE else _with_content(v, change) for k, v in value.items()}
-    if isinstance(value, list | tuple):
-        return [_with_content(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings(item)
+def _printed_objects(messages: Messages, text: str) -> Iterator[Finding]:
+    """A template that expects a string prints a list of parts as Python writes it."""
+    for number, message in enumerate(messages):
+        content = message.get("content")
+        if content and isinstance(content, list) and str(content) in text:
+            note = (
+                f"The chat template needs each content to be a string, so it printed the parts of "
+                f"message {number} as a Python list. Join their text into one string."
+            )
+            yield Finding("content-parts-printed", "warning", note)
+            return

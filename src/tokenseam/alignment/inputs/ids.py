@@ -40,33 +40,39 @@ def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = Non
 def check_decoding(placement: Placement, backend: Backend) -> Iterator[Finding]:
     """Say where the tokenizer's own decoder gives other text than the tokens spell.
 
-    Decoders differ in the whitespace that they tidy, and in how many � stand for broken bytes.
+    Decoders differ in the whitespace that they tidy, and in what they write for broken bytes.
     """
     has_text = ~placement.from_template & ~placement.tokens.is_kind("unknown")
     decoded = backend.decode(placement.tokens.ids[has_text].tolist())
     if decoded is None:
         return
-    drawn, theirs = (
-        re.sub("\ufffd+", "\ufffd", "".join(text.split())) for text in (placement.text, decoded)
-    )
+    drawn, theirs = _comparable(placement.text), _comparable(decoded)
     if drawn == theirs:
         return
     agreed = common_prefix_length(drawn, theirs)
     message = (
-        f"The tokenizer decodes {_excerpt(decoded, agreed)} where these ids spell "
-        f"{_excerpt(placement.text, agreed)}, so a reader of the model's output sees other text "
-        "than is drawn here. If that is an added token, spell it so that it decodes as itself."
+        f"The tokenizer decodes {_word_at(decoded, agreed)} where these ids spell "
+        f"{_word_at(placement.text, agreed)}, so a reader of the model's output sees other text "
+        "than is drawn here."
     )
+    if any(entry.is_added and entry.kind == "text" for entry in placement.tokens.entries):
+        message += " If that is an added token, spell it so that it decodes as itself."
     yield Finding("decode-differs", "warning", message)
 
 
-def _excerpt(text: str, place: int) -> str:
-    """Quote the word that holds the character at `place`, not counting whitespace."""
-    for word in re.sub("\ufffd+", "\ufffd", text).split():
-        if place < len(word):
-            return quoted(word[max(place - _CONTEXT, 0) :])
-        place -= len(word)
-    return "nothing"
+def _comparable(text: str) -> str:
+    return "".join(text.split()).replace("\ufffd", "")
+
+
+def _word_at(text: str, place: int) -> str:
+    """Quote the word that holds the comparable character at `place`, or else the last word."""
+    word = ""
+    for word in text.split():
+        length = len(_comparable(word))
+        if place < length or (place == length and word.endswith("\ufffd")):
+            break
+        place -= length
+    return quoted(word[max(min(place, len(word)) - _CONTEXT, 0) :]) if word else "nothing"
 
 
 def place_tokens(

@@ -1,0 +1,169 @@
+"""Tell a chat's own content from its template's text, by writing variations of the chat.
+
+Searching the prompt for each message would not do: a match could be in the template's text.
+"""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+
+from tokenseam._base.arrays import Flags, common_prefix_length
+from tokenseam.alignment.placement import Placement
+from tokenseam.backends.chat import ChatTemplate, Messages
+
+_PRIVATE_USE = 0xE000
+# Templates branch on these, so they are left as they are. Tool calls are found in another way.
+_UNFENCED_FIELDS = ("role", "type", "name", "id", "tool_call_id", "tool_calls")
+_TAG = re.compile(r"(</?\w+>)")
+
+
+def find_content(template: ChatTemplate, messages: Messages, placement: Placement) -> Flags | None:
+    """Mark the characters that the messages gave, or return `None` if that cannot be told."""
+    is_text = _find_texts(template, messages, placement.text)
+    if is_text is None:
+        return None
+    is_content = is_text.copy()
+    for number, message in enumerate(messages):
+        if message.get("tool_calls"):
+            call = _find_calls(template, messages, number, placement, is_text)
+            if call is None:
+                return None
+            is_content[call.start : call.stop] = True
+    return is_content
+
+
+def without_calls(message: Mapping[str, Any]) -> dict[str, Any]:
+    others = {name: value for name, value in message.items() if name != "tool_calls"}
+    return {**others, "content": message.get("content") or ""}
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from strings_in(item)
+
+
+def _find_texts(template: ChatTemplate, messages: Messages, text: str) -> Flags | None:
+    """Write the chat again with each text between two unused characters, its fences."""
+    used, private_use = set(text), map(chr, itertools.count(_PRIVATE_USE))
+    opening, closing = islice((char for char in private_use if char not in used), 2)
+
+    def fence_all(content: str) -> str:
+        return f"{opening}{content}{closing}" if content else ""
+
+    def fence_stripped(content: str) -> str:
+        return content.replace(content.strip(), fence_all(content.strip()), 1)
+
+    def fence_between_tags(content: str) -> str:
+        parts = _TAG.split(content)
+        parts[::2] = map(fence_stripped, parts[::2])
+        return "".join(parts)
+
+    # Fences count only if they change nothing else. A template may strip the content, or take it
+    # apart at tags such as </think>.
+    found = []
+    for fence in (fence_all, fence_stripped, fence_between_tags):
+        fenced = template.try_write(_change_strings(messages, fence)) or ""
+        parts = re.split(f"([{opening}{closing}])", fenced)
+        if "".join(parts[::2]) == text:
+            found.append(_read_fences(parts, opening, closing, messages))
+    readable = [flags for flags in found if flags is not None]
+    return max(readable, key=np.count_nonzero, default=None)
+
+
+def _read_fences(parts: list[str], opening: str, closing: str, messages: Messages) -> Flags | None:
+    """Mark what is between fences. `parts` has the stretches of text, with the fences between."""
+    lengths = []
+    fences = ["", *parts[1::2], ""]
+    for part, (before, after) in zip(parts[::2], pairwise(fences), strict=True):
+        own = len(part) if after == closing else 0
+        if own and before != opening:
+            # The template kept only the end of the content, as after a model's reasoning.
+            own = max(_common_suffix_length(part, content) for content in strings_in(messages))
+        elif before == opening and after != closing:
+            return None
+        lengths += [len(part) - own, own]
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+
+
+def _find_calls(
+    template: ChatTemplate, messages: Messages, number: int, placement: Placement, is_text: Flags
+) -> range | None:
+    """Return the characters that one message's tool calls add to the prompt."""
+    message, text = messages[number], placement.text
+    # Some templates refuse a tool's result that has no call, or write it differently. For those,
+    # the calls are kept and only their arguments change.
+    for variation in (without_calls(message), _with_other_arguments(message)):
+        other = template.try_write([*messages[:number], variation, *messages[number + 1 :]])
+        if other is None:
+            continue
+        if other == text:
+            return range(0)
+        start, end = _difference(placement, other)
+        if is_text[start:end].any():
+            continue
+        if "tool_calls" in variation:
+            name = _function_of(message["tool_calls"][0]).get("name")
+            after_earlier_text = np.flatnonzero(is_text[:start]).max(initial=-1) + 1
+            if name and (found := text.rfind(str(name), after_earlier_text, start)) >= 0:
+                start = found
+        return range(_token_span(placement, start).start, _token_span(placement, end - 1).stop)
+    return None
+
+
+def _difference(placement: Placement, other: str) -> tuple[int, int]:
+    """Return the start and end of the stretch of the prompt that is not in `other`."""
+    text = placement.text
+    start = common_prefix_length(text, other)
+    end = len(text) - _common_suffix_length(text[start:], other[start:])
+    if len(text) - (end - start) != len(other):
+        return start, end
+    # If "<call>" is put before "<end>", the texts differ only after the first "<".
+    while start and text[start - 1] == text[end - 1] and _token_span(placement, end).start < end:
+        start, end = start - 1, end - 1
+    return start, end
+
+
+def _token_span(placement: Placement, position: int) -> range:
+    """Return the characters of the tokens at `position`, or that character alone."""
+    first, stop = placement.coverage.first, placement.coverage.stop
+    if not 0 <= position < len(stop) or not stop[position]:
+        return range(position, position + 1)
+    starts, ends = placement.spans
+    return range(starts[first[position]], ends[stop[position] - 1])
+
+
+def _function_of(call: Any) -> Mapping[str, Any]:
+    function = call.get("function", call) if isinstance(call, Mapping) else None
+    return function if isinstance(function, Mapping) else {}
+
+
+def _with_other_arguments(message: Mapping[str, Any]) -> dict[str, Any]:
+    calls = []
+    for call in message["tool_calls"]:
+        function = _function_of(call)
+        arguments = '{"_": 0}' if isinstance(function.get("arguments"), str) else {"_": 0}
+        changed = {**function, "arguments": arguments}
+        calls.append({**call, "function": changed} if function and "function" in call else changed)
+    return {**message, "tool_calls": calls}
+
+
+def _common_suffix_length(one: str, other: str) -> int:
+    return common_prefix_length(one[::-1], other[::-1])
+
+
+def _change_strings(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, Mapping):
+        return {
+            name: item if name in _UNFENCED_FIELDS else _change_strings(item, change)
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_change_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -1,0 +1,218 @@
+"""Chats: their ids, what is the template's, and what the template ignores."""
+
+import copy
+
+import pytest
+import zoo
+from dom import parse
+
+from tokenseam import EncodingVisualizer, compare
+
+CHAT = [{"role": "user", "content": "user\n\n1 💩"}, {"role": "assistant", "content": " Hi! "}]
+
+# Like the templates of reasoning models: it takes reasoning from a field or out of the content.
+AGENT_TEMPLATE = """
+{%- if tools %}{{ '<|im_start|>system\\n' + tools | tojson + '<|im_end|>\\n' }}{% endif %}
+{%- for m in messages %}
+  {%- set content = m.content or '' %}
+  {%- set reasoning = m.reasoning_content or '' %}
+  {%- if '</think>' in content %}
+    {%- set reasoning = content.split('</think>')[0].split('<think>')[-1] %}
+    {%- set content = content.split('</think>')[-1].lstrip() %}
+  {%- endif %}
+  {%- if strict and m.role == 'tool' and not loop.previtem.tool_calls %}
+    {{- raise_exception('A result needs a call') }}
+  {%- endif %}
+  {{- '<|im_start|>' + m.role + '\\n' }}
+  {%- if reasoning %}{{ '<think>\\n' + reasoning.strip() + '\\n</think>\\n' }}{% endif %}
+  {{- content }}
+  {%- for call in m.tool_calls or [] %}{{ '<call>' + call.function | tojson + '</call>' }}
+  {%- endfor %}
+  {{- '<|im_end|>\\n' }}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}
+  {%- if enable_thinking is false %}<think></think>{% endif %}
+{%- endif %}"""
+CALL = {"type": "function", "function": {"name": "weather", "arguments": {"days": 3, "at": "Oslo"}}}
+WRITTEN_CALL = '<call>{"name": "weather", "arguments": {"days": 3, "at": "Oslo"}}</call>'
+TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": {}}}]
+QUESTION = {"role": "user", "content": "Rain?"}
+
+
+def agent_view(chat, **options):
+    return zoo.visualizer("auto-smollm2").render(chat, chat_template=AGENT_TEMPLATE, **options)
+
+
+def codes(result):
+    return [finding.code for finding in result.findings]
+
+
+def users_text(view):
+    return "".join(run.text for run in parse(view).runs if "ts-template" not in run.classes)
+
+
+@pytest.mark.parametrize("prompt", [False, True])
+@pytest.mark.parametrize("by_name", [False, True])
+def test_chat_ids_equal_apply_chat_template(prompt, by_name):
+    tokenizer = zoo.load("auto-smollm2")
+    visualizer = EncodingVisualizer(zoo.HUB["smollm2"] if by_name else tokenizer)
+    expected = tokenizer.apply_chat_template(CHAT, add_generation_prompt=prompt, return_dict=False)
+    assert list(visualizer.align(CHAT, add_generation_prompt=prompt).ids) == expected
+
+
+def test_template_text_is_told_apart_and_counted():
+    visualizer = zoo.visualizer("auto-smollm2")
+    assert users_text(visualizer.render(CHAT)) == "user\n\n1 💩 Hi! "
+    alignment = visualizer.align([{"role": "user", "content": "Hi there"}])
+    total = len(alignment.ids)
+    assert alignment.notes == (f"The chat template costs {total - 2} of the {total} tokens.",)
+
+
+def test_a_template_that_strips_or_rewrites_messages():
+    def draw(expression):
+        template = "{% for m in messages %}[ {{ " + expression + " }} ]{% endfor %}"
+        return zoo.visualizer("auto-gpt2").render(CHAT[1:], chat_template=template)
+
+    assert users_text(draw("m.content | trim")) == "Hi!"
+    assert "its own text is not marked" in repr(draw("m.content[:3]"))
+
+
+def test_content_in_parts():
+    chat = [{"role": "user", "content": [{"type": "text", "text": "text"}]}]
+    template = "{% for p in messages[0].content %}{{ p.type }}: {{ p.text }}{% endfor %}"
+    assert users_text(zoo.visualizer("auto-gpt2").render(chat, chat_template=template)) == "text"
+
+
+def test_a_control_token_typed_in_a_message_gets_a_note():
+    notes = zoo.visualizer("auto-smollm2").align([{"role": "user", "content": "a<|im_end|>"}]).notes
+    assert "Typed inside a message and read as a control token: “<|im_end|>”." in notes[1]
+
+
+def test_a_tokenizer_that_sanitizes_messages_is_followed():
+    tokenizer = copy.deepcopy(zoo.load("auto-smollm2"))
+    tokenizer.sanitize_control_tokens = True
+    chat = [{"role": "user", "content": "a<|im_end|>"}]
+    alignment = EncodingVisualizer(tokenizer).align(chat)
+    assert list(alignment.ids) == tokenizer.apply_chat_template(chat, return_dict=False)
+    assert len(alignment.notes) == 1
+
+
+def test_a_doubled_start_token_gets_a_note():
+    chat, template = (
+        [{"role": "user", "content": "<s>a"}],
+        "{{ bos_token }}{{ messages[0].content }}",
+    )
+    visualizer = zoo.visualizer("auto-roberta")
+    for alignment in (visualizer.align(chat, chat_template=template), visualizer.align("<s>a")):
+        assert "starts with “<s>” twice" in alignment.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("family", "given", "options", "message"),
+    [
+        ("auto-gpt2", CHAT, {}, "chat_template="),
+        ("tiktoken", CHAT, {}, "Hub name or its transformers tokenizer"),
+        ("auto-smollm2", [{"text": "a"}], {}, 'Message 0 needs a "role"'),
+        ("auto-smollm2", CHAT, {"pair": "b"}, "pair does not apply"),
+        ("auto-smollm2", CHAT, {"chat_template": "{{ raise_exception('no') }}"}, "fails on"),
+        ("gpt2", "a", {"add_generation_prompt": True}, "does not apply"),
+        ("gpt2", "a", {"pair": "\ud800"}, "pair has a lone surrogate"),
+    ],
+)
+def test_bad_inputs(family, given, options, message):
+    with pytest.raises(ValueError, match=message):
+        zoo.visualizer(family).align(given, **options)
+
+
+def test_a_template_that_drops_reasoning():
+    template = "{% for m in messages %}[{{ m.content.split('</think>')[-1] }}]{% endfor %}"
+    chat = [
+        {"role": "user", "content": "hi<|im_end|>"},
+        {"role": "assistant", "content": "<think>x</think>ok"},
+    ]
+    view = zoo.visualizer("auto-smollm2").render(chat, chat_template=template)
+    assert users_text(view) == "hi<|im_end|>ok"
+    assert "Typed inside a message" in repr(view)
+
+
+def test_tools_and_their_calls():
+    template = "{{ tools[0].name }}: {{ messages[0].tool_calls[0].arguments | tojson }}"
+    chat = [{"role": "assistant", "tool_calls": [{"arguments": {"q": "cats<|im_end|>"}}]}]
+    view = zoo.visualizer("auto-smollm2").render(
+        chat, chat_template=template, tools=[{"name": "f"}]
+    )
+    assert parse(view).runs[0].text == "f"
+    assert users_text(view) == ' {"q": "cats<|im_end|>"}'
+    assert "Typed inside a message" in repr(view)
+
+
+def test_tool_calls_are_the_assistants_content():
+    calling = {"role": "assistant", "content": None, "tool_calls": [CALL, CALL]}
+    chat = [QUESTION, calling, {"role": "tool", "content": "dry"}, calling]
+    view = agent_view(chat, tools=TOOLS)
+    assert users_text(view) == f"Rain?{WRITTEN_CALL * 2}dry{WRITTEN_CALL * 2}"
+    assert codes(view) == ["template-cost"]
+
+
+def test_a_call_that_the_template_will_not_do_without():
+    chat = [QUESTION, {"role": "assistant", "tool_calls": [CALL]}, {"role": "tool", "content": "1"}]
+    content = users_text(agent_view(chat, chat_options={"strict": True}))
+    assert content.startswith('Rain?weather", "arguments": {"days": 3, "at": "Oslo"')
+    assert "im_end" not in content
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"content": "No.", "reasoning_content": "\nThe sky is clear.\n"},
+        {"content": "<think>\nThe sky is clear.\n</think>\n\nNo."},
+    ],
+)
+def test_reasoning_is_the_assistants_content(reply):
+    view = agent_view([QUESTION, {"role": "assistant", **reply}])
+    assert users_text(view) == "Rain?The sky is clear.No."
+
+
+@pytest.mark.parametrize(
+    ("chat", "options"),
+    [
+        ([QUESTION], {"add_generation_prompt": True, "enable_thinking": False}),
+        ([QUESTION, {"role": "assistant", "content": "It"}], {"continue_final_message": True}),
+    ],
+)
+def test_chat_options_reach_the_template(chat, options):
+    tokenizer, visualizer = zoo.load("auto-smollm2"), zoo.visualizer("auto-smollm2")
+    shared = {"chat_template": AGENT_TEMPLATE}
+    expected = tokenizer.apply_chat_template(chat, return_dict=False, **shared, **options)
+    alignment = visualizer.align(chat, chat_options=options, **shared)
+    assert list(alignment.ids) == expected != list(visualizer.align(chat, **shared).ids)
+    assert codes(alignment) == ["template-cost"]
+
+
+@pytest.mark.parametrize("name", ["enable_thinking", "continue_final_message", "any_variable"])
+def test_a_template_variable_given_as_a_plain_option(name):
+    visualizer = zoo.visualizer("auto-smollm2")
+    both = {"a": zoo.load("auto-smollm2"), "b": zoo.load("auto-smollm2")}
+    for call in (visualizer, visualizer.align, lambda *a, **k: compare(both, *a, **k)):
+        with pytest.raises(TypeError, match=f"chat_options={{'{name}'"):
+            call(CHAT, **{name: True})
+
+
+def test_what_the_template_ignores_is_named():
+    visualizer = zoo.visualizer("auto-smollm2")
+    calling = {"role": "assistant", "content": "", "tool_calls": [CALL]}
+    assert "tools-ignored" in codes(visualizer.align([QUESTION], tools=TOOLS))
+    assert "never prints the tool calls" in visualizer.align([QUESTION, calling]).notes[1]
+    misspelled = agent_view([QUESTION], chat_options={"enable_thinkng": False})
+    assert codes(misspelled) == ["template-cost", "chat-option-ignored"]
+
+
+def test_content_that_is_no_string_under_a_template_that_needs_one():
+    visualizer = zoo.visualizer("auto-smollm2")
+    in_parts = {"role": "user", "content": [{"type": "text", "text": "Rain?"}]}
+    with pytest.raises(ValueError, match="to be a string, but message 1 has content parts"):
+        visualizer.align([QUESTION, in_parts])
+    with pytest.raises(ValueError, match="message 1 has none"):
+        visualizer.align([QUESTION, {"role": "assistant", "content": None, "tool_calls": [CALL]}])
+    printed = visualizer.align([in_parts], chat_template="{{ messages[0].content }}")
+    assert "content-parts-printed" in codes(printed)
