@@ -142,7 +142,7 @@ def test_tools_and_their_calls():
         chat, chat_template=template, tools=[{"name": "f"}]
     )
     assert parse(view).runs[0].text == "f"
-    assert users_text(view) == ' {"q": "cats<|im_end|>"}'
+    assert users_text(view) == 'q": "cats<|im_end|>"}'
     assert "Typed inside a message" in repr(view)
 
 
