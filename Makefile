@@ -16,8 +16,10 @@ demo: .venv/.core
 	@echo
 	@echo "Open build/demo.html and hover over the text."
 
+# A notebook's cells must run in order in one process, so each file goes to one worker.
 test: lint
-	$(BIN)/pytest tests src notebooks --doctest-modules --nbval --nbval-current-env
+	$(BIN)/pytest tests src notebooks --doctest-modules --nbval --nbval-current-env \
+		--numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -17,33 +19,78 @@ def blocks(page, language):
     return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
+PAGES_WITH_CODE = [page for page in PAGES if blocks(page, "(?:python|sh|console)")]
+
+
+def prose(page):
+    return "".join(page.read_text(encoding="utf-8").split("```")[::2])
+
+
 def run(command, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     result = subprocess.run(
         command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, encoding="utf-8"
     )
-    assert result.returncode == 0, result.stderr
+    # `diff` and `audit` exit with 1 when they find something.
+    has_findings = result.returncode == 1 and re.search("tokenseam (diff|audit)", command[-1])
+    assert result.returncode == 0 or (has_findings and not result.stderr), result.stderr
     return result.stdout
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_examples(page, tmp_path):
-    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
-    run([sys.executable, "example.py"], tmp_path)
+def shell_commands(page):
+    script = "".join(blocks(page, "sh")).replace("\\\n", " ")
+    return [line for line in script.splitlines() if line.strip() and not line.startswith("#")]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
-def test_console_examples_print_what_is_shown(page, tmp_path):
+def check_setup_command(command):
+    """Installing or rebuilding is too slow to run here, so only the names are checked."""
+    program, *arguments = shlex.split(command, comments=True)
+    if program == "make":
+        run(["make", "--dry-run", *arguments], ROOT)
+    elif program == "pip":
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+        for extras in re.findall(r"\.\[(.*?)\]", command):
+            assert set(extras.split(",")) <= project["optional-dependencies"].keys()
+    else:
+        assert (ROOT / arguments[0]).is_file()
+
+
+@pytest.mark.parametrize("page", PAGES_WITH_CODE, ids=lambda page: page.name)
+def test_examples_run_and_print_what_is_shown(page, tmp_path):
+    """A page's Python runs first, and its shell commands then find the files that it wrote."""
+    if script := "\n".join(blocks(page, "python")):
+        (tmp_path / "example.py").write_text(script, encoding="utf-8")
+        run([sys.executable, "example.py"], tmp_path)
+    for command in shell_commands(page):
+        if re.match(r"make |pip |python (scripts|benchmarks)/", command):
+            check_setup_command(command)
+        else:
+            run(["bash", "-c", command], tmp_path)
     for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, _, shown = example.partition("\n")
-        assert shown.strip() in run(["bash", "-c", command], tmp_path)
+        printed = run(["bash", "-c", command], tmp_path)
+        # A line of "…" stands for output that the page leaves out.
+        pattern = ".*".join(re.escape(part.strip()) for part in re.split("(?m)^…$", shown))
+        assert re.fullmatch(pattern, printed.strip(), re.DOTALL), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    prose = "".join(page.read_text(encoding="utf-8").split("```")[::2])
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor and target.suffix == ".md":
+            headings = re.findall("(?m)^#+ (.*)", prose(target))
+            anchors = [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+            assert anchor in anchors, f"{path}#{anchor}"
+
+
+def test_every_finding_is_listed():
+    source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("src/**/*.py"))
+    made = set(re.findall(r'Finding\(\s*"([a-z-]+)"', source))
+    listed = set(re.findall(r"(?m)^\| `([a-z-]+)`", prose(ROOT / "docs" / "findings.md")))
+    assert made - listed == set()
+    assert {code for code in listed if f'"{code}"' not in source} == set()
 
 
 def test_the_readme_lists_every_page():

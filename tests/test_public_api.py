@@ -1,12 +1,17 @@
 """Programs rely on these. A line of public_api.txt may be added or widened, never taken away."""
 
 import inspect
+import pickle
+from dataclasses import fields
 from pathlib import Path
 
 import click
 
 import tokenseam
+from tokenseam import sphinxext
 from tokenseam.cli import main
+from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.options import AppearanceOptions
 
 
 def signature(function):
@@ -36,6 +41,12 @@ def describe(name, value):
 def public_api():
     for name in tokenseam.__all__:
         yield from describe(name, getattr(tokenseam, name))
+    yield f"__version__ {type(tokenseam.__version__).__name__}"
+    [row] = tokenseam.measure("hebrew-bpe", {"a": ["a"]}, progress=False).rows
+    yield from (f"Report.rows[0].{name}" for name in dir(row) if not name.startswith("_"))
+    yield from (f"appearance {name}" for name in AppearanceOptions.__annotations__)
+    yield from (f"colors {role.name}" for role in fields(Palette) if role.name != "labels")
+    yield from (f".. tokenize:: :{name}:" for name in sorted(sphinxext._Tokenize.option_spec))
     context = click.Context(main)
     for name in main.list_commands(context):
         for parameter in main.get_command(context, name).params:
@@ -49,3 +60,19 @@ def test_names_signatures_and_flags_are_as_pinned():
 
 def test_every_public_name_has_an_example():
     assert [n for n in tokenseam.__all__ if ">>>" not in getattr(tokenseam, n).__doc__] == []
+
+
+def test_a_tokenizer_keeps_its_hash():
+    """Stored reports are combined by this hash, so it must not change between releases."""
+    [row] = tokenseam.measure("hebrew-bpe", {"a": ["a"]}, progress=False).rows
+    assert (
+        row.tokenizer_sha256 == "9ee045d2fd3852a8e4082f0dcd391407debbbcb33e74608ba694baaa0d014f9c"
+    )
+
+
+def test_pickles_of_the_first_release_load():
+    stored = Path(__file__).with_name("annotation_and_token_0.1.0.pickle")
+    assert pickle.loads(stored.read_bytes()) == [
+        tokenseam.Annotation(0, 8, "LOC"),
+        tokenseam.Token(1, 3797, "Ġcat", b" cat", 1, 5, "text"),
+    ]
