@@ -3,14 +3,15 @@ import os
 import subprocess
 import sys
 import threading
-from itertools import chain, count, islice
+from itertools import count, islice
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenseam.corpus import reading, sharding
+from tokenseam.corpus import sharding
+from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS
 from tokenseam.corpus.reading import Reader, read_documents
 
 
@@ -83,7 +84,7 @@ def test_joined_files_read_like_one(tmp_path, name, line, options):
     assert read(written(tmp_path / name, joined), **options) == clean
 
 
-@pytest.mark.parametrize("name", ["a.tar", "a.tar.gz", "a.jsonl.xz", "a.ZIP"])
+@pytest.mark.parametrize("name", ["a.tar", "a.tar.gz", "a.tar.xz", "a.ZIP"])
 def test_archives_are_named(tmp_path, name):
     with pytest.raises(ValueError, match=f"{name} is an archive .* Unpack it"):
         read_documents(written(tmp_path / name, b"a").parent)
@@ -129,10 +130,10 @@ def test_a_missing_input_is_reported_before_reading(name):
         ("a.txt.gz", b"fine\n\xff", "line 2: the bytes are not utf-8"),
         ("a.jsonl", b'{"text": "a"}\n\n{"text": "b', "line 3: this is not valid JSON"),
         ("a.jsonl", b"[" * 100_000, "line 1: this is not valid JSON"),
-        ("a.json", b'[\n  {"text": "a"}\n]', "line 1: .* convert JSON that spans lines"),
-        ("a.json", b'["a", "b"]', "line 1: this is not a JSON object"),
+        ("a.jsonl", b'[\n  {"text": "a"}\n]', "line 1: .* convert JSON that spans lines"),
+        ("a.jsonl", b'["a", "b"]', "line 1: the document is of type list"),
         ("a.jsonl", b'{"body": "a"}', "line 1: there is no field “text”.* has “body”"),
-        ("a.jsonl", b'{"text": null}', "line 1: the field “text” holds null"),
+        ("a.jsonl", b'{"text": 7}', "line 1: the document is of type int, not str: 7"),
         ("a.jsonl", b'{"text": "\\ud83d"}', "line 1: .* lone surrogate"),
     ],
     ids=range(9),
@@ -154,7 +155,7 @@ def test_a_broken_gzip_file(tmp_path, content):
 @pytest.mark.parametrize(
     ("corpus", "error", "message"),
     [
-        ([{"text": "a"}], TypeError, r"index 0 is of type dict.*dataset\['text'\]"),
+        ([{"body": "a"}], ValueError, "index 0, there is no field “text”.* has “body”"),
         (["a", None], TypeError, "index 1 is of type NoneType"),
         (["a", "\ud800"], ValueError, "index 1 has a lone surrogate"),
         ([Path(), "a"], TypeError, "mixes paths with str"),
@@ -172,13 +173,13 @@ def test_options_that_cannot_apply(tmp_path):
     with pytest.raises(ValueError, match="no text encoding named 'hex'"):
         read([], encoding="hex")
     with pytest.raises(ValueError, match="field is for JSON Lines"):
-        read(written(tmp_path / "a.csv", b"body"), field="body")
+        read(written(tmp_path / "a.txt", b"body"), field="body")
     with pytest.raises(ValueError, match="JSON Lines"):
         read(written(tmp_path / "a.jsonl", b"{}"), whole_files=True)
 
 
 def test_the_limit_is_exact(tmp_path):
-    longest = "a" * reading.MAX_DOCUMENT_CHARACTERS
+    longest = "a" * MAX_DOCUMENT_CHARACTERS
     assert read(written(tmp_path / "a.txt", f"{longest}\nb".encode())) == [longest, "b"]
     for corpus in (written(tmp_path / "b.txt", f"{longest}a\n".encode()), [longest + "a"]):
         with pytest.raises(ValueError, match="limit of 10,000,000 characters"):
@@ -189,7 +190,7 @@ def test_the_limit_is_exact(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"whole_files": True}])
 def test_a_gigabyte_line_is_refused_within_caps_on_memory_and_time(tmp_path, options):
     with (tmp_path / "line.txt").open("wb") as stream:
-        stream.write(b"a" * (reading.MAX_DOCUMENT_CHARACTERS + 2))
+        stream.write(b"a" * (MAX_DOCUMENT_CHARACTERS + 2))
         stream.truncate(1 << 30)
     program = f"""
 import resource
@@ -217,6 +218,6 @@ def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, keep, enc
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sharding, "_SMALLEST_SHARD", size)
         shards = list(sharding.plan_shards([path, path], reader, float("inf")))
-    stretches = [stretch for shard in shards for stretch in shard.stretches]
+    sections = [section for shard in shards for section in shard.sections(reader)]
     expected = read([path, path], keep_whitespace=keep, encoding=encoding)
-    assert list(chain.from_iterable(map(reader.read, stretches))) == expected
+    assert [document for section in sections for _, document in section.cells] == expected

@@ -1,5 +1,7 @@
 """Something that a reader of a result should know."""
 
+import inspect
+import warnings
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,3 +27,11 @@ class Finding:
     code: str
     level: Level
     message: str
+
+
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the user's own line, however deep in this package the cause was found."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("tokenseam."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

@@ -7,7 +7,8 @@ from typing import TypeVar
 import click
 from click.core import ParameterSource
 
-from tokenseam.corpus.reading import require_json_lines
+from tokenseam.corpus.formats.registry import formats_named_by
+from tokenseam.corpus.reading import idle_field
 from tokenseam.corpus.sources import find_source
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
@@ -18,7 +19,7 @@ _OPTIONS = (
         default="text",
         show_default=True,
         metavar="NAME",
-        help="The field that holds the text in JSON Lines.",
+        help="The column or key that holds the text or the chat; dotted if it is nested.",
     ),
     click.option(
         "--encoding",
@@ -46,7 +47,9 @@ def corpus_options(command: _Command) -> _Command:
 
 def files_in(corpus: Iterable[str | Path]) -> list[Path]:
     """Find the files, and refuse an idle --field. Only here can a typed `--field text` be told."""
-    files = [file for name in corpus for file in find_source(name) if isinstance(file, Path)]
-    if click.get_current_context().get_parameter_source("field") != ParameterSource.DEFAULT:
-        require_json_lines(files)
+    sources = [find_source(name) for name in corpus]
+    files = [file for source in sources if isinstance(source, list) for file in source]
+    is_typed = click.get_current_context().get_parameter_source("field") != ParameterSource.DEFAULT
+    if is_typed and not any(formats_named_by(file)[0].has_fields for file in files):
+        raise idle_field()
     return files

@@ -12,7 +12,7 @@ import click
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.cli._tokenizer_option import tokenizers_option
-from tokenseam.corpus.reading import is_gzipped
+from tokenseam.corpus.formats.registry import stem
 from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
 from tokenseam.report.columns import has_premium
 from tokenseam.report.measuring import measure
@@ -138,7 +138,7 @@ def _short_name(argument: str) -> str:
         return path.resolve().name
     if not path.exists():
         return argument
-    return Path(path.stem).stem if is_gzipped(path) else path.stem
+    return stem(path)
 
 
 def _load(argument: str) -> Report:

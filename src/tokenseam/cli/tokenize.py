@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
-from tokenseam.corpus.sources import is_stream
 from tokenseam.datasets.writing import tokenize_dataset
 
 

@@ -1,14 +1,13 @@
 """`tokenseam train`: train a BPE on text, on lists of integers or on binary files."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from tokenseam._base.files import atomic_writer, write_text
+from tokenseam._base.files import check_writable, write_text
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.corpus.reading import read_documents
@@ -130,15 +129,10 @@ def _documents(files: list[Path], reading: dict[str, Any]) -> Iterator[str]:
         raise ValueError(f"{error} For other data, add --kind integers or --kind bytes.") from error
 
 
-class _RehearsalError(Exception):
-    """Abandons a draft that was opened only to see that it can be."""
-
-
 def _check_output(output: str, files: list[Path]) -> None:
     """Find out now, and not after the training, whether the model can be written."""
     target = Path(output).expanduser()
     refuse_overwriting(files, [target])
     if target.suffix.lower() != ".json" and not target.is_dir():
         raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")
-    with suppress(_RehearsalError), atomic_writer(output):
-        raise _RehearsalError
+    check_writable(output)

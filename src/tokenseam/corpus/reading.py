@@ -1,188 +1,138 @@
-"""Stream the documents of a corpus."""
+"""Stream the documents of a corpus of any form."""
 
-import gzip
-import io
-import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
-from tokenseam._base.checks import check_text
-from tokenseam.corpus.ranges import FileRange, FileRangeStream, name_line
-from tokenseam.corpus.records import BadLineError, text_of_record
-from tokenseam.corpus.sources import Corpus, Source, find_source
+from tokenseam._base.files import is_stream, printable_path
+from tokenseam._base.findings import Finding, warn_caller
+from tokenseam._base.wording import listing, quoted
+from tokenseam.corpus.documents import Nulls, Section, in_batches, is_blank, is_chat
+from tokenseam.corpus.formats.base import ReadOptions
+from tokenseam.corpus.formats.delimited import Delimited
+from tokenseam.corpus.formats.registry import format_of, formats_named_by
+from tokenseam.corpus.objects import InMemory
+from tokenseam.corpus.places import OnRead
+from tokenseam.corpus.sources import Corpus, Source, describes_data, find_source
 
-# A tokenizer needs about 100 bytes of memory for each character of a document.
-MAX_DOCUMENT_CHARACTERS = 10_000_000
-
-_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_ARCHIVE_SUFFIXES = (".tar", ".tgz", ".zip", ".xz", ".txz", ".bz2", ".zst", ".lz4", ".7z", ".rar")
-# Joining files with cat leaves a byte order mark wherever one of them started.
-_BYTE_ORDER_MARKS = re.compile("^\ufeff+", re.MULTILINE)
+_TOOLS_FIELD = "tools"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reader:
-    """The rules that turn a file into documents."""
-
-    field: str = "text"
-    encoding: str = "utf-8"
-    keep_whitespace: bool = False
-    whole_files: bool = False
-
-    def __post_init__(self) -> None:
-        try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
-        except LookupError:
-            raise ValueError(
-                f"There is no text encoding named {self.encoding!r}. Use one such as utf-8, "
-                "utf-16 or cp1252."
-            ) from None
+class Reader(ReadOptions):
+    """Reads sources with one set of options."""
 
     def check(self, sources: Iterable[Source]) -> None:
-        """Refuse what the names of the files already show to be wrong."""
-        files = [path for source in sources if isinstance(source, list) for path in source]
-        for path in files:
-            if _has_suffix(path, _ARCHIVE_SUFFIXES):
-                raise ValueError(
-                    f"{path} is an archive or a compressed file. Unpack it first: only plain and "
-                    "gzipped text files are read."
-                )
-        if self.field != Reader.field:
-            require_json_lines(files)
+        """Refuse what the names and the openings of the files already show to be wrong."""
+        has_fields = [self._has_fields(source) for source in sources]
+        if self.has_field and not any(has_fields):
+            raise idle_field()
 
-    def read(self, stretch: FileRange, on_read: Callable[[int], object] = int) -> Iterator[str]:
-        """Yield the documents of a stretch, telling `on_read` of the bytes taken from disk."""
-        is_json = _has_suffix(stretch.path, _JSON_LINES_SUFFIXES)
-        if is_json and self.whole_files:
-            raise ValueError(
-                f"{stretch.path} is JSON Lines, where each record is a document. Leave out the "
-                "option whole_files."
+    def sections(self, source: Source, on_read: OnRead = None) -> Iterator[Section]:
+        if isinstance(source, InMemory):
+            yield Section(None, enumerate(source.values(self.field)), source.allows_nulls)
+            return
+        for path in source:
+            file_format = format_of(path, self)
+            part = file_format.whole(path)
+            yield Section(part, file_format.read(part, self, on_read))
+
+    def has_chats(self, source: Source) -> bool:
+        """Tell by its first document whether a corpus holds chats. Nothing is used up."""
+        if isinstance(source, InMemory):
+            return is_chat(source.first_value(self.field))
+        return is_chat(next((one for one in self._preview(source) if not is_blank(one)), None))
+
+    def findings(self, source: Source) -> list[Finding]:
+        """Say what will be read in a way that the user may not expect."""
+        found = [] if isinstance(source, InMemory) else list(self._file_findings(source))
+        if self.has_chats(source) and self._has_tools(source):
+            message = (
+                "The chats have a field “tools”, which is not read, so the tokens of the tools' "
+                "definitions are left out. To count them, apply the template yourself and pass "
+                "the text."
             )
-        number = 1
+            found.append(Finding("tools-not-read", "warning", message))
+        return found
+
+    def _has_fields(self, source: Source) -> bool:
+        if isinstance(source, InMemory):
+            # An empty iterable might have held records.
+            return source.has_fields or not source.first
+        formats = [format_of(path, self) for path in source]
+        return any(one.has_fields for one in formats)
+
+    def _preview(self, files: list[Path]) -> Iterator[object]:
+        """Yield the cells of the files that can hold chats and can be read twice."""
+        for path in files:
+            if formats_named_by(path)[0].holds_chats and not is_stream(path):
+                for section in self.sections([path]):
+                    yield from (value for _, value in section.cells)
+
+    def _has_tools(self, source: Source) -> bool:
+        if isinstance(source, InMemory):
+            return _TOOLS_FIELD in source.field_names()
         try:
-            with (
-                FileRangeStream(stretch, on_read) as window,
-                self._decoded(window, stretch.path) as stream,
-            ):
-                read = stream.read if self.whole_files else stream.readline
-                most = MAX_DOCUMENT_CHARACTERS
-                while text := read(most + 2):
-                    if "\0" in text:
-                        number += text.count("\n", 0, text.index("\0"))
-                        raise BadLineError(
-                            "there is a NUL character, which text does not have. If the file is "
-                            "UTF-16, name that with the option encoding (utf-16-le or utf-16-be); "
-                            "otherwise remove the NUL, or leave the file out."
-                        )
-                    if len(text) > most and text[most:] != "\n":
-                        raise BadLineError(_too_long("the document"))
-                    if "\ufeff" in text:
-                        text = _BYTE_ORDER_MARKS.sub("", text)
-                    if is_json:
-                        if text.strip():
-                            yield self._field_of(text)
-                    elif document := text if self.keep_whitespace else text.strip():
-                        yield document
-                    number += 1
-        except BadLineError as error:
-            raise ValueError(f"{name_line(stretch, number)}: {error}") from None
-        except UnicodeError as error:
-            raise ValueError(
-                f"{name_line(stretch, self._undecodable_line(stretch))}: the bytes are not "
-                f"{self.encoding} text. Name the file's encoding with the option encoding (such "
-                "as cp1252 or utf-16), or leave the file out if it is not text."
-            ) from error
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise ValueError(
-                f"{name_line(stretch, number)}: this is not a whole gzip file ({error}). Download "
-                "or compress it again."
-            ) from error
+            next(replace(self, field=_TOOLS_FIELD)._preview(source), None)
+        except ValueError:
+            return False
+        return True
 
-    def _decoded(self, window: FileRangeStream, path: Path, errors: str = "strict") -> TextIO:
-        if is_gzipped(path):
-            return gzip.open(window, "rt", encoding=self.encoding, errors=errors)
-        return io.TextIOWrapper(io.BufferedReader(window, 1 << 16), self.encoding, errors)
+    def _file_findings(self, files: list[Path]) -> Iterator[Finding]:
+        named = {path: formats_named_by(path)[0] for path in files}
+        tables = [
+            (path, likeliest)
+            for path, likeliest in named.items()
+            if isinstance(likeliest, Delimited)
+            and not (self.whole_files or likeliest.accepts(path, self))
+        ]
+        if tables:
+            path, table_format = tables[0]
+            names = [quoted(name) for name in table_format.column_names(path, self)]
+            hint = f"; the first row has {listing(names, 8)}" if names else ""
+            message = (
+                f"No column is named “text” in {_listed(path for path, _ in tables)}, so each "
+                f"whole line is a document. To read one column, name it with the option "
+                f"field{hint}."
+            )
+            yield Finding("table-read-as-lines", "warning", message)
 
-    def _undecodable_line(self, stretch: FileRange) -> int | None:
-        """Read again to find the line: decoding runs ahead of the lines that were handed out."""
-        if not stretch.path.is_file():
-            return None  # A pipe cannot be read twice.
-        number = 1
-        with (
-            FileRangeStream(stretch) as window,
-            self._decoded(window, stretch.path, "surrogateescape") as stream,
-        ):
-            try:
-                while text := stream.readline(MAX_DOCUMENT_CHARACTERS):
-                    text.encode()
-                    number += text.endswith("\n")
-            except UnicodeEncodeError:
-                return number
-            except (UnicodeError, OSError, EOFError, zlib.error):
-                pass
-        return None
-
-    def _field_of(self, line: str) -> str:
-        return text_of_record(line, self.field)
+        notes = [path for path in files if describes_data(path) and not named[path].has_fields]
+        if notes and any(likeliest.has_fields for likeliest in named.values()):
+            message = (
+                f"The corpus includes {_listed(notes)}, read as text beside files of records. To "
+                "leave that out, name the data with a glob."
+            )
+            yield Finding("description-read-as-text", "warning", message)
 
 
-def read_documents(
-    corpus: Corpus,
-    *,
-    field: str = "text",
-    encoding: str = "utf-8",
-    keep_whitespace: bool = False,
-    whole_files: bool = False,
-) -> Iterator[str]:
-    """Stream the documents of any form of corpus. A missing file is reported at once."""
-    reader = Reader(
-        field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
-    )
+def read_documents(corpus: Corpus, **options: Any) -> Iterator[str]:
+    """Stream a corpus's text; of chats, what the messages say. A missing file is reported at once.
+
+    The options are those of `ReadOptions`.
+    """
+    reader = Reader(**options)
     source = find_source(corpus)
     reader.check([source])
-    if isinstance(source, list):
-        return chain.from_iterable(reader.read(FileRange(path)) for path in source)
-    return checked_documents(source)
+
+    def texts() -> Iterator[str]:
+        for finding in reader.findings(source):
+            warn_caller(finding.message)
+        nulls = Nulls()
+        for batch in in_batches(reader.sections(source), nulls, has_chats=reader.has_chats(source)):
+            yield from batch.contents()
+        for finding in nulls.findings():
+            warn_caller(finding.message)
+
+    return texts()
 
 
-def checked_documents(items: Iterable[object]) -> Iterator[str]:
-    """Pass on documents that were given as strings, refusing what is not one."""
-    for index, item in enumerate(items):
-        if not isinstance(item, str):
-            raise TypeError(
-                f"The document at index {index} is of type {type(item).__name__}, not str. Pass "
-                "strings only; from a dataset, pass one column, such as dataset['text']."
-            )
-        if len(item) > MAX_DOCUMENT_CHARACTERS:
-            raise ValueError(_too_long(f"The document at index {index}"))
-        if not item.isascii():
-            check_text(item, f"The document at index {index}")
-        yield item
-
-
-def require_json_lines(files: Sequence[Path]) -> None:
-    """Refuse a field that was named for files that have none."""
-    if not any(_has_suffix(path, _JSON_LINES_SUFFIXES) for path in files):
-        raise ValueError(
-            "The option field is for JSON Lines (.jsonl, .ndjson or .json), and no input is that. "
-            "Leave it out to read whole lines, or convert the data to JSON Lines."
-        )
-
-
-def _has_suffix(path: Path, suffixes: tuple[str, ...]) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(suffixes)
-
-
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def _too_long(what: str) -> str:
-    return (
-        f"{what} is longer than the limit of {MAX_DOCUMENT_CHARACTERS:,} characters. Break it "
-        "into shorter documents."
+def idle_field() -> ValueError:
+    return ValueError(
+        "The option field is for JSON Lines, JSON, CSV, Parquet, Arrow, tables and dicts, and no "
+        "input has such a field. Leave it out to read the text as it is."
     )
+
+
+def _listed(paths: Iterable[Path]) -> str:
+    return listing(list(map(printable_path, paths)))

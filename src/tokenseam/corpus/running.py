@@ -1,8 +1,6 @@
 """Run a job over a corpus, here or on an executor, with the results in the corpus's order."""
 
 import math
-import os
-import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
@@ -10,26 +8,21 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Generic, NamedTuple, Never, TypeVar
 
 from tqdm.auto import tqdm
 
 from tokenseam._base.checks import whole_number
+from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import escape_controls
-from tokenseam.corpus.ranges import FileRange
-from tokenseam.corpus.reading import Reader, checked_documents
+from tokenseam.corpus.documents import DocumentBatch, Nulls, in_batches
+from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.sharding import Shard, plan_shards
 from tokenseam.corpus.sources import Source
 
 Result = TypeVar("Result")
-Batches = Iterable[list[str]]
+Batches = Iterable[DocumentBatch]
 
-_CORES = os.cpu_count() or 1
-_BATCH_CHARACTERS = max(1 << 18, _CORES << 16)
-_MOST_BATCH_CHARACTERS = 1 << 24
-# Each document costs a tokenizer about as much memory as this many characters.
-_DOCUMENT_OVERHEAD = 16
 # While one thread waits for the tokenizer's own threads, the other does the work in Python.
 _LOCAL_THREADS = 2
 _MOST_TASKS_IN_FLIGHT = 128
@@ -76,43 +69,61 @@ class Runner:
         source: Source,
         label: str,
         collect: Callable[[Result], object],
-    ) -> None:
-        """Call `job` on consecutive parts of the corpus, and `collect` on each result in order."""
+    ) -> tuple[Finding, ...]:
+        """Call `job` on consecutive parts of the corpus, and `collect` on each result in order.
+
+        A part may have no batches.
+        Returns what it also warns of, such as null cells that were skipped.
+        """
+        findings = self.reader.findings(source)
+        for finding in findings:
+            warn_caller(finding.message)
+        nulls = Nulls()
         with ExitStack() as stack:
             bar = stack.enter_context(self._bar(source, label))
             tasks = self._tasks(job, source)
-            results: Iterator[tuple[Result, int]]
+            results: Iterator[tuple[tuple[Result, Nulls], int]]
             if self.executor is None and not self.use_threads:
                 results = ((task.call(), task.weight) for task in tasks)
             else:
                 executor = self.executor or stack.enter_context(ThreadPoolExecutor(_LOCAL_THREADS))
                 results = stack.enter_context(closing(_in_order(executor, tasks)))
-            for result, weight in results:
+            for (result, skipped), weight in results:
                 collect(result)
+                nulls.add(skipped)
                 bar.update(weight)
+        for finding in nulls.findings():
+            warn_caller(finding.message)
+            findings.append(finding)
+        return tuple(findings)
 
-    def _tasks(self, job: Callable[[Batches], Result], source: Source) -> Iterator[_Task[Result]]:
-        if not isinstance(source, list):
-            for batch in in_batches(checked_documents(source), self.batch_size):
-                yield _Task(partial(job, [batch]), len(batch))
-        elif self.executor is None:
-            yield from self._read_here(job, source)
-        else:
-            for part in plan_shards(source, self.reader, self.largest_shard):
-                if isinstance(part, Shard):
-                    call = partial(_run_shard, job, part, self.reader, self.batch_size)
-                    yield _Task(call, part.size)
-                else:
-                    yield from self._read_here(job, [part])
+    def _tasks(
+        self, job: Callable[[Batches], Result], source: Source
+    ) -> Iterator[_Task[tuple[Result, Nulls]]]:
+        has_chats = self.reader.has_chats(source)
+        if self.executor is None or not isinstance(source, list):
+            yield from self._read_here(job, source, has_chats)
+            return
+        for shard in plan_shards(source, self.reader, self.largest_shard):
+            if isinstance(shard, Shard):
+                call = partial(_run_shard, job, shard, self.reader, has_chats, self.batch_size)
+                yield _Task(call, shard.size)
+            else:
+                yield from self._read_here(job, [shard], has_chats)
 
     def _read_here(
-        self, job: Callable[[Batches], Result], files: list[Path]
-    ) -> Iterator[_Task[Result]]:
+        self, job: Callable[[Batches], Result], source: Source, has_chats: bool
+    ) -> Iterator[_Task[tuple[Result, Nulls]]]:
         sizes: list[int] = []
-        documents = (self.reader.read(FileRange(path), sizes.append) for path in files)
-        for batch in in_batches(chain.from_iterable(documents), self.batch_size):
-            yield _Task(partial(job, [batch]), sum(sizes))
+        nulls = Nulls()
+        sections = self.reader.sections(source, sizes.append)
+        for batch in in_batches(sections, nulls, has_chats=has_chats, most=self.batch_size):
+            weight = sum(sizes) if isinstance(source, list) else len(batch)
+            yield _Task(partial(_run_batches, job, [batch], Nulls()), weight)
             sizes.clear()
+        if nulls.number:
+            # A task with no documents puts them in order among those that workers find.
+            yield _Task(partial(_run_batches, job, [], nulls), 0)
 
     def _bar(self, source: Source, label: str) -> "tqdm[Never]":
         has_files = isinstance(source, list)
@@ -128,25 +139,22 @@ class Runner:
         )
 
 
-def in_batches(documents: Iterable[str], most: int | None) -> Iterator[list[str]]:
-    """Group documents by size, so that memory stays flat and every core has one to encode."""
-    batch: list[str] = []
-    size = 0
-    for document in documents:
-        batch.append(document)
-        size += len(document) + _DOCUMENT_OVERHEAD
-        is_full = size >= (_BATCH_CHARACTERS if len(batch) >= _CORES else _MOST_BATCH_CHARACTERS)
-        if is_full or len(batch) == most:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _run_batches(
+    job: Callable[[Batches], Result], batches: Batches, nulls: Nulls
+) -> tuple[Result, Nulls]:
+    return job(batches), nulls
 
 
 def _run_shard(
-    job: Callable[[Batches], Result], shard: Shard, reader: Reader, batch_size: int | None
-) -> Result:
-    return job(in_batches(chain.from_iterable(map(reader.read, shard.stretches)), batch_size))
+    job: Callable[[Batches], Result],
+    shard: Shard,
+    reader: Reader,
+    has_chats: bool,
+    batch_size: int | None,
+) -> tuple[Result, Nulls]:
+    nulls = Nulls()
+    batches = in_batches(shard.sections(reader), nulls, has_chats=has_chats, most=batch_size)
+    return job(batches), nulls
 
 
 def _in_order(
@@ -171,10 +179,9 @@ def _in_order(
             yield oldest()
     except BrokenExecutor:
         # Dask runs a dead worker's tasks again by itself; a process pool gives up for good.
-        warnings.warn(
+        warn_caller(
             "A worker died and its pool is broken, so the rest is done in this process.",
             RuntimeWarning,
-            stacklevel=4,
         )
         yield from ((task.call(), task.weight) for task in chain(waiting, tasks))
     finally:

@@ -2,40 +2,57 @@
 
 import glob
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import chain, islice
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import Any
 
-from tokenseam._base.files import StrPath
-from tokenseam._base.wording import quoted
+from tokenseam._base.files import StrPath, printable_path
+from tokenseam._base.findings import warn_caller
+from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.loading import files_of
+from tokenseam.corpus.formats.columnar import Columnar
+from tokenseam.corpus.formats.registry import formats_named_by
+from tokenseam.corpus.objects import InMemory, is_table, refuse_splits
 
-Corpus = StrPath | Iterable[str] | Iterable[os.PathLike[str]]
-Source = list[Path] | Iterator[object]
+# Besides paths and iterables, there are frames and tables, which have no type in common.
+Corpus = StrPath | Iterable[Any] | Any
+Source = list[Path] | InMemory
+
+# What the Hub, datasets and Spark put beside the shards of a dataset.
+_DESCRIPTIONS = ("readme", "readme.*", "licen[cs]e", "licen[cs]e.*", "citation.*")
+_BOOKKEEPING = (
+    *("dataset_info*.json", "state.json", "cache-*.arrow", "*.lock"),
+    *("_success", "_metadata", "_common_metadata", "_committed_*", "_started_*", "*.crc"),
+)
 
 
 def find_source(corpus: Corpus) -> Source:
-    """Return the corpus's files in reading order, or an iterator over its unchecked documents."""
+    """Return the corpus's files in reading order, or what gives its documents."""
     if isinstance(corpus, str | os.PathLike):
         return _files_named(corpus)
-    if isinstance(corpus, bytes | Mapping) or not isinstance(corpus, Iterable):
+    refuse_splits(corpus)
+    is_iterable = isinstance(corpus, Iterable) and not isinstance(corpus, bytes | Mapping)
+    if not is_iterable and not is_table(corpus):
         raise TypeError(
-            f"A corpus cannot be of type {type(corpus).__name__}. Pass a file, a folder, a glob "
-            "or an iterable of strings."
+            f"A corpus cannot be of type {type(corpus).__name__}. Pass a file, a folder, a glob, "
+            "a data frame, a dataset, or an iterable of strings or dicts."
         )
-    rest: Iterator[object] = iter(corpus)
-    head = list(islice(rest, 1))
-    items = chain(head, rest)
-    if not (head and isinstance(head[0], os.PathLike)):
+    source = InMemory(corpus)
+    if not (source.first and isinstance(source.first[0], os.PathLike)):
         if isinstance(corpus, Set):
             raise TypeError("A set of documents has no fixed order. Pass sorted(documents).")
-        _warn_of_file_names(corpus if isinstance(corpus, list | tuple) else head)
-        return items
-    paths = list(map(_as_path, items))
+        _warn_of_file_names(corpus if isinstance(corpus, list | tuple) else source.first)
+        return source
+    paths = list(map(_as_path, source.items))
     # A list has an order that someone chose; Path.glob and a set do not.
     ordered = paths if isinstance(corpus, Sequence) else sorted(paths)
     return [file for path in ordered for file in _files_named(path)]
+
+
+def describes_data(path: Path) -> bool:
+    """Tell a README or a licence by its name."""
+    return _is_named(path, _DESCRIPTIONS)
 
 
 def refuse_overwriting(source: Source, outputs: Iterable[Path]) -> None:
@@ -58,18 +75,11 @@ def refuse_overwriting_tokenizer(tokenizer: object, outputs: Iterable[Path]) -> 
             )
 
 
-def is_stream(path: Path) -> bool:
-    """Tell whether `path` is a pipe or a device, or like /dev/stdin differs between processes."""
-    is_special = path.exists() and not path.is_file()
-    return is_special or path.absolute().parent in (Path("/dev"), Path("/dev/fd"))
-
-
 def _warn_of_file_names(documents: Sequence[object]) -> None:
     if documents and all(map(_names_a_file, documents)):
-        warnings.warn(
+        warn_caller(
             f"{quoted(str(documents[0]), 60)} names a file or folder, but strings in a list are "
-            "read as the documents themselves. To read files, give each as a pathlib.Path.",
-            stacklevel=4,
+            "read as the documents themselves. To read files, give each as a pathlib.Path."
         )
 
 
@@ -97,7 +107,34 @@ def _files_named(name: StrPath) -> list[Path]:
             f"No file or folder matches {shown!r}. Check the path; to pass the text itself, put "
             "it in a list."
         )
-    return sorted({file for match in matches for file in _files_under(Path(match))})
+    files = sorted({file for match in matches for file in _files_under(Path(match))})
+    return _only_shards(files) if len(files) > 1 else files
+
+
+def _only_shards(files: list[Path]) -> list[Path]:
+    """Where a folder or a glob holds Parquet or Arrow files, leave out all the others."""
+    data = [path for path in files if not _is_named(path, _BOOKKEEPING)]
+    shards = [path for path in data if isinstance(formats_named_by(path)[0], Columnar)]
+    if not shards:
+        return files
+    for path in files:
+        if path.name == "dataset_dict.json":
+            splits = sorted({printable_path(shard.parent) for shard in shards})
+            raise ValueError(
+                f"{path.parent} is a saved DatasetDict. Pass the folder of one split: "
+                f"{listing(splits, 8)}."
+            )
+    others = sorted(path for path in set(data) - set(shards) if not describes_data(path))
+    if others:
+        warn_caller(
+            f"Only the Parquet and Arrow files are read, and not "
+            f"{listing(list(map(printable_path, others)))}. To read those too, name them as well."
+        )
+    return shards
+
+
+def _is_named(path: Path, patterns: Iterable[str]) -> bool:
+    return any(fnmatch(path.name.lower(), pattern) for pattern in patterns)
 
 
 def _files_under(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:

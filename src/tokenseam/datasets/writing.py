@@ -13,17 +13,17 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from tokenseam._base.files import StrPath, atomic_writer
+from tokenseam._base.files import StrPath, atomic_writer, is_stream
 from tokenseam._base.wording import quoted
-from tokenseam.backends.base import Backend
+from tokenseam.backends.base import Backend, Batch
 from tokenseam.backends.plain import Encoder, load_encoder
 from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.corpus.documents import DocumentBatch, worker_tokenizer
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Batches, Runner
 from tokenseam.corpus.sources import (
     Corpus,
     find_source,
-    is_stream,
     refuse_overwriting,
     refuse_overwriting_tokenizer,
 )
@@ -59,16 +59,18 @@ def tokenize_dataset(
     beside it that has `.json` added to its name.
 
     Args:
-        corpus: A file, folder or glob; an iterable of `Path`; or an iterable of documents.
+        corpus: A file, folder or glob; an iterable of `Path`; a data frame, table or dataset; or
+            an iterable of documents or dicts. Chats go through the tokenizer's template.
         tokenizer: A tokenizer in any form, or an object whose `encode` returns a list of ids or
             something with `.ids`.
         output: The file to write.
         dtype: `"uint32"`, or `"uint16"` for a vocabulary of at most 65,536.
         end_token: A token to put after each document, as its text or its id.
         add_special_tokens: Put the tokenizer's own tokens, such as `[CLS]`, around each document.
+            A chat has those that its template writes, and gets no more.
         split_special_tokens: Read a special token that is typed in a document as plain text.
             `None` follows the tokenizer.
-        field: The field that holds the text in JSON Lines.
+        field: The column or key that holds the text, dotted if it is nested.
         encoding: The encoding of the files.
         keep_whitespace: Keep indentation, line ends and blank lines.
         whole_files: Make each file one document, not each line.
@@ -102,16 +104,17 @@ def tokenize_dataset(
     refuse_overwriting_tokenizer(tokenizer, outputs)
     _refuse_foreign_description(target)
     id_type = _id_type(dtype)
-    encoder = load_encoder(tokenizer)
+    has_chats = reader.has_chats(source)
+    sendable = _prepare_tokenizer(tokenizer, has_chats, split_special_tokens)
+    encoder = sendable.content
+    add_special_tokens = add_special_tokens and not has_chats
     backend = encoder if isinstance(encoder, Backend) else None
     if backend:
         backend.refuse_randomness()
         _check_fit([backend.vocab_size - 1], id_type, backend.name)
     end_id = None if end_token is None else _end_id(encoder, end_token)
     _check_fit([end_id or 0], id_type, "end_token")
-    job = _Encode(
-        WorkerTokenizer(encoder), id_type, end_id, add_special_tokens, split_special_tokens
-    )
+    job = _Encode(sendable, id_type, end_id, add_special_tokens, split_special_tokens)
     runner = Runner(
         reader=reader,
         executor=executor,
@@ -123,9 +126,9 @@ def tokenize_dataset(
 
     with ExitStack() as stack:
         # Both drafts are written before either takes its name. A pipe has nothing beside it.
-        beside = None
+        description_file = None
         if not is_stream(target):
-            beside = stack.enter_context(atomic_writer(_description_path(target)))
+            description_file = stack.enter_context(atomic_writer(_description_path(target)))
         writer = _Writer(stack.enter_context(atomic_writer(target)), backend)
         runner.run(job, source, target.name, writer.write)
         description = {
@@ -141,10 +144,29 @@ def tokenize_dataset(
             "add_special_tokens": add_special_tokens,
             "split_special_tokens": split_special_tokens,
         }
-        if beside:
-            beside.write(json.dumps(description, indent=2).encode() + b"\n")
-            beside.flush()
+        if description_file:
+            description_file.write(json.dumps(description, indent=2).encode() + b"\n")
+            description_file.flush()
     return writer.tokens
+
+
+def _prepare_tokenizer(
+    tokenizer: object, has_chats: bool, split_special_tokens: bool | None
+) -> WorkerTokenizer[Encoder]:
+    encoder = load_encoder(tokenizer)
+    if has_chats and split_special_tokens:
+        raise ValueError(
+            "The corpus holds chats, and split_special_tokens would take apart the special tokens "
+            "that the template writes. Leave it out."
+        )
+    if isinstance(encoder, Backend):
+        return worker_tokenizer(encoder, has_chats)
+    if has_chats:
+        raise ValueError(
+            f"The corpus holds chats, and {encoder.name} has no chat template. Pass the model's "
+            "Hub name or its transformers tokenizer."
+        )
+    return WorkerTokenizer(encoder)
 
 
 def _description_path(output: Path) -> Path:
@@ -166,7 +188,9 @@ def _refuse_foreign_description(output: Path) -> None:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Encoded:
+    """The ids of consecutive documents, and how much text they stand for."""
+
     ids: _Ids
     documents: int
     characters: int
@@ -176,22 +200,18 @@ class _Part:
 class _Encode:
     """The job that a worker is sent."""
 
-    parcel: WorkerTokenizer[Encoder]
+    tokenizer: WorkerTokenizer[Encoder]
     id_type: np.dtype[Any]
     end_id: int | None
     add_special_tokens: bool
     split_special_tokens: bool | None
 
-    def __call__(self, batches: Batches) -> _Part:
-        encoder = self.parcel.content
+    def __call__(self, batches: Batches) -> _Encoded:
+        encoder = self.tokenizer.content
         arrays = [np.empty(0, self.id_type)]
         documents = characters = 0
         for batch in batches:
-            ids, lengths = encoder.encode_ids(
-                batch,
-                add_special_tokens=self.add_special_tokens,
-                split_special_tokens=self.split_special_tokens,
-            )
+            texts, (ids, lengths) = self._encode(batch)
             _check_fit(
                 [int(ids.min(initial=0)), int(ids.max(initial=0))], self.id_type, encoder.name
             )
@@ -199,8 +219,21 @@ class _Encode:
                 ids = np.insert(ids, lengths.cumsum(), self.end_id)
             arrays.append(ids.astype(self.id_type))
             documents += len(batch)
-            characters += sum(map(len, batch))
-        return _Part(np.concatenate(arrays, dtype=self.id_type), documents, characters)
+            characters += sum(map(len, texts))
+        return _Encoded(np.concatenate(arrays, dtype=self.id_type), documents, characters)
+
+    def _encode(self, batch: DocumentBatch) -> tuple[list[str], Batch]:
+        encoder = self.tokenizer.content
+        texts = batch.documents
+        if isinstance(encoder, Backend):
+            texts = batch.texts(encoder)
+            if (id_lists := batch.template_ids(encoder)) is not None:
+                return texts, Batch.of(id_lists)
+        return texts, encoder.encode_ids(
+            texts,
+            add_special_tokens=self.add_special_tokens,
+            split_special_tokens=self.split_special_tokens,
+        )
 
 
 class _Writer:
@@ -212,7 +245,7 @@ class _Writer:
         self._uses = np.zeros(backend.vocab_size if backend else 0, np.int64)
         self._documents = self._characters = self.tokens = 0
 
-    def write(self, part: _Part) -> None:
+    def write(self, part: _Encoded) -> None:
         content = part.ids.tobytes()
         self._stream.write(content)
         self._digest.update(content)

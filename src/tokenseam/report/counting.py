@@ -118,10 +118,11 @@ class Count:
         backends = [tokenizer.content for tokenizer in self.tokenizers]
         tally = Tally.empty(backends)
         for batch in batches:
-            tally.text.update(_count_text(batch))
-            tally.sample.offer(batch)
+            texts = batch.contents()
+            tally.text.update(_count_text(texts))
+            tally.sample.offer(texts)
             for backend, own in zip(backends, tally.by_tokenizer, strict=True):
-                for placement, _ in place_documents(backend, batch):
+                for placement, _ in place_documents(backend, batch.texts(backend)):
                     own.count(placement)
                     own.dropped_characters += count_dropped(placement, backend)
         return tally

@@ -13,6 +13,7 @@ from tokenseam._base.arrays import Ints
 from tokenseam.backends.base import Backend
 from tokenseam.backends.resolving import is_one_tokenizer, resolve_tokenizers
 from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.corpus.objects import refuse_splits
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus, Source, find_source
@@ -64,6 +65,7 @@ def measure(
         field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
     )
     runner = Runner(reader=reader, executor=executor, progress=progress)
+    refuse_splits(corpora)
     if not isinstance(corpora, Mapping):
         is_path = isinstance(corpora, str | os.PathLike)
         corpora = {Path(str(corpora)).name or "corpus" if is_path else "corpus": corpora}

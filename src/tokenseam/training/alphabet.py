@@ -37,9 +37,9 @@ class Alphabet:
         known: IntegerArray = self.symbols.astype(shared, copy=False)
         ranks = known.searchsorted(symbols)
         bounds = list(accumulate(map(len, sequences), initial=0))
-        strangers = np.flatnonzero(known.take(ranks, mode="clip") != symbols)
-        if strangers.size:
-            first = int(strangers[0])
+        unknown = np.flatnonzero(known.take(ranks, mode="clip") != symbols)
+        if unknown.size:
+            first = int(unknown[0])
             index = int(np.searchsorted(bounds, first, "right")) - 1
             raise ValueError(
                 f"{name(index)} has the symbol {symbols[first]} at position "

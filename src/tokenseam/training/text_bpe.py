@@ -1,7 +1,7 @@
 """Train a byte-level BPE on text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from tokenseam._base.checks import whole_number
@@ -32,14 +32,15 @@ def train_bpe(
     """Train a byte-level BPE of GPT-2's kind. The same input gives the same tokenizer.
 
     Args:
-        corpus: A file, folder or glob; an iterable of `Path`; or an iterable of documents.
+        corpus: A file, folder or glob; an iterable of `Path`; a data frame, table or dataset; or
+            an iterable of documents or dicts. Of chats, what the messages say is learned.
         vocab_size: The most tokens to have, counting the 256 bytes and the special tokens.
             The result has fewer if the corpus runs out of pairs to merge.
         min_frequency: How often a pair must occur to be merged.
         special_tokens: Tokens that are never cut, such as `<|endoftext|>`. They get the first ids,
             and nothing is learned from their spelling.
         progress: Show a progress bar in a terminal or a notebook.
-        field: The field that holds the text in JSON Lines.
+        field: The column or key that holds the text, dotted if it is nested.
         encoding: The encoding of the files.
         keep_whitespace: Keep the indentation, line ends and blank lines of files.
         whole_files: Make each file one document, not each line.
@@ -70,16 +71,23 @@ def train_bpe(
         keep_whitespace=keep_whitespace,
         whole_files=whole_files,
     )
-    first = next(filter(None, documents), None)
-    if first is None:
-        raise ValueError("The corpus is empty. Give at least one document with text in it.")
-
     trainer = BpeTrainer.for_text(vocab_size, min_frequency, specials)
-    run_trainer(trainer, _between(specials, chain([first], documents)), progress=progress)
+    run_trainer(
+        trainer, _without_special_tokens(_refusing_empty(documents), specials), progress=progress
+    )
     return trainer.tokenizer
 
 
-def _between(specials: list[str], documents: Iterable[str]) -> Iterable[str]:
+def _refusing_empty(documents: Iterable[str]) -> Iterator[str]:
+    with_text = filter(None, documents)
+    first = next(with_text, None)
+    if first is None:
+        raise ValueError("The corpus is empty. Give at least one document with text in it.")
+    yield first
+    yield from with_text
+
+
+def _without_special_tokens(documents: Iterable[str], specials: list[str]) -> Iterable[str]:
     """Cut the special tokens out, as encoding will. The trainer would learn their spelling."""
     if not specials:
         return documents

@@ -1,0 +1,97 @@
+"""Find the field that a user names: in a record, among columns, or nested in either."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from tokenseam._base.wording import listing, quoted
+
+DEFAULT_FIELD = "text"
+_MOST_NAMES_LISTED = 12
+_DEEPEST_NAME_LISTED = 3
+
+# Gives the (name, value) pairs inside a record or a column's type; none if it has no fields.
+Children = Callable[[Any], Sequence[tuple[Any, Any]]]
+
+
+class FieldError(ValueError):
+    """Says what is wrong with a field. Whoever reads the record adds its place."""
+
+
+def value_of(record: Mapping[Any, Any], field: str) -> object:
+    """Return a record's field, or `None` if it or a record around it is null."""
+    if field in record:
+        return record[field]
+    return follow(record, find_field(record, field, _items))
+
+
+def follow(value: Any, keys: Sequence[Any]) -> object:
+    """Go down through nested records, and stop at a null."""
+    for key in keys:
+        if value is None:
+            break
+        value = value[key]
+    return value
+
+
+def find_field(root: Any, field: str, children: Children) -> list[Any]:
+    """Return the keys that lead from `root` to a field, which is dotted if it is nested."""
+    found = list(_paths(root, field, children, str))
+    found = found or list(_paths(root, field.casefold(), children, _loosely))
+    if not found:
+        raise missing_field(field, list(_dotted_names(root, children, _DEEPEST_NAME_LISTED)))
+    # A name that has a dot in it comes before a nested field that is spelled the same.
+    fewest = min(map(len, found))
+    best = [keys for keys in found if len(keys) == fewest]
+    if len(best) > 1:
+        names = [quoted(".".join(map(str, keys)), 60) for keys in best]
+        raise FieldError(
+            f"the field {quoted(field, 60)} could be any of {listing(names)}. Give one exactly "
+            "with the option field, or rename those that are alike."
+        )
+    return best[0]
+
+
+def find_column(names: Sequence[Any], field: str) -> int:
+    """Return the index of the column that a field names, among columns with nothing nested."""
+    [name] = find_field(names, field, lambda node: [(name, False) for name in node or ()])
+    return list(names).index(name)
+
+
+def names_field(name: str, field: str) -> bool:
+    return _loosely(name) == field.casefold()
+
+
+def missing_field(field: str, names: Sequence[str]) -> FieldError:
+    others = listing([quoted(name, 60) for name in names], _MOST_NAMES_LISTED) or "none"
+    return FieldError(
+        f"there is no field {quoted(field, 60)}. Name the right one with the option field; the "
+        f"data has {others}."
+    )
+
+
+def _paths(
+    node: Any, field: str, children: Children, spell: Callable[[Any], str]
+) -> Iterator[list[Any]]:
+    for key, child in children(node):
+        name = spell(key)
+        if field == name:
+            yield [key]
+        elif field.startswith(f"{name}."):
+            if child is None:
+                yield [key]  # What lies inside a null record is null.
+            for keys in _paths(child, field.removeprefix(f"{name}."), children, spell):
+                yield [key, *keys]
+
+
+def _dotted_names(node: Any, children: Children, depth: int) -> Iterator[str]:
+    for key, child in children(node) if depth else ():
+        inner = [f"{key}.{name}" for name in _dotted_names(child, children, depth - 1)]
+        yield from inner or [str(key)]
+
+
+def _loosely(name: object) -> str:
+    return str(name).strip().casefold()
+
+
+def _items(value: object) -> list[tuple[Any, Any]]:
+    return list(value.items()) if isinstance(value, Mapping) else []

@@ -1,0 +1,112 @@
+"""Parts of files, and the places of documents in them."""
+
+import io
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from tokenseam._base.files import printable_path
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+Unit = Literal["line", "row", "item", "file", "index"]
+# Is told of each number of bytes that is taken from disk.
+OnRead = Callable[[int], object] | None
+
+
+class FilePart(NamedTuple):
+    """Consecutive documents of a file, which can be read without the rest.
+
+    Attributes:
+        path: The file. It is absolute, since a worker may have another working folder.
+        name: The file as the user named it.
+        unit: What the file's documents are numbered by.
+        start: The first byte of a text file, or the first group of rows of a table.
+        stop: The byte or the group after the last; `None` for the end of the file.
+        rows_before: The rows of a table that come before this part.
+    """
+
+    path: Path
+    name: str
+    unit: Unit
+    start: int = 0
+    stop: int | None = None
+    rows_before: int = 0
+
+    @classmethod
+    def whole(cls, path: Path, unit: Unit) -> "FilePart":
+        return cls(path.absolute(), printable_path(path), unit)
+
+
+class Place(NamedTuple):
+    """Where a document is. Lines, rows and items count from 1, and an index from 0.
+
+    Attributes:
+        part: The part of a file that holds it; `None` if the corpus is in memory.
+        number_in_part: Its number, counted from the start of that part.
+    """
+
+    part: FilePart | None
+    number_in_part: int
+
+    @property
+    def file(self) -> str | None:
+        return self.part.name if self.part else None
+
+    @property
+    def unit(self) -> Unit:
+        return self.part.unit if self.part else "index"
+
+    @property
+    def number(self) -> int:
+        """Its number in the whole file. For a line, this may read all that comes before it."""
+        if self.part is None:
+            return self.number_in_part
+        if self.part.unit == "line" and self.part.start:
+            changed = self.part.path.stat().st_mtime_ns
+            return _lines_before(self.part, changed) + self.number_in_part
+        return self.part.rows_before + self.number_in_part
+
+    def __str__(self) -> str:
+        if self.part is None:
+            return f"index {self.number}"
+        if self.unit == "file":
+            return self.part.name
+        return f"{self.part.name}, {self.unit} {self.number}"
+
+
+@lru_cache(maxsize=256)
+def _lines_before(part: FilePart, changed: int) -> int:
+    """Count the lines before a part. `changed` keeps a rewritten file out of the cache."""
+    before = io.BufferedReader(ByteRange(part._replace(start=0, stop=part.start)))
+    with io.TextIOWrapper(before, "latin-1") as stream:
+        return sum(block.count("\n") for block in iter(partial(stream.read, 1 << 20), ""))
+
+
+class ByteRange(io.RawIOBase):
+    """The bytes of a part of a text file, as a file of their own."""
+
+    def __init__(self, part: FilePart, on_read: OnRead = None) -> None:
+        self._left = None if part.stop is None else part.stop - part.start
+        self._on_read = on_read
+        self._file = part.path.open("rb", buffering=0)
+        if part.start:
+            self._file.seek(part.start)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        size = self._file.readinto(memoryview(buffer)[: self._left])
+        if self._left is not None:
+            self._left -= size
+        if self._on_read:
+            self._on_read(size)
+        return size
+
+    def close(self) -> None:
+        if hasattr(self, "_file"):  # It is missing if opening failed.
+            self._file.close()
+        super().close()
