@@ -4,6 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from tokenseam.backends.base import Backend
+from tokenseam.backends.mistral_backend import (
+    adapt_mistral_tokenizer,
+    adapt_mistral_wrapper,
+    adapt_raw_tokenizer,
+)
 from tokenseam.backends.sentencepiece_backend import SentencePieceBackend
 from tokenseam.backends.sequence_backend import SequenceBackend
 from tokenseam.backends.tiktoken_backend import TiktokenBackend
@@ -15,6 +20,11 @@ _ADAPTERS: dict[tuple[str, str], Callable[[Any], Backend]] = {
     ("tokenizers", "Tokenizer"): TokenizersBackend,
     ("tokenizers", "BaseTokenizer"): lambda wrapper: TokenizersBackend(wrapper._tokenizer),
     ("transformers", "PreTrainedTokenizerBase"): adapt_transformers,
+    ("transformers", "MistralCommonBackend"): adapt_mistral_wrapper,
+    ("transformers", "MistralCommonTokenizer"): adapt_mistral_wrapper,
+    ("mistral_common", "MistralTokenizer"): adapt_mistral_tokenizer,
+    ("mistral_common", "Tekkenizer"): adapt_raw_tokenizer,
+    ("mistral_common", "SentencePieceTokenizer"): adapt_raw_tokenizer,
     ("tiktoken", "Encoding"): TiktokenBackend,
     ("sentencepiece", "SentencePieceProcessor"): SentencePieceBackend,
     ("tokenseam", "SequenceBPE"): SequenceBackend,

@@ -104,10 +104,12 @@ class ChatFormat(ABC):
 
     Attributes:
         has_template: Whether messages can be written without a `chat_template` setting.
+        takes_template: Whether that setting can be applied at all.
         source: The Jinja text of the model's default template, if it has one.
     """
 
     has_template: bool = True
+    takes_template: bool = True
     source: str | None = None
 
     @abstractmethod

@@ -31,6 +31,11 @@ class ChatTemplate:
                 f"{backend.name} has no chat template. Pass a Jinja template as chat_template=, "
                 "use an instruction-tuned model, or pass the formatted prompt as one string."
             )
+        if settings["chat_template"] is not None and not backend.chat_format.takes_template:
+            raise ValueError(
+                f"{backend.name} encodes chats by its own rules and takes no template. Leave out "
+                "chat_template, or pass the model's tokenizer.json."
+            )
         self.backend, self.settings, self._format = backend, settings, backend.chat_format
 
     @property
@@ -60,6 +65,8 @@ class ChatTemplate:
     ) -> _Result:
         try:
             return method(messages, self.settings)
+        except ImportError:
+            raise
         except Exception as error:
             raise ValueError(self._explain_failure(messages, error)) from error
 

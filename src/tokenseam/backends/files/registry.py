@@ -3,14 +3,22 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tokenseam.backends.files import sentencepiece_model, tokenizer_json, transformers_folder
+from tokenseam.backends.files import (
+    gguf,
+    sentencepiece_model,
+    tekken_json,
+    tokenizer_json,
+    transformers_folder,
+)
 from tokenseam.backends.files.loader import Loader
 
 # Of the formats in one folder, the earliest here is read.
 LOADERS = (
     tokenizer_json.LOADER,
+    tekken_json.LOADER,
     transformers_folder.LOADER,
     sentencepiece_model.LOADER,
+    gguf.LOADER,
 )
 
 

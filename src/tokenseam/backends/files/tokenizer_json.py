@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from tokenseam.backends.files import tekken_json
 from tokenseam.backends.files.loader import Loader
 
 
@@ -12,6 +13,8 @@ def read(path: Path) -> object:
     try:
         return Tokenizer.from_str(content.decode("utf-8-sig"))
     except Exception as error:  # The library raises a bare Exception.
+        if tekken_json.is_tekken(content):
+            return tekken_json.parse(content, path)
         if b'"tokenseam-sequence-bpe"' in content:
             raise ValueError(
                 f"{path} holds a SequenceBPE, which encodes integers and not text. In Python, "

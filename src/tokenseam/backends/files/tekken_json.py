@@ -1,0 +1,77 @@
+"""The `tekken.json` of Mistral's models: a tiktoken pattern and ranks, after the special tokens."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+from tokenseam.backends.base import Backend
+from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.mistral_backend import TekkenBackend
+from tokenseam.backends.mistral_chat import FileChat
+
+# Files of these versions may list no special tokens. They then have the ones below.
+_EARLY_VERSIONS = ("v1", "v2", "v3", "v7")
+_EARLY_SPECIAL_TOKENS = (
+    "<unk> <s> </s> [INST] [/INST] [AVAILABLE_TOOLS] [/AVAILABLE_TOOLS] [TOOL_RESULTS] "
+    "[/TOOL_RESULTS] [TOOL_CALLS] [IMG] <pad> [IMG_BREAK] [IMG_END] [PREFIX] [MIDDLE] [SUFFIX] "
+    "[SYSTEM_PROMPT] [/SYSTEM_PROMPT] [TOOL_CONTENT]"
+)
+_MOST_SPECIAL_TOKENS = 100_000
+
+
+def is_tekken(content: bytes) -> bool:
+    """Tell a Tekken file under another name from a `tokenizer.json`."""
+    return b'"default_num_special_tokens"' in content and b'"token_bytes"' in content
+
+
+def read(path: Path) -> Backend:
+    return parse(path.read_bytes(), path)
+
+
+def parse(content: bytes, path: Path) -> Backend:
+    try:
+        saved = json.loads(content)
+        special_tokens = _special_tokens(saved)
+        ranks = _ranks(saved, saved["config"]["default_vocab_size"] - len(special_tokens))
+        backend = TekkenBackend(saved["config"]["pattern"], ranks, special_tokens)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        reason = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise ValueError(
+            f"{path} is not a valid Tekken file ({reason}). Download it again. If it is a "
+            "tokenizer of another format, give it its usual name."
+        ) from error
+    backend.chat_format = FileChat(path)
+    return backend
+
+
+def _special_tokens(saved: Any) -> list[str]:
+    config = saved["config"]
+    if saved.get("special_tokens") is None and config["version"] in _EARLY_VERSIONS:
+        pieces = _EARLY_SPECIAL_TOKENS.split()
+    else:
+        pieces = _in_rank_order(saved["special_tokens"], "token_str")
+    total = config["default_num_special_tokens"]
+    if not len(pieces) <= total <= _MOST_SPECIAL_TOKENS:
+        raise ValueError(f"it claims {total:,} special tokens and lists {len(pieces):,}")
+    pieces += [f"<SPECIAL_{token_id}>" for token_id in range(len(pieces), total)]
+    if len(set(pieces)) < total:
+        raise ValueError("it lists a special token twice")
+    return pieces
+
+
+def _ranks(saved: Any, size: int) -> list[bytes]:
+    """Read the first `size` tokens. A file holds more than its model has."""
+    ranks = list(map(base64.b64decode, _in_rank_order(saved["vocab"][:size], "token_bytes")))
+    if len(set(ranks)) != size:
+        raise ValueError(f"it claims {size:,} ordinary tokens and has {len(set(ranks)):,}")
+    return ranks
+
+
+def _in_rank_order(tokens: list[Any], key: str) -> list[Any]:
+    if [token["rank"] for token in tokens] != list(range(len(tokens))):
+        raise ValueError("its tokens are not in the order of their ranks")
+    return [token[key] for token in tokens]
+
+
+LOADER = Loader(read, names=("tekken*.json",), in_folder=("tekken.json", "*tekken*.json"))
