@@ -6,7 +6,7 @@ import numpy as np
 
 from tokenseam._base.arrays import lengths_of, pick
 from tokenseam._base.checks import check_text
-from tokenseam.alignment.matching import Coverage, match
+from tokenseam.alignment.matching import ONE_DOCUMENT, Coverage, Documents, match
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement, TokenTable
 from tokenseam.alignment.spelling import Spelling, spell
@@ -57,10 +57,13 @@ def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | 
     return Placement(text, tokens, encoded.from_template, coverage)
 
 
-def place_through_normalizer(backend: Backend, text: str, encoded: Encoded) -> Placement:
+def place_through_normalizer(
+    backend: Backend, text: str, encoded: Encoded, documents: Documents = ONE_DOCUMENT
+) -> Placement:
+    """Place tokens by what they spell. Each of `documents` is placed as if it stood alone."""
     tokens = TokenTable.look_up(encoded.ids, backend)
     # Asking about each character would be most of the cost of a short text, so answers are kept.
-    trace, coverage = _match(text, tokens, encoded, backend.derived(Normalizer), {})
+    trace, coverage = _match(text, tokens, encoded, backend.derived(Normalizer), {}, documents)
     if coverage.unaligned and encoded.offsets is not None:
         # Two rare readings are worth a second try. A piece such as "##a" may have been typed as it
         # is written, and a rule may have rewritten characters that the vocabulary lacks.
@@ -69,7 +72,9 @@ def place_through_normalizer(backend: Backend, text: str, encoded: Encoded) -> P
             for index, (start, end) in enumerate(encoded.offsets().tolist())
             if text[start:end] == tokens.entry(index).piece
         }
-        second = _match(text, tokens, encoded, Normalizer(backend, spells_all=True), typed)
+        second = _match(
+            text, tokens, encoded, Normalizer(backend, spells_all=True), typed, documents
+        )
         if _count_unaligned(second[1]) < _count_unaligned(coverage):
             trace, coverage = second
     return Placement(text, tokens, encoded.from_template, coverage, trace)
@@ -80,7 +85,12 @@ def _count_unaligned(coverage: Coverage) -> int:
 
 
 def _match(
-    text: str, tokens: TokenTable, encoded: Encoded, normalizer: Normalizer, typed: dict[int, str]
+    text: str,
+    tokens: TokenTable,
+    encoded: Encoded,
+    normalizer: Normalizer,
+    typed: dict[int, str],
+    documents: Documents,
 ) -> tuple[Trace, Coverage]:
     trace = normalizer.trace(text, [entry.piece for entry in tokens.entries if entry.is_added])
     # The trace normalizes added tokens with the rest of the text, so they must be spelled alike.
@@ -90,7 +100,8 @@ def _match(
     ]
     exceptions = {index: normalizer.inside_text(piece) for index, piece in typed.items()}
     spelling = _spell(tokens, spellings, encoded, {**exceptions, **encoded.unknown_text})
-    return trace, match(text, trace, spelling, normalizer, encoded.offsets)
+    is_special = tokens.is_kind("special")
+    return match(text, trace, spelling, normalizer, encoded.offsets, documents, is_special)
 
 
 def _spell(

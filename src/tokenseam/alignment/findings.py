@@ -7,6 +7,7 @@ import numpy as np
 from tokenseam._base.arrays import distinct
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import character_name, count, listing, quoted
+from tokenseam.alignment.changes import count_removed_accents, find_inserted_spaces
 from tokenseam.alignment.losses import find_partly_dropped
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
@@ -16,7 +17,15 @@ _LEADING_CODES = ("unaligned", "over-limit")
 
 
 def findings_of(placement: Placement) -> tuple[Finding, ...]:
-    checks = (_unaligned, _unknown, _dropped, _partly_dropped, _typed_special)
+    checks = (
+        _unaligned,
+        _unknown,
+        _dropped,
+        _partly_dropped,
+        _removed_accents,
+        _typed_special,
+        _inserted_spaces,
+    )
     found = [finding for check in checks for finding in check(placement)]
     found += placement.findings
     return tuple(sorted(found, key=lambda finding: finding.code not in _LEADING_CODES))
@@ -55,7 +64,7 @@ def _unknown(placement: Placement) -> Iterator[Finding]:
     texts = [placement.text[start:end] for start, end in spans]
     is_partial = placement.is_split[starts[unknown].clip(max=len(placement.text) - 1)].tolist()
     lost = [
-        f"part of {quoted(text)}" if partial else quoted(text)
+        _describe_lost(text, partial)
         for text, partial in zip(texts, is_partial, strict=True)
         if text != piece
     ]
@@ -66,6 +75,12 @@ def _unknown(placement: Placement) -> Iterator[Finding]:
     if len(lost) < len(texts):
         message = f"The unknown token {quoted(piece)} is typed in the text itself."
         yield Finding("unknown-token-typed", "info", message)
+
+
+def _describe_lost(text: str, is_partial: bool) -> str:
+    if not text:
+        return "a space that the tokenizer inserts"
+    return f"part of {quoted(text)}" if is_partial else quoted(text)
 
 
 def _dropped(placement: Placement) -> Iterator[Finding]:
@@ -86,6 +101,33 @@ def _partly_dropped(placement: Placement) -> Iterator[Finding]:
             f"The vocabulary lacks some bytes of {listing(names)}; the model sees only the rest."
         )
         yield Finding("missing-bytes", "warning", message)
+
+
+def _removed_accents(placement: Placement) -> Iterator[Finding]:
+    if removed := count_removed_accents(placement):
+        names = listing([character_name(accent) for accent in sorted(removed)])
+        message = f"The normalizer dropped {count(removed.total(), 'combining mark')}: {names}."
+        yield Finding("accents-dropped", "info", message)
+
+
+def _inserted_spaces(placement: Placement) -> Iterator[Finding]:
+    inserted = find_inserted_spaces(placement)
+    if not len(inserted):
+        return
+    places = distinct(placement.tokens.places[inserted - 1])[0]
+    before = [placement.tokens.entries[place] for place in places]
+    message = (
+        f"The tokenizer inserted {count(len(inserted), 'space')} where the text has none: after "
+        f"{listing([quoted(entry.piece) for entry in before])}."
+    )
+    # After a special token that is usual, and the model was trained on it.
+    breaks_words = any(entry.is_added and entry.kind == "text" for entry in before)
+    if breaks_words:
+        message += (
+            " It starts a new word after each added token. If the token is meant as a whole word, "
+            "add it as AddedToken(..., single_word=True)."
+        )
+    yield Finding("space-inserted", "warning" if breaks_words else "info", message)
 
 
 def _typed_special(placement: Placement) -> Iterator[Finding]:

@@ -1,17 +1,13 @@
 """Count the characters that a model never sees."""
 
-import re
 from itertools import compress
 
 import numpy as np
 
 from tokenseam._base.arrays import Ints, any_between, as_ints, distinct
-from tokenseam.alignment.normalization import Normalizer
+from tokenseam.alignment.normalization import STRAY_BYTE, Normalizer
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
-
-# In a trace, what is left of a character when the vocabulary lacks some of its bytes.
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def find_partly_dropped(placement: Placement) -> Ints:
@@ -19,7 +15,7 @@ def find_partly_dropped(placement: Placement) -> Ints:
     trace = placement.trace
     if trace is None:
         return as_ints([])
-    strays = [found.start() for found in _STRAY_BYTE.finditer(trace.normalized)]
+    strays = [found.start() for found in STRAY_BYTE.finditer(trace.normalized)]
     return np.searchsorted(trace.edges, as_ints(strays), "right") - 1
 
 

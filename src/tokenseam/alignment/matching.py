@@ -5,14 +5,24 @@ whitespace is handed out in the gaps. Nearly always the two sides are then equal
 not, `recovery` finds the differences.
 """
 
+import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import CharacterTest, Codes, Ints, code_points, edges_of, text_of
+from tokenseam._base.arrays import (
+    CharacterTest,
+    Codes,
+    Flags,
+    Ints,
+    as_ints,
+    code_points,
+    edges_of,
+    text_of,
+)
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.recovery import Recovery, unique_positions
 from tokenseam.alignment.spelling import Spelling
@@ -37,14 +47,32 @@ class Coverage:
     unaligned: tuple[Stretch, ...] = ()
 
 
+class Documents(NamedTuple):
+    """Texts that were encoded one by one, and then joined with one line feed between each two.
+
+    Attributes:
+        starts: The position of each.
+        first_tokens: The index at which the tokens of each start.
+    """
+
+    starts: Ints
+    first_tokens: Ints
+
+
+ONE_DOCUMENT = Documents(as_ints([0]), as_ints([0]))
+
+
 def match(
     text: str,
     trace: Trace,
     spelling: Spelling,
     normalizer: Normalizer,
     offsets: Callable[[], Ints] | None,
-) -> Coverage:
-    return _Matcher(text, trace, spelling, normalizer).run(offsets)
+    documents: Documents,
+    is_special: Flags,
+) -> tuple[Trace, Coverage]:
+    """Return the trace, corrected by what the tokens show, and the tokens of each character."""
+    return _Matcher(text, trace, spelling, normalizer).run(offsets, documents, is_special)
 
 
 class _Matcher:
@@ -63,15 +91,22 @@ class _Matcher:
         self.rewritten: list[Stretch] = []
         self.unaligned: list[Stretch] = []
 
-    def run(self, offsets: Callable[[], Ints] | None) -> Coverage:
+    def run(
+        self, offsets: Callable[[], Ints] | None, documents: Documents, is_special: Flags
+    ) -> tuple[Trace, Coverage]:
         traced = self.traced[self.traced_content]
         spelled = self.spelled[self.spelled_content]
         if np.array_equal(traced, spelled):
             self.partner[self.spelled_content] = self.traced_content
         else:
             self._recover(text_of(traced), text_of(spelled), offsets)
-        self._pair_whitespace()
-        return self._coverage()
+        self._pair_whitespace(documents)
+        self._unpair_opening_markers(documents)
+        if self.normalizer.strips_start:
+            # The text after a special token is normalized as a text of its own.
+            self._unpair_stripped(np.append(documents.first_tokens, np.flatnonzero(is_special) + 1))
+        coverage = self._coverage()
+        return replace(self.trace, is_rewritten=self._rewritten_in_tokens(coverage)), coverage
 
     def _recover(self, traced: str, spelled: str, offsets: Callable[[], Ints] | None) -> None:
         first = self.spelling.first[self.spelled_content]
@@ -137,7 +172,7 @@ class _Matcher:
         gaps = [content[a + 1 : b] for a, b in pairwise([-1, *kept, len(content)])]
         return all(self._normalizes_to(gap, "") for gap in gaps if gap)
 
-    def _pair_whitespace(self) -> None:
+    def _pair_whitespace(self, documents: Documents) -> None:
         """Pair the whitespace of each gap from its end: markers belong to the word that follows."""
         spelled_spaces = np.flatnonzero(self.is_spelled_space)
         traced_spaces = np.flatnonzero(self.is_traced_space)
@@ -148,6 +183,14 @@ class _Matcher:
         spaces_before = np.searchsorted(traced_spaces, self.partner[anchors])
         low = np.append(0, spaces_before)[gap]
         high = np.append(spaces_before, len(traced_spaces))[gap]
+        if len(documents.starts) > 1:
+            # A gap ends with its document, and the line feed that joins two belongs to neither.
+            tokens = self.spelling.first[spelled_spaces]
+            document = np.searchsorted(documents.first_tokens, tokens, "right") - 1
+            bounds = documents.starts, np.append(documents.starts[1:] - 1, len(self.text))
+            floor, ceiling = np.searchsorted(traced_spaces, self.trace.edges[np.array(bounds)])
+            low, high = np.maximum(low, floor[document]), np.minimum(high, ceiling[document])
+            gap += document
         chosen = high - (np.searchsorted(gap, gap, "right") - np.arange(len(gap)))
         has_partner = chosen >= low
         self.partner[spelled_spaces[has_partner]] = traced_spaces[chosen[has_partner]]
@@ -164,10 +207,39 @@ class _Matcher:
             ) is not None:
                 self.partner[wanted] = available[exact]
 
-        # A marker before the first word is there with or without a leading newline or BOM.
-        opens_with_marker = self.spelling.text[0] == " " and self.partner[0] >= 0
-        if opens_with_marker and self.text[self.source[self.partner[0]]] not in " " + _SPACE_MARKER:
-            self.partner[0] = -1
+    def _unpair_opening_markers(self, documents: Documents) -> None:
+        """A marker before the first word is there with or without a leading newline or BOM."""
+        for marker in self._paired_spaces_opening(documents.first_tokens).tolist():
+            char = self.text[self.source[self.partner[marker]]]
+            is_space = char == _SPACE_MARKER or unicodedata.category(char) == "Zs"
+            if not is_space and self.normalizer.backend.inserts_space:
+                self.partner[marker] = -1
+
+    def _unpair_stripped(self, first_tokens: Ints) -> None:
+        """Where the normalizer strips whitespace, a marker in its place was inserted afterwards."""
+        markers = self._paired_spaces_opening(first_tokens)
+        is_typed = self.traced[self.partner[markers]] == ord(_SPACE_MARKER)
+        self.partner[markers[~is_typed]] = -1
+
+    def _paired_spaces_opening(self, tokens: Ints) -> Ints:
+        """Return the spelled spaces with which `tokens` start, if they have a partner."""
+        openings = np.searchsorted(self.spelling.first, tokens)
+        openings = openings[openings < len(self.spelled)]
+        return openings[(self.spelled[openings] == ord(" ")) & (self.partner[openings] >= 0)]
+
+    def _rewritten_in_tokens(self, coverage: Coverage) -> Flags:
+        """Add what a pattern replaced, and leave out what got into no token."""
+        is_rewritten = self.trace.is_rewritten.copy()
+        for stretch in self.rewritten:
+            is_rewritten[stretch.characters.start : stretch.characters.stop] = True
+        unread = np.flatnonzero(is_rewritten & (coverage.stop == 0))
+        if len(unread):
+            # An accent that was removed is in no token itself, so its letter decides.
+            is_accent = np.zeros(len(self.text), bool)
+            is_accent[unread] = np.diff(self.trace.edges)[self.trace.owner[unread]] == 0
+            letters = np.maximum.accumulate(np.where(is_accent, 0, np.arange(len(self.text))))
+            is_rewritten[unread] = coverage.stop[letters[unread]] > 0
+        return is_rewritten
 
     def _coverage(self) -> Coverage:
         paired = np.flatnonzero(self.partner >= 0)

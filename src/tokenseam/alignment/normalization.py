@@ -6,13 +6,15 @@ the tokens.
 """
 
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import regex
 
 from tokenseam._base.arrays import Flags, Ints, code_points, distinct, edges_of, lengths_of, pick
 from tokenseam._base.graphemes import grapheme_starts
@@ -24,6 +26,11 @@ _FRAME = "|"
 # Taking a grapheme apart is quadratic; a longer one is treated as a single block.
 _LONGEST_ANALYSED_GRAPHEME = 32
 _REMEMBERED_SAMPLES = 1 << 15
+
+# An accent, a vowel sign or the like. Variation selectors are marks too, but invisible ones.
+ACCENT = regex.compile(r"(?!\p{Default_Ignorable_Code_Point})\p{M}")
+# In a trace, what is left of a character when the vocabulary lacks some of its bytes.
+STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 _Answer = TypeVar("_Answer")
 
@@ -40,6 +47,9 @@ class Trace:
         owner: For each character, the one that holds its block's output. A dropped character
             owns itself and has no output.
         is_changed: Marks the characters that did not come out as themselves.
+        is_rewritten: Marks those that came out as other text, beyond case and composition. An
+            accent that the normalizer removes is one of them, so that "é" is rewritten in both of
+            its forms. Any other character that comes out as nothing is dropped, not rewritten.
         keeps_spaces: False if the tokenizer never puts spaces in tokens, so that none is a loss.
     """
 
@@ -47,43 +57,77 @@ class Trace:
     edges: Ints
     owner: Ints
     is_changed: Flags
+    is_rewritten: Flags
     keeps_spaces: bool = True
 
     @classmethod
     def unchanged(cls, text: str) -> "Trace":
         positions = np.arange(len(text) + 1)
-        return cls(text, positions, positions[:-1], np.zeros(len(text), bool))
+        none = np.zeros(len(text), bool)
+        return cls(text, positions, positions[:-1], none, none)
+
+    @classmethod
+    def join(cls, traces: Sequence["Trace"], keeps_spaces: bool) -> "Trace":
+        """Describe the traces of several texts as one, of those texts end to end."""
+        starts = edges_of(lengths_of([trace.owner for trace in traces]))
+        return cls(
+            "".join(trace.normalized for trace in traces),
+            edges_of(np.concatenate([np.diff(trace.edges) for trace in traces])),
+            np.concatenate([trace.owner + at for trace, at in zip(traces, starts, strict=False)]),
+            np.concatenate([trace.is_changed for trace in traces]),
+            np.concatenate([trace.is_rewritten for trace in traces]),
+            keeps_spaces,
+        )
 
 
 class _Output(NamedTuple):
     position: int
     owner: int
     text: str
+    is_rewritten: bool
 
 
 class Normalizer:
-    """Asks a backend about samples of text, and remembers the answers for short ones."""
+    """Asks a backend about samples of text, and remembers the answers for short ones.
+
+    Attributes:
+        backend: The backend.
+        strips_start: Whether whitespace at the start of a text is removed without a trace.
+    """
 
     def __init__(self, backend: Backend, *, spells_all: bool = False) -> None:
-        self._backend = backend
+        self.backend = backend
         self._spells_all = spells_all
         self._opening = backend.normalize(_FRAME)
         self._closing = backend.normalize(2 * _FRAME).removeprefix(self._opening)
+        self.strips_start = backend.normalize(" " + _FRAME) == self._opening == _FRAME
         self.inside_text = _cached_if_short(self._inside_text)
+        self._rewrites = _cached_if_short(self._is_rewritten)
         self._merges_in = _cached_if_short(self._find_merges)
 
     def as_whole_text(self, sample: str) -> str:
-        return self._spellable(self._backend.normalize(sample))
+        return self._spellable(self.backend.normalize(sample))
 
     def _spellable(self, normalized: str) -> str:
-        return normalized if self._spells_all else self._backend.drop_unspellable(normalized)
+        return normalized if self._spells_all else self.backend.drop_unspellable(normalized)
 
     def _inside_text(self, sample: str) -> str:
-        framed = self._backend.normalize(_FRAME + sample + _FRAME)
+        return self._spellable(self._normalize_inside(sample))
+
+    def _normalize_inside(self, sample: str) -> str:
+        framed = self.backend.normalize(_FRAME + sample + _FRAME)
         if not (framed.startswith(self._opening) and framed.endswith(self._closing)):
-            return self.as_whole_text(sample)
-        inner = framed[len(self._opening) : len(framed) - len(self._closing)]
-        return self._spellable(inner)
+            return self.backend.normalize(sample)
+        return framed[len(self._opening) : len(framed) - len(self._closing)]
+
+    def _is_rewritten(self, sample: str) -> bool:
+        image = self.inside_text(sample)
+        if image == sample or STRAY_BYTE.search(image):
+            return False
+        if not image:
+            # An accent that only the vocabulary lacks is a loss like any other.
+            return bool(ACCENT.fullmatch(sample)) and not self._normalize_inside(sample)
+        return _essence(image) != _essence(sample)
 
     def trace(self, text: str, added_tokens: Iterable[str] = ()) -> Trace:
         """Trace `text`. Added tokens are cut out first, so nothing merges with them."""
@@ -94,13 +138,14 @@ class Normalizer:
         lengths = lengths_of(images)[places]
         changes = [image != chr(code) for code, image in zip(characters, images, strict=True)]
         is_changed = np.array(changes, bool)[places]
+        is_rewritten = np.array([self._rewrites(chr(code)) for code in characters], bool)[places]
         owner = np.arange(len(text))
 
         is_edge = np.append(grapheme_starts(codes), True)
-        for added in added_tokens:
-            is_edge[
-                [at for found in re.finditer(re.escape(added), text) for at in found.span()]
-            ] = True
+        typed = [
+            found.span() for added in added_tokens for found in re.finditer(re.escape(added), text)
+        ]
+        is_edge[[position for span in typed for position in span]] = True
         edges = np.flatnonzero(is_edge)
         long = np.flatnonzero(np.diff(edges) > 1)
         for start, end in zip(edges[long].tolist(), edges[long + 1].tolist(), strict=True):
@@ -108,8 +153,11 @@ class Normalizer:
                 position = start + output.position
                 outputs[position], lengths[position] = output.text, len(output.text)
                 owner[position], is_changed[position] = start + output.owner, True
-        normalized = "".join(outputs.tolist())
-        return Trace(normalized, edges_of(lengths), owner, is_changed, self._backend.keeps_spaces)
+                is_rewritten[position] = output.is_rewritten
+        for start, end in typed:
+            is_changed[start:end] = is_rewritten[start:end] = False
+        normalized, keeps_spaces = "".join(outputs.tolist()), self.backend.keeps_spaces
+        return Trace(normalized, edges_of(lengths), owner, is_changed, is_rewritten, keeps_spaces)
 
     def _find_merges(self, grapheme: str) -> list[_Output]:
         """Return the outputs that differ from those of the same characters taken singly."""
@@ -118,7 +166,8 @@ class Normalizer:
         if whole == "".join(map(image, grapheme)):
             return []
         if len(grapheme) > _LONGEST_ANALYSED_GRAPHEME:
-            return [_Output(i, 0, "" if i else whole) for i in range(len(grapheme))]
+            is_rewritten = self._rewrites(grapheme)
+            return [_Output(i, 0, "" if i else whole, is_rewritten) for i in range(len(grapheme))]
         cuts = [0]
         for cut in range(1, len(grapheme)):
             rest = grapheme[cuts[-1] :]
@@ -135,10 +184,18 @@ class Normalizer:
             others = [other for other in used if other != position]
             if self.inside_text("".join(grapheme[other] for other in others)) == result:
                 used = others
+        is_rewritten = self._rewrites("".join(grapheme[i] for i in used))
         return [
-            _Output(i, used[0], result if i == used[0] else "") if i in used else _Output(i, i, "")
+            _Output(i, used[0], result if i == used[0] else "", is_rewritten)
+            if i in used
+            else _Output(i, i, "", bool(ACCENT.match(grapheme[i])))
             for i in block
         ]
+
+
+def _essence(text: str) -> str:
+    """Leave out what is no rewriting: case, composition, and spaces that only separate words."""
+    return unicodedata.normalize("NFD", text.lower()).strip(" \t\r\n") or " "
 
 
 def _cached_if_short(ask: Callable[[str], _Answer]) -> Callable[[str], _Answer]:

@@ -210,10 +210,13 @@ class Placement:
 
     @cached_property
     def is_dropped(self) -> Flags:
-        """Marks the characters in no token, except whitespace that only separates words."""
+        """Marks the characters in no token, except whitespace that only separates words.
+
+        An accent that the normalizer takes off its letter counts as rewritten, not as dropped.
+        """
         if self.trace is None:
             return np.zeros(len(self.text), bool)
-        is_dropped = np.equal(self.coverage.stop, 0)
+        is_dropped = np.equal(self.coverage.stop, 0) & ~self.trace.is_rewritten
         if not self.trace.keeps_spaces:
             is_dropped &= ~np.isin(self.codes, code_points(" \t\r\n"))
         for segment in self.segments:

@@ -71,8 +71,8 @@ def find_runs(placement: Placement) -> Runs:
         stop = np.maximum.reduceat(stop, starts)
         first[stop == 0] = 0
     is_split = (stop - first > 1) & ~placement.is_unaligned[starts]
-    # Among characters in no token, dropped ones are kept apart from mere word separators.
-    properties = [first, stop, placement.is_dropped[starts] & (stop == 0)]
+    # A grapheme that is dropped, whole or in part, is a run apart, so its mark is on nothing else.
+    properties = [first, stop, any_between(placement.is_dropped, starts, grapheme_edges[1:])]
     properties += [
         region.flags[starts] for region in placement.regions.values() if region.unit == "characters"
     ]

@@ -2,14 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any
-
-from tokenizers import models
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.merges import Merge, MergeRules, Symbol, Word, byte_symbols
-from tokenseam.backends.tokenizers_pipeline import Pipeline
+from tokenseam.backends.tokenizers_pipeline import WORD_ID, Pipeline
 
 
 class TokenizersRules(MergeRules):
@@ -25,15 +21,14 @@ class TokenizersRules(MergeRules):
             for rank, (left, right) in enumerate(saved["merges"])
         }
         self._added_ids = {one.content: i for i, one in self._pipeline.added.items()}
-        self._cutter = lru_cache(2)(self._make_cutter)
 
     def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
         if split_special_tokens is None:
             split_special_tokens = self._backend.splits_special_tokens()
-        cutter = self._cutter(split_special_tokens)
+        cutter = self._pipeline.word_cutter(split_special_tokens)
         encoding = cutter.encode(text)
         for cutter_id, word in zip(encoding.ids, encoding.tokens, strict=True):
-            if cutter_id:
+            if cutter_id != WORD_ID:
                 content = str(cutter.id_to_token(cutter_id))
                 added = Symbol(self._added_ids[content], content.encode())
                 yield Word([], added, is_added=True)
@@ -43,13 +38,6 @@ class TokenizersRules(MergeRules):
 
     def merge(self, left: Symbol, right: Symbol) -> Merge | None:
         return self._merges.get((left.id, right.id))
-
-    def _make_cutter(self, split_special_tokens: bool) -> Any:
-        """Return the user's pipeline around a model that gives each word back as it got it."""
-        # A Unigram model that knows nothing reports a whole word as the text of one unknown token.
-        return self._pipeline.around(
-            models.Unigram([("\0unknown\0", 0.0)], 0), split_special_tokens
-        )
 
     def _letters(self, word: str) -> list[Symbol]:
         backend, pipeline, model = self._backend, self._pipeline, self._model

@@ -2,14 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import groupby
+from collections.abc import Iterable
+from functools import cache, cached_property
 from typing import Any
 
 from tokenizers import Tokenizer, models
 
 from tokenseam.backends import byte_alphabet
+
+WORD_ID = 0
+# How many characters on each side of an unknown token are taken to bear on it.
+_CONTEXT = 48
 
 
 class Pipeline:
@@ -37,6 +40,7 @@ class Pipeline:
         self.prefix = getattr(self.model, "continuing_subword_prefix", None) or ""
         self.suffix = getattr(self.model, "end_of_word_suffix", None) or ""
         self.unknown_id, self.has_byte_fallback = self._read_fallbacks()
+        self._word_cutters: dict[bool, Any] = {}
 
     def around(self, model: Any, split_special_tokens: bool) -> Any:
         """Return a tokenizer of our own, with these components before `model` and none after."""
@@ -99,28 +103,74 @@ class Pipeline:
             return None, getattr(self.model, "byte_fallback", False)
         return self.model.token_to_id(piece), getattr(self.model, "byte_fallback", False)
 
+    def word_cutter(self, split_special_tokens: bool) -> Any:
+        """Return a tokenizer whose tokens are the added tokens and the words that the model gets.
+
+        Its model is a Unigram that knows nothing, which reports each word as the text of one
+        unknown token. That token's id is `WORD_ID`.
+        """
+        if split_special_tokens not in self._word_cutters:
+            model = models.Unigram([("\0unknown\0", 0.0)], WORD_ID)
+            self._word_cutters[split_special_tokens] = self.around(model, split_special_tokens)
+        return self._word_cutters[split_special_tokens]
+
     def unknown_text(self, text: str, encoding: Any, indices: list[int]) -> dict[int, str]:
-        """Find the normalized text that each of the unknown tokens at `indices` replaced."""
-        found: dict[int, str] = {}
-        if indices and isinstance(self.model, models.Unigram):
+        """Find the normalized text that each of the unknown tokens at `indices` replaced.
+
+        Offsets cannot tell: they leave out an accent that was composed, and a rule such as `Strip`
+        makes something else of an excerpt. So the model is asked about the very words that it got.
+        """
+        if not indices:
+            return {}
+        if isinstance(self.model, models.Unigram):
             pieces = encoding.tokens  # Unigram reports the text in place of the piece.
-            found = {index: pieces[index] for index in indices}
+            stretches = [pieces[index] for index in indices]
         else:
-            # One character can expand into several unknown tokens, all with the same offsets.
-            for (start, end), group in groupby(indices, encoding.token_to_chars):
-                found.update(zip(group, self._unknown_stretches(text[start:end]), strict=False))
+            nearby = _surroundings(text, map(encoding.token_to_chars, indices))
+            # The whole text is slower. The encoding does not say if it read typed special tokens.
+            readings = (
+                self._unknown_stretches(sample, split_special_tokens)
+                for split_special_tokens in (False, True)
+                for sample in dict.fromkeys([nearby, text])
+            )
+            stretches = next((found for found in readings if len(found) == len(indices)), [])
         return {
             index: self.spell(stretch).decode(errors="surrogateescape")
-            for index, stretch in found.items()
+            for index, stretch in zip(indices, stretches, strict=False)
         }
 
-    def _unknown_stretches(self, claimed: str) -> Iterator[str]:
-        """Check a claim: yield the parts of `claimed` that the model really does not know."""
+    def _unknown_stretches(self, text: str, split_special_tokens: bool) -> list[str]:
+        """Return what each unknown token of `text` stands for."""
+        cutter = self.word_cutter(split_special_tokens)
+        cut = cutter.encode(text)
         typed = self.added.get(self.unknown_id)
-        if typed and claimed.strip() == typed.content:
-            yield self._normalize(typed.content).lstrip(self._space_marker)
-            return
-        for word in self._words(claimed):
-            for token in self.model.tokenize(word):
-                if token.id == self.unknown_id:
-                    yield word.encode()[slice(*token.offsets)].decode(errors="ignore")
+        typed_id = cutter.token_to_id(typed.content) if typed else None
+        unknown_parts = cache(self._unknown_parts)
+        stretches: list[str] = []
+        for word_id, word in zip(cut.ids, cut.tokens, strict=True):
+            if word_id == WORD_ID:
+                stretches += unknown_parts(word)
+            elif typed and word_id == typed_id:
+                stretches.append(self._normalize(typed.content).lstrip(self._space_marker))
+        return stretches
+
+    def _unknown_parts(self, word: str) -> list[str]:
+        encoded = word.encode()
+        return [
+            encoded[slice(*token.offsets)].decode(errors="ignore")
+            for token in self.model.tokenize(word)
+            if token.id == self.unknown_id
+        ]
+
+
+def _surroundings(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Cut out of `text` what is far from all the spans, at spaces."""
+    parts, done = [], 0
+    for start, end in spans:
+        if done < min(end + _CONTEXT, len(text)):
+            first = max(text.rfind(" ", done, max(start - _CONTEXT, 0)), done)
+            # Twice the context, so that the spans that follow closely need no search.
+            space = text.find(" ", end + 2 * _CONTEXT)
+            done = len(text) if space < 0 else space
+            parts.append(text[first:done])
+    return "".join(parts)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Flags
+from tokenseam.alignment.changes import mark_inserted_spaces
 from tokenseam.alignment.placement import Marker, Placement
 from tokenseam.alignment.runs import Runs
 from tokenseam.rendering.marks import MARK_NAMED, MARKS, Mark
@@ -46,7 +47,8 @@ def find_repeats(placement: Placement) -> Flags:
 def find_chips(placement: Placement, runs: Runs, drawn_tokens: int, end: int) -> list[Chip]:
     """Return the chips of the first `drawn_tokens` tokens and `end` characters, in order."""
     chips = list(_token_chips(placement, runs, drawn_tokens))
-    markers = [marker for marker in placement.markers if marker.token < drawn_tokens]
+    markers = [*placement.markers, *mark_inserted_spaces(placement, drawn_tokens)]
+    markers = [marker for marker in markers if marker.token < drawn_tokens]
     if markers:
         chips += _marker_chips(markers, runs, {chip.token: chip.position for chip in chips})
         chips.sort(key=_reading_order)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints
+from tokenseam.alignment.changes import INSERTED_SPACE, find_rewritten
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import Runs
 
@@ -36,6 +37,7 @@ class HtmlForm(NamedTuple):
         fallback: Declarations that stand in for the style sheet there.
         rules: Its part of the style sheet.
         marker_color: The colour of its markers.
+        marker_sample: What a marker says in the legend, if markers are its only form.
     """
 
     legend: str
@@ -46,6 +48,7 @@ class HtmlForm(NamedTuple):
     fallback: str = ""
     rules: str = ""
     marker_color: str = "#888888"
+    marker_sample: str = ""
 
 
 class TerminalForm(NamedTuple):
@@ -115,6 +118,10 @@ def _find_partly_dropped(placement: Placement, runs: Runs) -> Flags:
     return runs.with_characters(placement.is_dropped) & runs.is_in_token
 
 
+def _find_rewritten(placement: Placement, runs: Runs) -> Flags:
+    return runs.with_characters(find_rewritten(placement))
+
+
 def _find_unaligned(placement: Placement, runs: Runs) -> Flags:
     return runs.with_characters(placement.is_unaligned)
 
@@ -141,6 +148,21 @@ MARKS = (
         ),
         TerminalForm(),  # The separator between the two runs shows it.
         find=_find_continued,
+    ),
+    Mark(
+        "rewritten",
+        HtmlForm(
+            "changed by the normalizer",
+            own_class="ts-rewritten",
+            style="border-top:1px dashed #888888",
+        ),
+        TerminalForm("x≈ changed by the normalizer", closing="≈"),
+        find=_find_rewritten,
+    ),
+    Mark(
+        "space-inserted",
+        HtmlForm("inserted space", marker_color="{split}", marker_sample=INSERTED_SPACE),
+        TerminalForm(f"{INSERTED_SPACE} inserted space", marker="{text}"),
     ),
     Mark(
         "template",

@@ -10,6 +10,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Ints, edges_of, lengths_of
 from tokenseam.alignment.aligner import align_text, place_exactly, place_through_normalizer
+from tokenseam.alignment.matching import Documents
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend, Encoded
 
@@ -35,9 +36,15 @@ def _place_joined(backend: Backend, documents: list[str], each: list[Encoded]) -
     if not documents:
         return
     # A line feed keeps one document's accents and jamo off the end of the one before.
-    encoded = Encoded.join(each, edges_of(lengths_of(documents) + 1)[:-1])
-    joined = place_through_normalizer(backend, "\n".join(documents), encoded)
-    doubtful = _doubtful(joined, edges_of(lengths_of([one.ids for one in each])))
+    starts = edges_of(lengths_of(documents) + 1)[:-1]
+    token_edges = edges_of(lengths_of([one.ids for one in each]))
+    joined = place_through_normalizer(
+        backend,
+        "\n".join(documents),
+        Encoded.join(each, starts),
+        Documents(starts, token_edges[:-1]),
+    )
+    doubtful = _doubtful(joined, token_edges)
     if not doubtful:
         yield Placed(joined, _spans(documents, gap=1))
         return
@@ -53,9 +60,6 @@ def _place_joined(backend: Backend, documents: list[str], each: list[Encoded]) -
 def _doubtful(joined: Placement, token_edges: Ints) -> list[int]:
     """List the documents that might be placed otherwise if they stood alone."""
     tokens = [index for stretch in joined.coverage.unaligned for index in stretch.tokens]
-    # A space that opens a text is read as inserted, but further on as part of a character.
-    opening = np.intersect1d(joined.coverage.first[joined.is_split], token_edges).tolist()
-    tokens += [index for index in opening if joined.tokens.entry(index).bytes.startswith(b" ")]
     found: list[int] = np.unique(np.searchsorted(token_edges, tokens, "right") - 1).tolist()
     return found
 

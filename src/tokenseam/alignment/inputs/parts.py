@@ -98,15 +98,7 @@ def _join(backend: Backend, parts: list[Placement], around: list[list[int]]) -> 
 def _join_traces(parts: list[Placement], keeps_spaces: bool) -> Trace | None:
     if not any(part.trace for part in parts):
         return None
-    traces = [part.trace or Trace.unchanged(part.text) for part in parts]
-    starts = edges_of(lengths_of([part.text for part in parts]))
-    return Trace(
-        "".join(trace.normalized for trace in traces),
-        edges_of(np.concatenate([np.diff(trace.edges) for trace in traces])),
-        np.concatenate([trace.owner + at for trace, at in zip(traces, starts, strict=False)]),
-        np.concatenate([trace.is_changed for trace in traces]),
-        keeps_spaces,
-    )
+    return Trace.join([part.trace or Trace.unchanged(part.text) for part in parts], keeps_spaces)
 
 
 def _shifted(numbers: range, shift: int) -> range:

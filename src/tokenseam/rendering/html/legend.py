@@ -18,7 +18,7 @@ from tokenseam.rendering.html.chips import CAPTION
 from tokenseam.rendering.html.heat import color_bar, with_heat
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.invisibles import Invisible
-from tokenseam.rendering.marks import LISTED_MARKS, SPLIT, Look
+from tokenseam.rendering.marks import LISTED_MARKS, MARK_NAMED, SPLIT, Look
 from tokenseam.rendering.picture import Picture
 
 _INVISIBLES: dict[Invisible, tuple[str, str]] = {
@@ -85,6 +85,12 @@ def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[
     ):
         if is_used:
             yield Markup(f"<span {styler.attributes('', chip_style(color))}>a</span>"), meaning
+
+    markers = (chip.marker.mark for picture in pictures for chip in picture.chips if chip.marker)
+    for form in (MARK_NAMED[name].html for name in dict.fromkeys(markers)):
+        if form.marker_sample:
+            attributes = styler.attributes("", chip_style(palette.resolve(form.marker_color)))
+            yield Markup(f"<span {attributes}>{form.marker_sample}</span>"), form.legend
 
     invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
     for kind, (content, meaning) in _INVISIBLES.items():
