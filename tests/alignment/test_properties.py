@@ -75,16 +75,37 @@ def test_ids_equal_the_library_and_runs_rejoin(family, text):
     check_view(family, text)
 
 
+def unspaced(text):
+    return "".join(text.replace("▁", " ").split())
+
+
 @pytest.mark.parametrize("family", ["bert", "mbert", "t5", "xlmr"])
 @given(awkward.texts)
-def test_a_token_is_found_in_its_own_normalized_span(family, text):
+def test_a_span_holds_what_its_token_spells_and_no_more(family, text):
     normalize = zoo.load(family).normalizer.normalize_str
-    for token in zoo.visualizer(family).align(text).tokens:
-        if token.kind == "text":
-            span = text[token.start : token.end]
-            # Precompiled normalizers treat a grapheme and its parts differently.
-            forms = normalize(span) + "".join(map(normalize, span))
-            assert set(token.bytes.decode().strip()) <= set(forms)
+    tokens = zoo.visualizer(family).align(text).tokens
+    grapheme_of = [n for n, found in enumerate(regex.findall(r"\X", text)) for _ in found]
+    own = [token for token in tokens if token.start < token.end]
+    for one, following in itertools.pairwise(own):
+        assert one.start <= following.start
+        assert one.end <= following.end
+        assert len(set(grapheme_of[following.start : one.end])) <= 1
+    for token in (token for token in own if token.kind == "text"):
+        span = text[token.start : token.end]
+        spelled = unspaced(token.bytes.decode())
+        # Precompiled normalizers treat a grapheme and its parts differently.
+        forms = unspaced(normalize(f"|{span}")[1:]) + unspaced("".join(map(normalize, span)))
+        assert set(spelled) <= set(forms)
+        # Nor is the span too wide: the token spells all of a grapheme that it has to itself.
+        shared = {
+            grapheme_of[position]
+            for other in own
+            if other != token
+            for position in range(other.start, other.end)
+        }
+        for grapheme in set(grapheme_of[token.start : token.end]) - shared:
+            alone = "".join(c for c, n in zip(text, grapheme_of, strict=True) if n == grapheme)
+            assert unspaced(normalize(f"|{alone}")[1:]) in spelled
 
 
 @pytest.mark.parametrize("family", ["bert", "mbert", "smollm2"])

@@ -62,7 +62,7 @@ def test_the_limit_has_a_mark():
 def test_an_accent_dropped_from_a_grapheme_is_shown():
     view = draw("cafe\u0301", family="bert")
     assert "dropped: U+0301 combining acute accent" in view.runs[0].title
-    assert "partly dropped" in view.find("ts-legend")[0].text
+    assert "changed by the normalizer" in view.find("ts-legend")[0].text
 
 
 def test_the_tooltip_shows_what_the_normalizer_made():

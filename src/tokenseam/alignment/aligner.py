@@ -49,6 +49,8 @@ def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | 
     """Place the tokens by their lengths, if their bytes rejoin to the text."""
     if encoded.unknown_text:
         return None
+    if text[:1].isspace() and backend.derived(Normalizer).strips_start:
+        return None  # A space that the tokens spell there is not the one that was typed.
     tokens = TokenTable.look_up(encoded.ids, backend)
     spelling = _spell(tokens, [entry.bytes for entry in tokens.entries], encoded, {})
     if spelling.text != text:

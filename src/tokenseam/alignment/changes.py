@@ -48,7 +48,7 @@ def find_inserted_spaces(placement: Placement) -> Ints:
     The first token of a text is left out, since many tokenizers start every text with a space.
     """
     tokens, trace = placement.tokens, placement.trace
-    if trace is None or not trace.normalized:
+    if trace is None or not trace.normalized or not trace.keeps_spaces:
         return as_ints([])
     has_space = np.array([entry.bytes.startswith(b" ") for entry in tokens.entries], bool)
     is_candidate = has_space[tokens.places]
@@ -58,8 +58,8 @@ def find_inserted_spaces(placement: Placement) -> Ints:
         if (words := segment.words) is not None:
             is_candidate[words.first_tokens[words.first_tokens >= 0]] = False
     is_covered = placement.coverage.stop > 0
-    # Nearly all start at a typed space, and that is far quicker to find than their spans.
-    is_candidate[placement.coverage.first[(placement.codes == ord(" ")) & is_covered]] = False
+    # Nearly all start at typed whitespace, and that is far quicker to find than their spans.
+    is_candidate[placement.coverage.first[is_space(placement.codes) & is_covered]] = False
     candidates = np.flatnonzero(is_candidate)
     if not len(candidates):
         return candidates
@@ -71,7 +71,7 @@ def find_inserted_spaces(placement: Placement) -> Ints:
     # One character can be read as several words, whose spaces are then its own.
     is_inside_character = placement.coverage.first[starts] < candidates
     is_typed = is_space(readings) | (readings == ord("▁")) | placement.is_unaligned[starts]
-    return candidates[~(has_text & (is_typed | is_inside_character))]
+    return candidates.compress(~(has_text & (is_typed | is_inside_character)))
 
 
 def mark_inserted_spaces(placement: Placement, tokens: int) -> list[Marker]:

@@ -225,7 +225,8 @@ class _Matcher:
         """Return the spelled spaces with which `tokens` start, if they have a partner."""
         openings = np.searchsorted(self.spelling.first, tokens)
         openings = openings[openings < len(self.spelled)]
-        return openings[(self.spelled[openings] == ord(" ")) & (self.partner[openings] >= 0)]
+        is_paired_space = (self.spelled[openings] == ord(" ")) & (self.partner[openings] >= 0)
+        return openings.compress(is_paired_space)
 
     def _rewritten_in_tokens(self, coverage: Coverage) -> Flags:
         """Add what a pattern replaced, and leave out what got into no token."""

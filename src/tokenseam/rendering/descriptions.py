@@ -100,6 +100,8 @@ def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:
     states[placement.is_dropped[: picture.end]] = _DROPPED
     is_changed = np.zeros(len(looks), bool)
     if trace is not None:
+        is_removed_accent = trace.is_rewritten & (placement.coverage.stop == 0)
+        states[is_removed_accent[: picture.end]] = _DROPPED
         is_read = trace.is_rewritten | (trace.is_changed & (placement.coverage.stop > 0))
         is_special = looks & BIT_OF[MARK_NAMED["special"]] > 0
         is_changed = any_between(is_read, edges[:-1], edges[1:]) & ~is_special

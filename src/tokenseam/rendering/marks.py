@@ -61,6 +61,7 @@ class TerminalForm(NamedTuple):
         joins_runs: Whether neighbouring runs share one pair of signs.
         backgrounds: For even and for odd runs, from the 256-colour table, under black text.
         marker: The sign for its markers. `{text}` is what the marker says.
+        is_in_token: Whether a marker is part of the token after it, and so follows the cut.
     """
 
     legend: str = ""
@@ -69,6 +70,7 @@ class TerminalForm(NamedTuple):
     joins_runs: bool = False
     backgrounds: tuple[int, int] | None = None
     marker: str = ""
+    is_in_token: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,8 +163,8 @@ MARKS = (
     ),
     Mark(
         "space-inserted",
-        HtmlForm("inserted space", marker_color="{split}", marker_sample=INSERTED_SPACE),
-        TerminalForm(f"{INSERTED_SPACE} inserted space", marker="{text}"),
+        HtmlForm("inserted space", marker_sample=INSERTED_SPACE),
+        TerminalForm(f"{INSERTED_SPACE} inserted space", marker="{text}", is_in_token=True),
     ),
     Mark(
         "template",

@@ -76,14 +76,16 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
     edges, firsts, stops = (
         column.tolist() for column in (picture.runs.edges, picture.runs.first, picture.runs.stop)
     )
-    # Chips that stand between runs, and those that open a segment's line.
-    between, opening = "", ""
+    # Chips that stand between runs, those that open a segment's line, and those in a token.
+    between, opening, inside = "", "", ""
     previous_stop, follows_token = 0, False
     for before, item, after in _items_with_neighbours(picture):
         if item.chip is not None:
             text = _write_chip(picture, item.chip, before, after, color)
             if item.position in breaks and not item.chip.ends_segment:
                 opening += text
+            elif item.chip.marker and MARK_NAMED[item.chip.marker.mark].terminal.is_in_token:
+                inside += text
             else:
                 between += text
             continue
@@ -94,7 +96,7 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
 
         run, look = item.run, item.look
         first, stop = firsts[run], stops[run]
-        text = between_characters.join(characters[edges[run] : edges[run + 1]])
+        text = inside + between_characters.join(characters[edges[run] : edges[run + 1]])
         ending = "\n" if text.endswith("\n") else ""
         text = _with_signs(
             text.removesuffix("\n"),
@@ -114,7 +116,7 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
         previous_stop = max(previous_stop, stop)
         follows_token = not ending and (stop > 0 or _DROPPED in look.marks)
         yield item.position, opening + text + ending
-        between, opening = "", ""
+        between, opening, inside = "", "", ""
     yield picture.end, between + opening
 
 
