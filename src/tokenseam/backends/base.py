@@ -14,6 +14,7 @@ import numpy as np
 from tokenseam._base.arrays import Flags, Ints, as_ints
 from tokenseam._base.findings import Finding
 from tokenseam.backends.merges import MergeRules
+from tokenseam.backends.pieces import PieceRules
 
 Kind = Literal["special", "unknown", "byte", "text"]
 Role = Literal["bos", "eos", "pad", "unk"]
@@ -245,6 +246,11 @@ class Backend(ABC):
     @cached_property
     def merge_rules(self) -> MergeRules | None:
         """What is needed to replay the merges, or `None` unless this is a BPE on text."""
+        return None
+
+    @cached_property
+    def piece_rules(self) -> PieceRules | None:
+        """What is needed to replay a WordPiece, Unigram or WordLevel model; else `None`."""
         return None
 
     def implies_space(self, before: Entry, after: Entry) -> bool:

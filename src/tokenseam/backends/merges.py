@@ -21,11 +21,15 @@ class Word(NamedTuple):
         symbols: What the merging starts from.
         whole: The token that the tokenizer looks up in place of merging, if there is one.
         is_added: Whether that is an added token, found in the text before the model sees it.
+        is_normalized: False for an added token that is cut out before the normalizer runs.
+        spelled: The word's bytes, if the symbols may leave some of them out.
     """
 
     symbols: list[Symbol]
     whole: Symbol | None = None
     is_added: bool = False
+    is_normalized: bool = True
+    spelled: bytes | None = None
 
 
 class Merge(NamedTuple):

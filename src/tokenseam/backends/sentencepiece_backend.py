@@ -12,6 +12,8 @@ from tokenseam._base.arrays import Ints, as_ints
 from tokenseam._base.extras import import_extra
 from tokenseam.backends.base import Backend, Batch, Encoded, Entry, ids_by_role
 from tokenseam.backends.merges import Merge, MergeRules, Symbol, Word, any_of, byte_symbols
+from tokenseam.backends.pieces import PieceRules
+from tokenseam.backends.sentencepiece_pieces import read_unigram_rules
 
 # Overrides whatever the processor was made with.
 _BARE = {"add_bos": False, "add_eos": False, "reverse": False, "emit_unk_piece": False}
@@ -81,6 +83,12 @@ class SentencePieceBackend(Backend):
     @cached_property
     def merge_rules(self) -> MergeRules | None:
         return _SentencePieceRules(self, self._saved) if self.model_kind == "BPE" else None
+
+    @cached_property
+    def piece_rules(self) -> PieceRules | None:
+        if self.model_kind != "Unigram":
+            return None
+        return read_unigram_rules(self, self.processor, self._saved)
 
     @cached_property
     def _saved(self) -> Any:

@@ -23,7 +23,9 @@ from tokenseam.backends.base import (
     split_template,
 )
 from tokenseam.backends.merges import MergeRules
+from tokenseam.backends.pieces import PieceRules
 from tokenseam.backends.tokenizers_merges import TokenizersRules
+from tokenseam.backends.tokenizers_pieces import read_piece_rules
 from tokenseam.backends.tokenizers_pipeline import Pipeline
 
 _FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -70,6 +72,10 @@ class TokenizersBackend(Backend):
     @cached_property
     def merge_rules(self) -> MergeRules | None:
         return TokenizersRules(self, self.pipeline) if self.model_kind == "BPE" else None
+
+    @cached_property
+    def piece_rules(self) -> PieceRules | None:
+        return read_piece_rules(self, self.pipeline)
 
     def encode(
         self,

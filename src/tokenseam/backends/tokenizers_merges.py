@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.merges import Merge, MergeRules, Symbol, Word, byte_symbols
-from tokenseam.backends.tokenizers_pipeline import WORD_ID, Pipeline
+from tokenseam.backends.tokenizers_pieces import WordCutter
+from tokenseam.backends.tokenizers_pipeline import Pipeline
 
 
 class TokenizersRules(MergeRules):
@@ -20,21 +21,15 @@ class TokenizersRules(MergeRules):
             (ids[left], ids[right]): Merge(rank, ids[left + right[prefix:]])
             for rank, (left, right) in enumerate(saved["merges"])
         }
-        self._added_ids = {one.content: i for i, one in self._pipeline.added.items()}
+        self._cut = WordCutter(backend, pipeline)
 
     def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
-        if split_special_tokens is None:
-            split_special_tokens = self._backend.splits_special_tokens()
-        cutter = self._pipeline.word_cutter(split_special_tokens)
-        encoding = cutter.encode(text)
-        for cutter_id, word in zip(encoding.ids, encoding.tokens, strict=True):
-            if cutter_id != WORD_ID:
-                content = str(cutter.id_to_token(cutter_id))
-                added = Symbol(self._added_ids[content], content.encode())
-                yield Word([], added, is_added=True)
+        for word, added, is_normalized in self._cut(text, split_special_tokens):
+            if added:
+                yield Word([], added, is_added=True, is_normalized=is_normalized)
             else:
                 whole = self._symbol(word) if self._model.ignore_merges else None
-                yield Word(self._letters(word), whole)
+                yield Word(self._letters(word), whole, spelled=self._pipeline.spell(word))
 
     def merge(self, left: Symbol, right: Symbol) -> Merge | None:
         return self._merges.get((left.id, right.id))
