@@ -61,6 +61,11 @@ def draw_merges(browser: Browser) -> None:
         EncodingVisualizer("hebrew-bpe").explain("שלום עולם"),
     ]
     save(open_panels(browser, 1100, (LIGHT, views)), "explorer-merges.png")
+    views = [
+        EncodingVisualizer("bert-base-uncased").explain("Unbelievably naïve ab💩cd"),
+        EncodingVisualizer("google-t5/t5-small").explain("Unbelievably tokenized"),
+    ]
+    save(open_panels(browser, 1000, (LIGHT, views)), "explain-pieces.png")
 
 
 def draw_explorer(browser: Browser) -> None:

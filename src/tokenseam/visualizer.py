@@ -296,22 +296,25 @@ class EncodingVisualizer:
         )
 
     def explain(self, text: str, *, split_special_tokens: bool | None = None) -> View:
-        """Draw how a BPE builds each token of a short text, merge by merge, with the ranks.
+        """Draw the stages of a short text, and the steps by which the model reaches each token.
 
-        The first 200 tokens are drawn. `split_special_tokens` is as for `align`.
+        The steps are the merges of a BPE, the longest matches of WordPiece or the lattice of
+        Unigram. The first 200 tokens are drawn. `split_special_tokens` is as for `align`.
 
         Raises:
-            ValueError: If the tokenizer is not a BPE.
+            ValueError: If the text has over 100,000 characters.
 
         Example:
             >>> "Ġcat" in EncodingVisualizer("gpt2").explain("a cat").to_html()
             True
         """
-        from tokenseam.explanation.explanation import explain  # Few calls need it.
+        from tokenseam.explanation.drawing import ExplanationDrawing  # Few calls need them.
+        from tokenseam.explanation.explanation import explain
 
         backend = self._tokenizer.backend()
         name = self._tokenizer.name_for(backend)
-        return View(explain(backend, text, name, split_special_tokens=split_special_tokens))
+        explanation = explain(backend, text, name, split_special_tokens=split_special_tokens)
+        return View(ExplanationDrawing(explanation))
 
     def vocabulary(
         self,

@@ -5,9 +5,6 @@ import zoo
 from tokenizers import Tokenizer, models
 
 from tokenseam import EncodingVisualizer, SequenceBPE
-from tokenseam.backends.loading import load_backend
-from tokenseam.explanation.explanation import explain
-from tokenseam.rendering.view import View
 
 BOXES = """selector => [...document.querySelectorAll(selector)].map(element => {
   const { left, right, top, bottom } = element.getBoundingClientRect();
@@ -29,12 +26,15 @@ OVERLAPS = """() => {
 
 
 def view_of(tokenizer, text, name="it"):
-    return View(explain(load_backend(tokenizer), text, name))
+    return EncodingVisualizer(tokenizer, name=name).explain(text)
 
 
 def test_the_text_lists_merges_in_order_with_the_reason_for_each_cut():
     assert str(view_of("gpt2", " tokenized", "gpt2")).splitlines() == [
         "gpt2 via tokenizers · 2 tokens · 8 merges",
+        "as typed  ␣tokenized",
+        "tokens    ␣token│ized",
+        "",
         "␣token│ized  ids 11241 1143",
         "  rank 0      ␣ + t → ␣t",
         "  rank 12     e + n → en",
@@ -49,13 +49,44 @@ def test_the_text_lists_merges_in_order_with_the_reason_for_each_cut():
     ]
 
 
+def test_wordpiece_lists_the_longer_matches_that_failed():
+    assert str(view_of(zoo.load("bert"), "otters")).splitlines()[-3:] == [
+        "otter│##s  ids 22279 2015",
+        "  found otter; not in the vocabulary: otters",
+        "  found ##s",
+    ]
+
+
 @pytest.mark.parametrize(
-    ("family", "kind"),
-    [("bert", "WordPiece"), ("t5", "Unigram"), ("sp-t5", "Unigram"), ("byt5", "per-byte")],
+    ("word", "reason", "remark"),
+    [
+        ("a" * 101, "has 101 characters and the model searches at most 100", "too long: 101"),
+        ("ab💩cd", "No piece fits “💩” inside a word", "no piece for 💩"),
+        ("💩ab", "No piece fits “💩” at the start of a word", "no piece for 💩"),
+    ],
+    ids=range(3),
 )
-def test_other_models_get_an_error_that_names_them(family, kind):
-    with pytest.raises(ValueError, match=f"{kind} tokenizer, so it has no merges.*Use a BPE"):
-        view_of(zoo.load(family), "text")
+def test_wordpiece_says_why_a_word_is_unknown(word, reason, remark):
+    view = view_of(zoo.load("bert"), word)
+    assert reason in str(view)
+    assert f">{remark}" in view.to_html()
+
+
+def test_unigram_lists_the_best_path_and_the_runner_up():
+    pieces = [("<unk>", 0.0), ("a", -1.0), ("b", -2.0), ("c", -2.0), ("ab", -2.5), ("bc", -3.25)]
+    view = view_of(Tokenizer(models.Unigram(pieces, 0)), "abc")
+    assert str(view).splitlines()[-3:] == [
+        "a│bc  ids 1 5",
+        "  best         −4.25  a −1.00 │ bc −3.25",
+        "  runner-up    −4.50  ab −2.50 │ c −2.00  (0.25 behind)",
+    ]
+    assert "“ab” would cross the cut, but no path through one scores higher" in view.to_html()
+
+
+def test_a_model_with_no_steps_shows_its_stages_and_says_so():
+    view = view_of(zoo.load("byt5"), "é!")
+    assert str(view).splitlines()[1:3] == ["as typed  é!", "tokens    ‹C3›│‹A9›│!"]
+    assert [finding.code for finding in view.findings] == ["no-steps"]
 
 
 @pytest.mark.parametrize(("text", "error"), [(b"a", TypeError), ("\ud800", ValueError)])
@@ -73,8 +104,7 @@ def test_both_media_say_what_was_not_traced():
         assert "rank" not in shown
 
 
-def test_a_changed_text_and_a_long_one_get_notes():
-    assert "as the model is handed it: “ Hi”" in str(view_of(zoo.load("sp-mistral"), "Hi"))
+def test_a_long_text_gets_a_note():
     long = view_of("gpt2", " a" * 250)
     assert "Not drawn: the last 50 tokens" in str(long)
     assert long.to_html().count('class="ts-built"') == 200
@@ -85,8 +115,34 @@ def test_empty_text():
     assert "0 tokens" in view_of("gpt2", "").to_html()
 
 
-def test_text_stays_text(page):
-    tokenizer = Tokenizer.from_str(zoo.load("gpt2").to_str())
+def test_each_stage_of_a_word_lies_under_it_also_where_lines_wrap(page):
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.set_content(view_of(zoo.load("bert"), "Naïve otters float on their backs").to_html(True))
+    stages = ("typed", "normalized", "words", "tokens")
+    columns = list(zip(*(page.evaluate(BOXES, f".ts-{s}-stage") for s in stages), strict=True))
+    assert [cell["text"] for cell in columns[0]] == ["Naïve", "naive", "naive", "naive"]
+    assert [cell["text"] for cell in columns[2]] == ["otters", "otters", "otters", "otter##s"]
+    assert all(len({cell["left"] for cell in column}) == 1 for column in columns)
+    lines = sorted({column[0]["top"] for column in columns})
+    names = page.evaluate(BOXES, ".ts-stages > [aria-hidden] > div")
+    assert len(lines) > 1
+    assert [name["top"] for name in names[: len(lines)]] == lines
+
+
+def test_each_piece_of_a_lattice_lies_under_its_letters(page):
+    page.set_content(view_of(zoo.load("t5"), "tokenized").to_html())
+    letters = page.evaluate(BOXES, ".ts-character")
+    bars = page.locator(".ts-piece, .ts-runner-up")
+    titles = bars.evaluate_all("all => all.map(one => one.title)")
+    assert len(titles) > 15
+    for bar, title in zip(page.evaluate(BOXES, ".ts-piece, .ts-runner-up"), titles, strict=True):
+        above = [one for one in letters if bar["left"] <= one["left"] < bar["right"]]
+        assert "".join(one["text"] for one in above) == title.split("\n")[0]
+
+
+@pytest.mark.parametrize("family", ["gpt2", "bert", "t5"])
+def test_text_stays_text(page, family):
+    tokenizer = Tokenizer.from_str(zoo.load(family).to_str())
     markup = '"><img src=x>'
     tokenizer.add_tokens([markup])
     view = view_of(tokenizer, f"a{markup}\x1b[31m\u202e\n<i>", name=markup)
@@ -94,7 +150,8 @@ def test_text_stays_text(page):
     assert not re.search("[\x1b\u202e\n]", view.to_html())
     page.set_content(view.to_html())
     assert page.locator("img, i").count() == 0
-    assert page.locator(".ts-built").nth(1).get_attribute("title").split("\n")[0].count(markup) == 1
+    titles = page.locator(".ts-built").evaluate_all("all => all.map(one => one.title)")
+    assert sum(markup in title.split("\n")[0] for title in titles) == 1
 
 
 @pytest.mark.parametrize("form", [{"page": True}, {"stylesheet": False}], ids=str)
@@ -118,8 +175,9 @@ def test_hebrew_runs_from_the_right(page):
     assert "".join(box["text"] for box in boxes) == "שלום␣לך"
 
 
-@pytest.mark.parametrize("tokenizer", ["gpt2", "hebrew-bpe", zoo.MISTRAL_MODEL], ids=range(3))
+@pytest.mark.parametrize("tokenizer", ["gpt2", "hebrew-bpe", "sp-mistral", "mbert", "t5", "xlmr"])
 def test_no_label_covers_another_and_the_page_keeps_its_width(page, tokenizer):
+    tokenizer = tokenizer if tokenizer == "hebrew-bpe" else zoo.load(tokenizer)
     text = (
         "WWW Unbelievably לישראלים 👩🏽‍🚀 東京は晴れですが明日は雨が降るでしょう \u200b\x00\t"
         + "-" * 64
@@ -138,8 +196,6 @@ def test_a_word_that_runs_against_the_text_has_an_edge_where_it_starts(page):
     assert edge["right"] < min(box["left"] for box in page.evaluate(BOXES, ".ts-character"))
 
 
-def test_refusals_name_the_model_truly():
+def test_a_sequence_model_is_refused():
     with pytest.raises(ValueError, match="merges of a SequenceBPE cannot be drawn"):
         EncodingVisualizer(SequenceBPE.train([[1, 2]], 3)).explain([1, 2])
-    with pytest.raises(ValueError, match=r"^This is a Unigram tokenizer"):
-        EncodingVisualizer(Tokenizer(models.Unigram([("a", 0.0)], 0))).explain("a")

@@ -14,7 +14,7 @@ from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers, trainers
 
 from tokenseam.alignment.aligner import align_text
 from tokenseam.backends.loading import load_backend
-from tokenseam.explanation.merges import require_merge_rules, trace_merges
+from tokenseam.explanation.tracing import tokens_of, trace_words
 
 BPES = ["gpt2", "roberta", "smollm2", "tiktoken", "sp-mistral", "auto-mistral"]
 WORDS = "the unbelievably tokenized aaaaa Mississippi's 2024 שלום לישראלים בְּרֵאשִׁית 💩 👩🏽‍🚀 🇮🇱"
@@ -35,7 +35,7 @@ def backend_of(family):
 def trace(tokenizer, text, split_special_tokens=None):
     backend = load_backend(tokenizer)
     placement = align_text(backend, text, split_special_tokens=split_special_tokens)
-    return trace_merges(require_merge_rules(backend, "it"), placement, split_special_tokens)
+    return tokens_of(trace_words(backend, placement, split_special_tokens))
 
 
 def traced_ids(tokens):

@@ -105,7 +105,7 @@ def test_a_selection_outlives_its_row(explorer):
     explorer.shown = "bert-base-uncased"
     assert explorer.selection == (1, 4)
     assert explorer._canvas.details["heading"].endswith("1 token of bert-base-uncased")
-    assert "no merges: its model is WordPiece" in explorer._canvas.details["remarks"][0]
+    assert "ts-built" in explorer._canvas.details["merges"]
     explorer.shown = []
     assert explorer.selection == (1, 4)
     assert explorer._canvas.details is None

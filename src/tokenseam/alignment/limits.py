@@ -7,7 +7,7 @@ MOST_ANNOTATIONS = 250_000
 MOST_LANES = 100
 # Browsers take quadratic time to stack marks on one letter.
 LONGEST_GRAPHEME = 1_000
-# Merges are replayed in Python, with an object for each.
+# A model is replayed in Python, with an object for each merge or piece.
 LONGEST_TRACED = 100_000
 
 
@@ -23,6 +23,6 @@ def check_length(length: int, unit: str = "characters", *, is_lower_bound: bool 
 def check_traceable(text: str) -> None:
     if len(text) > LONGEST_TRACED:
         raise ValueError(
-            f"The text has {len(text):,} characters, and the merges of at most "
+            f"The text has {len(text):,} characters, and at most "
             f"{LONGEST_TRACED:,} can be traced. Pass the part that you want explained."
         )

@@ -1,20 +1,11 @@
-"""Replay a BPE's merges, and keep only what ends in the tokenizer's real tokens."""
+"""Replay a BPE's merges on one word."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from tokenseam.alignment.placement import Placement
-from tokenseam.backends.base import Backend, Entry
-from tokenseam.backends.merges import MergeRules, Symbol, Word
-from tokenseam.backends.sequence_backend import SequenceBackend
-
-# "whole" is a word that the tokenizer looked up, and that its merges would not have reached.
-Origin = Literal["merges", "whole", "added", "untraced"]
+from tokenseam.backends.merges import MergeRules, Symbol
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,80 +38,7 @@ class MergeConflict(NamedTuple):
     winner: Node
 
 
-class TracedToken(NamedTuple):
-    """How one real token came about.
-
-    Attributes:
-        number: Its index among the tokens.
-        entry: What its id stands for.
-        tree: Its merges. It is a single leaf unless `origin` is `"merges"`.
-        origin: How the tokenizer reached it.
-        opens_word: Whether the text was cut before it ahead of any merge.
-        conflict: The last merge that could have crossed the cut before it.
-    """
-
-    number: int
-    entry: Entry
-    tree: Node
-    origin: Origin
-    opens_word: bool
-    conflict: MergeConflict | None = None
-
-
-def require_merge_rules(backend: Backend, name: str) -> MergeRules:
-    if isinstance(backend, SequenceBackend):
-        raise ValueError(
-            "The merges of a SequenceBPE cannot be drawn; only those of a BPE on text can. Use "
-            "render(sequence) to see its tokens."
-        )
-    if backend.merge_rules is None:
-        raise ValueError(
-            f"{name} is a {backend.model_kind} tokenizer, so it has no merges to explain. Use a "
-            "BPE tokenizer, such as gpt2, or render(text) to see where this one cuts."
-        )
-    return backend.merge_rules
-
-
-def trace_merges(
-    rules: MergeRules, placement: Placement, split_special_tokens: bool | None = None
-) -> list[TracedToken]:
-    """Return every token of a placed text, the template's aside, with its history."""
-    table = placement.tokens
-    numbers = np.flatnonzero(~placement.from_template).tolist()
-    entries = [table.entry(number) for number in numbers]
-    ids = table.ids[numbers].tolist()
-    # Replay and reality spell the same bytes, which is how they meet again after a disagreement.
-    real_starts = [0, *accumulate(len(entry.bytes) for entry in entries)]
-    traced: list[TracedToken] = []
-
-    def leave_untraced_until(byte: float) -> None:
-        first = len(traced)
-        while (at := len(traced)) < len(ids) and real_starts[at] < byte:
-            leaf = Node(Symbol(ids[at], entries[at].bytes))
-            traced.append(TracedToken(numbers[at], entries[at], leaf, "untraced", at == first))
-
-    for word in rules.words(placement.text, split_special_tokens):
-        origin, trees, conflicts = _build(word, rules)
-        first = len(traced)
-        if ids[first : first + len(trees)] != [tree.symbol.id for tree in trees]:
-            leave_untraced_until(real_starts[first] + sum(len(tree.symbol.bytes) for tree in trees))
-            continue
-        for at, (tree, conflict) in enumerate(zip(trees, conflicts, strict=True), first):
-            traced.append(
-                TracedToken(numbers[at], entries[at], tree, origin, at == first, conflict)
-            )
-    leave_untraced_until(float("inf"))
-    return traced
-
-
-def _build(word: Word, rules: MergeRules) -> tuple[Origin, list[Node], list[MergeConflict | None]]:
-    trees, conflicts = _replay(word.symbols, rules)
-    if word.whole is None or [tree.symbol for tree in trees] == [word.whole]:
-        return "merges", trees, conflicts
-    return "added" if word.is_added else "whole", [Node(word.whole)], [None]
-
-
-def _replay(
+def replay_merges(
     symbols: list[Symbol], rules: MergeRules
 ) -> tuple[list[Node], list[MergeConflict | None]]:
     """Merge a word. A node is kept at the place of its first symbol."""
@@ -154,22 +72,3 @@ def _replay(
                 lost[edge] = MergeConflict(candidates.pop(edge), nodes[start])
             propose(edge)
     return list(nodes.values()), [lost.get(place) for place in nodes]
-
-
-def group_tokens(tokens: Sequence[TracedToken], most_bytes: int) -> list[list[TracedToken]]:
-    """Start a group at each word, and between characters where one would outgrow `most_bytes`."""
-    groups: list[list[TracedToken]] = []
-    size, previous = 0, b""
-    for token in tokens:
-        spelled = token.tree.symbol.bytes
-        is_inside_character = b"\x80" <= spelled[:1] < b"\xc0"
-        # A tokenizer with no pre-tokenizer has one word for the whole text.
-        follows_space = spelled.startswith(b" ") and not previous.endswith(b" ")
-        # In some scripts hardly a token ends between characters, and a line must end somewhere.
-        is_full = size + len(spelled) > most_bytes * (1.5 if is_inside_character else 1)
-        if not groups or token.opens_word or follows_space or is_full:
-            groups.append([])
-            size = 0
-        groups[-1].append(token)
-        size, previous = size + len(spelled), spelled
-    return groups

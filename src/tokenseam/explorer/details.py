@@ -10,6 +10,7 @@ from tokenseam._base.wording import (
     isolate_direction,
     quoted,
 )
+from tokenseam.explanation.drawing import ExplanationDrawing
 from tokenseam.explanation.explanation import explain_around
 from tokenseam.explorer.state import State
 from tokenseam.rendering.descriptions import HEADINGS, table_rows
@@ -83,13 +84,10 @@ def _explain(state: State, name: str, tokens: range) -> tuple[str, list[str]]:
         traced = state.trace(name)
     except (ImportError, ValueError) as error:
         return "", [str(error)]
-    if traced is None:
-        kind = state.backends[name].model_kind
-        return "", [f"{name} has no merges: its model is {kind}, not BPE."]
     explanation = explain_around(traced, tokens, state.backends[name], name)
     if not explanation.tokens:
-        return "", ["The tokenizer puts this token around the text. No merge makes it."]
-    return View(explanation).to_html(stylesheet=False), []
+        return "", ["The tokenizer puts this token around the text. The model does not make it."]
+    return View(ExplanationDrawing(explanation)).to_html(stylesheet=False), []
 
 
 def _utf8(char: str) -> str:

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from tokenseam.alignment.limits import check_traceable
 from tokenseam.backends.base import Backend
 from tokenseam.backends.resolving import NamedTokenizer
 from tokenseam.comparison.comparison import Comparison
-from tokenseam.explanation.merges import TracedToken, trace_merges
+from tokenseam.explanation.tracing import TracedWord, trace_words
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View
 
@@ -32,7 +31,7 @@ class State:
         self.pictures: dict[str, Picture] = {}
         self.backends: dict[str, Backend] = {}
         self.errors: list[str] = []
-        self._traces: dict[str, list[TracedToken]] = {}
+        self._traces: dict[str, list[TracedWord]] = {}
         options: dict[str, Any] = {"add_special_tokens": add_special_tokens, "table": False}
         # Encoding is a third of the work, and the libraries let other threads run meanwhile.
         with ThreadPoolExecutor() as pool:
@@ -51,13 +50,8 @@ class State:
         self.drawing = Comparison(pictures, _COLUMNS) if pictures else None
         self.view = View(self.drawing) if self.drawing else None
 
-    def trace(self, name: str) -> list[TracedToken] | None:
-        """Return a row's tokens with their merges, or `None` if its model is no BPE."""
+    def trace(self, name: str) -> list[TracedWord]:
+        """Return a row's tokens by word, with the steps that led to them."""
         if name not in self._traces:
-            rules = self.backends[name].merge_rules
-            if rules is None:
-                return None
-            placement = self.pictures[name].placement
-            check_traceable(placement.text)
-            self._traces[name] = trace_merges(rules, placement)
+            self._traces[name] = trace_words(self.backends[name], self.pictures[name].placement)
         return self._traces[name]

@@ -1,0 +1,171 @@
+"""Replay a Unigram model on one word: every piece that fits, and the best paths through them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from math import fsum, inf
+from typing import Literal, NamedTuple
+
+from tokenseam._base.arrays import Ints
+from tokenseam.backends.merges import Symbol
+from tokenseam.backends.pieces import UnigramRules
+
+# In letters. A lattice ends at the first cut past this length that no piece crosses.
+_USUAL_LENGTH = 16
+# Past this one it ends at any cut: in a run of dashes, some piece crosses each.
+_GREATEST_LENGTH = 24
+
+
+class Edge(NamedTuple):
+    """A piece at a place in the word.
+
+    Attributes:
+        start: Its first letter.
+        end: One past its last.
+        score: Its log probability, or the penalty for letters that have no piece.
+        symbols: The token that it becomes; several if a letter falls back to bytes.
+        kind: `"bytes"` or `"unknown"` for letters that have no piece.
+    """
+
+    start: int
+    end: int
+    score: float
+    symbols: tuple[Symbol, ...]
+    kind: Literal["piece", "bytes", "unknown"]
+
+    @property
+    def bytes(self) -> bytes:
+        return b"".join(symbol.bytes for symbol in self.symbols)
+
+
+Path = tuple[Edge, ...]
+
+
+def score_of(path: Sequence[Edge]) -> float:
+    return fsum(edge.score for edge in path)
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """A stretch of a word between two of its cuts. Positions count from the start of the word.
+
+    Attributes:
+        letters: The bytes of each letter of the stretch.
+        edges: Every piece inside the stretch, by start and then by length.
+        best: The path that the tokenizer took.
+        is_closed: False if pieces that cross an end of the stretch are left out.
+    """
+
+    letters: tuple[bytes, ...]
+    edges: tuple[Edge, ...]
+    best: Path
+    is_closed: bool
+
+    @property
+    def start(self) -> int:
+        return self.best[0].start
+
+    @cached_property
+    def runner_up(self) -> Path | None:
+        """The best of the other paths, if there is another."""
+        # It is the best path through one of the edges that the best path does not take.
+        taken = {(edge.start, edge.end) for edge in self.best}
+        in_unknown = {i for e in self.best if e.kind == "unknown" for i in range(e.start, e.end)}
+        others = [
+            edge
+            for edge in self.edges
+            if (edge.start, edge.end) not in taken
+            and not (edge.kind == "unknown" and edge.start in in_unknown)
+        ]
+        if not others:
+            return None
+        heads: dict[int, Path] = {self.start: ()}
+        for edge in self.edges:
+            _keep_better(heads, edge.end, (*heads[edge.start], edge))
+        tails: dict[int, Path] = {self.best[-1].end: ()}
+        for edge in reversed(self.edges):
+            _keep_better(tails, edge.start, (edge, *tails[edge.end]))
+        paths = ((*heads[edge.start], edge, *tails[edge.end]) for edge in others)
+        return _fuse_unknown(max(paths, key=score_of))
+
+    @property
+    def margin(self) -> float | None:
+        """By how much the best path's score is higher than the runner-up's."""
+        if self.runner_up is None:
+            return None
+        return max(score_of(self.best) - score_of(self.runner_up), 0.0)
+
+
+def _keep_better(paths: dict[int, Path], position: int, path: Path) -> None:
+    if position not in paths or score_of(path) > score_of(paths[position]):
+        paths[position] = path
+
+
+def find_lattices(word: str, rules: UnigramRules, real_ids: Ints) -> list[Lattice]:
+    """Return the stretches of a word. `real_ids` start at the word, and only settle ties."""
+    edges_from = [list(_edges_at(word, start, rules)) for start in range(len(word))]
+    best = _fuse_unknown(_best_path(edges_from, rules.precision, real_ids))
+    lattices, first, reach, is_closed_before = [], 0, 0, True
+    for index, edge in enumerate(best, 1):
+        reach = max(reach, *(edges[-1].end for edges in edges_from[edge.start : edge.end]))
+        start, end = best[first].start, edge.end
+        is_closed = reach <= end
+        is_due = end == len(word) or rules.spell(word[end]) == b" " or end - start >= _USUAL_LENGTH
+        if (is_closed and is_due) or end - start >= _GREATEST_LENGTH:
+            inside = (one for edges in edges_from[start:end] for one in edges if one.end <= end)
+            letters = tuple(map(rules.spell, word[start:end]))
+            lattices.append(
+                Lattice(letters, tuple(inside), best[first:index], is_closed and is_closed_before)
+            )
+            first, is_closed_before = index, is_closed
+    return lattices
+
+
+def _edges_at(word: str, start: int, rules: UnigramRules) -> Iterator[Edge]:
+    """Yield the pieces that start at a letter, the shortest first."""
+    letter = word[start]
+    if letter not in rules.pieces:
+        if fallback := rules.fallback(letter):
+            yield Edge(start, start + 1, rules.unknown_score, tuple(fallback), "bytes")
+        else:
+            # With no unknown token the library refuses a path through this, so its id is not used.
+            unknown = Symbol(rules.unknown_id or 0, rules.spell(letter))
+            yield Edge(start, start + 1, rules.unknown_score, (unknown,), "unknown")
+    for end in range(start + 1, min(start + rules.longest_piece, len(word)) + 1):
+        if piece := rules.pieces.get(word[start:end]):
+            symbol = Symbol(piece.id, rules.spell(word[start:end]))
+            is_unknown = piece.id == rules.unknown_id
+            yield Edge(start, end, piece.score, (symbol,), "unknown" if is_unknown else "piece")
+
+
+def _best_path(edges_from: list[list[Edge]], precision: float, real_ids: Ints) -> list[Edge]:
+    """Find the highest sum. Of paths that only rounding tells apart, take the library's."""
+    remaining = [-inf] * len(edges_from) + [0.0]
+    for start in reversed(range(len(edges_from))):
+        remaining[start] = max(edge.score + remaining[edge.end] for edge in edges_from[start])
+    tolerance = precision * max(abs(remaining[0]), 1)
+    path: list[Edge] = []
+    position = tokens = 0
+    while position < len(edges_from):
+        least = remaining[position] - tolerance
+        tied = [edge for edge in edges_from[position] if edge.score + remaining[edge.end] >= least]
+        real = real_ids[tokens : tokens + 1].tolist()
+        edge = next((one for one in tied if [one.symbols[0].id] == real), tied[0])
+        if not (path and path[-1].kind == edge.kind == "unknown"):
+            tokens += len(edge.symbols)
+        path.append(edge)
+        position = edge.end
+    return path
+
+
+def _fuse_unknown(path: Sequence[Edge]) -> Path:
+    """Join each run of unknown letters, which the libraries give one token."""
+    fused: list[Edge] = []
+    for kind, group in groupby(path, lambda edge: edge.kind):
+        edges = list(group)
+        if kind == "unknown":
+            symbol = Symbol(edges[0].symbols[0].id, b"".join(edge.bytes for edge in edges))
+            edges = [Edge(edges[0].start, edges[-1].end, score_of(edges), (symbol,), "unknown")]
+        fused += edges
+    return tuple(fused)
