@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tokenseam.comparison.comparison import compare as compare
     from tokenseam.datasets.writing import tokenize_dataset as tokenize_dataset
     from tokenseam.explorer import explore as explore
+    from tokenseam.logprobs.drawing import render_logprobs as render_logprobs
     from tokenseam.rendering.view import View as View
     from tokenseam.report.measuring import measure as measure
     from tokenseam.report.report import Report as Report
@@ -43,6 +44,7 @@ _MODULES = {
     "compare": "comparison.comparison",
     "explore": "explorer",
     "measure": "report.measuring",
+    "render_logprobs": "logprobs.drawing",
     "tokenize_dataset": "datasets.writing",
     "train_bpe": "training.text_bpe",
 }

@@ -1,7 +1,7 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Never, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Never, Unpack
 
 from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.inputs.dispatch import (
@@ -294,6 +294,50 @@ class EncodingVisualizer:
             show_ids=show_ids,
             **appearance,
         )
+
+    def render_batch(
+        self,
+        batch: Any,
+        *,
+        label_names: Sequence[str] | Mapping[int, str] | None = None,
+        task: str = "auto",
+        rows: Literal["auto"] | int | Iterable[int] | None = "auto",
+        direction: Direction = "auto",
+        max_tokens: int | None = 25_000,
+        show_ids: bool = False,
+        **appearance: Unpack[AppearanceOptions],
+    ) -> View:
+        """Draw which tokens of a batch are trained on, and find the batch's mistakes.
+
+        The counts and the findings cover every row, however few are drawn.
+
+        Args:
+            batch: What a collator returns, one row of that, a list of rows, or the dict from
+                `apply_chat_template`. Its values may be lists, arrays or tensors.
+            label_names: The names of the classes, in order or by id as in `config.id2label`.
+            task: `"causal"`, `"masked"`, `"seq2seq"`, `"token-classification"` or
+                `"sequence-classification"`. `"auto"` tells it from the labels.
+            rows: The numbers of the rows to draw, or `None` for all. `"auto"` draws up to eight,
+                those with mistakes first.
+            direction: As for `render`.
+            max_tokens: The most tokens to draw of each row; `None` draws all.
+            show_ids: As for `render`.
+            **appearance: As for `render`. A terminal shows token tables only with `table=True`.
+
+        Raises:
+            TypeError: If this is not a batch of ids.
+            ValueError: If an id is not in the vocabulary, or the keys do not have the same shape.
+
+        Example:
+            >>> batch = {"input_ids": [48, 25, 3763, 50256], "labels": [-100, -100, 3763, -100]}
+            >>> view = EncodingVisualizer("gpt2").render_batch(batch)
+            >>> [finding.code for finding in view.findings]
+            ['end-never-trained']
+        """
+        from tokenseam.batches.drawing import draw_batch  # Few calls need it.
+
+        own = {"direction": direction, "max_tokens": max_tokens, "show_ids": show_ids}
+        return View(draw_batch(self._tokenizer, batch, label_names, task, rows, appearance, own))
 
     def explain(self, text: str, *, split_special_tokens: bool | None = None) -> View:
         """Draw the stages of a short text, and the steps by which the model reaches each token.

@@ -57,6 +57,16 @@ def any_between(flags: Flags, starts: Ints, ends: Ints) -> Flags:
     return np.greater(totals[ends], totals[starts])
 
 
+def leading(flags: Flags) -> Flags:
+    """Keep only the unbroken run of set flags at the start."""
+    return np.logical_and.accumulate(flags)
+
+
+def trailing(flags: Flags) -> Flags:
+    """Keep only the unbroken run of set flags at the end."""
+    return leading(flags[::-1])[::-1]
+
+
 def distinct(values: Ints | Codes) -> tuple[list[int], Ints]:
     """Return the sorted distinct values, and each value's place among them."""
     top = int(values.max(initial=0))

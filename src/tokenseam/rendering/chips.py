@@ -41,6 +41,9 @@ def find_repeats(placement: Placement) -> Flags:
         if MARK_NAMED[name].joins_chips:
             can_join = placement.tokens_within(name) & placement.from_template
             is_repeat[1:] |= can_join[1:] & can_join[:-1] & (ids[1:] == ids[:-1])
+    if is_repeat.any():  # One chip can show only one set of marks.
+        for name in placement.regions:
+            is_repeat[1:] &= ~np.diff(placement.tokens_within(name))
     return is_repeat
 
 

@@ -57,7 +57,9 @@ def chip_text(picture: Picture, chip: Chip) -> str:
     if chip.marker is not None:
         return chip.marker.text
     piece = piece_text(picture.placement.tokens.entry(chip.token))
-    return f"{piece} ×{chip.repeats:,}" if chip.repeats > 1 else piece
+    # Without colours, only its count tells one token of padding from a special token.
+    is_counted = any(mark.joins_chips for mark in chip.marks)
+    return f"{piece} ×{chip.repeats:,}" if is_counted else piece
 
 
 def bytes_text(entry: Entry) -> str:

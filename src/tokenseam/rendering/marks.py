@@ -182,7 +182,7 @@ MARKS = (
         "trained",
         HtmlForm("trained", own_class="ts-trained", fill=Fill("#12a36d", 0.18, 0.38)),
         TerminalForm(backgrounds=(157, 78)),
-        tooltip="trained: it counts in the loss",
+        tooltip="trained: it has a label",
         counted_as="trained token",
     ),
     Mark(
@@ -197,7 +197,7 @@ MARKS = (
         TerminalForm(
             "«x» masked: not trained on", "«", "»", joins_runs=True, backgrounds=(250, 247)
         ),
-        tooltip="masked: it does not count in the loss",
+        tooltip="masked: it has no label, and does not count in the loss",
         counted_as="masked token",
     ),
     Mark(
@@ -290,6 +290,11 @@ MARKS = (
         joins_chips=True,
     ),
     Mark(
+        "document",
+        HtmlForm("start of a packed document", marker_color="#4c7fe0"),
+        TerminalForm("§2 a packed document starts", marker="{text} "),
+    ),
+    Mark(
         "flagged",
         HtmlForm(
             "see the warning",
@@ -297,7 +302,7 @@ MARKS = (
             style="text-decoration:underline wavy {unknown};outline:2px solid {unknown};opacity:1",
         ),
         TerminalForm("⚠{x} see the warning", "⚠{", "}", joins_runs=True),
-        tooltip="a warning below is about this token",
+        tooltip="a warning is about this token",
     ),
     Mark(
         "truncated",

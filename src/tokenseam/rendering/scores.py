@@ -98,6 +98,30 @@ class Scores:
         return max(4, 3 - floor(log10(high - low)))
 
 
+@dataclass(frozen=True)
+class Probabilities(Scores):
+    """Scores from 0 to 1. The unlikely tokens are the ones to look at, so theirs is the colour."""
+
+    fixed_range: tuple[float, float] | None = (0.0, 1.0)
+    name: str = "probability"
+
+    def strength(self, level: int) -> float:
+        return 1 - level / STEPS
+
+    def text(self, index: int) -> str:
+        value = self.values[index]
+        return "none" if np.isnan(value) else probability_text(value)
+
+
+def probability_text(value: float) -> str:
+    """Give three digits, but round no token to certain or impossible."""
+    if value == 0:
+        return "≈0"
+    if value > 0.999:
+        return f"{value:.4f}" if value < 0.9999 else "≈1"
+    return f"{value:.3g}"
+
+
 def read_scores(scores: Any, placement: Placement, score_range: Any = None) -> Scores | None:
     """Accept a list, an array or a tensor on any device, with or without a batch of one."""
     fixed_range = None if score_range is None else _read_range(score_range)

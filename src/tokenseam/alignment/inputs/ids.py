@@ -28,7 +28,7 @@ _BROKEN_CHARACTER = re.compile(
 
 
 def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = None) -> Placement:
-    tokens = TokenTable.look_up(_read_ids(ids, backend), backend)
+    tokens = TokenTable.look_up(read_ids(ids, backend), backend)
     if isinstance(backend, SequenceBackend):
         return place_symbols(backend, tokens.ids, symbol_names)
     if symbol_names is not None:
@@ -145,7 +145,7 @@ def _spell_in_slots(
     return slots
 
 
-def _read_ids(ids: Any, backend: Backend) -> Ints:
+def read_ids(ids: Any, backend: Backend) -> Ints:
     """Accept a list, an array or a tensor, and a batch of one as `generate` returns it."""
     check_length(operator.length_hint(ids), "ids")
     values = ids.tolist() if hasattr(ids, "tolist") else ids

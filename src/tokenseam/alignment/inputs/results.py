@@ -16,18 +16,32 @@ def field_of(source: object, name: str) -> Any:
 
 def refuse_result(given: object) -> None:
     """Refuse what is neither text nor ids, and name the function that draws it."""
-    first = given[0] if isinstance(given, list | tuple) and given else given
-    if field_of(first, "role") is not None:  # A chat message may carry any further field.
-        return
-    if isinstance(content := field_of(first, "content"), list) and content:
-        first = first if field_of(content[0], "logprob") is None else content[0]
-    if any(field_of(first, name) is not None for name in _LOGPROB_FIELDS):
-        raise TypeError(
-            "This is a response or a model's output. Draw it with tokenseam.render_logprobs, or "
-            "pass only its text or its ids."
-        )
-    if field_of(first, "input_ids") is not None:
+    refuse_response(given)
+    first = _first_of(given)
+    if field_of(first, "input_ids") is not None and field_of(first, "role") is None:
         raise TypeError(
             'This is a batch. Draw it with render_batch, or pass one row of its "input_ids" to '
             "render_ids."
         )
+
+
+def refuse_response(given: object) -> None:
+    """Refuse what `render_logprobs` draws."""
+    first = _first_of(given)
+    if field_of(first, "role") is not None:  # A chat message may carry any further field.
+        return
+    # In the Responses API, reasoning and tool calls come before the message.
+    last = given[-1] if isinstance(given, list | tuple) and given else given
+    holders = [first]
+    for name in ("content", "refusal"):
+        if isinstance(parts := field_of(last, name), list):
+            holders += parts[:1]
+    if any(field_of(one, name) is not None for one in holders for name in _LOGPROB_FIELDS):
+        raise TypeError(
+            "This is a response or a model's output. Draw it with tokenseam.render_logprobs, or "
+            "pass only its text or its ids."
+        )
+
+
+def _first_of(given: object) -> object:
+    return given[0] if isinstance(given, list | tuple) and given else given

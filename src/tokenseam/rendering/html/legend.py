@@ -38,12 +38,11 @@ def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[
     def sample(look: Look, tokens: int = 1) -> Markup:
         return _write_sample(look, tokens, palette, styler, is_scored=bool(scored))
 
-    for name, scores in scored:
-        yield (
-            color_bar(scores, styler),
-            f"{scores.name}, {name}" if len(pictures) > 1 else scores.name,
-        )
-    if any(np.isnan(scores.values).any() for _, scores in scored):
+    # The rows of one model share a fixed scale.
+    for name, scores in dict(scored).items():
+        has_rivals = any(picture.name != name for picture in pictures)
+        yield color_bar(scores, styler), f"{scores.name}, {name}" if has_rivals else scores.name
+    if any(map(_has_unscored_token, pictures)):
         yield sample(Look(is_token=False)), "no score"
     has_tokens = any(picture.looks_in_use.is_token for picture in pictures)
     is_shaded_by_region = any("trained" in picture.placement.regions for picture in pictures)
@@ -116,6 +115,16 @@ def _write_sample(
     classes, style, fallback = appearance
     attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)
     return Markup(f"<span {attributes}>&nbsp;a&nbsp;</span>")
+
+
+def _has_unscored_token(picture: Picture) -> bool:
+    """Tell whether a token lacks a score although no mark says why."""
+    if picture.scores is None:
+        return False
+    is_unscored = np.isnan(picture.scores.values)
+    for name in {"prompt", "padding"} & picture.placement.regions.keys():
+        is_unscored &= ~picture.placement.tokens_within(name)
+    return bool(is_unscored.any())
 
 
 def _has_solid_bar(picture: Picture) -> bool:

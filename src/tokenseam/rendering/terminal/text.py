@@ -149,7 +149,8 @@ def _write_chip(picture: Picture, chip: Chip, before: Look, after: Look, color: 
     text = _with_signs(
         text, 1, before, Look(marks=chip.marks), after, picture.captions.get(chip.token)
     )
-    return _shade(text, Look(marks=(_SPECIAL, *chip.marks))) if color else text
+    heat = _heat(picture.scores, chip.token, chip.token + 1) if picture.scores else None
+    return _shade(text, Look(marks=(_SPECIAL, *chip.marks)), heat) if color else text
 
 
 def _with_signs(
@@ -187,7 +188,7 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
             yield mark.terminal.legend
         if mark is SPLIT and any(map(_has_shared_token, pictures)):
             yield f"{NO_CUT} a token goes on"
-    for scores in [picture.scores for picture in pictures if picture.scores]:
+    for scores in {picture.name: picture.scores for picture in pictures if picture.scores}.values():
         low, high = scores.limit_texts
         steps = range(0, STEPS + 1, STEPS // 8)
         bar = "".join(paint(" ", _heat_codes(scores.strength(level))) for level in steps)

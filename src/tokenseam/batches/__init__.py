@@ -1,0 +1,1 @@
+"""Draw what a training batch trains on, and find its mistakes."""

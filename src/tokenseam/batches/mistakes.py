@@ -1,0 +1,304 @@
+"""Find the classic mistakes of a training batch, and say how to mend each."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from tokenseam._base.arrays import Ints, as_ints, trailing
+from tokenseam._base.findings import Finding, Level
+from tokenseam._base.wording import count, listing, quoted
+from tokenseam.backends.base import Backend
+from tokenseam.batches.canonical import Reencoding
+from tokenseam.batches.model import IGNORED, Row, TrainingBatch
+
+# A chat model may end its turn with a token that the tokenizer does not name as its end token.
+_USUAL_END_PIECES = (
+    *("<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|end|>", "<|return|>"),
+    *("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>"),
+)
+# Masking chooses 15% of the tokens, so it misses all of this many less than once in 10,000 times.
+_FEWEST_SURELY_MASKED = 60
+_MOST_NAMED_RUNS = 12
+_MOST_QUOTED_TOKENS = 5
+_NO_TOKENS = as_ints([])
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A finding, and where it is.
+
+    Attributes:
+        finding: What to tell the user.
+        rows: The rows that it is about.
+        find_tokens: Returns the indices of the tokens to mark in one of those rows.
+    """
+
+    finding: Finding
+    rows: Sequence[Row] = ()
+    find_tokens: Callable[[Row], Ints] = field(default=lambda row: _NO_TOKENS)
+
+
+def find_mistakes(batch: TrainingBatch, backend: Backend) -> list[Mistake]:
+    """Check every row. What spoils training most comes first."""
+    checks = _Checks(batch, backend)
+    return [
+        *checks.labels(),
+        *checks.nothing_trained(),
+        *checks.end_tokens(),
+        *checks.padding_trained(),
+        *checks.double_start(),
+        *checks.no_separator(),
+        *checks.not_canonical(),
+    ]
+
+
+def name_rows(rows: Sequence[Row]) -> str:
+    """Write `row 3`, or `rows 0 to 5, 9`."""
+    numbers = np.unique([row.number for row in rows])
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    names = [
+        f"{run[0]} to {run[-1]}" if len(run) > 4 else ", ".join(map(str, run))
+        for run in runs[:_MOST_NAMED_RUNS]
+    ]
+    more = sum(map(len, runs[_MOST_NAMED_RUNS:]))
+    noun = "row" if len(numbers) == 1 else "rows"
+    return f"{noun} {', '.join(names)}{f' and {more:,} more' if more else ''}"
+
+
+def _in_rows(code: str, level: Level, rows: Sequence[Row], message: str) -> Iterator[Mistake]:
+    if rows:
+        yield Mistake(Finding(code, level, f"In {name_rows(rows)}, {message}"), rows)
+
+
+def _at_tokens(code: str, places: Mapping[Row, Ints], message: str) -> Mistake:
+    finding = Finding(code, "warning", f"In {name_rows(list(places))}, {message}")
+    return Mistake(finding, list(places), places.__getitem__)
+
+
+def _places(rows: Sequence[Row], find: Callable[[Row], Ints]) -> dict[Row, Ints]:
+    return {row: tokens for row in rows if len(tokens := find(row))}
+
+
+class _Checks:
+    def __init__(self, batch: TrainingBatch, backend: Backend) -> None:
+        self._batch, self._backend = batch, backend
+        self._is_causal = batch.task == "causal"
+        usual = [one for one in map(backend.id_of, _USUAL_END_PIECES) if one is not None]
+        self._usual_end_ids = [one for one in usual if backend.entry(one).kind == "special"]
+        self._own_end_ids = backend.end_ids()
+        self._all_end_ids = [*self._own_end_ids, *self._usual_end_ids]
+
+    def labels(self) -> Iterator[Mistake]:
+        batch, rows = self._batch, self._batch.labelled_rows
+        if batch.task is None:
+            message = (
+                "The batch has no labels, so it does not say what is trained on. Pass what the "
+                "collator returns."
+            )
+            yield Mistake(Finding("no-labels", "info", message))
+        if self._is_causal:
+            message = (
+                "each label is already the id of the next token. A transformers model shifts the "
+                "labels itself, so it would learn to predict two tokens ahead. Make the labels a "
+                "copy of input_ids, unless your own loss does not shift them."
+            )
+            shifted = [row for row in rows if row.is_shifted]
+            yield from _in_rows("labels-shifted", "error", shifted, message)
+            if places := _places([row for row in rows if not row.is_shifted], _other_labels):
+                message = (
+                    "some labels are not the id of their own token. For a causal model, make the "
+                    "labels a copy of input_ids with -100 where nothing is to be learned. If this "
+                    "batch is for another kind of model, name it with task=."
+                )
+                yield _at_tokens("labels-differ", places, message)
+        is_made_for_decoders = not self._backend.template_ends()[1]
+        if batch.task == "seq2seq" and batch.is_task_guessed and is_made_for_decoders:
+            message = (
+                "The labels are another text than the input, so they are drawn as a decoder's. A "
+                "causal model cannot train on that: join prompt and answer in input_ids, and make "
+                "the labels a copy with -100 on the prompt."
+            )
+            yield Mistake(Finding("labels-apart", "info", message))
+        message = (
+            "some labels are negative but not -100, and are drawn as masked. PyTorch's loss skips "
+            "only -100, unless it is given another ignore_index."
+        )
+        strays = [row for row in rows if (row.targets[~row.has_label] != IGNORED).any()]
+        yield from _in_rows("label-negative", "info", strays, message)
+
+    def nothing_trained(self) -> Iterator[Mistake]:
+        batch = self._batch
+        rows = [row for row in batch.labelled_rows if not self._trains_something(row)]
+        is_whole_batch = len(rows) == len(batch)
+        if batch.task == "masked":
+            is_long = sum(row.counts.masked for row in rows) >= _FEWEST_SURELY_MASKED
+            if not (is_whole_batch and (is_long or len(rows) > 1)):
+                message = "masking chose no token. In a short row, that happens by chance."
+                yield from _in_rows("none-chosen", "info", rows, message)
+                return
+        remedy = "If truncation cut the answer off, raise max_length or drop such rows."
+        if batch.label_key == "assistant_masks" and is_whole_batch:
+            remedy = (
+                "assistant_masks is all 0 unless the chat template wraps the assistant's turn in "
+                f"{{% generation %}} and {{% endgeneration %}}. {remedy}"
+            )
+        elif batch.task in ("masked", "token-classification"):
+            remedy = "Check the code that sets the labels, or drop such rows."
+        effect = " The loss of such a batch is NaN or 0." if is_whole_batch else ""
+        message = f"no token is trained on.{effect} {remedy}"
+        yield from _in_rows("nothing-trained", "error" if effect else "warning", rows, message)
+
+    def _trains_something(self, row: Row) -> bool:
+        # The model drops the first label when it shifts them.
+        first = 1 if self._is_causal else 0
+        return bool(row.is_trained[first:].any())
+
+    def end_tokens(self) -> Iterator[Mistake]:
+        if self._batch.task not in ("causal", "seq2seq") or not self._all_end_ids:
+            return
+        rows = [row for row in self._batch.labelled_rows if self._trains_something(row)]
+        if places := _places(rows, self._untrained_ends):
+            row, tokens = next(iter(places.items()))
+            end_id = int(row.ids[tokens[0]])
+            remedy = "Give the end token of each answer its own id as its label."
+            if self._batch.label_key == "assistant_masks":
+                remedy = "Move it inside the template's {% generation %} block."
+            elif self._pads_with(end_id):
+                remedy = (
+                    "It is also the pad token, and the collator masks every pad token. Set "
+                    "tokenizer.pad_token to another token, or mask by attention_mask and not by id."
+                )
+            message = (
+                f"the end token {self._piece(end_id)} is there but is never trained on, so the "
+                f"model will not learn to stop. {remedy}"
+            )
+            yield _at_tokens("end-never-trained", places, message)
+        elif rows and not any(np.isin(row.targets, self._all_end_ids).any() for row in rows):
+            end_id = self._all_end_ids[0]
+            message = (
+                f"No label is the end token {self._piece(end_id)}. If these rows are whole "
+                "examples, end each with it, or the model will not learn to stop."
+            )
+            yield Mistake(Finding("no-end-token", "info", message))
+
+    def _untrained_ends(self, row: Row) -> Ints:
+        # The end of a prompt is rightly masked, and a start token can have the end token's id.
+        could_end = np.logical_or.accumulate(row.is_trained) & ~row.opens_document
+        for end_ids in (self._own_end_ids, self._usual_end_ids):
+            if np.isin(row.targets[could_end], end_ids).any():
+                break
+            if len(ends := np.flatnonzero(np.isin(row.ids, end_ids) & could_end & ~row.is_padding)):
+                return ends
+        return _NO_TOKENS
+
+    def _pads_with(self, token_id: int) -> bool:
+        is_used = any((row.ids[row.is_padding] == token_id).any() for row in self._batch.rows)
+        return is_used or token_id == self._backend.pad_id
+
+    def padding_trained(self) -> Iterator[Mistake]:
+        rows = self._batch.labelled_rows
+        if places := _places(rows, lambda row: np.flatnonzero(row.has_label & row.is_padding)):
+            remedy = "Set labels[attention_mask == 0] = -100."
+            if self._batch.task == "seq2seq":
+                remedy = "Pad the labels with -100, as DataCollatorForSeq2Seq does."
+            tokens = count(sum(map(len, places.values())), "padding token")
+            message = f"the loss counts {tokens}, so the model is trained on padding. {remedy}"
+            yield _at_tokens("padding-trained", places, message)
+        if self._is_causal and (places := _places(rows, self._unmasked_padding)):
+            message = (
+                "the last tokens are pad tokens, but they have labels and are inside the attention "
+                "mask. Leave the padding to the collator, or keep the mask that came with it."
+            )
+            yield _at_tokens("padding-trained", places, message)
+
+    def _unmasked_padding(self, row: Row) -> Ints:
+        own = np.flatnonzero(~row.is_padding)
+        run = own[trailing(row.ids[own] == self._backend.pad_id)]
+        # Where the pad token also ends a text, a template and its user may each have added one.
+        run = run[2:] if self._backend.pad_id in self._all_end_ids else run
+        return run[row.has_label[run]]
+
+    def double_start(self) -> Iterator[Mistake]:
+        start_ids = self._backend.start_ids()
+
+        def second_starts(row: Row) -> Ints:
+            ids = self._batch.text_ids(row)
+            is_start = np.isin(ids, start_ids) & ~row.is_padding
+            is_second = is_start[1:] & is_start[:-1] & (ids[1:] == ids[:-1])
+            # Where the start token also ends a text, it stands twice between any two texts.
+            has_other_use = np.isin(ids[1:], self._all_end_ids)
+            is_second &= (row.opens_document[:-1] | ~has_other_use) & ~row.opens_document[1:]
+            return np.flatnonzero(is_second) + 1
+
+        if places := _places(self._batch.rows, second_starts):
+            row, tokens = next(iter(places.items()))
+            message = (
+                f"the start token {self._piece(self._batch.text_ids(row)[tokens[0]])} is there "
+                "twice; models expect it once. If the text already holds it, as a chat template's "
+                "does, encode with add_special_tokens=False."
+            )
+            yield _at_tokens("double-start", places, message)
+
+    def no_separator(self) -> Iterator[Mistake]:
+        def bare_ends(row: Row) -> Ints:
+            return as_ints(
+                [
+                    before[-1]
+                    for before, after in pairwise(row.documents)
+                    if not self._meets_special(row.ids[before[::-1]])
+                    and not self._meets_special(row.ids[after])
+                ]
+            )
+
+        if places := _places([row for row in self._batch.rows if row.breaks], bare_ends):
+            ends = self._all_end_ids
+            token = f"the end token {self._piece(ends[0])}" if ends else "an end token"
+            message = (
+                "packed documents follow each other with no token between them, so the model does "
+                f"not learn where a text ends. Append {token} to each document before packing."
+            )
+            yield _at_tokens("no-separator", places, message)
+
+    def _meets_special(self, ids: Ints) -> bool:
+        """Tell whether the first token that is not whitespace is a special one."""
+        entries = (self._backend.entry(int(token_id)) for token_id in ids)
+        return next((one.kind == "special" for one in entries if not one.bytes.isspace()), False)
+
+    def not_canonical(self) -> Iterator[Mistake]:
+        # The words of a tagged text are encoded apart on purpose, and so are sampled tokens.
+        if self._batch.task == "token-classification" or self._backend.randomness():
+            return
+        reencoding = Reencoding(self._batch, self._backend)
+        firsts = {
+            row: first
+            for row in self._batch.rows
+            if (first := next(reencoding.differences(row), None)) is not None
+        }
+        if not firsts:
+            return
+        row, (start, stop, expected) = next(iter(firsts.items()))
+        given = self._batch.text_ids(row)[start:stop].tolist()
+        message = (
+            f"In {name_rows(list(firsts))}, the ids are not what their text encodes to, so the "
+            f"model trains on tokens that a prompt never gives it. At token {start} of row "
+            f"{row.number}, {self._pieces(given)} would be {self._pieces(expected)}. Encode the "
+            "whole text in one call, or move the space at the end of a prompt to its answer."
+        )
+
+        def find_tokens(row: Row) -> Ints:
+            places = reencoding.differences(row)
+            return as_ints([index for one in places for index in range(one.start, one.stop)])
+
+        yield Mistake(Finding("not-canonical", "warning", message), list(firsts), find_tokens)
+
+    def _piece(self, token_id: int) -> str:
+        return quoted(self._backend.entry(int(token_id)).piece, 40)
+
+    def _pieces(self, ids: Sequence[int]) -> str:
+        return listing(list(map(self._piece, ids)), _MOST_QUOTED_TOKENS) or "left out"
+
+
+def _other_labels(row: Row) -> Ints:
+    return np.flatnonzero(row.is_trained & ~row.opens_document & (row.targets != row.ids))

@@ -1,0 +1,126 @@
+"""A training batch as arrays, whichever collator made it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tokenseam._base.arrays import Flags, Ints
+
+Task = Literal["causal", "masked", "seq2seq", "token-classification", "sequence-classification"]
+
+# The label that PyTorch's losses skip.
+IGNORED = -100
+
+
+class Counts(NamedTuple):
+    """How many tokens are of each kind. An input token is one of a row that has no labels."""
+
+    input: int
+    trained: int
+    masked: int
+    padding: int
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One sequence that the model reads or writes.
+
+    Attributes:
+        number: Its place in the batch.
+        ids: The tokens. A decoder's are its labels, so they can be `IGNORED`.
+        is_padding: Marks the tokens outside the attention mask.
+        labels: One for each token, or `None` if no token of the row has one.
+        breaks: The index of the first token of each packed document but the first.
+        side: In an encoder-decoder model, which of the two gets the row.
+        row_label: The class or value of the whole row, in words.
+    """
+
+    number: int
+    ids: Ints
+    is_padding: Flags
+    labels: Ints | None = None
+    breaks: tuple[int, ...] = ()
+    side: Literal["", "encoder", "decoder"] = ""
+    row_label: str = ""
+
+    @cached_property
+    def targets(self) -> Ints:
+        """The label of each token, in a row with or without labels."""
+        return np.full(len(self.ids), IGNORED) if self.labels is None else self.labels
+
+    @cached_property
+    def has_label(self) -> Flags:
+        return self.targets >= 0
+
+    @cached_property
+    def is_trained(self) -> Flags:
+        return self.has_label & ~self.is_padding
+
+    @cached_property
+    def documents(self) -> list[Ints]:
+        """The indices of each document's tokens, padding left out."""
+        own = np.flatnonzero(~self.is_padding)
+        edges = [0, *np.searchsorted(own, self.breaks).tolist(), len(own)]
+        return [own[start:stop] for start, stop in pairwise(edges)]
+
+    @cached_property
+    def opens_document(self) -> Flags:
+        """Marks the first token of each document, which a causal model does not predict."""
+        flags = np.zeros(len(self.ids), bool)
+        flags[[document[0] for document in self.documents if len(document)]] = True
+        return flags
+
+    @cached_property
+    def counts(self) -> Counts:
+        padding, trained = int(self.is_padding.sum()), int(self.is_trained.sum())
+        rest = len(self.ids) - padding - trained
+        if self.labels is None:
+            return Counts(rest, 0, 0, padding)
+        return Counts(0, trained, rest, padding)
+
+    def labels_match(self, ahead: int) -> Flags:
+        """Tell for each trained token whether its label is the id that stands `ahead` places on."""
+        predicted = np.flatnonzero(~self.is_padding & ~self.opens_document)
+        compared = predicted[self.is_trained[predicted - ahead]]
+        return np.equal(self.targets[compared - ahead], self.ids[compared])
+
+    @cached_property
+    def is_shifted(self) -> bool:
+        """Whether each label is the next token's id. One such label could be chance."""
+        is_ahead = self.labels_match(1)
+        return len(is_ahead) > 1 and bool(is_ahead.all()) and not self.labels_match(0).all()
+
+
+@dataclass(frozen=True)
+class TrainingBatch:
+    """The rows of a batch, and what they train.
+
+    Attributes:
+        rows: In order. A decoder's row follows its encoder's.
+        task: What the labels are for, or `None` if there are none.
+        label_key: The key of the batch that says what is trained on.
+        is_task_guessed: Whether neither the user nor a key of the batch named the task.
+    """
+
+    rows: list[Row]
+    task: Task | None
+    label_key: str = "labels"
+    is_task_guessed: bool = False
+
+    def __len__(self) -> int:
+        return self.rows[-1].number + 1
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(*map(sum, zip(*(row.counts for row in self.rows), strict=True)))
+
+    @property
+    def labelled_rows(self) -> list[Row]:
+        return [row for row in self.rows if row.labels is not None]
+
+    def text_ids(self, row: Row) -> Ints:
+        """Return a row's ids as they were encoded, before any were hidden from a masked model."""
+        return np.where(row.has_label, row.targets, row.ids) if self.task == "masked" else row.ids

@@ -1,0 +1,65 @@
+"""Scored tokens, whichever API or model they came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
+from typing import NamedTuple
+
+from tokenseam._base.findings import Finding
+from tokenseam.alignment.placement import Placement
+from tokenseam.backends.base import Entry
+
+
+class Alternative(NamedTuple):
+    """One of the most likely tokens at a place."""
+
+    entry: Entry
+    logprob: float
+
+
+class Step(NamedTuple):
+    """What the model thought at one token.
+
+    Attributes:
+        logprob: The natural logarithm of the token's probability. NaN is no score.
+        rank: 1 for the most likely token, or 0 if nothing is known.
+        is_rank_exact: If not, the token has this rank or a worse one.
+        alternatives: The most likely tokens in order, of which this token can be one.
+        is_withheld: Whether an API said only that the token is very unlikely.
+    """
+
+    logprob: float = nan
+    rank: int = 0
+    is_rank_exact: bool = True
+    alternatives: Sequence[Alternative] = ()
+    is_withheld: bool = False
+
+
+@dataclass(frozen=True)
+class ScoredText:
+    """One choice of a response, or one row of a model's output.
+
+    Attributes:
+        placement: The tokens on their text, with the regions `prompt` and `padding`.
+        steps: One for each token.
+        remark: What else its heading should say, such as why it stopped. It is not yet escaped.
+    """
+
+    placement: Placement
+    steps: Sequence[Step]
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Generation:
+    """All that a source holds.
+
+    Attributes:
+        name: The model or its tokenizer. It is not yet escaped.
+        texts: At least one.
+        findings: What holds for the whole of it.
+    """
+
+    name: str
+    texts: Sequence[ScoredText]
+    findings: Sequence[Finding] = ()

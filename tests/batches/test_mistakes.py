@@ -1,0 +1,209 @@
+"""Each classic mistake is found in the rows that have it, and in no sound batch."""
+
+import random
+
+import numpy as np
+import pytest
+import zoo
+from batching import TEXTS, auto, codes_of, draw, tables_of, warnings_of
+from dom import parse
+
+END = 50256
+MIXED = (
+    "Otters don't nap.\n\nThey  float: שלום עולם, 日本語のテキスト 💩💩 naïve 1999000...\n"
+    "def f(x):\n    return x['a']\t# ½ ﬁne नमस्ते दुनिया "
+)
+
+
+def encode(text):
+    return zoo.library_ids("gpt2", text)
+
+
+def sound(rows=3, width=20):
+    """Whole examples under GPT-2, padded with its end token."""
+    examples = [[*encode(TEXTS[row % 2]), END] for row in range(rows)]
+    ids = np.array([one + [END] * (width - len(one)) for one in examples])
+    mask = (np.arange(width) < np.array([[len(one)] for one in examples])).astype(int)
+    return {"input_ids": ids, "attention_mask": mask, "labels": np.where(mask, ids, -100)}
+
+
+def render(batch, **options):
+    return draw(auto("gpt2", pad_token="<|endoftext|>"), batch, **options)
+
+
+def flagged(view):
+    return [[row["piece"] for row in table if row.get("warning")] for table in tables_of(view)]
+
+
+def mask_end(row):
+    row["labels"][row["input_ids"] == END] = -100
+
+
+def mask_all(row):
+    row["labels"][:] = -100
+
+
+def keep_first_label(row):
+    row["labels"][1:] = -100
+
+
+def label_padding(row):
+    row["labels"][-2:] = END
+
+
+def attend_to_padding(row):
+    row["labels"][:], row["attention_mask"][:] = row["input_ids"], 1
+
+
+def shift(row):
+    row["labels"][:-1] = row["labels"][1:].copy()
+
+
+def change_label(row):
+    row["labels"][2] = 5000
+
+
+def start_twice(row):
+    row["input_ids"][:2] = row["labels"][:2] = END
+
+
+def cut_apart(row):
+    row["input_ids"][:2] = row["labels"][:2] = [*encode("Hel"), *encode("lo")]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "code"),
+    [
+        (mask_end, "end-never-trained"),
+        (mask_all, "nothing-trained"),
+        (keep_first_label, "nothing-trained"),
+        (label_padding, "padding-trained"),
+        (attend_to_padding, "padding-trained"),
+        (shift, "labels-shifted"),
+        (change_label, "labels-differ"),
+        (start_twice, "double-start"),
+        (cut_apart, "not-canonical"),
+    ],
+)
+def test_a_mistake_far_down_is_found_named_and_drawn(spoil, code):
+    batch = sound(rows=40)
+    assert codes_of(render(batch)) == ["not-drawn"]
+    spoil({key: rows[37] for key, rows in batch.items()})
+    for options in ({}, {"rows": [0]}):
+        view = render(batch, **options)
+        assert list(warnings_of(view)) == [code]
+        assert warnings_of(view)[code].startswith("In row 37, ")
+        assert ("\nRow 37 " in repr(view)) == (not options)
+        [line] = [line for line in repr(view).splitlines() if line.startswith("37 ")]
+        assert line.endswith(code)
+
+
+def test_many_rows_are_named_in_runs():
+    batch = sound(rows=40)
+    batch["labels"][[*range(10), 20, 21]] = -100
+    assert "In rows 0 to 9, 20, 21, " in warnings_of(render(batch))["nothing-trained"]
+
+
+def test_rows_can_be_chosen():
+    def drawn(**options):
+        headers = parse(render(sound(rows=12), **options)).find("ts-panel-header")
+        return [int(header.text.split()[1]) for header in headers]
+
+    assert drawn() == list(range(8))
+    assert drawn(rows=None) == list(range(12))
+    assert drawn(rows=np.array([9, 2])) == [9, 2]
+    assert drawn(rows=-1) == [11]
+
+
+def test_only_the_padding_that_has_a_label_is_marked():
+    batch = sound(rows=1)
+    batch["labels"][0, -2:] = END
+    chips = parse(render(batch)).find("padding-token")
+    unlabelled = (batch["attention_mask"] == 0).sum() - 2
+    assert [(chip.text.split("×")[1], "ts-flagged" in chip.classes) for chip in chips] == [
+        (str(unlabelled), False),
+        ("2", True),
+    ]
+
+
+def test_padding_is_found_without_an_attention_mask():
+    batch = sound()
+    header = repr(render(batch)).splitlines()[0]
+    del batch["attention_mask"]
+    assert repr(render(batch)).splitlines()[0] == header
+    assert render(batch).findings == ()
+
+
+def test_the_masked_end_of_a_prompt_is_no_mistake_in_a_truncated_row():
+    prompt, answer = [*encode("Who naps?"), END], encode("Otters do, and")
+    view = render({"input_ids": prompt + answer, "labels": [-100] * len(prompt) + answer})
+    assert codes_of(view) == ["no-end-token"]
+    assert warnings_of(view) == {}
+
+
+def test_a_start_token_from_the_text_and_one_from_the_tokenizer():
+    tokenizer = auto("roberta")
+    view = draw(tokenizer, tokenizer(["Otters", "<s>Otters"], padding=True, padding_side="left"))
+    assert warnings_of(view)["double-start"].startswith("In row 1, ")
+    assert flagged(view) == [[], ["<s>"]]
+
+
+def test_an_answer_as_labels_of_its_own_is_pointed_out():
+    view = render({"input_ids": encode("Who naps?"), "labels": [*encode("Otters"), END]})
+    assert codes_of(view) == ["labels-apart"]
+
+
+def test_another_ignore_index_is_pointed_out():
+    batch = sound()
+    batch["labels"][batch["labels"] < 0] = -1
+    assert codes_of(render(batch)) == ["label-negative"]
+
+
+def test_a_prompt_and_its_answer_that_were_encoded_apart():
+    ids = [*encode("Q: "), *encode("yes"), *encode("\nQ: "), *encode("no"), END]
+    view = render({"input_ids": ids, "labels": ids})
+    assert "At token 2 of row 0, “Ġ”, “yes” would be “Ġyes”." in warnings_of(view)["not-canonical"]
+    assert flagged(view) == [["Ġ", "yes", "Ġ", "no"]]
+    assert "Q│:│⚠{ │yes}│↵" in repr(view)
+
+
+@pytest.mark.parametrize(
+    ("family", "pieces", "marked"),
+    [
+        ("bert", ["a", "play", "##ing", "cat"], ["play", "##ing"]),
+        ("t5", ["▁the", "▁play", "ing", "▁cat"], ["▁play", "ing"]),
+        ("t5", ["▁Q", ":", "▁", "▁yes", "▁please"], ["▁"]),
+        ("smollm2", ["a", "Ċ", "Ċ", "<|im_end|>"], ["Ċ", "Ċ"]),
+    ],
+)
+def test_other_kinds_of_tokenizer_are_checked_too(family, pieces, marked):
+    ids = list(map(zoo.load(family).token_to_id, pieces))
+    assert flagged(zoo.visualizer(family).render_batch({"input_ids": ids})) == [marked]
+
+
+@pytest.mark.parametrize("family", [family for family in zoo.FAMILIES if "xlmr" not in family])
+def test_encoded_text_is_canonical_wherever_it_is_cut(family):
+    ids = zoo.library_ids(family, MIXED * 2)
+    rows = [ids[:edge] for edge in range(1, len(ids))] + [ids[edge:] for edge in range(len(ids))]
+    view = zoo.visualizer(family).render_batch({"input_ids": rows}, rows=0)
+    assert warnings_of(view) == {}
+
+
+@pytest.mark.parametrize("family", ["gpt2", "smollm2", "mbert", "xlmr", "t5", "sp-mistral"])
+def test_blocks_of_real_text_in_many_scripts_are_canonical(family, data_dir):
+    files = sorted(path for path in (data_dir / "udhr").rglob("*.txt"))
+    assert files
+    chosen = random.Random(0).sample(files, min(len(files), 40))
+    texts = [path.read_text(encoding="utf-8")[:1500] for path in chosen]
+    encoded = [zoo.library_ids(family, text) for text in texts]
+    rows = [ids[start : start + 37] for ids in encoded for start in range(0, len(ids), 37)]
+    assert warnings_of(zoo.visualizer(family).render_batch({"input_ids": rows}, rows=0)) == {}
+
+
+def test_random_ids_are_flagged_exactly_when_they_encode_to_others():
+    chance, tokenizer = random.Random(0), zoo.load("gpt2")
+    pool = encode("Otters play. Hello there, a lo ing\n\nThe 12 cats' s")
+    for _ in range(200):
+        ids = [END, *chance.choices(pool, k=chance.randint(1, 5)), END]
+        differs = encode(tokenizer.decode(ids, skip_special_tokens=False)) != ids
+        assert ("not-canonical" in codes_of(render({"input_ids": ids, "labels": ids}))) == differs

@@ -1,0 +1,91 @@
+"""Logits that are made to order, for the cases that a real model seldom gives."""
+
+import numpy as np
+import pytest
+import zoo
+from batching import codes_of, tables_of
+
+from tokenseam import render_logprobs
+
+A, B, END, SIZE = 64, 65, 50256, 50257
+
+
+def favouring(ids, size=SIZE):
+    """Logits that give each of these ids half of the probability."""
+    logits = np.zeros((*np.shape(ids), size), np.float32)
+    np.put_along_axis(logits, np.array(ids)[..., np.newaxis], np.log(size - 1), -1)
+    return logits
+
+
+def render(source, **options):
+    return render_logprobs(source, zoo.load("gpt2"), **options)
+
+
+def probabilities(view):
+    return [[row["probability"] for row in table] for table in tables_of(view)]
+
+
+def test_each_row_of_logits_is_for_the_next_token():
+    logits = favouring([B, A, A])
+    for source in (
+        {"input_ids": [A, B, A], "logits": logits},
+        {"input_ids": [[A, B, A]], "logits": [logits.tolist()]},
+    ):
+        assert probabilities(render(source)) == [["none", "0.5", "0.5"]]
+
+
+def test_no_token_is_scored_from_another_document():
+    source = {"input_ids": [A, B, A, B], "position_ids": [0, 1, 0, 1]}
+    view = render(source | {"logits": favouring([B, A, B, A])})
+    assert probabilities(view) == [["none", "0.5", "none", "0.5"]]
+
+
+@pytest.mark.parametrize(
+    ("short_row", "favoured", "scored"),
+    [
+        ([B, END, END, END], [B, END, A, A], 2),
+        ([B, END, 0, 0], [B, END, A, A], 2),  # The pad token is an ordinary one.
+        ([B, END, END, END], [B, A, A, A], 1),  # A stop string ended it, with no end token.
+    ],
+)
+def test_what_follows_the_end_of_a_row_is_padding(short_row, favoured, scored):
+    logits = favouring(np.transpose([[B, A, B, A], favoured]))
+    output = {"sequences": [[A, B, A, B, A], [A, *short_row]], "logits": tuple(logits)}
+    view = render_logprobs(output, "gpt2")
+    assert probabilities(view)[1] == ["none", *["0.5"] * scored, *["none"] * (4 - scored)]
+    assert f"{4 + scored} scored tokens · perplexity 2.00" in repr(view)
+
+
+def test_a_models_spare_ids_can_be_alternatives():
+    view = render({"input_ids": [A, B], "logits": favouring([50300, A], size=50304)})
+    assert tables_of(view)[0][1]["top"].startswith("“<id 50300>” 0.5")
+    assert view.findings == ()
+
+
+def test_doubtful_logits_are_pointed_out():
+    ids = [A, B] * 4
+    assert codes_of(render({"input_ids": ids, "logits": favouring(ids)})) == ["logits-not-ahead"]
+    small = favouring([B, A] * 4, size=32_000)
+    assert codes_of(render({"input_ids": ids, "logits": small})) == ["vocabulary-differs"]
+    broken = favouring([B, A, A])
+    broken[0, 7] = np.nan
+    view = render({"input_ids": [A, B, A], "logits": broken})
+    assert codes_of(view) == ["logits-not-finite"]
+    assert probabilities(view) == [["none", "none", "0.5"]]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({"logits": favouring([A])}, "without their ids"),
+        ({"input_ids": [A, B], "logits": favouring([B])}, "not shifted or cut"),
+        ({"input_ids": [A, B], "logits": np.zeros((2, 3))}, "has no logit"),
+        ({"input_ids": [A, B], "logits": favouring([B, A]), "labels": [B, A]}, "Leave them out"),
+        ({"input_ids": [A], "logits": favouring([B]), "attention_mask": [1, 1]}, "one value"),
+        ({"sequences": [[A, B]]}, "output_logits=True"),
+        ({"sequences": [[A, B]], "scores": [favouring([B, B])]}, "whole output of generate"),
+    ],
+)
+def test_bad_input_names_its_cause(source, message):
+    with pytest.raises(ValueError, match=message):
+        render(source)
