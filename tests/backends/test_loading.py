@@ -30,7 +30,7 @@ def test_a_hub_name():
 def test_a_hub_model_without_tokenizer_json():
     name = "dslim/bert-base-NER"
     assert ids(name) == transformers.AutoTokenizer.from_pretrained(name).encode(TEXT)
-    assert header(name) == f"{name} via transformers"
+    assert header(name) == f"{name} via tokenizers"
 
 
 def test_a_file_and_its_folder(tmp_path):

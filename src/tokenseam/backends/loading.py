@@ -1,21 +1,24 @@
 """Turn a name, a path or an object into a backend."""
 
 import os
-from functools import lru_cache
-from pathlib import Path
+from functools import lru_cache, partial
+from pathlib import Path, PurePosixPath
 
 from tokenseam._base.extras import import_extra
+from tokenseam._base.findings import Finding
+from tokenseam.backends import hub
 from tokenseam.backends.adapting import adapt
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files.registry import read_file, read_folder
-from tokenseam.backends.files.transformers_folder import read_with_transformers
+from tokenseam.backends.files.registry import read_file, read_folder, read_model
+from tokenseam.backends.files.settings import CONFIG, MODEL_CONFIG, Settings
+from tokenseam.backends.files.tokenizer_json import FILENAME
+from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES, read_with_transformers
 
-_BUNDLED = {"hebrew-bpe": Path(__file__).with_name("bundled") / "hebrew-bpe" / "tokenizer.json"}
-_CONFIG = "tokenizer_config.json"
-_FILE_SUFFIXES = (".json", ".model")
+_BUNDLED = {"hebrew-bpe": Path(__file__).with_name("bundled") / "hebrew-bpe" / FILENAME}
+_FILE_SUFFIXES = (".json", ".model", ".gguf", ".txt")
 _FOLDER_FILES = (
-    *("tokenizer.json", _CONFIG, "config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("vocab.*", "merges.txt", "chat_template.*", "*.model", "*.model.v*"),
+    *(FILENAME, CONFIG, MODEL_CONFIG, "special_tokens_map.json", "added_tokens.json"),
+    *("chat_template.*", "tekken*.json", "*.gguf", *VOCABULARY_FILES),
 )
 
 
@@ -26,13 +29,15 @@ def load_backend(tokenizer: object) -> Backend:
     name = os.fspath(tokenizer)
     if not name.strip():
         raise ValueError("The tokenizer's name is empty. Pass a Hub name such as gpt2, or a path.")
+    if name.startswith(hub.SCHEME):
+        return _load_named(name)
     path = Path(name).expanduser()
     if path.exists():
         backend = adapt(read_folder(path) if path.is_dir() else read_file(path))
-        path = path.absolute()
-        backend.name = path.parent.name if path.name == "tokenizer.json" else path.name
+        path = Path(os.path.normpath(path.absolute()))
+        backend.name = path.parent.name if path.name in (FILENAME, "vocab.txt") else path.name
         folder = path if path.is_dir() else path.parent
-        if path.name in (folder.name, "tokenizer.json") and (folder / _CONFIG).is_file():
+        if path.name in (folder.name, FILENAME) and (folder / CONFIG).is_file():
             backend.origin = str(folder)
         return backend
     if not isinstance(tokenizer, str) or _looks_like_path(name):
@@ -45,7 +50,7 @@ def files_of(tokenizer: object) -> list[Path]:
     if not isinstance(tokenizer, str | os.PathLike):
         return []
     path = Path(tokenizer).expanduser()
-    if path.is_file() and path.name != "tokenizer.json":
+    if path.is_file() and path.name != FILENAME:
         return [path]
     folder = path.parent if path.is_file() else path
     return [file for pattern in _FOLDER_FILES for file in folder.glob(pattern) if file.is_file()]
@@ -67,9 +72,8 @@ def _load_named(name: str) -> Backend:
     elif name.startswith("tiktoken:"):
         backend = adapt(_read_tiktoken(name.removeprefix("tiktoken:")))
     else:
-        backend = adapt(_read_hub(name))
-        backend.origin = name
-    backend.name = name
+        backend = _load_from_hub(name)
+    backend.name = name.removeprefix(hub.SCHEME)
     return backend
 
 
@@ -81,26 +85,30 @@ def reload_with_transformers(origin: str, name: str) -> Backend:
     return backend
 
 
-def _read_hub(name: str) -> object:
-    import huggingface_hub  # Slow to import, and only names need it.
+def _load_from_hub(name: str) -> Backend:
+    reference = hub.Reference.parse(name)
+    if reference.inside.lower().endswith(_FILE_SUFFIXES):
+        file = PurePosixPath(reference.inside)
+        folder = hub.HubFolder(name, reference._replace(inside=str(file.parent)))
+        if (path := folder.get(file.name)) is None:
+            raise folder.nothing_found("such file")
+        return adapt(read_file(path))
 
-    errors = []
-    for filename in ("tokenizer.json", _CONFIG):
-        try:
-            path = Path(huggingface_hub.hf_hub_download(name, filename))
-        except Exception as error:  # The types depend on the Hub client's HTTP library.
-            errors.append(error)
-        else:
-            return read_file(path) if not errors else read_with_transformers(name)
-    if isinstance(errors[0], huggingface_hub.errors.GatedRepoError):
-        raise ValueError(
-            f"{name} is gated. Accept its terms on the Hugging Face Hub, then run: hf auth login"
-        ) from errors[0]
-    raise ValueError(
-        f"Cannot load the tokenizer {name!r}: it is not a local path, and the Hugging Face Hub did "
-        f"not provide it ({type(errors[0]).__name__}). Check the name, your network and, for a "
-        "private model, your login."
-    ) from errors[0]
+    folder = hub.HubFolder(name, reference)
+    tokenizer = read_model(
+        lambda loader: map(folder.get, loader.on_hub), partial(Settings, name, folder.get)
+    )
+    if tokenizer is None:
+        raise folder.nothing_found("tokenizer")
+    backend = adapt(tokenizer)
+    backend.origin = name
+    if unchecked := [file for file in folder.unchecked if file in (FILENAME, CONFIG)]:
+        message = (
+            f"The Hub could not be asked for {unchecked[0]}, which is not in the cache. If the "
+            "model has that file, its ids may differ from these. Load it once while online."
+        )
+        backend.findings += (Finding("settings-not-read", "warning", message),)
+    return backend
 
 
 def _read_tiktoken(name: str) -> object:

@@ -6,14 +6,13 @@ from typing import Any, TypeAlias
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
-TrainedTokenizer: TypeAlias = Tokenizer
+from tokenseam.backends.tokenizers_version import IS_VERSION_1
 
-# Version 1.0 encodes only through a compiled copy of a tokenizer, and has no trainers.
-_IS_VERSION_1 = hasattr(Tokenizer, "compile")
+TrainedTokenizer: TypeAlias = Tokenizer
 
 
 def require_training() -> None:
-    if _IS_VERSION_1:
+    if IS_VERSION_1:
         raise ImportError(
             'tokenizers 1.0 and later cannot train, so run pip install "tokenizers<1" first.'
         )
@@ -79,7 +78,7 @@ class MergeEncoder:
         ids = {piece: token_id for token_id, piece in enumerate(pieces)}
         pairs = [(pieces[left], pieces[right]) for left, right in merges]
         tokenizer: Any = Tokenizer(models.BPE(ids, pairs))
-        if _IS_VERSION_1:
+        if IS_VERSION_1:
             self._encode_batch = tokenizer.compile().encode_batch
         else:
             self._encode_batch = tokenizer.encode_batch_fast

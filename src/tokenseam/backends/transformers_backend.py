@@ -19,13 +19,11 @@ from tokenseam.backends.base import (
     Messages,
     Role,
     ids_by_role,
+    model_limit,
     ordinary_entry,
     split_template,
 )
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
-
-# transformers writes a huge number for "no limit".
-_NO_LIMIT = 10**9
 
 
 class TransformersChat(ChatFormat):
@@ -179,15 +177,4 @@ def _special_ids_of(tokenizer: Any) -> dict[Role, int]:
 
 def _limit_of(tokenizer: Any) -> Limit | None:
     # transformers keeps the truncation of a tokenizer.json among the arguments it was made with.
-    saved = tokenizer.init_kwargs.get("max_length")
-    tokens = saved or tokenizer.model_max_length
-    if tokens >= _NO_LIMIT:
-        return None
-    caveat = "transformers truncates to this limit only if you pass it as max_length."
-    return Limit(
-        int(tokens),
-        tokenizer.truncation_side,
-        caveat="" if tokens == tokenizer.model_max_length else caveat,
-        is_requested=bool(saved),
-        stride=tokenizer.init_kwargs.get("stride") or None,
-    )
+    return model_limit(tokenizer.model_max_length, tokenizer.truncation_side, tokenizer.init_kwargs)

@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer
-
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend, Limit, Messages, ids_by_role
 from tokenseam.backends.files.gguf_conversion import Conversion, convert
 from tokenseam.backends.files.gguf_metadata import MAGIC, read_metadata
 from tokenseam.backends.files.gguf_vocabulary import GGUFVocabulary
 from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.files.tokenizer_json import build
 from tokenseam.backends.jinja_chat import JinjaChat
-from tokenseam.backends.tokenizers_backend import TokenizersBackend
 
 _TEMPLATE_KEY = "tokenizer.chat_template"
 _NO_PRE_TOKENIZER = Finding(
@@ -27,7 +25,7 @@ _NO_PRE_TOKENIZER = Finding(
 def read(path: Path) -> Backend:
     vocabulary = GGUFVocabulary(read_metadata(path), path)
     conversion = convert(vocabulary)
-    backend = TokenizersBackend(Tokenizer.from_str(conversion.json))
+    backend = build(conversion.json, str(path))
     roles = vocabulary.special_ids
     backend.special_ids = ids_by_role(*map(roles.get, ("bos", "eos", "pad", "unk")))
     backend.limit = _limit(vocabulary.metadata)

@@ -1,6 +1,8 @@
 """Choose the loader for a file or a folder."""
 
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cache, partial
 from pathlib import Path
 
 from tokenseam.backends.files import (
@@ -9,13 +11,16 @@ from tokenseam.backends.files import (
     tekken_json,
     tokenizer_json,
     transformers_folder,
+    vocab_txt,
 )
 from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.files.settings import Settings, local_settings
 
 # Of the formats in one folder, the earliest here is read.
 LOADERS = (
     tokenizer_json.LOADER,
     tekken_json.LOADER,
+    vocab_txt.LOADER,
     transformers_folder.LOADER,
     sentencepiece_model.LOADER,
     gguf.LOADER,
@@ -27,15 +32,35 @@ def read_file(path: Path) -> object:
 
 
 def read_folder(folder: Path) -> object:
-    for loader in LOADERS:
+    def find(loader: Loader) -> Iterator[Path]:
         for pattern in loader.in_folder:
             found = [file for file in folder.glob(pattern) if file.is_file()]
             if len(found) == 1:
-                return loader.read(found[0])
-    raise FileNotFoundError(
-        f"The folder {folder} has no tokenizer.json, tokenizer_config.json or single .model file. "
-        "Pass the tokenizer's own file or folder."
-    )
+                yield found[0]
+
+    tokenizer = read_model(find, partial(local_settings, folder))
+    if tokenizer is None:
+        raise FileNotFoundError(
+            f"The folder {folder} has no tokenizer.json, and no single file of another format "
+            "that holds a tokenizer. Pass the tokenizer's own file or folder; for a checkpoint, "
+            "pass the model that it was trained from."
+        )
+    return tokenizer
+
+
+def read_model(
+    find: Callable[[Loader], Iterable[Path | None]], read_settings: Callable[[], Settings]
+) -> object | None:
+    """Read the first format whose file `find` gives, or return `None` if there is none."""
+    read_settings = cache(read_settings)
+    for loader in LOADERS:
+        if (path := next(filter(None, find(loader)), None)) is None:
+            continue
+        if loader.read_in_model is None:
+            return loader.read(path)
+        if (tokenizer := loader.read_in_model(path, read_settings())) is not None:
+            return tokenizer
+    return None
 
 
 def _loader_of(path: Path) -> Loader:

@@ -17,4 +17,9 @@ def read(path: Path) -> object:
 
 
 # Mistral's files are named like tokenizer.model.v1.
-LOADER = Loader(read, names=("*.model", "*.model.v*"), in_folder=("*.model",))
+LOADER = Loader(
+    read,
+    names=("*.model", "*.model.v*"),
+    in_folder=("*.model",),
+    on_hub=("tokenizer.model", "spiece.model", "sentencepiece.bpe.model"),
+)

@@ -74,4 +74,9 @@ def _in_rank_order(tokens: list[Any], key: str) -> list[Any]:
     return [token[key] for token in tokens]
 
 
-LOADER = Loader(read, names=("tekken*.json",), in_folder=("tekken.json", "*tekken*.json"))
+LOADER = Loader(
+    read,
+    names=("tekken*.json",),
+    in_folder=("tekken.json", "*tekken*.json"),
+    on_hub=("tekken.json",),
+)

@@ -1,25 +1,87 @@
-"""A model's files that only transformers can read, such as `vocab.txt` with its settings."""
+"""A model's files that only a transformers class can read, such as `vocab.json` or `source.spm`."""
 
+import logging
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from tokenseam._base.extras import import_extra
 from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.files.settings import CONFIG, MODEL_CONFIG, Settings, local_settings
+from tokenseam.backends.hub import Reference
+from tokenseam.backends.tokenizers_version import GET_VERSION_0, IS_VERSION_1
+
+VOCABULARY_FILES = ("*vocab*", "merges.txt", "*.model", "*.model.v*", "*.spm", "*.tokenizer")
+
+_NEED_NO_VOCABULARY = ("byt5", "canine", "perceiver", "dia")
+# Without its files, a class makes a vocabulary of its special tokens and at most this many others.
+_MOST_PLACEHOLDER_PIECES = 2
 
 
-def read_with_transformers(name: str, purpose: str = "A model with no tokenizer.json") -> object:
-    transformers = import_extra("transformers", "transformers", purpose)
+def read_with_transformers(origin: str, purpose: str = "A model with no tokenizer.json") -> Any:
+    repo, revision, folder = Reference.parse(origin)
+    transformers = _import_transformers(purpose)
     try:
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        return transformers.AutoTokenizer.from_pretrained(
+            repo, revision=revision, subfolder=folder, trust_remote_code=False
+        )
     except Exception as error:  # Each tokenizer class fails in its own way.
         reason = " ".join(str(error).split())
         raise ValueError(
-            f"transformers cannot load {name}. Load it yourself and pass the object. "
+            f"transformers cannot load {origin}. Load it yourself and pass the object. "
             f"The reason given: {reason}"
         ) from error
 
 
 def read(path: Path) -> object:
-    return read_with_transformers(str(path.parent))
+    return read_in_model(path, local_settings(path.parent))
 
 
-LOADER = Loader(read, in_folder=("tokenizer_config.json", "config.json"))
+def read_in_model(path: Path, settings: Settings) -> object:
+    if settings.family in _NEED_NO_VOCABULARY:
+        return read_with_transformers(settings.origin)
+    folder = Path(settings.origin)
+    has_no_files = path.name == MODEL_CONFIG and folder.is_absolute()
+    if has_no_files and not any(any(folder.glob(pattern)) for pattern in VOCABULARY_FILES):
+        return None
+    tokenizer = read_with_transformers(settings.origin)
+    added = {*getattr(tokenizer, "added_tokens_encoder", ()), *tokenizer.all_special_tokens}
+    if len(tokenizer) <= len(added) + _MOST_PLACEHOLDER_PIECES:
+        raise _no_tokenizer(settings)
+    return tokenizer
+
+
+def _no_tokenizer(settings: Settings) -> Exception:
+    message = (
+        f"{settings.origin} has no tokenizer: there are settings, but no vocabulary. Pass the "
+        "model that it was trained from, or save the tokenizer there with save_pretrained."
+    )
+    is_folder = Path(settings.origin).is_absolute()
+    return FileNotFoundError(message) if is_folder else ValueError(message)
+
+
+def _import_transformers(purpose: str) -> ModuleType:
+    if IS_VERSION_1:
+        raise ImportError(
+            f"{purpose} needs transformers, which does not work with tokenizers 1.0. Install "
+            f"tokenseam[transformers], and {GET_VERSION_0}"
+        )
+
+    def is_not_about_models(record: logging.LogRecord) -> bool:
+        return "Models won't be available" not in record.getMessage()
+
+    # On import it warns that PyTorch is missing, which no tokenizer needs.
+    logger = logging.getLogger("transformers")
+    logger.addFilter(is_not_about_models)
+    try:
+        return import_extra("transformers", "transformers", purpose)
+    finally:
+        logger.removeFilter(is_not_about_models)
+
+
+LOADER = Loader(
+    read,
+    in_folder=(CONFIG, MODEL_CONFIG),
+    on_hub=(CONFIG, MODEL_CONFIG),
+    read_in_model=read_in_model,
+)

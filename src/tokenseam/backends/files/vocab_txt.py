@@ -1,0 +1,100 @@
+"""The `vocab.txt` of BERT and its relatives: one WordPiece on each line."""
+
+import json
+from pathlib import Path
+
+from tokenseam._base.findings import Finding
+from tokenseam.backends.base import Backend
+from tokenseam.backends.files import tokenizer_json, transformers_folder
+from tokenseam.backends.files.configuring import Definition, template_processor
+from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.files.settings import CONFIG, Settings, local_settings
+from tokenseam.backends.files.tokenizer_classes import BERT_FAMILY, class_of
+
+_FILENAME = "vocab.txt"
+
+
+def read(path: Path) -> object:
+    settings = local_settings(path.parent)
+    if _names_another_class(settings):
+        return transformers_folder.read_in_model(path, settings)
+    return _build(_read_ids(path), path, settings)
+
+
+def read_in_model(path: Path, settings: Settings) -> Backend | None:
+    if _names_another_class(settings):
+        return None
+    ids = _read_ids(path)
+    return _build(ids, path, settings) if settings.class_name or "[CLS]" in ids else None
+
+
+def _names_another_class(settings: Settings) -> bool:
+    return bool(settings.class_name) and settings.family not in BERT_FAMILY
+
+
+def _read_ids(path: Path) -> dict[str, int]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").removesuffix("\n").split("\n")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from error
+    return {piece: token_id for token_id, piece in enumerate(lines)}
+
+
+def _build(ids: dict[str, int], path: Path, settings: Settings) -> Backend:
+    assumed = dict(class_of("bert").defaults)
+    if not settings.class_name:
+        assumed["do_lower_case"] = not any(piece.istitle() and piece.isascii() for piece in ids)
+    settings.values = assumed | settings.stated
+    backend = tokenizer_json.build_with_settings(
+        json.dumps(_bert_definition(ids, settings)), str(path), settings
+    )
+    if not settings.class_name and "do_lower_case" not in settings.stated:
+        case = "lower-cased" if assumed["do_lower_case"] else "not lower-cased"
+        message = (
+            f"Nothing says how to use this {_FILENAME}, so it is read as BERT's. Going by its "
+            f"pieces, the text is {case}. To be sure, put the model's {CONFIG} beside it."
+        )
+        backend.findings += (Finding("settings-not-read", "warning", message),)
+    return backend
+
+
+def _bert_definition(ids: dict[str, int], settings: Settings) -> Definition:
+    unknown, first, last = (str(settings.piece(f"{role}_token")) for role in ("unk", "cls", "sep"))
+    if missing := [piece for piece in (unknown, first, last) if piece not in ids]:
+        raise ValueError(
+            f"The {_FILENAME} of {settings.origin} has no line {missing[0]}, so it is not a BERT "
+            f"vocabulary. Put the model's {CONFIG} beside it, or pass the tokenizer object."
+        )
+    single = [first, "$A", last]
+    return {
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {
+            "type": "BertNormalizer",
+            "clean_text": True,
+            "handle_chinese_chars": True,
+            "strip_accents": None,
+            "lowercase": True,
+        },
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": template_processor(
+            single, [*single, "$B", last], {first: ids[first], last: ids[last]}
+        ),
+        "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
+        "model": {
+            "type": "WordPiece",
+            "unk_token": unknown,
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": ids,
+        },
+    }
+
+
+LOADER = Loader(
+    read,
+    names=(_FILENAME,),
+    in_folder=(_FILENAME,),
+    on_hub=(_FILENAME,),
+    read_in_model=read_in_model,
+)

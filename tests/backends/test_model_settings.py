@@ -1,0 +1,164 @@
+"""A folder gives the ids of AutoTokenizer, without transformers."""
+
+import json
+import shutil
+import sys
+
+import pytest
+import transformers
+import zoo
+from huggingface_hub import hf_hub_download
+
+from tokenseam import EncodingVisualizer
+from tokenseam.backends.loading import load_backend
+
+TEXTS = ["Hello", " Café 日本 <think> a<mask> [MASK] [NEW]<|endoftext|>x </s>"]
+THINK = {"content": "<think>", "special": False, "normalized": False}
+CLASSES = {"gpt2": "GPT2", "roberta": "Roberta", "bert": "Bert", "t5": "T5"}
+
+
+def model(folder, family, files=None, **settings):
+    shutil.copy(hf_hub_download(zoo.HUB[family], "tokenizer.json"), folder)
+    settings = {"tokenizer_class": f"{CLASSES[family]}Tokenizer", **settings}
+    for name, content in {"tokenizer_config.json": settings, **(files or {})}.items():
+        (folder / name).write_text(json.dumps(content))
+    return folder
+
+
+def ids(tokenizer, text, **options):
+    return list(EncodingVisualizer(tokenizer).align(text, **options).ids)
+
+
+def findings(tokenizer):
+    return {one.code: one.message for one in EncodingVisualizer(tokenizer).align("a").findings}
+
+
+@pytest.mark.parametrize(
+    ("family", "settings", "files"),
+    [
+        ("roberta", {"add_prefix_space": True}, None),
+        ("gpt2", {"added_tokens_decoder": {"50257": THINK}}, None),
+        ("gpt2", {"split_special_tokens": True}, None),
+        ("gpt2", {"pad_token": "[NEW]", "additional_special_tokens": ["<think>"]}, None),
+        ("gpt2", {}, {"added_tokens.json": {"[NEW]": 50258, "<think>": 50257}}),
+        ("gpt2", {}, {"special_tokens_map.json": {"pad_token": {"content": "[NEW]"}}}),
+        ("bert", {"do_lower_case": False}, None),
+        ("bert", {"strip_accents": False, "tokenize_chinese_chars": False}, None),
+        (
+            "roberta",
+            {"added_tokens_decoder": {"2": {"content": "</s>", "lstrip": True, "special": True}}},
+            None,
+        ),
+    ],
+)
+def test_the_ids_and_roles_of_auto_tokenizer(tmp_path, monkeypatch, family, settings, files):
+    auto = transformers.AutoTokenizer.from_pretrained(model(tmp_path, family, files, **settings))
+    expected = [auto(text).input_ids for text in TEXTS]
+    assert expected != [zoo.library_ids(family, text) for text in TEXTS]
+
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    backend = load_backend(tmp_path)
+    assert [ids(backend, text) for text in TEXTS] == expected
+    assert [ids(backend.recipe()(), text) for text in TEXTS] == expected
+    assert backend.findings == ()
+    roles = [backend.special_ids.get(role) for role in ("bos", "eos", "pad")]
+    assert roles == [auto.bos_token_id, auto.eos_token_id, auto.pad_token_id]
+
+
+def test_the_class_is_known_by_the_type_of_the_model(tmp_path):
+    files = {"config.json": {"model_type": "roberta"}}
+    model(tmp_path, "roberta", files, tokenizer_class=None, add_prefix_space=True)
+    assert ids(tmp_path, "Hello") == [0, 20920, 2]
+    assert load_backend(tmp_path).special_ids == {"bos": 0, "eos": 2, "pad": 1}
+
+
+def test_no_prefix_space_for_a_sentencepiece_model(tmp_path):
+    model(tmp_path, "t5", add_prefix_space=False)
+    assert EncodingVisualizer(tmp_path).align("the").tokens[0].piece == "the"
+
+
+def test_a_translation_model_gets_its_language_code(tmp_path):
+    model(tmp_path, "t5", tokenizer_class="NllbTokenizer", src_lang="<extra_id_0>")
+    assert ids(tmp_path, "Hello") == [32099, 8774, 1]
+    model(tmp_path, "t5", tokenizer_class="MBartTokenizer", src_lang="<extra_id_0>")
+    assert ids(tmp_path, "Hello") == [8774, 1, 32099]
+
+
+def test_tokenizer_json_wins_where_the_versions_of_transformers_differ():
+    assert ids(zoo.HUB["smollm2"], "1  23") == zoo.library_ids("smollm2", "1  23")
+    assert findings(zoo.HUB["smollm2"]) == {}
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"add_bos_token": True}, "add_bos_token to true"),
+        ({"do_lower_case": True}, "do_lower_case to true"),
+        ({"add_prefix_space": True, "tokenizer_class": "TokenizersBackend"}, "add_prefix_space"),
+        ({"added_tokens_decoder": {"60000": THINK}}, "“<think>” (60000)"),
+        ({"auto_map": {"AutoTokenizer": ["own.Own", None]}}, "own code"),
+    ],
+)
+def test_a_setting_that_is_not_applied_is_a_finding(tmp_path, settings, named):
+    backend = load_backend(model(tmp_path, "gpt2", **settings))
+    assert named in findings(backend)["setting-not-applied"]
+    assert ids(backend, "Hello") == [15496]
+
+
+def test_a_file_is_read_alone_and_says_so(tmp_path):
+    file = model(tmp_path, "roberta", add_prefix_space=True) / "tokenizer.json"
+    assert ids(file, "Hello") == [0, 31414, 2]
+    assert "add_prefix_space. To apply them, pass the folder" in findings(file).popitem()[1]
+
+
+def test_a_name_has_its_limit_and_nothing_is_faded():
+    view = EncodingVisualizer("bert-base-uncased").render("word " * 600)
+    [finding] = view.findings
+    assert finding.message.startswith("The model takes at most 512 tokens.")
+    assert "✂" in repr(view)
+    assert not load_backend("bert-base-uncased").limit.is_requested
+    assert load_backend(zoo.HUB["minilm"]).limit.tokens == 128
+
+
+@pytest.mark.parametrize("limit", [None, 1e30, int(1e30)])
+def test_no_limit(tmp_path, limit):
+    assert load_backend(model(tmp_path, "bert", model_max_length=limit)).limit is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_saved_by_an_editor(tmp_path, encoding):
+    config = model(tmp_path, "roberta", add_prefix_space=True) / "tokenizer_config.json"
+    config.write_text(config.read_text(), encoding=encoding)
+    assert ids(tmp_path, "Hello") == [0, 20920, 2]
+
+
+@pytest.mark.parametrize("content", ['{"a": 1,}', "[]", '{"added_tokens_decoder": {"1": 2}}'])
+def test_damaged_settings(tmp_path, content):
+    (model(tmp_path, "bert") / "tokenizer_config.json").write_text(content)
+    with pytest.raises(ValueError, match=r"tokenizer_config\.json"):
+        load_backend(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"config.json": {"model_type": "bert"}},
+        {"config.json": {"model_type": "t5"}},
+        {"tokenizer_config.json": {"tokenizer_class": "GPT2Tokenizer"}},
+    ],
+)
+def test_a_checkpoint_without_a_vocabulary_is_refused(tmp_path, files):
+    for name, content in files.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    with pytest.raises(FileNotFoundError, match="has no tokenizer"):
+        EncodingVisualizer(tmp_path)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_vocab_txt_alone(tmp_path, newline):
+    vocabulary = zoo.load("bert").get_vocab()
+    lines = sorted(vocabulary, key=vocabulary.get)
+    (tmp_path / "vocab.txt").write_text("\n".join(lines) + "\n", "utf-8-sig", newline=newline)
+    for form in (tmp_path, tmp_path / "vocab.txt"):
+        assert ids(form, TEXTS[1]) == zoo.library_ids("bert", TEXTS[1])
+    assert "the text is lower-cased" in findings(tmp_path)["settings-not-read"]
