@@ -7,6 +7,11 @@ import pytest
 import zoo
 from batching import TEXTS, auto, codes_of, draw, tables_of, warnings_of
 from dom import parse
+from tokenizers import Tokenizer
+
+from tokenseam import EncodingVisualizer
+from tokenseam.batches.canonical import Reencoding
+from tokenseam.batches.reading import read_batch
 
 END = 50256
 MIXED = (
@@ -207,3 +212,29 @@ def test_random_ids_are_flagged_exactly_when_they_encode_to_others():
         ids = [END, *chance.choices(pool, k=chance.randint(1, 5)), END]
         differs = encode(tokenizer.decode(ids, skip_special_tokens=False)) != ids
         assert ("not-canonical" in codes_of(render({"input_ids": ids, "labels": ids}))) == differs
+
+
+@pytest.mark.parametrize("family", ["gpt2", "smollm2", "bert", "t5", "sp-mistral"])
+def test_the_rows_named_are_those_that_encoding_all_of_them_would_mark(family):
+    chance = random.Random(0)
+    ids = zoo.library_ids(family, MIXED * 12, add_special_tokens=False)
+    rows = [list(ids) for _ in range(30)]
+    for row in rows[5:]:
+        row.insert(chance.randrange(len(row)), chance.choice(ids))
+    visualizer = zoo.visualizer(family)
+    backend = visualizer._tokenizer.backend()
+    reencoding = Reencoding(
+        batch := read_batch({"input_ids": rows}, backend, "auto", None), backend
+    )
+    in_full = {row: next(reencoding.differences(row), None) for row in batch.rows}
+    expected = {row: first for row, first in in_full.items() if first}
+    assert 0 < len(expected) < 25
+    assert reencoding.first_differences() == expected
+
+
+def test_a_token_that_spans_a_space_is_not_overlooked():
+    tokenizer = Tokenizer.from_str(zoo.load("gpt2").to_str())
+    tokenizer.add_tokens([" Tel Aviv"])
+    rows = [encode("In Aviv or Tel"), encode("In Tel Aviv"), tokenizer.encode("In Tel Aviv").ids]
+    view = EncodingVisualizer(tokenizer).render_batch({"input_ids": rows})
+    assert warnings_of(view)["not-canonical"].startswith("In row 1, ")

@@ -63,6 +63,7 @@ def draw_batch(
     chosen = _choose(choice, batch, mistakes)
     name = escape_controls(tokenizer.name_for(backend))
     painter = _Painter(batch, mistakes, backend, name, names, options)
+    findings = [mistake.finding for mistake in mistakes]
     rows_by_number = defaultdict(list)
     for row in batch.rows:
         rows_by_number[row.number].append(row)
@@ -71,7 +72,7 @@ def draw_batch(
         name,
         [_TASK_NAMES[batch.task], count(len(batch), "row"), *_describe(batch.counts)],
         [painter.panel(row) for number in chosen for row in rows_by_number[number]],
-        [*(one.finding for one in mistakes), *check_rows_drawn(len(chosen), len(batch))],
+        [*findings, *backend.findings, *check_rows_drawn(len(chosen), len(batch))],
         _summarize(batch, mistakes) if len(chosen) < len(batch) else None,
         prints_tables=appearance.get("table", False),
     )

@@ -271,11 +271,7 @@ class _Checks:
         if self._batch.task == "token-classification" or self._backend.randomness():
             return
         reencoding = Reencoding(self._batch, self._backend)
-        firsts = {
-            row: first
-            for row in self._batch.rows
-            if (first := next(reencoding.differences(row), None)) is not None
-        }
+        firsts = reencoding.first_differences()
         if not firsts:
             return
         row, (start, stop, expected) = next(iter(firsts.items()))
