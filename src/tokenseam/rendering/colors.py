@@ -91,3 +91,8 @@ def channels(color: str) -> bytes:
 def tint(color: str, opacity: float) -> str:
     *rgb, alpha = channels(color)
     return "#" + bytes([*rgb, round(alpha * opacity)]).hex()
+
+
+def chip_color(kind: str, palette: Palette) -> str:
+    """Return the colour of a token with no text of its own. An inserted one is grey."""
+    return {"special": palette.special, "unknown": palette.unknown}.get(kind, "#888888")

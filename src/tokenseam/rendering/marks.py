@@ -4,9 +4,9 @@ To add a mark, add a row to `MARKS`, and have an input give its placement a regi
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -73,6 +73,23 @@ class TerminalForm(NamedTuple):
     is_in_token: bool = False
 
 
+class Stroke(NamedTuple):
+    """A line on a run in a figure. Its thickness is in ems."""
+
+    place: Literal["above", "below", "through", "around"]
+    color: str
+    dash: Literal["solid", "dashed", "dotted"] = "solid"
+    thickness: float = 0.06
+
+
+class FigureForm(NamedTuple):
+    """A mark in a figure, where it also has its HTML form's fill. It must show in greyscale."""
+
+    strokes: tuple[Stroke, ...] = ()
+    is_italic: bool = False
+    is_faded: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Mark:
     """One row of the table.
@@ -81,6 +98,7 @@ class Mark:
         name: Its name, which regions and markers refer to.
         html: Its form in HTML.
         terminal: Its form in a terminal.
+        figure: Its form in a PDF, a PNG or a portable SVG.
         tooltip: A line for the tooltip of each run that has it.
         counted_as: What the header calls the tokens of its region, if it counts them.
         joins_chips: Whether a row of equal tokens with no text is one chip, with their count.
@@ -90,6 +108,7 @@ class Mark:
     name: str
     html: HtmlForm
     terminal: TerminalForm
+    figure: FigureForm = field(default_factory=FigureForm)
     tooltip: str = ""
     counted_as: str = ""
     joins_chips: bool = False
@@ -129,8 +148,11 @@ def _find_unaligned(placement: Placement, runs: Runs) -> Flags:
 
 
 _WINDOW_COLOR = "#0f97a6"
+_DROPPED_DOTS = Stroke("above", "{dropped}", "dotted", 0.11)
+# More ticks than this blur together under one character, so a solid bar is drawn.
+MOST_TICKS = 8
 
-# The ticks that count a split run's tokens depend on their number; `html/appearance.py` adds them.
+# The ticks that count a split run's tokens depend on their number, so each medium adds them.
 SPLIT = Mark(
     "split",
     HtmlForm("in several tokens", public_class="multi-token", fill=Fill("{split}", 0.18, 0.4)),
@@ -149,6 +171,7 @@ MARKS = (
             fallback="border-bottom:1px solid {split}",
         ),
         TerminalForm(),  # The separator between the two runs shows it.
+        FigureForm((Stroke("below", "{split}"),)),
         find=_find_continued,
     ),
     Mark(
@@ -159,6 +182,7 @@ MARKS = (
             style="border-top:1px dashed #888888",
         ),
         TerminalForm("x≈ changed by the normalizer", closing="≈"),
+        FigureForm((Stroke("above", "#888888", "dashed"),)),
         find=_find_rewritten,
     ),
     Mark(
@@ -175,6 +199,7 @@ MARKS = (
             style="font-style:italic",
         ),
         TerminalForm("«x» chat template", "«", "»", joins_runs=True, backgrounds=(194, 115)),
+        FigureForm((Stroke("below", "#2aa889", "dotted"),), is_italic=True),
         tooltip="written by the chat template",
         counted_as="template token",
     ),
@@ -182,6 +207,7 @@ MARKS = (
         "trained",
         HtmlForm("trained", own_class="ts-trained", fill=Fill("#12a36d", 0.18, 0.38)),
         TerminalForm(backgrounds=(157, 78)),
+        FigureForm((Stroke("above", "#12a36d", thickness=0.11),)),
         tooltip="trained: it has a label",
         counted_as="trained token",
     ),
@@ -197,6 +223,7 @@ MARKS = (
         TerminalForm(
             "«x» masked: not trained on", "«", "»", joins_runs=True, backgrounds=(250, 247)
         ),
+        FigureForm(is_italic=True, is_faded=True),
         tooltip="masked: it has no label, and does not count in the loss",
         counted_as="masked token",
     ),
@@ -209,6 +236,7 @@ MARKS = (
             style="font-style:italic;opacity:0.65",
         ),
         TerminalForm("«x» prompt: not scored", "«", "»", joins_runs=True, backgrounds=(250, 247)),
+        FigureForm(is_italic=True, is_faded=True),
         tooltip="part of the prompt: it has no score",
     ),
     Mark(
@@ -221,6 +249,7 @@ MARKS = (
             marker_color=_WINDOW_COLOR,
         ),
         TerminalForm("⟨1▸⟩x⟨◂1⟩ window 1", backgrounds=(195, 116), marker="⟨{text}⟩"),
+        FigureForm((Stroke("above", _WINDOW_COLOR, thickness=0.11),)),
         tooltip="in more than one window",
     ),
     Mark(
@@ -232,6 +261,7 @@ MARKS = (
             style="box-shadow:inset 0 0 0 1px {special}",
         ),
         TerminalForm("⟨x⟩ special token", "⟨", "⟩", backgrounds=(183, 183)),
+        FigureForm((Stroke("around", "{special}"),)),
         tooltip="a special token",
         find=_find_special,
     ),
@@ -244,6 +274,7 @@ MARKS = (
             style="box-shadow:inset 0 0 0 2px {unknown}",
         ),
         TerminalForm("⟦x⟧ unknown token", "⟦", "⟧", backgrounds=(217, 210)),
+        FigureForm((Stroke("around", "{unknown}", thickness=0.11),)),
         tooltip="unknown: the model does not see this text",
         find=_find_unknown,
     ),
@@ -261,18 +292,21 @@ MARKS = (
                 }""",
         ),
         TerminalForm("⌊x⌋ dropped", "⌊", "⌋"),
+        FigureForm((_DROPPED_DOTS, Stroke("through", "{dropped}"))),
         find=_find_dropped,
     ),
     Mark(
         "partly-dropped",
         HtmlForm("partly dropped", style="border-top:2px dotted {dropped}"),
         TerminalForm("x° partly dropped", closing="°"),
+        FigureForm((_DROPPED_DOTS,)),
         find=_find_partly_dropped,
     ),
     Mark(
         "unaligned",
         HtmlForm("not aligned", own_class="ts-unaligned", style="outline:2px dashed {unknown}"),
         TerminalForm("⟪x⟫ not aligned", "⟪", "⟫"),
+        FigureForm((Stroke("around", "{unknown}", "dashed", 0.11),)),
         tooltip="not aligned: where these tokens cut this text is not known",
         find=_find_unaligned,
     ),
@@ -285,6 +319,7 @@ MARKS = (
             style="border:1px dashed #888888;opacity:0.75",
         ),
         TerminalForm("⟨x ×2⟩ padding, twice", backgrounds=(244, 244)),
+        FigureForm((Stroke("around", "#888888", "dashed"),), is_faded=True),
         tooltip="padding: outside the attention mask",
         counted_as="padding token",
         joins_chips=True,
@@ -302,6 +337,7 @@ MARKS = (
             style="text-decoration:underline wavy {unknown};outline:2px solid {unknown};opacity:1",
         ),
         TerminalForm("⚠{x} see the warning", "⚠{", "}", joins_runs=True),
+        FigureForm((Stroke("around", "{unknown}", thickness=0.16),)),
         tooltip="a warning is about this token",
     ),
     Mark(
@@ -314,6 +350,7 @@ MARKS = (
             marker_color="{dropped}",
         ),
         TerminalForm("✂ length limit", backgrounds=(244, 247), marker="✂"),
+        FigureForm(is_faded=True),
         tooltip="past the length limit: lost if the text is truncated",
     ),
 )

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from markupsafe import Markup
 
@@ -19,6 +19,9 @@ from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.terminal import text as terminal
 from tokenseam.rendering.terminal.text import wants_color
 
+if TYPE_CHECKING:
+    from tokenseam.rendering.figures.blocks import Block
+
 
 class Drawing(Protocol):
     """The content of a view."""
@@ -31,6 +34,13 @@ class Drawing(Protocol):
     def findings(self) -> Sequence[Finding]: ...
     def html_body(self, styler: Styler) -> Iterable[str]: ...
     def terminal_text(self, color: bool) -> str: ...
+
+
+@runtime_checkable
+class HasFigure(Protocol):
+    """A drawing that can also be saved as a figure."""
+
+    def figure_blocks(self) -> Iterable["Block"]: ...
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,11 @@ class SingleDrawing:
 
     def terminal_text(self, color: bool) -> str:
         return terminal.write_picture(self.picture, color)
+
+    def figure_blocks(self) -> Iterable["Block"]:
+        from tokenseam.rendering.figures.blocks import picture_blocks  # Few programs need it.
+
+        return picture_blocks(self.picture)
 
 
 class View:
@@ -90,17 +105,42 @@ class View:
             drawing.html_body, drawing.title, drawing.palette, page=page, stylesheet=stylesheet
         )
 
-    def save(self, path: StrPath, *, page: bool = True, stylesheet: bool = True) -> None:
+    def save(
+        self,
+        path: StrPath,
+        *,
+        page: bool = True,
+        stylesheet: bool = True,
+        portable: bool = False,
+        width: float | None = None,
+        font: str | Sequence[str] | None = None,
+        font_size: float | None = None,
+        dpi: float | None = None,
+        dark: bool = False,
+        transparent: bool = False,
+    ) -> None:
         """Write a file, whole or not at all, in the format that its suffix names.
 
+        A `.pdf`, a `.png` and a portable `.svg` are figures. They need the extra `figure`, and
+        take the options from `width` on.
+
         Args:
-            path: An `.html` file; an `.svg` picture, for a README; or a `.css` file, for the style
-                sheet alone, which is the same for every view. An existing file is replaced.
+            path: An `.html` file; an `.svg` picture, for a README; a `.pdf` or `.png` figure; or a
+                `.css` file, for the style sheet alone. An existing file is replaced.
             page: For HTML, write a whole page. `False` writes a fragment to include in another.
             stylesheet: For a fragment, as for `to_html`.
+            portable: Write an `.svg` that any program can draw, and not only a browser.
+            width: The most points that the figure may be wide; 480 by default.
+            font: An installed family, or several. Others draw what these lack.
+            font_size: In points; 11 by default.
+            dpi: The pixels per inch of a `.png`; 300 by default.
+            dark: Draw light text on a dark background.
+            transparent: Leave out the background.
 
         Raises:
-            ValueError: If the suffix names no format that a view can be saved in.
+            ValueError: If the suffix names no format that this view can be saved in, or an option
+                does not apply to the format.
+            ImportError: If a figure is asked for, and its extra is not installed.
 
         Example:
             >>> from tempfile import TemporaryDirectory
@@ -108,13 +148,22 @@ class View:
             >>> with TemporaryDirectory() as folder:
             ...     EncodingVisualizer("hebrew-bpe").render("שלום").save(f"{folder}/shalom.svg")
         """
-        write = _WRITERS.get(Path(path).suffix.lower())
-        if write is None:
+        suffix = Path(path).suffix.lower()
+        if suffix not in _WRITERS:
             raise ValueError(
                 f"Cannot tell the format of {path}. Use the suffix .html for a page, .svg for a "
-                "picture or .css for the style sheet."
+                "picture, .pdf or .png for a figure, or .css for the style sheet."
             )
-        content = write(self, _SaveOptions(page, stylesheet))
+        given = {"width": width, "font": font, "font_size": font_size, "dpi": dpi}
+        given |= {"dark": dark or None, "transparent": transparent or None}
+        figure = {name: value for name, value in given.items() if value is not None}
+        write = _as_figure if portable and suffix == ".svg" else _WRITERS[suffix]
+        if write is not _as_figure and (figure or portable):
+            raise ValueError(
+                f"{next(iter(figure), 'portable')} applies only to a figure. Save as .pdf or .png, "
+                "or as .svg with portable=True."
+            )
+        content = write(self, _SaveOptions(suffix, page, stylesheet, figure))
         with atomic_writer(path) as stream:
             stream.write(content)
 
@@ -129,8 +178,10 @@ class View:
 
 
 class _SaveOptions(NamedTuple):
+    suffix: str
     page: bool
     stylesheet: bool
+    figure: dict[str, Any]
 
 
 def _as_html(view: View, options: _SaveOptions) -> bytes:
@@ -147,7 +198,26 @@ def _as_css(view: View, options: _SaveOptions) -> bytes:
     return f"{style_sheet()}\n".encode()
 
 
-_WRITERS = {".html": _as_html, ".htm": _as_html, ".svg": _as_svg, ".css": _as_css}
+def _as_figure(view: View, options: _SaveOptions) -> bytes:
+    from tokenseam.rendering.figures.document import FigureOptions, write_figure
+
+    drawing = view._drawing
+    if not isinstance(drawing, HasFigure):
+        raise ValueError(
+            f"A {type(view).__name__} has no figure form. Save it as .html, and print that page."
+        )
+    figure = FigureOptions(**options.figure)
+    return write_figure(list(drawing.figure_blocks()), drawing.title, options.suffix[1:], figure)
+
+
+_WRITERS = {
+    ".html": _as_html,
+    ".htm": _as_html,
+    ".svg": _as_svg,
+    ".css": _as_css,
+    ".pdf": _as_figure,
+    ".png": _as_figure,
+}
 
 
 def show(view: View) -> None:

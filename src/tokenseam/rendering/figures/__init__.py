@@ -1,0 +1,1 @@
+"""Figures as PDF, PNG or portable SVG, typeset by typst."""

@@ -1,0 +1,130 @@
+"""Describe one run, chip, bar or label for `figure.typ`, from the table of marks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tokenseam._base.wording import escape_controls, isolate_direction
+from tokenseam.alignment.annotations import shown_label
+from tokenseam.rendering.chips import Chip
+from tokenseam.rendering.colors import Palette, chip_color, tint
+from tokenseam.rendering.descriptions import chip_text
+from tokenseam.rendering.lanes import LONGEST_LABEL, Bar
+from tokenseam.rendering.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Stroke
+from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.scores import Scores
+
+Item = dict[str, Any]
+
+GREY = "#888888"
+# A place where the line may break.
+BREAK: Item = {"kind": "break"}
+# In greyscale, red and blue are alike, so a score below zero has this line too.
+BELOW_ZERO = Stroke("above", "#2878f0", thickness=0.12)
+_MOST_STRIPES = 32
+
+
+def look_of(
+    look: Look,
+    palette: Palette,
+    tokens: int = 1,
+    scores: Scores | None = None,
+    scored_tokens: Sequence[int] = (),
+) -> dict[str, Any]:
+    """Say how to paint a run.
+
+    Args:
+        look: Its shade and its marks.
+        palette: The colours.
+        tokens: How many tokens it is in.
+        scores: The heat map, if there is one. It takes the place of the shades.
+        scored_tokens: The run's tokens, from left to right.
+    """
+    fills = [palette.odd if look.is_odd else palette.even] if look.is_token else []
+    for fill in (mark.html.fill for mark in look.marks if look.is_token):
+        if fill is not None:
+            fills = [tint(palette.resolve(fill.color), fill.odd if look.is_odd else fill.even)]
+    strokes = [stroke for mark in look.marks for stroke in mark.figure.strokes]
+    if scores is not None and scored_tokens:
+        fills = [scores.color(scores.levels[token]) for token in scored_tokens[:_MOST_STRIPES]]
+        if has_both_signs(scores) and scores.values[list(scored_tokens)].sum() < 0:
+            strokes.append(BELOW_ZERO)
+    ticks = {"color": palette.split, "count": tokens if tokens <= MOST_TICKS else None}
+    return {
+        "fills": fills,
+        "lines": [line_of(stroke, palette) for stroke in strokes],
+        "ticks": ticks if SPLIT in look.marks else None,
+        "italic": any(mark.figure.is_italic for mark in look.marks),
+        "faded": any(mark.figure.is_faded for mark in look.marks),
+    }
+
+
+def has_both_signs(scores: Scores) -> bool:
+    return scores.limits[0] < 0 < scores.limits[1]
+
+
+def line_of(stroke: Stroke, palette: Palette | None = None) -> dict[str, Any]:
+    return {**stroke._asdict(), "color": palette.resolve(stroke.color) if palette else stroke.color}
+
+
+def run_item(parts: Sequence[dict[str, Any]], look: dict[str, Any]) -> Item:
+    return {"kind": "run", "parts": parts, "look": look, **_nothing_around()}
+
+
+def plain_chip(text: str, color: str) -> Item:
+    look = look_of(Look(is_token=False), Palette())
+    look |= {"fills": [tint(color, 0.2)], "lines": [line_of(Stroke("around", color))]}
+    return {"kind": "chip", "text": text, "look": look, **_nothing_around()}
+
+
+def chip_item(picture: Picture, chip: Chip) -> Item:
+    """A chip's border says what it is, and its fill which region it is in."""
+    palette, text = picture.options.palette, chip_text(picture, chip)
+    if chip.marker is not None:
+        return plain_chip(text, palette.resolve(MARK_NAMED[chip.marker.mark].html.marker_color))
+    item = plain_chip(text, chip_color(picture.placement.tokens.entry(chip.token).kind, palette))
+    marked = look_of(Look(is_odd=True, marks=chip.marks), palette, 1, picture.scores, [chip.token])
+    if not picture.scores and not any(mark.html.fill for mark in chip.marks):
+        marked["fills"] = item["look"]["fills"]
+    marked["lines"] = [*item["look"]["lines"], *marked["lines"]]
+    return {**item, "look": marked, "caption": picture.captions.get(chip.token)}
+
+
+def cut_item(
+    color: str = GREY, top: float = 1.1, bottom: float = -0.45, thickness: float = 0.05
+) -> Item:
+    """An upright line between two runs. Its ends are in ems above the baseline."""
+    line = line_of(Stroke("through", color, thickness=thickness))
+    return {"kind": "cut", "line": line, "top": top, "bottom": bottom}
+
+
+def bar_line(color: str, cuts_token: bool) -> dict[str, Any]:
+    return line_of(Stroke("below", color, "dashed" if cuts_token else "solid", 0.11))
+
+
+def bar_of(picture: Picture, bar: Bar) -> dict[str, Any]:
+    line = bar_line(_color_of(picture, bar), bar.annotation in picture.cut_tokens)
+    return {"lane": bar.lane, "line": line}
+
+
+def label_of(
+    picture: Picture, bar: Bar, letter_direction: str | None, surrounding_direction: str
+) -> dict[str, Any]:
+    """A mark of the first letter's direction ties the label to that letter, and moves no text."""
+    label = shown_label(bar.annotation)
+    if len(label) > LONGEST_LABEL:
+        label = label[: LONGEST_LABEL - 1] + "…"
+    return {
+        "text": isolate_direction(escape_controls(label)),
+        "color": _color_of(picture, bar),
+        "lane": bar.lane,
+        "mark": {"rtl": "\u200f", "ltr": "\u200e", None: ""}[letter_direction],
+        "direction": letter_direction or surrounding_direction,
+    }
+
+
+def _color_of(picture: Picture, bar: Bar) -> str:
+    return picture.options.palette.label(bar.annotation.label)
+
+
+def _nothing_around() -> Item:
+    return {"bars": [], "labels": [], "caption": None, "direction": None}

@@ -1,0 +1,112 @@
+"""Choose what a drawn legend explains: the marks that some pictures use, and no others."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tokenseam.rendering.colors import chip_color
+from tokenseam.rendering.invisibles import Invisible
+from tokenseam.rendering.marks import LISTED_MARKS, MARK_NAMED, MOST_TICKS, SPLIT, Look
+from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.scores import Scores
+
+_INVISIBLES: dict[Invisible, str] = {
+    "newline": "line break",
+    "tab": "tab",
+    "space": "unusual space",
+    "zero-width": "zero-width character",
+    "control": "control character",
+}
+
+
+class RunSample(NamedTuple):
+    """One run for each look, each in this many tokens."""
+
+    looks: tuple[Look, ...]
+    tokens: int = 1
+
+
+class ChipSample(NamedTuple):
+    """A chip with a border of this colour."""
+
+    text: str
+    color: str
+
+
+class CaptionSample(NamedTuple):
+    """Text in the style of a caption."""
+
+    text: str
+
+
+# Scores stand for their colour bar.
+Sample = RunSample | ChipSample | CaptionSample | Scores | Invisible | Literal["dashed bar"]
+
+
+def legend_entries(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
+    """Yield a sample and its meaning for each mark in use."""
+    yield from _shades(pictures)
+    for mark in LISTED_MARKS:
+        if any(mark in picture.marks_in_use for picture in pictures):
+            looks = (Look(is_token=mark.name != "dropped", marks=(mark,)),)
+            yield RunSample(looks, 2 if mark is SPLIT else 1), mark.html.legend
+            if mark is SPLIT and any(map(_has_solid_bar, pictures)):
+                yield RunSample(looks, MOST_TICKS + 1), f"in more than {MOST_TICKS}"
+    if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):
+        yield "dashed bar", "label's edge is inside a token"
+    for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
+        yield CaptionSample("7" if name == "id" else "a"), f"{name}, above its token"
+    yield from _chips(pictures)
+    invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
+    yield from ((kind, meaning) for kind, meaning in _INVISIBLES.items() if kind in invisibles)
+
+
+def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
+    # The rows of one model share a fixed scale.
+    scales = {picture.name: picture.scores for picture in pictures if picture.scores}
+    for name, scores in scales.items():
+        has_rivals = any(picture.name != name for picture in pictures)
+        yield scores, f"{scores.name}, {name}" if has_rivals else scores.name
+    if any(map(_has_unscored_token, pictures)):
+        yield RunSample((Look(is_token=False),)), "no score"
+    has_tokens = any(picture.looks_in_use.is_token for picture in pictures)
+    is_shaded_by_region = any("trained" in picture.placement.regions for picture in pictures)
+    is_all_scored = all(picture.scores for picture in pictures)
+    if has_tokens and not is_all_scored and not is_shaded_by_region:
+        yield RunSample((Look(), Look(is_odd=True))), "tokens"
+
+
+def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
+    palette = pictures[0].options.palette
+    kinds = {
+        picture.placement.tokens.entry(chip.token).kind
+        for picture in pictures
+        for chip in picture.chips
+        if chip.marker is None and not any(mark.joins_chips for mark in chip.marks)
+    }
+    if "special" in kinds:
+        yield ChipSample("a", palette.special), "special token"
+    if "unknown" in kinds:
+        yield ChipSample("a", palette.unknown), "unknown token"
+    if kinds - {"special", "unknown"}:
+        yield ChipSample("a", chip_color("text", palette)), "inserted token"
+    markers = (chip.marker.mark for picture in pictures for chip in picture.chips if chip.marker)
+    for form in (MARK_NAMED[name].html for name in dict.fromkeys(markers)):
+        if form.marker_sample:
+            yield ChipSample(form.marker_sample, palette.resolve(form.marker_color)), form.legend
+
+
+def _has_unscored_token(picture: Picture) -> bool:
+    """Tell whether a token lacks a score although no mark says why."""
+    if picture.scores is None:
+        return False
+    is_unscored = np.isnan(picture.scores.values)
+    for name in {"prompt", "padding"} & picture.placement.regions.keys():
+        is_unscored &= ~picture.placement.tokens_within(name)
+    return bool(is_unscored.any())
+
+
+def _has_solid_bar(picture: Picture) -> bool:
+    tokens = (picture.runs.stop - picture.runs.first)[: picture.drawn_runs]
+    return bool((tokens[picture.runs_with(SPLIT)] > MOST_TICKS).any())
