@@ -11,8 +11,12 @@ Example:
 
 import codecs
 import re
+import warnings
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
@@ -31,6 +35,7 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.typing import ExtensionMetadata, OptionSpec
 from sphinx.writers.html5 import HTML5Translator
+from sphinx.writers.latex import LaTeXTranslator
 
 from tokenseam._base.files import write_text
 from tokenseam.alignment.annotations import Annotation
@@ -54,6 +59,8 @@ _FLAGS = {
     "table": ("table", True),
     "show-ids": ("show_ids", True),
 }
+# The line and the letters of Sphinx's default page, in points.
+_LATEX_FIGURE = {"width": 450, "font_size": 10}
 _NAME = re.compile(r'"([^"]+)"|(\S+)')
 _ANNOTATION = re.compile(r'(?:(?P<start>\d+)\s+(?P<end>\d+)|"(?P<phrase>.+)")\s+(?P<label>.+)')
 _ESCAPE = re.compile(r"\\(?:[\\nrt]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
@@ -63,6 +70,22 @@ _logger = logging.getLogger(__name__)
 
 class _TokenizedText(nodes.literal_block):
     """A view. A builder that does not know this class writes it as the literal block it is."""
+
+
+@dataclass(frozen=True)
+class _Request:
+    """What a directive asks to be drawn."""
+
+    tokenizers: list[str | Path]
+    text: str
+    annotations: list[Annotation]
+    options: dict[str, Any]
+
+    def draw(self) -> View:
+        if len(self.tokenizers) > 1:
+            return compare(self.tokenizers, self.text, self.annotations, **self.options)
+        visualizer = EncodingVisualizer(self.tokenizers[0])
+        return visualizer.render(self.text, self.annotations, **self.options)
 
 
 class _Tokenize(SphinxDirective):
@@ -88,14 +111,16 @@ class _Tokenize(SphinxDirective):
         self.set_source_info(node)
         self.add_name(node)
         try:
-            node["html"] = self._draw(body).to_html(stylesheet=False)
+            # Every builder shares this node, so a figure is drawn only when LaTeX asks for it.
+            node["request"] = self._read_request(body)
+            node["html"] = node["request"].draw().to_html(stylesheet=False)
         except (ImportError, OSError, TypeError, ValueError) as error:
             _logger.warning("%s", error, location=node, type="tokenseam")
             # The cause may lie outside the document, as a network that is down does.
             self.env.note_reread()
         return [node]
 
-    def _draw(self, text: str) -> View:
+    def _read_request(self, text: str) -> _Request:
         if "escapes" in self.options:
             text = _ESCAPE.sub(lambda found: codecs.decode(found[0], "unicode_escape"), text)
         annotations = list(_read_annotations(self.options.get("annotations", ""), text))
@@ -106,11 +131,9 @@ class _Tokenize(SphinxDirective):
             options[name.replace("-", "_")] = self.options[name] or None  # 0 lifts the limit.
 
         tokenizers = [self._locate(a or b) for a, b in _NAME.findall(self.arguments[0])]
-        if len(tokenizers) == 1:
-            return EncodingVisualizer(tokenizers[0]).render(text, annotations, **options)
-        if "width" in self.options:
+        if len(tokenizers) > 1 and "width" in self.options:
             options["width"] = self.options["width"]
-        return compare(tokenizers, text, annotations, **options)
+        return _Request(tokenizers, text, annotations, options)
 
     def _locate(self, name: str) -> str | Path:
         """Find a path as Sphinx finds an image, and build the page again when it changes."""
@@ -157,6 +180,26 @@ def _visit(translator: HTML5Translator, node: _TokenizedText) -> None:
     raise nodes.SkipNode
 
 
+def _visit_latex(translator: LaTeXTranslator, node: _TokenizedText) -> None:
+    if "html" not in node or not find_spec("typst"):
+        translator.visit_literal_block(node)
+        return
+    name = f"tokenseam-{sha256(node['html'].encode()).hexdigest()[:16]}.pdf"
+    try:
+        with warnings.catch_warnings(record=True) as missing_glyphs:
+            warnings.simplefilter("always", UserWarning)
+            node["request"].draw().save(Path(translator.builder.outdir, name), **_LATEX_FIGURE)
+    except (ImportError, OSError, ValueError) as error:
+        _logger.warning("%s", error, location=node, type="tokenseam")
+        translator.visit_literal_block(node)
+        return
+    for warning in missing_glyphs:
+        _logger.warning("%s", warning.message, location=node, type="tokenseam")
+    targets = translator.hypertarget_to(node, anchor=True)
+    translator.body.append(f"\n\n{targets}\\noindent\\sphinxincludegraphics{{{name}}}\n\n")
+    raise nodes.SkipNode
+
+
 def _add_style_sheet(app: Sphinx) -> None:
     # It is written before the pages, whose links to it carry its checksum.
     if _writes_web_pages(app.builder):
@@ -175,7 +218,11 @@ def setup(app: Sphinx) -> ExtensionMetadata:
             extensions = ["tokenseam.sphinxext"]
     """
     app.add_directive("tokenize", _Tokenize)
-    app.add_node(_TokenizedText, html=(_visit, HTML5Translator.depart_literal_block))
+    app.add_node(
+        _TokenizedText,
+        html=(_visit, HTML5Translator.depart_literal_block),
+        latex=(_visit_latex, LaTeXTranslator.depart_literal_block),
+    )
     app.connect("builder-inited", _add_style_sheet)
     release = version("tokenseam")
     return {

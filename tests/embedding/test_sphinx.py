@@ -155,7 +155,8 @@ def test_a_folder_of_documents_does_not_hide_the_tokenizer_of_its_name(tmp_path)
         ("epub", "index.xhtml"),
     ],
 )
-def test_other_builders_get_the_plain_text(tmp_path, builder, output):
+def test_other_builders_get_the_plain_text(tmp_path, monkeypatch, builder, output):
+    monkeypatch.setitem(sys.modules, "typst", None)  # With it, LaTeX gets a figure.
     write(tmp_path, index=".. tokenize:: hebrew-bpe\n\n   Unbelievably\n")
     assert build(tmp_path, builder) == ""
     written = built(tmp_path, f"{builder}/{output}")
@@ -164,6 +165,24 @@ def test_other_builders_get_the_plain_text(tmp_path, builder, output):
     if builder == "epub":
         with zipfile.ZipFile(tmp_path / "_build/epub/Otters.epub") as book:
             assert "Unbelievably" in "".join(ElementTree.fromstring(book.read(output)).itertext())
+
+
+def test_latex_gets_a_figure_even_after_an_html_build(tmp_path):
+    write(tmp_path, index=".. tokenize:: hebrew-bpe\n   :name: otters\n\n   Unbelievably\n")
+    assert build(tmp_path) == build(tmp_path, "latex") == ""
+    [figure] = (tmp_path / "_build/latex").glob("*.pdf")
+    written = built(tmp_path, "latex/otters.tex")
+    assert f"\\sphinxincludegraphics{{{figure.name}}}" in written
+    assert "index:otters" in written
+    assert "hebrew-bpe via" in subprocess.check_output(["pdftotext", figure, "-"], text=True)
+
+
+def test_windows_and_ids(tmp_path):
+    options = "   :max-length: 4\n   :stride: 0\n   :show-ids:\n"
+    write(tmp_path, index=f".. tokenize:: hebrew-bpe\n{options}\n   Unbelievably\n")
+    assert build(tmp_path) == ""
+    expected = drawn("hebrew-bpe", "Unbelievably", max_length=4, stride=0, show_ids=True)
+    assert expected in built(tmp_path)
 
 
 def test_a_parallel_build_has_one_style_sheet_and_searchable_text(tmp_path):

@@ -212,7 +212,7 @@ def test_the_same_view_gives_the_same_bytes(save):
     assert first == second
 
 
-@pytest.mark.parametrize("name", ["view.png", "view", "view.svg.txt"])
+@pytest.mark.parametrize("name", ["view.gif", "view", "view.svg.txt"])
 def test_an_unknown_suffix_is_an_error_and_leaves_no_file(tmp_path, name):
     with pytest.raises(ValueError, match=r"format of .*view.*\.html.*\.svg.*\.css"):
         zoo.visualizer("gpt2").render("a").save(tmp_path / name)

@@ -1,10 +1,17 @@
 """`tokenseam explain`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from tokenseam.cli._text_options import output_options, read_text, text_options, write_view
+from tokenseam.cli._text_options import (
+    figure_options,
+    output_options,
+    read_text,
+    text_options,
+    write_view,
+)
 from tokenseam.visualizer import EncodingVisualizer
 
 
@@ -21,6 +28,7 @@ from tokenseam.visualizer import EncodingVisualizer
     help="A Hub name, a path, tiktoken:NAME or hebrew-bpe.",
 )
 @output_options
+@figure_options
 @click.option("--split-special-tokens", is_flag=True, help="Read typed ones as plain text.")
 def command(
     text: str | None,
@@ -30,6 +38,7 @@ def command(
     exact: bool,
     output: str | None,
     fragment: bool,
+    figure: dict[str, Any],
     split_special_tokens: bool,
 ) -> None:
     """Show the stages and the steps by which a tokenizer cuts TEXT, a file or standard input."""
@@ -39,4 +48,4 @@ def command(
     text = read_text(text, file, encoding, exact, output)
     visualizer = EncodingVisualizer(tokenizers[0])
     view = visualizer.explain(text, split_special_tokens=split_special_tokens or None)
-    write_view(view, output, fragment)
+    write_view(view, output, fragment, figure)

@@ -5,7 +5,14 @@ from typing import Any, get_args
 
 import click
 
-from tokenseam.cli._text_options import as_utf8, output_options, read_text, text_options, write_view
+from tokenseam.cli._text_options import (
+    as_utf8,
+    figure_options,
+    output_options,
+    read_text,
+    text_options,
+    write_view,
+)
 from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.comparison.comparison import compare
 from tokenseam.rendering.options import Direction
@@ -16,6 +23,7 @@ from tokenseam.visualizer import EncodingVisualizer
 @text_options
 @tokenizers_option
 @output_options
+@figure_options
 @click.option(
     "-a",
     "--annotate",
@@ -68,6 +76,7 @@ def command(
     exact: bool,
     output: str | None,
     fragment: bool,
+    figure: dict[str, Any],
     max_tokens: int,
     max_length: int | None,
     table: bool | None,
@@ -86,4 +95,4 @@ def command(
         view = EncodingVisualizer(tokenizers[0]).render(text, **options)
     else:
         view = compare(tokenizers, text, width=width, **options)
-    write_view(view, output, fragment)
+    write_view(view, output, fragment, figure)

@@ -97,9 +97,18 @@
   body
 }
 
+#let label-text(label) = text(
+  size: tiny,
+  weight: "bold",
+  fill: rgb(label.color),
+  dir: ltr,
+  top-edge: 0.8em,
+  label.text,
+)
+
 // A label starts under the first letter of its annotation, but stays within the figure.
 #let annotation-label(label, figure-width) = anchor(context {
-  let body = text(size: tiny, weight: "bold", fill: rgb(label.color), dir: ltr, top-edge: 0.8em, label.text)
+  let body = label-text(label)
   let width = measure(body).width
   let x = here().position().x - page.margin
   let wanted = if label.direction == "rtl" { x - width } else { x }
@@ -166,6 +175,10 @@
   let body = line.items.map(item => draw-item(item, figure-width)).join()
   let width = if figure-width == 0pt { auto } else { 100% }
   block(width: width, inset: (top: room-above + gap / 2, bottom: room-below + gap / 2), par(body))
+  // Labels take no room in the line, but the figure must be wide enough for each.
+  if figure-width == 0pt {
+    for item in line.items { item.at("labels", default: ()).map(label-text).map(block).join() }
+  }
 }
 
 #let draw-sample(sample) = {

@@ -1,0 +1,174 @@
+"""PDF, PNG and portable SVG, read back as pixels and as text."""
+
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import zoo
+from PIL import Image
+
+from tokenseam import EncodingVisualizer, SequenceBPE
+
+BARE = {"header": False, "legend": False, "notes": False}
+
+
+@pytest.fixture
+def pixels(tmp_path):
+    def draw(view, mode="RGB", **options):
+        view.save(tmp_path / "figure.png", **{"dpi": 144, **options})
+        return np.asarray(Image.open(tmp_path / "figure.png").convert(mode)).astype(int)
+
+    return draw
+
+
+@pytest.fixture
+def pdf_text(tmp_path):
+    def read(view, **options):
+        view.save(tmp_path / "figure.pdf", **options)
+        text = subprocess.check_output(["pdftotext", tmp_path / "figure.pdf", "-"], text=True)
+        return " ".join("".join(filter(lambda c: c.isprintable() or c.isspace(), text)).split())
+
+    return read
+
+
+def gpt2(text, *annotations, **options):
+    return zoo.visualizer("gpt2").render(text, annotations, **{**BARE, **options})
+
+
+def columns_of(image, color):
+    return np.flatnonzero((np.abs(image - color).sum(axis=2) < 30).any(axis=0))
+
+
+def groups(columns):
+    return 1 + int((np.diff(columns) > 1).sum()) if len(columns) else 0
+
+
+def test_pdf_text_can_be_selected_and_is_never_source(pdf_text):
+    text = '#read("notes.txt") *bold* $x^2$ <a> @b // \\ ]] #import "@preview/x:1.0.0"'
+    assert pdf_text(gpt2(text)) == text
+    assert "#panic() ]" in pdf_text(gpt2("a", (0, 1, "#panic() ]")))
+
+
+@pytest.mark.parametrize("name", ["a.pdf", "a.png", "a.svg"])
+def test_another_process_writes_the_same_bytes(tmp_path, name):
+    text = "Tel Aviv שלום 💩"
+    command = [sys.executable, "-m", "tokenseam", "show", text, "-t", "hebrew-bpe", "--portable"]
+    subprocess.run([*command, "--dark", "--font-size", "14", "-o", tmp_path / name], check=True)
+    view = EncodingVisualizer("hebrew-bpe").render(text)
+    view.save(tmp_path / f"b{name}", portable=True, dark=True, font_size=14)
+    assert (tmp_path / name).read_bytes() == (tmp_path / f"b{name}").read_bytes()
+
+
+def test_a_portable_svg_needs_no_browser_and_no_font(tmp_path):
+    gpt2("a 💩").save(tmp_path / "a.svg", portable=True)
+    tags = {one.tag.partition("}")[2] for one in ElementTree.parse(tmp_path / "a.svg").iter()}
+    assert "path" in tags
+    assert not tags & {"foreignObject", "text", "script", "style"}
+
+
+def test_it_is_cropped_and_wraps_at_the_width(pixels):
+    short, long = pixels(gpt2("a cat")), pixels(gpt2("x" * 300 + " a cat" * 40), width=200)
+    assert short.shape[1] < 80
+    assert long.shape[1] == 400
+    assert long.shape[0] > 10 * short.shape[0]
+    assert (long[:, -3:] == 255).all()
+    assert pixels(gpt2("a cat"), dpi=288).shape[1] == pytest.approx(2 * short.shape[1], abs=1)
+
+
+def test_backgrounds(pixels):
+    assert pixels(gpt2("a"))[0, 0].tolist() == [255, 255, 255]
+    assert pixels(gpt2("a"), dark=True)[0, 0].max() < 40
+    assert pixels(gpt2("a"), "RGBA", transparent=True)[0, 0, 3] == 0
+
+
+@pytest.mark.parametrize(("text", "ticks"), [("💩", 3), ("ם", 2), ("a", 0)])
+def test_a_tick_for_each_token(pixels, text, ticks):
+    image = pixels(gpt2(text, colors={"split": "#00ff00"}), font_size=40)
+    assert groups(columns_of(image, (0, 255, 0))) == ticks
+
+
+def test_cuts_show_in_greyscale(pixels):
+    top_row = pixels(gpt2("one two three four"), "L")[12, 8:-8]
+    assert groups(np.flatnonzero(top_row < 225)) == 2
+    assert groups(np.flatnonzero((top_row >= 230) & (top_row < 250))) >= 2
+
+
+@pytest.mark.parametrize("phrase", ["שלום", "GPT-2", "2019"])
+def test_a_label_is_under_its_bar_in_mixed_directions(pixels, phrase):
+    text = "אמר שלום אל GPT-2 בשנת 2019 והלך"
+    start = text.index(phrase)
+    view = gpt2(text, (start, start + len(phrase), "AB"), label_colors={"AB": "#00ff00"})
+    is_green = np.abs(pixels(view, font_size=24) - (0, 255, 0)).sum(axis=2) < 30
+    first_row = np.flatnonzero(is_green.any(axis=1))[0]
+    bar, label = (np.flatnonzero(one.any(axis=0)) for one in np.split(is_green, [first_row + 6]))
+    assert bar[0] - 2 <= label[0] < label[-1] <= bar[-1] + 2
+
+
+def test_a_long_label_stays_inside(pdf_text):
+    assert "A RATHER LONG LABEL" in pdf_text(gpt2("a b", (2, 3, "A RATHER LONG LABEL")))
+
+
+def test_arabic_stays_joined_across_cuts(pixels):
+    clear = dict.fromkeys(["even", "odd", "split"], "#0000")
+    ink = pixels(gpt2("سيكتب", colors=clear), "L", font_size=40) < 128
+    assert len(zoo.library_ids("gpt2", "سيكتب")) > 3
+    assert groups(np.flatnonzero(ink.any(axis=0))) == 1
+
+
+def test_ids_chips_and_notes_are_written(pdf_text):
+    text = pdf_text(zoo.visualizer("bert").render("otters 🦦", show_ids=True))
+    for expected in ("22279", "2015", "101", "[CLS]", "5 tokens", "Warning: The model sees"):
+        assert expected in text
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda: gpt2(""),
+        lambda: gpt2("\n\n\0\t\u202e\u200b\u00a0\u2028\u0301\r\n"),
+        lambda: gpt2("a 💩", scores=[0.1, -0.4, 0.9, None], legend=True),
+        lambda: zoo.visualizer("bert").render("a b c d e f", pair="g", max_length=12, stride=0),
+        lambda: zoo.visualizer("bert").render("a b c d e f", max_length=4, max_tokens=6),
+        lambda: zoo.visualizer("gpt2").render_ids([240, 50256]),
+        lambda: EncodingVisualizer(SequenceBPE.train([[1, 2] * 9], 4, progress=False)).render(
+            [1, 2]
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_every_kind_of_input_is_drawn_with_no_missing_glyph(pixels, view):
+    assert pixels(view()).shape[0] >= 20
+
+
+def test_a_missing_glyph_is_named(tmp_path):
+    with pytest.warns(UserWarning, match=r"No installed font has U\+10FFFD"):
+        gpt2("a\U0010fffd").save(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("a.pdf", {"font": "Noto Snas"}, "not installed.*Noto Sans"),
+        ("a.pdf", {"width": 0}, "width is 0"),
+        ("a.png", {"dpi": "high"}, "dpi is 'high'"),
+        ("a.png", {"dpi": 2400, "font_size": 144, "width": 5000}, "Lower dpi"),
+        ("a.svg", {"dark": True}, "portable=True"),
+        ("a.html", {"portable": True}, "only to a figure"),
+    ],
+)
+def test_bad_options(tmp_path, name, options, message):
+    with pytest.raises(ValueError, match=message):
+        gpt2("a rather long line").save(tmp_path / name, **options)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_what_cannot_be_a_figure_says_so(tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="max_tokens=10000"):
+        gpt2("a " * 10_001).save(tmp_path / "a.pdf")
+    with pytest.raises(ValueError, match="has no figure form"):
+        zoo.visualizer("gpt2").vocabulary("otter").save(tmp_path / "a.pdf")
+    monkeypatch.setitem(sys.modules, "typst", None)
+    with pytest.raises(ImportError, match=r"tokenseam\[figure\]"):
+        gpt2("a").save(tmp_path / "a.pdf")
