@@ -9,7 +9,7 @@ import pytest
 import zoo
 from PIL import Image
 
-from tokenseam import EncodingVisualizer, SequenceBPE
+from tokenseam import EncodingVisualizer, SequenceBPE, render_logprobs
 
 BARE = {"header": False, "legend": False, "notes": False}
 
@@ -172,3 +172,21 @@ def test_what_cannot_be_a_figure_says_so(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "typst", None)
     with pytest.raises(ImportError, match=r"tokenseam\[figure\]"):
         gpt2("a").save(tmp_path / "a.pdf")
+
+
+def test_a_batch(pdf_text):
+    batch = {
+        "input_ids": [[64, 3797, 50256, 50256], [64, 3290, 13, 50256]],
+        "attention_mask": [[1, 1, 0, 0], [1, 1, 1, 1]],
+        "labels": [[-100, -100, -100, -100], [-100, 3290, 13, 50256]],
+    }
+    text = pdf_text(zoo.visualizer("gpt2").render_batch(batch))
+    for expected in ("a cat", "a dog.", "×2", "Warning:", "masked"):
+        assert expected in text
+
+
+def test_a_generation(pdf_text):
+    tokens = [{"token": "Yes", "logprob": -0.1}, {"token": ", otters", "logprob": -3.0}]
+    text = pdf_text(render_logprobs(tokens))
+    assert "Yes, otters" in text
+    assert "perplexity" in text

@@ -40,6 +40,7 @@ class CaptionSample(NamedTuple):
     text: str
 
 
+TICKS = RunSample((Look(marks=(SPLIT,)),), tokens=2)
 # Scores stand for their colour bar.
 Sample = RunSample | ChipSample | CaptionSample | Scores | Invisible | Literal["dashed bar"]
 
@@ -50,7 +51,7 @@ def legend_entries(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
     for mark in LISTED_MARKS:
         if any(mark in picture.marks_in_use for picture in pictures):
             looks = (Look(is_token=mark.name != "dropped", marks=(mark,)),)
-            yield RunSample(looks, 2 if mark is SPLIT else 1), mark.html.legend
+            yield TICKS if mark is SPLIT else RunSample(looks), mark.html.legend
             if mark is SPLIT and any(map(_has_solid_bar, pictures)):
                 yield RunSample(looks, MOST_TICKS + 1), f"in more than {MOST_TICKS}"
     if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):

@@ -125,6 +125,11 @@ class Stack:
             lines += ["", f"{self.summary.title}:", *lay_out_table(self.summary.rows)]
         return "\n".join(lines).lstrip("\n")
 
+    def figure_blocks(self) -> Iterable[dict[str, Any]]:
+        from tokenseam.rendering.figures.blocks import stack_blocks  # Few programs need it.
+
+        return stack_blocks(self)
+
     def _write_panel(self, panel: Panel, color: bool) -> Iterator[str]:
         label, counts, picture = panel
         if label:

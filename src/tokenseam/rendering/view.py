@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from markupsafe import Markup
 
@@ -18,9 +18,6 @@ from tokenseam.rendering.html.templating import style_sheet
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.terminal import text as terminal
 from tokenseam.rendering.terminal.text import wants_color
-
-if TYPE_CHECKING:
-    from tokenseam.rendering.figures.blocks import Block
 
 
 class Drawing(Protocol):
@@ -40,7 +37,7 @@ class Drawing(Protocol):
 class HasFigure(Protocol):
     """A drawing that can also be saved as a figure."""
 
-    def figure_blocks(self) -> Iterable["Block"]: ...
+    def figure_blocks(self) -> Iterable[dict[str, Any]]: ...
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ class SingleDrawing:
     def terminal_text(self, color: bool) -> str:
         return terminal.write_picture(self.picture, color)
 
-    def figure_blocks(self) -> Iterable["Block"]:
+    def figure_blocks(self) -> Iterable[dict[str, Any]]:
         from tokenseam.rendering.figures.blocks import picture_blocks  # Few programs need it.
 
         return picture_blocks(self.picture)

@@ -17,10 +17,18 @@ from tokenseam.rendering.figures.items import (
     run_item,
 )
 from tokenseam.rendering.figures.lines import SIGNS, write_lines
-from tokenseam.rendering.legend import CaptionSample, ChipSample, RunSample, Sample, legend_entries
-from tokenseam.rendering.marks import SPLIT, Look, Stroke
+from tokenseam.rendering.legend import (
+    TICKS,
+    CaptionSample,
+    ChipSample,
+    RunSample,
+    Sample,
+    legend_entries,
+)
+from tokenseam.rendering.marks import Look, Stroke
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import STEPS, Scores
+from tokenseam.rendering.stack import Stack
 
 Block = dict[str, Any]
 
@@ -35,6 +43,24 @@ def picture_blocks(picture: Picture) -> Iterator[Block]:
     yield text_block(picture)
     yield from legend([picture])
     yield from notes(picture.shown_findings)
+
+
+def stack_blocks(stack: Stack) -> Iterator[Block]:
+    pictures = [panel.picture for panel in stack.panels]
+    check_size(pictures)
+    if stack.options.header:
+        yield heading(stack.name, " · ".join(stack.counts))
+    yield from notes(stack.warnings)
+    for label, counts, picture in stack.panels:
+        if label:
+            yield heading(label, " · ".join(counts) if stack.options.header else "")
+        yield text_block(picture)
+        yield from notes(picture.shown_findings)
+    yield from legend(pictures)
+    yield from notes(stack.notes)
+    if stack.summary:
+        yield heading(stack.summary.title)
+        yield table(stack.summary.rows, left_columns=len(stack.summary.rows[0]))
 
 
 def check_size(pictures: Sequence[Picture]) -> None:
@@ -74,7 +100,7 @@ def legend(
     is_scored = any(picture.scores for picture in pictures)
     entries: list[tuple[Any, str]] = []
     for sample, meaning in legend_entries(pictures) if options.legend else ():
-        if isinstance(sample, RunSample) and sample.tokens == 2 and SPLIT in sample.looks[0].marks:
+        if sample == TICKS:
             meaning += ", a tick each"
         entries.append((_draw_sample(sample, options.palette, is_scored), meaning))
         if isinstance(sample, Scores) and has_both_signs(sample):

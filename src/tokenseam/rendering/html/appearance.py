@@ -4,13 +4,9 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tokenseam.backends.base import Kind
-from tokenseam.rendering.colors import Palette, tint
+from tokenseam.rendering.colors import Palette, chip_color, tint
 from tokenseam.rendering.invisibles import Invisible
-from tokenseam.rendering.marks import SPLIT, Look, Mark
-
-# More ticks than this blur together under one character, so a solid bar is drawn.
-MOST_TICKS = 8
-INSERTED_COLOR = "#888888"
+from tokenseam.rendering.marks import MOST_TICKS, SPLIT, Look, Mark
 
 
 class Appearance(NamedTuple):
@@ -64,10 +60,8 @@ def chip_appearance(
     kind: Kind, marks: tuple[Mark, ...], palette: Palette, heat: str | None = None
 ) -> Appearance:
     """A token with no text. Its border says what it is, and its fill which region it is in."""
-    classes, color = {
-        "special": (["ts-chip", "special-token"], palette.special),
-        "unknown": (["ts-chip", "unknown-token"], palette.unknown),
-    }.get(kind, (["ts-chip"], INSERTED_COLOR))
+    classes = ["ts-chip", f"{kind}-token"] if kind in ("special", "unknown") else ["ts-chip"]
+    color = chip_color(kind, palette)
     fill = None
     styles: list[str] = []
     for form in (mark.html for mark in marks):
