@@ -79,7 +79,7 @@ class EncodingVisualizer:
         default_to_notebook: bool | None = None,
         **options: Any,
     ) -> str | None:
-        """Show the tokens of `text`: as HTML in a notebook, and as text anywhere else.
+        """Show the tokens of `text`: as HTML in Jupyter, marimo or Streamlit, and else as text.
 
         Args:
             text: As for `align`.

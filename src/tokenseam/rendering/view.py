@@ -1,7 +1,7 @@
 """The public result of rendering, and showing it wherever the program runs."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -218,13 +218,26 @@ _WRITERS = {
 
 
 def show(view: View) -> None:
-    """Display a view in the running notebook, or else print it."""
-    ipython = sys.modules.get("IPython")
-    if ipython is not None and hasattr(ipython.get_ipython(), "kernel"):
-        from IPython.display import display
-
+    """Display a view in the notebook or app that runs this program, or else print it."""
+    if display := _host_display():
         display(view)
         return
     text = view._drawing.terminal_text(wants_color(sys.stdout))
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _host_display() -> Callable[[View], object] | None:
+    """Return the running host's function that displays HTML.
+
+    A host that runs this program has been imported already, so none is imported here.
+    """
+    modules: dict[str, Any] = sys.modules
+    display: Callable[[View], object] | None = None
+    if "marimo" in modules and modules["marimo"].running_in_notebook():
+        display = modules["marimo"].output.append
+    elif "streamlit" in modules and modules["streamlit"].runtime.exists():
+        display = modules["streamlit"].html
+    elif "IPython" in modules and hasattr(modules["IPython"].get_ipython(), "kernel"):
+        display = modules["IPython"].display.display
+    return display
