@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 
 .PHONY: demo test lint lab gallery notebooks
 
@@ -24,6 +25,8 @@ test: lint
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(DENO) lint
+	$(DENO) fmt --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

@@ -22,7 +22,7 @@ from pathlib import Path
 from nbformat.v4 import new_code_cell
 from playwright.sync_api import Page, sync_playwright
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 from jupyterlab import Lab, running_lab
 
 CHARACTERS = 2_000

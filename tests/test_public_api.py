@@ -5,6 +5,7 @@ import pickle
 from dataclasses import fields
 from pathlib import Path
 
+import anywidget
 import click
 
 import tokenseam
@@ -44,6 +45,11 @@ def public_api():
     yield f"__version__ {type(tokenseam.__version__).__name__}"
     [row] = tokenseam.measure("hebrew-bpe", {"a": ["a"]}, progress=False).rows
     yield from (f"Report.rows[0].{name}" for name in dir(row) if not name.startswith("_"))
+    explorer, inherited = tokenseam.explore(["hebrew-bpe"]), dir(anywidget.AnyWidget)
+    for name in dir(explorer):
+        if name not in inherited and not name.startswith("_"):
+            member = getattr(explorer, name)
+            yield f"explorer.{name}{signature(member) if callable(member) else ''}"
     yield from (f"appearance {name}" for name in AppearanceOptions.__annotations__)
     yield from (f"colors {role.name}" for role in fields(Palette) if role.name != "labels")
     yield from (f".. tokenize:: :{name}:" for name in sorted(sphinxext._Tokenize.option_spec))

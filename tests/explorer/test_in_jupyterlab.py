@@ -7,7 +7,7 @@ import nbformat
 import pytest
 import zoo
 from dom import parse
-from jupyterlab import PATIENCE_MS, running_lab
+from jupyterlab import PATIENCE_MS
 from nbformat.v4 import new_code_cell
 from playwright.sync_api import expect
 
@@ -16,7 +16,11 @@ CELLS = [
     "explorer = explore(['gpt2', 'hebrew-bpe', 'bert-base-uncased', './<i>lost.json'])\n"
     "explorer",
     "print(explorer.selection, explorer.text[slice(*explorer.selection)])",
+    "import os, time\n"
+    "print('busy', flush=True)\n"
+    "while not os.path.exists('explorer.free'): time.sleep(0.05)",
 ]
+STATIC_COPY = "[class^=ts-static]"
 PAINTED = """name => {
   const rows = {};
   for (const range of CSS.highlights.get(name)) {
@@ -28,25 +32,19 @@ PAINTED = """name => {
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    expect.set_options(timeout=PATIENCE_MS / 2)
-    with running_lab(tmp_path_factory.mktemp("lab")) as lab:
-        yield lab
-    expect.set_options(timeout=None)
-
-
-@pytest.fixture(scope="module")
 def notebook(lab, browser):
     """One running notebook for all tests, each of which starts by entering its own text."""
+    expect.set_options(timeout=PATIENCE_MS / 2)
     page = browser.new_page(viewport={"width": 1300, "height": 1500})
     hosts, errors = set(), []
     page.on("request", lambda sent: hosts.add(urlsplit(sent.url).hostname))
     page.on("pageerror", lambda error: errors.append(error.stack))
-    lab.open(page, "live", list(map(new_code_cell, CELLS)))
+    lab.open(page, "explorer", list(map(new_code_cell, CELLS)))
     lab.run_cell(page, 0)
     page.locator(".ts-board .ts-row").first.wait_for()
     yield page
     page.close()
+    expect.set_options(timeout=None)
     assert hosts - {None} == {"127.0.0.1"}
     # The widget's script is the only one that is loaded from a blob.
     assert [stack for stack in errors if "blob:" in stack] == []
@@ -71,6 +69,35 @@ def enter(page, text):
 
 def expect_heading(page, text):
     expect(page.locator(".ts-details > b")).to_contain_text(text)
+
+
+def download(page):
+    with page.expect_download() as downloading:
+        page.get_by_role("button", name="Save as HTML").click()
+    assert downloading.value.suggested_filename == "tokens.html"
+    return parse(downloading.value.path().read_text("utf-8"))
+
+
+def expect_save(page):
+    return page.expect_response(
+        lambda answer: answer.request.method == "PUT" and "contents/explorer.ipynb" in answer.url
+    )
+
+
+def saved_copy(lab):
+    outputs = nbformat.read(lab.folder / "explorer.ipynb", 4).cells[0].outputs
+    return parse(outputs[-1].data["text/html"])
+
+
+def save_notebook(lab, page):
+    """Press Ctrl+S inside the explorer, and return the static copy in the file."""
+    with expect_save(page):
+        page.keyboard.press("Control+s")
+    return saved_copy(lab)
+
+
+def first_text(document):
+    return document.find("tokenized-text")[0].text
 
 
 def test_type_hover_click_and_read_the_selection_in_python(lab, notebook):
@@ -131,6 +158,17 @@ def test_the_arrow_keys_walk_through_tokens_and_rows(notebook):
     expect_heading(page, "4:9")
 
 
+def test_an_arrow_key_goes_on_where_the_lines_change_direction(notebook):
+    page = notebook
+    page.locator(".ts-explorer textarea").fill("a\nשלום עולם\nz")
+    run(page, 1, "z").wait_for()
+    run(page, 1, "a").click()
+    for key, end in [("ArrowRight", "“z” · 12:13"), ("ArrowLeft", "“a” · 0:1")]:
+        for _ in range(8):
+            page.keyboard.press(key)
+        expect_heading(page, end)
+
+
 def test_a_long_text_follows_the_edit_and_fills_in_as_it_is_scrolled(notebook):
     page, text = notebook, "👩🏽‍🚀 first\n" + "a \x01 line of words\n" * 60 + "last"
     enter(page, "x")
@@ -182,7 +220,7 @@ def test_wrapped_lines_stay_in_place_when_the_rest_arrives(notebook):
     last, frame = line(page, -1).bounding_box(), box.bounding_box()
     assert last["height"] > 60
     assert last["y"] + last["height"] <= frame["y"] + frame["height"]
-    expect(page.locator("[class^=ts-still]")).to_contain_text("more z")
+    expect(page.locator(STATIC_COPY)).to_contain_text("more z")
     assert line(page, -1).bounding_box() == last
     page.set_viewport_size({"width": 1300, "height": 1500})
 
@@ -234,41 +272,127 @@ def test_controls_errors_and_markup(lab, notebook):
     expect_heading(page, "of gpt2")
     assert page.locator(".ts-canvas i").count() == 0
 
-    page.get_by_label("Special tokens").uncheck()
+    page.get_by_label("Add special tokens").uncheck()
     expect(page.locator(".ts-board .ts-chip")).to_have_count(0)
     page.get_by_label("hebrew-bpe").uncheck()
     expect(page.locator(".ts-strip .ts-name")).to_have_text(["gpt2", "bert-base-uncased"])
     page.locator(".ts-explorer select").select_option(label="French")
     expect(line(page, 0)).to_contain_text("Il a plu")
-    page.get_by_role("button", name="Save as HTML").click()
-    expect(page.locator(".ts-explorer")).to_contain_text("Saved tokens.html")
-    saved = parse((lab.folder / "tokens.html").read_text("utf-8"))
-    assert saved.find("tokenized-text")[0].text.startswith("Il a plu")
+    saved = download(page)
+    assert first_text(saved).startswith("Il a plu")
     assert "hebrew-bpe" not in saved.text
-    page.get_by_label("Special tokens").check()
+    assert not list(lab.folder.glob("tokens*"))
+    page.get_by_label("Add special tokens").check()
     page.get_by_label("hebrew-bpe").check()
     expect(page.locator(".ts-strip")).to_have_count(3)
 
+    enter(page, "a <|endoftext|> b")
+    page.get_by_label("Split special tokens").check()
+    expect(page.locator(".ts-ids").first.locator("span")).to_have_count(9)
+    page.get_by_label("Split special tokens").uncheck()
+    for most, selector, text in [
+        ("2", ".ts-board", "Not drawn"),
+        ("0", ".ts-error >> nth=1", "max_tokens is 0"),
+        ("", ".ts-ids >> nth=0", "50256275"),
+    ]:
+        page.get_by_label("Max tokens").fill(most)
+        page.keyboard.press("Enter")
+        expect(page.locator(selector)).to_contain_text(text)
+
+
+def test_the_tooltip_covers_nothing_that_hovering_lights(notebook):
+    page = notebook
+    enter(page, "one 💩 two")
+    for target, text in [(run(page, 0, "one"), "id 505"), (run(page, 0, "💩"), "3 tokens")]:
+        target.hover()
+        expect(page.locator(".ts-tooltip")).to_contain_text(text)
+        tooltip = page.locator(".ts-tooltip").bounding_box()
+        lines = page.locator(".ts-board .ts-rows").bounding_box()
+        assert 0 <= tooltip["y"] < tooltip["y"] + tooltip["height"] <= lines["y"]
+    page.mouse.move(0, 0)
+    expect(page.locator(".ts-tooltip")).to_be_hidden()
+
+
+def test_a_search_result_is_clicked_into_the_text(notebook):
+    page, box = notebook, notebook.locator(".ts-explorer textarea")
+    enter(page, "a sleeps")
+    box.evaluate("box => box.setSelectionRange(1, 1)")
+    page.get_by_label("Search the vocabularies").fill("cat")
+    page.get_by_role("button", name="␣cat 3797").click()
+    expect(line(page, 0).locator(".tokenized-text")).to_have_text("a cat sleeps")
+    page.keyboard.press("Control+z")
+    expect(line(page, 0).locator(".tokenized-text")).to_have_text("a sleeps")
+    for key in ("Control+a", "Control+x", "Control+v", "Control+v"):
+        page.keyboard.press(key)
+    expect(line(page, 0).locator(".tokenized-text")).to_have_text("a sleepsa sleeps")
+    page.get_by_label("Search the vocabularies").fill("")
+    expect(page.locator(".ts-found")).to_be_empty()
+
+
+def test_plain_keys_stay_in_the_explorer_and_shift_enter_reaches_the_notebook(notebook):
+    page, cells = notebook, notebook.locator(".jp-Notebook .jp-Cell")
+    enter(page, "keys")
+    before = cells.count()
+    for control in (".ts-board", ".ts-explorer button", "[type=checkbox]", "select"):
+        page.locator(".jp-OutputArea").locator(control).first.focus()
+        page.keyboard.type("abx")  # In the notebook, these add and cut cells.
+    expect(line(page, 0)).to_contain_text("المطر")  # The list has gone to Arabic.
+    assert cells.count() == before
+
+    for control in (".ts-board", ".ts-explorer textarea"):
+        enter(page, "run again")
+        page.locator(control).press("Shift+Enter")
+        # The cell has made a new explorer.
+        expect(page.locator(".ts-explorer textarea")).to_have_value("")
+
+
+def test_with_a_busy_kernel_it_waits_visibly_and_saves_no_stale_text(lab, notebook):
+    page = notebook
+    enter(page, "older")
+    lab.run_cell(page, 2)
+    expect(page.locator(".jp-Cell").nth(2).locator(".jp-OutputArea")).to_contain_text("busy")
+    try:
+        page.locator(".ts-explorer textarea").fill("newer")
+        page.keyboard.type(" <b>")
+        expect(page.locator(".ts-status")).to_contain_text("Waiting for the kernel")
+        expect(page.locator(".ts-board")).to_have_css("opacity", "0.4")
+        copy = save_notebook(lab, page)
+        assert "newer <b>" in copy.text
+        assert "older" not in copy.text
+        with page.expect_download() as downloading:
+            page.get_by_role("button", name="Save as HTML").click()
+            # The notebook is saved once more when the kernel has caught up.
+            with expect_save(page):
+                (lab.folder / "explorer.free").touch()
+    finally:
+        (lab.folder / "explorer.free").touch()
+    assert first_text(parse(downloading.value.path().read_text("utf-8"))) == "newer <b>"
+    assert first_text(saved_copy(lab)) == "newer <b>"
+    expect(page.locator(".ts-status")).to_be_empty()
+    expect(page.locator(".ts-board")).to_have_css("opacity", "1")
+
 
 def test_a_saved_notebook_shows_the_last_view_without_the_kernel(lab, notebook, page):
+    enter(notebook, "before the reload")
+    assert first_text(save_notebook(lab, notebook)) == "before the reload"
+    notebook.reload()
+    expect(notebook.locator(".ts-explorer textarea")).to_have_value("before the reload")
     enter(notebook, "kept שלום")
-    still = "[class^=ts-still] .tokenized-text"
-    expect(notebook.locator(still).first).to_have_text("kept שלום")
-    expect(notebook.locator(still).first).to_be_hidden()
-    with notebook.expect_response(
-        lambda response: response.request.method == "PUT" and "contents/live.ipynb" in response.url
-    ):
-        notebook.locator("[data-jp-item-name=save]").click()
+    assert first_text(save_notebook(lab, notebook)) == "kept שלום"
+    static = f"{STATIC_COPY} .tokenized-text"
+    expect(notebook.locator(static).first).to_have_text("kept שלום")
+    expect(notebook.locator(static).first).to_be_hidden()
 
     # A copy keeps the trust, and gets a kernel that knows nothing of the widget.
-    shutil.copy(lab.folder / "live.ipynb", lab.folder / "copy.ipynb")
-    page.goto(
-        f"{lab.url}lab/workspaces/copy/tree/copy.ipynb?token={lab.token}", timeout=PATIENCE_MS
-    )
-    expect(page.locator(still).first).to_be_visible()
-    expect(page.locator(still).first).to_have_text("kept שלום")
+    name = "explorer-copy"
+    shutil.copy(lab.folder / "explorer.ipynb", lab.folder / f"{name}.ipynb")
+    url = f"{lab.url}lab/workspaces/{name}/tree/{name}.ipynb?token={lab.token}"
+    page.goto(url, timeout=PATIENCE_MS)
+    expect(page.locator(static).first).to_be_visible()
+    expect(page.locator(static).first).to_have_text("kept שלום")
+    assert page.locator(f"{STATIC_COPY} style").count() == 1
 
-    cells = nbformat.read(lab.folder / "live.ipynb", 4).cells
-    lab.open(page, "untrusted", [*cells, new_code_cell("changed")])
-    expect(page.locator(still).first).to_be_visible()
-    assert page.locator("[class^=ts-still] style").count() == 0
+    cells = nbformat.read(lab.folder / "explorer.ipynb", 4).cells
+    lab.open(page, "explorer-untrusted", [*cells, new_code_cell("changed")])
+    expect(page.locator(static).first).to_be_visible()
+    assert page.locator(f"{STATIC_COPY} style").count() == 0

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import zoo
 from dom import parse
+from ipywidgets.widgets.widget import _instances as open_widgets
 from tokenizers import Tokenizer, models
 
 from tokenseam import compare, explore
@@ -17,11 +18,13 @@ NAMES = ["gpt2", "bert-base-uncased"]
 
 @pytest.fixture
 def explorer():
-    return explore(NAMES, "💩 otters")
+    explorer = explore(NAMES, "💩 otters")
+    yield explorer
+    explorer.close()
 
 
 def rows_of(explorer):
-    frame = explorer._canvas.frame
+    frame = explorer._frame
     numbers = iter(np.frombuffer(frame["tokens"], "<u4").tolist())
     return {
         row["name"]: list(islice(numbers, 3 * row["size"]))[: row["size"]]
@@ -29,28 +32,60 @@ def rows_of(explorer):
     }
 
 
+def send(explorer, *events, wants_reply=False):
+    """Deliver what the browser sends when the user acts."""
+    numbered = [
+        {"number": number, "name": name, "value": value, "wants_reply": wants_reply}
+        for number, (name, value) in enumerate(events, explorer._answered + 1)
+    ]
+    explorer.set_state({"_events": numbered})
+
+
 def pick(explorer, **target):
-    """Deliver what a click in the browser sends."""
-    canvas = explorer._canvas
-    canvas.set_state({"pick": {"frame": canvas.frame["number"], "token": None, **target}})
+    send(explorer, ("pick", {"frame": explorer._frame["number"], "token": None, **target}))
 
 
 def test_traits_and_controls_follow_each_other(explorer):
-    controls = explorer._controls
-    controls.text.value = "a cat"
-    controls.tokenizers["gpt2"].value = False
-    controls.special.value = False
+    send(explorer, ("text", "a cat"), ("shown", NAMES[1:]), ("add_special_tokens", False))
     assert (explorer.text, explorer.shown) == ("a cat", ("bert-base-uncased",))
     assert rows_of(explorer) == {NAMES[1]: zoo.library_ids("bert", "a cat", False)}
 
     explorer.text, explorer.shown, explorer.add_special_tokens = "dog", NAMES[::-1], True
-    assert controls.text.value == "dog"
-    assert all(box.value for box in (*controls.tokenizers.values(), controls.special))
+    sent = explorer.get_state(["text", "shown", "add_special_tokens"])
+    assert sent == {"text": "dog", "shown": tuple(NAMES), "add_special_tokens": True}
     assert list(rows_of(explorer).values()) == [zoo.library_ids(f, "dog") for f in ("gpt2", "bert")]
 
 
+def test_a_key_is_answered_in_one_message_and_only_once(explorer, monkeypatch):
+    messages = []
+    monkeypatch.setattr(explorer, "_send", lambda message, buffers: messages.append(message))
+    send(explorer, ("text", "a"))
+    assert [set(message["state"]) for message in messages] == [{"text", "_frame", "_answered"}]
+
+    explorer.text = "b"
+    later = {"number": 2, "name": "shown", "value": ["gpt2"], "wants_reply": False}
+    explorer.set_state({"_events": [*explorer._events, later]})
+    assert (explorer.text, explorer.shown) == ("b", ("gpt2",))
+
+
+def test_the_options_that_the_notes_name_are_there():
+    text = "a <|endoftext|> b"
+    explorer = explore(["gpt2"], text, max_tokens=3)
+    notes = json.loads(explorer._frame["layout"])["below"]
+    assert "max_tokens" in notes
+    assert "split_special_tokens" in notes
+    assert rows_of(explorer) == {"gpt2": [64, 220, 50256]}
+
+    explorer.max_tokens, explorer.split_special_tokens = None, True
+    assert "ts-note" not in json.loads(explorer._frame["layout"])["below"]
+    assert rows_of(explorer) == {"gpt2": [64, 1279, 91, 437, 1659, 5239, 91, 29, 275]}
+    pick(explorer, row="gpt2", start=1, end=3, token=1)
+    assert "ts-rank" in explorer._details["explanation"]
+    assert "not traced" not in explorer._details["explanation"]
+
+
 def markups_of(explorer):
-    return [line["markup"] for line in json.loads(explorer._canvas.frame["layout"])["lines"]]
+    return [line["markup"] for line in json.loads(explorer._frame["layout"])["lines"]]
 
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.5, 0.8, 1])
@@ -60,65 +95,79 @@ def test_a_key_sends_the_lines_around_it_just_as_the_whole_frame_has_them(share)
     explorer, at = explore([*NAMES, "xlm-roberta-base"], text), int(share * len(text))
     assert None not in markups_of(explorer)
 
-    explorer._controls.text.value = f"{text[:at]}QQQ{text[at:]}"
-    part, number = markups_of(explorer), explorer._canvas.frame["number"]
+    send(explorer, ("text", f"{text[:at]}QQQ{text[at:]}"))
+    part, number = markups_of(explorer), explorer._frame["number"]
     assert "QQQ" in parse("".join(filter(None, part[::3]))).text.replace("gpt2", "")
     assert part.count(None) > len(part) / 2
 
-    explorer._canvas._handle_custom_msg("catch up", [])
+    send(explorer, ("catch up", None))
     whole = markups_of(explorer)
-    assert explorer._canvas.frame["number"] == number
+    assert explorer._frame["number"] == number
     assert None not in whole
     assert [own or other for own, other in zip(part, whole, strict=True)] == whole
 
 
 def test_a_sample_does_not_cost_the_user_their_text(explorer):
     samples = json.loads((files("tokenseam") / "samples.json").read_text("utf-8"))["passages"]
-    sample = explorer._controls.sample
     for passage in samples[:3]:
-        sample.label = passage["language"]
+        send(explorer, ("sample", passage["language"]))
         assert explorer.text == passage["text"]
-    sample.label = "Your text"
-    assert explorer.text == "💩 otters"
 
-    sample.label = "English"
-    explorer._controls.text.value += "!"
-    assert (sample.label, explorer.text) == ("Your text", samples[0]["text"] + "!")
+    english = samples[0]["text"]
+    send(explorer, ("sample", "English"), ("text", english + "!"))
+    assert explorer._samples["chosen"] == "English (edited)"
+    texts = {"Your text": "💩 otters", "English": english, "English (edited)": english + "!"}
+    for name, text in texts.items():
+        send(explorer, ("sample", name))
+        assert explorer.text == text
+
+    explorer.text = "from Python"
+    assert explorer._samples["chosen"] == "Your text"
 
 
 def test_a_selection_is_observed_described_and_cleared_by_an_edit(explorer):
     seen = []
     explorer.observe(lambda change: seen.append(change.new), "selection")
     pick(explorer, row="gpt2", start=0, end=1)
-    details = explorer._canvas.details
+    details = explorer._details
     tokens, characters = details["tables"]
     assert [row[3] for row in tokens[1:]] == ["F0 9F", "92", "A9"]
     assert characters[1:] == [["0", "💩", "U+1F4A9 pile of poo", "F0 9F 92 A9"]]
-    assert "rank 8326" in details["merges"]
+    assert "rank 8326" in details["explanation"]
     explorer.text += "!"
     assert seen == [(0, 1), None]
-    assert explorer._canvas.details is None
+    assert explorer._details is None
 
 
 def test_a_selection_outlives_its_row(explorer):
     pick(explorer, row="gpt2", start=1, end=4, token=3)
     explorer.shown = "bert-base-uncased"
     assert explorer.selection == (1, 4)
-    assert explorer._canvas.details["heading"].endswith("1 token of bert-base-uncased")
-    assert "ts-built" in explorer._canvas.details["merges"]
+    assert explorer._details["heading"].endswith("1 token of bert-base-uncased")
+    assert "ts-built" in explorer._details["explanation"]
     explorer.shown = []
     assert explorer.selection == (1, 4)
-    assert explorer._canvas.details is None
+    assert explorer._details is None
     explorer.shown = NAMES
-    assert explorer._canvas.details["heading"].endswith("of gpt2")
+    assert explorer._details["heading"].endswith("of gpt2")
+
+
+@pytest.mark.parametrize("family", ["gpt2", "bert", "t5", "sp-t5"])
+def test_the_panel_explains_every_model(family):
+    explorer = explore({"it": zoo.load(family)}, "an unbelievably odd word")
+    explorer.selection = (3, 15)
+    drawn = parse(explorer._details["explanation"]).find("ts-built")
+    indices = {int(token.title.split()[0].removeprefix("#")) for token in drawn}
+    assert indices >= set(explorer._details["tokens"]) > set()
+    assert "not traced" not in explorer._details["explanation"]
 
 
 def test_a_click_on_a_replaced_drawing_selects_nothing(explorer):
-    stale = explorer._canvas.frame["number"]
+    stale = explorer._frame["number"]
     explorer.text = "a"
     pick(explorer, frame=stale, row="gpt2", start=4, end=8, token=4)
     assert explorer.selection is None
-    assert explorer._canvas.errors == []
+    assert explorer._errors == []
 
 
 @pytest.mark.parametrize(
@@ -130,8 +179,9 @@ def test_a_click_on_a_replaced_drawing_selects_nothing(explorer):
         ("shown", ["gpt3"], ValueError, "Choose from .*gpt2"),
         ("text", b"a", TypeError, "must be a str"),
         ("text", "\ud800", ValueError, "lone surrogate"),
+        ("max_tokens", 0, ValueError, "1 or more, or None"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_values_are_refused_and_change_nothing(explorer, trait, value, error, message):
     before = getattr(explorer, trait)
@@ -151,38 +201,70 @@ def test_a_failing_tokenizer_is_reported_and_the_others_are_drawn(tmp_path):
     picky = Tokenizer(models.BPE({"a": 0}, [], unk_token="<unk>"))
     explorer = explore({"picky": picky, "lost": tmp_path / "no.json", "good": "gpt2"}, "a")
     assert list(rows_of(explorer)) == ["picky", "good"]
-    explorer._controls.text.value = "ab"
+    send(explorer, ("text", "ab"))
     assert list(rows_of(explorer)) == ["good"]
-    lost, failed = explorer._canvas.errors
+    lost, failed = explorer._errors
     assert lost.startswith("lost: There is no tokenizer file")
     assert failed.startswith("picky: BPE cannot encode this text")
-    explorer._controls.text.value = "aa"
-    assert explorer._canvas.errors == [lost]
+    send(explorer, ("text", "aa"))
+    assert explorer._errors == [lost]
 
 
 def test_a_failing_observer_is_reported(explorer):
     explorer.observe(lambda change: 1 / 0, "selection")
     pick(explorer, row="gpt2", start=0, end=1)
-    assert explorer._canvas.errors == ["division by zero"]
+    assert explorer._errors == ["division by zero"]
 
 
-def test_the_button_saves_the_present_view_and_spares_other_files(explorer, tmp_path):
-    controls, path = explorer._controls, tmp_path / "view.html"
-    controls.path.value = str(path)
+def test_the_button_and_save_give_the_present_view(explorer, tmp_path, monkeypatch):
+    replies, path = [], tmp_path / "view.html"
+    monkeypatch.setattr(explorer, "send", lambda message: replies.append(message["reply"]))
     for text in ("first", "second"):
-        explorer.text = text
-        controls.save.click()
-        assert path.read_text("utf-8") == compare(NAMES, text).to_html(page=True)
-        assert controls.saved.value == f"Saved {path}"
-
-    other = tmp_path / "other.html"
-    other.write_text("mine")
-    controls.path.value = str(other)
-    controls.save.click()
-    assert other.read_text() == "mine"
-    assert "exists already" in explorer._canvas.errors[0]
-    assert controls.saved.value == ""
+        send(explorer, ("text", text), ("page", None), wants_reply=True)
+        explorer.save(path)
+        assert replies[-1] == path.read_text("utf-8") == compare(NAMES, text).to_html(page=True)
 
     explorer.shown = []
+    send(explorer, ("page", None), wants_reply=True)
+    assert replies[-1] is None
+    assert "nothing to save" in explorer._errors[0]
     with pytest.raises(ValueError, match="nothing to save"):
         explorer.save(path)
+
+
+def test_the_search_lists_the_shortest_tokens_of_each_shown_vocabulary(explorer):
+    send(explorer, ("search", "cat"))
+    gpt2, bert = explorer._found["rows"]
+    matches = sum("cat" in piece for piece in zoo.load("gpt2").get_vocab())
+    assert gpt2["summary"] == f"the shortest 16 of {matches} tokens"
+    assert gpt2["tokens"][:2] == [
+        {"id": 9246, "spelling": "cat", "piece": "cat", "text": "cat"},
+        {"id": 3797, "spelling": "␣cat", "piece": "Ġcat", "text": " cat"},
+    ]
+    assert [(token["spelling"], token["text"]) for token in bert["tokens"][:2]] == [
+        ("cat", " cat"),
+        ("##cat", "cat"),
+    ]
+
+    send(explorer, ("search", "[UNK]"), ("shown", NAMES[1:]))
+    assert [token["text"] for row in explorer._found["rows"] for token in row["tokens"]] == [
+        "[UNK]"
+    ]
+    send(explorer, ("shown", NAMES[:1]), ("search", "Ġcat"))
+    assert "the piece “Ġcat” spells “ cat”" in explorer._found["rows"][0]["summary"]
+    send(explorer, ("search", "י"))
+    texts = {token["spelling"]: token["text"] for token in explorer._found["rows"][0]["tokens"]}
+    assert texts == {"י": "י", "י⟨D7⟩": None}
+    send(explorer, ("search", ""))
+    assert explorer._found["rows"] == []
+
+
+def test_no_widget_stays_open_after_close_or_a_refusal():
+    before = set(open_widgets)
+    explorer = explore(["hebrew-bpe"])
+    assert explorer.model_id in open_widgets
+    with pytest.raises(ValueError, match="max_tokens is 0"):
+        explore(["hebrew-bpe"], max_tokens=0)
+    explorer.close()
+    explorer.close()
+    assert set(open_widgets) <= before

@@ -1,4 +1,4 @@
-"""Describe what is selected: its tokens, its code points and its merges."""
+"""Describe what is selected: its tokens, its code points and the steps that made them."""
 
 from collections.abc import Sequence
 from typing import Any, TypedDict
@@ -38,7 +38,7 @@ class Pick(TypedDict):
 
 
 def describe_pick(state: State, pick: Pick) -> dict[str, Any]:
-    """Return plain strings for the browser to lay out, and the HTML of the merges."""
+    """Return plain strings for the browser to lay out, and the HTML of the explanation."""
     picture, start, end = state.pictures[pick["row"]], pick["start"], pick["end"]
     text = picture.placement.text[start:end]
     tokens = _tokens_of(state, pick)
@@ -58,14 +58,14 @@ def describe_pick(state: State, pick: Pick) -> dict[str, Any]:
         [headings, *([row.cells[heading] for heading in headings] for row in token_rows)],
         [["at", "character", "code point", "UTF-8"], *code_points],
     ]
-    merges, remarks = _explain(state, pick["row"], listed) if listed else ("", [])
+    explanation, remarks = _explain(state, pick["row"], listed) if listed else ("", [])
     if max(len(tokens), len(text)) > _MOST_LINES:
         remarks.append(f"Only the first {_MOST_LINES} tokens and characters are listed.")
     what = quoted(text) if text else "No text of its own"
     return {
         "heading": f"{what} · {start}:{end} · {count(len(tokens), 'token')} of {picture.name}",
         "tables": [table for table in tables if len(table) > 1],
-        "merges": merges,
+        "explanation": explanation,
         "tokens": list(listed),
         "remarks": remarks,
     }

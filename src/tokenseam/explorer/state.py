@@ -26,17 +26,17 @@ class State:
     """
 
     def __init__(
-        self, tokenizers: Mapping[str, NamedTokenizer], text: str, add_special_tokens: bool
+        self, tokenizers: Mapping[str, NamedTokenizer], text: str, options: Mapping[str, Any]
     ) -> None:
         self.pictures: dict[str, Picture] = {}
         self.backends: dict[str, Backend] = {}
         self.errors: list[str] = []
         self._traces: dict[str, list[TracedWord]] = {}
-        options: dict[str, Any] = {"add_special_tokens": add_special_tokens, "table": False}
+        self._split_special_tokens = options["split_special_tokens"]
         # Encoding is a third of the work, and the libraries let other threads run meanwhile.
         with ThreadPoolExecutor() as pool:
             jobs = {
-                name: pool.submit(make_picture, tokenizer, text, **options)
+                name: pool.submit(make_picture, tokenizer, text, table=False, **options)
                 for name, tokenizer in tokenizers.items()
             }
         for name, tokenizer in tokenizers.items():
@@ -53,5 +53,6 @@ class State:
     def trace(self, name: str) -> list[TracedWord]:
         """Return a row's tokens by word, with the steps that led to them."""
         if name not in self._traces:
-            self._traces[name] = trace_words(self.backends[name], self.pictures[name].placement)
+            backend, placement = self.backends[name], self.pictures[name].placement
+            self._traces[name] = trace_words(backend, placement, self._split_special_tokens)
         return self._traces[name]

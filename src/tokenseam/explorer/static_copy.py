@@ -1,6 +1,7 @@
 """Keep an ordinary output beside the widget, for when the notebook has no kernel."""
 
 import uuid
+from typing import Any
 
 from IPython.display import display
 from markupsafe import escape
@@ -9,31 +10,34 @@ from tokenseam.rendering.view import View
 
 
 class StaticCopy:
-    """A static copy of the drawing, which the canvas hides for as long as it is alive.
+    """A static copy of the drawing, which the widget hides for as long as it is alive.
 
     HTML in the widget's own output would not do: JupyterLab prefers a dead widget to it.
 
     Attributes:
         name: The class of its element, and the id by which the output is updated.
+        output: The output as a notebook stores it, or `None` before it is shown. Its metadata
+            tells the browser which frame it shows.
     """
 
     def __init__(self) -> None:
         self.name = f"ts-static-{uuid.uuid4().hex}"
-        self._content: tuple[View | None, list[str]] | None = None
+        self.output: dict[str, Any] | None = None
 
-    def show(self, view: View | None, errors: list[str]) -> None:
-        self._publish(view, errors, update=False)
+    def show(self, frame: int, view: View | None, errors: list[str]) -> None:
+        self._publish(frame, view, errors, update=False)
 
-    def update(self, view: View | None, errors: list[str]) -> None:
-        if self._content not in (None, (view, errors)):
-            self._publish(view, errors, update=True)
+    def update(self, frame: int, view: View | None, errors: list[str]) -> None:
+        if self.output and self.output["metadata"][self.name] != frame:
+            self._publish(frame, view, errors, update=True)
 
-    def _publish(self, view: View | None, errors: list[str], update: bool) -> None:
-        self._content = view, errors
+    def _publish(self, frame: int, view: View | None, errors: list[str], update: bool) -> None:
         parts = [*errors, *([view] if view else [])]
         body = "".join(f"<div>{escape(part)}</div>" for part in parts)
-        bundle = {
+        data = {
             "text/html": f'<div class="{self.name}">{body}</div>',
             "text/plain": "\n".join(map(str, parts)),
         }
-        display(bundle, raw=True, display_id=self.name, update=update)
+        metadata = {self.name: frame}
+        self.output = {"output_type": "display_data", "data": data, "metadata": metadata}
+        display(data, metadata=metadata, raw=True, display_id=self.name, update=update)

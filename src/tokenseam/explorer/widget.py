@@ -1,12 +1,12 @@
-"""The explorer's state, and how the controls, the canvas and Python code change it."""
+"""The explorer's state, and how the browser and Python code change it."""
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
+from functools import partial
 from itertools import count
-from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-import ipywidgets  # type: ignore[import-untyped]
+import anywidget
 import traitlets
 from IPython.display import display
 
@@ -14,16 +14,37 @@ from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.checks import check_text
 from tokenseam._base.files import StrPath
 from tokenseam._base.wording import escape_controls
-from tokenseam.backends.resolving import resolve_tokenizers
-from tokenseam.explorer.canvas import Canvas
-from tokenseam.explorer.controls import Controls
+from tokenseam.backends.resolving import NamedTokenizer, Tokenizers, resolve_tokenizers
+from tokenseam.explorer import browser
 from tokenseam.explorer.details import Pick, describe_pick
 from tokenseam.explorer.frames import FrameWriter
+from tokenseam.explorer.search import search_vocabularies
 from tokenseam.explorer.state import State
 from tokenseam.explorer.static_copy import StaticCopy
+from tokenseam.explorer.texts import OWN_TEXT, Texts
+from tokenseam.rendering.options import Options
+from tokenseam.rendering.view import View
+
+_OPTIONS = ("add_special_tokens", "split_special_tokens", "max_tokens")
 
 
-class Explorer(ipywidgets.VBox):  # type: ignore[misc]
+class Event(TypedDict):
+    """Something that the user did in the browser.
+
+    Attributes:
+        number: Counts the events, so that each is handled once and in order.
+        name: A key of `Explorer._handlers`.
+        value: The handler's argument.
+        wants_reply: Whether to send back what the handler returns.
+    """
+
+    number: int
+    name: str
+    value: Any
+    wants_reply: bool
+
+
+class Explorer(anywidget.AnyWidget):
     """The widget that `explore` returns. Its traits can be read, set and observed.
 
     Attributes:
@@ -32,29 +53,57 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             with no text has `start == end`. A change of the text clears it.
         shown: The names of the tokenizers that are drawn.
         add_special_tokens: Whether tokens such as `[CLS]` are put around the text.
+        split_special_tokens: As for `EncodingVisualizer.align`.
+        max_tokens: How many tokens of each row are drawn, or `None` for all.
     """
 
-    text = traitlets.Any("")
-    selection = traitlets.Any(None)
-    shown = traitlets.Any(())
-    add_special_tokens = traitlets.Bool(True)
+    _esm = browser.script()
 
-    def __init__(self, tokenizers: Iterable[object] | Mapping[str, object], text: str) -> None:
+    text = traitlets.Any("").tag(sync=True)
+    selection = traitlets.Any(None).tag(sync=True)
+    shown = traitlets.Any(()).tag(sync=True)
+    add_special_tokens = traitlets.Bool(True).tag(sync=True)
+    split_special_tokens = traitlets.Bool(None, allow_none=True).tag(sync=True)
+    max_tokens = traitlets.Any(Options.max_tokens).tag(sync=True)
+
+    # The browser writes only this: every `Event` that it has not seen answered. Hosts merge the
+    # changes of a trait while the kernel is busy, and in this form the last one holds them all.
+    _events = traitlets.Any(()).tag(sync=True, echo_update=False)
+    # The number of the last event that was handled.
+    _answered = traitlets.Int(0).tag(sync=True)
+    # What never changes: the tokenizers' names, the styles and the element to draw in.
+    _setup = traitlets.Any().tag(sync=True)
+    _samples = traitlets.Any().tag(sync=True)
+    # `FrameWriter.write()`, with its `number` and the position last `edited`.
+    _frame = traitlets.Any().tag(sync=True)
+    _pick = traitlets.Any().tag(sync=True)
+    _details = traitlets.Any().tag(sync=True)
+    _found = traitlets.Any().tag(sync=True)
+    _errors = traitlets.Any(()).tag(sync=True)
+    # Empty until there is a static copy.
+    _static_copy_name = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, tokenizers: Tokenizers, text: str, **options: Any) -> None:
+        # Checked before the widget is opened, which a refusal would leave behind.
         check_text(text)
+        for name, value in options.items():
+            setattr(self, name, value)
         self._load_errors: list[str] = []
         resolved = resolve_tokenizers(tokenizers, on_error=self._load_errors.append)
         self._tokenizers = {escape_controls(name): one for name, one in resolved.items()}
-        self._controls, self._static_copy = Controls(self._tokenizers), StaticCopy()
-        self._writer, self._frames = FrameWriter(), count()
-        self._canvas = Canvas(root=self._writer.root, static_copy=self._static_copy.name)
-        self._own_text, self._drawn_text = text, text
-        self._is_typing = self._is_setting_boxes = False
-        self._saved_paths: set[Path] = set()
-        super().__init__(self._controls.around(self._canvas))
-        self.add_class("ts-explorer")
-        self.text, self.shown = text, tuple(self._tokenizers)
+        self._texts, self._static_copy = Texts(text), StaticCopy()
+        self._writer, self._frame_numbers = FrameWriter(), count()
+        self._drawn_text, self._event_in_hand = text, ""
+        names = tuple(self._tokenizers)
+        setup = {"names": names, "styles": browser.styles(), "root": self._writer.root}
+        super().__init__(text=text, shown=names, _setup=setup)
+        self._own_layout = self.layout
         self._redraw()
-        self._connect()
+        self._search("")
+        self.observe(lambda _: self._redraw(), ["text", "shown", *_OPTIONS])
+        self.observe(lambda _: self._search(self._found["query"]), "shown")
+        self.observe(lambda _: self._follow_selection(), "selection")
+        self.observe(lambda change: self._answer(change.new), "_events")
 
     def save(self, path: StrPath) -> None:
         """Write the present view to a file, as `View.save` does.
@@ -71,16 +120,24 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             ...     "שלום" in path.read_text("utf-8")
             True
         """
-        if self._state.view is None:
-            raise ValueError("There is nothing to save. Show at least one tokenizer.")
-        self._state.view.save(path)
+        self._view_to_save().save(path)
+
+    def close(self) -> None:
+        """Remove the widget from the notebook, which then shows its static copy."""
+        if self.comm is not None:
+            self._update_static_copy()
+            self._own_layout.close()
+        super().close()
 
     def __repr__(self) -> str:
         return f"<Explorer of {', '.join(self._tokenizers)}: live in a running notebook>"
 
     def _ipython_display_(self) -> None:
-        display(self._repr_mimebundle_(), raw=True)
-        self._static_copy.show(self._state.view, self._errors)
+        if self.comm is not None:
+            self._static_copy_name = self._static_copy.name
+            data, metadata = self._repr_mimebundle_() or ({}, {})
+            display(data, metadata=metadata, raw=True)
+        self._static_copy.show(self._frame["number"], self._state.view, self._tokenizer_errors)
 
     @traitlets.validate("text")
     def _check_text(self, proposal: Any) -> Any:
@@ -109,127 +166,129 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             raise ValueError(f"selection is {proposal.value!r}. {remedy}")
         return start, end
 
-    def _connect(self) -> None:
-        controls, reporting = self._controls, self._reporting
-        self.observe(lambda _: self._redraw(), ["text", "shown", "add_special_tokens"])
-        self.observe(lambda _: self._follow_selection(), "selection")
-        self._canvas.observe(reporting(self._follow_pick), "pick")
-        self._canvas.on_msg(reporting(self._catch_up))
-        controls.text.observe(reporting(self._follow_typing), "value")
-        controls.sample.observe(reporting(self._follow_sample), "value")
-        for box in (*controls.tokenizers.values(), controls.special):
-            box.observe(reporting(self._follow_check_boxes), "value")
-        controls.save.on_click(reporting(self._save_from_button))
-
-    def _reporting(self, handle: Callable[[], None]) -> Callable[..., None]:
-        """Wrap the handler of a browser's event, whose exception would only reach a log."""
-
-        def report(*_: object) -> None:
-            try:
-                handle()
-            except Exception as error:
-                self._canvas.errors = [*self._errors, escape_controls(str(error) or repr(error))]
-
-        return report
+    @traitlets.validate("max_tokens")
+    def _check_max_tokens(self, proposal: Any) -> int | None:
+        most = Options(max_tokens=proposal.value).max_tokens
+        return None if most is None else int(most)
 
     @property
-    def _errors(self) -> list[str]:
-        return [escape_controls(error) for error in self._load_errors + self._state.errors]
+    def _handlers(self) -> dict[str, Callable[[Any], object]]:
+        return {
+            **{name: partial(setattr, self, name) for name in ("shown", *_OPTIONS)},
+            "text": self._follow_typing,
+            "sample": self._follow_sample,
+            "pick": self._follow_pick,
+            "search": self._search,
+            "catch up": lambda _: self._catch_up(),
+            "static copy": lambda _: self._static_copy.output,
+            "page": lambda _: self._view_to_save().to_html(page=True),
+        }
+
+    def _answer(self, events: list[Event]) -> None:
+        """Handle the new events, and send all that they change in one message."""
+        with self.hold_sync():
+            for event in events:
+                if event["number"] > self._answered:
+                    reply = self._handle(event)
+                    self._answered = event["number"]
+                    if event["wants_reply"]:
+                        self.send({"number": event["number"], "reply": reply})
+
+    def _handle(self, event: Event) -> object:
+        self._event_in_hand = event["name"]
+        try:
+            return self._handlers[event["name"]](event["value"])
+        except Exception as error:  # It may be from the user's observer, and would only be logged.
+            self._errors = [*self._tokenizer_errors, escape_controls(str(error) or repr(error))]
+            return None
+        finally:
+            self._event_in_hand = ""
+
+    def _follow_typing(self, text: str) -> None:
+        check_text(text)
+        self._texts.edit(text)
+        self._show_chosen_text()
+
+    def _follow_sample(self, name: str) -> None:
+        self._texts.choose(name)
+        self._show_chosen_text()
+
+    def _show_chosen_text(self) -> None:
+        self._samples = self._texts.listing()
+        self.text = self._texts.current
+
+    def _follow_pick(self, pick: Pick | None) -> None:
+        # The positions of a click are void if its drawing has been replaced since.
+        if pick is None or pick["frame"] == self._frame["number"]:
+            self._show_pick(pick)
+            self.selection = pick and (pick["start"], pick["end"])
+
+    def _follow_selection(self) -> None:
+        """Pick the selected characters in the present drawing, unless a click already has."""
+        pick, frame, rows = self._pick, self._frame["number"], list(self._state.pictures)
+        if self.selection is None or not rows:
+            self._show_pick(None)
+        elif not pick or (pick["frame"], pick["start"], pick["end"]) != (frame, *self.selection):
+            row = pick["row"] if pick and pick["row"] in rows else rows[0]
+            start, end = self.selection
+            self._show_pick(Pick(frame=frame, row=row, start=start, end=end, token=None))
+
+    def _show_pick(self, pick: Pick | None) -> None:
+        with self.hold_sync():
+            if pick:
+                self._complete_frame()
+            self._pick = pick
+            self._details = pick and describe_pick(self._state, pick)
+
+    def _search(self, query: str) -> None:
+        self._found = search_vocabularies(self._shown_tokenizers, query)
 
     def _redraw(self) -> None:
-        shown = {name: self._tokenizers[name] for name in self.shown}
-        self._state = State(shown, self.text, self.add_special_tokens)
+        options = {name: getattr(self, name) for name in _OPTIONS}
+        self._state = State(self._shown_tokenizers, self.text, options)
         is_edited = self.text != self._drawn_text
-        unchanged = common_prefix_length(self.text, self._drawn_text)
+        edited = common_prefix_length(self.text, self._drawn_text) if is_edited else None
         self._drawn_text = self.text
-        with self._canvas.hold_sync():
-            self._canvas.errors = self._errors
-            self._send_frame(next(self._frames), unchanged if is_edited else None, self._is_typing)
+        if self.text != self._texts.current:  # Python code has set it.
+            self._texts.choose(OWN_TEXT)
+            self._texts.edit(self.text)
+        with self.hold_sync():
+            self._samples = self._texts.listing()
+            self._errors = self._tokenizer_errors
+            self._send_frame(next(self._frame_numbers), edited, self._event_in_hand == "text")
             if is_edited:
                 self.selection = None
             self._follow_selection()
-        self._update_controls()
-        # While keys are coming, the static copy waits until the canvas asks to catch up.
-        if not self._is_typing:
+        # After the user's own changes, the static copy waits until the browser asks to catch up.
+        if not self._event_in_hand:
             self._update_static_copy()
 
     def _send_frame(self, number: int, edited: int | None = None, in_part: bool = False) -> None:
         content = self._writer.write(self._state.drawing, edited if in_part else None)
-        self._canvas.frame = {"number": number, "edited": edited, **content}
+        self._frame = {"number": number, "edited": edited, **content}
         self._is_sent_in_part = in_part
 
     def _complete_frame(self) -> None:
         if self._is_sent_in_part:
-            self._send_frame(self._canvas.frame["number"])
+            self._send_frame(self._frame["number"])
 
     def _catch_up(self) -> None:
+        """Do what was put off while keys were coming."""
         self._complete_frame()
         self._update_static_copy()
 
-    def _update_controls(self) -> None:
-        controls = self._controls
-        if self.text != controls.sample.value:
-            self._own_text = self.text
-            controls.sample.index = 0
-        controls.text.value = self.text
-        controls.saved.value = ""
-        self._is_setting_boxes = True
-        controls.special.value = self.add_special_tokens
-        for name, box in controls.tokenizers.items():
-            box.value = name in self.shown
-        self._is_setting_boxes = False
-
     def _update_static_copy(self) -> None:
-        self._static_copy.update(self._state.view, self._errors)
+        self._static_copy.update(self._frame["number"], self._state.view, self._tokenizer_errors)
 
-    def _follow_typing(self) -> None:
-        self._is_typing = True
-        try:
-            self.text = self._controls.text.value
-        finally:
-            self._is_typing = False
+    @property
+    def _shown_tokenizers(self) -> dict[str, NamedTokenizer]:
+        return {name: self._tokenizers[name] for name in self.shown}
 
-    def _follow_sample(self) -> None:
-        self.text = self._controls.sample.value or self._own_text
+    @property
+    def _tokenizer_errors(self) -> list[str]:
+        return [escape_controls(error) for error in self._load_errors + self._state.errors]
 
-    def _follow_check_boxes(self) -> None:
-        if not self._is_setting_boxes:
-            boxes = self._controls.tokenizers
-            self.shown = [name for name, box in boxes.items() if box.value]
-            self.add_special_tokens = self._controls.special.value
-
-    def _follow_selection(self) -> None:
-        """Pick the selected characters in the present drawing, unless the canvas already has."""
-        canvas, rows = self._canvas, list(self._state.pictures)
-        pick, frame = canvas.pick, canvas.frame["number"]
-        if self.selection is None or not rows:
-            canvas.pick = None
-        elif not pick or (pick["frame"], pick["start"], pick["end"]) != (frame, *self.selection):
-            row = pick["row"] if pick and pick["row"] in rows else rows[0]
-            start, end = self.selection
-            canvas.pick = Pick(frame=frame, row=row, start=start, end=end, token=None)
-
-    def _follow_pick(self) -> None:
-        canvas, pick = self._canvas, self._canvas.pick
-        if pick is None:
-            canvas.details = None
-            if self._state.pictures:  # With no row to show it in, a selection waits for one.
-                self.selection = None
-        elif pick["frame"] != canvas.frame["number"]:
-            # The click was on a drawing that has been replaced since, so its positions are void.
-            self._follow_selection()
-        else:
-            self._complete_frame()
-            canvas.details = describe_pick(self._state, pick)
-            self.selection = pick["start"], pick["end"]
-
-    def _save_from_button(self) -> None:
-        name = self._controls.path.value
-        path = Path(name).expanduser().resolve()
-        self._controls.saved.value = ""
-        if path.is_file() and path not in self._saved_paths:
-            raise FileExistsError(f"{name} exists already. Choose another name.")
-        self.save(name)
-        self._saved_paths.add(path)
-        self._canvas.errors = self._errors
-        self._controls.saved.value = f"Saved {escape_controls(name)}"
+    def _view_to_save(self) -> View:
+        if self._state.view is None:
+            raise ValueError("There is nothing to save. Show at least one tokenizer.")
+        return self._state.view

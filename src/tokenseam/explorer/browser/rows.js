@@ -1,17 +1,24 @@
 // Finds the elements of tokens and characters in each tokenizer's lines, and marks them.
 
+import { rangeIn, reveal } from "./dom.js";
+import { firstWhere } from "./slots.js";
+
 const RUN = ".even-token, .odd-token, .non-token";
-const PIECE = `${RUN}, .ts-chip`;
+export const PIECE = `${RUN}, .ts-chip`;
 const IDS_IN_CHUNK = 16;
+
+/** The tooltip of a run or a chip. Hovering moves it to where the browser does not show it. */
+export function tooltipOf(element) {
+  return element.dataset.title ?? (element.querySelector("[title]") ?? element).title;
+}
 
 /** The indices of the tokens that a run's tooltip lists. */
 function tokensOf(element) {
-  const { title } = element.querySelector("[title]") ?? element;
-  return Array.from(title.matchAll(/^#(\d+)\t/gm), (found) => Number(found[1]));
+  return Array.from(tooltipOf(element).matchAll(/^#(\d+)\t/gm), (found) => Number(found[1]));
 }
 
 /** One tokenizer's part of one stretch of the text. */
-class Line {
+export class Line {
   #runs;
 
   constructor(data, slots, number) {
@@ -33,7 +40,7 @@ class Line {
 }
 
 /** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
-class Row {
+export class Row {
   constructor({ name, size }, tokens, lines, strip) {
     const [ids, starts, ends] = [0, 1, 2].map((i) => tokens.subarray(i * size, (i + 1) * size));
     Object.assign(this, { name, ids, starts, ends, lines, strip });
@@ -42,8 +49,10 @@ class Row {
     strip.box.style.setProperty("--ts-id-width", `${digits + 1.5}ch`);
     strip.box.style.setProperty("--ts-ids-in-chunk", IDS_IN_CHUNK);
     const cell = (id) => `<span>${id}</span>`;
-    strip.update(Math.ceil(size / IDS_IN_CHUNK), (chunk) =>
-      Array.from(ids.subarray(chunk * IDS_IN_CHUNK, (chunk + 1) * IDS_IN_CHUNK), cell).join(""),
+    strip.update(
+      Math.ceil(size / IDS_IN_CHUNK),
+      (chunk) =>
+        Array.from(ids.subarray(chunk * IDS_IN_CHUNK, (chunk + 1) * IDS_IN_CHUNK), cell).join(""),
     );
   }
 
@@ -104,13 +113,13 @@ class Row {
 
   rangesOf({ start, end }) {
     return this.runsIn(start, end).map((run) =>
-      rangeIn(run.element, Math.max(start - run.start, 0), end - run.start),
+      rangeIn(run.element, Math.max(start - run.start, 0), end - run.start)
     );
   }
 }
 
 /** Paints a target's very characters and their ids in every row, and outlines it in its own. */
-class Marker {
+export class Marker {
   #elements = [];
   #ranges = [];
 
@@ -140,25 +149,29 @@ class Marker {
   }
 }
 
+/** The arrow key that leads to the next token in the line of a pick. */
+export function forwardKeyAt(rows, pick) {
+  const row = rows.find((one) => one.name === pick?.row);
+  const line = row?.elementsOf(row.tokensIn(pick))[0]?.closest(".tokenized-text > *");
+  return line?.matches(":dir(rtl)") ? "ArrowLeft" : "ArrowRight";
+}
+
 /** Where a key leads from the present pick; `undefined` for a key that means nothing here. */
-function targetOfKey(key, rows, pick) {
+export function targetOfKey(key, rows, pick, forwardKey) {
   if (key === "Escape") return null;
   if (!/^(Arrow|Home$|End$)/.test(key) || !rows.length) return undefined;
   const place = Math.max(rows.findIndex((row) => row.name === pick?.row), 0);
-  const row = rows[place + ({ ArrowUp: -1, ArrowDown: 1 }[pick && key] ?? 0)];
+  const rowsDown = pick ? { ArrowUp: -1, ArrowDown: 1 }[key] ?? 0 : 0;
+  const row = rows[place + rowsDown];
   if (!row?.ids.length) return pick;
   const last = row.ids.length - 1;
   if (key === "End") return row.targetOfToken(last);
   if (key === "Home" || !pick) return row.targetOfToken(0);
 
   const tokens = row.tokensIn(pick);
-  const following = row.starts.findIndex((start) => start >= pick.end);
-  const next = tokens.length ? tokens.at(-1) + 1 : following < 0 ? last + 1 : following;
+  const following = firstWhere(last + 1, (i) => row.starts[i] >= pick.end);
+  const next = tokens.length ? tokens.at(-1) + 1 : following;
   let token = tokens[0] ?? next;
-  if (row === rows[place]) {
-    const line = row.elementsOf(tokens)[0]?.closest(".tokenized-text > *");
-    const forward = line?.matches(":dir(rtl)") ? "ArrowLeft" : "ArrowRight";
-    token = key === forward ? next : token - 1;
-  }
+  if (!rowsDown) token = key === forwardKey ? next : token - 1;
   return row.targetOfToken(Math.min(Math.max(token, 0), last));
 }

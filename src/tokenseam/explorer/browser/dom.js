@@ -1,14 +1,19 @@
 // Small operations on elements. Positions count code points, as in Python.
 
-function make(tag, className, ...children) {
+export function make(tag, className, ...children) {
   const element = document.createElement(tag);
   if (className) element.className = className;
   element.append(...children);
   return element;
 }
 
+/** Give an element a text, and leave it alone if it has that text already. */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
 /** Give an element other markup. What stays is not styled again, and its text not shaped again. */
-function patch(element, markup) {
+export function patch(element, markup) {
   const template = document.createElement("template");
   template.innerHTML = markup;
   patchChildren(element, template.content);
@@ -34,14 +39,12 @@ function patchChildren(parent, model) {
     }
     own = own.nextSibling;
   }
-  for (let next; own; own = next) {
-    next = own.nextSibling;
-    own.remove();
-  }
+  while (own?.nextSibling) own.nextSibling.remove();
+  own?.remove();
 }
 
 /** A range over the code points `start` to `end - 1` of an element's text. */
-function rangeIn(element, start, end) {
+export function rangeIn(element, start, end) {
   const characters = [...element.textContent];
   const [from, to] = [start, end].map((at) => characters.slice(0, at).join("").length);
   const range = new Range();
@@ -54,7 +57,7 @@ function rangeIn(element, start, end) {
 }
 
 /** Scroll one box, and never the notebook, until it shows an element. */
-function reveal(element, box) {
+export function reveal(element, box) {
   if (!element) return;
   const [inner, outer] = [element, box].map((one) => one.getBoundingClientRect());
   const excess = (low, high) =>

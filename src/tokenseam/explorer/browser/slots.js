@@ -1,7 +1,9 @@
 // A key must not wait for what is out of sight, or for what has not changed.
 
+import { make, patch } from "./dom.js";
+
 /** A scroll box with an element for each item. Only those in sight are sure to have content. */
-class Slots {
+export class Slots {
   #markupOf;
   #filled = new Map();
   #inSight = [];
@@ -37,8 +39,14 @@ class Slots {
     const outer = this.box.getBoundingClientRect();
     const rectOf = (i) => this.box.children[i].getBoundingClientRect();
     const count = this.box.childElementCount;
-    const first = firstWhere(count, (i) => rectOf(i).bottom > outer.top && rectOf(i).right > outer.left);
-    const stop = firstWhere(count, (i) => rectOf(i).top >= outer.bottom || rectOf(i).left >= outer.right);
+    const first = firstWhere(
+      count,
+      (i) => rectOf(i).bottom > outer.top && rectOf(i).right > outer.left,
+    );
+    const stop = firstWhere(
+      count,
+      (i) => rectOf(i).top >= outer.bottom || rectOf(i).left >= outer.right,
+    );
     this.#inSight = Array.from({ length: stop - first }, (_, i) => first + i);
     for (const i of this.#inSight) this.filled(i);
     return this.#inSight;
@@ -52,7 +60,7 @@ class Slots {
 }
 
 /** The first number under `count` that passes a test which all later ones pass too, or `count`. */
-function firstWhere(count, passes) {
+export function firstWhere(count, passes) {
   let [low, high] = [0, count];
   while (low < high) {
     const middle = (low + high) >> 1;

@@ -1,0 +1,200 @@
+// Shows the frames that Python drew, and answers the pointer and the arrow keys.
+
+import { make, patch, reveal, setText } from "./dom.js";
+import { forwardKeyAt, Line, Marker, PIECE, Row, targetOfKey, tooltipOf } from "./rows.js";
+import { Slots } from "./slots.js";
+
+export const HINT = "Click a token, or use the arrow keys, to see its bytes and why it was cut so.";
+const TOOLTIP_GAP = 4;
+
+export class Board {
+  #kernel;
+  #catchUp;
+  #rules = make("style");
+  #above = make("div");
+  #below = make("div");
+  #strips = make("div", "ts-strips");
+  #tooltip = make("div", "ts-tooltip");
+  #slots = new Slots("ts-rows");
+  #idSlots = [];
+  #rows = [];
+  #lines = [];
+  #lit = new Marker("ts-lit");
+  #picked = new Marker("ts-picked");
+  #hovered = null;
+  #number;
+  #shownPick;
+  // The arrow key that leads forward, and the pick that it led to.
+  #walk = {};
+  // The widget may be rendered before it is in the page, or while its cell is out of sight.
+  #sizes = new ResizeObserver(() => requestAnimationFrame(() => this.#fillInSight()));
+
+  /** `catchUp` is called when a line is needed that the frame left out. */
+  constructor(kernel, catchUp) {
+    this.#kernel = kernel;
+    this.#catchUp = catchUp;
+    const drawing = make("div");
+    drawing.innerHTML = kernel.get("_setup").root;
+    drawing.firstChild.append(this.#above, this.#slots.box, this.#below);
+    // As a popover it is above the whole page, so no cell clips it.
+    this.#tooltip.popover = "manual";
+    const board = make("div", "ts-board", this.#rules, drawing, this.#strips, this.#tooltip);
+    this.element = Object.assign(board, {
+      tabIndex: 0,
+      role: "application",
+      ariaLabel: `Tokens. ${HINT}`,
+      onpointerover: (event) => this.#hover(event.target),
+      onpointerleave: () => this.#hover(null),
+      onclick: (event) => this.#click(event),
+      onkeydown: (event) => this.#press(event),
+    });
+    board.addEventListener("scroll", () => this.#fillInSight(), true);
+    this.#sizes.observe(board);
+  }
+
+  /** Whether the frame left out some lines. */
+  get isPartial() {
+    return this.#lines.some((line) => line.markup === null);
+  }
+
+  showFrame(frame, caret) {
+    if (frame.number !== this.#number) this.#hover(null);
+    this.#number = frame.number;
+    const layout = JSON.parse(new TextDecoder().decode(frame.layout));
+    setText(this.#rules, layout.rules);
+    patch(this.#above, layout.above);
+    patch(this.#below, layout.below);
+    this.#showLines(layout.lines);
+    this.#showRows(layout.rows, frame.tokens);
+    // Among repeated characters Python cannot tell where the edit was, but it is not past the caret.
+    if (frame.edited !== null) this.#follow(Math.min(frame.edited, caret));
+    this.#lit.mark(this.#rows, this.#hovered);
+    this.#shownPick = undefined;
+    this.showPick();
+    this.#fillInSight();
+    this.element.dataset.frame = frame.number;
+  }
+
+  showPick() {
+    const pick = this.#pick;
+    if (keyOf(pick) === this.#shownPick) return;
+    this.#shownPick = keyOf(pick);
+    this.#picked.mark(this.#rows, pick);
+    const row = this.#rows.find((one) => one.name === pick?.row);
+    if (row) reveal(row.elementsOf(row.tokensIn(pick))[0], this.#slots.box);
+  }
+
+  remove() {
+    this.#sizes.disconnect();
+    for (const marker of [this.#lit, this.#picked]) marker.mark([], null);
+  }
+
+  get #pick() {
+    const pending = this.#kernel.pending("pick");
+    const pick = pending ? pending.value : this.#kernel.get("_pick");
+    return pick?.frame === this.#number ? pick : null;
+  }
+
+  #showLines(data) {
+    this.#slots.update(data.length, (i) => data[i].markup);
+    this.#lines = data.map((line, i) => new Line(line, this.#slots, i));
+    for (const [i, { element, start }] of this.#lines.entries()) {
+      element.classList.toggle("ts-row", true);
+      element.classList.toggle("ts-opens", i > 0 && start > data[i - 1].start);
+    }
+  }
+
+  #showRows(data, { buffer, byteOffset, byteLength }) {
+    const idSlots = this.#idSlots;
+    let tokens = new Uint32Array(buffer.slice(byteOffset, byteOffset + byteLength));
+    while (idSlots.length > data.length) idSlots.pop().box.parentNode.remove();
+    this.#rows = data.map((row, i) => {
+      if (!idSlots[i]) {
+        idSlots.push(new Slots("ts-ids"));
+        this.#strips.append(make("div", "ts-strip", make("div", "ts-name"), idSlots[i].box));
+      }
+      setText(idSlots[i].box.previousSibling, row.label);
+      const own = tokens;
+      tokens = tokens.subarray(3 * row.size);
+      return new Row(row, own, this.#lines.filter((line) => line.row === i), idSlots[i]);
+    });
+    const longest = Math.max(0, ...data.map((row) => row.label.length));
+    this.element.style.setProperty("--ts-name-width", `min(${longest + 1}ch, 25%)`);
+  }
+
+  /** Scroll to the lines and the ids at a position. All are filled first, to lay out only once. */
+  #follow(position) {
+    const start = this.#lines.findLast((line) => line.start <= position)?.start;
+    const own = this.#lines.filter((line) => line.start === start).map((line) => line.filled);
+    const ids = this.#rows.map((row) => row.idNear(position));
+    for (const [i, id] of ids.entries()) reveal(id, this.#rows[i].strip.box);
+    // Lines that wrap grow as they are filled, and can push these out again.
+    for (let round = 0; round < 2; round++) {
+      for (const element of own.toReversed()) reveal(element, this.#slots.box);
+      this.#slots.fillInSight();
+    }
+  }
+
+  #fillInSight() {
+    for (const strip of this.#idSlots) strip.fillInSight();
+    const isWaiting = this.#slots.fillInSight().some((i) => this.#lines[i].markup === null);
+    this.#slots.box.classList.toggle("ts-waiting", isWaiting);
+    if (isWaiting) this.#catchUp();
+  }
+
+  #targetAt(node) {
+    return this.#rows.map((row) => row.targetAt(node)).find(Boolean) ?? null;
+  }
+
+  #hover(node) {
+    this.#hovered = node && this.#targetAt(node);
+    this.#lit.mark(this.#rows, this.#hovered);
+    if (this.#hovered && node.closest(PIECE)) this.#showTooltip(node.closest(PIECE));
+    else if (this.#tooltip.matches(":popover-open")) this.#tooltip.hidePopover();
+  }
+
+  /** Show it above the lines, or else below the ids, so that it covers nothing that is lit. */
+  #showTooltip(piece) {
+    const tooltip = this.#tooltip;
+    tooltip.textContent = piece.dataset.title = tooltipOf(piece);
+    piece.removeAttribute("title");
+    if (!tooltip.matches(":popover-open")) tooltip.showPopover();
+    const [own, under, lines, ids] = [tooltip, piece, this.#slots.box, this.#strips]
+      .map((element) => element.getBoundingClientRect());
+    const above = lines.top - TOOLTIP_GAP - own.height;
+    const below = Math.min(ids.bottom + TOOLTIP_GAP, innerHeight - own.height);
+    const centred = under.left + (under.width - own.width) / 2;
+    tooltip.style.top = `${above >= 0 ? above : below}px`;
+    tooltip.style.left = `${Math.max(0, Math.min(centred, innerWidth - own.width))}px`;
+  }
+
+  #click(event) {
+    const target = this.#targetAt(event.target);
+    this.#walk = {};
+    if (target) this.#choose(target);
+  }
+
+  #press(event) {
+    if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    const pick = this.#pick;
+    // A key keeps its meaning along a walk, or it would turn back where the lines change direction.
+    const isWalking = this.#walk.reached === keyOf(pick);
+    const forwardKey = isWalking ? this.#walk.forwardKey : forwardKeyAt(this.#rows, pick);
+    const target = targetOfKey(event.key, this.#rows, pick, forwardKey);
+    if (target === undefined) return;
+    event.preventDefault();
+    this.#choose(target);
+    const isStep = pick && event.key.startsWith("Arrow");
+    this.#walk = isStep ? { forwardKey, reached: keyOf(this.#pick) } : {};
+  }
+
+  #choose(target) {
+    this.#kernel.tell("pick", target && { ...target, frame: this.#number });
+    this.showPick();
+  }
+}
+
+/** A string that is the same for equal picks. */
+function keyOf(pick) {
+  return JSON.stringify(pick, ["frame", "row", "start", "end", "token"]);
+}

@@ -1,0 +1,52 @@
+"""Find the tokens that contain some text, for the user to click into the text box."""
+
+import heapq
+from collections.abc import Mapping
+from typing import Any
+
+from tokenseam._base.wording import count
+from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.vocabulary.entries import Entry, readable_parts, readable_piece
+from tokenseam.vocabulary.searching import search
+
+_MOST_LISTED = 16
+
+
+def search_vocabularies(tokenizers: Mapping[str, NamedTokenizer], query: str) -> dict[str, Any]:
+    """Return plain strings for the browser to lay out: a row for each tokenizer."""
+    rows = [_search_one(name, one, query) for name, one in tokenizers.items()] if query else []
+    return {"query": query, "rows": rows}
+
+
+def _search_one(name: str, tokenizer: NamedTokenizer, query: str) -> dict[str, Any]:
+    try:
+        backend = tokenizer.backend()
+        found = search(backend, name, query)
+    except Exception as error:  # A tokenizer may run the user's own code.
+        return {"name": name, "summary": str(error), "tokens": []}
+    listed = heapq.nsmallest(_MOST_LISTED, found.entries, key=lambda entry: len(entry.bytes))
+    summary = count(len(found.entries), "token")
+    if len(listed) < len(found.entries):
+        summary = f"the shortest {len(listed)} of {summary}"
+    summary = ". ".join([summary, *(finding.message for finding in found.findings)])
+    tokens = [_describe(entry, backend.model_kind == "WordPiece") for entry in listed]
+    return {"name": name, "summary": summary, "tokens": tokens}
+
+
+def _describe(entry: Entry, is_word_piece: bool) -> dict[str, Any]:
+    """`text` is `None` for a token that cannot be typed, as it has only part of a character."""
+    try:
+        text = entry.bytes.decode() or entry.piece
+    except UnicodeDecodeError:
+        text = None
+    spelling = "".join(part.text for part in readable_parts(entry))
+    if is_word_piece and entry.kind == "text":
+        # `cat` and `##cat` spell the same. The first is reached only at the start of a word.
+        spelling = readable_piece(entry)
+        text = f" {text}" if text == entry.piece else text
+    return {
+        "id": entry.id,
+        "spelling": spelling.replace(" ", "␣"),
+        "piece": readable_piece(entry),
+        "text": text,
+    }
