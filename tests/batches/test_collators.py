@@ -30,18 +30,13 @@ def each_row(batch):
     return [{key: rows[i] for key, rows in batch.items()} for i in range(len(batch["input_ids"]))]
 
 
-def text_lines(view):
-    lines = repr(view).splitlines()
-    return [lines[i + 1] for i, line in enumerate(lines) if line.startswith("Row ")]
-
-
 def test_the_stock_collator_never_trains_the_end_token_of_smollm2():
     tokenizer = auto("smollm2")
     batch = collate("ForLanguageModeling", chats_for(tokenizer), tokenizer, mlm=False)
     view = draw(tokenizer, batch)
     [(code, message)] = warnings_of(view).items()
     assert code == "end-never-trained"
-    assert "rows 0, 1" in message
+    assert "rows 0 and 1" in message
     assert "tokenizer.pad_token" in message
     assert {chip.text for chip in parse(view).find("ts-chip") if "ts-flagged" in chip.classes} == {
         "<|im_end|>"
@@ -78,7 +73,7 @@ def test_the_three_kinds_differ_without_colour():
     ids, mask = [48, 25, 3763, 50256, 50256], [1, 1, 1, 1, 0]
     batch = {"input_ids": ids, "attention_mask": mask, "labels": [-100, -100, 3763, 50256, -100]}
     view = zoo.visualizer("gpt2").render_batch(batch)
-    assert text_lines(view) == ["«Q│:»│ yes⟨<|endoftext|>⟩⟨<|endoftext|> ×1⟩"]
+    assert repr(view).splitlines()[1] == "«Q│:»│ yes⟨<|endoftext|>⟩⟨<|endoftext|> ×1⟩"
     assert [run.text for run in parse(view).find("masked-token")] == ["Q", ":"]
 
 
@@ -144,7 +139,16 @@ def test_classes_are_shown_on_their_tokens(names):
     view = draw(tokenizer, collate("ForTokenClassification", rows, tokenizer), label_names=names)
     assert view.findings == ()
     outside, begin, inside = ("O", "B-LOC", "I-LOC") if names else "012"
-    assert f"in[{outside}] tel[{begin}] aviv[{inside}]" in text_lines(view)[0].replace("│", "")
+    assert f"in[{outside}] tel[{begin}] aviv[{inside}]" in repr(view)
+
+
+@pytest.mark.parametrize("family", ["bert", "t5", "gpt2"])
+@pytest.mark.parametrize("tags", [[0, 0, 0, 0], [0, 1, 0, 1]])
+def test_classes_on_every_token_are_not_taken_for_a_text(family, tags):
+    ids = zoo.library_ids(family, "the cat sat on the mat")[:4]
+    view = zoo.visualizer(family).render_batch({"input_ids": ids, "labels": tags})
+    assert view.findings == ()
+    assert "token classification" in repr(view)
 
 
 def test_a_class_for_each_row_is_in_its_heading():

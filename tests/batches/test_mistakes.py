@@ -106,7 +106,21 @@ def test_a_mistake_far_down_is_found_named_and_drawn(spoil, code):
 def test_many_rows_are_named_in_runs():
     batch = sound(rows=40)
     batch["labels"][[*range(10), 20, 21]] = -100
-    assert "In rows 0 to 9, 20, 21, " in warnings_of(render(batch))["nothing-trained"]
+    assert "In rows 0 to 9, 20 and 21, " in warnings_of(render(batch))["nothing-trained"]
+
+
+def test_answers_of_one_token_can_be_shifted_too():
+    ids = encode("Is it so? yes")
+    labels = [-100] * (len(ids) - 2) + [ids[-1], -100]
+    view = render({"input_ids": [ids] * 2, "labels": [labels] * 2})
+    assert list(warnings_of(view)) == ["labels-shifted"]
+
+
+def test_rows_without_tokens_are_drawn():
+    batch = {"input_ids": [[], [END], [64, END]], "attention_mask": [[], [0], [1, 1]]}
+    view = render(batch | {"labels": [[], [-100], [64, END]]}, show_ids=True, table=True)
+    assert warnings_of(view)["nothing-trained"].startswith("In rows 0 and 1, ")
+    assert len(parse(view).find("ts-panel")) == repr(view).count("\nRow ") == 3
 
 
 def test_rows_can_be_chosen():

@@ -175,8 +175,8 @@ def test_a_tokens_colour_depends_on_its_probability_alone():
         view = render_logprobs([token(b"a", one) for one in probabilities])
         return [run.attrs["style"].split(";")[0] for run in parse(view).runs]
 
-    likely, even, unlikely, withheld = fills(0.99, 0.5, 1e-6, 0)
-    assert len({likely, even, unlikely}) == 3
+    likely, even, *rare, unlikely, withheld = fills(0.99, 0.5, 0.1, 0.01, 1e-6, 0)
+    assert len({likely, even, *rare, unlikely}) == 5
     assert withheld == unlikely
     assert fills(0.5, 0.6)[0] == even
 
@@ -216,6 +216,18 @@ def test_each_choice_is_a_row_with_its_own_perplexity():
     view = render_logprobs(chat([token(b"a", 0.5)], [token(b"a", 0.125)], text="a"))
     headers = [one.text for one in parse(view).find("ts-header", "ts-panel-header")]
     assert [header.split("perplexity ")[1][:4] for header in headers] == ["4.00", "2.00", "8.00"]
+
+
+def test_replies_are_never_run_together():
+    unnumbered = {key: COMPLETION["choices"][0][key] for key in ("text", "logprobs")}
+    for source in ({"choices": [unnumbered] * 2}, [chat(TOKENS)] * 2, [TOKENS] * 2):
+        assert list(map(len, tables_of(render_logprobs(source)))) == [4, 4]
+
+
+def test_a_choice_without_scores_keeps_its_row():
+    view = render_logprobs(chat(None, TOKENS))
+    assert [one.message[:6] for one in view.findings] == ["Row 0:"]
+    assert len(parse(view).find("ts-panel")) == 2
 
 
 def test_a_replys_text_stays_text():

@@ -1,8 +1,10 @@
 """Real models and real tensors. All tests that need torch are here, as it is slow to import."""
 
+import re
 import subprocess
 import sys
 from math import exp
+from pathlib import Path
 
 import pytest
 import zoo
@@ -147,3 +149,9 @@ tokenseam.render_logprobs({"input_ids": [1, 1], "logits": [[0, 1]] * 2}, "hebrew
 assert not {"torch", "transformers", "openai"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_examples_in_the_manual_that_need_a_model(torch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "logprobs.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"^```py\n(.*?)^```", page, re.DOTALL | re.MULTILINE)), {})
+    assert re.findall(r"(\d+) scored tokens", capsys.readouterr().out) == ["8", "5"]

@@ -154,7 +154,8 @@ class _Painter:
         label = f"Row {row.number}{_SIDE_NAMES[row.side]}"
         if row.row_label:
             label += f", label {isolate_direction(escape_controls(row.row_label))}"
-        return Panel(label, counts, picture)
+        says_nothing_new = len(self.batch.rows) == 1 and not row.breaks and not row.row_label
+        return Panel("" if says_nothing_new else label, counts, picture)
 
     def _place(self, row: Row, flagged: list[int]) -> Placement:
         distinct_ids, places = np.unique(row.ids, return_inverse=True)

@@ -11,7 +11,7 @@ from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.batches.canonical import Reencoding
-from tokenseam.batches.model import IGNORED, Row, TrainingBatch
+from tokenseam.batches.model import IGNORED, Row, TrainingBatch, find_shifted
 
 # A chat model may end its turn with a token that the tokenizer does not name as its end token.
 _USUAL_END_PIECES = (
@@ -55,16 +55,17 @@ def find_mistakes(batch: TrainingBatch, backend: Backend) -> list[Mistake]:
 
 
 def name_rows(rows: Sequence[Row]) -> str:
-    """Write `row 3`, or `rows 0 to 5, 9`."""
+    """Write `row 3`, or `rows 0 to 5, 7 and 9`."""
     numbers = np.unique([row.number for row in rows])
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    names = [
-        f"{run[0]} to {run[-1]}" if len(run) > 4 else ", ".join(map(str, run))
-        for run in runs[:_MOST_NAMED_RUNS]
-    ]
-    more = sum(map(len, runs[_MOST_NAMED_RUNS:]))
+    names: list[str] = []
+    for run in runs[:_MOST_NAMED_RUNS]:
+        names += [f"{run[0]} to {run[-1]}"] if len(run) > 4 else map(str, run)
+    if more := sum(map(len, runs[_MOST_NAMED_RUNS:])):
+        names.append(f"{more:,} more")
+    *others, last = names
     noun = "row" if len(numbers) == 1 else "rows"
-    return f"{noun} {', '.join(names)}{f' and {more:,} more' if more else ''}"
+    return f"{noun} {', '.join(others)} and {last}" if others else f"{noun} {last}"
 
 
 def _in_rows(code: str, level: Level, rows: Sequence[Row], message: str) -> Iterator[Mistake]:
@@ -104,9 +105,9 @@ class _Checks:
                 "labels itself, so it would learn to predict two tokens ahead. Make the labels a "
                 "copy of input_ids, unless your own loss does not shift them."
             )
-            shifted = [row for row in rows if row.is_shifted]
+            shifted = find_shifted(rows)
             yield from _in_rows("labels-shifted", "error", shifted, message)
-            if places := _places([row for row in rows if not row.is_shifted], _other_labels):
+            if places := _places([row for row in rows if row not in shifted], _other_labels):
                 message = (
                     "some labels are not the id of their own token. For a causal model, make the "
                     "labels a copy of input_ids with -100 where nothing is to be learned. If this "

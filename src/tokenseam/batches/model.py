@@ -1,5 +1,6 @@
 """A training batch as arrays, whichever collator made it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -87,11 +88,13 @@ class Row:
         compared = predicted[self.is_trained[predicted - ahead]]
         return np.equal(self.targets[compared - ahead], self.ids[compared])
 
-    @cached_property
-    def is_shifted(self) -> bool:
-        """Whether each label is the next token's id. One such label could be chance."""
-        is_ahead = self.labels_match(1)
-        return len(is_ahead) > 1 and bool(is_ahead.all()) and not self.labels_match(0).all()
+
+def find_shifted(rows: Sequence[Row]) -> list[Row]:
+    """Return the rows in which each label is the next token's id."""
+    ahead = {row: row.labels_match(1) for row in rows if not row.labels_match(0).all()}
+    shifted = [row for row, matches in ahead.items() if len(matches) and matches.all()]
+    # One such label could be chance.
+    return shifted if sum(len(ahead[row]) for row in shifted) > 1 else []
 
 
 @dataclass(frozen=True)

@@ -146,8 +146,10 @@ class _Columns:
             )
             if array.ndim != 1 or not is_whole:
                 found = f"has the shape {array.shape}" if array.ndim > 1 else f"is {row!r:.60}"
+                remedy = "" if key in ("input_ids", *_LABEL_KEYS) else ", or be left out"
                 raise TypeError(
-                    f"Row {number} of {key} {found}. It must be one sequence of whole numbers."
+                    f"Row {number} of {key} {found}. It must be one sequence of whole "
+                    f"numbers{remedy}."
                 )
             arrays.append(array.astype(np.int64))
         return arrays

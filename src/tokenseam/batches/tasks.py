@@ -5,15 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from tokenseam.backends.base import Backend
-from tokenseam.batches.model import Row, Task
+from tokenseam.batches.model import Row, Task, find_shifted
 
 # Tag sets are smaller than this, and nearly any text has an id that is greater.
 _MOST_CLASSES = 1_000
+# Labels that are all below this are no text, even if the last happens to be the end token's id.
+_FEW_CLASSES = 64
 _MASK_PIECES = ("[MASK]", "<mask>")
 
 
 def guess_task(rows: Sequence[Row], backend: Backend) -> Task:
-    if any(row.is_shifted for row in rows):
+    if find_shifted(rows):
         return "causal"
     # A packing collator may put a separator in the first label of each document.
     chosen = [(row, row.is_trained & ~row.opens_document) for row in rows]
@@ -30,11 +32,12 @@ def guess_task(rows: Sequence[Row], backend: Backend) -> Task:
     if (is_same | is_hidden).all():
         return "masked" if is_hidden.any() or could_be_masked else "causal"
     are_sequences = all(map(_is_sequence, rows))
-    if are_sequences and all(_is_ended(row, backend) for row in rows):
+    highest_label = labels.max()
+    is_ended = all(_is_ended(row, backend) for row in rows)
+    if are_sequences and is_ended and highest_label >= _FEW_CLASSES:
         return "seq2seq"
     if is_hidden.any():
         return "masked"
-    highest_label = labels.max()
     if highest_label < _MOST_CLASSES and is_same.mean() < 0.5 and highest_label < ids.max():
         return "token-classification"
     if could_be_masked:

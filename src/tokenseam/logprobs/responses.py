@@ -71,10 +71,8 @@ class _Reader:
         if isinstance(kind, str) and kind.startswith("response."):
             self._read_event(node, kind)
         elif (choices := field_of(node, "choices")) is not None:
-            for choice in choices:
-                # The chunks of a stream continue each other, and whole responses do not.
-                is_chunk = field_of(choice, "message") is None
-                self._read_holder(choice, field_of(node, "id") if is_chunk else object())
+            for place, choice in enumerate(choices):
+                self._read_holder(choice, field_of(node, "id"), place)
         elif (output := field_of(node, "output")) is not None:
             key = object()
             self.read(output, key)
@@ -92,7 +90,8 @@ class _Reader:
                     self.read(parts, key)
         elif isinstance(node, list | tuple | Iterator):
             for part in node:
-                self.read(part, key)
+                # A list within a list is the tokens of a reply of its own.
+                self.read(part, object() if isinstance(part, list) else key)
         elif kind is None:  # An item with a type, such as a tool call, just has no scores.
             raise TypeError(
                 f"Cannot find log probabilities in {node!r:.60}. Pass an OpenAI-style result or "
@@ -112,10 +111,15 @@ class _Reader:
                 self.replies.pop("deltas", None)
                 self.replies |= whole.replies
 
-    def _read_holder(self, node: Any, key: object) -> None:
+    def _read_holder(self, node: Any, key: object, place: int | None = None) -> None:
         """Read a choice, or a part of a message in the Responses API."""
         index = field_of(node, "index")
-        key = key if index is None else (key, index)
+        index = place if index is None else index
+        # The chunks of a stream continue each other, and whole messages do not.
+        if field_of(node, "message") is not None:
+            key = object()
+        elif index is not None:
+            key = (key, index)
         reply = self._reply(key)
         if field_of(node, "type") == "output_text" and reply.tokens and field_of(node, "logprobs"):
             reply.part_starts.append(len(reply.tokens))

@@ -68,7 +68,7 @@ def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
     scales = {picture.name: picture.scores for picture in pictures if picture.scores}
     for name, scores in scales.items():
         has_rivals = any(picture.name != name for picture in pictures)
-        yield scores, f"{scores.name}, {name}" if has_rivals else scores.name
+        yield scores, f"{scores.legend}, {name}" if has_rivals else scores.legend
     if any(map(_has_unscored_token, pictures)):
         yield RunSample((Look(is_token=False),)), "no score"
     has_tokens = any(picture.looks_in_use.is_token for picture in pictures)

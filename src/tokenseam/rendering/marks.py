@@ -206,7 +206,7 @@ MARKS = (
     Mark(
         "trained",
         HtmlForm("trained", own_class="ts-trained", fill=Fill("#12a36d", 0.18, 0.38)),
-        TerminalForm(backgrounds=(157, 78)),
+        TerminalForm("x trained", backgrounds=(157, 78)),
         FigureForm((Stroke("above", "#12a36d", thickness=0.11),)),
         tooltip="trained: it has a label",
         counted_as="trained token",
@@ -318,7 +318,7 @@ MARKS = (
             fill=Fill("#888888", 0, 0),
             style="border:1px dashed #888888;opacity:0.75",
         ),
-        TerminalForm("⟨x ×2⟩ padding, twice", backgrounds=(244, 244)),
+        TerminalForm("⟨x ×n⟩ n tokens of padding", backgrounds=(244, 244)),
         FigureForm((Stroke("around", "#888888", "dashed"),), is_faded=True),
         tooltip="padding: outside the attention mask",
         counted_as="padding token",
@@ -334,7 +334,7 @@ MARKS = (
         HtmlForm(
             "see the warning",
             own_class="ts-flagged",
-            style="text-decoration:underline wavy {unknown};outline:2px solid {unknown};opacity:1",
+            style="outline:2px solid {unknown};outline-offset:-1px;opacity:1",
         ),
         TerminalForm("⚠{x} see the warning", "⚠{", "}", joins_runs=True),
         FigureForm((Stroke("around", "{unknown}", thickness=0.16),)),

@@ -90,6 +90,11 @@ class Scores:
     def limit_texts(self) -> list[str]:
         return [f"{limit:.{self._digits}g}" for limit in self.limits]
 
+    @property
+    def legend(self) -> str:
+        """What the colour bar is called."""
+        return self.name
+
     @cached_property
     def _digits(self) -> int:
         """Enough significant digits to tell a hundred steps of the range apart."""
@@ -102,11 +107,27 @@ class Scores:
 class Probabilities(Scores):
     """Scores from 0 to 1. The unlikely tokens are the ones to look at, so theirs is the colour."""
 
-    fixed_range: tuple[float, float] | None = (0.0, 1.0)
+    fixed_range: tuple[float, float] | None = (0.001, 1.0)
     name: str = "probability"
 
+    @cached_property
+    def levels(self) -> Ints:
+        """On a linear scale, most tokens of a sampled text would have the strongest colour."""
+        share = 1 - np.log(self.values.clip(*self.limits)) / np.log(self.limits[0])
+        return np.array(np.nan_to_num(np.rint(share * STEPS), nan=NO_LEVEL), np.int64)
+
     def strength(self, level: int) -> float:
-        return 1 - level / STEPS
+        # The curve keeps an even chance apart from certainty.
+        return float((1 - level / STEPS) ** 0.75)
+
+    @property
+    def limit_texts(self) -> list[str]:
+        low, high = self.limits
+        return [f"≤{low:g}", f"{high:g}"]
+
+    @property
+    def legend(self) -> str:
+        return f"{self.name} (log scale)"
 
     def text(self, index: int) -> str:
         value = self.values[index]

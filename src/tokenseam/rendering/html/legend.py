@@ -18,7 +18,7 @@ from tokenseam.rendering.legend import (
     Sample,
     legend_entries,
 )
-from tokenseam.rendering.marks import SPLIT, Look
+from tokenseam.rendering.marks import MARK_NAMED, SPLIT, Look
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import Scores
 
@@ -66,7 +66,8 @@ def _write_run(
     is_plain = not look.marks
     # In a heat map, a run whose mark is only a line under it has no shade of its own.
     is_underlined = any(mark is SPLIT or mark.html.fallback for mark in look.marks)
-    if is_scored and (is_underlined or (is_plain and not look.is_token)):
+    is_unscored = (is_plain and not look.is_token) or MARK_NAMED["prompt"] in look.marks
+    if is_scored and (is_underlined or is_unscored):
         appearance = with_heat(appearance, ["#0000"], False)
     elif is_plain and not look.is_odd:
         appearance = appearance._replace(fallback=f"background-color:{palette.even}")

@@ -193,7 +193,7 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
         steps = range(0, STEPS + 1, STEPS // 8)
         bar = "".join(paint(" ", _heat_codes(scores.strength(level))) for level in steps)
         if color:
-            yield f"{scores.name} {low} {bar} {high}"
+            yield f"{scores.legend} {low} {bar} {high}"
         else:
             name = "scores" if scores.name == "score" else scores.name
             yield f"{name} {low} to {high}: see the table"
@@ -207,7 +207,9 @@ def _has_token_chip(picture: Picture) -> bool:
 
 
 def _marks_with_signs(picture: Picture) -> set[Mark]:
-    on_tokens = {mark for mark in picture.marks_in_use if mark.terminal.closing or mark.joins_chips}
+    on_tokens = {
+        mark for mark in picture.marks_in_use if mark.terminal.legend and not mark.terminal.marker
+    }
     return on_tokens | {MARK_NAMED[chip.marker.mark] for chip in picture.chips if chip.marker}
 
 
