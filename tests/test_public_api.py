@@ -28,7 +28,9 @@ def describe(name, value):
         return
     # Users get these from the library and do not make them.
     yield name + (
-        "" if name in ("Alignment", "SequenceBPE", "View", "Vocabulary") else signature(value)
+        ""
+        if name in ("Alignment", "Diff", "SequenceBPE", "View", "Vocabulary")
+        else signature(value)
     )
     for member, found in inspect.getmembers(value):
         if member == "__call__" and inspect.isfunction(found):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from tokenseam.alignment.model import Token as Token
     from tokenseam.comparison.comparison import compare as compare
     from tokenseam.datasets.writing import tokenize_dataset as tokenize_dataset
+    from tokenseam.differences.diffing import Diff as Diff
+    from tokenseam.differences.diffing import diff as diff
     from tokenseam.explorer import explore as explore
     from tokenseam.logprobs.drawing import render_logprobs as render_logprobs
     from tokenseam.rendering.view import View as View
@@ -33,6 +35,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "Alignment": "alignment.model",
     "Annotation": "alignment.annotations",
+    "Diff": "differences.diffing",
     "EncodingVisualizer": "visualizer",
     "Entry": "vocabulary.entries",
     "Finding": "_base.findings",
@@ -42,6 +45,7 @@ _MODULES = {
     "View": "rendering.view",
     "Vocabulary": "vocabulary.vocabulary",
     "compare": "comparison.comparison",
+    "diff": "differences.diffing",
     "explore": "explorer",
     "measure": "report.measuring",
     "render_logprobs": "logprobs.drawing",

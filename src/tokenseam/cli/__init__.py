@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from tokenseam._base.wording import escape_controls
+from tokenseam.cli._errors import errors_as_one_line
 
 
 class _Commands(click.Group):
@@ -22,14 +22,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with errors_as_one_line():
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader has gone.
-        except (ImportError, OSError, TypeError, ValueError) as error:
-            raise click.ClickException(
-                escape_controls(" ".join(str(error).splitlines()))
-            ) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,0 +1,49 @@
+"""`tokenseam diff`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tokenseam._base.files import check_writable
+from tokenseam.cli._corpus_options import corpus_options, files_in
+from tokenseam.cli._scheduler import executor_at, scheduler_option
+from tokenseam.cli._verdict import VerdictCommand, give_verdict, verdict_options
+from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
+from tokenseam.differences import diffing
+
+
+@click.command("diff", cls=VerdictCommand, short_help="Find what changed between two tokenizers.")
+@click.argument("old")
+@click.argument("new")
+@click.argument("corpus", nargs=-1)
+@verdict_options
+@corpus_options
+@scheduler_option
+def command(
+    old: str,
+    new: str,
+    corpus: tuple[str, ...],
+    as_json: bool,
+    outputs: tuple[Path, ...],
+    scheduler: str | None,
+    quiet: bool,
+    **reading: Any,
+) -> None:
+    """Find what changed between two tokenizers, and the smallest texts that show it.
+
+    OLD and NEW are Hub names or paths. Each CORPUS is a file, a folder or a quoted glob; together
+    they are one corpus. The exit status is 0 if no difference is found, 1 if one is, and 2 on an
+    error.
+    """
+    files = files_in(corpus) if corpus else None
+    # A mistake must not surface only after the long work.
+    refuse_overwriting(files or [], outputs)
+    for tokenizer in (old, new):
+        refuse_overwriting_tokenizer(tokenizer, outputs)
+    for output in outputs:
+        check_writable(output)
+    with executor_at(scheduler) as executor:
+        result = diffing.diff(old, new, files, executor=executor, progress=not quiet, **reading)
+    data = diffing.as_data(result) if as_json else None
+    give_verdict(result, data, is_well=result.same, outputs=outputs)

@@ -1,0 +1,179 @@
+"""Gather all that differs between two tokenizers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count, quoted
+from tokenseam.backends.base import Backend
+from tokenseam.corpus.documents import worker_tokenizer
+from tokenseam.corpus.running import Runner
+from tokenseam.corpus.sources import Source
+from tokenseam.differences.counting import Count, Tally, WordChange, rank_words
+from tokenseam.differences.examples import Example, find_examples
+from tokenseam.differences.pair import Pair
+from tokenseam.differences.probes import WRITTEN_SUBJECTS, token_probes, written_probes
+from tokenseam.differences.settings import Setting, compare_kinds, compare_settings
+from tokenseam.differences.tokens import TokenChanges, match_tokens
+from tokenseam.vocabulary.entries import Entry, readable
+
+_WORDS_TRIED_AS_EXAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class CorpusChanges:
+    """What changed over a corpus. `first_changed` names the place of the first such document."""
+
+    documents: int = 0
+    documents_changed: int = 0
+    old_tokens: int = 0
+    new_tokens: int = 0
+    first_changed: str | None = None
+    gained: tuple[WordChange, ...] = ()
+    lost: tuple[WordChange, ...] = ()
+    has_every_word: bool = True
+
+
+@dataclass(frozen=True)
+class Changes:
+    """All that was found.
+
+    Attributes:
+        tokens: How the vocabularies match.
+        settings: Those that changed, by name.
+        examples: The smallest text of each kind of difference.
+        corpus: `None` if none was given.
+        notes: The findings that no other attribute shows.
+        tried: What was tried, as a sentence.
+    """
+
+    tokens: TokenChanges
+    settings: dict[str, Setting]
+    examples: list[Example]
+    corpus: CorpusChanges | None
+    notes: list[Finding]
+    tried: str
+
+    @cached_property
+    def same(self) -> bool:
+        codes = {finding.code for finding in self.findings}
+        return codes.isdisjoint(_CODES_OF_DIFFERENCES)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        findings = list(self.token_findings())
+        for kind, text in self.examples:
+            findings.append(Finding("cut-differently", "info", f"{kind.title}, in {quoted(text)}."))
+        if self.corpus and self.corpus.documents_changed:
+            findings.append(Finding("documents-changed", "info", self.corpus_summary()))
+        return findings + self.notes
+
+    def token_findings(self) -> Iterator[Finding]:
+        tokens = self.tokens
+        if tokens.added:
+            yield Finding("tokens-added", "info", f"Added {_some_of(tokens.added)}.")
+        if tokens.removed:
+            yield Finding("tokens-removed", "warning", f"Removed {_some_of(tokens.removed)}.")
+        yield from self.renumbering_findings()
+
+    def renumbering_findings(self) -> Iterator[Finding]:
+        offset, moved = self.tokens.id_offset, self.tokens.renumbered
+        consequence = "A model trained with one would misread the other's ids."
+        if offset:
+            direction = "higher" if offset > 0 else "lower"
+            message = f"Every ordinary token's id is {abs(offset):,} {direction}. {consequence}"
+            yield Finding("id-offset", "warning", message)
+            moved = [(old, new) for old, new in moved if new.id - old.id != offset]
+        if moved:
+            some = [f"{readable(old)} {old.id} → {new.id}" for old, new in moved[:3]]
+            more = f" and {len(moved) - 3:,} more" if len(moved) > 3 else ""
+            noun = "other token" if offset else "token"
+            message = f"Renumbered {count(len(moved), noun)}: {', '.join(some)}{more}."
+            yield Finding(
+                "tokens-renumbered", "warning", message if offset else f"{message} {consequence}"
+            )
+
+    def corpus_summary(self) -> str:
+        corpus = self.corpus or CorpusChanges()
+        documents, changed = count(corpus.documents, "document"), corpus.documents_changed
+        if not changed:
+            return f"None of {documents} is cut differently: {count(corpus.old_tokens, 'token')}."
+        share = ""
+        if corpus.old_tokens and corpus.new_tokens != corpus.old_tokens:
+            share = f" ({corpus.new_tokens / corpus.old_tokens - 1:+.1%})"
+        return (
+            f"{changed:,} of {documents} {'is' if changed == 1 else 'are'} cut differently, the "
+            f"first at {corpus.first_changed}. Tokens: {corpus.old_tokens:,} → "
+            f"{corpus.new_tokens:,}{share}."
+        )
+
+
+_CODES_OF_DIFFERENCES = (
+    *("tokens-added", "tokens-removed", "tokens-renumbered", "id-offset", "special-changed"),
+    *("setting-changed", "cut-differently", "documents-changed", "cannot-encode"),
+)
+
+
+def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runner) -> Changes:
+    pair = Pair(old, new, match_tokens(old, new))
+    settings, setting_notes = compare_settings(old, new)
+    notes = compare_kinds(pair.tokens) + setting_notes
+    corpus = None
+    from_corpus: list[str] = []
+    if source is not None:
+        corpus, from_corpus, warnings = _run_over(source, pair, runner)
+        notes += warnings
+    written = written_probes()
+    from_tokens = list(dict.fromkeys([*token_probes(old), *token_probes(new)]))
+    sources = [pair.changed_among(texts) for texts in (from_corpus, from_tokens, written)]
+    examples = find_examples(pair, sources)
+    for side, text in pair.refused.items():
+        message = f"The {side} tokenizer fails on {quoted(text)}, which the other encodes."
+        notes.append(Finding("cannot-encode", "error", message))
+    for side, backend in (("old", old), ("new", new)):
+        notes += [replace(one, message=f"{side}: {one.message}") for one in backend.findings]
+    tried = (
+        f"Tried: every token's id and spelling; the settings; {count(len(from_tokens), 'text')} "
+        f"made of the two vocabularies' tokens, special ones included; "
+        f"{count(len(written), 'probe')} of {WRITTEN_SUBJECTS}; and "
+        f"{count(corpus.documents, 'document') if corpus else 'no corpus'}."
+    )
+    return Changes(pair.tokens, settings, examples, corpus, notes, tried)
+
+
+def _run_over(
+    source: Source, pair: Pair, runner: Runner
+) -> tuple[CorpusChanges, list[str], list[Finding]]:
+    """Return what changed, texts in which to look for examples, and warnings about the corpus."""
+    has_chats = runner.reader.has_chats(source)
+    old, new = (worker_tokenizer(backend, has_chats) for backend in (pair.old, pair.new))
+    tokens = pair.tokens
+    if old.content is not pair.old or new.content is not pair.new:
+        tokens = match_tokens(old.content, new.content)  # A chat template brought its own.
+    tally = Tally()
+    warnings = list(runner.run(Count(old, new, tokens.new_ids), source, "diff", tally.add))
+    if not tally.totals["documents"]:
+        message = "The corpus has no documents, so it shows nothing. Check the path and the field."
+        warnings.append(Finding("corpus-empty", "warning", message))
+    gained, lost = rank_words(tally.words, pair.old, pair.new)
+    corpus = CorpusChanges(
+        tally.totals["documents"],
+        tally.totals["documents_changed"],
+        tally.totals["old_tokens"],
+        tally.totals["new_tokens"],
+        None if tally.first_changed is None else str(tally.first_changed),
+        gained,
+        lost,
+        tally.has_every_word,
+    )
+    # The space before a word would be a difference of its own where a tokenizer inserts one.
+    is_space_inserted = pair.old.inserts_space or pair.new.inserts_space
+    words = [word for word, _ in tally.words.most_common(_WORDS_TRIED_AS_EXAMPLES)]
+    words = [word.lstrip(" ") for word in words] if is_space_inserted else words
+    return corpus, [*words, *tally.shortest], warnings
+
+
+def _some_of(entries: tuple[Entry, ...]) -> str:
+    more = f" and {len(entries) - 3:,} more" if len(entries) > 3 else ""
+    return f"{count(len(entries), 'token')}: {', '.join(map(readable, entries[:3]))}{more}"

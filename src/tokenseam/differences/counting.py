@@ -1,0 +1,142 @@
+"""Count what changes over a corpus, in memory that does not grow with it."""
+
+import heapq
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from tokenseam._base.arrays import Ints
+from tokenseam.backends.base import Backend, Batch
+from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.corpus.documents import DocumentBatch
+from tokenseam.corpus.places import Place
+from tokenseam.corpus.running import Batches
+from tokenseam.differences.pair import find_changed
+
+# A word is counted with the space before it, which is part of its first token.
+_WORD = re.compile(r" ?\S+")
+# A longer stretch without a space is a sentence of Chinese, a URL or the like, and seldom repeats.
+_LONGEST_WORD = 40
+MOST_WORDS = 50_000
+_LISTED_WORDS = 10
+_KEPT_DOCUMENTS = 30
+_KEPT_CHARACTERS = 20_000
+
+
+class WordChange(NamedTuple):
+    """A word of the corpus, and the tokens that all its occurrences take in each tokenizer."""
+
+    word: str
+    occurrences: int
+    old_tokens: int
+    new_tokens: int
+
+
+@dataclass
+class Tally:
+    """All that is kept of the documents seen so far.
+
+    Attributes:
+        totals: The `documents`, `documents_changed`, `old_tokens` and `new_tokens`.
+        first_changed: Where the first document that is cut differently is.
+        shortest: The shortest of such documents.
+        words: The words of such documents.
+        has_every_word: False once rare words were forgotten to save memory.
+    """
+
+    totals: Counter[str] = field(default_factory=Counter)
+    first_changed: Place | None = None
+    shortest: list[str] = field(default_factory=list)
+    words: Counter[str] = field(default_factory=Counter)
+    has_every_word: bool = True
+
+    def add(self, other: "Tally") -> None:
+        self.totals.update(other.totals)
+        self.first_changed = self.first_changed or other.first_changed
+        self.shortest = _shortest(self.shortest + other.shortest)
+        self.words.update(other.words)
+        self.has_every_word &= other.has_every_word
+        # Waiting until there are twice too many keeps the sorting rare.
+        if len(self.words) > 2 * MOST_WORDS:
+            self.words = Counter(dict(self.words.most_common(MOST_WORDS)))
+            self.has_every_word = False
+
+
+def _shortest(documents: list[str]) -> list[str]:
+    kept = heapq.nsmallest(_KEPT_DOCUMENTS, set(documents), key=lambda text: (len(text), text))
+    return kept[:1] + [text for text in kept[1:] if len(text) <= _KEPT_CHARACTERS]
+
+
+@dataclass(frozen=True)
+class Count:
+    """The job that a worker is sent. `new_ids` is as in `TokenChanges`."""
+
+    old: WorkerTokenizer[Backend]
+    new: WorkerTokenizer[Backend]
+    new_ids: Ints
+
+    def __call__(self, batches: Batches) -> Tally:
+        tally = Tally()
+        for batch in batches:
+            tally.add(self._count(batch))
+        return tally
+
+    def _count(self, batch: DocumentBatch) -> Tally:
+        old, new = _encode(batch, self.old.content), _encode(batch, self.new.content)
+        is_changed = find_changed(old, new, self.new_ids)
+        totals = Counter(
+            documents=len(batch),
+            documents_changed=int(is_changed.sum()),
+            old_tokens=len(old.ids),
+            new_tokens=len(new.ids),
+        )
+        if not is_changed.any():
+            return Tally(totals)
+        changed = DocumentBatch(batch.has_chats, list(compress(batch.documents, is_changed)))
+        texts = changed.contents()
+        words = Counter(_WORD.findall("\n".join(texts)))
+        for word in [word for word in words if len(word) > _LONGEST_WORD]:
+            del words[word]
+        return Tally(totals, batch.place(int(is_changed.argmax())), _shortest(texts), words)
+
+
+def _encode(batch: DocumentBatch, backend: Backend) -> Batch:
+    id_lists = batch.template_ids(backend)
+    return Batch.of(id_lists) if id_lists else backend.encode_ids(batch.texts(backend))
+
+
+def rank_words(
+    words: Counter[str], old: Backend, new: Backend
+) -> tuple[tuple[WordChange, ...], tuple[WordChange, ...]]:
+    """Return the words that gained most tokens in all, and those that lost most."""
+    forms, uses = list(words), np.fromiter(words.values(), np.int64, len(words))
+    old_tokens, new_tokens = (_count_tokens(forms, backend) * uses for backend in (old, new))
+    differing = {forms[index].lstrip(" ") for index in np.flatnonzero(old_tokens != new_tokens)}
+    sums: dict[str, tuple[int, int, int]] = {}
+    for form, *own in zip(
+        forms, *(one.tolist() for one in (uses, old_tokens, new_tokens)), strict=True
+    ):
+        if (word := form.lstrip(" ")) in differing:
+            so_far = sums.get(word, (0, 0, 0))
+            sums[word] = (so_far[0] + own[0], so_far[1] + own[1], so_far[2] + own[2])
+    changes = [WordChange(word, *figures) for word, figures in sums.items()]
+    gained = [one for one in changes if one.new_tokens > one.old_tokens]
+    lost = [one for one in changes if one.new_tokens < one.old_tokens]
+    return _largest(gained), _largest(lost)
+
+
+def _count_tokens(forms: list[str], backend: Backend) -> Ints:
+    if backend.inserts_space:
+        forms = [form.lstrip(" ") for form in forms]
+    return backend.encode_ids(forms).lengths if forms else np.zeros(0, np.int64)
+
+
+def _largest(changes: list[WordChange]) -> tuple[WordChange, ...]:
+    def rank(change: WordChange) -> tuple[int, str]:
+        return -abs(change.new_tokens - change.old_tokens), change.word
+
+    return tuple(heapq.nsmallest(_LISTED_WORDS, changes, key=rank))

@@ -1,0 +1,153 @@
+"""Compare two tokenizers."""
+
+from concurrent.futures import Executor
+from dataclasses import asdict
+from typing import Any
+
+from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.sequence_backend import SequenceBackend
+from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.running import Runner
+from tokenseam.corpus.sources import Corpus, find_source
+from tokenseam.differences.changes import CorpusChanges, find_changes
+from tokenseam.differences.counting import WordChange
+from tokenseam.differences.drawing import DiffDrawing
+from tokenseam.differences.settings import Setting
+from tokenseam.rendering.view import View
+from tokenseam.vocabulary.entries import Entry
+from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary
+
+
+class Diff(View):
+    """What changed between two tokenizers: plain data, and a `View` of it. Made by `diff`.
+
+    Attributes:
+        names: What the old and the new tokenizer are called.
+        same: Whether nothing was found. It is evidence and no proof; the view says what was tried.
+        added: The new tokenizer's tokens that spell what no old token does.
+        removed: The old tokenizer's tokens that spell what no new token does.
+        renumbered: The `(old id, new id)` of each token that both have under different ids.
+        id_offset: What is added to the id of every ordinary token that both have: 0 if they keep
+            their ids, and `None` if there is no one such number.
+        settings: The `(old, new)` values of the settings that changed, by name.
+        examples: The smallest texts that are cut differently, one for each kind of difference.
+        documents: How many documents the corpus has; 0 if none was given.
+        documents_changed: How many of them are cut differently.
+        old_tokens: How many tokens the corpus takes under the old tokenizer.
+        new_tokens: And under the new one.
+        gained: The corpus's words that gained most tokens in all. Each is
+            `(word, occurrences, old_tokens, new_tokens)`.
+        lost: The words that lost most.
+
+    Example:
+        >>> changes = diff("gpt2", "hebrew-bpe", ["שלום", "a"])
+        >>> changes.same, changes.documents_changed, changes.old_tokens, changes.new_tokens
+        (False, 1, 7, 2)
+    """
+
+    def __init__(self, drawing: DiffDrawing) -> None:
+        super().__init__(drawing)
+        changes, self.names = drawing.changes, tuple(drawing.names)
+        tokens, corpus = changes.tokens, changes.corpus or CorpusChanges()
+        self.same: bool = changes.same
+        self.added = Vocabulary(EntryTable(tokens.added, self.names[1], "added"))
+        self.removed = Vocabulary(EntryTable(tokens.removed, self.names[0], "removed"))
+        self.renumbered = tuple((old.id, new.id) for old, new in tokens.renumbered)
+        self.id_offset: int | None = tokens.id_offset
+        self.settings: dict[str, Setting] = dict(changes.settings)
+        self.examples = tuple(example.text for example in changes.examples)
+        self.documents: int = corpus.documents
+        self.documents_changed: int = corpus.documents_changed
+        self.old_tokens: int = corpus.old_tokens
+        self.new_tokens: int = corpus.new_tokens
+        self.gained: tuple[WordChange, ...] = corpus.gained
+        self.lost: tuple[WordChange, ...] = corpus.lost
+
+
+def as_data(result: Diff) -> dict[str, Any]:
+    """Return the attributes in JSON's own types, for `tokenseam diff --json`."""
+    return {
+        "old": result.names[0],
+        "new": result.names[1],
+        "same": result.same,
+        "added": list(map(_entry_as_json, result.added)),
+        "removed": list(map(_entry_as_json, result.removed)),
+        "renumbered": result.renumbered,
+        "id_offset": result.id_offset,
+        "settings": {name: setting._asdict() for name, setting in result.settings.items()},
+        "examples": result.examples,
+        "documents": result.documents,
+        "documents_changed": result.documents_changed,
+        "old_tokens": result.old_tokens,
+        "new_tokens": result.new_tokens,
+        "gained": [change._asdict() for change in result.gained],
+        "lost": [change._asdict() for change in result.lost],
+        "findings": list(map(asdict, result.findings)),
+    }
+
+
+def _entry_as_json(entry: Entry) -> dict[str, object]:
+    return entry._asdict() | {"bytes": entry.bytes.hex()}
+
+
+def diff(
+    old: object,
+    new: object,
+    corpus: Corpus | None = None,
+    *,
+    executor: Executor | None = None,
+    field: str = "text",
+    encoding: str = "utf-8",
+    keep_whitespace: bool = False,
+    whole_files: bool = False,
+    progress: bool = True,
+) -> Diff:
+    """Find what changed between two tokenizers, and the smallest texts that show it.
+
+    Tokens are matched by what they spell, so the two may come from different libraries. A text is
+    cut differently if its tokens differ; a token's having another id does not count.
+
+    Args:
+        old: A tokenizer, in any form that `EncodingVisualizer` takes.
+        new: Another.
+        corpus: One corpus, in any form that `measure` takes. It is read once. Without one, the
+            examples come from the two vocabularies and from built-in probes.
+        executor: A `concurrent.futures.Executor` whose workers can read the same files.
+        field: The column or key that holds the text, dotted if it is nested.
+        encoding: The encoding of the files.
+        keep_whitespace: Keep indentation, line ends and blank lines.
+        whole_files: Make each file one document, not each line.
+        progress: Show a progress bar in a terminal or a notebook.
+
+    Raises:
+        FileNotFoundError: If a file is missing.
+        TypeError: If a tokenizer encodes integers and not text.
+        ValueError: If a file is damaged, or a tokenizer has dropout or sampling on.
+
+    Example:
+        >>> from tokenizers import Tokenizer
+        >>> extended = Tokenizer.from_pretrained("gpt2")
+        >>> _ = extended.add_tokens(["tokenseam"])
+        >>> changes = diff("gpt2", extended)
+        >>> [entry.id for entry in changes.added], changes.examples
+        ([50257], ('tokenseam',))
+    """
+    reader = Reader(
+        field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
+    )
+    runner = Runner(reader=reader, executor=executor, progress=progress)
+    # Whatever can be refused is refused before the long work starts.
+    source = None if corpus is None else find_source(corpus)
+    if source is not None:
+        reader.check([source])
+    tokenizers = [NamedTokenizer(old), NamedTokenizer(new)]
+    backends = [tokenizer.backend() for tokenizer in tokenizers]
+    for backend in backends:
+        if isinstance(backend, SequenceBackend):
+            raise TypeError(
+                "diff takes tokenizers of text, and a SequenceBPE encodes integers. Use compare to "
+                "see how two of them cut a sequence."
+            )
+        backend.refuse_randomness()
+    changes = find_changes(backends[0], backends[1], source, runner)
+    return Diff(DiffDrawing(changes, backends, [backend.name for backend in backends]))

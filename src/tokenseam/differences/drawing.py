@@ -1,0 +1,204 @@
+"""Draw what changed between two tokenizers, as HTML and as text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count, escape_controls, listing, quoted
+from tokenseam.backends.base import Backend
+from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.comparison.comparison import Comparison
+from tokenseam.differences.changes import Changes
+from tokenseam.differences.counting import WordChange
+from tokenseam.differences.examples import Example
+from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.descriptions import piece_text
+from tokenseam.rendering.html.legend import legend_items
+from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.templating import render_template
+from tokenseam.rendering.picture import Picture, make_picture
+from tokenseam.rendering.terminal import text as terminal
+from tokenseam.rendering.terminal.tables import lay_out_table
+from tokenseam.vocabulary.vocabulary import EntryTable
+
+_DRAWN_EXAMPLES = 9
+_DRAWN_TOKENS = 120
+_LISTED_TOKENS = 5
+_LISTED_PIECES = 8
+_WIDTH = 64
+_WORD_HEADINGS = ("word", "times", "old", "new", "change")
+_RARE_WORDS_LEFT_OUT = "Rare words were forgotten to save memory, so these counts may be too low."
+
+
+class DrawnExample(NamedTuple):
+    """An example as a comparison, and each row's pieces, since the cuts can look alike."""
+
+    text: str
+    title: str
+    comparison: Comparison
+    pieces: dict[str, list[str]]
+
+
+class DiffDrawing:
+    """The drawing of a `Diff`.
+
+    Attributes:
+        changes: What it shows.
+        names: What the old and the new tokenizer are called, safe to print.
+    """
+
+    def __init__(self, changes: Changes, backends: Sequence[Backend], names: Sequence[str]) -> None:
+        self.changes, self.names = changes, list(map(escape_controls, names))
+        # The pictures are made at once, since the user may go on to edit a tokenizer.
+        tokenizers = list(map(NamedTokenizer, backends, ("old", "new")))
+        drawn = changes.examples[:_DRAWN_EXAMPLES]
+        self.examples = [_draw_example(example, tokenizers) for example in drawn]
+
+    @property
+    def title(self) -> str:
+        return f"From {self.names[0]} to {self.names[1]}"
+
+    @property
+    def palette(self) -> Palette:
+        return Palette()
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return self.changes.findings
+
+    @property
+    def verdict(self) -> str:
+        if self.changes.same:
+            return "no difference found"
+        tokens = self.changes.tokens
+        counts = {
+            "added": len(tokens.added),
+            "removed": len(tokens.removed),
+            "renumbered": len(tokens.renumbered),
+        }
+        parts = [f"{count(number, 'token')} {verb}" for verb, number in counts.items() if number]
+        if self.changes.settings:
+            parts.append(f"{count(len(self.changes.settings), 'setting')} changed")
+        if self.changes.examples:
+            parts.append("some text is cut differently")
+        return " · ".join(parts) or "they differ"
+
+    @cached_property
+    def notes(self) -> list[Finding]:
+        """The findings that no table or example shows."""
+        return [*self.changes.renumbering_findings(), *self.changes.notes]
+
+    @property
+    def other_examples(self) -> str:
+        rest = self.changes.examples[_DRAWN_EXAMPLES:]
+        texts = [quoted(example.text) for example in rest]
+        return f"More examples, not drawn: {listing(texts, len(texts))}." if rest else ""
+
+    @property
+    def token_tables(self) -> dict[str, EntryTable]:
+        tokens = self.changes.tokens
+        return {
+            heading: EntryTable(entries, "", most_rows=_LISTED_TOKENS, remedy="")
+            for heading, entries in (("Added", tokens.added), ("Removed", tokens.removed))
+            if entries
+        }
+
+    @property
+    def word_tables(self) -> dict[str, list[Sequence[str]]]:
+        if (corpus := self.changes.corpus) is None:
+            return {}
+        lists = {"Words that take fewer tokens": corpus.lost, "Words that take more": corpus.gained}
+        return {
+            heading: [_WORD_HEADINGS, *map(_word_row, words)]
+            for heading, words in lists.items()
+            if words
+        }
+
+    @property
+    def word_caveat(self) -> str:
+        corpus = self.changes.corpus
+        return _RARE_WORDS_LEFT_OUT if corpus and not corpus.has_every_word else ""
+
+    @property
+    def _pictures(self) -> list[Picture]:
+        return [picture for example in self.examples for picture in example.comparison.pictures]
+
+    def html_body(self, styler: Styler) -> Iterable[str]:
+        yield render_template(
+            "differences/templates/diff.html",
+            styler,
+            diff=self,
+            examples=[
+                (example, Markup("".join(example.comparison.html_body(styler))))
+                for example in self.examples
+            ],
+            legend=list(legend_items(self._pictures, styler)) if self.examples else [],
+            token_tables={name: one.html_rows(styler) for name, one in self.token_tables.items()},
+        )
+
+    def terminal_text(self, color: bool) -> str:
+        return "\n\n".join("\n".join(lines) for lines in self._paragraphs(color) if lines)
+
+    def _paragraphs(self, color: bool) -> Iterator[list[str]]:
+        def bold(text: str) -> str:
+            return terminal.paint(text, "1") if color else text
+
+        yield [
+            f"old: {bold(self.names[0])} → new: {bold(self.names[1])}",
+            self.verdict[0].upper() + self.verdict[1:],
+            *(terminal.write_finding(finding, color) for finding in self.notes),
+        ]
+        for example in self.examples:
+            pieces = " → ".join(" ".join(own) for own in example.pieces.values())
+            yield [
+                f"{bold(example.text)} · {example.title}",
+                example.comparison.terminal_text(color),
+                f"pieces: {pieces}",
+            ]
+        legend = "   ".join(terminal.legend_items(self._pictures, color))
+        yield list(filter(None, [legend, self.other_examples]))
+        if self.changes.corpus:
+            yield [self.changes.corpus_summary(), *filter(None, [self.word_caveat])]
+        for heading, rows in self.word_tables.items():
+            # A word may be in any script, and no two terminals agree on its width: it goes last.
+            figures = lay_out_table([("", *row[1:]) for row in rows], has_figures=True)
+            yield [bold(heading), *(f"{a}  {row[0]}" for a, row in zip(figures, rows, strict=True))]
+        for heading, table in self.token_tables.items():
+            yield [bold(heading), *table.terminal_rows()]
+        yield [self.changes.tried]
+
+
+def _draw_example(example: Example, tokenizers: list[NamedTokenizer]) -> DrawnExample:
+    pictures = [
+        make_picture(
+            tokenizer,
+            example.text,
+            add_special_tokens=False,
+            max_length=None,
+            max_tokens=_DRAWN_TOKENS,
+            header=False,
+            legend=False,
+            notes=False,
+            table=False,
+        )
+        for tokenizer in tokenizers
+    ]
+    pieces = {picture.name: _pieces(picture) for picture in pictures}
+    return DrawnExample(
+        quoted(example.text), example.kind.title, Comparison(pictures, _WIDTH), pieces
+    )
+
+
+def _pieces(picture: Picture) -> list[str]:
+    tokens = picture.placement.tokens
+    pieces = [piece_text(tokens.entry(index)) for index in range(min(len(tokens), _LISTED_PIECES))]
+    return [*pieces, "…"] if len(tokens) > _LISTED_PIECES else pieces or ["(none)"]
+
+
+def _word_row(change: WordChange) -> Sequence[str]:
+    word, *figures = change
+    difference = f"{change.new_tokens - change.old_tokens:+,}".replace("-", "−")
+    return quoted(str(word)), *(f"{figure:,}" for figure in figures), difference

@@ -1,0 +1,180 @@
+"""Texts on which two tokenizers are tried when looking for a difference."""
+
+import json
+import random
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import product
+
+from tokenseam.backends.base import Backend
+from tokenseam.differences.tokens import has_affix
+from tokenseam.vocabulary.entries import Catalog, Entry
+
+WRITTEN_SUBJECTS = "whitespace, digits, contractions, case, accents, emoji and each script"
+
+_SPACES = (" ", "\t", "\n", "\r\n", "\r", "\xa0", "\u3000", "\u200b", "\u2028", "\x85", "▁")
+_WORDS = (
+    *("I'm", "don't", "we've", "she'll", "they're", "he'd", "it's", "IT'S", "DON'T", "don’t"),
+    *(
+        "l'eau",
+        "rock'n'roll",
+        "'tis",
+        "cat",
+        "Cat",
+        "CAT",
+        "camelCaseName",
+        "snake_case",
+        "HTMLPage",
+    ),
+    *("İstanbul", "Straße", "ΟΔΟΣ", "ﬁne", "Ａｂｃ", "x²", "½", "ｶﾞ", "a\0b", "a\xadb", "\ufeffa"),
+    *(
+        "3.14",
+        "1,000,000",
+        "-7",
+        "2024-12-31",
+        "0x1F",
+        "v2",
+        "5th",
+        "$9.99",
+        "١٢٣٤",
+        "१२३४",
+        "１２３４",
+    ),
+    *(
+        "end.",
+        "why?!",
+        "wait...",
+        "(a)",
+        '"a"',
+        "a-b",
+        "a/b",
+        "a--b",
+        "f(x);",
+        "a.\n\nb",
+        "a;\r\n/b",
+    ),
+    *(
+        "https://example.com/a?b=1",
+        "<b>",
+        "##a",
+        "a==b",
+        "你好，世界。",
+        "日本語のカタカナ",
+        "a日b",
+    ),
+    *("💩", "👍🏽", "👩🏽‍🚀", "🇯🇵", "❤️", "1️⃣", "😀😀😀", "\U00040000", "\ue000"),
+)
+_ACCENTED = (
+    "café",
+    "naïve",
+    "Ångström",
+    "Việt",
+    "ёлка",
+    "ᾄδω",
+    "한국어",
+    "が",
+    "שָׁלוֹם",
+    "أَكَلَ",
+    "क़लम",
+)
+_RUN_LENGTHS = (1, 2, 3, 4, 5, 8, 9, 16, 17, 33)
+# WordPiece gives up on a word of more than 100 characters, or of 200 in some files.
+_LONG_WORDS = (101, 201)
+_CHARACTERS_PER_TEXT = 16
+# Han and Hangul are most of Unicode, and tokenizers treat each of the two alike throughout.
+_THINNED, _THINNING = range(0x3400, 0xD7A4), 16
+_MOST_ADDED_IN_CONTEXT = 500
+_JOINED_TOKENS = 2000
+# Opens a word, so that a piece that only goes on from another can be reached. Few merges cross it.
+_WORD_OPENING = "0"
+_CONTINUATIONS = range(0x80, 0xC0)
+_COMPLETIONS_PER_TOKEN = 8
+
+
+@cache
+def written_probes() -> tuple[str, ...]:
+    """Return texts of the kinds on which tokenizers are known to disagree."""
+    runs = [space * length for space, length in product(_SPACES, _RUN_LENGTHS)]
+    runs += map("".join, product(_SPACES[:4], repeat=2))
+    words = [*_WORDS, *("1234567890123"[:length] for length in range(1, 14))]
+    words += [char * length for char, length in product("0a-=.*#", _RUN_LENGTHS)]
+    words += [unicodedata.normalize(form, word) for form in ("NFC", "NFD") for word in _ACCENTED]
+    words += ["a" * length for length in _LONG_WORDS]
+    samples = json.loads((files("tokenseam") / "samples.json").read_text(encoding="utf-8"))
+    probes = [
+        *(f"{left}{run}{right}" for run in runs for left in ("", "a") for right in ("", "b", "1")),
+        *(text for word in words for text in (word, f"a {word} b")),
+        *(passage["text"] for passage in samples["passages"]),
+        *_every_character(),
+    ]
+    return tuple(dict.fromkeys(probes))
+
+
+def _every_character() -> Iterator[str]:
+    characters = "".join(
+        chr(code)
+        for code in range(0x20000)
+        if (code not in _THINNED or code % _THINNING == 0)
+        and unicodedata.category(chr(code)) not in ("Cn", "Co", "Cs")
+    )
+    for start in range(0, len(characters), _CHARACTERS_PER_TEXT):
+        # Each is a word, since WordPiece gives up on all of a word that has an unknown character.
+        yield " ".join(characters[start : start + _CHARACTERS_PER_TEXT])
+    # Only inside a word does it show whether an invisible character is dropped or ends the word.
+    yield from (f"a{char}b" for char in characters if not char.isprintable())
+
+
+def token_probes(backend: Backend) -> Iterator[str]:
+    """Yield a text for each token that is likely to reach it, and some tokens side by side."""
+    catalog = backend.derived(Catalog)
+    typed, words = [], []
+    for entry, text in zip(catalog.entries, catalog.texts, strict=True):
+        if entry.kind in ("special", "unknown") or entry.id in catalog.added_ids:
+            typed.append(text)
+        elif entry.kind == "byte":
+            yield from _completed(entry.bytes)
+        else:
+            words.append(text)
+            yield _reaching(entry, text, backend)
+    yield from typed
+    for text in typed[:_MOST_ADDED_IN_CONTEXT]:
+        yield from (f"a{text}b", f"a {text} b", f"a\n{text}\nb", text + text)
+    yield from _joined(words)
+
+
+def _reaching(entry: Entry, text: str, backend: Backend) -> str:
+    if backend.inserts_space:
+        return (text[1:] or text) if text.startswith(" ") else _WORD_OPENING + text
+    goes_on = not backend.keeps_spaces and has_affix(entry) and entry.piece.endswith(text)
+    return _WORD_OPENING + text if goes_on else text
+
+
+def _joined(words: Sequence[str]) -> Iterator[str]:
+    chance = random.Random(0)
+    for _ in range(_JOINED_TOKENS if words else 0):
+        yield "".join(chance.choices(words, k=3))
+
+
+def _completed(spelled: bytes) -> Iterator[str]:
+    """Yield texts that hold these bytes, which may start and end inside a character.
+
+    There are several, because a neighbouring byte may merge first and so hide the token.
+    """
+    loose = len(spelled) - len(spelled.lstrip(bytes(_CONTINUATIONS)))
+    chance = random.Random(spelled)
+    found = 0
+    for _ in range(8 * _COMPLETIONS_PER_TOKEN):
+        filler = bytes(chance.choices(_CONTINUATIONS, k=6))
+        opening = b""
+        if loose:
+            size = chance.randint(min(loose + 1, 4), 4)
+            lead = chance.choice({2: range(0xC2, 0xE0), 3: range(0xE0, 0xF0), 4: [0xF0]}[size])
+            opening = bytes([lead]) + filler[: max(size - 1 - loose, 0)]
+        text = (opening + spelled + filler[3:]).decode(errors="ignore")
+        if spelled in text.encode():
+            yield text
+            found += 1
+            if found == _COMPLETIONS_PER_TOKEN:
+                return
