@@ -4,6 +4,7 @@ import pytest
 import regex
 import zoo
 from click.testing import CliRunner
+from huggingface_hub import hf_hub_download
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from wcwidth import wcswidth
@@ -193,7 +194,8 @@ def test_names_are_told_apart():
 def test_token_tables_come_on_request():
     for table in (False, True):
         view = compare(["gpt2", "roberta-base"], "a cat", table=table)
-        assert view.to_html().count("<details") == 2 * table
+        assert view.to_html().count("<details") == table
+        assert view.to_html().count('class="ts-tokens') == 2 * table
         assert ("3797" in repr(view)) == ("4758" in repr(view)) == table
 
 
@@ -250,3 +252,38 @@ def test_show_writes_nothing_if_one_tokenizer_is_missing(tmp_path):
     assert result.exit_code == 1
     assert "missing.json" in result.output
     assert not list(tmp_path.iterdir())
+
+
+def other_ids(tokenizers, text, **options):
+    findings = compare(tokenizers, text, **options).findings
+    return [finding for finding in findings if finding.code == "same-cuts-other-ids"]
+
+
+@pytest.mark.parametrize("text", ["The ferryman rowed on.", "ירד גשם 💩 כל הלילה"])
+def test_a_renumbered_vocabulary_is_a_warning(text):
+    model = hf_hub_download("xlm-roberta-base", "sentencepiece.bpe.model")
+    tokenizers = {"file": model, "Hub": zoo.load("xlmr")}
+    [finding] = other_ids(tokenizers, text)
+    assert finding.level == "warning"
+    assert finding.message.startswith("Hub: The cuts are those of file")
+    assert "id is 1 higher" in finding.message
+    view = compare(tokenizers, text)
+    assert "id is 1 higher" in repr(view)
+    assert "id is 1 higher" in view.to_html()
+
+
+def test_other_ids_are_told_once_and_only_for_the_same_cuts():
+    [finding] = other_ids(["gpt2", "hebrew-bpe", "roberta-base", "roberta-base"], " cat rowed")
+    assert finding.level == "info"
+    assert "“Ġcat” is 4758 here and 3797 there" in finding.message
+    assert other_ids(["gpt2", "gpt2"], PROSE) == other_ids(["gpt2", "roberta-base"], "") == []
+    assert other_ids(["gpt2", "roberta-base"], " cat", notes=False)
+    assert "4758" not in repr(compare(["gpt2", "roberta-base"], " cat", notes=False))
+
+
+@pytest.mark.parametrize("text", ["a b c d", "a\nb c d"])
+def test_the_terminal_says_where_a_row_stops(text):
+    view = compare({"one": "gpt2"}, text, max_tokens=2, legend=False)
+    tokens = len(zoo.library_ids("gpt2", text))
+    assert figures(view)["one"][:2] == [str(tokens), "2"]
+    assert repr(view).split("\n\n")[1].endswith(f" … {tokens - 2} more tokens")

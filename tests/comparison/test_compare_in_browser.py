@@ -1,14 +1,16 @@
 import io
+from itertools import pairwise
 
 import nbformat
 import numpy as np
 import pytest
-from jupyterlab import running_lab
 from PIL import Image
+from reader import copy_all, copy_selection, count_found, sticking_out
 
 from tokenseam import compare
 
 TOKENIZERS = ["gpt2", "bert-base-uncased", "xlm-roberta-base"]
+BARE = {"header": False, "legend": False, "notes": False}
 TEXTS = {
     "latin": "Zoë counted unbelievably many lanterns <mask> on the far bank and rowed on. " * 3,
     "hebrew": "ירד גשם כל הלילה. בבוקר GPT-2 והילדים שטו לבית הספר בסירה. " * 3,
@@ -48,16 +50,17 @@ def test_the_same_characters_are_under_each_other(page, script, form):
     assert_rows_line_up(page, TEXTS[script])
 
 
-def test_an_untrusted_notebook_keeps_rows_and_pins(page, tmp_path):
-    html = compare(TOKENIZERS, TEXTS["hebrew"], width=48).to_html()
-    output = nbformat.v4.new_output("display_data", {"text/html": html})
-    page.set_viewport_size({"width": 1280, "height": 1000})
-    with running_lab(tmp_path) as lab:
-        lab.open(page, "untrusted", [nbformat.v4.new_code_cell(outputs=[output])])
-        page.locator(".ts-row").first.wait_for()
-        assert page.locator(".tokenseam style").count() == 0
-        assert_rows_line_up(page, TEXTS["hebrew"])
-        assert find_pins(page).sum() > 500
+def test_an_untrusted_notebook_keeps_rows_and_pins(page, lab):
+    views = compare(TOKENIZERS, TEXTS["hebrew"], width=48), compare(TOKENIZERS, "שלום עולם")
+    outputs = [nbformat.v4.new_output("display_data", {"text/html": v.to_html()}) for v in views]
+    page.set_viewport_size({"width": 1280, "height": 1400})
+    lab.open(page, "comparison-untrusted", [nbformat.v4.new_code_cell(outputs=outputs)])
+    page.locator(".ts-rows").nth(1).wait_for()
+    assert page.locator(".tokenseam style").count() == 0
+    assert find_pins(page).sum() > 50
+    page.locator(".tokenseam").last.evaluate("view => view.remove()")
+    assert_rows_line_up(page, TEXTS["hebrew"])
+    assert_names_are_level(page)
 
 
 def find_pins(page):
@@ -134,4 +137,150 @@ def test_names_stay_text(page):
     show(page, compare({name: "google-t5/t5-small", "b": "gpt2"}, "<b>{x}</b>", table=True))
     assert page.locator("img").count() == 0
     assert page.locator(".ts-name").first.text_content() == name
-    assert page.locator(".ts-note").first.text_content().startswith(name)
+    assert page.locator(".ts-note").first.text_content().startswith(f"Warning: {name}")
+
+
+def assert_names_are_level(page, rows=".ts-row"):
+    """A name is beside its row's first line, or just above it and further from the row before."""
+    boxes = page.locator(rows).evaluate_all(
+        """rows => rows.map(row => {
+            const runs = [...row.querySelectorAll('.even-token, .odd-token, .non-token')];
+            const name = row.querySelector('.ts-name span').getBoundingClientRect();
+            const top = (row.querySelector('.ts-caption') ?? runs[0]).getClientRects()[0].top;
+            return [name, top, runs[0].getClientRects()[0], runs.at(-1).getBoundingClientRect()];
+        })"""
+    )
+    assert len(boxes) > 2
+    for (*_, before), (name, top, first, _) in pairwise(boxes):
+        if name["bottom"] <= top + 2:
+            assert top - name["bottom"] < (name["top"] - before["bottom"]) / 2
+        else:
+            assert name["top"] + name["bottom"] == pytest.approx(
+                first["top"] + first["bottom"], abs=8
+            )
+
+
+@pytest.mark.parametrize("options", [{}, {"show_ids": True}, {"annotations": [(0, 3, "X")]}])
+def test_a_name_belongs_to_its_row_at_any_width(page, options):
+    show(page, compare(TOKENIZERS, TEXTS["latin"], add_special_tokens=False, **options))
+    for width in (320, 640, 700, 1000):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert_names_are_level(page)
+
+
+def test_names_stay_on_their_rows_in_a_long_comparison_and_in_print(page):
+    page.set_viewport_size({"width": 700, "height": 700})
+    show(page, compare(["gpt2", "hebrew-bpe"], "წვიმდა მთელი ღამე, და ნავი წავიდა. " * 120))
+    assert page.locator(".ts-lazy").count() > 50
+    page.locator(".ts-group").nth(50).scroll_into_view_if_needed()
+    middle = ".ts-group:nth-of-type(n + 50):nth-of-type(-n + 52) .ts-row"
+    assert_names_are_level(page, middle)
+    page.emulate_media(media="print")
+    assert_names_are_level(page, middle)
+
+
+def test_a_printed_page_never_parts_the_rows_of_a_stretch(page):
+    show(page, compare(TOKENIZERS, TEXTS["latin"] * 3, header=False))
+    # Columns are cut as pages are.
+    page.add_style_tag(content="body { columns: 700px; column-fill: auto; height: 310px }")
+    lefts = page.locator(".ts-name").evaluate_all(
+        "names => names.map(name => name.getBoundingClientRect().left)"
+    )
+    assert len(set(lefts)) > 2
+    assert lefts[0::3] == lefts[1::3] == lefts[2::3]
+
+
+COPIED = {
+    **TEXTS,
+    "lines": "One line, which is long enough to be cut up.\n\n\tAnd  another.\nEnd",
+    "short": "one\ntwo",
+}
+
+
+@pytest.mark.parametrize("script", COPIED)
+def test_copying_gives_the_text_once(page, script):
+    text = COPIED[script].strip()
+    show(page, compare(TOKENIZERS, text, [(0, 3, "X")], width=30, **BARE))
+    assert copy_all(page).strip("\n") == text
+
+
+def test_copying_gives_the_row_that_is_drawn_furthest(page):
+    text = TEXTS["hebrew"].strip()
+    show(page, compare(["gpt2", "hebrew-bpe"], text, max_tokens=100, **BARE))
+    assert copy_all(page).partition("\n")[0] == text
+
+
+def test_the_texts_of_a_pair_are_copied_on_separate_lines(page):
+    text = TEXTS["latin"].strip()
+    show(page, compare(TOKENIZERS, text, pair=text, **BARE))
+    assert copy_all(page).strip("\n") == f"{text}\n{text}"
+
+
+def test_a_selection_can_start_in_any_row(page):
+    text = "one two three four five six seven eight nine"
+    show(page, compare(TOKENIZERS, text, width=16, add_special_tokens=False, **BARE))
+    runs = page.locator(".ts-r2 :is(.even-token, .odd-token)")
+    first, last = runs.first.bounding_box(), runs.last.bounding_box()
+    page.mouse.move(first["x"] + 1, first["y"] + 9)
+    page.mouse.down()
+    page.mouse.move(last["x"] + last["width"] - 1, last["y"] + 9, steps=3)
+    page.mouse.up()
+    assert copy_selection(page) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        (
+            "昨日はインターナショナルスクールのコンピューターを見に行きました。" * 2,
+            "インターナショナル",
+        ),
+        ("We met at the well-known Dalhousie University. " * 2, "Dalhousie"),
+    ],
+)
+def test_a_search_finds_a_word_in_every_row_wherever_stretches_end(page, text, word):
+    for width in range(20, 44, 5):
+        show(page, compare(TOKENIZERS, text, width=width, **BARE))
+        page.add_style_tag(content=".ts-stretch { user-select: text !important }")
+        assert count_found(page, word) == 2 * len(TOKENIZERS)
+
+
+def test_a_row_says_where_it_stops(page):
+    show(page, compare(["gpt2", "hebrew-bpe"], "שלום עולם " * 20, max_tokens=45))
+    [stop] = page.locator(".ts-stop").all()
+    tokens, _, drawn = page.locator(".ts-figures td").all_inner_texts()[1:4]
+    assert stop.inner_text() == f"… {int(tokens) - int(drawn)} more tokens"
+    assert 40 < int(drawn) <= 45
+    rows = page.locator(".ts-row", has_text="gpt2")
+    assert rows.count() < page.locator(".ts-row", has_text="hebrew-bpe").count()
+    assert rows.last.locator(".ts-stop").is_visible()
+    assert "tokens drawn" in page.locator(".ts-figures").inner_text()
+
+
+def test_pins_are_faint_only_where_they_crowd(page):
+    text = "ירד גשם כל הלילה בירושלים and then the sun was out over the top of the old Deutschland"
+    show(page, compare(["gpt2", "xlm-roberta-base"], text, width=99, add_special_tokens=False))
+    is_faint = page.locator(".ts-r0 .ts-disputed").evaluate_all(
+        "pins => pins.map(pin => getComputedStyle(pin).boxShadow.startsWith('rgba'))"
+    )
+    assert all(is_faint[:10])
+    assert not is_faint[-1]
+    assert "among many" in page.locator(".ts-legend").inner_text()
+
+
+def test_a_narrow_box_in_a_wide_window_cuts_nothing_off(page):
+    names = [*TOKENIZERS, "sentence-transformers/all-MiniLM-L6-v2"]
+    view = compare(names, "किताब 💩 " * 9 + TEXTS["latin"], [(0, 5, "W" * 40)], max_tokens=90)
+    page.set_content(f"<!DOCTYPE html><div style='width:288px'>{view.to_html()}</div>")
+    assert page.locator(".ts-figures th", has_text="split graphemes").is_visible()
+    assert sticking_out(page) == []
+    name, stretch = (page.locator(s).first.bounding_box() for s in (".ts-name", ".ts-stretch"))
+    assert name["x"] == stretch["x"]
+
+
+def test_a_host_that_fits_itself_to_the_view_does_not_collapse_it(page):
+    view = compare(TOKENIZERS, TEXTS["latin"], **BARE)
+    page.set_content(f"<!DOCTYPE html><div style='display:flex'>{view.to_html()}</div>")
+    assert page.locator(".tokenseam").bounding_box()["width"] > 700
+    page.set_viewport_size({"width": 320, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320

@@ -9,8 +9,10 @@ import jinja2
 import markdown
 import numpy as np
 import pytest
+import zoo
 from markdown_it import MarkdownIt
 from matplotlib.image import imread
+from tokenizers import Tokenizer
 from tooltip import hover_and_read
 
 from tokenseam import EncodingVisualizer, compare
@@ -54,10 +56,26 @@ Before, with *stress* and `code`.
 
 After.
 """
+INDENTED_MARKDOWN = """
+!!! note
+
+    --8<-- "0.html"
+
+=== "Tab"
+
+    --8<-- "1.html"
+
+- Item
+
+    --8<-- "2.html"
+"""
+PUNCTUATED = "A *simple* __bold__ `x` [a](b) \\* ~~s~~ ^u^ ==m== :smile: $x$ {{ name }} {% if %} {#"
 MKDOCS = """
 site_name: Otters
 extra_css: [tokenseam.css]
-markdown_extensions: [pymdownx.snippets]
+markdown_extensions:
+  [admonition, attr_list, pymdownx.caret, pymdownx.emoji, pymdownx.mark, pymdownx.snippets,
+   pymdownx.tabbed, pymdownx.tilde]
 theme:
   name: material
   font: false
@@ -72,8 +90,12 @@ HOST_STYLES = """() => [...document.querySelectorAll('html, body, body *')]
     .map(e => {
         const style = getComputedStyle(e);
         // The views' own height may change, and with it that of whatever holds them.
-        window.names ??= [...style].filter(n => !/^--|height|block|origin|top$|bottom$/.test(n));
-        return e.tagName + names.map(n => style.getPropertyValue(n)).join();
+        // Chromium reports an automatic margin as 0 at times, so the place is compared instead.
+        window.names ??= [...style].filter(
+            n => !/^--|height|block|origin|top$|bottom$|^margin/.test(n)
+        );
+        const values = names.map(n => style.getPropertyValue(n));
+        return [e.tagName, e.getBoundingClientRect().left, ...values].join();
     })"""
 DISABLE_OUR_SHEETS = """() => [...document.styleSheets]
     .filter(sheet => sheet.cssRules[0]?.cssText.includes('.tokenseam'))
@@ -87,6 +109,20 @@ RUNS = ".even-token, .odd-token, .non-token"
 
 def views():
     return EncodingVisualizer("gpt2").render(TEXT, [(0, 8, "LOC")]), compare(NAMES, TEXT)
+
+
+@functools.cache
+def punctuated_views():
+    """The punctuation is in every string that a user gives: text, name, label and token."""
+    tokenizer = Tokenizer.from_str(zoo.load("gpt2").to_str())
+    tokenizer.add_tokens([PUNCTUATED])
+    visualizer = EncodingVisualizer(tokenizer, name=PUNCTUATED)
+    annotations = [(0, 9, "*a* `b` :smile:")]
+    return [
+        visualizer.render(PUNCTUATED, annotations),
+        compare({PUNCTUATED: "gpt2", "b": tokenizer}, PUNCTUATED, annotations, table=True),
+        zoo.visualizer("gpt2").explain(PUNCTUATED),
+    ]
 
 
 def run_module(folder, *arguments):
@@ -107,6 +143,9 @@ def mkdocs_site(folder):
     single.save(folder / "single.html", page=False, stylesheet=False)
     source = MARKDOWN.format('--8<-- "single.html"', comparison.to_html(stylesheet=False))
     (folder / "docs/index.md").write_text(source, encoding="utf-8")
+    for number, view in enumerate(punctuated_views()):
+        view.save(folder / f"{number}.html", page=False, stylesheet=number == 0)
+    (folder / "docs/indented.md").write_text(INDENTED_MARKDOWN)
     run_module(folder, "mkdocs", "build", "--quiet", "--strict")
 
 
@@ -201,3 +240,43 @@ def test_the_host_page_is_unchanged(page, visit, index):
     styled = page.evaluate(HOST_STYLES)
     assert page.evaluate(DISABLE_OUR_SHEETS) == 1
     assert page.evaluate(HOST_STYLES) == styled
+
+
+def test_indented_fragments_come_through_mkdocs_whole(page, visit, build):
+    read = """views => views.map(view => [...view.querySelectorAll(':not(style)')].map(
+        e => [e.tagName, e.className, e.title, e.getAttribute('style'), e.textContent]
+    ))"""
+    rules = "style => style.sheet.cssRules.length"
+    page.set_content(OPENING + "".join(view.to_html() for view in punctuated_views()))
+    expected = page.locator(".tokenseam").evaluate_all(read)
+    rules_alone = page.locator(".tokenseam style").first.evaluate(rules)
+    visit(build(mkdocs_site).parent / "indented/index.html")
+    assert page.locator(".tokenseam").evaluate_all(read) == expected
+    # The sheet that is in the fragment serves, less a few rules with child combinators.
+    assert page.locator(".tokenseam style").evaluate(rules) > 0.9 * rules_alone
+    page.locator("link[href$='tokenseam.css']").evaluate("link => link.remove()")
+    assert "id 50257" in hover_and_read(page, page.locator(RUNS).first)
+
+
+def test_a_template_engine_finds_nothing_to_fill_in():
+    for view in punctuated_views():
+        html = view.to_html()
+        assert jinja2.Template(html).render() == html
+
+
+# Gradio frames every row and cell. Bootstrap, as in Quarto, paints stripes as shadows.
+TABLE_THEME = """<style>
+    .host.prose :is(table, tr, td, th) { border: 1px solid red }
+    .host.prose tr:nth-child(odd) { background: red }
+    .host.prose tr > * { box-shadow: inset 0 0 0 9999px red; background-color: red }
+</style>"""
+
+
+def test_a_theme_adds_no_border_or_stripe_to_the_tables(page):
+    html = compare(NAMES, "Tel Aviv", table=True).to_html()
+    shots = []
+    for theme in ("", TABLE_THEME):
+        page.set_content(f"{OPENING}{theme}<div class='host prose'>{html}</div>")
+        page.locator("summary").click()
+        shots.append(page.screenshot())
+    assert shots[0] == shots[1]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import zoo
 from dom import parse
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tokenizers import tools
 
@@ -105,3 +105,32 @@ def test_what_is_no_annotation(bad):
 
 def test_an_empty_annotation_is_reported():
     assert "(2, 2, “X”)" in parse(html("short", [(2, 2, "X")])).find("ts-note")[0].text
+
+
+def colours_of(labels, **options):
+    annotations = [(i, i + 1, label) for i, label in enumerate(labels)]
+    view = zoo.visualizer("gpt2").render("x" * len(labels), annotations, **options)
+    bars = parse(view).find("annotation")
+    return {bar.attrs["data-label"]: bar.attrs["style"].rsplit(" ")[-1] for bar in bars}
+
+
+@given(st.lists(st.text("ABCDE", min_size=1) | st.sampled_from(["ORG", "DATE"]), max_size=12))
+@example(["DATE", "ORGANIZATION", "ORG"])
+@settings(max_examples=30)
+def test_labels_in_one_view_have_different_colours(labels):
+    assert len(set(colours_of(labels).values())) == len(set(labels))
+
+
+def test_a_colour_that_the_user_gives_is_not_given_to_another_label():
+    taken = colours_of(["LOC"])["LOC"]
+    colours = colours_of(["B-LOC", "I-LOC", "MINE"], label_colors={"MINE": taken})
+    assert colours["B-LOC"] == colours["I-LOC"] != colours["MINE"] == taken
+
+
+def test_the_limit_on_depth_holds_across_sets():
+    def sets(number):
+        return {f"set {i}": [(0, 5, "A"), (0, 5, "B")] for i in range(number)}
+
+    assert html("short", sets(50)).count("data-label") == 100
+    with pytest.raises(ValueError, match=r"More than 100 .* every set"):
+        html("short", sets(51))

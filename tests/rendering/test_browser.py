@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import zoo
 from matplotlib.image import imread
+from reader import copy_all, count_found, sticking_out
 from tooltip import hover_and_read
 
 from tokenseam import EncodingVisualizer, SequenceBPE
@@ -137,10 +138,15 @@ def test_labels_start_at_their_bars_and_never_collide(page, text):
     for width in range(300, 460, 13):
         page.set_viewport_size({"width": width, "height": 700})
         labels, runs = boxes(page, ".ts-label"), boxes(page, RUNS)
+        [line] = boxes(page, ".tokenized-text")
         firsts = boxes(page, f".ts-label + {RUNS[16:]}")
         for word, label, first in zip(words, labels, firsts, strict=True):
             side = "left" if word[0].isascii() else "right"
-            assert label[side] == pytest.approx(first[side], abs=1)
+            # A label moves only as far as it must, to stay inside the line.
+            end = "right" if side == "left" else "left"
+            if label[end] != pytest.approx(line[end], abs=1):
+                assert label[side] == pytest.approx(first[side], abs=1)
+            assert line["left"] - 1 < label["left"] < label["right"] < line["right"] + 1
             assert 0 < label["top"] - first["bottom"] < 150
             assert sum(overlap(label, other) for other in labels + runs) == 1
 
@@ -189,3 +195,71 @@ def test_right_to_left_symbol_names_keep_their_order(page):
     page.set_content(visualizer.render([1, 2, -5], symbol_names={1: "רה", 2: "מי"}).to_html())
     lefts = [box["left"] for box in boxes(page, RUNS)]
     assert lefts == sorted(lefts)
+
+
+BARE = {"header": False, "legend": False, "notes": False, "table": False}
+
+
+@pytest.mark.parametrize("options", [{}, {"max_length": 3, "stride": 1}])
+def test_a_search_finds_words_across_labels_and_markers(page, options):
+    annotations = [(10, 19, "ORG"), (13, 30, "X")]
+    load(page, "She is at Dalhousie University", annotations, **BARE, **options)
+    for phrase in ("Dalhousie", "at Dalhousie University"):
+        assert count_found(page, phrase) == 1
+
+
+@pytest.mark.parametrize(
+    ("repeats", "options"),
+    [(60, {}), (130, {}), (2, {"show_ids": True}), (2, {"max_length": 16, "stride": 4})],
+)
+def test_copying_gives_the_text(page, repeats, options):
+    text = "Дождь шёл всю ночь, и лодка ушла. " * repeats + "\n\n\tКонец"
+    load(page, text, [(0, 5, "X")], **BARE, **options)
+    assert copy_all(page).strip("\n") == text
+
+
+@pytest.mark.parametrize("text", ["one two three " * 9, "אחת שתיים שלוש " * 9])
+def test_a_long_label_stays_inside_the_view(page, text):
+    words = list(re.finditer(r"\w+", text))[:9]
+    page.set_viewport_size({"width": 320, "height": 700})
+    load(page, text, [(*word.span(), "W" * 5 * (i + 1)) for i, word in enumerate(words)])
+    assert sticking_out(page) == []
+
+
+@pytest.mark.parametrize(
+    ("window", "host"), [(320, ""), (900, "<div style='width:320px;height:600px;contain:strict'>")]
+)
+def test_a_wide_tooltip_is_whole_in_a_narrow_window_or_panel(page, window, host):
+    page.set_viewport_size({"width": window, "height": 700})
+    load(page, "An uncharacteristically " + "=" * 32, host=host)
+    for run in page.locator(RUNS).all():
+        assert "id " in hover_and_read(page, run)
+
+
+@pytest.mark.parametrize(("text", "side"), [("שלום\n\nעולם", "right"), ("one\n\ntwo", "left")])
+def test_a_blank_line_follows_the_direction_of_the_text(page, text, side):
+    load(page, text)
+    [whole], (_, blank) = boxes(page, ".tokenized-text"), boxes(page, ".tokenized-text .ts-newline")
+    assert blank[side] == pytest.approx(whole[side], abs=1)
+
+
+def test_ids_leave_the_letters_of_mixed_directions_in_their_order(page):
+    def order(**options):
+        load(page, "הוא New York  שלום", family="bert", add_special_tokens=False, **options)
+        return np.argsort([box["left"] for box in boxes(page, RUNS)]).tolist()
+
+    assert order(show_ids=True) == order()
+
+
+def test_whitespace_with_an_id_stays_between_the_phrases_that_it_separates(page):
+    def order(**options):
+        load(page, "א New\tא", **options)
+        return np.argsort([box["left"] for box in boxes(page, RUNS)]).tolist()
+
+    assert order(show_ids=True) == order()
+
+
+@pytest.mark.parametrize(("text", "markers"), [("a b", ["1▸", "◂1"]), ("א ב", ["◂1", "1▸"])])
+def test_the_arrows_of_a_window_point_into_it(page, text, markers):
+    load(page, f"{text} {text}", family="bert", max_length=2, stride=0, add_special_tokens=False)
+    assert page.locator(".ts-chip").all_text_contents()[:2] == markers

@@ -2,7 +2,6 @@
 
 import pytest
 import zoo
-from jupyterlab import running_lab
 from nbformat.v4 import new_code_cell, new_output
 from tooltip import hover_and_read
 
@@ -11,16 +10,10 @@ ANNOTATIONS = [(0, 7, "$a$ and $b$")]
 MATHS = {"text/html": "<div class=control>$x$</div>"}
 
 
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    with running_lab(tmp_path_factory.mktemp("lab")) as lab:
-        yield lab
-
-
 def check_nothing_is_typeset(page):
     page.locator(".control mjx-container").wait_for()
     assert page.locator(".tokenseam mjx-container").count() == 0
-    assert "pay $3 now or $4 later \\(x\\)" in page.locator(".tokenized-text").text_content()
+    assert "pay $3 now or $4 later \\(x\\)" in page.locator(".tokenized-text").first.text_content()
 
 
 def test_trusted(lab, page):
@@ -29,7 +22,7 @@ def test_trusted(lab, page):
         f"EncodingVisualizer('gpt2')({TEXT!r}, {ANNOTATIONS!r})\n"
         f"display({MATHS!r}, raw=True)"
     )
-    lab.open(page, "trusted", [new_code_cell(source)])
+    lab.open(page, "view-trusted", [new_code_cell(source)])
     lab.run_cell(page, 0)
     check_nothing_is_typeset(page)
     assert "#10\tid 12520\tĠðŁ\t20 F0 9F" in hover_and_read(page, page.locator(".multi-token").last)
@@ -37,14 +30,18 @@ def test_trusted(lab, page):
 
 def test_untrusted(lab, page):
     html = zoo.visualizer("gpt2").render(TEXT, ANNOTATIONS).to_html()
-    outputs = [new_output("display_data", data) for data in ({"text/html": html}, MATHS)]
-    lab.open(page, "untrusted", [new_code_cell("", outputs=outputs)])
+    scored = zoo.visualizer("gpt2").render("💩", scores=[1, 2, 3]).to_html()
+    shown = {"text/html": html}, MATHS, {"text/html": scored}
+    outputs = [new_output("display_data", data) for data in shown]
+    lab.open(page, "view-untrusted", [new_code_cell("", outputs=outputs)])
     check_nothing_is_typeset(page)
     assert page.locator(".tokenseam style").count() == 0
 
+    text = page.locator(".tokenized-text").first
+
     def styles(selector, name):
         script = "(all, name) => all.map(element => getComputedStyle(element)[name])"
-        return set(page.locator(f".tokenized-text {selector}").evaluate_all(script, name))
+        return set(text.locator(selector).evaluate_all(script, name))
 
     assert styles(".odd-token", "backgroundColor").isdisjoint(
         styles(".even-token", "backgroundColor")
@@ -55,6 +52,23 @@ def test_untrusted(lab, page):
     assert 0 < label["y"] - (first["y"] + first["height"]) < 20
     assert label["x"] + label["width"] == pytest.approx(first["x"] + first["width"], abs=1)
 
-    page.locator(".multi-token").last.hover()
+    text.locator(".multi-token").last.hover()
     under_pointer = page.locator(".tokenized-text [title]:hover")
     assert "#10\tid 12520\tĠðŁ\t20 F0 9F" in under_pointer.get_attribute("title")
+    check_a_sheet_from_another_tab_takes_no_mark_away(page)
+
+
+def check_a_sheet_from_another_tab_takes_no_mark_away(page):
+    """The tabs of JupyterLab are one document, so a trusted view styles an untrusted one too."""
+    marks = """runs => runs.map(run => {
+        const style = getComputedStyle(run);
+        const stripes = style.backgroundImage == 'none' ? '' : style.backgroundSize;
+        return [style.borderBottom, style.backgroundImage, stripes];
+    })"""
+    runs = page.locator(".jp-Notebook :is(.multi-token, .ts-on)")
+    alone = runs.evaluate_all(marks)
+    assert any("gradient" in image for _, image, _ in alone)
+    trusted = zoo.visualizer("gpt2").render("💩").to_html()
+    page.evaluate("html => document.body.insertAdjacentHTML('beforeend', html)", trusted)
+    assert runs.evaluate_all(marks) == alone
+    assert "a tick each" not in page.locator(".jp-Notebook .ts-legend").first.inner_text()

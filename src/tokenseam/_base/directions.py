@@ -1,5 +1,7 @@
 """Tell left-to-right text from right-to-left text."""
 
+from collections.abc import Iterable, Iterator
+
 import regex
 
 from tokenseam._base.wording import RIGHT_TO_LEFT
@@ -19,6 +21,36 @@ def direction_before(text: str, position: int) -> str | None:
     """Return the direction of the last letter before `position` on its line that has one."""
     strong = _LAST_STRONG.search(text, text.rfind("\n", 0, position) + 1, position)
     return None if strong is None else direction_of(strong[0], 0, 1)
+
+
+def direction_between(text: str, position: int, line_direction: str = "auto") -> str | None:
+    """Return the direction in which a sign at `position` is read.
+
+    That is the direction of the letters on both its sides, or of its line if they differ.
+    """
+    line_end = text.find("\n", position)
+    line_end = len(text) if line_end < 0 else line_end
+    after = direction_of(text, position, line_end)
+    if after is not None and after == direction_before(text, position):
+        return after
+    if line_direction != "auto":
+        return line_direction
+    return direction_of(text, text.rfind("\n", 0, position) + 1, line_end)
+
+
+def directions_of_boxes(texts: Iterable[str]) -> Iterator[str | None]:
+    """Yield the direction in which to order each piece of a text, where each is drawn as a box.
+
+    Numbers read from left to right in any script, and punctuation follows the text before it.
+    Whitespace has no direction, so that it stays between the phrases that it separates.
+    """
+    direction = None
+    for text in texts:
+        has_digits = any(map(str.isdecimal, text))
+        direction = direction_of(text, 0, len(text)) or ("ltr" if has_digits else direction)
+        yield None if text.isspace() else direction
+        if "\n" in text:
+            direction = None
 
 
 def is_mixed(text: str) -> bool:

@@ -1,7 +1,6 @@
 """Show one text under several tokenizers."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from tokenseam.alignment.inputs.dispatch import Input
 from tokenseam.backends.resolving import Tokenizers, resolve_tokenizers
 from tokenseam.comparison import html, terminal
 from tokenseam.comparison.cuts import find_boundaries, find_disputed_cuts
+from tokenseam.comparison.ids import find_other_ids
 from tokenseam.comparison.rows import ComparisonRow, short_labels
 from tokenseam.comparison.stretches import find_stretches
 from tokenseam.rendering.colors import Palette
@@ -116,8 +116,8 @@ class Comparison:
             disputed = find_disputed_cuts(pictures, boundaries)
             self.stretches = find_stretches(furthest, np.logical_and.reduce(boundaries), width)
         labels = short_labels([picture.name for picture in pictures])
-        counts_graphemes = any(picture.splits_other_graphemes for picture in pictures)
-        self.rows = list(map(ComparisonRow, pictures, labels, disputed, repeat(counts_graphemes)))
+        other_ids = find_other_ids([picture.placement for picture in pictures], labels)
+        self.rows = list(map(ComparisonRow, pictures, labels, disputed, other_ids))
 
     @property
     def title(self) -> str:
@@ -129,7 +129,7 @@ class Comparison:
 
     @property
     def findings(self) -> Sequence[Finding]:
-        return [row.labelled(finding) for row in self.rows for finding in row.picture.findings]
+        return [finding for row in self.rows for finding in row.findings]
 
     def html_body(self, styler: Styler) -> Iterable[str]:
         return html.write_comparison(self.rows, self.stretches, self.shares_text, styler)

@@ -7,6 +7,9 @@ import numpy as np
 from tokenseam._base.arrays import Flags, Ints, edges_of
 from tokenseam.rendering.picture import Picture
 
+# This many cuts within this many graphemes are a crowd.
+_CROWD, _CROWDED_GRAPHEMES = 7, 24
+
 
 def find_boundaries(picture: Picture) -> Flags:
     """Mark the positions, 0 to the text's length, that no token is known to go across."""
@@ -31,6 +34,13 @@ def find_disputed_cuts(pictures: Sequence[Picture], boundaries: Sequence[Flags])
         is_agreed = np.all([total[ends + 1] > total[starts] for total in totals], axis=0)
         disputed.append(ends[is_cut & ~is_agreed & (ends < picture.end)])
     return disputed
+
+
+def find_crowded(picture: Picture, disputed: Ints) -> Flags:
+    """Mark the disputed cuts that are among many others."""
+    graphemes = np.searchsorted(picture.runs.grapheme_edges, disputed)
+    firsts = np.flatnonzero(graphemes[_CROWD - 1 :] - graphemes[: 1 - _CROWD] <= _CROWDED_GRAPHEMES)
+    return _within(firsts, firsts + _CROWD - 1, len(disputed))
 
 
 def _gaps(picture: Picture) -> tuple[Ints, Ints, Flags]:

@@ -3,8 +3,9 @@
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import CharacterTest, Flags, Ints, edges_of, is_space, lengths_of
+from tokenseam._base.arrays import CharacterTest, Flags, Ints, edges_of, lengths_of
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.words import Edge, find_word_edges
 
 _LINE_END = regex.compile(r"\r\n?|\n")
 _takes_room = CharacterTest(regex.compile(r"[^\p{Mn}\p{Me}\p{Cf}]").match)
@@ -36,7 +37,8 @@ def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
     if not picture.end or (columns[-1] <= width and not any(breaks)):
         return [0, picture.end]
 
-    scores = _score_starts(picture, is_agreed)[edges]
+    word_edges = find_word_edges(codes)[edges]
+    scores = _score_starts(picture, edges, word_edges, is_agreed)
     line_ends = [found.end() for found in _LINE_END.finditer(picture.placement.text)]
     line_ends += [*filter(None, breaks), picture.end]
     chosen = [0]
@@ -48,25 +50,25 @@ def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
             most = min(width, rest * 3 // 4)
             reach = columns[chosen[-1]] + np.array([most // 2, most])
             first, last = (np.searchsorted(columns, reach, "right") - 1).clip(chosen[-1] + 1)
+            # A short stretch, or a short last one, is better than a word cut in two.
+            if word_edges[first : last + 1].max() < Edge.LIKELY:
+                first = chosen[-1] + 1
+                furthest = np.searchsorted(columns, columns[chosen[-1]] + width, "right") - 1
+                last = max(first, min(furthest, line_end - 1 - overhang))
             chosen.append(last - int(scores[first : last + 1][::-1].argmax()))
         if line_end > chosen[-1]:
             chosen.append(line_end)
     return [int(edge) for edge in edges[chosen]]
 
 
-def _score_starts(picture: Picture, is_agreed: Flags) -> Ints:
-    """Score each position as the start of a stretch. Preferences are in priority order."""
+def _score_starts(picture: Picture, edges: Ints, word_edges: Ints, is_agreed: Flags) -> Ints:
+    """Score each grapheme edge as the start of a stretch."""
     codes = picture.placement.codes
-    spaces = np.append(is_space(codes), False)
-    follows_space = np.roll(spaces, 1)
-    is_in_bar = np.zeros(len(spaces), bool)
+    is_in_bar = np.zeros(len(codes) + 1, bool)
     for bar in picture.bars:
         is_in_bar[bar.start + 1 : bar.end] = True
-    preferences = (
-        spaces != follows_space,
-        is_agreed,
-        ~is_in_bar,
-        ~np.append(_is_punctuation(codes), False),
+    is_punctuation = np.append(_is_punctuation(codes), False)
+    # Preferences are in priority order: each weight is more than the sum of those after it.
+    return np.array(
+        8 * word_edges + 4 * is_agreed[edges] + 2 * ~is_in_bar[edges] + ~is_punctuation[edges]
     )
-    # Each preference is one bit of the score, and the first is the highest.
-    return np.array(np.packbits(preferences, axis=0)[0], np.int64)

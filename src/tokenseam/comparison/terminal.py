@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import wcwidth
 
-from tokenseam.comparison.rows import DISPUTED, ComparisonRow, shown_findings
+from tokenseam.comparison.rows import DISPUTED, ComparisonRow, find_figures, shown_findings
 from tokenseam.rendering.terminal import text as terminal
 from tokenseam.rendering.terminal.tables import lay_out_table
 
 _DISPUTED_CUT, _FILLER = "┃", "┈"
+# It holds the place of the sign at which a row stops, so that the sign widens no column.
+_STOP = "\0"
 _SEPARATORS = (terminal.CUT, terminal.NO_CUT, _DISPUTED_CUT)
 
 # A position, and whether the text there is meant or the chips that come before it.
@@ -55,9 +57,10 @@ def write_comparison(
 
 def _write_figures(rows: Sequence[ComparisonRow]) -> list[str]:
     # Two-word headings take two lines, so that the table fits 80 columns.
-    headings = [["", *heading.split(" ", 1)][-2:] for heading in rows[0].figures]
+    figures = find_figures(rows)
+    headings = [["", *heading.split(" ", 1)][-2:] for heading in figures[0]]
     table = [("", *line) for line in zip(*headings, strict=True)]
-    table += [(row.picture.name, *row.figures.values()) for row in rows]
+    table += [(row.picture.name, *own.values()) for row, own in zip(rows, figures, strict=True)]
     return lay_out_table(table, has_figures=True)
 
 
@@ -89,6 +92,10 @@ def _find_pieces(row: ComparisonRow, color: bool) -> dict[_Place, str]:
             position = text.index("\n", position) + 1
         if rest:
             pieces[position, True] = rest
+    if row.stop_sign:
+        last = max(pieces, default=(0, False))
+        ending = pieces.get(last, "")
+        pieces[last] = ending.removesuffix("\n") + _STOP + ("\n" if ending.endswith("\n") else "")
     return pieces
 
 
@@ -147,7 +154,8 @@ def _write_stretch(
                 owed = 0
             owed += column.width - wcwidth.width(cell)
         if parts:
-            yield f"{wcwidth.ljust(row.label, indent)}  {''.join(parts)}"
+            line = "".join(parts).replace(_STOP, f" {row.stop_sign}")
+            yield f"{wcwidth.ljust(row.label, indent)}  {line}"
 
 
 def _filler(color: bool) -> str:

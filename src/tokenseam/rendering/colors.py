@@ -2,8 +2,9 @@
 
 import re
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 
 from tokenseam._base.wording import quoted
 
@@ -13,8 +14,17 @@ _HEX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 _LABEL_COLORS = (
     "#c8489a", "#8668ee", "#12996b", "#2b86d6", "#b07d00", "#d9573b", "#0f97a6", "#75902a",
 )  # fmt: skip
-# The usual entity types must not collide, as hashed ones may.
-_USUAL_LABELS = ("PER PERSON", "ORG", "LOC PLACE", "GPE", "DATE", "MISC")
+# These are harder to tell from the others, so they go only to a label whose own colour is taken.
+_SPARE_COLORS = ("#7d8796", "#a5704f", "#e0405e", "#b455d6")
+# The usual entity types keep their colours, whatever is drawn with them.
+_USUAL_LABELS = (
+    "PER PERSON", "ORG ORGANIZATION ORGANISATION", "LOC LOCATION PLACE", "GPE", "DATE", "MISC",
+)  # fmt: skip
+_USUAL_COLORS = {
+    name: color
+    for names, color in zip(_USUAL_LABELS, _LABEL_COLORS, strict=False)
+    for name in names.split()
+}
 
 
 @dataclass(frozen=True)
@@ -38,13 +48,41 @@ class Palette:
         return template.format_map(vars(self))
 
     def label(self, label: str) -> str:
-        """Return a colour that depends on the label alone."""
-        if label in self.labels:
-            return self.labels[label]
-        bare = label[2:] if label[:2] in ("B-", "I-") else label
-        usual = [i for i, names in enumerate(_USUAL_LABELS) if bare.upper() in names.split()]
-        number = usual[0] if usual else zlib.crc32(bare.encode(errors="surrogatepass"))
-        return _LABEL_COLORS[number % len(_LABEL_COLORS)]
+        """Return a label's colour: the one in `labels`, or else one that depends on it alone."""
+        return self.labels.get(label) or _own_color(_entity_type(label))
+
+    def with_labels(self, labels: Iterable[str]) -> "Palette":
+        """Return a palette in which these labels have different colours, while colours last.
+
+        A label keeps its own colour unless another has it. `B-PER` and `I-PER` share one.
+        """
+        present = set(labels)
+        open_labels = present - self.labels.keys()
+        uses = Counter(self.labels[label] for label in present - open_labels)
+        types = sorted(
+            set(map(_entity_type, open_labels)),
+            key=lambda name: (name.upper() not in _USUAL_COLORS, name),
+        )
+        chosen = {}
+        for name in types:
+            if not uses[color := _own_color(name)]:
+                chosen[name] = color
+                uses[color] += 1
+        for name in types:
+            if name not in chosen:
+                chosen[name] = min(_LABEL_COLORS + _SPARE_COLORS, key=lambda color: uses[color])
+                uses[chosen[name]] += 1
+        added = {label: chosen[_entity_type(label)] for label in open_labels}
+        return replace(self, labels={**self.labels, **added})
+
+
+def _entity_type(label: str) -> str:
+    return label[2:] if label[:2] in ("B-", "I-") else label
+
+
+def _own_color(entity_type: str) -> str:
+    number = zlib.crc32(entity_type.encode(errors="surrogatepass"))
+    return _USUAL_COLORS.get(entity_type.upper(), _LABEL_COLORS[number % len(_LABEL_COLORS)])
 
 
 def make_palette(

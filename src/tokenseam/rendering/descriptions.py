@@ -8,6 +8,7 @@ from typing import AnyStr, NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Ints, any_between
+from tokenseam._base.directions import direction_between
 from tokenseam._base.wording import (
     character_name,
     escape_invisibles,
@@ -60,6 +61,18 @@ def chip_text(picture: Picture, chip: Chip) -> str:
     # Without colours, only its count tells one token of padding from a special token.
     is_counted = any(mark.joins_chips for mark in chip.marks)
     return f"{piece} ×{chip.repeats:,}" if is_counted else piece
+
+
+def drawn_chip_text(picture: Picture, chip: Chip) -> str:
+    """In right-to-left text a marker's arrow is turned round, so that it points at its text."""
+    text = chip_text(picture, chip)
+    if chip.marker is None or not picture.has_right_to_left:
+        return text
+    if direction_between(picture.placement.text, chip.position, picture.options.direction) != "rtl":
+        return text
+    if text.endswith("▸"):
+        return f"◂{text[:-1]}"
+    return f"{text[1:]}▸" if text.startswith("◂") else text
 
 
 def bytes_text(entry: Entry) -> str:

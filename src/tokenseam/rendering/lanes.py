@@ -1,5 +1,6 @@
 """Stack annotations in lanes, so that neither their bars nor their labels overlap."""
 
+import re
 from bisect import bisect_right, insort
 from collections.abc import Sequence
 from itertools import groupby
@@ -13,7 +14,10 @@ from tokenseam.alignment.annotations import Annotation, describe, shown_label
 from tokenseam.alignment.limits import MOST_LANES
 
 LONGEST_LABEL = 40
+# In graphemes: how far the words of a phrase in the other direction can be from their place.
 _PHRASE = 16
+# No line ends inside these letters.
+_UNBROKEN = re.compile(r"[A-Za-z0-9]*")
 
 
 class Bar(NamedTuple):
@@ -25,50 +29,84 @@ class Bar(NamedTuple):
     annotation: Annotation
 
 
+class _Ranges:
+    """Ranges that do not overlap, kept as their sorted edges."""
+
+    def __init__(self) -> None:
+        self._edges: list[float] = []
+
+    def has_room(self, start: float, end: float) -> bool:
+        place = bisect_right(self._edges, start)
+        return place % 2 == 0 and (place == len(self._edges) or end <= self._edges[place])
+
+    def add(self, start: float, end: float) -> None:
+        insort(self._edges, start)
+        insort(self._edges, end)
+
+
+class _Lane(NamedTuple):
+    """What a lane holds, counted in graphemes."""
+
+    bars: _Ranges
+    labels: _Ranges
+
+
 def stack_in_lanes(annotations: Sequence[Annotation], text: str, grapheme_edges: Ints) -> list[Bar]:
     """Give each named set lanes of its own, in the order of the sets."""
     bars: list[Bar] = []
+    first_lane = 0
     for _, members in groupby(annotations, lambda one: getattr(one, "set_number", 0)):
-        used = max((bar.lane + 1 for bar in bars), default=0)
-        stacked = _stack(list(members), text, grapheme_edges)
-        bars += [bar._replace(lane=bar.lane + used) for bar in stacked] if used else stacked
+        stacked = _stack(list(members), text, grapheme_edges, first_lane)
+        first_lane = max(bar.lane for bar in stacked) + 1
+        bars += stacked
     return sorted(bars, key=lambda bar: (bar.start, bar.lane))
 
 
-def _stack(annotations: Sequence[Annotation], text: str, grapheme_edges: Ints) -> list[Bar]:
+def _stack(
+    annotations: Sequence[Annotation], text: str, grapheme_edges: Ints, first_lane: int
+) -> list[Bar]:
     starts = np.searchsorted(grapheme_edges, [one.start for one in annotations], "right") - 1
     ends = np.searchsorted(grapheme_edges, [one.end for one in annotations])
-    # Each lane is the sorted edges of what it holds, counted in graphemes.
-    lanes: list[list[float]] = []
+    lanes: list[_Lane] = []
     bars = []
     # Short ones go first, so that nested annotations lie inside the ones that hold them.
     order = np.argsort(ends - starts, kind="stable")
     columns = (order, starts[order], ends[order], *grapheme_edges[[starts[order], ends[order]]])
     for index, start, end, left, right in zip(*(c.tolist() for c in columns), strict=True):
         annotation = annotations[index]
-        # A label can be longer than its bar. The margin keeps touching bars from reading as one.
-        reach = max(end, start + min(len(shown_label(annotation)), LONGEST_LABEL)) + 0.5
-        origin = start
-        # Where directions mix, a long label can hang over text from either side of its bar.
-        if (overhang := int(reach) - end) and is_mixed(
-            text[annotation.start : annotation.end + overhang]
-        ):
-            origin, reach = start - _PHRASE, reach + _PHRASE
-        lane = next((i for i, taken in enumerate(lanes) if _is_free(taken, origin, reach)), None)
-        if lane is None:
-            lane = len(lanes)
-            lanes.append([])
-        if lane == MOST_LANES:
+        bar, label = _room_for(annotation, text, start, end)
+        free = (
+            number
+            for number, lane in enumerate(lanes)
+            if lane.bars.has_room(*bar) and lane.labels.has_room(*label)
+        )
+        number = next(free, len(lanes))
+        if number == len(lanes):
+            lanes.append(_Lane(_Ranges(), _Ranges()))
+        if first_lane + number == MOST_LANES:
             raise ValueError(
-                f"More than {MOST_LANES} annotations or their labels overlap at "
-                f"{describe(annotation)}. Draw fewer at a time."
+                f"More than {MOST_LANES} annotations or their labels are stacked at "
+                f"{describe(annotation)}, counting the lanes of every set. Draw fewer at a time."
             )
-        insort(lanes[lane], origin)
-        insort(lanes[lane], reach)
-        bars.append(Bar(left, right, lane, annotation))
+        lanes[number].bars.add(*bar)
+        lanes[number].labels.add(*label)
+        bars.append(Bar(left, right, first_lane + number, annotation))
     return bars
 
 
-def _is_free(taken: list[float], start: int, reach: float) -> bool:
-    place = bisect_right(taken, start)
-    return place % 2 == 0 and (place == len(taken) or reach <= taken[place])
+def _room_for(
+    annotation: Annotation, text: str, start: int, end: int
+) -> tuple[tuple[float, float], tuple[float, float]]:
+    """Return the graphemes that a bar and its label take, and all that the label can move over."""
+    letters = min(len(shown_label(annotation)), LONGEST_LABEL)
+    # A label can be longer than its bar. The margin keeps touching bars from reading as one.
+    origin, reach = start, max(end, start + letters) + 0.5
+    # Where directions mix, a long label can hang over text from either side of its bar.
+    if (overhang := int(reach) - end) and is_mixed(
+        text[annotation.start : annotation.end + overhang]
+    ):
+        origin, reach = start - _PHRASE, reach + _PHRASE
+    # At the end of a line, a label moves back until it ends with its first word.
+    word = _UNBROKEN.match(text, annotation.start, annotation.start + letters)
+    moved = letters - max(len(word[0]) if word else 0, 1)
+    return (origin, reach), (start - max(moved, 0), start + letters + 0.5)

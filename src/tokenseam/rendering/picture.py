@@ -10,7 +10,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, distinct
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, escape_controls, listing, quoted
+from tokenseam._base.wording import RIGHT_TO_LEFT, count, escape_controls, listing, quoted
 from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.inputs.dispatch import (
@@ -26,6 +26,7 @@ from tokenseam.alignment.runs import find_runs
 from tokenseam.alignment.windows import check_annotations
 from tokenseam.backends.resolving import NamedTokenizer
 from tokenseam.rendering.chips import Chip, find_chips, find_repeats
+from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.invisibles import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.lanes import stack_in_lanes
 from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, Look, Mark, find_looks, unpack_look
@@ -123,6 +124,18 @@ class Picture:
         self.end = int(self.runs.edges[self.drawn_runs])
         drawn = [one for one in annotations if one.start < min(one.end, self.end)]
         self.bars = stack_in_lanes(drawn, placement.text, self.runs.grapheme_edges)
+
+    @cached_property
+    def palette(self) -> Palette:
+        """The colours of the options, and a different one for each label where there are enough."""
+        return self.options.palette.with_labels(one.label for one in self.annotations)
+
+    @cached_property
+    def has_right_to_left(self) -> bool:
+        text = self.placement.text
+        if self.options.direction == "rtl":
+            return True
+        return not text.isascii() and RIGHT_TO_LEFT.search(text) is not None
 
     @cached_property
     def looks(self) -> Ints:

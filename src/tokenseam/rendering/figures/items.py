@@ -7,7 +7,7 @@ from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.colors import Palette, chip_color, tint
-from tokenseam.rendering.descriptions import chip_text
+from tokenseam.rendering.descriptions import drawn_chip_text
 from tokenseam.rendering.lanes import LONGEST_LABEL, Bar
 from tokenseam.rendering.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Stroke
 from tokenseam.rendering.picture import Picture
@@ -78,7 +78,7 @@ def plain_chip(text: str, color: str) -> Item:
 
 def chip_item(picture: Picture, chip: Chip) -> Item:
     """A chip's border says what it is, and its fill which region it is in."""
-    palette, text = picture.options.palette, chip_text(picture, chip)
+    palette, text = picture.options.palette, drawn_chip_text(picture, chip)
     if chip.marker is not None:
         return plain_chip(text, palette.resolve(MARK_NAMED[chip.marker.mark].html.marker_color))
     item = plain_chip(text, chip_color(picture.placement.tokens.entry(chip.token).kind, palette))
@@ -123,7 +123,7 @@ def label_of(
 
 
 def _color_of(picture: Picture, bar: Bar) -> str:
-    return picture.options.palette.label(bar.annotation.label)
+    return picture.palette.label(bar.annotation.label)
 
 
 def _nothing_around() -> Item:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from tokenseam._base.directions import direction_before, direction_of
+from tokenseam._base.directions import direction_before, direction_of, directions_of_boxes
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.figures.items import (
@@ -26,7 +26,6 @@ from tokenseam.rendering.figures.items import (
     look_of,
     run_item,
 )
-from tokenseam.rendering.html.chips import directions_of_captioned as directions_of_boxes
 from tokenseam.rendering.invisibles import invisible_kind, stand_in
 from tokenseam.rendering.marks import unpack_look
 from tokenseam.rendering.picture import Picture

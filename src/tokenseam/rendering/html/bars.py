@@ -1,6 +1,7 @@
 """Write annotations as underlines that wrap with the text, and their labels."""
 
 from functools import cache
+from math import ceil
 
 from tokenseam._base.directions import direction_of
 from tokenseam._base.wording import escape_controls
@@ -8,11 +9,13 @@ from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.lanes import LONGEST_LABEL, Bar
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.widths import widest_pixels
 
 # In pixels, like the text's own size, so that hosts cannot pull labels and bars apart.
 LINE_HEIGHT = 36
 _LANE_HEIGHT = 20
 _FIRST_BAR = 6
+_LABEL_SIZE = 11
 
 
 class BarWriter:
@@ -47,10 +50,11 @@ class BarWriter:
         mark = {"ltr": "&lrm;", "rtl": "&rlm;"}.get(direction_of(text, start, start + 1) or "", "")
         mark = f'<span class="ts-tie">{mark}</span>' if mark else ""
         labels = "".join(self._label(bar, direction) for bar in bars)
-        return f"<span {self._styler.attributes('', 'position:relative')}>{mark}{labels}", "</span>"
+        attributes = self._styler.attributes("ts-labelled", "position:relative")
+        return f"<span {attributes}>{mark}{labels}", "</span>"
 
     def _write_opening(self, lane: int, label: str, cuts_token: bool) -> str:
-        line = f"{bar_line(cuts_token)} {self._picture.options.palette.label(label)}"
+        line = f"{bar_line(cuts_token)} {self._picture.palette.label(label)}"
         style = f"padding-bottom:{_FIRST_BAR + lane * _LANE_HEIGHT}px;border-bottom:{line}"
         classes = "annotation ts-cuts" if cuts_token else "annotation"
         attributes = self._styler.attributes(classes, style)
@@ -66,26 +70,41 @@ class BarWriter:
 
     def _write_around(self, shown: str, label: str, lane: int, direction: str) -> tuple[str, str]:
         """Return a label's markup before and after the positions in its tooltip."""
+        side = "right" if direction == "rtl" else "left"
         style = (
-            f"position:absolute;{'right' if direction == 'rtl' else 'left'}:0;"
-            f"bottom:-{_FIRST_BAR + 16 + lane * _LANE_HEIGHT}px;"
-            "font-size:11px;line-height:14px;font-weight:bold;white-space:pre;"
-            f"color:{self._picture.options.palette.label(label)}"
+            f"position:absolute;{side}:0;bottom:0;"
+            f"margin-bottom:-{_FIRST_BAR + 16 + lane * _LANE_HEIGHT}px;"
+            f"font-size:{_LABEL_SIZE}px;line-height:14px;font-weight:bold;white-space:pre;"
+            f"color:{self._picture.palette.label(label)}"
         )
-        attributes = self._styler.attributes("ts-label", style)
-        before = f'<span {attributes} dir="auto" title="{escape(escape_controls(shown))}&#10;'
-        return before, f'">{escape(_shortened(shown))}</span>'
+        attributes = self._styler.attributes(f"ts-label ts-{side}", style)
+        title = escape(escape_controls(shown))
+        # A search skips inert text, and so finds the words around it. Screen readers get the title.
+        return (
+            f'<span {attributes} dir="auto" role="img" title="{title}&#10;',
+            f'"><span inert>{escape(_shortened(shown))}</span></span>',
+        )
 
 
 def bar_line(cuts_token: bool) -> str:
     return "2px dashed" if cuts_token else "2px solid"
 
 
+def widest_label(picture: Picture) -> int:
+    """Return how many pixels wide a line must be to hold any of the labels."""
+    labels = {_shortened(shown_label(bar.annotation)) for bar in picture.bars}
+    # Bold letters are about as wide as plain ones of the next size.
+    return ceil(max((widest_pixels(label, _LABEL_SIZE + 1) for label in labels), default=0))
+
+
 def room_for(lanes: int) -> str:
     """Return the style of a block with this many lanes. Line height is shared above and below."""
     extra = lanes * _LANE_HEIGHT
     shift = extra // 2
-    return f"line-height:{LINE_HEIGHT + extra}px;margin-top:-{shift}px;padding-bottom:{shift}px"
+    return (
+        f"position:relative;line-height:{LINE_HEIGHT + extra}px;"
+        f"margin-top:-{shift}px;padding-bottom:{shift}px"
+    )
 
 
 def _shortened(label: str) -> str:

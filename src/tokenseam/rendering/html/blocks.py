@@ -1,6 +1,7 @@
 """Cut the drawn text into blocks: its lines, and the parts of very long ones."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,49 +9,82 @@ import numpy as np
 from tokenseam._base.arrays import Ints
 from tokenseam._base.directions import direction_of
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.words import find_word_edges
 
-# Browsers take quadratic time to lay out a block with very many elements.
-_MOST_RUNS_IN_BLOCK = 1_000
+# Browsers take quadratic time to lay out a block with very many elements. So a line of more runs
+# than any usual paragraph has is drawn in parts.
+_MOST_RUNS_IN_LINE, _RUNS_IN_PART = 3_000, 1_000
+# How many runs earlier a part may end, in order to end between words.
+_LEEWAY = 100
+
+# This is laid out like a block, but copying it adds no line break to the text.
+FULL_LINE = "display:inline-block;vertical-align:top;width:100%"
+# Likewise, this ends a line on the screen and is not copied.
+SOFT_BREAK = '<br class="ts-tie">'
 
 
 class Block(NamedTuple):
-    """A line of the text, or a part of a long one."""
+    """A line of the text, or a part of one."""
 
     start: int
     end: int
     direction: str
+    is_part: bool = False
 
 
 def find_blocks(picture: Picture, further_cuts: Iterable[int] = ()) -> list[Block]:
     """Return the lines, cut again where they are too long and at `further_cuts`."""
-    text, codes = picture.placement.text, picture.placement.codes[: picture.end]
-    is_break = codes == 10
-    is_break[:-1] |= (codes[:-1] == 13) & (codes[1:] != 10)
+    codes = picture.placement.codes[: picture.end]
+    is_break = codes == ord("\n")
+    is_break[:-1] |= (codes[:-1] == ord("\r")) & ~is_break[1:]
     breaks = [at for at in picture.placement.segment_breaks if at < picture.end]
     lines = np.union1d(np.flatnonzero(is_break) + 1, [0, *breaks, picture.end])
     cuts = [cut for cut in further_cuts if cut < picture.end] + _cuts_in_long_lines(picture, lines)
     edges = np.union1d(lines, np.array(cuts, np.int64))
     line_of_block = np.searchsorted(lines, edges[:-1], "right") - 1
-
-    directions: list[str] = [picture.options.direction] * (len(lines) - 1)
-    if picture.options.direction == "auto" and picture.placement.symbols:
-        directions = ["ltr"] * len(directions)
-    elif picture.options.direction == "auto":
-        # The parts of one line must agree, so they cannot be left to the browser.
-        for line in np.flatnonzero(np.bincount(line_of_block) > 1).tolist():
-            directions[line] = direction_of(text, int(lines[line]), int(lines[line + 1])) or "ltr"
+    is_in_parts = (np.bincount(line_of_block) > 1).tolist()
+    directions = _find_directions(picture, lines.tolist(), is_in_parts)
     columns = (edges[:-1].tolist(), edges[1:].tolist(), line_of_block.tolist())
-    blocks = [Block(a, b, directions[line]) for a, b, line in zip(*columns, strict=True)]
+    blocks = [
+        Block(start, end, directions[line], is_in_parts[line])
+        for start, end, line in zip(*columns, strict=True)
+    ]
     return blocks or [Block(0, 0, picture.options.direction)]
 
 
+def _find_directions(picture: Picture, lines: list[int], is_in_parts: list[bool]) -> list[str]:
+    """Return each line's direction, which is `auto` wherever the browser would get it right."""
+    text = picture.placement.text
+    if picture.options.direction != "auto":
+        return [picture.options.direction] * len(is_in_parts)
+    if picture.placement.symbols:
+        return ["ltr"] * len(is_in_parts)
+    if not picture.has_right_to_left:
+        return ["ltr" if is_part else "auto" for is_part in is_in_parts]
+    directions = []
+    latest = direction_of(text, 0, len(text))
+    for (start, end), is_part in zip(pairwise(lines), is_in_parts, strict=True):
+        own = direction_of(text, start, end)
+        latest = own or latest
+        if latest == "rtl" and text[start:end].isspace():
+            # A blank line has no letter to go by, so it follows the text above it.
+            directions.append("rtl")
+        else:
+            # The parts of one line must agree.
+            directions.append((own or "ltr") if is_part else "auto")
+    return directions
+
+
 def _cuts_in_long_lines(picture: Picture, lines: Ints) -> list[int]:
-    edges, text = picture.runs.edges, picture.placement.text
+    edges, codes = picture.runs.edges, picture.placement.codes
     runs_before = np.searchsorted(edges, lines)
     cuts = []
-    for line in np.flatnonzero(np.diff(runs_before) > _MOST_RUNS_IN_BLOCK).tolist():
+    for line in np.flatnonzero(np.diff(runs_before) > _MOST_RUNS_IN_LINE).tolist():
         first, stop = runs_before[line : line + 2]
-        for run in range(first + _MOST_RUNS_IN_BLOCK, stop, _MOST_RUNS_IN_BLOCK):
-            nearby = edges[run - 50 : run + 1].tolist()[::-1]
-            cuts.append(next((at for at in nearby if " " in text[at - 1 : at + 1]), nearby[0]))
+        for run in range(first + _RUNS_IN_PART, stop, _RUNS_IN_PART):
+            # A run on each side is read too, since an edge depends on both its neighbours.
+            start, end = edges[run - _LEEWAY - 1], edges[run + 1]
+            latest_first = edges[run : run - _LEEWAY - 1 : -1]
+            word_edges = find_word_edges(codes[start:end])[latest_first - start]
+            cuts.append(int(latest_first[word_edges.argmax()]))
     return cuts

@@ -1,13 +1,12 @@
 """Write what stands between the runs or above them: chips and captions."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from math import ceil
 
-from tokenseam._base.directions import direction_of
 from tokenseam.rendering.chips import Chip
-from tokenseam.rendering.descriptions import chip_text
+from tokenseam.rendering.descriptions import chip_text, drawn_chip_text
 from tokenseam.rendering.html.appearance import Appearance, chip_appearance, chip_style
+from tokenseam.rendering.html.blocks import FULL_LINE, SOFT_BREAK
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips
 from tokenseam.rendering.marks import MARK_NAMED
@@ -16,7 +15,8 @@ from tokenseam.rendering.picture import Picture
 # In pixels: a letter of the widest usual monospace font, and a chip's margins, border and padding.
 _CHIP_LETTER, _CHIP_FRAME = 7.3, 18
 # A caption goes above its token, because ticks and annotations are below.
-_CAPTIONED = "display:inline-block;margin:6px 2px 0 2px;line-height:28px;text-align:center"
+_CAPTIONED = "display:inline-block;margin:6px 2px 0 2px;line-height:14px;text-align:center"
+_UNDER_CAPTION = "line-height:28px"
 CAPTION = "padding:0 1px;font-family:monospace;font-size:11px;line-height:13px;opacity:0.8"
 
 
@@ -33,10 +33,15 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
         if chip.repeats > 1:
             lines[1] = f"and the same up to token {chip.token + chip.repeats - 1}"
         lines += [escape(mark.tooltip) for mark in chip.marks if mark.tooltip]
+    text = escape(drawn_chip_text(picture, chip))
+    outer, inner = "", ""
+    if "special-token" not in appearance.classes:
+        # It can stand inside a word, which a search finds only if the chip's own text is inert.
+        outer, inner = f' role="img" aria-label="{text}"', " inert"
     # With a direction of its own, a chip does not decide the direction of its line.
     markup = (
-        f'<span {styler.attributes(*appearance)} dir="ltr"><span title="{NEW_LINE.join(lines)}">'
-        f"{escape(chip_text(picture, chip))}</span></span>"
+        f'<span {styler.attributes(*appearance)} dir="ltr"{outer}>'
+        f'<span{inner} title="{NEW_LINE.join(lines)}">{text}</span></span>'
     )
     if chip.marker is None and chip.token in picture.captions:
         before, after = write_caption(picture.captions[chip.token], None, styler)
@@ -51,23 +56,14 @@ def write_caption(caption: str, direction: str | None, styler: Styler) -> tuple[
     letter of that direction.
     """
     box = styler.attributes("ts-captioned", _CAPTIONED)
-    own = styler.attributes("ts-caption", f"display:block;border-bottom:1px solid #8886;{CAPTION}")
-    label = f'<span {own} dir="ltr">{escape(caption)}</span>'
+    rule = "box-sizing:border-box;border-bottom:1px solid #8886"
+    own = styler.attributes("ts-caption", f"{FULL_LINE};{rule};{CAPTION}")
+    label = f'<span {own} dir="ltr">{escape(caption)}</span>{SOFT_BREAK}'
+    label += f"<span {styler.attributes('', _UNDER_CAPTION)}>"
     if direction is None:
-        return f"<span {box}>{label}", "</span>"
+        return f"<span {box}>{label}", "</span></span>"
     mark = f'<span class="ts-tie">{"&rlm;" if direction == "rtl" else "&lrm;"}</span>'
-    return f'{mark}<span {box} dir="{direction}">{label}', f"</span>{mark}"
-
-
-def directions_of_captioned(texts: Iterable[str]) -> Iterator[str | None]:
-    """Numbers read from left to right in any script, and punctuation follows the text before it."""
-    direction = None
-    for text in texts:
-        has_digits = any(map(str.isdecimal, text))
-        direction = direction_of(text, 0, len(text)) or ("ltr" if has_digits else direction)
-        yield direction
-        if "\n" in text:
-            direction = None
+    return f'{mark}<span {box} dir="{direction}">{label}', f"</span></span>{mark}"
 
 
 def chip_widths(picture: Picture) -> Counter[int]:

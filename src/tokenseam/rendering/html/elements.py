@@ -12,15 +12,15 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, Ints, distinct, pick, text_of
-from tokenseam._base.directions import direction_of
-from tokenseam._base.wording import RIGHT_TO_LEFT, escape_controls, isolate_direction
+from tokenseam._base.directions import direction_of, directions_of_boxes
+from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.rendering.descriptions import run_remarks
 from tokenseam.rendering.html.appearance import (
     invisible_appearance,
     public_classes,
     run_appearance,
 )
-from tokenseam.rendering.html.chips import directions_of_captioned, write_caption
+from tokenseam.rendering.html.chips import write_caption
 from tokenseam.rendering.html.heat import with_heat
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips, is_long
@@ -88,8 +88,8 @@ class RunElements:
         picture = self._picture
         texts = [picture.placement.text[a:b] for a, b in pairwise(self.edges.tolist())]
         directions: Sequence[str | None] = [None] * len(texts)
-        if picture.options.direction == "rtl" or RIGHT_TO_LEFT.search(picture.placement.text):
-            directions = list(directions_of_captioned(texts))
+        if picture.has_right_to_left:
+            directions = list(directions_of_boxes(texts))
         for number, elements in groupby(range(len(texts)), run.tolist().__getitem__):
             if caption := picture.run_captions.get(number):
                 element = max(elements, key=lambda element: len(texts[element]))

@@ -1,6 +1,16 @@
 """Attach essential styles to elements in the way that suits the document."""
 
 import html
+import re
+
+# Markdown, its usual extensions or a template engine act on these. In a sequence, it is enough to
+# replace the first character.
+_SIGNS = (*"\n*`[]{}\\$~^|@", "--", "..", "==", "++", "://")
+_REFERENCES = {sign: f"&#{ord(sign[0])};{sign[1:]}" for sign in _SIGNS}
+# No Markdown acts on an underscore between two letters, as in snake_case.
+_LOOSE_UNDERSCORE = re.compile(r"_(?:(?<![^\W_]_)|(?![^\W_]))")
+_EMOJI_NAME = re.compile(r":(?=[\w+-]+:)")
+_MAY_NEED_ESCAPING = re.compile(r"[^A-Za-z0-9 \x80-\U0010ffff]")
 
 
 class Styler:
@@ -37,5 +47,17 @@ class Styler:
 
 
 def escape(text: str) -> str:
-    """Make text safe as content or as a quoted attribute, on one physical line."""
-    return html.escape(text).replace("\n", "&#10;")
+    """Make text safe as content or as a quoted attribute, on one physical line.
+
+    It also stays text when the HTML goes through Markdown or a template engine. Every string of a
+    user's that is written into HTML comes through here.
+    """
+    if not _MAY_NEED_ESCAPING.search(text):
+        return text
+    text = html.escape(text)
+    for sign, reference in _REFERENCES.items():
+        if sign in text:
+            text = text.replace(sign, reference)
+    if ":" in text:
+        text = _EMOJI_NAME.sub("&#58;", text)
+    return _LOOSE_UNDERSCORE.sub("&#95;", text) if "_" in text else text

@@ -3,7 +3,6 @@
 A template is named by its path in the package, such as `comparison/templates/line.html`.
 """
 
-import html
 import re
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,8 @@ from markupsafe import Markup
 
 from tokenseam.rendering.descriptions import TableRow
 from tokenseam.rendering.html.bars import LINE_HEIGHT
-from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.blocks import FULL_LINE
+from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.marks import MARKS
 
 _PACKAGE = Path(__file__).parents[2]
@@ -26,19 +26,27 @@ class _Environment(Environment):
         return source if str(name).endswith(".svg") else re.sub(r"\n\s*", "", source)
 
 
+def _as_markup(value: object) -> Markup:
+    """Escape a template's value as the rest of a view is escaped, unless it is markup already."""
+    return Markup(value if hasattr(value, "__html__") else escape(str(value)))
+
+
 def _table_body(rows: list[TableRow]) -> Markup:
-    # No cell holds a tab or a line break, so the whole table can be escaped in one call.
-    cells = html.escape("\n".join("\t".join(row.cells.values()) for row in rows)).replace(
-        "\t", "</td><td>"
-    )
-    return Markup("<tr><td>" + cells.replace("\n", "</td></tr><tr><td>") + "</td></tr>")
+    # No cell holds a control character, so the whole table can be escaped in one call.
+    cells = escape("\r".join("\t".join(row.cells.values()) for row in rows))
+    cells = cells.replace("\t", "</td><td>").replace("\r", "</td></tr><tr><td>")
+    return Markup(f"<tr><td>{cells}</td></tr>")
 
 
 templates = _Environment(
-    loader=FileSystemLoader(_PACKAGE), autoescape=True, undefined=StrictUndefined, auto_reload=False
+    loader=FileSystemLoader(_PACKAGE),
+    autoescape=True,
+    finalize=_as_markup,
+    undefined=StrictUndefined,
+    auto_reload=False,
 )
-templates.globals.update(LINE_HEIGHT=LINE_HEIGHT)
-templates.filters["table_body"] = _table_body
+templates.globals.update(LINE_HEIGHT=LINE_HEIGHT, FULL_LINE=FULL_LINE)
+templates.filters.update(table_body=_table_body, e=_as_markup, escape=_as_markup)
 
 
 def render_template(name: str, styler: Styler, /, **values: object) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from tokenseam._base.arrays import as_ints
 from tokenseam._base.directions import direction_of
 from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.html.bars import BarWriter, room_for
-from tokenseam.rendering.html.blocks import Block, find_blocks
-from tokenseam.rendering.html.chips import chip_widths as chip_widths
+from tokenseam.rendering.html.blocks import FULL_LINE, Block, find_blocks
 from tokenseam.rendering.html.chips import write_chip
 from tokenseam.rendering.html.elements import RunElements
 from tokenseam.rendering.html.styler import Styler
@@ -70,7 +69,7 @@ def write_blocks(
     upcoming = iter(stops[1:])
     writer = BarWriter(picture, styler)
     is_lazy = is_long(picture) and not styler.is_scripted
-    block_tag = cache(lambda direction, lanes: _block_tag(direction, lanes, is_lazy, styler))
+    block_tag = cache(partial(_block_tag, styler, is_lazy))
     active = [bar for bar in picture.bars if bar.start < start]
     for block in blocks:
         parts, lanes, position = [""], 0, block.start
@@ -98,18 +97,20 @@ def write_blocks(
             parts.append(chips.get(block.end, ""))
         # Browsers do not look into a captioned run for the direction of its line.
         direction = _resolved_direction(picture, block) if picture.captions else block.direction
-        parts[0] = block_tag(direction, lanes)
+        parts[0] = block_tag(direction, lanes, block.is_part)
         parts.append("</div>")
+        if block.is_part and block.end in picture.placement.segment_breaks:
+            parts.append("<div></div>")  # The texts of a pair are copied on separate lines.
         yield block, parts
 
 
-def _block_tag(direction: str, lanes: int, is_lazy: bool, styler: Styler) -> str:
-    # A lazy block is laid out only when in sight. It clips what hangs out of it, as labels can.
+def _block_tag(styler: Styler, is_lazy: bool, direction: str, lanes: int, is_part: bool) -> str:
+    styles = [FULL_LINE] if is_part else []
     if lanes:
-        return f'<div dir="{direction}" {styler.attributes("", room_for(lanes))}>'
-    if is_lazy:
-        return f'<div dir="{direction}" {styler.attributes("ts-lazy")}>'
-    return f'<div dir="{direction}">'
+        styles.append(room_for(lanes))
+    # A lazy block is laid out only when in sight. It clips what hangs out of it, as labels can.
+    attributes = styler.attributes("ts-lazy" if is_lazy and not lanes else "", ";".join(styles))
+    return f'<div dir="{direction}" {attributes}>' if attributes else f'<div dir="{direction}">'
 
 
 def _resolved_direction(picture: Picture, block: Block) -> str:

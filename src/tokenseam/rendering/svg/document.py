@@ -21,7 +21,7 @@ _MARGIN = 14
 # A line that only just fits the estimate should not wrap in a slightly wider font.
 _SPARE_WIDTH = 1.04
 # A picture keeps its layout however small it is shown.
-_WIDTH_QUERY = re.compile(r"@media[^{]*width[^{]*\{(?:[^{}]*\{[^{}]*\})*\}")
+_WIDTH_QUERY = re.compile(r"@(?:media|container)[^{]*width[^{]*\{(?:[^{}]*\{[^{}]*\})*\}")
 _VOID = {"br", "hr", "wbr"}
 # XML has no way to write these, not even as references.
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -31,8 +31,10 @@ def write_svg(fragment: str, title: str) -> str:
     """Return a picture of a fragment that has no style sheet in it."""
     root = _read_fragment(fragment)
     estimate = size_of(root, _WIDEST_CONTENT, Font())
-    width = ceil(min(max(estimate.width * _SPARE_WIDTH, _NARROWEST_CONTENT), _WIDEST_CONTENT))
+    # A browser without anchor positioning leaves a label hanging past the end of its line.
     left, right = (ceil(max(_MARGIN, overhang(root, side))) for side in ("left", "right"))
+    needed = max(estimate.width, left, right) * _SPARE_WIDTH
+    width = ceil(min(max(needed, _NARROWEST_CONTENT), _WIDEST_CONTENT))
     picture = templates.get_template("rendering/svg/templates/picture.svg").render(
         title=title,
         view=Markup(tostring(root, encoding="unicode")),

@@ -31,8 +31,8 @@ def size_of(element: Element, room: float, inherited: Font) -> Size:
     style = style_of(element)
     font = inherited.under(style)
     room = max(1, min(style.pixels("width", room - style.across), style.pixels("max-width", inf)))
-    if style.display == "table":
-        rows = [list(row) for row in element.iter() if style_of(row).display == "table-row"]
+    if element.tag == "table":
+        rows = [list(row) for row in element.iter("tr")]
         content = _grid(rows, room, font)
     elif style.display.endswith("flex"):
         content = _grid([list(element)], room, font)
@@ -90,7 +90,8 @@ def _pieces(element: Element, room: float, font: Font) -> Iterator[tuple[Size, s
     yield from _pieces_of_text(element.text, font)
     for child in element:
         style = style_of(child)
-        if style["position"] == "absolute":
+        # A row's name hangs in the margin beside it.
+        if style["position"] == "absolute" or style.pixels("margin-left") < 0:
             pass
         elif style.display == "inline":
             yield Size(style.across, 0), "joined"
