@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from tokenseam.training.sequence_bpe import SequenceBPE as SequenceBPE
     from tokenseam.training.text_bpe import train_bpe as train_bpe
     from tokenseam.visualizer import EncodingVisualizer as EncodingVisualizer
+    from tokenseam.vocabulary.auditing import Audit as Audit
+    from tokenseam.vocabulary.auditing import audit as audit
     from tokenseam.vocabulary.entries import Entry as Entry
     from tokenseam.vocabulary.vocabulary import Vocabulary as Vocabulary
 
@@ -36,6 +38,7 @@ _MODULES = {
     "Alignment": "alignment.model",
     "Annotation": "alignment.annotations",
     "Diff": "differences.diffing",
+    "Audit": "vocabulary.auditing",
     "EncodingVisualizer": "visualizer",
     "Entry": "vocabulary.entries",
     "Finding": "_base.findings",
@@ -44,6 +47,7 @@ _MODULES = {
     "Token": "alignment.model",
     "View": "rendering.view",
     "Vocabulary": "vocabulary.vocabulary",
+    "audit": "vocabulary.auditing",
     "compare": "comparison.comparison",
     "diff": "differences.diffing",
     "explore": "explorer",

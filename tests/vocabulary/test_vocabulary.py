@@ -1,3 +1,4 @@
+import json
 import pickle
 import re
 
@@ -119,3 +120,15 @@ def test_spellings_are_readable_and_stay_text():
     assert "\x1b" not in repr(found)
     assert [line.split()[2] for line in repr(found).splitlines()[-2:]] == [r"“\n”", r"“\\n”"]
     assert "“ ⟨D7⟩”" in repr(search("gpt2", b" \xd7"))
+
+
+def test_the_shell(run, tmp_path):
+    assert "… and 50,207 more. To see all" in run("vocabulary", "gpt2").output
+    digits = run("vocabulary", "gpt2", "-e", r"^\d\d$", "--max-rows", 0)
+    assert len(digits.output.splitlines()) == 2 + 100
+    found = json.loads(run("vocabulary", "gpt2", "--script", "hebrew", "--json").output)
+    assert [one["id"] for one in found] == [entry.id for entry in search("gpt2", script="Hebrew")]
+    assert {one["bytes"]: one["text"] for one in found}.items() >= {("d799", "י"), ("d799d7", None)}
+    run("vocabulary", "gpt2", "--kind", "special", "-o", "special.html")
+    assert "endoftext" in (tmp_path / "special.html").read_text(encoding="utf-8")
+    assert "leave out --regex" in run("vocabulary", "gpt2", "-e", "(").output

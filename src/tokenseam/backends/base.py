@@ -282,14 +282,19 @@ class Backend(ABC):
     @cached_property
     def keeps_spaces(self) -> bool:
         """Whether the space between two words gets into a token."""
-        ids = self.encode("a a", add_special_tokens=False).ids.tolist()
-        return any(b" " in self.entry(token_id).bytes for token_id in ids)
+        return any(b" " in spelled for spelled in self._spell_sample("a a"))
 
     @cached_property
     def inserts_space(self) -> bool:
         """Whether a space is put before the first word."""
-        ids = self.encode("a", add_special_tokens=False).ids.tolist()
-        return bool(ids) and self.entry(ids[0]).bytes.startswith(b" ")
+        return any(spelled.startswith(b" ") for spelled in self._spell_sample("a")[:1])
+
+    def _spell_sample(self, text: str) -> list[bytes]:
+        try:
+            ids = self.encode(text, add_special_tokens=False).ids.tolist()
+        except ValueError:  # A small vocabulary with no unknown token may lack the sample.
+            return []
+        return [self.entry(token_id).bytes for token_id in ids]
 
     def fingerprint(self) -> str | None:
         """Hash what the tokenizer is, since names such as "BPE" are shared."""

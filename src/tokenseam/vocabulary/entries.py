@@ -68,8 +68,11 @@ class Catalog:
 
 
 def text_of(entry: Entry) -> str:
-    """Return what a token spells, with a surrogate for each byte of an incomplete character."""
-    return entry.piece if entry.kind == "unknown" else entry.bytes.decode(errors="surrogateescape")
+    """Return what a token spells, with a surrogate for each byte of an incomplete character.
+
+    The unknown token and the tokens of a `SequenceBPE` have no bytes, so they go by their pieces.
+    """
+    return entry.bytes.decode(errors="surrogateescape") or entry.piece
 
 
 class Part(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import overload
+from typing import Any, overload
 
 from markupsafe import Markup
 
@@ -18,6 +18,7 @@ from tokenseam.vocabulary.entries import Entry, readable, readable_parts, readab
 
 MOST_ROWS = 50
 _WIDEST_COLUMN = 32
+_HEADINGS = ("id", "kind", "spells", "piece")
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,25 @@ class EntryTable:
     def terminal_rows(self) -> list[str]:
         if not self.entries:
             return []
+        lines = lay_out_table(self._cells(), widest=_WIDEST_COLUMN)
+        return [*lines, self._rest()] if self._rest() else lines
+
+    def figure_blocks(self) -> Iterator[dict[str, Any]]:
+        from tokenseam.rendering.figures import blocks  # Few programs need it.
+
+        yield blocks.heading(escape_controls(self.name), self._counts())
+        if self.entries:
+            yield blocks.table(self._cells(), left_columns=len(_HEADINGS))
+        if self._rest():
+            yield blocks.heading("", self._rest())
+        yield from blocks.notes(self.findings)
+
+    def _cells(self) -> list[tuple[str, ...]]:
         rows = [
             (str(entry.id), entry.kind, readable(entry), readable_piece(entry))
             for entry in self.entries[: self.most_rows]
         ]
-        lines = lay_out_table([("id", "kind", "spells", "piece"), *rows], widest=_WIDEST_COLUMN)
-        return [*lines, self._rest()] if self._rest() else lines
+        return [_HEADINGS, *rows]
 
     def _counts(self) -> str:
         return f"{count(len(self.entries), 'token')} {self.summary}".rstrip()

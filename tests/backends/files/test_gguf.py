@@ -10,11 +10,12 @@ import gguf_files
 import numpy as np
 import pytest
 import zoo
-from gguf_files import CHATML, CONTROL, bpe_metadata, gguf_bytes, write_gguf
+from gguf_files import CHATML, CONTROL, USER_DEFINED, bpe_metadata, gguf_bytes, write_gguf
 
 from tokenseam import EncodingVisualizer, tokenize_dataset
 from tokenseam.backends.byte_alphabet import piece_of
 from tokenseam.backends.files.gguf_pre_tokenizers import PRE_TOKENIZERS
+from tokenseam.backends.loading import load_backend
 
 WITH_CASES = "bert-bge deepseek-coder deepseek-llm falcon gpt-2 llama-spm mpt phi-3 starcoder"
 TEXT = "  Naïve cats' 12345 שלום 💩\n\n\tdon't"
@@ -130,6 +131,13 @@ def test_a_chat_follows_the_files_template_and_starts_once(opening, load):
     alignment = visualizer.align(MESSAGES)
     assert alignment.text == "<s><|im_start|>user\nHi<|im_end|>\n"
     assert alignment.ids == (START, IM_START, *b"user\n", 256, IM_END, *b"\n")
+
+
+def test_an_added_letter_that_shares_its_id_with_a_byte_decodes_to_itself(tmp_path):
+    types = [USER_DEFINED if i == 0xFC else kind for i, kind in enumerate(TINY["token_type"])]
+    backend = load_backend(write_gguf(tmp_path / "m.gguf", TINY | {"token_type": types}))
+    assert backend.encode("ü").ids.tolist() == [0xFC]
+    assert backend.decode([256, 0xFC]) == "Hiü"
 
 
 def test_a_file_with_no_template_says_so(load):

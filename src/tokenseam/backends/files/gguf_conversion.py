@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from tokenseam.backends.byte_alphabet import piece_of
+from tokenseam.backends.byte_alphabet import bytes_of, piece_of
 from tokenseam.backends.files.gguf_pre_tokenizers import PRE_TOKENIZERS, PreTokenizer
 from tokenseam.backends.files.gguf_vocabulary import GGUFVocabulary, TokenType
 
@@ -88,7 +88,20 @@ def _listed_bpe(vocabulary: GGUFVocabulary) -> _Parts:
     # A byte with no token is dropped. In llama.cpp it still keeps its neighbours from merging.
     if missing := [byte for byte in range(0x80) if piece_of(bytes([byte])) not in ids]:
         splits.append(_isolate("[" + "".join(rf"\x{byte:02x}" for byte in missing) + "]"))
-    return _Parts(model, [], [*splits, _BYTE_LEVEL], [_BYTE_LEVEL], start, end)
+    decoders = [*_keep_added_text(vocabulary), _BYTE_LEVEL]
+    return _Parts(model, [], [*splits, _BYTE_LEVEL], decoders, start, end)
+
+
+def _keep_added_text(vocabulary: GGUFVocabulary) -> Iterator[Component]:
+    """Decode an added token such as `ü` to itself, as llama.cpp does, and not to the byte FC."""
+    for piece, token_type in zip(vocabulary.pieces, vocabulary.types, strict=True):
+        if (
+            token_type in _ADDED_TYPES
+            and not piece.isascii()
+            and piece_of(bytes_of(piece)) == piece
+        ):
+            escaped = "".join(rf"\x{{{ord(char):x}}}" for char in piece)
+            yield _replace(rf"\A{escaped}\z", piece_of(piece.encode()), is_pattern=True)
 
 
 def _pre_tokenizer(vocabulary: GGUFVocabulary) -> PreTokenizer:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 _Value = TypeVar("_Value")
 _PREFIX = "tokenizer.ggml."
@@ -78,7 +78,7 @@ class GGUFVocabulary:
         value = self.metadata.get(_PREFIX + name, default)
         if type(value) is not type(default):
             raise self.invalid(name, f"is {type(value).__name__}, not {type(default).__name__}")
-        return cast(_Value, value)
+        return value
 
     def items(self, name: str, *item_types: type) -> list[Any]:
         """Return a list, which is empty if the file lacks the key."""

@@ -1,0 +1,36 @@
+"""`tokenseam audit`."""
+
+from pathlib import Path
+
+import click
+
+from tokenseam.cli._verdict import VerdictCommand, give_verdict, verdict_options
+from tokenseam.vocabulary.auditing import as_data, audit
+
+
+@click.command("audit", cls=VerdictCommand, short_help="Check a tokenizer for defects.")
+@click.argument("tokenizer")
+@click.option("--strict", is_flag=True, help="Fail on a warning too.")
+@click.option(
+    "--allow",
+    "allowed",
+    multiple=True,
+    metavar="CODE",
+    help="Do not fail on findings with this code. Can be repeated.",
+)
+@verdict_options
+def command(
+    tokenizer: str,
+    strict: bool,
+    allowed: tuple[str, ...],
+    as_json: bool,
+    outputs: tuple[Path, ...],
+) -> None:
+    """Check TOKENIZER, a Hub name or a path, for defects, and describe its choices.
+
+    Exits with 0 if no finding is an error, with 1 if one is, and with 2 if it cannot check.
+    """
+    result = audit(tokenizer)
+    failing = ("error", "warning") if strict else ("error",)
+    is_well = all(one.level not in failing or one.code in allowed for one in result.findings)
+    give_verdict(result, as_data(result) if as_json else None, is_well=is_well, outputs=outputs)

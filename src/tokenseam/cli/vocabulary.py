@@ -1,0 +1,73 @@
+"""`tokenseam vocabulary`."""
+
+import json
+from dataclasses import replace
+from typing import get_args
+
+import click
+import regex
+
+from tokenseam.backends.base import Kind
+from tokenseam.backends.loading import load_backend
+from tokenseam.cli._text_options import as_utf8, output_options, write_view
+from tokenseam.vocabulary.entries import Entry
+from tokenseam.vocabulary.searching import search
+from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary
+
+
+@click.command("vocabulary", short_help="List or search a tokenizer's tokens.")
+@click.argument("tokenizer")
+@click.argument("pattern", type=as_utf8, required=False)
+@click.option("-e", "--regex", "is_regex", is_flag=True, help="PATTERN is a regular expression.")
+@click.option("--script", metavar="NAME", help="Only tokens in this script, such as Hebrew.")
+@click.option("--kind", type=click.Choice(get_args(Kind)), help="Only tokens of this kind.")
+@click.option(
+    "--max-rows",
+    type=click.IntRange(0),
+    default=MOST_ROWS,
+    show_default=True,
+    help="The most tokens to draw; 0 draws all.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print every token that is found, as JSON.")
+@output_options
+def command(
+    tokenizer: str,
+    pattern: str | None,
+    is_regex: bool,
+    script: str | None,
+    kind: Kind | None,
+    max_rows: int,
+    as_json: bool,
+    output: str | None,
+    fragment: bool,
+) -> None:
+    """List the tokens of TOKENIZER, a Hub name or a path, that have PATTERN in them."""
+    if as_json and (output is not None or fragment):
+        raise ValueError("--json prints data and not a view. Redirect it to a file with >.")
+    condition = _compile(pattern) if is_regex else pattern
+    backend = load_backend(tokenizer)
+    table = search(backend, backend.name, condition, script=script, kind=kind)
+    if as_json:
+        click.echo(json.dumps(list(map(_as_data, table.entries))))
+        return
+    rows = max_rows or len(table.entries)
+    table = replace(table, most_rows=rows, remedy="To see all, use --max-rows 0.")
+    write_view(Vocabulary(table), output, fragment)
+
+
+def _compile(pattern: str | None) -> regex.Pattern[str]:
+    if pattern is None:
+        raise ValueError("--regex is given with no PATTERN. Give one after the tokenizer.")
+    try:
+        return regex.compile(pattern)
+    except regex.error as error:
+        raise ValueError(
+            f"PATTERN is not a regular expression: {error}. To find it as it is, leave out --regex."
+        ) from None
+
+
+def _as_data(entry: Entry) -> dict[str, object]:
+    """JSON has no bytes, so they are written in hexadecimal, and as text where they are text."""
+    text = entry.bytes.decode(errors="ignore")
+    is_text = text.encode() == entry.bytes
+    return entry._asdict() | {"bytes": entry.bytes.hex(), "text": text if is_text else None}

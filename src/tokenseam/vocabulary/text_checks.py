@@ -1,0 +1,160 @@
+"""Checks of what a tokenizer does to kinds of text."""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tokenseam._base.findings import Finding, Level
+from tokenseam._base.wording import count, listing, quoted
+from tokenseam.backends.base import Backend
+from tokenseam.vocabulary import probes
+from tokenseam.vocabulary.checks import Result, has_unknown, ids_of, ids_of_each, spelled_by
+
+# An alphabet's range has a few rare letters, so a script is named only if more than those fail.
+_SHARE_OF_LETTERS = 0.25
+_MOST_QUOTED = 40
+
+
+class _Loss(NamedTuple):
+    what: str
+    text: str
+    decoded: str
+
+
+def check_round_trip(backend: Backend) -> Iterator[Result]:
+    if backend.decode([]) is None:
+        message = (
+            "There is no decoder, so decoding joins the raw pieces with spaces. Set the "
+            "tokenizer's decoder to the one that suits its pre-tokenizer."
+        )
+        yield Result(Finding("no-decoder", "warning", message), probes.PLAIN)
+        return
+    tried = {"plain words": probes.PLAIN, **probes.WHITESPACE, **probes.REWRITTEN}
+    losses: dict[Level, list[_Loss]] = {}
+    adds_space = False
+    for what, text in tried.items():
+        decoded = _decoded(backend, text)
+        if decoded is None or decoded == text or (adds_space and decoded.strip() == text.strip()):
+            continue
+        level = _level_of_loss(backend, what, text, decoded)
+        losses.setdefault(level, []).append(_Loss(what, text, decoded))
+        # What goes wrong with plain words would go wrong with every other text too.
+        if text == probes.PLAIN:
+            adds_space = decoded.strip() == text
+            if not adds_space:
+                break
+    for level, found in losses.items():
+        changes = [
+            f"{what}: {quoted(text, _MOST_QUOTED)} comes back as {quoted(decoded, _MOST_QUOTED)}"
+            for what, text, decoded in found
+        ]
+        message = f"Encoding and decoding changes {'. It changes '.join(changes)}."
+        if level == "error":
+            message += " The tokens spell the text rightly, so the decoder is the cause."
+        example = "\n".join(loss.text for loss in found)
+        yield Result(Finding("round-trip", level, message), example)
+
+
+def _decoded(backend: Backend, text: str) -> str | None:
+    """Encode and decode, unless the vocabulary lacks part of the text: other checks tell that."""
+    ids = ids_of(backend, text)
+    if not ids or (has_unknown(backend, ids) and text not in probes.WHITESPACE.values()):
+        return None
+    return backend.decode(ids)
+
+
+def _level_of_loss(backend: Backend, what: str, text: str, decoded: str) -> Level:
+    is_spelled = spelled_by(backend, ids_of(backend, text)).strip() == text.strip()
+    # Some decoders tidy the spaces around punctuation on purpose.
+    if is_spelled and decoded.strip() != text.strip() and text != probes.PUNCTUATED:
+        return "error"
+    if text == probes.PLAIN:
+        return "info" if decoded.strip().lower() == text else "warning"
+    # A vocabulary with no spaces is made for reading only. One with spaces may have to write code.
+    return "warning" if what in probes.WHITESPACE and backend.keeps_spaces else "info"
+
+
+def check_digits(backend: Backend) -> Iterator[Result]:
+    id_lists = ids_of_each(backend, list(probes.NUMBERS))
+    cuts = [
+        [size for i in ids if (size := len(backend.entry(i).bytes.strip()))] for ids in id_lists
+    ]
+    sizes = list(map(len, probes.NUMBERS))
+    threes = [[3] * (size // 3) + ([size % 3] if size % 3 else []) for size in sizes]
+    level: Level = "info"
+    if list(map(sum, cuts)) != sizes:
+        level, how = "warning", "Some numbers are unknown or dropped."
+    elif all(set(cut) == {1} for cut in cuts):
+        how = "Each digit is a token of its own."
+    elif cuts == threes:
+        how = "Numbers are cut into groups of three digits, from the left."
+    elif cuts == [cut[::-1] for cut in threes]:
+        how = "Numbers are cut into groups of three digits, from the right."
+    else:
+        how = "Numbers are cut by no fixed rule, so a digit's token depends on its neighbours."
+    yield Result(Finding("digits", level, how), " ".join(probes.NUMBERS))
+
+
+def check_whitespace(backend: Backend) -> Iterator[Result]:
+    def cost(what: str, text: str, without: str) -> str:
+        ids, other_ids = ids_of_each(backend, [text, without])
+        if ids == other_ids:
+            return f"{what} changes no id"
+        more = len(ids) - len(other_ids)
+        return f"{what} adds {count(more, 'token') if more > 0 else 'no token'}"
+
+    costs = [
+        cost("A line break in place of a space", "a\nb", "a b"),
+        cost("an indent of four spaces", "a\n    b", "a\nb"),
+        cost("one of sixteen", f"a\n{' ' * 16}b", "a\nb"),
+        cost("a tab", "a\n\tb", "a\nb"),
+    ]
+    message = "; ".join(costs) + "."
+    example = "a  b\n        c\td"
+    if ids_of(backend, example) == ids_of(backend, " ".join(example.split())):
+        message = "Line breaks, tabs and runs of spaces all get the ids of one space."
+    yield Result(Finding("whitespace", "info", message), example)
+
+
+def check_normal_forms(backend: Backend) -> Iterator[Result]:
+    for composed in probes.COMPOSED:
+        decomposed = unicodedata.normalize("NFD", composed)
+        one, other = ids_of_each(backend, [composed, decomposed])
+        if one != other:
+            message = (
+                f"Composed and decomposed text look alike but get other ids: {quoted(composed)} "
+                f"is {count(len(one), 'token')} in NFC and {len(other):,} in NFD. Normalize your "
+                "text to NFC first."
+            )
+            example = f"{composed}\n{decomposed}"
+            yield Result(Finding("normal-forms-differ", "info", message), example, shows_ids=True)
+            return
+
+
+def check_scripts(backend: Backend) -> Iterator[Result]:
+    unknown: dict[str, list[str]] = {}
+    as_bytes: dict[str, list[str]] = {}
+    for script, letters in probes.ALPHABETS.items():
+        for letter, ids in zip(letters, ids_of_each(backend, list(letters)), strict=True):
+            entries = [backend.entry(token_id) for token_id in ids]
+            if has_unknown(backend, ids) or not any(entry.bytes.strip() for entry in entries):
+                unknown.setdefault(script, []).append(letter)
+            elif not letter.isascii() and any(entry.kind == "byte" for entry in entries):
+                as_bytes.setdefault(script, []).append(letter)
+    if found := _describe_scripts(unknown):
+        message = f"The model cannot see the basic letters of {found[0]}."
+        yield Result(Finding("scripts-unknown", "warning", message), found[1])
+    if found := _describe_scripts(as_bytes):
+        message = f"Basic letters fall to bytes, at several tokens each, in {found[0]}."
+        yield Result(Finding("scripts-as-bytes", "info", message), found[1])
+
+
+def _describe_scripts(failing: dict[str, list[str]]) -> tuple[str, str] | None:
+    """Return the scripts in words, and an example with one letter of each."""
+    names, letters = [], []
+    for script, found in failing.items():
+        total = len(probes.ALPHABETS[script])
+        if len(found) >= _SHARE_OF_LETTERS * total:
+            names.append(script if len(found) == total else f"{script} ({len(found)} of {total})")
+            letters.append(found[0])
+    return (listing(names, most=len(names)), " ".join(letters)) if names else None

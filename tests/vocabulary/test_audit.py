@@ -1,0 +1,260 @@
+import json
+import pickle
+from functools import cache
+
+import pytest
+import zoo
+from gguf_files import CHATML, bpe_metadata, write_gguf
+from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers
+
+from tokenseam import EncodingVisualizer, SequenceBPE, audit
+from tokenseam.backends.byte_alphabet import piece_of
+
+BYTES = list(piece_of(bytes(range(256))))
+MERGES = [("c", "a"), ("ca", "t"), ("cat", "s")]
+
+
+@cache
+def audit_of(family):
+    return audit(zoo.load(family), name=family)
+
+
+def small(*further, without=""):
+    """A sound byte-level BPE, to which a test does one thing."""
+    pieces = [piece for piece in BYTES if piece not in without] + list(map("".join, MERGES))
+    ids = {piece: i for i, piece in enumerate([*pieces, *further]) if piece is not None}
+    tokenizer = Tokenizer(models.BPE(ids, MERGES))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    return tokenizer
+
+
+def problems(result):
+    return [(one.code, one.level) for one in result.findings if one.level != "info"]
+
+
+def message(result, code):
+    return " ".join(finding.message for finding in result.findings if finding.code == code)
+
+
+def figures(result):
+    return 256 - len(result.missing_bytes), len(result.partial), len(result.unreachable)
+
+
+@pytest.mark.parametrize(
+    ("family", "expected"),
+    [("gpt2", (256, 216, 0)), ("tiktoken", (256, 216, 0)), ("smollm2", (235, 200, 0))],
+)
+def test_the_published_figures(family, expected):
+    assert figures(audit_of(family)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("deepseek-coder", (256, 327, 53)), ("starcoder", (242, 676, 0))]
+)
+def test_the_published_figures_of_gguf_files(name, expected, data_dir):
+    result = audit(data_dir / "gguf" / f"ggml-vocab-{name}.gguf")
+    assert figures(result) == expected
+    assert "error" not in [finding.level for finding in result.findings]
+
+
+def test_sound_tokenizers_have_only_notes():
+    for result in (audit_of("gpt2"), audit_of("sp-mistral"), audit(small())):
+        assert problems(result) == []
+
+
+def test_a_choice_is_not_an_error():
+    result = audit_of("bert")
+    [lowercasing] = [finding for finding in result.findings if finding.code == "round-trip"]
+    assert lowercasing.level == "info"
+    assert "“The Cat” comes back as “the cat”" in lowercasing.message
+    assert "error" not in [finding.level for finding in result.findings]
+
+
+def test_smollm2_drops_a_control_character():
+    result = audit_of("smollm2")
+    assert (result.findings[0].code, result.findings[0].level) == ("missing-bytes", "error")
+    assert "U+0004 is silently dropped" in result.findings[0].message
+    assert 4 in result.missing_bytes
+    assert "a⌊␄⌋" in repr(result)
+
+
+def test_t5_loses_indentation_and_most_scripts():
+    result = audit_of("t5")
+    assert ("round-trip", "warning") in problems(result)
+    assert "indentation" in message(result, "round-trip")
+    assert "Hebrew" in message(result, "scripts-unknown")
+    assert "Latin" not in message(result, "scripts-unknown")
+    assert "ids of one space" in message(result, "whitespace")
+
+
+def test_what_a_missing_byte_does():
+    assert problems(audit(small(without="À"))) == []  # No UTF-8 has the byte C0.
+    assert problems(audit(small(without="{"))) == [("missing-bytes", "error")]
+    with_unknown = small("<unk>", without="{")
+    with_unknown.model.unk_token = "<unk>"
+    assert ("missing-bytes", "warning") in problems(audit(with_unknown))
+
+
+def test_a_token_with_no_merge_is_unreachable():
+    result = audit(small("dog"))
+    assert result.unreachable == [(259, "dog", b"dog", "text")]
+    assert problems(result) == [("unreachable", "warning")]
+    assert "d[100]│o[111]│g[103]" in repr(result)
+
+
+def test_a_token_that_goes_on_from_another_is_tried_inside_a_word():
+    assert audit_of("sp-mistral").unreachable == []
+    pieces = {entry.piece for entry in audit_of("bert").unreachable}
+    assert {"[unused0]", "##!", "##一"} - pieces == {"##!"}  # It has only one byte.
+    assert not {"##ing", "cat", "##ж"} & pieces
+    for family in ("t5", "sp-t5"):
+        assert [entry.piece for entry in audit_of(family).unreachable] == ["▁Its", "▁mes"]
+
+
+def test_gaps_duplicates_and_long_tokens():
+    result = audit(small(None, None, "x" * 40))
+    assert "259 to 260" in message(result, "id-gaps")
+    assert "40 in the longest" in message(result, "long-tokens")
+    tokenizer = small("Ġcat")
+    tokenizer.add_tokens([" cat"])
+    assert "“ cat” is both 259 and 260" in message(audit(tokenizer), "duplicates")
+
+
+def test_decoders_that_are_missing_or_wrong():
+    tokenizer = small()
+    tokenizer.decoder = decoders.Fuse()
+    assert problems(audit(tokenizer)) == [("round-trip", "error")]
+    tokenizer.decoder = None
+    assert problems(audit(tokenizer)) == [("no-decoder", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("added", "expected"),
+    [
+        ("<tag>", []),
+        (AddedToken("at", single_word=True), []),
+        ("של", [("added-token-cuts-words", "warning")]),
+        (AddedToken("<tag>", lstrip=True), [("added-token-changes-spaces", "warning")]),
+        ("é", [("round-trip", "error"), ("added-token-cuts-words", "warning")]),
+    ],
+)
+def test_added_tokens(added, expected):
+    tokenizer = small()
+    tokenizer.add_tokens([added])
+    assert problems(audit(tokenizer)) == expected
+
+
+def test_an_added_token_that_breaks_a_word_of_the_vocabulary():
+    tokenizer = small()
+    tokenizer.add_tokens(["at"])
+    result = audit(tokenizer)
+    assert "“at” is matched even inside “cat”" in message(result, "added-token-cuts-words")
+    assert [entry.piece for entry in result.unreachable] == ["cat", "cats"]
+
+
+def test_digits_whitespace_normal_forms_and_scripts():
+    result = audit_of("gpt2")
+    assert "no fixed rule" in message(result, "digits")
+    assert "token of its own" in message(audit_of("smollm2"), "digits")
+    assert "one of sixteen adds 15 tokens" in message(result, "whitespace")
+    assert "Thai" in message(result, "scripts-as-bytes")
+    assert "“café”" in message(result, "normal-forms-differ")
+    tokenizer = small()
+    tokenizer.normalizer = normalizers.NFC()
+    assert not message(audit(tokenizer), "normal-forms-differ")
+
+
+@pytest.mark.parametrize(
+    ("template", "level"),
+    [
+        (CHATML, "error"),
+        ("{% for m in messages %}{{ '<|' + m.role + '|>' }}{% endfor %}", "error"),
+        ("[INST]{{ messages[0].content }}", "warning"),
+        ("{{ messages[0].content }}<|endoftext|>", None),
+    ],
+)
+def test_special_tokens_and_the_chat_template(template, level, tmp_path):
+    metadata = bpe_metadata() | {
+        "tokens": [*BYTES, "ca", "<|endoftext|>"],
+        "token_type": None,
+        "merges": ["c a"],
+        "eos_token_id": 257,
+        "padding_token_id": 257,
+        "tokenizer.chat_template": template,
+    }
+    found = dict(problems(audit(write_gguf(tmp_path / "model.gguf", metadata))))
+    assert found.pop("template-token-missing", None) == level
+    assert found == {"special-token-typed": "warning", "pad-is-end": "warning"}
+
+
+def test_what_the_vocabulary_is_spent_on():
+    result = audit_of("gpt2")
+    assert list(result.scripts)[:2] == ["Latin", "Common"]
+    for script, tokens in result.scripts.items():
+        assert len(zoo.visualizer("gpt2").vocabulary(script=script)) == tokens
+    assert sum(result.lengths.values()) == 50_256
+    assert audit(small()).lengths == {1: 256, 2: 1, 3: 1, 4: 1}
+
+
+def test_an_audit_does_not_change_afterwards():
+    tokenizer = small("dog")
+    result = audit(tokenizer)
+    tokenizer.add_tokens(["dog"])
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy.to_html() == result.to_html() == audit(small("dog")).to_html()
+    assert EncodingVisualizer(tokenizer).align("dog").ids == (259,)
+
+
+def test_what_cannot_be_audited():
+    with pytest.raises(ValueError, match="has no tokens"):
+        audit(Tokenizer(models.BPE()))
+    with pytest.raises(TypeError, match="encodes integers"):
+        audit(SequenceBPE.train([[1, 2, 1, 2]], 4, progress=False))
+    tokenizer = small()
+    tokenizer.model.dropout = 0.5
+    with pytest.raises(ValueError, match="dropout"):
+        audit(tokenizer)
+
+
+def test_a_vocabulary_of_words_that_refuses_nearly_everything():
+    result = audit(Tokenizer(models.WordLevel({"yes": 0, "no": 1}, "[UNK]")))
+    assert "raise an error" in message(result, "missing-bytes")
+    assert result.unreachable == []
+
+
+def test_the_page_draws_each_example_and_fits_a_phone(page):
+    tokenizer = small("<img/src=x>", "y" * 70, without="{")
+    result = audit(tokenizer, name="<script>")
+    page.set_viewport_size({"width": 320, "height": 600})
+    page.set_content(result.to_html(page=True))
+    assert page.locator("img, script").count() == 0
+    assert page.locator(".ts-check:has(.tokenized-text)").count() == len(result.findings)
+    page.locator("summary").first.press("Enter")
+    assert page.locator(".ts-entries").first.is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    assert page.locator(".ts-bar").count() == len(result.scripts) + 5 + 1
+
+
+def test_the_shell(run, tmp_path):
+    small().save("sound.json")
+    small("dog").save("warning.json")
+    small(without="{").save("error.json")
+    assert run("audit", "sound.json", "--strict", "-o", "audit.svg").exit_code == 0
+    assert "Tokens by script" in (tmp_path / "audit.svg").read_text(encoding="utf-8")
+    assert run("audit", "warning.json").exit_code == 0
+    assert run("audit", "warning.json", "--strict").exit_code == 1
+    assert run("audit", "error.json", "--allow", "missing-bytes").exit_code == 0
+    assert run("audit", "absent.json").exit_code == 2
+    failed = run("audit", "error.json", "--json")
+    assert failed.exit_code == 1
+    printed = json.loads(failed.stdout)
+    assert printed["missing_bytes"] == [ord("{")]
+    assert printed["findings"][0]["example"] == "a{b"
+
+
+def test_figures(tmp_path):
+    result = audit(small("dog"))
+    for view in (result, result.unreachable, result.partial):
+        view.save(tmp_path / "figure.pdf")
+        assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
