@@ -1,10 +1,13 @@
 """Time `tokenize_dataset` and `measure` beside a bare batch encode, and weigh their memory.
 
+Also time `train_bpe` on one long word, beside the same letters in short lines.
+
 Run: python benchmarks/corpus.py [CORPUS]... [-t NAME]. With no corpus, Python's own manual is used.
 """
 
 import itertools
 import multiprocessing
+import random
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -13,29 +16,38 @@ from pydoc_data.topics import topics
 
 import click
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from tokenseam import measure, tokenize_dataset
+from tokenseam import measure, tokenize_dataset, train_bpe
 from tokenseam.corpus.reading import read_documents
 
 BARE_BATCH = 4096
+SHORT_LINE = 80
 
 
 def write_corpus(path, lines, megabytes):
-    """Repeat the lines until the file has the size."""
+    """Repeat the lines until the file has the size, and write them as Parquet beside it."""
     with path.open("wb") as stream:
         for line in itertools.cycle(lines):
             stream.write(f"{line}\n".encode())
             if stream.tell() >= megabytes * 1e6:
                 break
+    documents = pa.array(read_documents(path), pa.large_string())
+    table = pa.table({"id": np.arange(len(documents)), "text": documents})
+    # One row group is the worst case for memory, and a dictionary would hide the repeated text.
+    options = {"row_group_size": len(table), "use_dictionary": False}
+    pq.write_table(table, path.with_suffix(".parquet"), **options)
     return path
 
 
 def jobs(tokenizer, corpus):
-    output = corpus.with_suffix(".bin")
+    output, parquet = corpus.with_suffix(".bin"), corpus.with_suffix(".parquet")
     return {
-        "tokenize_dataset": lambda: tokenize_dataset(corpus, tokenizer, output, progress=False),
+        "text to ids": lambda: tokenize_dataset(corpus, tokenizer, output, progress=False),
+        "Parquet to ids": lambda: tokenize_dataset(parquet, tokenizer, output, progress=False),
         "measure": lambda: measure(tokenizer, corpus, progress=False),
     }
 
@@ -75,7 +87,7 @@ def peak_memory(tokenizer_file, corpus, name):
 def print_memory(tokenizer_file, small, large):
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        for name in ("tokenize_dataset", "measure"):
+        for name in jobs(None, small):
             low, high = (
                 pool.submit(peak_memory, tokenizer_file, corpus, name).result()
                 for corpus in (small, large)
@@ -85,13 +97,31 @@ def print_memory(tokenizer_file, small, large):
             )
 
 
+def print_training(letters):
+    def seconds(documents):
+        start = time.process_time()
+        train_bpe(documents, 2000, progress=False)
+        return time.process_time() - start
+
+    emoji = [chr(code) for code in range(0x1F600, 0x1F640)]
+    for name, alphabet, size in [("DNA", "ACGT", letters), ("emoji", emoji, letters // 5)]:
+        for length in (size, 4 * size):
+            word = "".join(random.Random(0).choices(alphabet, k=length))
+            whole = seconds([word])
+            cut = seconds(word[at : at + SHORT_LINE] for at in range(0, length, SHORT_LINE))
+            print(f"{name:<6}{length:>9,}: CPU{whole:6.2f} s, {whole / cut:.2f} ×")
+
+
 @click.command(help=__doc__)
 @click.argument("corpus", nargs=-1, type=click.Path(path_type=Path))
 @click.option("-t", "--tokenizer", default="gpt2", help="A Hub name.")
 @click.option("--megabytes", default=20.0, help="The input; memory is also taken at ten times it.")
 @click.option("--repeats", default=5)
 @click.option("--memory/--no-memory", default=True, help="Needs Linux.")
-def main(corpus, tokenizer, megabytes, repeats, memory):
+@click.option("--quick", is_flag=True, help="A tenth of the sizes, and two repeats.")
+def main(corpus, tokenizer, megabytes, repeats, memory, quick):
+    if quick:
+        megabytes, repeats = megabytes / 10, 2
     manual = [line for topic in topics.values() for line in topic.splitlines() if line.strip()]
     lines = list(read_documents(corpus)) if corpus else manual
     tokenizer_file = hf_hub_download(tokenizer, "tokenizer.json")
@@ -106,6 +136,8 @@ def main(corpus, tokenizer, megabytes, repeats, memory):
             large = write_corpus(Path(folder, "large.txt"), lines, 10 * megabytes)
             print(f"Memory at {megabytes:g} MB and at {10 * megabytes:g} MB", flush=True)
             print_memory(tokenizer_file, small, large)
+    print("train_bpe on one word, against the same letters in short lines")
+    print_training(20_000 if quick else 200_000)
 
 
 if __name__ == "__main__":

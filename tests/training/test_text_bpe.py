@@ -1,5 +1,6 @@
 import io
 import json
+import random
 import sqlite3
 import sys
 import time
@@ -12,6 +13,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 from tokenseam import SequenceBPE, train_bpe
 from tokenseam.backends.training import BpeTrainer
+from tokenseam.training import text_bpe
 from tokenseam.training.trainer import run_trainer
 
 LINES = ["שלום עולם, שלום לכולם", "the lowest of the low", "עולם קטן, the world"] * 3
@@ -28,6 +30,25 @@ def test_the_model_is_the_librarys_own_byte_level_bpe(tokenizer):
     assert tokenizer.get_vocab_size() == 290
     ours, theirs = (json.loads(t.to_str())["model"] for t in (tokenizer, reference))
     assert (ours["vocab"], ours["merges"]) == (theirs["vocab"], theirs["merges"])
+
+
+def test_long_lines_of_ordinary_words_are_not_cut():
+    chance = random.Random(0)
+    words = ["lowest ", "日本語" * 40 + "。", "1999", " " * 40, "=" * 80, "a" * 1022 + "."]
+    text = "".join(chance.choices(words, k=300))
+    reference = ByteLevelBPETokenizer()
+    reference.train_from_iterator([text], vocab_size=330, show_progress=False)
+    assert train_bpe([text], 330).get_vocab() == reference.get_vocab()
+
+
+@pytest.mark.parametrize("letters", ["ACGT", "😀😁😂", "0123", " \t", "日本語"])
+def test_the_trainer_is_given_no_long_word(monkeypatch, letters):
+    given_texts = []
+    monkeypatch.setattr(text_bpe, "run_trainer", lambda _, texts, **__: given_texts.extend(texts))
+    text = "a " + "".join(random.Random(0).choices(letters, k=20_000)) + " z"
+    train_bpe([text], 300)
+    assert "".join(given_texts) == text
+    assert max(map(len, given_texts)) < 1536
 
 
 @given(text=st.text())

@@ -20,7 +20,7 @@ from tokenseam.training.sequence_file import (
 from tokenseam.training.trainer import check_vocab_size, run_trainer
 
 # Each merge rereads every sequence it occurs in, so uncut ones would make training quadratic.
-_STRETCH = MAX_TOKEN_SYMBOLS
+_CUT_EVERY = MAX_TOKEN_SYMBOLS
 
 
 class SequenceBPE:
@@ -93,13 +93,13 @@ class SequenceBPE:
         size = len(known.symbols)
         check_vocab_size(vocab_size, size, f"the alphabet of {count(size, 'symbol')}")
 
-        stretches = (
-            text[start : start + _STRETCH]
+        pieces = (
+            text[start : start + _CUT_EVERY]
             for text in known.spell(integers + binaries, _nth_sequence)
-            for start in range(0, len(text), _STRETCH)
+            for start in range(0, len(text), _CUT_EVERY)
         )
         trainer = BpeTrainer.for_symbols(vocab_size, min_frequency, known.characters)
-        run_trainer(trainer, stretches, progress=progress)
+        run_trainer(trainer, pieces, progress=progress)
         is_binary = known.has_just_bytes and not integers
         return cls(Vocabulary(known, trainer.merges(), is_bytes=is_binary))
 

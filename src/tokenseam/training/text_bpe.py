@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import regex
+
 from tokenseam._base.checks import whole_number
 from tokenseam._base.wording import count
 from tokenseam.backends.training import (
@@ -15,6 +17,11 @@ from tokenseam.backends.training import (
 from tokenseam.corpus.reading import read_documents
 from tokenseam.corpus.sources import Corpus
 from tokenseam.training.trainer import check_vocab_size, run_trainer
+
+# Each merge rereads every word that it occurs in, so one long word would make training quadratic.
+_CUT_EVERY = 512
+# The kinds of run that GPT-2's rule keeps together as one word.
+_ONE_WORD = regex.compile(r"\p{L}++|\p{N}++|\s++|[^\s\p{L}\p{N}]++")
 
 
 def train_bpe(
@@ -30,6 +37,8 @@ def train_bpe(
     whole_files: bool = False,
 ) -> TrainedTokenizer:
     """Train a byte-level BPE of GPT-2's kind. The same input gives the same tokenizer.
+
+    For training only, a word of 1,024 characters or more may be cut into shorter ones.
 
     Args:
         corpus: A file, folder or glob; an iterable of `Path`; a data frame, table or dataset; or
@@ -72,9 +81,8 @@ def train_bpe(
         whole_files=whole_files,
     )
     trainer = BpeTrainer.for_text(vocab_size, min_frequency, specials)
-    run_trainer(
-        trainer, _without_special_tokens(_refusing_empty(documents), specials), progress=progress
-    )
+    texts = _without_special_tokens(_refusing_empty(documents), specials)
+    run_trainer(trainer, _with_long_words_cut(texts), progress=progress)
     return trainer.tokenizer
 
 
@@ -93,6 +101,17 @@ def _without_special_tokens(documents: Iterable[str], specials: list[str]) -> It
         return documents
     pattern = re.compile("|".join(map(re.escape, sorted(specials, key=len, reverse=True))))
     return chain.from_iterable(map(pattern.split, documents))
+
+
+def _with_long_words_cut(texts: Iterable[str]) -> Iterator[str]:
+    """Cut a text at each multiple of `_CUT_EVERY` that has that much of one word on either side."""
+    for text in texts:
+        start = 0
+        for cut in range(_CUT_EVERY, len(text) - _CUT_EVERY + 1, _CUT_EVERY):
+            if _ONE_WORD.fullmatch(text, cut - _CUT_EVERY, cut + _CUT_EVERY):
+                yield text[start:cut]
+                start = cut
+        yield text[start:]
 
 
 def _checked_special_tokens(tokens: Iterable[str]) -> list[str]:

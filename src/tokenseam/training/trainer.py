@@ -1,7 +1,6 @@
 """Run the BPE trainer of the tokenizers library, for text and for integers alike."""
 
 import threading
-from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
 from queue import Queue
@@ -47,7 +46,8 @@ def run_trainer(trainer: BpeTrainer, texts: Iterable[str], *, progress: bool) ->
             trained.set_result(None)
         except BaseException as error:  # A Rust panic is no Exception.
             trained.set_exception(error)
-            deque(batches, maxlen=0)  # The reader must not be left waiting at a full queue.
+            for _ in batches:  # The reader must not be left waiting at a full queue.
+                pass
 
     with tqdm(
         desc="Reading",
