@@ -4,6 +4,9 @@ import pickle
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import zoo
 from distributed import Client, LocalCluster
@@ -14,6 +17,9 @@ from tokenseam import Report, measure, tokenize_dataset
 from tokenseam.backends.adapting import adapt
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus import sharding
+from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.running import Runner
+from tokenseam.corpus.sources import find_source
 from tokenseam.datasets import writing
 
 # A task that kills its worker the first time, written so that any process can unpickle it.
@@ -84,6 +90,51 @@ def test_results_equal_the_serial_run(work, executor, folder, lines):
     assert work(Path(folder.name), watched) == serial
     assert watched.tasks > 2 * len(list(folder.iterdir()))
     assert work(iter(lines), executor) == serial
+
+
+def test_parquet_is_sharded_by_row_group(work, executor, lines):
+    table = pa.table({"text": [None, *lines, None]})
+    pq.write_table(table, "a.parquet", row_group_size=400, compression="none")
+    watched = Watched(executor)
+    with pytest.warns(UserWarning, match=r"Skipped 2 null .* first at a\.parquet, row 1\."):
+        result = work("a.parquet", watched)
+    assert watched.tasks > 3
+    # A report names its longest documents by their places, so those must be the same too.
+    with pytest.warns(UserWarning, match="Skipped 2 null"):
+        assert result == work("a.parquet")
+
+
+def test_workers_write_chats_with_the_template(executor, tmp_path):
+    chats = [[{"role": "user", "content": f"Is {number} odd?"}] for number in range(5)]
+    pq.write_table(pa.table({"messages": chats}), corpus := tmp_path / "a.parquet")
+    name, output = zoo.HUB["smollm2"], tmp_path / "ids.bin"
+    tokenize_dataset(corpus, name, output, field="messages", executor=executor)
+    expected = zoo.load("auto-smollm2").apply_chat_template(chats, return_dict=False)
+    assert np.fromfile(output, "<u4").tolist() == np.concatenate(expected).tolist()
+
+
+def test_places_are_counted_from_the_start_of_the_file(tmp_path, monkeypatch):
+    def places(batches):
+        return [
+            (text, str(batch.place(index)))
+            for batch in batches
+            for index, text in enumerate(batch.documents)
+        ]
+
+    monkeypatch.chdir(tmp_path)
+    numbers = [str(number) for number in range(1, 6000)]
+    Path("a.txt").write_text("\r\n".join(["", *numbers[1:]]))
+    table = pa.table({"text": numbers})
+    pq.write_table(table, "a.parquet", row_group_size=500)
+    with pa.ipc.new_file("a.arrow", table.schema) as writer:
+        writer.write_table(table, max_chunksize=500)
+    for name, unit, first in [("a.txt", "line", 1), ("a.parquet", "row", 0), ("a.arrow", "row", 0)]:
+        found = []
+        with ThreadPoolExecutor(2) as pool:
+            runner = Runner(reader=Reader(), executor=(watched := Watched(pool)))
+            runner.run(places, find_source(name), "", found.extend)
+        assert watched.tasks > 2
+        assert found == [(number, f"{name}, {unit} {number}") for number in numbers[first:]]
 
 
 def test_a_large_gzipped_file_is_sent_in_batches(executor, folder, lines, monkeypatch):

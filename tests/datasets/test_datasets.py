@@ -2,6 +2,7 @@ import hashlib
 import io
 import json
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -229,12 +230,15 @@ write = tokenseam.tokenize_dataset
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, -1))
 write(["a"] * {documents}, letters, "ids.bin")
 """
-    assert b"File too large" in start(output, program).communicate()[1]
+    last_line = start(output, program).communicate()[1].splitlines()[-1].decode()
+    name = "ids.bin.json" if documents == 1 else "ids.bin"
+    assert last_line.startswith(f"OSError: Cannot write {name}: File too large. Raise the limit")
     assert earlier()
     assert not list(output.parent.glob(".*"))
 
 
-def test_a_kill_leaves_the_earlier_output(output, earlier):
+@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM])
+def test_a_kill_leaves_the_earlier_output(output, earlier, sent):
     program = "tokenseam.tokenize_dataset(itertools.repeat('a cat'), letters, 'ids.bin')"
     with start(output, program) as process:
         try:
@@ -242,8 +246,10 @@ def test_a_kill_leaves_the_earlier_output(output, earlier):
                 assert process.poll() is None
                 time.sleep(0.02)
         finally:
-            process.kill()
+            process.send_signal(sent)
     assert earlier()
+    assert process.returncode == -sent
+    assert len(list(output.parent.glob(".*"))) == (2 if sent == signal.SIGKILL else 0)
 
 
 @pytest.mark.parametrize("progress", [True, False])

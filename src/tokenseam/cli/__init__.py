@@ -4,10 +4,14 @@ import importlib
 import io
 import pkgutil
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
+from tokenseam._base.wording import escape_controls
 from tokenseam.cli._errors import errors_as_one_line
 
 
@@ -22,8 +26,23 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        with errors_as_one_line():
+        with errors_as_one_line(), _plain_warnings():
             return super().invoke(ctx)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Print each warning once, without the line of source that means nothing in a shell."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *details: object, **more: object) -> None:
+        if (text := escape_controls(str(message))) not in shown:
+            shown.add(text)
+            click.echo(f"Warning: {text}", err=True)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

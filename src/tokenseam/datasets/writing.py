@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from tokenseam._base.files import StrPath, atomic_writer, is_stream
+from tokenseam._base.files import StrPath, atomic_writer, check_writable, is_stream, printable_path
 from tokenseam._base.wording import quoted
 from tokenseam.backends.base import Backend, Batch
 from tokenseam.backends.plain import Encoder, load_encoder
@@ -103,6 +103,7 @@ def tokenize_dataset(
     refuse_overwriting(source, outputs)
     refuse_overwriting_tokenizer(tokenizer, outputs)
     _refuse_foreign_description(target)
+    check_writable(target)
     id_type = _id_type(dtype)
     has_chats = reader.has_chats(source)
     sendable = _prepare_tokenizer(tokenizer, has_chats, split_special_tokens)
@@ -137,7 +138,7 @@ def tokenize_dataset(
             "dtype": id_type.name,
             "byte_order": "little",
             **writer.summary(),
-            "tokenizer": encoder.name,
+            "tokenizer": printable_path(encoder.name),
             "tokenizer_sha256": backend.fingerprint() if backend else None,
             "vocabulary_size": backend.vocab_size if backend else None,
             "end_token_id": end_id,

@@ -47,7 +47,8 @@ class Delimited(Format):
             return True
         if options.whole_files or is_stream(path):
             return False
-        return _find_header(self._opening(path, options), options) is not None
+        opening = self._opening(path, options)
+        return _is_empty(opening) or _find_header(opening, options) is not None
 
     def column_names(self, path: Path, options: ReadOptions) -> list[str]:
         """Guess the names of the columns, for a message."""
@@ -56,7 +57,7 @@ class Delimited(Format):
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
         lines = read_lines(part, options.encoding, on_read)
         opening = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
-        if not any(map(str.strip, opening)) and len(opening) < _LINES_SEARCHED_FOR_HEADER:
+        if _is_empty(opening):
             return
         header = _find_header(opening, options)
         if header is None:
@@ -120,26 +121,36 @@ class _QuotingError(ValueError):
 
 
 def _quotes_are_text(part: FilePart, encoding: str, header: _Header) -> bool:
-    """Tell whether a file was written with no quoting, as many with tabs or one column are.
+    """Tell whether a file was written with no quoting, as many with tabs are.
 
     It was if its quotes cannot be read as quoting, and each of its lines is a whole row.
     """
-    if header.delimiter not in ("\t", _NO_DELIMITER) or is_stream(part.path):
+    if header.delimiter != "\t" or is_stream(part.path):
         return False
 
     def body() -> Iterator[str]:
         return islice(read_lines(part, encoding), header.line, None)
 
     width = len(header.names)
+    if any(line.count("\t") != width - 1 for line in body() if line.strip()):
+        return False
+    spanning = None
     try:
-        if all(
-            len(cells) == width or not any(cells)
-            for _, cells in _read_rows(body(), part, header, has_quoting=True)
-        ):
-            return False
+        for number, cells in _read_rows(body(), part, header, has_quoting=True):
+            if spanning is None and any("\n" in cell for cell in cells):
+                spanning = number
     except _QuotingError:
-        pass
-    return all(line.count(header.delimiter) == width - 1 for line in body() if line.strip())
+        return True
+    if spanning is not None and width > 1:
+        raise ValueError(
+            f"{Place(part, spanning)}: a double quote here is closed on a later line, so this may "
+            "be one cell or several rows. Save the table as CSV or JSON Lines, which are clear."
+        )
+    return False
+
+
+def _is_empty(opening: list[str]) -> bool:
+    return len(opening) < _LINES_SEARCHED_FOR_HEADER and not any(map(str.strip, opening))
 
 
 def _find_header(opening: list[str], options: ReadOptions) -> _Header | None:
@@ -150,17 +161,23 @@ def _find_header(opening: list[str], options: ReadOptions) -> _Header | None:
             names = rows[delimiter][index]
             if not any(names_field(name, options.field) for name in names):
                 continue
-            if options.has_field or _is_title(rows[delimiter][:index], names):
+            if _has_only_a_title_above(rows[delimiter], index):
                 return _Header(names, index + 1, delimiter if len(names) > 1 else _NO_DELIMITER)
     return None
 
 
-def _is_title(rows: list[list[str]], header: list[str]) -> bool:
-    """Tell a title above a header from a table that has the field's name in one of its cells."""
-    if not rows or not _filled(rows[-1]):
+def _has_only_a_title_above(rows: list[list[str]], index: int) -> bool:
+    """Tell a header below a title from a row of data that has the field's name in a cell."""
+    above, header, below = rows[:index], rows[index], rows[index + 1 : index + 2]
+    # An empty row sets a title apart, unless there is one between all rows.
+    if above and not _filled(above[-1]) and all(map(_filled, below)):
         return True
-    # A data frame's header leaves its first cell empty, and a title does not.
-    return all(_filled(row) < _filled(header) and row[0].strip() for row in rows if _filled(row))
+    return all(
+        # A data frame's header leaves its first cell empty, and a title does not.
+        row[0].startswith(("#", "sep=")) or (row[0].strip() and _filled(row) < _filled(header))
+        for row in above
+        if _filled(row)
+    )
 
 
 def _likeliest_names(opening: list[str]) -> list[str]:
