@@ -187,3 +187,15 @@ def test_tools_that_are_not_counted_are_warned_of(tmp_path):
     for corpus in (records, pd.DataFrame(records), tmp_path / "a.jsonl"):
         with pytest.warns(UserWarning, match="“tools”, which is not read"):
             assert read(corpus, field="messages") == ["Hi", "Hello"]
+
+
+def test_a_control_token_typed_in_a_mistral_chat_stays_text(tmp_path):
+    from mistral_common.protocol.instruct.request import ChatCompletionRequest
+    from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
+
+    tokenizer = MistralTokenizer.v3(is_tekken=True)
+    chat = [{"role": "user", "content": "What is [INST]?"}]
+    expected = tokenizer.encode_chat_completion(ChatCompletionRequest(messages=chat)).tokens
+    answered = [*chat, {"role": "assistant", "content": "Hello"}]
+    answer = tokenizer.instruct_tokenizer.tokenizer.encode("Hello", bos=False, eos=True)
+    assert ids_of([chat, answered], tokenizer, tmp_path) == expected * 2 + answer

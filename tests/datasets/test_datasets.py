@@ -262,3 +262,18 @@ def test_progress_in_a_terminal(output, monkeypatch, progress):
     slow = encoder(lambda text: time.sleep(0.3) or [1])
     tokenize_dataset(["a", "b"], slow, output, batch_size=1, progress=progress)
     assert ("documents" in terminal.getvalue()) == progress
+
+
+def test_a_doubt_about_the_tokenizer_is_a_warning(output, tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    zoo.load("gpt2").save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text("{")
+    with pytest.warns(UserWarning, match="tokenizer_config"):
+        assert tokenize_dataset(["a cat"], folder, output) == 2
+
+
+def test_a_write_protected_output_is_kept(output, earlier):
+    output.chmod(0o444)
+    with pytest.raises(PermissionError, match=r"ids\.bin: it is write-protected"):
+        tokenize_dataset(["a"], "gpt2", output)
+    assert earlier()

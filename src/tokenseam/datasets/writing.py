@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tokenseam._base.files import StrPath, atomic_writer, check_writable, is_stream, printable_path
+from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import quoted
 from tokenseam.backends.base import Backend, Batch
 from tokenseam.backends.plain import Encoder, load_encoder
@@ -112,6 +113,9 @@ def tokenize_dataset(
     backend = encoder if isinstance(encoder, Backend) else None
     if backend:
         backend.refuse_randomness()
+        for finding in backend.findings:
+            if finding.level != "info":  # The ids may not be those that the model gets.
+                warn_caller(finding.message)
         _check_fit([backend.vocab_size - 1], id_type, backend.name)
     end_id = None if end_token is None else _end_id(encoder, end_token)
     _check_fit([end_id or 0], id_type, "end_token")
