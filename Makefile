@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 
-.PHONY: demo test lint lab gallery notebooks
+.PHONY: demo test test-tokenizers-1 lint lab gallery notebooks
 
 DEMO_TEXT := Tokens are not words: כל בני האדם נולדו בני חורין 💩
 
@@ -21,6 +21,11 @@ demo: .venv/.core
 test: lint
 	$(BIN)/pytest tests src notebooks --doctest-modules --nbval --nbval-current-env \
 		--numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+# transformers rules out tokenizers 1.0, so that version has an environment of its own.
+test-tokenizers-1: .venv/.dev .venv-tokenizers-1/.ready
+	TOKENSEAM_PYTHON_0=$(BIN)/python .venv-tokenizers-1/bin/pytest tests/tokenizers_1 \
+		--confcutdir=tests/tokenizers_1
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -48,4 +53,11 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+# Installing tokenseam selects 0.x, so 1.0 goes in afterwards, as the README tells its users.
+.venv-tokenizers-1/.ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --editable . hypothesis pytest
+	$(@D)/bin/python -m pip install --quiet --no-warn-conflicts "tokenizers>=1"
 	touch $@

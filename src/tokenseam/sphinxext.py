@@ -39,6 +39,7 @@ from sphinx.writers.latex import LaTeXTranslator
 
 from tokenseam._base.files import write_text
 from tokenseam.alignment.annotations import Annotation
+from tokenseam.backends.loading import files_of
 from tokenseam.comparison.comparison import compare
 from tokenseam.rendering.html.templating import style_sheet
 from tokenseam.rendering.options import Direction
@@ -139,8 +140,7 @@ class _Tokenize(SphinxDirective):
         """Find a path as Sphinx finds an image, and build the page again when it changes."""
         path = Path(self.env.relfn2path(name)[1])
         # A folder of documents about a model may well have the model's name.
-        is_model = path.is_file() or any(path.glob("*.json")) or any(path.glob("*.model"))
-        if not is_model and not name.startswith((".", "/")):
+        if not files_of(path) and not name.startswith((".", "/")):
             return name
         for file in filter(Path.is_file, path.iterdir()) if path.is_dir() else [path]:
             self.env.note_dependency(str(file))

@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -89,9 +90,28 @@ def test_a_folder_without_a_tokenizer(tmp_path):
         EncodingVisualizer(tmp_path)
 
 
-def test_a_tokenizer_without_offsets():
-    with pytest.raises(TypeError, match="CanineTokenizer gives no offsets"):
-        EncodingVisualizer(transformers.CanineTokenizer())
+def test_a_chat_by_name_needs_no_transformers(monkeypatch):
+    name, chat = zoo.HUB["smollm2"], [{"role": "user", "content": "Hi"}]
+    expected = zoo.load("auto-smollm2").apply_chat_template(chat, return_dict=False)
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    visualizer = EncodingVisualizer(f"hf://{name}")
+    assert list(visualizer.align(chat).ids) == expected
+    assert "via tokenizers" in repr(visualizer.render(chat))
+
+
+def test_a_chat_template_in_a_file_of_its_own(tmp_path):
+    zoo.load("gpt2").save(str(tmp_path / "tokenizer.json"))
+    (tmp_path / "tokenizer_config.json").write_text('{"eos_token": "!", "chat_template": "old"}')
+    (tmp_path / "chat_template.jinja").write_text("{{ messages[0].content }}{{ eos_token }}")
+    copied = pickle.loads(pickle.dumps(EncodingVisualizer(tmp_path)))
+    assert copied.align([{"role": "user", "content": "Hi"}]).text == "Hi!"
+
+
+def test_importing_transformers_prints_nothing(tmp_path):
+    zoo.load("byt5").save_pretrained(tmp_path)
+    program = f"import tokenseam; tokenseam.EncodingVisualizer({str(tmp_path)!r})"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_a_missing_extra_is_named(monkeypatch):

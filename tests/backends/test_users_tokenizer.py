@@ -1,15 +1,23 @@
 """The user's tokenizer is followed, and never changed."""
 
-from concurrent.futures import ThreadPoolExecutor
+import multiprocessing
+import pickle
+import sys
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import awkward
 import pytest
+import sentencepiece
+import tiktoken
 import transformers
 import zoo
 from sentencepiece import SentencePieceProcessor
-from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, normalizers, trainers
+from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, models, normalizers, trainers
 
 from tokenseam import EncodingVisualizer
+from tokenseam.backends.loading import load_backend
+from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.workers import WorkerTokenizer
 
 
 def use_in_every_way(tokenizer):
@@ -100,3 +108,90 @@ def test_eight_threads_give_the_serial_results(family):
     with ThreadPoolExecutor(8) as pool:
         threaded = list(pool.map(draw, [shared] * 64, range(64)))
     assert threaded == [draw(zoo.visualizer(family), n) for n in range(64)]
+
+
+def test_a_replaced_model_and_a_changed_unknown_token_are_followed():
+    vocabulary = {"?": 0, "!": 1, "a": 2, "aa": 3}
+    tokenizer = Tokenizer(models.BPE(vocabulary, [("a", "a")], unk_token="?"))
+    named = NamedTokenizer(tokenizer)
+    assert named.backend() is named.backend()
+
+    visualizer = EncodingVisualizer(tokenizer)
+    assert visualizer.align("aax").ids == (3, 0)
+    tokenizer.model = models.BPE(vocabulary, [], unk_token="?")
+    assert visualizer.align("aax").ids == (2, 2, 0)
+    tokenizer.model.unk_token = "!"
+    last = visualizer.align("aay").tokens[-1]  # The library has the earlier word in its cache.
+    assert (last.id, last.kind, last.start) == (1, "unknown", 2)
+
+
+@pytest.mark.parametrize("make", [transformers.ByT5Tokenizer, transformers.BertTokenizerFast])
+def test_a_changed_length_limit_is_followed(make):
+    tokenizer = (
+        make() if make is transformers.ByT5Tokenizer else make.from_pretrained(zoo.HUB["bert"])
+    )
+    visualizer = EncodingVisualizer(tokenizer)
+    for limit, codes in [(4, ["over-limit"]), (None, [])]:
+        tokenizer.model_max_length = limit
+        assert [finding.code for finding in visualizer.align("a b c d e").findings] == codes
+
+
+def test_another_sentencepiece_model_is_followed():
+    processor = SentencePieceProcessor(zoo.MISTRAL_MODEL)
+    visualizer = EncodingVisualizer(processor)
+    processor.LoadFromSerializedProto(zoo.load("sp-t5").serialized_model_proto())
+    assert [token.piece for token in visualizer.align("Hello").tokens] == ["▁Hello"]
+
+
+def test_workers_keep_the_options_of_sentencepiece(monkeypatch):
+    # The state that version 0.2.2 pickles is the model alone.
+    monkeypatch.setattr(
+        SentencePieceProcessor, "__getstate__", SentencePieceProcessor.serialized_model_proto
+    )
+    processor = SentencePieceProcessor(zoo.MISTRAL_MODEL, add_bos=True, add_eos=True)
+    in_worker = pickle.loads(pickle.dumps(WorkerTokenizer(load_backend(processor)))).content
+    assert in_worker.encode("a b").ids.tolist() == [1, 264, 287, 2]
+
+
+def test_an_old_sentencepiece_is_refused(monkeypatch):
+    monkeypatch.setattr(sentencepiece, "__version__", "0.2.1")
+    with pytest.raises(ImportError, match=r"0\.2\.1 is too old.*pip install --upgrade"):
+        EncodingVisualizer(zoo.MISTRAL_MODEL)
+
+
+def test_only_explain_needs_a_recent_protobuf(monkeypatch):
+    monkeypatch.delitem(sys.modules, "sentencepiece.sentencepiece_model_pb2", raising=False)
+    monkeypatch.setattr("google.protobuf.runtime_version.MAJOR", 5)
+    visualizer = EncodingVisualizer(zoo.MISTRAL_MODEL)
+    assert "▁a" in repr(visualizer.render("a"))
+    with pytest.raises(ImportError, match="pip install --upgrade protobuf"):
+        visualizer.explain("a")
+
+
+def test_a_byte_that_a_tiktoken_encoding_lacks():
+    encoding = tiktoken.Encoding("ab", pat_str=".+", mergeable_ranks={b"a": 0}, special_tokens={})
+    with pytest.raises(ValueError, match=r"no token for the byte 0xC3 of U\+00E9"):
+        EncodingVisualizer(encoding).align("aé")
+    with pytest.raises(ValueError, match="no token for the byte"):
+        load_backend(encoding).encode_ids(["a", "b"])
+
+
+def test_a_visualizer_goes_to_another_process():
+    splitting = Tokenizer.from_str(zoo.load("minilm").to_str())
+    splitting.encode_special_tokens = True
+    text = "[MASK] 💩" + " word" * 130
+    forms = [splitting, zoo.load("tiktoken"), zoo.load("sp-t5")]
+    calls = [(EncodingVisualizer(form), text) for form in forms]
+    calls.append((EncodingVisualizer("bert-base-uncased"), text * 4))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        for visualizer, given in calls:
+            there, here = pool.submit(visualizer.align, given).result(), visualizer.align(given)
+            assert (there.tokens, there.findings) == (here.tokens, here.findings)
+
+
+def test_a_copied_visualizer_has_a_tokenizer_of_its_own():
+    visualizer = EncodingVisualizer(transformers.ByT5Tokenizer(), name="mine")
+    copied = pickle.loads(pickle.dumps(visualizer))
+    copied.tokenizer.add_tokens(["abc"])
+    assert [len(one.align("abc").ids) for one in (visualizer, copied)] == [4, 2]
+    assert repr(copied.render("a")).startswith("mine via transformers")

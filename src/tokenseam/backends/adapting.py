@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tokenseam.backends.base import Backend
+from tokenseam.backends.compiled_backend import CompiledBackend
 from tokenseam.backends.mistral_backend import (
     adapt_mistral_tokenizer,
     adapt_mistral_wrapper,
@@ -13,11 +14,13 @@ from tokenseam.backends.sentencepiece_backend import SentencePieceBackend
 from tokenseam.backends.sequence_backend import SequenceBackend
 from tokenseam.backends.tiktoken_backend import TiktokenBackend
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
+from tokenseam.backends.tokenizers_version import IS_VERSION_1
 from tokenseam.backends.transformers_backend import adapt_transformers
 
 # By a class's package and name, so that no optional library is imported to check a type.
 _ADAPTERS: dict[tuple[str, str], Callable[[Any], Backend]] = {
-    ("tokenizers", "Tokenizer"): TokenizersBackend,
+    ("tokenizers", "Tokenizer"): CompiledBackend if IS_VERSION_1 else TokenizersBackend,
+    ("tokenizers", "CompiledTokenizer"): CompiledBackend,
     ("tokenizers", "BaseTokenizer"): lambda wrapper: TokenizersBackend(wrapper._tokenizer),
     ("transformers", "PreTrainedTokenizerBase"): adapt_transformers,
     ("transformers", "MistralCommonBackend"): adapt_mistral_wrapper,

@@ -1,6 +1,8 @@
 """What the rest of the package may ask of any tokenizer."""
 
+import copy
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -23,6 +25,7 @@ Messages = Sequence[Mapping[str, Any]]
 
 _CACHED_ENTRIES = 1 << 16
 _NO_LIMIT = 10**9
+_FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 _Derived = TypeVar("_Derived")
 
 
@@ -84,7 +87,7 @@ class Encoded:
             claims = np.concatenate([one.offsets() for one in each if one.offsets])
             return claims + np.repeat(text_starts, counts)[:, np.newaxis]
 
-        has_offsets = bool(each) and each[0].offsets is not None
+        has_offsets = bool(each) and all(one.offsets for one in each)
         return cls(ids, np.zeros(len(ids), bool), offsets if has_offsets else None, unknown_text)
 
 
@@ -123,6 +126,24 @@ class ChatFormat(ABC):
         """Return the prompt's ids, or `None` if they are what encoding the written prompt gives."""
         return None
 
+    def encoder(self) -> "Backend | None":
+        """Return the adapter that encodes chats, if it is not the one that encodes plain text."""
+        return None
+
+
+Encode = Callable[[str], Encoded]
+
+
+class Override(ABC):
+    """A step that takes the place of the tokenizer's own for some texts. It can be pickled."""
+
+    def applies_to(self, text: str) -> bool:
+        return True
+
+    @abstractmethod
+    def encode(self, text: str, add_special_tokens: bool, split: bool, inner: Encode) -> Encoded:
+        """Encode `text`. `split` is `split_special_tokens`; `inner` is the tokenizer's step."""
+
 
 class Backend(ABC):
     """A read-only adapter, safe to share between threads.
@@ -133,11 +154,11 @@ class Backend(ABC):
         vocab_size: One more than the highest id.
         limit: The length limit that the tokenizer was saved with, if any.
         is_byte_level: Whether the tokens' bytes can be expected to rejoin to the text.
-        origin: The Hub name or folder that it was loaded from, where more files may be.
         model_kind: The algorithm, such as `BPE` or `WordPiece`.
         special_ids: The tokens that the tokenizer or its settings name for a role.
         chat_format: What writes this model's chats, if it came with the tokenizer.
         findings: What holds for every text, such as a setting that could not be applied.
+        override: What its transformers class does beyond the `tokenizer.json`, if anything.
     """
 
     name: str
@@ -145,10 +166,10 @@ class Backend(ABC):
     vocab_size: int
     limit: Limit | None = None
     is_byte_level: bool = False
-    origin: str | None = None
     model_kind: str
     chat_format: ChatFormat | None = None
     findings: tuple[Finding, ...] = ()
+    override: Override | None = None
 
     def __init__(self) -> None:
         self.entry: Callable[[int], Entry] = lru_cache(_CACHED_ENTRIES)(self._look_up)
@@ -183,6 +204,10 @@ class Backend(ABC):
     @abstractmethod
     def recipe(self) -> Callable[[], object]:
         """Return a picklable function that makes an equal tokenizer in another process."""
+
+    def pickled(self, source: object) -> Callable[[], object]:
+        """Return a picklable function that copies the user's object, with all that decides ids."""
+        return partial(copy.copy, source)
 
     def encode_ids(
         self,
@@ -333,6 +358,12 @@ def ordinary_entry(piece: str, spelled: bytes) -> Entry:
     except UnicodeDecodeError:
         return Entry(piece, spelled, "byte")
     return Entry(piece, spelled, "text")
+
+
+def fallback_byte(piece: str) -> bytes | None:
+    """Return the byte that a `<0xNN>` piece stands for, or `None` for any other piece."""
+    found = _FALLBACK_PIECE.fullmatch(piece)
+    return bytes.fromhex(found[1]) if found else None
 
 
 def ids_by_role(

@@ -1,26 +1,19 @@
 """Find and apply a tokenizer's chat template."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, TypeVar
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.base import Messages as Messages
-from tokenseam.backends.loading import reload_with_transformers
 
 _Result = TypeVar("_Result")
 
 
 class ChatTemplate:
-    """Writes messages out as the model's own template does.
-
-    Attributes:
-        backend: The tokenizer that `apply_chat_template` would encode with. For a name it is the
-            one that transformers loads, which can cut differently from `tokenizer.json`.
-    """
+    """Writes messages out as the model's own template does."""
 
     def __init__(self, backend: Backend, settings: Mapping[str, Any]) -> None:
-        if backend.chat_format is None and backend.origin is not None:
-            backend = reload_with_transformers(backend.origin, backend.name)
         if backend.chat_format is None:
             raise ValueError(
                 f"{backend.name} has no chat template. Pass the model's Hub name or its "
@@ -36,7 +29,18 @@ class ChatTemplate:
                 f"{backend.name} encodes chats by its own rules and takes no template. Leave out "
                 "chat_template, or pass the model's tokenizer.json."
             )
-        self.backend, self.settings, self._format = backend, settings, backend.chat_format
+        self._backend, self.settings, self._format = backend, settings, backend.chat_format
+
+    @cached_property
+    def backend(self) -> Backend:
+        """The tokenizer that `apply_chat_template` would encode with.
+
+        For a name it is the one that transformers loads, which can cut differently from
+        `tokenizer.json`.
+        """
+        encoder = self._format.encoder() or self._backend
+        encoder.name = self._backend.name
+        return encoder
 
     @property
     def source(self) -> str | None:
@@ -71,7 +75,7 @@ class ChatTemplate:
             raise ValueError(self._explain_failure(messages, error)) from error
 
     def _explain_failure(self, messages: Messages, error: Exception) -> str:
-        opening = f"The chat template of {self.backend.name}"
+        opening = f"The chat template of {self._backend.name}"
         others = [n for n, one in enumerate(messages) if not isinstance(one.get("content"), str)]
         as_strings = [
             {**one, "content": "text"} if n in others else one for n, one in enumerate(messages)

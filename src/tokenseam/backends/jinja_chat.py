@@ -11,8 +11,8 @@ from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tokenseam._base.extras import import_extra
 from tokenseam.backends.base import ChatFormat, Messages
+from tokenseam.backends.transformers_import import import_transformers
 
 # Put after the last message to find where it ends. The space shows whether the template trims it.
 _END_MARK = "TOKENSEAM_END_OF_MESSAGE "
@@ -62,8 +62,7 @@ class JinjaChat(ChatFormat):
 def _as_schema(tool: object) -> object:
     if not callable(tool):
         return tool
-    utilities = import_extra("transformers.utils", "transformers", "A tool given as a function")
-    return utilities.get_json_schema(tool)
+    return import_transformers("A tool given as a function").utils.get_json_schema(tool)
 
 
 def _with_end_mark(message: Mapping[str, Any], key: str) -> Mapping[str, Any]:

@@ -12,13 +12,13 @@ from tokenseam.backends.base import Backend
 from tokenseam.backends.files.registry import read_file, read_folder, read_model
 from tokenseam.backends.files.settings import CONFIG, MODEL_CONFIG, Settings
 from tokenseam.backends.files.tokenizer_json import FILENAME
-from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES, read_with_transformers
+from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES
 
 _BUNDLED = {"hebrew-bpe": Path(__file__).with_name("bundled") / "hebrew-bpe" / FILENAME}
 _FILE_SUFFIXES = (".json", ".model", ".gguf", ".txt")
 _FOLDER_FILES = (
     *(FILENAME, CONFIG, MODEL_CONFIG, "special_tokens_map.json", "added_tokens.json"),
-    *("chat_template.*", "tekken*.json", "*.gguf", *VOCABULARY_FILES),
+    *("chat_template.*", "*tekken*.json", "*.gguf", *VOCABULARY_FILES),
 )
 
 
@@ -36,9 +36,6 @@ def load_backend(tokenizer: object) -> Backend:
         backend = adapt(read_folder(path) if path.is_dir() else read_file(path))
         path = Path(os.path.normpath(path.absolute()))
         backend.name = path.parent.name if path.name in (FILENAME, "vocab.txt") else path.name
-        folder = path if path.is_dir() else path.parent
-        if path.name in (folder.name, FILENAME) and (folder / CONFIG).is_file():
-            backend.origin = str(folder)
         return backend
     if not isinstance(tokenizer, str) or _looks_like_path(name):
         raise FileNotFoundError(f"There is no tokenizer file or folder at {name}. Check the path.")
@@ -77,14 +74,6 @@ def _load_named(name: str) -> Backend:
     return backend
 
 
-@lru_cache(maxsize=4)
-def reload_with_transformers(origin: str, name: str) -> Backend:
-    """Load a model again through transformers, which also reads its chat template."""
-    backend = adapt(read_with_transformers(origin, "Applying a chat template"))
-    backend.name = name
-    return backend
-
-
 def _load_from_hub(name: str) -> Backend:
     reference = hub.Reference.parse(name)
     if reference.inside.lower().endswith(_FILE_SUFFIXES):
@@ -101,7 +90,6 @@ def _load_from_hub(name: str) -> Backend:
     if tokenizer is None:
         raise folder.nothing_found("tokenizer")
     backend = adapt(tokenizer)
-    backend.origin = name
     if unchecked := [file for file in folder.unchecked if file in (FILENAME, CONFIG)]:
         message = (
             f"The Hub could not be asked for {unchecked[0]}, which is not in the cache. If the "

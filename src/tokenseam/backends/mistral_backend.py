@@ -10,13 +10,18 @@ import numpy as np
 
 from tokenseam._base.arrays import as_ints
 from tokenseam._base.extras import import_extra
-from tokenseam.backends.base import Backend, Batch, ChatFormat, Encoded, Limit, ids_by_role
+from tokenseam.backends.base import (
+    Backend,
+    Batch,
+    ChatFormat,
+    Encoded,
+    Limit,
+    ids_by_role,
+    model_limit,
+)
 from tokenseam.backends.mistral_chat import FileChat, ObjectChat, WrapperChat
 from tokenseam.backends.sentencepiece_backend import SentencePieceBackend
 from tokenseam.backends.tiktoken_backend import TiktokenBackend
-
-# transformers writes a huge number for "no limit".
-_NO_LIMIT = 10**9
 
 
 class _MayHaveWrapper(Backend):
@@ -32,10 +37,7 @@ class _MayHaveWrapper(Backend):
         return self._wrapper is None or self.limit == self._limit_of_wrapper()
 
     def _limit_of_wrapper(self) -> Limit | None:
-        tokens = self._wrapper.model_max_length
-        if tokens is None or tokens >= _NO_LIMIT:
-            return None
-        return Limit(int(tokens), self._wrapper.truncation_side, is_requested=False)
+        return model_limit(self._wrapper.model_max_length, self._wrapper.truncation_side, {})
 
 
 class TekkenBackend(_MayHaveWrapper, TiktokenBackend):

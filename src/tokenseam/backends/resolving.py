@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from tokenseam._base.wording import distinct_names
 from tokenseam.backends.base import Backend
 from tokenseam.backends.loading import load_backend
+from tokenseam.backends.workers import WorkerTokenizer
 
 Tokenizers = Iterable[object] | Mapping[str, object]
 
@@ -24,6 +25,13 @@ class NamedTokenizer:
         # One attribute holds both, so that a thread never sees one without the other.
         self._loaded = (source, load_backend(source))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        backend = self.backend()
+        if isinstance(self.source, str | os.PathLike):
+            # The other process may have neither the file nor a way to the Hub.
+            return _with_backend, (self.source, self.name, backend.derived(_for_workers))
+        return _from_copy, (backend.pickled(self.source), self.name)
+
     def backend(self) -> Backend:
         """Return the adapter, made anew if the tokenizer was edited or replaced since."""
         source, backend = self._loaded
@@ -35,6 +43,22 @@ class NamedTokenizer:
 
     def name_for(self, backend: Backend) -> str:
         return backend.name if self.name is None else self.name
+
+
+def _for_workers(backend: Backend) -> WorkerTokenizer[Backend]:
+    return WorkerTokenizer(backend, with_chat_template=True)
+
+
+def _with_backend(
+    source: object, name: str | None, carried: WorkerTokenizer[Backend]
+) -> NamedTokenizer:
+    tokenizer = NamedTokenizer(carried.content, name)
+    tokenizer.source, tokenizer._loaded = source, (source, carried.content)
+    return tokenizer
+
+
+def _from_copy(make_copy: Callable[[], object], name: str | None) -> NamedTokenizer:
+    return NamedTokenizer(make_copy(), name)
 
 
 def is_one_tokenizer(tokenizers: object) -> bool:

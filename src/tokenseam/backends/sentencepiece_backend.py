@@ -1,6 +1,7 @@
 """The adapter for `sentencepiece`."""
 
-import copy
+import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
@@ -17,6 +18,8 @@ from tokenseam.backends.sentencepiece_pieces import read_unigram_rules
 
 # Overrides whatever the processor was made with.
 _BARE = {"add_bos": False, "add_eos": False, "reverse": False, "emit_unk_piece": False}
+_OPTIONS = (*_BARE, "enable_sampling", "nbest_size", "alpha")
+_OLDEST_VERSION = (0, 2, 2)
 
 
 class SentencePieceBackend(Backend):
@@ -27,6 +30,7 @@ class SentencePieceBackend(Backend):
 
     def __init__(self, processor: Any) -> None:
         super().__init__()
+        _refuse_old_version()
         self.processor = processor
         self.vocab_size = processor.get_piece_size()
         if not self.vocab_size:
@@ -36,6 +40,7 @@ class SentencePieceBackend(Backend):
         self.special_ids = ids_by_role(
             processor.bos_id(), processor.eos_id(), processor.pad_id(), processor.unk_id()
         )
+        self._state = self._read_state()
 
     def encode(
         self,
@@ -93,9 +98,18 @@ class SentencePieceBackend(Backend):
     @cached_property
     def _saved(self) -> Any:
         """The model file, parsed. The processor does not tell the kind of a model or a piece."""
-        schema = import_extra(
-            "sentencepiece.sentencepiece_model_pb2", "sentencepiece", "Reading a model's merges"
-        )
+        try:
+            schema = import_extra(
+                "sentencepiece.sentencepiece_model_pb2", "sentencepiece", "Explaining a model"
+            )
+        except ImportError:
+            raise
+        except Exception as error:  # Which error it is depends on the version of protobuf.
+            raise ImportError(
+                "Explaining a sentencepiece model needs a protobuf as new as the one that "
+                "sentencepiece was built with. Run pip install --upgrade protobuf. The reason "
+                f"given: {' '.join(str(error).split())}"
+            ) from error
         return schema.ModelProto.FromString(self.definition())
 
     def id_of(self, piece: str) -> int | None:
@@ -109,7 +123,24 @@ class SentencePieceBackend(Backend):
         return bytes(self.processor.serialized_model_proto())
 
     def recipe(self) -> Callable[[], object]:
-        return partial(copy.copy, self.processor)
+        # The library's own pickle loses the options in version 0.2.2.
+        return partial(type(self.processor), model_proto=self.definition(), **self._options())
+
+    def pickled(self, source: object) -> Callable[[], object]:
+        return self.recipe() if source is self.processor else super().pickled(source)
+
+    def is_current(self) -> bool:
+        return self._state == self._read_state()
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self.processor, f"_{name}") for name in _OPTIONS}
+
+    def _read_state(self) -> tuple[object, ...]:
+        """Summarise, cheaply, what changes when the user loads another model or sets an option."""
+        size = self.processor.get_piece_size()
+        sample = range(0, size, size // 16 + 1)
+        pieces = [(self.processor.id_to_piece(i), self.processor.get_score(i)) for i in sample]
+        return size, pieces, self._options()
 
     def _read(self, result: Any, add_special_tokens: bool) -> Encoded:
         before, after = (self._before, self._after) if add_special_tokens else ([], [])
@@ -146,6 +177,15 @@ class SentencePieceBackend(Backend):
         if self.processor.is_byte(token_id):
             return Entry(piece, bytes.fromhex(piece[3:5]), "byte")
         return Entry(piece, piece.replace("▁", " ").encode(), "text")
+
+
+def _refuse_old_version() -> None:
+    version = sys.modules["sentencepiece"].__version__
+    if tuple(map(int, re.findall(r"\d+", version)[:3])) < _OLDEST_VERSION:
+        raise ImportError(
+            f"sentencepiece {version} is too old: 0.2.2 is the first that gives offsets in the "
+            "form needed. Run pip install --upgrade sentencepiece."
+        )
 
 
 class _SentencePieceRules(MergeRules):

@@ -12,6 +12,7 @@ import numpy as np
 import regex
 
 from tokenseam._base.arrays import as_ints
+from tokenseam._base.wording import character_name
 from tokenseam.backends.base import Backend, Batch, Encoded, Entry, ids_by_role, ordinary_entry
 from tokenseam.backends.byte_alphabet import piece_of
 from tokenseam.backends.merges import Merge, MergeRules, Symbol, Word, any_of
@@ -81,6 +82,9 @@ class TiktokenBackend(Backend):
         encoding_class: Any = type(self._encoding)
         return partial(encoding_class, self._encoding.name, **self.parts())
 
+    def pickled(self, source: object) -> Callable[[], object]:
+        return self.recipe() if source is self._encoding else super().pickled(source)
+
     def parts(self) -> dict[str, Any]:
         names = ("pat_str", "mergeable_ranks", "special_tokens")
         return {name: getattr(self._encoding, f"_{name}") for name in names}
@@ -89,15 +93,29 @@ class TiktokenBackend(Backend):
         if split_special_tokens is None:
             split_special_tokens = self.splits_special_tokens()
         allowed = set() if split_special_tokens else "all"
-        # Unlike encode_ordinary, this reports a failure as an error and not as a panic.
         encode = partial(self._encoding.encode, allowed_special=allowed, disallowed_special=())
         try:
             return list(map(encode, texts))
-        except ValueError as error:
-            raise ValueError(
-                f"tiktoken cannot encode this text ({error}). Shorten its longest run of "
-                "whitespace or letters."
-            ) from error
+        except BaseException as error:
+            # Rust's panic is no Exception, and no module has its class.
+            if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+                raise ValueError(self._explain_failure(texts, error)) from error
+            raise
+
+    def _explain_failure(self, texts: list[str], error: BaseException) -> str:
+        ranks = self.parts()["mergeable_ranks"]
+        for char in sorted(set().union(*texts)):
+            for byte in char.encode(errors="replace"):
+                if bytes([byte]) not in ranks:
+                    return (
+                        f"{self.name} cannot encode this text: it has no token for the byte "
+                        f"0x{byte:02X} of {character_name(char)}. Give the encoding a rank for "
+                        "each of the 256 bytes."
+                    )
+        return (
+            f"tiktoken cannot encode this text ({error}). Shorten its longest run of whitespace "
+            "or letters."
+        )
 
     def _look_up(self, token_id: int) -> Entry:
         try:

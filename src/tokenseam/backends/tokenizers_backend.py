@@ -1,9 +1,10 @@
-"""The adapter for the `tokenizers` library."""
+"""The adapter for version 0.x of the `tokenizers` library."""
 
+import ctypes
 import json
-import re
+import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -19,34 +20,27 @@ from tokenseam.backends.base import (
     Limit,
     Role,
     ids_by_role,
-    ordinary_entry,
     split_template,
 )
-from tokenseam.backends.merges import MergeRules
-from tokenseam.backends.pieces import PieceRules
-from tokenseam.backends.tokenizers_merges import TokenizersRules
-from tokenseam.backends.tokenizers_pieces import read_piece_rules
+from tokenseam.backends.tokenizers_base import PipelineBackend
 from tokenseam.backends.tokenizers_pipeline import Pipeline
 
-_FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+_MODEL_SETTINGS = (
+    *("unk_token", "continuing_subword_prefix", "end_of_word_suffix", "max_input_chars_per_word"),
+    *("fuse_unk", "byte_fallback", "ignore_merges"),
+)
 
 
-class TokenizersBackend(Backend):
+class TokenizersBackend(PipelineBackend):
     """Encodes with private tokenizers that share the user's components but not its settings."""
 
-    library = "tokenizers"
-
     def __init__(self, tokenizer: Any) -> None:
-        super().__init__()
+        super().__init__(Pipeline(tokenizer))
         self._source = tokenizer
         self._state = self._read_state()
-        self.pipeline = Pipeline(tokenizer)
-        self._model, self._added = self.pipeline.model, self.pipeline.added
         self._encoders: dict[bool, Any] = {}
-        self.name = self.model_kind = type(self._model).__name__
         self.special_ids = self._read_special_ids()
         self.limit = self._read_limit()
-        self.is_byte_level = self.pipeline.is_byte_level
         self._post_processor = tokenizer.post_processor
         self._template_pieces = {
             token_id: piece
@@ -62,59 +56,32 @@ class TokenizersBackend(Backend):
             if (own_id := self._encoder(False).token_to_id(added.content)) != token_id
         }
 
-    @cached_property
-    def vocab_size(self) -> int:  # type: ignore[override]
-        return max(self.all_ids(), default=-1) + 1
-
     def all_ids(self) -> Sequence[int]:
-        return sorted({*self._source.get_vocab().values(), *self._template_pieces})
+        # A Unigram model may list a piece twice, and `get_vocab` then has only one of its ids.
+        is_list = self.model_kind == "Unigram"
+        listed = range(self._source.get_vocab_size(with_added_tokens=False) if is_list else 0)
+        return sorted({*listed, *self._source.get_vocab().values(), *self._template_pieces})
 
-    @cached_property
-    def merge_rules(self) -> MergeRules | None:
-        return TokenizersRules(self, self.pipeline) if self.model_kind == "BPE" else None
-
-    @cached_property
-    def piece_rules(self) -> PieceRules | None:
-        return read_piece_rules(self, self.pipeline)
-
-    def encode(
-        self,
-        text: str,
-        *,
-        add_special_tokens: bool = True,
-        split_special_tokens: bool | None = None,
-        with_offsets: bool = False,
-    ) -> Encoded:
-        # Finding what an unknown token replaced takes offsets.
-        with_offsets = with_offsets or self.pipeline.unknown_id is not None
-        [encoding] = self._call([text], add_special_tokens, split_special_tokens, with_offsets)
-        return self._read(text, encoding, add_special_tokens, with_offsets)
-
-    def encode_ids(
-        self,
-        texts: list[str],
-        *,
-        add_special_tokens: bool = False,
-        split_special_tokens: bool | None = None,
-    ) -> Batch:
-        encodings = self._call(texts, add_special_tokens, split_special_tokens, with_offsets=False)
+    def _encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
+        encodings = self._call(texts, add_special_tokens, split, with_offsets=False)
         ids, lengths = Batch.of([encoding.ids for encoding in encodings])
         return Batch(self._corrected(ids), lengths)
 
-    def encode_each(self, texts: list[str]) -> list[Encoded]:
-        encodings = self._call(texts, False, None, with_offsets=True)
+    def _encode(
+        self, texts: list[str], add_special_tokens: bool, split: bool, with_offsets: bool
+    ) -> list[Encoded]:
+        # Finding what an unknown token replaced takes offsets.
+        with_offsets = with_offsets or self.pipeline.unknown_id is not None
+        encodings = self._call(texts, add_special_tokens, split, with_offsets)
         return [
-            self._read(text, encoding, add_special_tokens=False, with_offsets=True)
+            self._read(text, encoding, add_special_tokens, with_offsets)
             for text, encoding in zip(texts, encodings, strict=True)
         ]
 
     def template(self, texts: int) -> list[list[int]]:
         sample = self._template_sample(texts)
         if [number for number in sample.sequence_ids if number is not None] != [0, 1][:texts]:
-            raise ValueError(
-                f"The template of {self.name} repeats or reorders its texts. Pass "
-                "add_special_tokens=False."
-            )
+            raise self._repeats_or_reorders()
         return split_template(sample.ids, [not mask for mask in sample.special_tokens_mask])
 
     def template_ends(self) -> tuple[list[int], list[int]]:
@@ -129,13 +96,9 @@ class TokenizersBackend(Backend):
         return str(self._source.decode(list(ids), skip_special_tokens=False))
 
     def implies_space(self, before: Entry, after: Entry) -> bool:
-        if self.keeps_spaces:
-            return False
-        if (decoder := self._source.decoder) is not None:
-            return " " in decoder.decode([before.piece, after.piece]).strip()
-        if self.pipeline.suffix:
-            return before.piece.endswith(self.pipeline.suffix)
-        return not (self.pipeline.prefix and after.piece.startswith(self.pipeline.prefix))
+        if self.keeps_spaces or (decoder := self._source.decoder) is None:
+            return super().implies_space(before, after)
+        return " " in decoder.decode([before.piece, after.piece]).strip()
 
     def _template_sample(self, texts: int) -> Any:
         """Run the post-processor on texts of one token, which the real model may not have."""
@@ -167,17 +130,24 @@ class TokenizersBackend(Backend):
             raise TypeError(f"{self.name} cannot be serialized ({error})") from error
 
     def recipe(self) -> Callable[[], object]:
-        return partial(_rebuild, self.definition(), self.splits_special_tokens())
+        decoder = self._source.decoder
+        # A decoder that is written in Python cannot be pickled, and decides no id.
+        decoder = decoder if isinstance(_settings(decoder), bytes) else None
+        return partial(_rebuild, self.definition(), self.splits_special_tokens(), decoder)
+
+    def pickled(self, source: object) -> Callable[[], object]:
+        if source is not self._source:
+            return super().pickled(source)
+        self.definition()  # It raises if the tokenizer has no saved form.
+        return partial(_rebuild, self._source.to_str().encode(), self.splits_special_tokens())
 
     def _call(
         self,
         texts: list[str],
         add_special_tokens: bool,
-        split_special_tokens: bool | None,
+        split_special_tokens: bool,
         with_offsets: bool,
     ) -> Any:
-        if split_special_tokens is None:
-            split_special_tokens = self.splits_special_tokens()
         encoder = self._encoder(split_special_tokens)
         encode_batch = encoder.encode_batch if with_offsets else encoder.encode_batch_fast
         try:
@@ -205,37 +175,8 @@ class TokenizersBackend(Backend):
             ids, from_template, offsets, self.pipeline.unknown_text(text, encoding, unknown)
         )
 
-    def normalize(self, text: str) -> str:
-        return self.pipeline.normalize(text)
-
-    def drop_unspellable(self, normalized: str) -> str:
-        return self.pipeline.drop_unspellable(normalized)
-
     def is_current(self) -> bool:
         return self._state == self._read_state()
-
-    def _look_up(self, token_id: int) -> Entry:
-        added = self._added.get(token_id)
-        piece = added.content if added else self._model.id_to_token(token_id)
-        piece = self._template_pieces.get(token_id, piece)
-        if piece is None:
-            raise self._no_such_id(token_id)
-        if token_id == self.pipeline.unknown_id:
-            return Entry(piece, b"", "unknown", is_added=added is not None)
-        if token_id in self._template_pieces or (added and added.special):
-            return Entry(piece, piece.encode(), "special", is_added=True)
-        if self.pipeline.has_byte_fallback and (fallback := _FALLBACK_PIECE.fullmatch(piece)):
-            return Entry(piece, bytes.fromhex(fallback[1]), "byte")
-        bare = (piece.removeprefix(self.pipeline.prefix) or piece).removesuffix(
-            self.pipeline.suffix
-        )
-        entry = ordinary_entry(piece, self.pipeline.spell(bare))
-        # An added token is plain text, unless it shares its id with a piece that the model can
-        # reach from other text: adding "é" to GPT-2 reuses the id of the byte E9.
-        is_shared = entry.bytes != piece.encode() and self._model.token_to_id(piece) is not None
-        if added and not is_shared:
-            return Entry(piece, piece.encode(), "text", is_added=True)
-        return entry
 
     def _encoder(self, split_special_tokens: bool) -> Any:
         """Return a tokenizer of our own, with no truncation or padding."""
@@ -262,21 +203,29 @@ class TokenizersBackend(Backend):
 
     def _read_state(self) -> tuple[object, ...]:
         """Summarise, cheaply, what changes when the user edits or retrains the tokenizer."""
-        source = self._source
+        source, model = self._source, self._source.model
         size = source.get_vocab_size(with_added_tokens=False)
         return (
             size,
-            [source.model.id_to_token(token_id) for token_id in range(0, size, size // 16 + 1)],
+            _identity(model),
+            [getattr(model, name, None) for name in _MODEL_SETTINGS],
+            [model.id_to_token(token_id) for token_id in range(0, size, size // 16 + 1)],
             {key: token.__getstate__() for key, token in source.get_added_tokens_decoder().items()},
             [_settings(part) for part in (source.normalizer, source.pre_tokenizer)],
             _settings(source.post_processor),
             self._read_limit(),
-            source.padding,
+            self._read_special_ids(),
         )
 
 
-def _rebuild(definition: bytes, split_special_tokens: bool) -> Any:
+def adapt_definition(definition: bytes) -> Backend:
+    return TokenizersBackend(_rebuild(definition, split_special_tokens=False))
+
+
+def _rebuild(definition: bytes, split_special_tokens: bool, decoder: Any = None) -> Any:
     tokenizer = Tokenizer.from_buffer(definition)
+    if decoder is not None:
+        tokenizer.decoder = decoder
     if isinstance(tokenizer.model, models.Unigram):
         # The library reads a score's last digit inexactly, and that can turn a tie the other way.
         saved = json.loads(definition)["model"]
@@ -284,6 +233,19 @@ def _rebuild(definition: bytes, split_special_tokens: bool) -> Any:
         tokenizer.model = models.Unigram(scores, saved["unk_id"], saved["byte_fallback"])
     tokenizer.encode_special_tokens = split_special_tokens  # The JSON does not hold it.
     return tokenizer
+
+
+def _identity(model: Any) -> bytes:
+    """Tell one model from another, even with the same vocabulary.
+
+    `tokenizer.model` is a new Python object each time, and serializing it takes longer than most
+    views. That object holds only a pointer to the Rust model, so its own bytes identify the model
+    for as long as the adapter keeps it alive.
+    """
+    if sys.implementation.name != "cpython":  # Elsewhere an id is not an address.
+        return bytes(model.__getstate__())
+    header = object.__basicsize__
+    return ctypes.string_at(id(model) + header, models.Model.__basicsize__ - header)
 
 
 def _settings(component: Any) -> object:

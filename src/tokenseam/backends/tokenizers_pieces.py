@@ -14,7 +14,7 @@ from tokenseam.backends.pieces import (
     WordLevelRules,
     WordPieceRules,
 )
-from tokenseam.backends.tokenizers_pipeline import WORD_ID, Pipeline
+from tokenseam.backends.tokenizers_pipeline import Pipeline
 
 _DOUBLE_PRECISION = 1e-12
 
@@ -29,13 +29,10 @@ class WordCutter:
     def __call__(self, text: str, split_special_tokens: bool | None) -> Iterator[PreToken]:
         if split_special_tokens is None:
             split_special_tokens = self._backend.splits_special_tokens()
-        tokenizer = self._pipeline.word_cutter(split_special_tokens)
-        encoding = tokenizer.encode(text)
-        for own_id, word in zip(encoding.ids, encoding.tokens, strict=True):
-            if own_id != WORD_ID:
-                content = str(tokenizer.id_to_token(own_id))
-                added = Symbol(self._added_ids[content], content.encode())
-                yield PreToken(content, added, self._pipeline.added[added.id].normalized)
+        for word, is_added in self._pipeline.cut(text, split_special_tokens):
+            if is_added:
+                added = Symbol(self._added_ids[word], word.encode())
+                yield PreToken(word, added, self._pipeline.added[added.id].normalized)
             else:
                 yield PreToken(word)
 

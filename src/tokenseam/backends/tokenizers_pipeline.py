@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any
 
@@ -29,9 +29,14 @@ class Pipeline:
 
     def __init__(self, tokenizer: Any) -> None:
         self.model = tokenizer.model
+        self.model_kind = type(self.model).__name__
         self.normalizer = tokenizer.normalizer
         self.pre_tokenizer = tokenizer.pre_tokenizer
         self.added = tokenizer.get_added_tokens_decoder()
+        self._word_cutters: dict[bool, Any] = {}
+        self._probe()
+
+    def _probe(self) -> None:
         # Watching the pipeline work also covers custom components, which have no settings to read.
         self.is_byte_level = not {"Ġ", "Ĵ"}.isdisjoint("".join(self._words("a a💩")))
         self._normalizes_to_bytes = "Ġ" in self._normalize("a a")
@@ -40,7 +45,6 @@ class Pipeline:
         self.prefix = getattr(self.model, "continuing_subword_prefix", None) or ""
         self.suffix = getattr(self.model, "end_of_word_suffix", None) or ""
         self.unknown_id, self.has_byte_fallback = self._read_fallbacks()
-        self._word_cutters: dict[bool, Any] = {}
 
     def around(self, model: Any, split_special_tokens: bool) -> Any:
         """Return a tokenizer of our own, with these components before `model` and none after."""
@@ -58,7 +62,7 @@ class Pipeline:
         return normalized if self.is_byte_level else normalized.replace(self._space_marker, " ")
 
     def drop_unspellable(self, normalized: str) -> str:
-        if self.unknown_id is not None or not isinstance(self.model, models.BPE):
+        if self.unknown_id is not None or self.model_kind != "BPE":
             return normalized
         if self.is_byte_level:
             kept = normalized.encode().translate(None, self._missing_bytes)
@@ -93,15 +97,22 @@ class Pipeline:
 
     def _read_fallbacks(self) -> tuple[int | None, bool]:
         """Return the unknown token's id, and whether `<0xNN>` pieces stand for bytes."""
-        if isinstance(self.model, models.Unigram):
+        if self.model_kind == "Unigram":
             settings = json.loads(self.model.__getstate__())  # Unigram has no attributes for them.
             return settings["unk_id"], settings["byte_fallback"]
         piece = self.model.unk_token
         # Some vocabularies with every byte name their end token as unknown, though none can occur.
-        is_complete = isinstance(self.model, models.BPE) and self.is_byte_level
+        is_complete = self.model_kind == "BPE" and self.is_byte_level
         if piece is None or (is_complete and not self._missing_bytes):
             return None, getattr(self.model, "byte_fallback", False)
         return self.model.token_to_id(piece), getattr(self.model, "byte_fallback", False)
+
+    def cut(self, text: str, split_special_tokens: bool) -> Iterator[tuple[str, bool]]:
+        """Yield the words that the model gets and the added tokens, with which are added."""
+        cutter = self.word_cutter(split_special_tokens)
+        encoding = cutter.encode(text)
+        for own_id, word in zip(encoding.ids, encoding.tokens, strict=True):
+            yield (word, False) if own_id == WORD_ID else (str(cutter.id_to_token(own_id)), True)
 
     def word_cutter(self, split_special_tokens: bool) -> Any:
         """Return a tokenizer whose tokens are the added tokens and the words that the model gets.
@@ -122,7 +133,7 @@ class Pipeline:
         """
         if not indices:
             return {}
-        if isinstance(self.model, models.Unigram):
+        if self.model_kind == "Unigram":
             pieces = encoding.tokens  # Unigram reports the text in place of the piece.
             stretches = [pieces[index] for index in indices]
         else:

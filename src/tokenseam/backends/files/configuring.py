@@ -10,6 +10,7 @@ from typing import Any
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend, ids_by_role, model_limit
+from tokenseam.backends.files.model_chat import ModelChat
 from tokenseam.backends.files.settings import CONFIG, Settings, TokenFields
 
 # The content of a tokenizer.json.
@@ -58,7 +59,7 @@ def _has(definition: Definition, piece: str) -> bool:
 
 
 def describe(backend: Backend, settings: Settings) -> None:
-    """Give the adapter what changes no id: the roles of its tokens, and the model's limit."""
+    """Give the adapter what changes no id: the roles of its tokens, its limit and its chats."""
     roles = {}
     for role in ("bos", "eos", "pad"):
         piece = settings.piece(f"{role}_token")
@@ -68,6 +69,7 @@ def describe(backend: Backend, settings: Settings) -> None:
         if isinstance(token_id, int):
             roles[role] = token_id
     backend.special_ids |= ids_by_role(**roles)
+    backend.chat_format = ModelChat(settings)
     values = settings.values
     backend.limit = backend.limit or model_limit(
         values.get("model_max_length", values.get("max_len")),
@@ -160,7 +162,7 @@ def _edit_prefix_space(definition: Definition, settings: Settings) -> Iterator[s
 
 def _prepend_with_metaspace(definition: Definition, scheme: str) -> None:
     pre_tokenizer = definition.get("pre_tokenizer")
-    if pre_tokenizer is None and remove_prepend(definition):
+    if pre_tokenizer is None and _remove_prepend(definition):
         pre_tokenizer = {"type": "Metaspace", "replacement": "▁", "split": False}
         definition["pre_tokenizer"] = pre_tokenizer
     for step in _steps(pre_tokenizer, "pretokenizers"):
@@ -169,7 +171,7 @@ def _prepend_with_metaspace(definition: Definition, scheme: str) -> None:
             step["prepend_scheme"] = scheme
 
 
-def remove_prepend(definition: Definition) -> bool:
+def _remove_prepend(definition: Definition) -> bool:
     """Remove the normalizer with which older Llama files put a space before the text."""
     steps = _steps(definition.get("normalizer"), "normalizers")
     kept = [step for step in steps if step.get("type") != "Prepend"]

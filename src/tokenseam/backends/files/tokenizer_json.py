@@ -3,17 +3,20 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from tokenizers import AddedToken, Tokenizer
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
-from tokenseam.backends.adapting import adapt
 from tokenseam.backends.base import Backend
+from tokenseam.backends.compiled_backend import CompiledBackend
 from tokenseam.backends.files import configuring, tekken_json
 from tokenseam.backends.files.loader import Loader
 from tokenseam.backends.files.settings import CONFIG, Settings, TokenFields, local_settings
+from tokenseam.backends.overrides import Infilling
+from tokenseam.backends.tokenizers_backend import TokenizersBackend
 from tokenseam.backends.tokenizers_version import GET_VERSION_0, IS_VERSION_1
 
 FILENAME = "tokenizer.json"
@@ -71,6 +74,14 @@ def build_with_settings(text: str, label: str, settings: Settings) -> Backend:
     backend = build(text, label, added, split_special_tokens=splits)
     configuring.describe(backend, settings)
     backend.findings = tuple(configuring.check(backend, settings))
+    if fill_token := settings.piece("fill_token"):
+        roles = ("prefix_token", "suffix_token", "middle_token")
+        before, between, after = (backend.id_of(settings.piece(role) or "") for role in roles)
+        if before is not None and between is not None and after is not None:
+            make_backend = partial(build, Infilling.without_prefix_space(definition), label, added)
+            backend.override = Infilling(
+                fill_token, (before, between, after), backend.template_ends(), make_backend
+            )
     return backend
 
 
@@ -92,10 +103,13 @@ def build(
     try:
         tokenizer = Tokenizer.from_str(text)
         tokenizer.add_tokens([AddedToken(**fields) for fields in added_tokens])
+        tokenizer = tokenizer.compile() if IS_VERSION_1 else tokenizer
     except Exception as error:  # The library raises a bare Exception.
         raise _refusal(text, label, error) from error
+    if IS_VERSION_1:
+        return CompiledBackend(tokenizer, split_special_tokens)
     tokenizer.encode_special_tokens = split_special_tokens
-    return adapt(tokenizer)
+    return TokenizersBackend(tokenizer)
 
 
 def _text_of(path: Path) -> str:

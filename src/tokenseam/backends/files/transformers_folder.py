@@ -1,17 +1,22 @@
 """A model's files that only a transformers class can read, such as `vocab.json` or `source.spm`."""
 
-import logging
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from tokenseam._base.extras import import_extra
 from tokenseam.backends.files.loader import Loader
 from tokenseam.backends.files.settings import CONFIG, MODEL_CONFIG, Settings, local_settings
 from tokenseam.backends.hub import Reference
-from tokenseam.backends.tokenizers_version import GET_VERSION_0, IS_VERSION_1
+from tokenseam.backends.transformers_import import import_transformers
 
-VOCABULARY_FILES = ("*vocab*", "merges.txt", "*.model", "*.model.v*", "*.spm", "*.tokenizer")
+VOCABULARY_FILES = (
+    "*vocab*.txt",
+    "*vocab*.json",
+    "merges.txt",
+    "*.model",
+    "*.model.v*",
+    "*.spm",
+    "*.tokenizer",
+)
 
 _NEED_NO_VOCABULARY = ("byt5", "canine", "perceiver", "dia")
 # Without its files, a class makes a vocabulary of its special tokens and at most this many others.
@@ -20,7 +25,7 @@ _MOST_PLACEHOLDER_PIECES = 2
 
 def read_with_transformers(origin: str, purpose: str = "A model with no tokenizer.json") -> Any:
     repo, revision, folder = Reference.parse(origin)
-    transformers = _import_transformers(purpose)
+    transformers = import_transformers(purpose)
     try:
         return transformers.AutoTokenizer.from_pretrained(
             repo, revision=revision, subfolder=folder, trust_remote_code=False
@@ -58,25 +63,6 @@ def _no_tokenizer(settings: Settings) -> Exception:
     )
     is_folder = Path(settings.origin).is_absolute()
     return FileNotFoundError(message) if is_folder else ValueError(message)
-
-
-def _import_transformers(purpose: str) -> ModuleType:
-    if IS_VERSION_1:
-        raise ImportError(
-            f"{purpose} needs transformers, which does not work with tokenizers 1.0. Install "
-            f"tokenseam[transformers], and {GET_VERSION_0}"
-        )
-
-    def is_not_about_models(record: logging.LogRecord) -> bool:
-        return "Models won't be available" not in record.getMessage()
-
-    # On import it warns that PyTorch is missing, which no tokenizer needs.
-    logger = logging.getLogger("transformers")
-    logger.addFilter(is_not_about_models)
-    try:
-        return import_extra("transformers", "transformers", purpose)
-    finally:
-        logger.removeFilter(is_not_about_models)
 
 
 LOADER = Loader(

@@ -1,0 +1,64 @@
+"""Read what every `transformers` tokenizer has: its name, limit, special tokens and chats."""
+
+import copy
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
+
+from tokenseam.backends.base import ChatFormat, Limit, Messages, Role, ids_by_role, model_limit
+
+
+class TransformersChat(ChatFormat):
+    """Chats as a transformers tokenizer writes them."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+
+    @property
+    def has_template(self) -> bool:  # type: ignore[override]
+        return bool(self._tokenizer.chat_template)
+
+    @property
+    def source(self) -> str | None:  # type: ignore[override]
+        template = self._tokenizer.chat_template
+        return template.get("default") if isinstance(template, Mapping) else template or None
+
+    def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
+        return str(self._tokenizer.apply_chat_template(list(messages), **settings, tokenize=False))
+
+    def ids(self, messages: Messages, settings: Mapping[str, Any]) -> list[int] | None:
+        # With this setting, a control token that is typed in a message is read as plain text.
+        if not getattr(self._tokenizer, "sanitize_control_tokens", False):
+            return None
+        # Encoding rewrites a transformers tokenizer's settings, so a copy does it.
+        tokenizer = copy.deepcopy(self._tokenizer)
+        return list(tokenizer.apply_chat_template(list(messages), **settings, return_dict=False))
+
+
+def name_of(tokenizer: Any) -> str:
+    # A shared page should not show where the model is kept on disk.
+    path = PurePath(tokenizer.name_or_path)
+    return (path.name if path.is_absolute() else tokenizer.name_or_path) or type(tokenizer).__name__
+
+
+def special_ids_of(tokenizer: Any) -> dict[Role, int]:
+    return ids_by_role(
+        tokenizer.bos_token_id,
+        tokenizer.eos_token_id,
+        tokenizer.pad_token_id,
+        tokenizer.unk_token_id,
+    )
+
+
+def limit_of(tokenizer: Any) -> Limit | None:
+    # transformers keeps the truncation of a tokenizer.json among the arguments it was made with.
+    return model_limit(tokenizer.model_max_length, tokenizer.truncation_side, tokenizer.init_kwargs)
+
+
+def plain_settings_of(tokenizer: Any) -> dict[str, object]:
+    """Return the attributes that a user can set to change what a class's own code does."""
+    return {
+        name: value
+        for name, value in vars(tokenizer).items()
+        if isinstance(value, bool | int | float | str | None)
+    }
