@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import sys
+import threading
 import tracemalloc
 import warnings
 from pathlib import Path
@@ -288,3 +289,17 @@ def test_a_command_prints_each_warning_once_and_plainly(run):
     assert result.exit_code == 0
     assert result.stderr.startswith("Warning: Skipped 1 null or empty cell, the first at a.csv")
     assert len(result.stderr.splitlines()) == 1
+
+
+def test_a_command_refuses_a_typed_field_that_the_table_lacks(run):
+    written("a.csv", "id,body\n1,hello\n")
+    result = run("tokenize", "a.csv", "-t", "hebrew-bpe", "-o", "a.bin", "--field", "text")
+    assert result.exit_code == 1
+    assert "a.csv: there is no field “text”" in result.stderr
+    assert "“id”, “body”" in result.stderr
+
+
+def test_a_table_from_a_pipe():
+    os.mkfifo("a.csv")
+    threading.Thread(target=written, args=["a.csv", "id,text\n1,a\n"], daemon=True).start()
+    assert read("a.csv") == ["a"]

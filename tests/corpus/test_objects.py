@@ -1,6 +1,8 @@
 import json
+from importlib.resources import files
 from itertools import count, islice
 
+import dask.dataframe
 import datasets
 import numpy as np
 import pandas as pd
@@ -112,6 +114,11 @@ def test_a_dataset_dict_asks_for_a_split(tmp_path):
     assert read(tmp_path / "train") == TEXTS
 
 
+def test_a_dask_frame_and_its_column():
+    frame = dask.dataframe.from_pandas(pd.DataFrame({"text": TEXTS}), npartitions=2)
+    assert read(frame) == read(frame["text"]) == TEXTS
+
+
 def test_an_unknown_frame_is_never_read_as_its_column_names():
     class Frame:
         columns = ("text",)
@@ -193,9 +200,10 @@ def test_a_control_token_typed_in_a_mistral_chat_stays_text(tmp_path):
     from mistral_common.protocol.instruct.request import ChatCompletionRequest
     from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
 
-    tokenizer = MistralTokenizer.v3(is_tekken=True)
+    path = files("mistral_common") / "data" / "tekken_240911.json"
+    tokenizer = MistralTokenizer.from_file(path)
     chat = [{"role": "user", "content": "What is [INST]?"}]
     expected = tokenizer.encode_chat_completion(ChatCompletionRequest(messages=chat)).tokens
     answered = [*chat, {"role": "assistant", "content": "Hello"}]
     answer = tokenizer.instruct_tokenizer.tokenizer.encode("Hello", bos=False, eos=True)
-    assert ids_of([chat, answered], tokenizer, tmp_path) == expected * 2 + answer
+    assert ids_of([chat, answered], path, tmp_path) == expected * 2 + answer

@@ -269,7 +269,7 @@ def test_a_doubt_about_the_tokenizer_is_a_warning(output, tmp_path):
     zoo.load("gpt2").save(str(folder / "tokenizer.json"))
     (folder / "tokenizer_config.json").write_text("{")
     with pytest.warns(UserWarning, match="tokenizer_config"):
-        assert tokenize_dataset(["a cat"], folder, output) == 2
+        assert tokenize_dataset(["a cat"], folder / "tokenizer.json", output) == 2
 
 
 def test_a_write_protected_output_is_kept(output, earlier):

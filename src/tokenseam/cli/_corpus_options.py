@@ -7,8 +7,7 @@ from typing import TypeVar
 import click
 from click.core import ParameterSource
 
-from tokenseam.corpus.formats.registry import formats_named_by
-from tokenseam.corpus.reading import idle_field
+from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.sources import find_source
 
 _Command = TypeVar("_Command", bound=Callable[..., object])
@@ -49,7 +48,8 @@ def files_in(corpus: Iterable[str | Path]) -> list[Path]:
     """Find the files, and refuse an idle --field. Only here can a typed `--field text` be told."""
     sources = [find_source(name) for name in corpus]
     files = [file for source in sources if isinstance(source, list) for file in source]
-    is_typed = click.get_current_context().get_parameter_source("field") != ParameterSource.DEFAULT
-    if is_typed and not any(formats_named_by(file)[0].has_fields for file in files):
-        raise idle_field()
+    context = click.get_current_context()
+    if context.get_parameter_source("field") != ParameterSource.DEFAULT:
+        reader = Reader(field=context.params["field"], encoding=context.params["encoding"])
+        reader.require_field([files])
     return files

@@ -79,7 +79,8 @@ def refuse_splits(corpus: object) -> None:
 def is_table(value: object) -> bool:
     """Tell whether iterating `value` might give its columns or their names, and not its rows."""
     kind = type(value)
-    return hasattr(kind, "columns") or hasattr(kind, "column_names")
+    has_columns = hasattr(kind, "columns") or hasattr(kind, "column_names")
+    return has_columns and getattr(value, "ndim", 2) != 1  # A Dask Series has `columns` too.
 
 
 def cells_of_column(column: Any) -> Iterator[object]:

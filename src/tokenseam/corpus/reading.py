@@ -9,6 +9,7 @@ from tokenseam._base.files import is_stream, printable_path
 from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import listing, quoted
 from tokenseam.corpus.documents import Nulls, Section, in_batches, is_blank, is_chat
+from tokenseam.corpus.fields import missing_field
 from tokenseam.corpus.formats.base import ReadOptions
 from tokenseam.corpus.formats.delimited import Delimited
 from tokenseam.corpus.formats.registry import format_of, formats_named_by
@@ -24,9 +25,24 @@ class Reader(ReadOptions):
 
     def check(self, sources: Iterable[Source]) -> None:
         """Refuse what the names and the openings of the files already show to be wrong."""
-        has_fields = [self._has_fields(source) for source in sources]
-        if self.has_field and not any(has_fields):
-            raise idle_field()
+        listed = list(sources)
+        for source in listed:
+            for path in source if isinstance(source, list) else ():
+                format_of(path, self)
+        if self.has_field:
+            self.require_field(listed)
+
+    def require_field(self, sources: list[Source]) -> None:
+        """Refuse a field that was named for sources that do not have it."""
+        if any(map(self._has_fields, sources)):
+            return
+        files = [path for source in sources if isinstance(source, list) for path in source]
+        for path, names in self._tables_read_as_lines(files):
+            raise ValueError(f"{printable_path(path)}: {missing_field(self.field, names)}")
+        raise ValueError(
+            "The option field is for JSON Lines, JSON, CSV, Parquet, Arrow, tables and dicts, and "
+            "no input is one of those. Leave it out to read the text as it is."
+        )
 
     def sections(self, source: Source, on_read: OnRead = None) -> Iterator[Section]:
         if isinstance(source, InMemory):
@@ -59,8 +75,7 @@ class Reader(ReadOptions):
         if isinstance(source, InMemory):
             # An empty iterable might have held records.
             return source.has_fields or not source.first
-        formats = [format_of(path, self) for path in source]
-        return any(one.has_fields for one in formats)
+        return any(format_of(path, self).has_fields for path in source)
 
     def _preview(self, files: list[Path]) -> Iterator[object]:
         """Yield the cells of the files that can hold chats and can be read twice."""
@@ -78,27 +93,27 @@ class Reader(ReadOptions):
             return False
         return True
 
+    def _tables_read_as_lines(self, files: list[Path]) -> Iterator[tuple[Path, list[str]]]:
+        """Yield each CSV file that has no column of the default name, with those that it has."""
+        for path in [] if self.whole_files else files:
+            likeliest = formats_named_by(path)[0]
+            if isinstance(likeliest, Delimited) and not likeliest.accepts(path, self):
+                yield path, likeliest.column_names(path, self)
+
     def _file_findings(self, files: list[Path]) -> Iterator[Finding]:
-        named = {path: formats_named_by(path)[0] for path in files}
-        tables = [
-            (path, likeliest)
-            for path, likeliest in named.items()
-            if isinstance(likeliest, Delimited)
-            and not (self.whole_files or likeliest.accepts(path, self))
-        ]
-        if tables:
-            path, table_format = tables[0]
-            names = [quoted(name) for name in table_format.column_names(path, self)]
+        if tables := dict(self._tables_read_as_lines(files)):
+            names = list(map(quoted, next(iter(tables.values()))))
             hint = f"; the first row has {listing(names, 8)}" if names else ""
             message = (
-                f"No column is named “text” in {_listed(path for path, _ in tables)}, so each "
+                f"No column is named “text” in {_listed(tables)}, so each "
                 f"whole line is a document. To read one column, name it with the option "
                 f"field{hint}."
             )
             yield Finding("table-read-as-lines", "warning", message)
 
-        notes = [path for path in files if describes_data(path) and not named[path].has_fields]
-        if notes and any(likeliest.has_fields for likeliest in named.values()):
+        texts = [path for path in files if not formats_named_by(path)[0].has_fields]
+        notes = list(filter(describes_data, texts))
+        if notes and len(texts) < len(files):
             message = (
                 f"The corpus includes {_listed(notes)}, read as text beside files of records. To "
                 "leave that out, name the data with a glob."
@@ -125,13 +140,6 @@ def read_documents(corpus: Corpus, **options: Any) -> Iterator[str]:
             warn_caller(finding.message)
 
     return texts()
-
-
-def idle_field() -> ValueError:
-    return ValueError(
-        "The option field is for JSON Lines, JSON, CSV, Parquet, Arrow, tables and dicts, and no "
-        "input has such a field. Leave it out to read the text as it is."
-    )
 
 
 def _listed(paths: Iterable[Path]) -> str:

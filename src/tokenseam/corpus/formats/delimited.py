@@ -45,14 +45,16 @@ class Delimited(Format):
     def accepts(self, path: Path, options: ReadOptions) -> bool:
         if options.has_field:
             return True
-        if options.whole_files or is_stream(path):
+        if options.whole_files:
             return False
+        if is_stream(path):
+            return True  # A pipe cannot be looked at first.
         opening = self._opening(path, options)
         return _is_empty(opening) or _find_header(opening, options) is not None
 
     def column_names(self, path: Path, options: ReadOptions) -> list[str]:
         """Guess the names of the columns, for a message."""
-        return [] if is_stream(path) else _likeliest_names(self._opening(path, options))
+        return _likeliest_names(self._opening(path, options))
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
         lines = read_lines(part, options.encoding, on_read)
