@@ -3,6 +3,7 @@ import pickle
 from functools import cache
 
 import pytest
+import tiktoken
 import zoo
 from gguf_files import CHATML, bpe_metadata, write_gguf
 from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers
@@ -94,6 +95,9 @@ def test_what_a_missing_byte_does():
     with_unknown = small("<unk>", without="{")
     with_unknown.model.unk_token = "<unk>"
     assert ("missing-bytes", "warning") in problems(audit(with_unknown))
+    ranks = {bytes([byte]): byte for byte in range(255, 0, -1)}
+    refusing = tiktoken.Encoding("x", pat_str=".|\n", mergeable_ranks=ranks, special_tokens={})
+    assert "raise an error" in message(audit(refusing), "missing-bytes")
 
 
 def test_a_token_with_no_merge_is_unreachable():
@@ -119,6 +123,8 @@ def test_gaps_duplicates_and_long_tokens():
     tokenizer = small("Ġcat")
     tokenizer.add_tokens([" cat"])
     assert "“ cat” is both 259 and 260" in message(audit(tokenizer), "duplicates")
+    listed_twice = models.Unigram([("<unk>", 0.0), ("ab", -2.0), ("a", -1.0), ("ab", -3.0)], 0)
+    assert "“ab” is both 1 and 3" in message(audit(Tokenizer(listed_twice)), "duplicates")
 
 
 def test_decoders_that_are_missing_or_wrong():

@@ -216,7 +216,7 @@ class Placement:
         """
         if self.trace is None:
             return np.zeros(len(self.text), bool)
-        is_dropped = np.equal(self.coverage.stop, 0) & ~self.trace.is_rewritten
+        is_dropped: Flags = np.equal(self.coverage.stop, 0) & ~self.trace.is_rewritten
         if not self.trace.keeps_spaces:
             is_dropped &= ~np.isin(self.codes, code_points(" \t\r\n"))
         for segment in self.segments:

@@ -130,7 +130,7 @@ def adapt_mistral_tokenizer(tokenizer: Any) -> Backend:
 
 
 def adapt_mistral_wrapper(wrapper: Any) -> Backend:
-    """Adapt transformers' `MistralCommonBackend`, which ends a text only in fine-tuning mode."""
+    """Adapt transformers' `MistralCommonBackend`, whose mode and version decide on an end token."""
     adds_end = len(wrapper.encode("")) > 1
     raw = wrapper.tokenizer.instruct_tokenizer.tokenizer
     backend = _adapt(raw, WrapperChat(wrapper), adds_end)

@@ -121,7 +121,8 @@ class _RealTokens:
         self._next = 0
 
     def following_ids(self) -> Ints:
-        return self._ids[self._next :]
+        following: Ints = self._ids[self._next :]
+        return following
 
     def take(self, replay: _Replay) -> list[TracedToken]:
         first, ids = self._next, [built.tree.symbol.id for built in replay.tokens]
