@@ -11,7 +11,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from tokenseam import EncodingVisualizer, View, compare
 
 ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests" / "support"))
 from jupyterlab import running_lab  # noqa: E402
 
 TEXT = (
@@ -82,7 +82,15 @@ def draw_explorer(browser: Browser) -> None:
         save(page, "explorer.png", ".ts-explorer")
 
 
+def draw_figures() -> None:
+    view = EncodingVisualizer("gpt2").render(
+        "Unbelievably, Tel Aviv has otters 🦦", [(14, 22, "LOC")], show_ids=True
+    )
+    view.save(ROOT / "assets" / "figure.png", dpi=170)
+
+
 def main() -> None:
+    draw_figures()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for draw in (draw_view, draw_comparison, draw_merges, draw_explorer):

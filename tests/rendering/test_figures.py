@@ -9,7 +9,7 @@ import pytest
 import zoo
 from PIL import Image
 
-from tokenseam import EncodingVisualizer, SequenceBPE, render_logprobs
+from tokenseam import EncodingVisualizer, SequenceBPE, compare, render_logprobs
 
 BARE = {"header": False, "legend": False, "notes": False}
 
@@ -190,3 +190,14 @@ def test_a_generation(pdf_text):
     text = pdf_text(render_logprobs(tokens))
     assert "Yes, otters" in text
     assert "perplexity" in text
+
+
+def test_a_comparisons_words_line_up_and_its_disputed_cuts_are_pinned(pixels, pdf_text):
+    both = {name: zoo.load(name) for name in ("gpt2", "bert")}
+    view = compare(both, "an unbelievably odd otter", [(16, 19, "A")], label_colors={"A": "#0f0"})
+    assert groups(columns_of(pixels(view), (0, 255, 0))) == 1  # Both bars are in one place.
+    bare = compare(both, "an unbelievably odd otter", **BARE)
+    assert len(columns_of(pixels(bare, dpi=288), (0xD6, 0x24, 0x9F))) > 0
+    cut = pdf_text(compare(both, "a b c d e f", max_tokens=3))
+    assert "3 more tokens" in cut
+    assert "characters per token" in cut

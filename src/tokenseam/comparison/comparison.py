@@ -136,3 +136,8 @@ class Comparison:
 
     def terminal_text(self, color: bool) -> str:
         return terminal.write_comparison(self.rows, self._width, self.shares_text, color)
+
+    def figure_blocks(self) -> Iterable[dict[str, Any]]:
+        from tokenseam.comparison.figure import comparison_blocks  # Few programs need it.
+
+        return comparison_blocks(self.rows, self.stretches, self.shares_text)

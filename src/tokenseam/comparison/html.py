@@ -13,7 +13,14 @@ from math import ceil
 
 from markupsafe import Markup
 
-from tokenseam.comparison.rows import DISPUTED, ComparisonRow, find_figures, shown_findings
+from tokenseam.comparison.rows import (
+    DISPUTED,
+    DISPUTED_COLOR,
+    ComparisonRow,
+    find_figures,
+    shown_findings,
+)
+from tokenseam.rendering.colors import tint
 from tokenseam.rendering.descriptions import table_rows
 from tokenseam.rendering.html.bars import widest_label
 from tokenseam.rendering.html.blocks import FULL_LINE, SOFT_BREAK
@@ -31,9 +38,9 @@ _WIDEST_NAMES = 220
 _NAME_SIZE, _NAME_MARGIN = 12, 10
 # An empty element with a shadow takes no room, so it neither unjoins letters nor shifts a row.
 # The shadow is short and raised, to keep clear of the letters.
-_PIN = "font-size:5px;line-height:0;box-shadow:0 -{}px 0 1px #d6249f"
+_PIN = "font-size:5px;line-height:0;box-shadow:0 -{}px 0 1px " + DISPUTED_COLOR
 # Pins that stand close together are drawn as dots, since none of them stands out.
-_DOT = "font-size:1px;line-height:0;box-shadow:0 -{}px 0 1px #d6249f66"
+_DOT = "font-size:1px;line-height:0;box-shadow:0 -{}px 0 1px " + tint(DISPUTED_COLOR, 0.4)
 _STOP_SIGN = (
     "display:inline-block;margin:0 6px;font-size:12px;line-height:18px;white-space:pre;opacity:0.75"
 )

@@ -12,6 +12,7 @@ from tokenseam.comparison.cuts import find_crowded
 from tokenseam.rendering.picture import Picture
 
 DISPUTED = "cut that some rows lack"
+DISPUTED_COLOR = "#d6249f"
 
 
 @dataclass(frozen=True)
