@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 import pytest
 import zoo
@@ -194,6 +195,18 @@ def test_a_word_that_runs_against_the_text_has_an_edge_where_it_starts(page):
     page.set_content(view_of("hebrew-bpe", "לך a").to_html())
     [edge] = page.evaluate(BOXES, ".ts-edge")
     assert edge["right"] < min(box["left"] for box in page.evaluate(BOXES, ".ts-character"))
+
+
+@pytest.mark.parametrize(
+    ("family", "step"), [("gpt2", "8326"), ("bert", "no piece for"), ("t5", "runner-up")]
+)
+def test_a_figure_holds_the_stages_and_the_steps_within_its_width(family, step, tmp_path):
+    view_of(zoo.load(family), "#panic() Unbelievably 💩").save(tmp_path / "a.pdf", width=200)
+    words = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "a.pdf", "-"], text=True)
+    assert max(map(float, re.findall(r'xMax="([\d.]+)"', words))) <= 200
+    text = " ".join(re.findall(r">([^<]+)</word>", words))
+    assert "as typed" in text
+    assert step in text
 
 
 def test_a_sequence_model_is_refused():

@@ -12,6 +12,13 @@ from tokenseam.explanation.tracing import TracedToken, TracedWord, bytes_of, gro
 
 Stage = Literal["typed", "normalized", "words", "tokens"]
 
+STAGE_NAMES: dict[Stage, str] = {
+    "typed": "as typed",
+    "normalized": "normalized",
+    "words": "words",
+    "tokens": "tokens",
+}
+
 _MOST_BYTES_IN_COLUMN = 24
 # How far past the last column the normalizer reads, so that it does not take that for the end.
 _CONTEXT = 64
@@ -47,12 +54,20 @@ class Column:
     typed: str = ""
     normalized: str = ""
 
+    def bytes_at(self, stage: Literal["typed", "normalized"]) -> bytes:
+        text = self.typed if stage == "typed" else self.normalized
+        return text.encode(errors="surrogateescape")
+
 
 class Stages(NamedTuple):
     """The stages that change something, and the text in columns that run through all of them."""
 
     shown: tuple[Stage, ...]
     columns: tuple[Column, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [STAGE_NAMES[stage] for stage in self.shown]
 
 
 def find_stages(

@@ -1,7 +1,7 @@
 """What the panels of all models share: positioned boxes, and the look of a token."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import wcwidth
 
@@ -14,11 +14,41 @@ from tokenseam.rendering.descriptions import bytes_text, piece_text
 # In pixels.
 TOKEN_GAP, CHARACTER_ROW, TOKEN_ROW, ID_ROW = 6, 26, 28, 16
 _EDGE_GAP = 7
-NUMBER_STYLE = "font-size:10px;font-family:monospace;opacity:0.7"
-REMARK_STYLE = "font-size:10px;opacity:0.7"
 
 # The distance from the side that a panel is read from, the top, the width and the height.
 Rectangle = tuple[int, int, int, int]
+Side = Literal["top", "right", "bottom", "left"]
+
+
+class Style(NamedTuple):
+    """How a box looks, in any medium. Sizes are in pixels, and an empty colour is none.
+
+    Attributes:
+        font_size: The size of its text.
+        color: The colour of its text, if that is not the page's.
+        fill: Its background.
+        line: The colour of its border.
+        sides: Where it has that border; `None` for all around.
+        radius: How round its corners are. With a border on some sides, only the lower two are.
+    """
+
+    font_size: int = 0
+    color: str = ""
+    fill: str = ""
+    line: str = ""
+    sides: tuple[Side, ...] | None = None
+    radius: int = 0
+    is_dashed: bool = False
+    is_faded: bool = False
+    is_monospace: bool = False
+    is_struck: bool = False
+
+
+GREY_LINE, FIGURE_COLOR = "#888a", "#5b82e0"
+CHARACTER_STYLE = Style(17)
+UNDERLINED_STYLE = Style(17, line="#8886", sides=("bottom",))
+NUMBER_STYLE = Style(10, is_faded=True, is_monospace=True)
+REMARK_STYLE = Style(10, is_faded=True)
 
 
 class Box(NamedTuple):
@@ -26,7 +56,7 @@ class Box(NamedTuple):
 
     classes: str
     where: Rectangle
-    style: str
+    style: Style
     parts: Sequence[Part] = ()
     title: str = ""
 
@@ -58,16 +88,15 @@ def width_of(parts: Sequence[Part], font_size: int) -> int:
     return round(cells * font_size * 0.66)
 
 
-def token_paint(token: TracedToken, palette: Palette) -> str:
+def token_style(token: TracedToken, palette: Palette, font_size: int = 16) -> Style:
     is_odd = token.number % 2
     color = {
         "byte": tint(palette.split, 0.4 if is_odd else 0.18),
         "special": tint(palette.special, 0.25),
         "unknown": tint(palette.unknown, 0.25),
     }.get(token.entry.kind, palette.odd if is_odd else palette.even)
-    if token.origin == "untraced":
-        return f"background-color:{color};outline:1px dashed {palette.unknown}"
-    return f"background-color:{color}"
+    line = palette.unknown if token.origin == "untraced" else ""
+    return Style(font_size, fill=color, line=line, radius=5, is_dashed=True)
 
 
 def token_title(token: TracedToken, reason: str | None) -> str:
@@ -98,12 +127,13 @@ class Panel:
 
     def mark_start(self) -> None:
         """Draw a word's edge on the side that this panel is read from."""
-        side = "right" if self.direction == "rtl" else "left"
-        self._add("ts-edge", (-_EDGE_GAP, 0, 0, self.height), f"border-{side}:1px dashed #888a")
+        side: Side = "right" if self.direction == "rtl" else "left"
+        style = Style(line=GREY_LINE, sides=(side,), is_dashed=True)
+        self._add("ts-edge", (-_EDGE_GAP, 0, 0, self.height), style)
 
     def _add_built(self, token: TracedToken, x: int, y: int, width: int) -> None:
         """Draw a real token, with its id beneath."""
-        style = f"font-size:16px;border-radius:5px;{token_paint(token, self._setting.palette)}"
+        style = token_style(token, self._setting.palette)
         title = token_title(token, self._setting.reasons.get(token.number))
         parts = list(parts_of(label_of(token)))
         self._add("ts-built", (x, y, width, TOKEN_ROW), style, parts, title)
@@ -114,7 +144,7 @@ class Panel:
         self,
         classes: str,
         where: Rectangle,
-        style: str,
+        style: Style,
         parts: Sequence[Part] = (),
         title: str = "",
     ) -> None:

@@ -6,11 +6,14 @@ from itertools import accumulate
 from tokenseam.explanation.lattices import Edge, Lattice, score_of
 from tokenseam.explanation.panels.base import (
     CHARACTER_ROW,
+    CHARACTER_STYLE,
+    FIGURE_COLOR,
     ID_ROW,
     REMARK_STYLE,
     TOKEN_ROW,
     Panel,
     Setting,
+    Style,
     text_of,
     width_of,
 )
@@ -28,9 +31,9 @@ from tokenseam.explanation.tracing import TracedToken
 _COLUMN, _GAP, _BAR, _LANE, _CAPTION = 36, 3, 18, 21, 18
 _MOST_LANES = 8
 _LONGEST_UNKNOWN = 5
-SCORE_STYLE = "font-size:10px;color:#5b82e0"
-OTHER_STYLE = "font-size:10px;border-radius:4px;background-color:#8882;opacity:0.8"
-RUNNER_UP_STYLE = "font-size:10px;border-radius:4px;outline:1px solid #12996b;outline-offset:-1px"
+SCORE_STYLE = Style(10, FIGURE_COLOR)
+OTHER_STYLE = Style(10, fill="#8882", radius=4)
+RUNNER_UP_STYLE = Style(10, line="#12996b", radius=4)
 
 
 class LatticePanel(Panel):
@@ -92,7 +95,7 @@ class LatticePanel(Panel):
         for start, end, spelled in cells:
             x, width = self._span(start, end)
             where = (x, 0, width, CHARACTER_ROW - 2)
-            self._add("ts-character", where, "font-size:17px", list(parts_of(spelled)))
+            self._add("ts-character", where, CHARACTER_STYLE, list(parts_of(spelled)))
 
     def _add_best(self, edge: Edge, made: list[TracedToken]) -> None:
         x, width = self._span(edge.start, edge.end)
@@ -103,7 +106,7 @@ class LatticePanel(Panel):
         score = text_of(_left_to_right(score_text(edge.score, 1)))
         self._add("ts-score", where, SCORE_STYLE, score, _title(edge))
 
-    def _add_lane(self, lane: Sequence[Edge], classes: str, style: str) -> None:
+    def _add_lane(self, lane: Sequence[Edge], classes: str, style: Style) -> None:
         for edge in lane:
             x, width = self._span(edge.start, edge.end)
             score = text_of(_left_to_right(score_text(edge.score, 1)))

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from tokenseam.explanation.matches import Search, Step
 from tokenseam.explanation.panels.base import (
     CHARACTER_ROW,
+    CHARACTER_STYLE,
+    GREY_LINE,
     ID_ROW,
     REMARK_STYLE,
     TOKEN_GAP,
     TOKEN_ROW,
+    UNDERLINED_STYLE,
     Panel,
     Setting,
+    Style,
     text_of,
     width_of,
 )
@@ -26,8 +30,8 @@ from tokenseam.explanation.tracing import TracedToken
 
 # In pixels.
 _LEAST_WIDTH, _ROW, _PADDING = 40, 18, 10
-FAILED_STYLE = "font-size:12px;opacity:0.7;text-decoration:line-through"
-_DISCARDED_STYLE = "font-size:13px;border-radius:5px;outline:1px dashed #888a;outline-offset:-1px"
+FAILED_STYLE = Style(12, is_faded=True, is_struck=True)
+_DISCARDED_STYLE = Style(13, line=GREY_LINE, radius=5, is_dashed=True)
 
 
 def floor_of(search: Search) -> int:
@@ -70,14 +74,14 @@ class SearchPanel(Panel):
             remark = f"too long: {len(search.word):,} characters, over {search.longest_word:,}"
             word = list(parts_of(shortened(token.tree.symbol.bytes, 21)))
             self.width = width_of(word, 17)
-            self._add("ts-character", (0, 0, self.width, CHARACTER_ROW - 2), "font-size:17px", word)
+            self._add("ts-character", (0, 0, self.width, CHARACTER_ROW - 2), CHARACTER_STYLE, word)
         else:
             remark = f"no piece for {readable(search.spell(search.word[search.steps[-1].start]))}"
             self.width -= TOKEN_GAP
         label = list(parts_of(label_of(token)))
         self.width = max(self.width, width_of(text_of(remark), 10), width_of(label, 16) + _PADDING)
         where = (0, remark_top, self.width, _ROW)
-        style = f"font-size:11px;color:{self._setting.palette.unknown}"
+        style = Style(11, self._setting.palette.unknown)
         self._add("ts-origin", where, style, text_of(remark), reason_for_unknown(search))
         self._add_built(token, 0, self._floor, self.width)
 
@@ -95,7 +99,7 @@ class SearchPanel(Panel):
         widths = [width_of(piece, 16) + _PADDING, *(width_of(parts, 12) for parts in tried)]
         width = max(_LEAST_WIDTH, *widths)
         where = (self.width, 0, width, CHARACTER_ROW - 2)
-        self._add("ts-character", where, "font-size:17px;border-bottom:1px solid #8886", text)
+        self._add("ts-character", where, UNDERLINED_STYLE, text)
         for row, (one, parts) in enumerate(zip(failed, tried, strict=True), -len(failed)):
             where = (self.width, bottom + row * _ROW, width, _ROW)
             if isinstance(one, int):

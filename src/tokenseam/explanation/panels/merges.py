@@ -7,22 +7,26 @@ from typing import NamedTuple
 from tokenseam.explanation.merges import Node
 from tokenseam.explanation.panels.base import (
     CHARACTER_ROW,
+    CHARACTER_STYLE,
+    FIGURE_COLOR,
     ID_ROW,
     NUMBER_STYLE,
     REMARK_STYLE,
     TOKEN_GAP,
     TOKEN_ROW,
+    UNDERLINED_STYLE,
     Panel,
     Setting,
+    Style,
     text_of,
 )
-from tokenseam.explanation.sentences import ORIGINS, name_of, pair_of, parts_of
+from tokenseam.explanation.sentences import ORIGINS, name_of, pair_of, parts_of, shortened
 from tokenseam.explanation.tracing import TracedToken
 
 # In pixels. A column holds a rank of six digits between two lines.
 _COLUMN, _LETTER, _BYTE_ROW, _LEVEL, _LABEL = 36, 10, 16, 36, 20
-LINE = "1px solid #8a8f9c"
-RANK_STYLE = "font-size:10px;color:#5b82e0"
+_LINE_COLOR = "#8a8f9c"
+RANK_STYLE = Style(10, FIGURE_COLOR)
 _MOST_COLUMNS_OF_A_LEAF = 12
 
 
@@ -84,10 +88,8 @@ class MergePanel(Panel):
         joint = y - 8
         self._add_line(left, joint)
         self._add_line(right, joint)
-        sides = ";".join(f"border-{side}:{LINE}" for side in ("left", "right", "bottom"))
-        self._add(
-            "", (left.x, joint, right.x - left.x - 1, 7), f"{sides};border-radius:0 0 6px 6px"
-        )
+        style = Style(line=_LINE_COLOR, sides=("left", "right", "bottom"), radius=6)
+        self._add("", (left.x, joint, right.x - left.x - 1, 7), style)
         title = f"{pair_of(node)} → {name_of(node)}\nrank {node.rank}, id {node.symbol.id}"
         where = (left.x, y - 15, right.x - left.x, 14)
         self._add("ts-rank", where, RANK_STYLE, text_of(str(node.rank)), title)
@@ -95,7 +97,7 @@ class MergePanel(Panel):
             return Tip(x, y, level)
         reach = min(x - start, self.width - x)
         parts = list(parts_of(node.symbol.bytes))
-        self._add("ts-merged", (x - reach, y, 2 * reach, _LABEL), "font-size:13px", parts, title)
+        self._add("ts-merged", (x - reach, y, 2 * reach, _LABEL), Style(13), parts, title)
         return Tip(x, y + _LABEL, level)
 
     def _add_leaf(self, node: Node, least_width: int = 0) -> None:
@@ -113,10 +115,10 @@ class MergePanel(Panel):
         for leaves in self._leaves_by_character():
             start, end = leaves[0][1], leaves[-1][2]
             spelled = b"".join(leaf[0] for leaf in leaves)
-            parts = [part for part in parts_of(spelled) if not part.is_byte]
-            style = "font-size:17px" if sum(len(p.text) for p in parts) < 3 else "font-size:13px"
-            if len(leaves) > 1:
-                style += ";border-bottom:1px solid #8886"
+            parts = [part for part in parts_of(shortened(spelled)) if not part.is_byte]
+            style = UNDERLINED_STYLE if len(leaves) > 1 else CHARACTER_STYLE
+            if sum(len(part.text) for part in parts) > 2:
+                style = style._replace(font_size=13)
             where = (start + 4, 0, end - start - 8, CHARACTER_ROW - 2)
             self._add("ts-character", where, style, parts)
 
@@ -133,4 +135,4 @@ class MergePanel(Panel):
                 group = []
 
     def _add_line(self, tip: Tip, until: int) -> None:
-        self._add("", (tip.x, tip.y, 0, until - tip.y), f"border-left:{LINE}")
+        self._add("", (tip.x, tip.y, 0, until - tip.y), Style(line=_LINE_COLOR, sides=("left",)))

@@ -181,7 +181,87 @@
   }
 }
 
+// Columns and panels are laid out in the pixels of a page whose tokens are 16 pixels high.
+#let pixel = size / 16
+#let direction-of(name) = if name == "rtl" { rtl } else { ltr }
+#let word-edge = (paint: rgb("#888a"), thickness: pixel, dash: "densely-dashed")
+
+// Some text on one line, in a box with a style. `shape` holds the box's size or its inset.
+#let styled-box(label, ..shape) = {
+  let style = label.style
+  let paint = if style.color == "" { ink } else { rgb(style.color) }
+  if style.is_faded { paint = paint.transparentize(30%) }
+  set text(size: calc.max(style.font_size, 1) * pixel, fill: paint, top-edge: 0.85em, bottom-edge: -0.15em)
+  set text(font: mono) if style.is_monospace
+  let byte(part) = box(inset: (x: 2 * pixel), text(font: mono, size: 11 * pixel, dir: ltr, part.text))
+  let body = label.parts.map(part => if part.is_byte { byte(part) } else { part.text }).join()
+  if style.is_struck { body = strike(body) }
+  let stroke = if style.line != "" {
+    let line = (paint: rgb(style.line), thickness: pixel, dash: if style.is_dashed { "densely-dashed" })
+    if style.sides == none { line } else { style.sides.map(side => (side, line)).to-dict() }
+  }
+  let radius = style.radius * pixel
+  context box(
+    ..shape,
+    fill: if style.fill != "" { rgb(style.fill) },
+    stroke: stroke,
+    radius: if style.sides == none { radius } else { (bottom: radius) },
+    align(center + horizon, box(width: measure(body).width + 0.1pt, body)),
+  )
+}
+
+#let styled-chip(label) = styled-box(label, height: (label.style.font_size + 7) * pixel, inset: (x: 3 * pixel))
+
+// Fills lines with `items`, each after `opening`. An item that is wider than a line is shrunk.
+#let flow(items, width, direction, opening: none) = {
+  let room = width - measure(opening).width
+  let (lines, used) = ((), 0pt)
+  for item in items {
+    let own = measure(item).width
+    if width != 0pt and own > room { item = scale(room / own * 100%, reflow: true, item) }
+    if lines.len() == 0 or (width != 0pt and used + own > room) {
+      lines.push(if opening == none { () } else { (opening,) })
+      used = 0pt
+    }
+    lines.last().push(item)
+    used += own
+  }
+  let side = if direction == "rtl" { right } else { left }
+  for line in lines {
+    let row = stack(dir: direction-of(direction), ..line.map(item => align(top, item)))
+    block(width: if width == 0pt { auto } else { 100% }, inset: (y: 6 * pixel), align(side, box(row)))
+  }
+}
+
+#let draw-columns(part, width) = {
+  let side = if part.direction == "rtl" { right } else { left }
+  let rows(cells, padding) = box(inset: (x: padding), grid(rows: 28 * pixel, align: side + horizon, ..cells))
+  let names = rows(part.names.map(name => pad(x: 3 * pixel, text(size: 12 * pixel, fill: quiet, name))), 0pt)
+  let column(one) = {
+    set text(dir: direction-of(one.direction))
+    let cell(chips) = box(stack(dir: direction-of(one.direction), spacing: 2 * pixel, ..chips.map(styled-chip)))
+    rows(one.cells.map(cell), 3 * pixel)
+  }
+  flow(part.columns.map(column), width, part.direction, opening: names)
+}
+
+#let draw-panels(part, width) = {
+  let panel((i, one)) = {
+    set text(dir: direction-of(one.direction))
+    let boxes = one.boxes.map(label => {
+      let (x, y, w, h) = label.where.map(length => length * pixel)
+      let dx = if one.direction == "rtl" { one.width * pixel - x - w } else { x }
+      place(top + left, dx: dx, dy: y, styled-box(label, width: w, height: h))
+    })
+    let side = if part.direction == "rtl" { "right" } else { "left" }
+    let stroke = if i > 0 and one.has_edge { ((side): word-edge) }
+    box(inset: (x: 7 * pixel), stroke: stroke, box(width: one.width * pixel, height: one.height * pixel, boxes.join()))
+  }
+  flow(part.panels.enumerate().map(panel), width, part.direction)
+}
+
 #let draw-sample(sample) = {
+  if type(sample) == dictionary and "style" in sample { return styled-chip(sample) }
   set text(size: size, top-edge: above, bottom-edge: -below)
   let body = if type(sample) == array { sample.map(item => draw-item(item, 0pt)).join() } else {
     let bar = box(width: 6 * size, height: 0.8 * size, fill: gradient.linear(..sample.colors.map(rgb), space: rgb))
@@ -211,6 +291,10 @@
     })
     let columns = (auto, if width == 0pt { auto } else { 1fr })
     grid(columns: columns, column-gutter: 0.7 * size, ..cells.flatten())
+  } else if part.kind == "columns" {
+    draw-columns(part, width)
+  } else if part.kind == "panels" {
+    draw-panels(part, width)
   } else if part.kind == "table" {
     let (headings, ..rows) = part.rows
     prose(table(
