@@ -48,7 +48,7 @@ def main(folder, output):
     rows = measure(TOKENIZERS, corpora, reference="English").rows
     cost = {row.corpus: row.tokens for row in rows if row.tokenizer == "GPT-2"}
     report = Report(sorted(rows, key=lambda row: cost[row.corpus]))
-    report.save(output, charts=["premium", "shares"])
+    report.save(output, charts=["grid", "premium"])
     print(report)
 
 

@@ -19,7 +19,7 @@ def files(tmp_path):
 def test_report_prints_and_saves(run):
     result = run("report", "en.txt", "he.txt", "-r", "en", "-o", "r.yaml", "-o", "r.csv")
     expected = measure("gpt2", {"en": ["a cat"], "he": ["חתול"]}, reference="en")
-    assert result.output == f"{expected}\n"
+    assert result.output == f"{Report.load('r.yaml')}\n"
     assert Report.load("r.yaml") == expected
     assert Path("r.csv").read_text().count("\n") == 3
     assert "ח²" in run("report", "he.txt", "--examples").output
@@ -68,7 +68,7 @@ def test_tokenize_between_pipes(tmp_path):
         ("report missing.txt", "No file or folder matches 'missing.txt'"),
         ("report en=", "lacks a name or a path"),
         ("report en.txt -r english", "not among the corpora"),
-        ("report en.txt -o r.pdf", "Cannot tell the format"),
+        ("report en.txt -o r.xlsx", "Cannot tell the format"),
         ("report en.txt -o missing/r.csv", "folder is missing"),
         ("report en.txt -o en.txt", "also an input"),
         ("report --load missing.yaml", "no report at"),

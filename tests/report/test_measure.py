@@ -2,6 +2,7 @@ import csv
 import math
 import tarfile
 from collections import Counter
+from itertools import accumulate, pairwise
 
 import awkward
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-from tokenseam import EncodingVisualizer, compare, measure
+from tokenseam import EncodingVisualizer, Report, compare, measure
 from tokenseam.backends.adapting import adapt
 from tokenseam.report import counting
 
@@ -18,6 +19,11 @@ from tokenseam.report import counting
 @pytest.fixture(scope="module", params=zoo.FAMILIES)
 def backend(request):
     return adapt(zoo.load(request.param))
+
+
+@pytest.fixture(scope="module")
+def gpt2():
+    return adapt(zoo.load("gpt2"))
 
 
 def counted_one_by_one(tokenizer, documents):
@@ -63,13 +69,29 @@ def test_counts_agree_with_align_in_32_languages(data_dir, family):
     assert figures(row) == counted_one_by_one(zoo.load(family), documents)
 
 
+@given(documents=st.lists(awkward.texts, max_size=8))
+@settings(max_examples=15)
+def test_split_characters_follow_from_the_bytes_of_the_librarys_ids(gpt2, documents):
+    """This uses nothing of the aligner: a character is split if a token ends inside its bytes."""
+    split = 0
+    for text in documents:
+        cuts = set(accumulate(len(zoo.gpt2_bytes()[i]) for i in zoo.library_ids("gpt2", text)))
+        edges = accumulate((len(char.encode()) for char in text), initial=0)
+        split += sum(not cuts.isdisjoint(range(a + 1, b)) for a, b in pairwise(edges))
+    assert measure(gpt2, {"c": documents}).rows[0].split_characters == split
+
+
 def test_a_document_that_cannot_be_aligned_does_not_disturb_its_neighbours():
     vocabulary = {"?": 0, "a": 1, "b": 2, "<0xC3>": 3, "<0xA9>": 4}
     tokenizer = Tokenizer(models.BPE(vocabulary, [], unk_token="?", byte_fallback=True))
     documents = ["éa", "aXéb", "Xé", "bé", "X"]
     assert "could not be aligned" in EncodingVisualizer(tokenizer).align(documents[1]).notes[0]
-    [row] = measure(tokenizer, {"c": documents}).rows
+    report = measure(tokenizer, {"c": documents})
+    [row] = report.rows
     assert figures(row) == counted_one_by_one(tokenizer, documents)
+    assert row.unaligned_characters > 0
+    assert "unaligned" in row.flags
+    assert f"{row.split_characters}≈" in str(report)
 
 
 def test_the_57_counts_of_petrov_et_al(data_dir):
@@ -181,6 +203,36 @@ def test_a_character_that_loses_some_bytes_is_lost():
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     [row] = measure(tokenizer, {"c": ["aשלום a"]}).rows
     assert (row.tokens, row.dropped_characters) == (6, 4)
+
+
+@pytest.mark.parametrize(
+    ("family", "line_breaks", "indentation"),
+    [("t5", 2, 3), ("sp-t5", 2, 3), ("bert", 2, 4), ("gpt2", 0, 0), ("sp-mistral", 0, 0)],
+)
+def test_dropped_line_breaks_and_indentation_are_flagged(family, line_breaks, indentation):
+    corpora = {"code": ["if a:\n    b\nc", "d"], "prose": ["a b", " c", "d"]}
+    report = measure(zoo.load(family), corpora)
+    code, prose = report.rows
+    assert code.dropped_line_breaks == line_breaks
+    # Of the line break and four spaces, T5 keeps one character as its one space.
+    assert indentation <= code.dropped_indentation <= (4 if indentation else 0)
+    assert code.flags == (("lost_layout",) if line_breaks else ())
+    assert (prose.flags, prose.lost_share, prose.keeps_layout) == ((), 0, not line_breaks)
+    assert ("¶ Line breaks" in str(report)) == bool(line_breaks)
+    assert ("would be dropped by" in str(Report([prose]))) == bool(line_breaks)
+
+
+def test_a_row_that_loses_text_has_examples_of_it_however_rare(lines):
+    english = [line for line in lines if line.isascii()] + [f"filler {i}" for i in range(9000)]
+    corpora = {"am": ["ሰላም ለዓለም", "ሰላም"], "rare": [*english, "a cat💩 sat"], "long": ["a" * 101]}
+    amharic, rare, long = measure(zoo.load("mbert"), corpora).rows
+    assert amharic.lost_share == 10 / 11
+    assert [(one.text, one.occurrences, one.context) for one in amharic.lost_examples] == [
+        ("ም", 3, "ሰላም"),
+        ("ለ", 2, "ለዓለም"),
+    ]
+    assert [one.context for one in rare.lost_examples] == ["cat💩"]
+    assert [token.kind for token in long.lost_examples[0].tokens] == ["unknown"]
 
 
 def test_what_a_normalizer_removes_is_not_lost():

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import sys
 from dataclasses import replace
 from functools import cache
@@ -60,6 +61,82 @@ def test_version_1_loads_whole(report, suffix):
                 assert example.tokens is None
         assert row.flags == tuple(expected.pop("flags"))
         assert {key: getattr(row, key) for key in expected} == expected
+
+
+def test_version_1_has_no_lengths_and_combines_with_a_new_report():
+    stored = Report.load(SAMPLES / "report-v1.json")
+    new = ("length_median", "length_p95", "length_p99", "length_max", "documents_cut", "tokens_cut")
+    assert {getattr(row, name) for row in (*stored.rows, *stored.totals) for name in new} == {None}
+    both = Report.combine([stored, measure("gpt2", {"new": ["a cat"]}, max_length=1)])
+    assert [row.tokens_cut for row in both.rows if row.tokenizer == "gpt2"] == [None, None, 1]
+    assert "cuts 1 doc" in both._repr_html_()
+    assert "median" in str(both)
+    assert len(both.plot("lengths").axes) == 6
+    with pytest.raises(ValueError, match="no row holds lengths"):
+        stored.plot("lengths")
+
+
+@pytest.mark.parametrize("suffix", [".yaml", ".json"])
+def test_version_2_loads_whole(tmp_path, suffix):
+    def holds(saved, stored):
+        if isinstance(stored, dict):
+            return all(
+                holds(saved[key], value) for key, value in stored.items() if key != "version"
+            )
+        if isinstance(stored, list):
+            return len(saved) == len(stored) and all(map(holds, saved, stored))
+        return saved == stored
+
+    Report.load(SAMPLES / f"report-v2{suffix}").save(tmp_path / "r.json")
+    files = (tmp_path / "r.json", SAMPLES / "report-v2.json")
+    assert holds(*(json.loads(file.read_text("utf-8")) for file in files))
+
+
+@pytest.mark.parametrize("counts", [[[1, 2]], [[2, 1], [1, 0]], [[1, 1, 1]], [1]], ids=range(4))
+def test_damaged_lengths(report, tmp_path, counts):
+    report.save(tmp_path / "r.json")
+    document = json.loads((tmp_path / "r.json").read_text("utf-8"))
+    document["rows"][0]["length_counts"] = counts
+    (tmp_path / "r.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=r"damaged: rows\[0\]\.length_counts"):
+        Report.load(tmp_path / "r.json")
+
+
+@pytest.mark.parametrize(
+    "name", ["tokenizer.json", "mine.json", "tokenizer_config.json", "link.json"]
+)
+def test_a_tokenizers_file_is_not_replaced(report, tmp_path, name):
+    for file in ("tokenizer.json", "mine.json"):
+        train_bpe(["aa"] * 2, 257).save(str(tmp_path / file))
+    (tmp_path / "tokenizer_config.json").write_text("{}")
+    (tmp_path / "link.json").symlink_to(tmp_path / "tokenizer_config.json")
+    before = (tmp_path / name).read_bytes()
+    with pytest.raises(ValueError, match="would replace a file of a tokenizer"):
+        report.save(tmp_path / name)
+    assert (tmp_path / name).read_bytes() == before
+
+
+def test_any_other_file_is_replaced(report, tmp_path):
+    (tmp_path / "empty.json").touch()
+    (tmp_path / "notes.json").write_text('{"model": "gpt2"}')
+    for name in ("empty.json", "notes.json", "vocab.json", "vocab.json"):
+        report.save(tmp_path / name)
+        assert Report.load(tmp_path / name) == report
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name")
+def test_a_file_name_that_is_not_utf_8(tmp_path, run):
+    name = os.fsdecode(b"caf\xe9.txt")
+    Path(name).write_text("a cat")
+    report = measure("gpt2", name, reference=name)
+    [row] = report.rows
+    assert (row.corpus, row.premium) == ("caf\\xe9.txt", 1)
+    assert row.longest_documents[0].place == "caf\\xe9.txt, line 1"
+    for suffix in ("json", "yaml", "csv", "html"):
+        report.save(f"r.{suffix}")
+    assert Report.load("r.json") == Report.load("r.yaml") == report
+    assert run("report", name, "-r", name[:-4], "-o", "shell.json").exit_code == 0
+    assert Report.load("shell.json").rows[0].corpus == "caf\\xe9"
 
 
 def test_a_field_with_a_default_may_be_absent_and_a_new_one_is_ignored(report, tmp_path):
@@ -204,7 +281,7 @@ def test_the_page_in_a_browser(report, tmp_path, page):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "r.html").as_uri())
     assert requests == [(tmp_path / "r.html").as_uri()]
-    bars = page.locator("section", has_text="Premium:").locator("td > span > span")
+    bars = page.locator("section", has_text="Premium:").locator(".ts-bar")
     english, hebrew = (bars.nth(index).bounding_box()["width"] for index in (0, 2))
     assert hebrew / english == pytest.approx(report.rows[1].premium, rel=0.01)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -221,6 +298,27 @@ def test_the_charts_draw_the_figures(report):
     wedge = report.plot("pie").axes[0].patches[0]
     share = (english.byte_tokens + hebrew.byte_tokens) / (english.tokens + hebrew.tokens)
     assert (wedge.theta2 - wedge.theta1) / 360 == pytest.approx(share)
+
+
+def test_the_grid_and_the_histogram_as_charts():
+    tokenizers = {"gpt2": "gpt2", "hebrew": "hebrew-bpe"}
+    report = measure(tokenizers, {"he": ["שלום", "שלום", "שלום שלום"]}, max_length=5)
+    dear, cheap = (axes.patches[0].get_width() for axes in report.plot("grid").axes)
+    assert cheap / dear == report.rows[1].tokens / report.rows[0].tokens
+    axes = report.plot("lengths").axes[0]
+    assert [
+        (bar.get_x() + 1, bar.get_height()) for bar in axes.patches if bar.get_height()
+    ] == list(report.rows[0].length_counts)
+    assert list(axes.lines[0].get_xdata()) == [5, 5]
+
+
+def test_a_pdf_has_a_page_for_each_chart_and_repeats(report, tmp_path):
+    for name in ("a.pdf", "b.pdf"):
+        report.save(tmp_path / name, charts=["grid", "premium"])
+    content = (tmp_path / "a.pdf").read_bytes()
+    assert content == (tmp_path / "b.pdf").read_bytes()
+    assert content.startswith(b"%PDF")
+    assert b"/Count 2" in content
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,10 +1,10 @@
-"""Count the characters that a model never sees."""
+"""Find the characters that a model never sees."""
 
 from itertools import compress
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, any_between, as_ints, distinct
+from tokenseam._base.arrays import Flags, Ints, any_between, as_ints, distinct
 from tokenseam.alignment.normalization import STRAY_BYTE, Normalizer
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
@@ -20,30 +20,35 @@ def find_partly_dropped(placement: Placement) -> Ints:
 
 
 def count_unknown(placement: Placement) -> int:
-    """Count the characters in unknown tokens. One that is typed in the text loses nothing."""
+    return int(np.count_nonzero(find_unknown(placement)))
+
+
+def find_unknown(placement: Placement) -> Flags:
+    """Mark the characters in unknown tokens. One that is typed in the text loses nothing."""
     unknown = np.flatnonzero(placement.tokens.is_kind("unknown"))
     if not len(unknown):
-        return 0
+        return np.zeros(len(placement.text), bool)
     piece = placement.tokens.entry(unknown[0]).piece
     starts, ends = (edges[unknown].tolist() for edges in placement.spans)
     is_loss = (placement.text[a:b].strip() != piece for a, b in zip(starts, ends, strict=True))
     loses_text = np.zeros(len(placement.tokens), bool)
     loses_text[list(compress(unknown.tolist(), is_loss))] = True
     coverage = placement.coverage
-    return int(np.count_nonzero(any_between(loses_text, coverage.first, coverage.stop)))
+    return any_between(loses_text, coverage.first, coverage.stop)
 
 
-def count_dropped(placement: Placement, backend: Backend) -> int:
-    """Count the characters that are skipped, whole or in part, with no unknown token to show it.
+def find_dropped(placement: Placement, backend: Backend) -> Flags:
+    """Mark the characters that are skipped, whole or in part, with no unknown token to show it.
 
     Whitespace is no loss, and nor is what the normalizer removes: the model was trained without it.
     """
     if placement.trace is None:
-        return 0
+        return np.zeros(len(placement.text), bool)
     is_skipped = np.equal(placement.coverage.stop, 0)
     if backend.is_byte_level:
         is_skipped[find_partly_dropped(placement)] = True
     codes, places = distinct(placement.codes[is_skipped])
     normalized = Normalizer(backend, spells_all=True).inside_text
     is_text = [not char.isspace() and bool(normalized(char).strip()) for char in map(chr, codes)]
-    return int(np.count_nonzero(np.array(is_text, bool)[places]))
+    is_skipped[np.flatnonzero(is_skipped)] = np.array(is_text, bool)[places]
+    return is_skipped

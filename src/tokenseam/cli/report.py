@@ -9,12 +9,13 @@ from typing import Any, get_args
 
 import click
 
+from tokenseam._base.files import check_writable
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.corpus.formats.registry import stem
 from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
-from tokenseam.report.columns import has_premium
+from tokenseam.report.columns import has_lengths, has_premium
 from tokenseam.report.measuring import measure
 from tokenseam.report.report import Report
 from tokenseam.report.rows import Row, has_totals, with_distinct_names, with_reference
@@ -22,10 +23,22 @@ from tokenseam.report.saving import Chart, checked_charts, checked_format
 from tokenseam.report.terminal import write_examples
 
 
+def _max_length(argument: str) -> int | str:
+    if argument != "auto" and not (argument.isdecimal() and int(argument)):
+        raise click.BadParameter(f"{argument!r}. Give a whole number of 1 or more, or auto.")
+    return argument if argument == "auto" else int(argument)
+
+
 @click.command("report", short_help="Measure tokenizers on corpora.")
 @click.argument("corpora", nargs=-1, metavar="[[NAME=]CORPUS]...")
 @tokenizers_option
 @click.option("-r", "--reference", metavar="NAME", help="The corpus that premiums are relative to.")
+@click.option(
+    "--max-length",
+    type=_max_length,
+    metavar="N",
+    help="Count what a limit of N tokens cuts; auto takes each tokenizer's own.",
+)
 @click.option(
     "-o",
     "--output",
@@ -33,7 +46,7 @@ from tokenseam.report.terminal import write_examples
     multiple=True,
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Save as .yaml, .json, .csv, .html, .png or .svg. Can be repeated.",
+    help="Save as .yaml, .json, .csv, .html, .png, .svg or .pdf. Can be repeated.",
 )
 @click.option(
     "--load",
@@ -47,9 +60,11 @@ from tokenseam.report.terminal import write_examples
     "charts",
     multiple=True,
     type=click.Choice(get_args(Chart)),
-    help="What a .png or .svg holds. Can be repeated.  [default: all]",
+    help="What a .png, .svg or .pdf holds. Can be repeated.  [default: all]",
 )
-@click.option("--examples", is_flag=True, help="Also print the costliest words and characters.")
+@click.option(
+    "--examples", is_flag=True, help="Also print lost text, costly words and the longest documents."
+)
 @corpus_options
 @scheduler_option
 def command(
@@ -62,7 +77,7 @@ def command(
     examples: bool,
     scheduler: str | None,
     quiet: bool,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Measure tokenizers on corpora, and print a table.
 
@@ -70,6 +85,8 @@ def command(
     """
     if not corpora and not saved:
         raise ValueError("There is nothing to report on. Give a corpus, or --load a saved report.")
+    if options["max_length"] and not corpora:
+        raise ValueError("--max-length applies to what is measured now. Give a corpus.")
     files = _name_corpora(corpora)
     reports = [_load(argument) for argument in saved]
     # A mistake must not surface only after the long work.
@@ -80,16 +97,18 @@ def command(
         checked_format(output, charts or None)
         if not output.expanduser().parent.is_dir():
             raise FileNotFoundError(f"Cannot write {output}: its folder is missing. Make it first.")
+        check_writable(output)
     if reference is not None or charts:
         outline = _outline(reports, tokenizers, list(files))
         with_reference(outline, reference)
         premium = reference is not None or has_premium(outline)
-        checked_charts(charts or None, premium=premium, pie=has_totals(outline))
+        lengths = bool(files) or has_lengths(outline)
+        checked_charts(charts or None, lengths=lengths, premium=premium, pie=has_totals(outline))
 
     if files:
         with executor_at(scheduler) as executor:
             reports.append(
-                measure(tokenizers, files, executor=executor, progress=not quiet, **reading)
+                measure(tokenizers, files, executor=executor, progress=not quiet, **options)
             )
     report = Report.combine(reports, reference=reference)
     try:

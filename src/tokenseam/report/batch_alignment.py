@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, edges_of, lengths_of
+from tokenseam._base.arrays import Ints, as_ints, edges_of, lengths_of
 from tokenseam.alignment.aligner import align_text, place_exactly, place_through_normalizer
 from tokenseam.alignment.matching import Documents
 from tokenseam.alignment.placement import Placement
@@ -16,19 +16,46 @@ from tokenseam.backends.base import Backend, Encoded
 
 
 class Placed(NamedTuple):
-    """Tokens placed on one or more documents, and where each lies in the placement's text."""
+    """Tokens placed on one or more documents.
+
+    Attributes:
+        placement: Its text holds the documents, with or without a line feed between them.
+        starts: Where each document starts in that text.
+        ends: Where each ends.
+        lengths: How many tokens each has.
+    """
 
     placement: Placement
-    documents: Iterator[slice]
+    starts: Ints
+    ends: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, placement: Placement, documents: list[str], lengths: Ints, gap: int) -> "Placed":
+        edges = edges_of(lengths_of(documents) + gap)
+        return cls(placement, edges[:-1], edges[1:] - gap, lengths)
+
+    @property
+    def separators(self) -> Ints:
+        """The positions of the line feeds that are part of no document."""
+        ends = self.ends[:-1]
+        return np.compress(ends < self.starts[1:], ends)
+
+    def documents(self) -> Iterator[slice]:
+        return map(slice, self.starts.tolist(), self.ends.tolist())
+
+    def document_at(self, position: int) -> slice:
+        index = np.searchsorted(self.starts, position, "right") - 1
+        return slice(int(self.starts[index]), int(self.ends[index]))
 
 
 def place_documents(backend: Backend, documents: list[str]) -> Iterator[Placed]:
     """Yield placements that hold all the documents, in order."""
     if backend.is_byte_level:
-        ids = backend.encode_ids(documents).ids
+        ids, lengths = backend.encode_ids(documents)
         encoded = Encoded(ids, np.zeros(len(ids), bool))
         if exact := place_exactly(backend, "".join(documents), encoded):
-            return iter([Placed(exact, _spans(documents, gap=0))])
+            return iter([Placed.of(exact, documents, lengths, gap=0)])
     return _place_joined(backend, documents, backend.encode_each(documents))
 
 
@@ -46,13 +73,13 @@ def _place_joined(backend: Backend, documents: list[str], each: list[Encoded]) -
     )
     doubtful = _doubtful(joined, token_edges)
     if not doubtful:
-        yield Placed(joined, _spans(documents, gap=1))
+        yield Placed.of(joined, documents, np.diff(token_edges), gap=1)
         return
     start = 0
     for index in doubtful:
         yield from _place_joined(backend, documents[start:index], each[start:index])
         alone = align_text(backend, documents[index], add_special_tokens=False)
-        yield Placed(alone, _spans([alone.text], gap=0))
+        yield Placed.of(alone, [alone.text], as_ints([len(alone.tokens)]), gap=0)
         start = index + 1
     yield from _place_joined(backend, documents[start:], each[start:])
 
@@ -62,10 +89,3 @@ def _doubtful(joined: Placement, token_edges: Ints) -> list[int]:
     tokens = [index for stretch in joined.coverage.unaligned for index in stretch.tokens]
     found: list[int] = np.unique(np.searchsorted(token_edges, tokens, "right") - 1).tolist()
     return found
-
-
-def _spans(documents: list[str], gap: int) -> Iterator[slice]:
-    start = 0
-    for document in documents:
-        yield slice(start, start + len(document))
-        start += len(document) + gap

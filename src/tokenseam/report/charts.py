@@ -3,10 +3,11 @@
 import io
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -14,7 +15,7 @@ from matplotlib.patches import Patch
 
 from tokenseam._base.wording import escape_controls
 from tokenseam.report import columns, grid
-from tokenseam.report.columns import BYTE_SHARE, PREMIUM, TOKENS, Column
+from tokenseam.report.columns import BYTE_SHARE, PERCENTILES, PREMIUM, TOKENS, Column
 from tokenseam.report.rows import Row, grouped, total
 
 _MAIN_FONT = "DejaVu Sans"  # It comes with matplotlib.
@@ -60,6 +61,8 @@ def _families_for(letters: set[int]) -> list[str]:
 # In inches.
 _BAR_PITCH = 0.23
 _CHART_FRAME = 1.0
+_GRID_PITCH = 0.27
+_HISTOGRAM_PITCH = 1.05
 _PIE_HEIGHT = 2.4
 _PANEL_WIDTH = 2.7
 _NOTE_PITCH = 0.18
@@ -84,20 +87,61 @@ class ChartFigure(Figure):
         return "<Charts of a report>"
 
 
+class _Panels(NamedTuple):
+    """The bars' labels, and for each panel a row per label; combined reports can leave gaps."""
+
+    labels: list[str]
+    panels: dict[str, list[Row | None]]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "_Panels":
+        groups = columns.groups_of(rows)
+        labels = list(dict.fromkeys(label for group in groups for label, _ in group.rows))
+        return cls(labels, {one.heading: list(map(dict(one.rows).get, labels)) for one in groups})
+
+
+def as_pdf(rows: Sequence[Row], charts: Sequence[str]) -> bytes:
+    """Draw each chart on a page of its own size. The bytes are the same on every run."""
+    stream = io.BytesIO()
+    with PdfPages(stream, metadata={"CreationDate": None, "Title": "Tokenizer report"}) as pages:
+        for chart in charts:
+            pages.savefig(draw_charts(rows, [chart]))
+    return stream.getvalue()
+
+
 def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
     """Draw the named charts one above another, with the warnings that they need below."""
-    panels = grid.Grid.of(rows)
+    panels, arranged = _Panels.of(rows), grid.Grid.of(rows)
     lettering = Lettering([name for row in rows for name in (row.tokenizer, row.corpus)])
-    measured = {"premium": PREMIUM, "shares": BYTE_SHARE, "counts": TOKENS, "pie": BYTE_SHARE}
-    longest = max(len(lettering.label(label)) for label in panels.labels)
-    width = max(6.5, 0.4 + 0.08 * longest + _PANEL_WIDTH * len(panels.panels))
-    notes = [
-        line
-        for warning in columns.warnings_of(rows, [measured[chart] for chart in charts])
-        for line in textwrap.wrap(warning, int(width * 15))
-    ]
+    measured = {
+        "grid": TOKENS,
+        "lengths": PERCENTILES[0],
+        "premium": PREMIUM,
+        "shares": BYTE_SHARE,
+        "counts": TOKENS,
+        "pie": BYTE_SHARE,
+    }
+    labels, across = panels.labels, len(panels.panels)
+    if {"grid", "lengths"} & set(charts):
+        labels, across = (
+            [*labels, *(line.corpus for line in arranged.lines)],
+            len(arranged.tokenizers),
+        )
+    longest = max(len(lettering.label(label)) for label in labels)
+    width = max(6.5, 0.4 + 0.08 * longest + _PANEL_WIDTH * across)
+    remarks = [arranged.rule] if "grid" in charts and arranged.has_losses else []
+    remarks += (
+        [lettering.label(columns.premium_explanation(rows), 400)] if "premium" in charts else []
+    )
+    remarks += columns.warnings_of(rows, [measured[chart] for chart in charts])
+    notes = [line for remark in remarks for line in textwrap.wrap(remark, int(width * 15))]
+    special_heights = {
+        "grid": _CHART_FRAME + _GRID_PITCH * len(arranged.lines_with_total),
+        "lengths": _CHART_FRAME + _HISTOGRAM_PITCH * len(arranged.lines),
+        "pie": _PIE_HEIGHT,
+    }
     bars_height = _CHART_FRAME + _BAR_PITCH * len(panels.labels)
-    heights = [_PIE_HEIGHT if chart == "pie" else bars_height for chart in charts]
+    heights = [special_heights.get(chart, bars_height) for chart in charts]
     heights.append(0.05 + _NOTE_PITCH * len(notes))
 
     layout = ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1)
@@ -106,45 +150,115 @@ def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
     for chart, part in zip(charts, parts, strict=False):
         if chart == "pie":
             _draw_pies(part, rows, lettering)
+        elif chart == "grid":
+            _draw_grid(part, arranged, lettering)
+        elif chart == "lengths":
+            _draw_lengths(part, arranged, lettering)
         else:
             _draw_bars(part, rows, panels, measured[chart], lettering)
-    parts[-1].text(0.01, 1, "\n".join(notes), va="top", size=8, color=_INK)
+    parts[-1].text(0.01, 1, "\n".join(notes), va="top", size=8, color=_INK, **lettering.style)
     return figure
 
 
 def _draw_bars(
-    part: SubFigure, rows: Sequence[Row], panels: grid.Grid, column: Column, lettering: Lettering
+    part: SubFigure, rows: Sequence[Row], panels: _Panels, column: Column, lettering: Lettering
 ) -> None:
     titles = {BYTE_SHARE: "Byte tokens: their share of all tokens", TOKENS: "Tokens"}
     _write_title(part, titles.get(column) or columns.premium_title(rows), lettering)
     if column is not PREMIUM:
         _draw_legend(part)
-    all_axes = part.subplots(1, len(panels.panels), squeeze=False)[0]
-    for axes, (heading, panel) in zip(all_axes, panels.panels.items(), strict=True):
-        axes.set_title(lettering.label(heading), loc="left", size=10, **lettering.style)
-        # The room on the right is for the figures.
-        axes.set(xlim=(0, 1.35 * grid.largest(rows, column)), ylim=(len(panel) - 0.5, -0.5))
-        axes.set(xticks=[], yticks=[], frame_on=False)
-        axes.tick_params(length=0)
+    # The room on the right is for the figures.
+    reach = 1.35 * grid.largest(rows, column)
+    all_axes = _bar_axes(part, list(panels.panels), panels.labels, reach, lettering)
+    for axes, panel in zip(all_axes, panels.panels.values(), strict=True):
         for line, row in enumerate(panel):
             if row and column.value(row) is not None:
                 _draw_bar(axes, line, row, column)
-    labels = list(map(lettering.label, panels.labels))
-    all_axes[0].set_yticks(range(len(labels)), labels, size=9, **lettering.style)
+
+
+def _bar_axes(
+    part: SubFigure, headings: list[str], labels: list[str], reach: float, lettering: Lettering
+) -> list[Axes]:
+    """Make a bare panel under each heading, with a line for each label."""
+    all_axes = list(part.subplots(1, len(headings), squeeze=False)[0])
+    for axes, heading in zip(all_axes, headings, strict=True):
+        axes.set_title(lettering.label(heading), loc="left", size=10, **lettering.style)
+        axes.set(xlim=(0, reach), ylim=(len(labels) - 0.5, -0.5))
+        axes.set(xticks=[], yticks=[], frame_on=False)
+        axes.tick_params(length=0)
+    shown = list(map(lettering.label, labels))
+    all_axes[0].set_yticks(range(len(shown)), shown, size=9, **lettering.style)
+    return all_axes
+
+
+def _write_beside(axes: Axes, text: str, end: float, line: int, is_bold: bool = False) -> None:
+    weight = "bold" if is_bold else "normal"
+    axes.annotate(
+        text, (end, line), (4, 0), textcoords="offset points", va="center", size=8.5, weight=weight
+    )
+
+
+def _draw_grid(part: SubFigure, arranged: grid.Grid, lettering: Lettering) -> None:
+    _write_title(part, arranged.title, lettering)
+    lines = arranged.lines_with_total
+    all_axes = _bar_axes(part, arranged.tokenizers, [line.corpus for line in lines], 3, lettering)
+    for number, line in enumerate(lines):
+        for axes, cell in zip(all_axes, line.cells, strict=True):
+            if cell:
+                end = arranged.share_of_bar(line, cell)
+                axes.barh(number, end, 0.7, color=cell.color)
+                text = f"{TOKENS.text(cell.row)}{TOKENS.marks(cell.row)}  {cell.summary}"
+                _write_beside(axes, text, end, number, is_bold=cell.standing == "best")
+
+
+def _draw_lengths(part: SubFigure, arranged: grid.Grid, lettering: Lettering) -> None:
+    _write_title(part, f"{columns.LENGTHS_TITLE}, in tokens with the special ones", lettering)
+    table = part.subplots(len(arranged.lines), len(arranged.tokenizers), squeeze=False)
+    for line, all_axes in zip(arranged.lines, table, strict=True):
+        label = lettering.label(line.corpus)
+        all_axes[0].set_ylabel(label, rotation=0, ha="right", size=9, **lettering.style)
+        for axes, cell in zip(all_axes, line.cells, strict=True):
+            axes.set(xticks=[], yticks=[])
+            axes.spines[["left", "top", "right"]].set_visible(False)
+            if cell and cell.row.length_counts:
+                _draw_histogram(axes, line, cell.row)
+    for axes, tokenizer in zip(table[0], arranged.tokenizers, strict=True):
+        axes.set_title(lettering.label(tokenizer), loc="left", size=10, **lettering.style)
+
+
+def _draw_histogram(axes: Axes, line: grid.Line, row: Row) -> None:
+    bins, limit, within = line.histogram(row)
+    tallest = max(one.documents for one in bins)
+    # A single long document must stay visible beside thousands of short ones.
+    heights = [max(one.documents, tallest / 40) if one.documents else 0 for one in bins]
+    colors = [grid.LOST_COLOR if one.is_cut else grid.BAR_COLOR for one in bins]
+    axes.bar(range(len(bins)), heights, 0.85, color=colors, align="edge")
+    axes.set(xlim=(0, len(bins)), ylim=(0, 1.35 * tallest))
+    axes.set_xticks([0, len(bins) - 1], ["0", f"{bins[-1].least:,}+"], size=7)
+    caption = "  ".join(f"{column.heading} {column.text(row)}" for column in PERCENTILES)
+    caption += PERCENTILES[0].marks(row)
+    if limit is not None:
+        caption += f"\n{columns.cut_text(row)}"
+        at = len(bins) if within is None else within
+        if within is not None:
+            axes.axvline(at, color=_INK, linestyle="--", linewidth=0.8)
+        text = f" {limit:,} " + ("→" if within is None else "")
+        side = "left" if 2 * at < len(bins) else "right"
+        axes.text(at, 1.35 * tallest, text, ha=side, va="top", size=7)
+    axes.set_xlabel(caption, size=7, labelpad=1, loc="left")
 
 
 def _draw_bar(axes: Axes, line: int, row: Row, column: Column) -> None:
     value = column.value(row) or 0
     if column is PREMIUM:
-        color = grid.DOUBTFUL_COLOR if column.marks(row) else grid.PREMIUM_COLOR
+        color = grid.DOUBTFUL_COLOR if column.marks(row) else grid.BAR_COLOR
         axes.barh(line, value, 0.7, color=color)
         end = value
     else:
         of_bytes, end = (value, 1) if column is BYTE_SHARE else (row.byte_tokens, row.tokens)
         axes.barh(line, of_bytes, 0.7, color=grid.BYTE_COLOR)
         axes.barh(line, end - of_bytes, 0.7, left=of_bytes, color=grid.NON_BYTE_COLOR)
-    text = column.text(row) + column.marks(row)
-    axes.annotate(text, (end, line), (4, 0), textcoords="offset points", va="center", size=8.5)
+    _write_beside(axes, column.text(row) + column.marks(row), end, line)
 
 
 def _draw_pies(part: SubFigure, rows: Sequence[Row], lettering: Lettering) -> None:
@@ -168,7 +282,7 @@ def _draw_pies(part: SubFigure, rows: Sequence[Row], lettering: Lettering) -> No
 
 def _write_title(part: SubFigure, title: str, lettering: Lettering) -> None:
     part.suptitle(
-        lettering.label(title, 80), x=0.01, ha="left", size=11, weight="bold", **lettering.style
+        lettering.label(title, 100), x=0.01, ha="left", size=11, weight="bold", **lettering.style
     )
 
 

@@ -33,9 +33,10 @@ def find_examples(backend: Backend, sample: dict[str, int]) -> tuple[Examples, E
         return (), ()
     words, characters = _Ranking(backend), _Ranking(backend)
     repeats = iter(sample.values())
-    for placement, documents in place_documents(backend, list(sample)):
+    for placed in place_documents(backend, list(sample)):
+        placement = placed.placement
         text, is_split = placement.text, placement.is_split
-        for span, times in zip(documents, repeats, strict=False):
+        for span, times in zip(placed.documents(), repeats, strict=False):
             found = _WORD.finditer(text, span.start, span.stop)
             words.offer(placement, [word.span() for word in found if _is_short(word[0])], times)
             split = (np.flatnonzero(is_split[span]) + span.start).tolist()

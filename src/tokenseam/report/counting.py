@@ -8,12 +8,13 @@ import numpy as np
 import regex
 
 from tokenseam._base.arrays import CharacterTest, Ints, code_points, is_space
-from tokenseam.alignment.losses import count_dropped, count_unknown
-from tokenseam.alignment.placement import Placement
-from tokenseam.backends.base import Backend
+from tokenseam.backends.base import Backend, Batch
 from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.running import Batches
 from tokenseam.report.batch_alignment import place_documents
+from tokenseam.report.lengths import LengthTally
+from tokenseam.report.lost_text import LossTally
 
 # A letter of a script that is written without spaces. SA is Thai, Lao, Khmer, Myanmar and Tai.
 UNSPACED = regex.compile(
@@ -68,25 +69,55 @@ def _opening(text: str) -> str:
 
 @dataclass
 class TokenTally:
-    """One tokenizer's part of a tally: the uses of each id, and counts of characters by fate."""
+    """One tokenizer's part of a tally.
+
+    Attributes:
+        uses: How often each id occurs.
+        text: Counts of the text, which for chats is what this tokenizer's template writes.
+        lengths: The lengths of the documents.
+        losses: The characters that the model never sees.
+    """
 
     uses: Ints
-    split_characters: int = 0
-    unknown_characters: int = 0
-    dropped_characters: int = 0
+    text: Counter[str] = field(default_factory=Counter)
+    lengths: LengthTally = field(default_factory=LengthTally)
+    losses: LossTally = field(default_factory=LossTally)
 
     def add(self, other: "TokenTally") -> None:
         self.uses += other.uses
-        self.split_characters += other.split_characters
-        self.unknown_characters += other.unknown_characters
-        self.dropped_characters += other.dropped_characters
+        self.text.update(other.text)
+        self.lengths.add(other.lengths)
+        self.losses.add(other.losses)
 
-    def count(self, placement: Placement) -> None:
-        np.add.at(self.uses, placement.tokens.ids, 1)
-        # As `Alignment.tokens_at` has it, which gives an unaligned stretch all of its tokens.
-        coverage = placement.coverage
-        self.split_characters += int(np.count_nonzero(coverage.stop - coverage.first > 1))
-        self.unknown_characters += count_unknown(placement)
+    def count(self, batch: DocumentBatch, texts: list[str], backend: Backend) -> None:
+        each_ids, each_lengths = [], []
+        for placed in place_documents(backend, texts):
+            each_ids.append(placed.placement.tokens.ids)
+            each_lengths.append(placed.lengths)
+            # As `Alignment.tokens_at` has it, which gives an unaligned stretch all of its tokens.
+            coverage = placed.placement.coverage
+            self.text["split"] += int(np.count_nonzero(coverage.stop - coverage.first > 1))
+            self.text["unaligned"] += sum(len(one.characters) for one in coverage.unaligned)
+            self.losses.count(placed, backend)
+        ids, lengths = np.concatenate(each_ids), np.concatenate(each_lengths)
+        if not batch.has_chats:
+            lengths = _with_special_tokens(Batch(ids, lengths), texts, backend)
+        elif (id_lists := batch.template_ids(backend)) is not None:
+            ids, lengths = Batch.of(id_lists)
+        np.add.at(self.uses, ids, 1)
+        self.lengths.count(lengths, batch)
+
+
+def _with_special_tokens(bare: Batch, texts: list[str], backend: Backend) -> Ints:
+    """Return the lengths with the tokens that are put around a text, without encoding it again."""
+    lengths = bare.lengths + len(backend.encode_ids([""], add_special_tokens=True).ids)
+    # ByT5 adds no end token to a text that ends with one.
+    filled = np.flatnonzero(bare.lengths)
+    last_ids = bare.ids[np.cumsum(bare.lengths)[filled] - 1]
+    if ended := filled[np.isin(last_ids, backend.end_ids())].tolist():
+        again = backend.encode_ids([texts[index] for index in ended], add_special_tokens=True)
+        lengths[ended] = again.lengths
+    return lengths
 
 
 @dataclass
@@ -94,7 +125,6 @@ class Tally:
     """All that is kept of the documents seen so far."""
 
     by_tokenizer: list[TokenTally]
-    text: Counter[str] = field(default_factory=Counter)
     sample: Sample = field(default_factory=Sample)
 
     @classmethod
@@ -102,7 +132,6 @@ class Tally:
         return cls([TokenTally(np.zeros(backend.vocab_size, np.int64)) for backend in backends])
 
     def add(self, other: "Tally") -> None:
-        self.text.update(other.text)
         self.sample.merge(other.sample)
         for own, others in zip(self.by_tokenizer, other.by_tokenizer, strict=True):
             own.add(others)
@@ -118,13 +147,12 @@ class Count:
         backends = [tokenizer.content for tokenizer in self.tokenizers]
         tally = Tally.empty(backends)
         for batch in batches:
-            texts = batch.contents()
-            tally.text.update(_count_text(texts))
-            tally.sample.offer(texts)
+            tally.sample.offer(batch.contents())
+            shared = None if batch.has_chats else _count_text(batch.contents())
             for backend, own in zip(backends, tally.by_tokenizer, strict=True):
-                for placement, _ in place_documents(backend, batch.texts(backend)):
-                    own.count(placement)
-                    own.dropped_characters += count_dropped(placement, backend)
+                texts = batch.texts(backend)
+                own.text.update(shared or _count_text(texts))
+                own.count(batch, texts, backend)
         return tally
 
 

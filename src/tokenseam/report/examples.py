@@ -19,18 +19,19 @@ _TEXT_ALONE = Options(header=False, legend=False, notes=False, table=False)
 
 @dataclass(frozen=True)
 class Example:
-    """A word or a character that takes more than one token.
+    """A word or a character that takes more than one token, or a character that is lost.
 
     Attributes:
         text: The word or character.
-        occurrences: How often it took more than one token in the sample.
-        extra_tokens: The tokens beyond one for each of those occurrences, in all.
+        occurrences: How often it took more than one token in the sample, or was lost in all.
+        extra_tokens: The tokens beyond one for each of those occurrences, in all; 0 if lost.
         context: `text` with what its tokens most often also hold, such as the space before it.
         tokens: The tokens of `context`, or `None` if they were not stored.
         skipped: The positions in `context` of the characters that are in no token.
         unaligned: The positions at which the cuts are not known.
         readings: What the normalizer makes of each character; empty if it changes none.
         keeps_spaces: False if a space in no token only separates words.
+        rewritten: The positions that the normalizer changes beyond case and composition.
     """
 
     text: str
@@ -42,13 +43,16 @@ class Example:
     unaligned: tuple[int, ...] = field(default=(), repr=False)
     readings: tuple[str, ...] = field(default=(), repr=False)
     keeps_spaces: bool = field(default=True, repr=False)
+    rewritten: tuple[int, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         size, tokens = len(self.context), self.tokens or ()
         if not (
             all(token.start <= token.end <= size for token in tokens)
             and all(one.start <= following.start for one, following in pairwise(tokens))
-            and all(position < size for position in (*self.skipped, *self.unaligned))
+            and all(
+                position < size for position in (*self.skipped, *self.unaligned, *self.rewritten)
+            )
             and len(self.readings) in (0, size)
         ):
             raise ValueError("the positions do not fit the context")
@@ -68,6 +72,7 @@ def with_tokens(example: Example, placement: Placement) -> Example:
         unaligned=tuple(np.flatnonzero(placement.is_unaligned).tolist()),
         readings=() if readings == tuple(placement.text) else readings,
         keeps_spaces=trace.keeps_spaces,
+        rewritten=tuple(np.flatnonzero(trace.is_rewritten).tolist()),
     )
 
 
@@ -85,6 +90,7 @@ def picture_of(example: Example) -> Picture | None:
         normalized="".join(readings),
         edges=edges_of(lengths_of(readings)),
         is_changed=np.array([a != b for a, b in zip(readings, text, strict=True)], bool),
+        is_rewritten=np.isin(np.arange(len(text)), example.rewritten),
         keeps_spaces=example.keeps_spaces,
     )
     placement = Placement(text, table, np.zeros(len(ids), bool), _coverage(example), trace)

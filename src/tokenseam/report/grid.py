@@ -1,32 +1,172 @@
-"""Arrange rows as side-by-side panels of bars, for the charts in HTML and in pictures."""
+"""Arrange rows as a grid of corpora by tokenizers, and find the best and worst of each corpus."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from tokenseam.report.columns import Column, groups_of
-from tokenseam.report.rows import Row
+from tokenseam._base.wording import escape_controls
+from tokenseam.report.columns import LOST_SHARE, Column
+from tokenseam.report.lengths import Histogram, axis_end, histogram
+from tokenseam.report.rows import Row, grouped, has_totals, text_of, total
 
 BYTE_COLOR = "#e07b00"
 NON_BYTE_COLOR = "#9db9f2"
-PREMIUM_COLOR = "#4f7fe0"
+BAR_COLOR = "#4f7fe0"
 DOUBTFUL_COLOR = "#a5a8b0"
+BEST_COLOR = "#12996b"
+WORST_COLOR = "#c56a00"
+LOST_COLOR = "#e5486d"
+
+# A stray symbol in a large corpus does not change which tokenizer is cheapest.
+_MOST_LOST_BY_BEST = 0.01
+
+
+class Cell(NamedTuple):
+    """One tokenizer on one corpus, beside the others.
+
+    Attributes:
+        row: Its figures.
+        loses_text: Whether it loses too much to be compared.
+        standing: Whether it has the fewest tokens of those that can be compared, or the most.
+        over_best: Its tokens divided by the best one's, if both can be compared.
+    """
+
+    row: Row
+    loses_text: bool
+    standing: Literal["best", "worst"] | None = None
+    over_best: float | None = None
+
+    @property
+    def verdict(self) -> str:
+        if self.standing == "best":
+            return "best"
+        extra = ""
+        if self.over_best is not None:
+            more = self.over_best - 1
+            extra = "+<1%" if more < 0.01 else f"+{more:,.0%}"
+        return ", ".join(filter(None, [self.standing, extra]))
+
+    @property
+    def loss(self) -> str:
+        return f"loses {LOST_SHARE.text(self.row)}" if self.row.lost_share else ""
+
+    @property
+    def summary(self) -> str:
+        """The verdict, and the loss if it is what keeps the cell from being compared."""
+        return ", ".join(filter(None, [self.verdict, self.loss if self.loses_text else ""]))
+
+    @property
+    def color(self) -> str:
+        if self.loses_text:
+            return LOST_COLOR
+        return {"best": BEST_COLOR, "worst": WORST_COLOR, None: BAR_COLOR}[self.standing]
+
+
+class Line(NamedTuple):
+    """A corpus, with a cell for each tokenizer. Combined reports can leave gaps."""
+
+    corpus: str
+    cells: list[Cell | None]
+    is_total: bool = False
+
+    @property
+    def rows(self) -> list[Row]:
+        return [cell.row for cell in self.cells if cell]
+
+    def histogram(self, row: Row) -> Histogram:
+        """Return the lengths of one of this line's rows, on the axis that all of them share."""
+        end = axis_end((one.length_counts or (), one.max_length) for one in self.rows)
+        return histogram(row.length_counts or (), row.max_length, end)
 
 
 class Grid(NamedTuple):
-    """The bars' labels, and for each panel a row per label; combined reports can leave gaps."""
+    """The names are safe to print. `total` is `None` unless there are sums that can be compared."""
 
-    labels: list[str]
-    panels: dict[str, list[Row | None]]
+    tokenizers: list[str]
+    lines: list[Line]
+    total: Line | None
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Grid":
-        groups = groups_of(rows)
-        labels = list(dict.fromkeys(label for group in groups for label, _ in group.rows))
-        return cls(labels, {one.heading: list(map(dict(one.rows).get, labels)) for one in groups})
+        by_tokenizer = grouped(rows, "tokenizer")
+        lines = []
+        for corpus, own in grouped(rows, "corpus").items():
+            cells = {cell.row.tokenizer: cell for cell in _ranked(own, list(map(_is_lossy, own)))}
+            lines.append(Line(escape_controls(corpus), list(map(cells.get, by_tokenizer))))
+        sums = None
+        if len(lines) > 1 and has_totals(rows):
+            totals = list(map(total, by_tokenizer.values()))
+            # Losing one small language whole is hardly seen in the sum of many.
+            loses_text = [
+                _is_lossy(whole) or any("lost_text" in row.flags for row in own)
+                for whole, own in zip(totals, by_tokenizer.values(), strict=True)
+            ]
+            sums = Line("total", list(_ranked(totals, loses_text, is_one_text=True)), is_total=True)
+        return cls(list(map(escape_controls, by_tokenizer)), lines, sums)
+
+    @property
+    def lines_with_total(self) -> list[Line]:
+        return [*self.lines, self.total] if self.total else self.lines
+
+    def share_of_bar(self, line: Line, cell: Cell) -> float:
+        """Scale a bar by its line, or with one tokenizer, by all the corpora."""
+        lines = [line] if self.tokenizers[1:] or line.is_total else self.lines
+        return cell.row.tokens / (max(row.tokens for one in lines for row in one.rows) or 1)
+
+    @property
+    def title(self) -> str:
+        return "Tokens for the same text: fewer is better" if self.tokenizers[1:] else "Tokens"
+
+    @property
+    def explanation(self) -> str:
+        below = ["how many more it is than the best of its row"] if self.tokenizers[1:] else []
+        if any(row.lost_share for line in self.lines for row in line.rows):
+            below.append("the share of characters that is lost")
+        if not below:
+            return "No special tokens are added."
+        return f"Under each count is {', and '.join(below)}."
+
+    @property
+    def rule(self) -> str:
+        in_total = " Nor is one with a † best in the total." if self.total else ""
+        return (
+            f"Lost text costs few tokens, so a tokenizer that loses over {_MOST_LOST_BY_BEST:.0%} "
+            f"of a row's characters is never best.{in_total}"
+        )
+
+    @property
+    def has_losses(self) -> bool:
+        """Whether some cell is kept from being best, which takes a second tokenizer."""
+        cells = (cell for line in self.lines for cell in line.cells if cell)
+        return len(self.tokenizers) > 1 and any(cell.loses_text for cell in cells)
+
+
+def _is_lossy(row: Row) -> bool:
+    return (row.lost_share or 0) > _MOST_LOST_BY_BEST
+
+
+def _ranked(rows: Sequence[Row], loses_text: list[bool], is_one_text: bool = False) -> list[Cell]:
+    cells = list(map(Cell, rows, loses_text))
+    is_one_text = is_one_text or len(set(map(text_of, rows))) == 1
+    fewest = min((cell.row.tokens for cell in cells if not cell.loses_text), default=None)
+    most = max(row.tokens for row in rows)
+    is_all_alike = len({(cell.row.tokens, cell.loses_text) for cell in cells}) == 1
+    if not is_one_text or is_all_alike or not fewest:
+        return cells
+    ranked = []
+    for cell in cells:
+        over_best = None if cell.loses_text else cell.row.tokens / fewest
+        if over_best == 1:
+            ranked.append(cell._replace(standing="best", over_best=over_best))
+        else:
+            is_worst = cell.row.tokens == most
+            ranked.append(
+                cell._replace(standing="worst" if is_worst else None, over_best=over_best)
+            )
+    return ranked
 
 
 def largest(rows: Sequence[Row], column: Column) -> float:
-    """Return the length of a full bar. All panels share it, so that they can be compared."""
+    """Return the length of a full bar. All the cells share it, so that they can be compared."""
     if column.field == "byte_share":
         return 1
     return max([column.value(row) or 0 for row in rows], default=0) or 1

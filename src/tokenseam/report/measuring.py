@@ -2,25 +2,28 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from tokenseam._base.arrays import Ints
+from tokenseam._base.checks import whole_number
 from tokenseam.backends.base import Backend
 from tokenseam.backends.resolving import is_one_tokenizer, resolve_tokenizers
 from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.objects import refuse_splits
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
-from tokenseam.corpus.sources import Corpus, Source, find_source
+from tokenseam.corpus.sources import Corpus, find_source
 from tokenseam.report.costly import find_examples
-from tokenseam.report.counting import Count, Tally
+from tokenseam.report.counting import Count, Tally, TokenTally
+from tokenseam.report.lost_text import keeps_layout
 from tokenseam.report.report import Report
-from tokenseam.report.rows import Row, check_reference, with_reference
+from tokenseam.report.rows import Row, check_reference, valid_name, with_reference
 
 _RENYI_ALPHA = 2.5
 
@@ -30,6 +33,7 @@ def measure(
     corpora: Mapping[str, Corpus] | Corpus,
     *,
     reference: str | None = None,
+    max_length: int | Literal["auto"] | None = None,
     executor: Executor | None = None,
     field: str = "text",
     encoding: str = "utf-8",
@@ -37,15 +41,20 @@ def measure(
     whole_files: bool = False,
     progress: bool = True,
 ) -> Report:
-    """Count what each tokenizer makes of each corpus. Special tokens are not added.
+    """Count what each tokenizer makes of each corpus.
+
+    Special tokens are counted in the lengths of documents, and in no other figure. A chat is
+    counted as its template writes it.
 
     Args:
         tokenizers: A list of tokenizers in any form, a mapping from name to tokenizer, or just one.
         corpora: A mapping from name to corpus, or just one. A corpus is a file, folder or glob; an
-            iterable of `Path`; or an iterable of documents, which is read once.
+            iterable of `Path`; a table; or an iterable of documents, read once.
         reference: The name of the corpus that premiums are relative to.
+        max_length: Count the documents and tokens that this limit cuts. `"auto"` takes each
+            tokenizer's own limit, if it has one.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
-        field: The field that holds the text in JSON Lines.
+        field: The column or key that holds the text or the chat, dotted if it is nested.
         encoding: The encoding of the files.
         keep_whitespace: Keep indentation, line ends and blank lines.
         whole_files: Make each file one document, not each line.
@@ -60,6 +69,9 @@ def measure(
         >>> [row] = measure("gpt2", {"chat": ["a 💩", "a cat"]}).rows
         >>> row.tokens, row.byte_tokens, row.split_characters
         (6, 3, 1)
+        >>> [row] = measure("gpt2", ["a 💩", "a cat"], max_length=3).rows
+        >>> row.length_max, row.documents_cut, row.tokens_cut
+        (4, 1, 1)
     """
     reader = Reader(
         field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
@@ -70,9 +82,11 @@ def measure(
         is_path = isinstance(corpora, str | os.PathLike)
         corpora = {Path(str(corpora)).name or "corpus" if is_path else "corpus": corpora}
     # Whatever can be refused is refused before the long work starts.
-    sources = {str(name): find_source(corpus) for name, corpus in corpora.items()}
+    if max_length is not None and max_length != "auto":
+        max_length = whole_number("max_length", max_length, least=1, alternative='"auto"')
+    sources = {valid_name(name): find_source(corpus) for name, corpus in corpora.items()}
     reader.check(sources.values())
-    reference = None if reference is None else str(reference)
+    reference = None if reference is None else valid_name(reference)
     check_reference(reference, list(sources))
     if not sources:
         raise ValueError("There is nothing to measure. Give at least one corpus.")
@@ -81,50 +95,83 @@ def measure(
     for backend in backends.values():
         backend.refuse_randomness()
 
-    sendable = {name: WorkerTokenizer(backend) for name, backend in backends.items()}
-    fingerprints = {name: backend.fingerprint() for name, backend in backends.items()}
-    rows = [
-        row
-        for name, source in sources.items()
-        for row in measure_corpus(name, source, sendable, fingerprints, runner)
-    ]
+    has_chats = {name: reader.has_chats(source) for name, source in sources.items()}
+    prepared = {
+        is_for_chats: [
+            _Measured.of(name, backend, max_length, is_for_chats)
+            for name, backend in backends.items()
+        ]
+        for is_for_chats in set(has_chats.values())
+    }
+    rows: list[Row] = []
+    for name, source in sources.items():
+        measured = prepared[has_chats[name]]
+        tally = Tally.empty([one.sendable.content for one in measured])
+        runner.run(Count([one.sendable for one in measured]), source, name, tally.add)
+        rows += [
+            _row_of(one, name, own, tally.sample.documents())
+            for one, own in zip(measured, tally.by_tokenizer, strict=True)
+        ]
     return Report(with_reference(rows, reference))
 
 
-def measure_corpus(
-    name: str,
-    source: Source,
-    tokenizers: Mapping[str, WorkerTokenizer[Backend]],
-    fingerprints: Mapping[str, str | None],
-    runner: Runner,
-) -> Iterator[Row]:
-    backends = [tokenizer.content for tokenizer in tokenizers.values()]
-    tally = Tally.empty(backends)
-    runner.run(Count(list(tokenizers.values())), source, name, tally.add)
-    for tokenizer, backend, own in zip(tokenizers, backends, tally.by_tokenizer, strict=True):
-        kinds = backend.count_kinds(own.uses)
-        words, characters = find_examples(backend, tally.sample.documents())
-        yield Row(
-            tokenizer=tokenizer,
-            corpus=name,
-            tokenizer_sha256=fingerprints[tokenizer],
-            documents=tally.text["documents"],
-            characters=tally.text["characters"],
-            bytes=tally.text["bytes"],
-            words=tally.text["words"],
-            tokens=kinds.total(),
-            byte_tokens=kinds["byte"],
-            unknown_tokens=kinds["unknown"],
-            split_characters=own.split_characters,
-            unknown_characters=own.unknown_characters,
-            dropped_characters=own.dropped_characters,
-            unspaced_characters=tally.text["unspaced"],
-            vocabulary_size=backend.vocab_size,
-            vocabulary_used=int(np.count_nonzero(own.uses)),
-            renyi_efficiency=_renyi_efficiency(own.uses),
-            costly_words=words,
-            costly_characters=characters,
-        )
+class _Measured(NamedTuple):
+    """A tokenizer that is ready for one kind of corpus: text, or chats."""
+
+    name: str
+    sendable: WorkerTokenizer[Backend]
+    fingerprint: str | None
+    max_length: int | None
+    is_for_chats: bool
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        backend: Backend,
+        max_length: int | Literal["auto"] | None,
+        is_for_chats: bool,
+    ) -> "_Measured":
+        sendable = worker_tokenizer(backend, is_for_chats)
+        if max_length == "auto":
+            max_length = backend.limit.tokens if backend.limit else None
+        return cls(name, sendable, backend.fingerprint(), max_length, is_for_chats)
+
+
+def _row_of(tokenizer: _Measured, corpus: str, tally: TokenTally, sample: dict[str, int]) -> Row:
+    backend, text, lost = tokenizer.sendable.content, tally.text, tally.losses.by_kind
+    kinds = backend.count_kinds(tally.uses)
+    words, characters = find_examples(backend, sample)
+    return Row(
+        tokenizer=tokenizer.name,
+        corpus=corpus,
+        tokenizer_sha256=tokenizer.fingerprint,
+        documents=text["documents"],
+        characters=text["characters"],
+        bytes=text["bytes"],
+        words=text["words"],
+        tokens=kinds.total(),
+        byte_tokens=kinds["byte"],
+        unknown_tokens=kinds["unknown"],
+        split_characters=text["split"],
+        unknown_characters=lost["unknown"],
+        dropped_characters=lost["dropped"],
+        unspaced_characters=text["unspaced"],
+        vocabulary_size=backend.vocab_size,
+        vocabulary_used=int(np.count_nonzero(tally.uses)),
+        renyi_efficiency=_renyi_efficiency(tally.uses),
+        costly_words=words,
+        costly_characters=characters,
+        has_chats=tokenizer.is_for_chats,
+        unaligned_characters=text["unaligned"],
+        dropped_line_breaks=lost["line_breaks"],
+        dropped_indentation=lost["indentation"],
+        keeps_layout=keeps_layout(backend),
+        lost_examples=tally.losses.examples(backend),
+        max_length=tokenizer.max_length,
+        length_counts=tuple(sorted(tally.lengths.counts.items())),
+        longest_documents=tally.lengths.longest_documents(),
+    )
 
 
 def _renyi_efficiency(uses: Ints) -> float | None:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class Report:
     """Figures for each tokenizer on each corpus, made by `measure`.
 
-    It shows itself as a table with charts and examples in a notebook, and as a table in `print`.
+    It shows itself as a grid with charts and examples in a notebook, and as tables in `print`.
 
     Args:
         rows: Rows of other reports, such as a selection of one report's rows.
@@ -128,8 +128,8 @@ class Report:
         """Draw charts on a matplotlib figure, which shows itself in a notebook.
 
         Args:
-            charts: Any of `"premium"`, and of `"shares"`, `"counts"` and `"pie"` for byte against
-                non-byte tokens. By default, all that the report has figures for.
+            charts: Any of `"grid"`, `"lengths"` and `"premium"`, and of `"shares"`, `"counts"` and
+                `"pie"` for byte against non-byte tokens. By default, all that can be drawn.
 
         Raises:
             ImportError: If the extra `plot` is not installed.
@@ -146,11 +146,11 @@ class Report:
         """Write the report, whole or not at all, in the format that the suffix names.
 
         Args:
-            path: A `.yaml`, `.json`, `.csv`, `.html`, `.png` or `.svg` file.
-            charts: What a picture holds, as for `plot`.
+            path: A `.yaml`, `.json`, `.csv`, `.html`, `.png`, `.svg` or `.pdf` file.
+            charts: What a picture holds, as for `plot`. A PDF has a page for each.
 
         Raises:
-            ValueError: If the suffix is none of those.
+            ValueError: If the suffix is none of those, or the file is a tokenizer's.
             ImportError: If a picture is asked for and the extra `plot` is not installed.
         """
         save_rows(self._rows, path, charts)

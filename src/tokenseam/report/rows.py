@@ -1,13 +1,23 @@
 """The figures of one tokenizer on one corpus, and the sums and ratios between them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
+from tokenseam._base.files import printable_path
 from tokenseam._base.wording import distinct_names, listing, quoted
 from tokenseam.report.examples import Examples
+from tokenseam.report.lengths import (
+    LengthCounts,
+    LongDocument,
+    cut_by,
+    percentile,
+    sum_counts,
+)
 
-Flag = Literal["lost_text", "lost_reference", "unequal_documents", "few_spaces"]
+Flag = Literal[
+    "lost_text", "lost_reference", "unequal_documents", "few_spaces", "lost_layout", "unaligned"
+]
 Identity = tuple[str, str | None, int]
 
 MOST_LOST_SHARE = 0.10
@@ -27,12 +37,18 @@ _SUMMED = (
     "unknown_characters",
     "dropped_characters",
     "unspaced_characters",
+    "unaligned_characters",
+    "dropped_line_breaks",
+    "dropped_indentation",
 )
+_NAMES = ("tokenizer", "corpus", "run", "reference")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
     """One tokenizer on one corpus. A ratio is `None` where it would divide by zero.
+
+    A figure is also `None` if the row was loaded from a file that does not hold it.
 
     Attributes:
         tokenizer: The tokenizer's name.
@@ -62,9 +78,25 @@ class Row:
         bytes_per_token: `bytes / tokens`.
         tokens_per_word: `tokens / words`.
         flags: Reasons to distrust a figure: `"lost_text"`, `"lost_reference"`,
-            `"unequal_documents"` or `"few_spaces"`.
+            `"unequal_documents"`, `"few_spaces"`, `"lost_layout"` or `"unaligned"`.
         costly_words: The words that take the most extra tokens in a sample.
         costly_characters: The characters that do.
+        has_chats: Whether the documents are chats, counted as the template writes them.
+        unaligned_characters: The characters whose tokens are known only as a group.
+        dropped_line_breaks: The line feeds that are in no token, or became a space.
+        dropped_indentation: The spaces and tabs of indentation that are in no token.
+        keeps_layout: Whether the tokenizer keeps those two, whatever this corpus holds.
+        lost_share: The share of characters that are unknown or dropped, those two included.
+        lost_examples: The characters that are lost most often, each in some text that loses it.
+        length_median: The median length of a document, in tokens with the special ones.
+        length_p95: The 95th percentile. All three are by nearest rank, so a document has each.
+        length_p99: The 99th percentile.
+        length_max: The greatest length.
+        max_length: The limit that was given to `measure`.
+        documents_cut: The documents that are longer than `max_length`.
+        tokens_cut: The tokens that truncating them removes.
+        length_counts: Each length that occurs, in order, with its number of documents.
+        longest_documents: The five longest, with their files and lines or rows.
     """
 
     tokenizer: str
@@ -96,15 +128,54 @@ class Row:
     flags: tuple[Flag, ...] = ()
     costly_words: Examples = field(default=(), repr=False)
     costly_characters: Examples = field(default=(), repr=False)
+    has_chats: bool | None = field(default=None, repr=False)
+    unaligned_characters: int | None = None
+    dropped_line_breaks: int | None = None
+    dropped_indentation: int | None = None
+    keeps_layout: bool | None = field(default=None, repr=False)
+    lost_share: float | None = field(init=False)
+    lost_examples: Examples | None = field(default=None, repr=False)
+    length_median: int | None = field(init=False)
+    length_p95: int | None = field(init=False)
+    length_p99: int | None = field(init=False)
+    length_max: int | None = field(init=False)
+    max_length: int | None = None
+    documents_cut: int | None = field(init=False)
+    tokens_cut: int | None = field(init=False)
+    length_counts: LengthCounts | None = field(default=None, repr=False)
+    # The same documents give equal rows, wherever they were read from.
+    longest_documents: tuple[LongDocument, ...] | None = field(
+        default=None, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
+        counts, limit = self.length_counts, self.max_length
+        cut = (None, None) if counts is None or limit is None else cut_by(counts, limit)
+        lost = self.unknown_characters + self.dropped_characters + _lost_layout(self)
+        names = {name: getattr(self, name) for name in _NAMES}
         vars(self).update(
+            {name: valid_name(given) for name, given in names.items() if given is not None},
             byte_share=_ratio(self.byte_tokens, self.tokens),
             non_byte_share=_ratio(self.tokens - self.byte_tokens, self.tokens),
             characters_per_token=_ratio(self.characters, self.tokens),
             bytes_per_token=_ratio(self.bytes, self.tokens),
             tokens_per_word=_ratio(self.tokens, self.words),
+            lost_share=_ratio(lost, self.characters),
+            length_median=percentile(counts or (), 50),
+            length_p95=percentile(counts or (), 95),
+            length_p99=percentile(counts or (), 99),
+            length_max=percentile(counts or (), 100),
+            documents_cut=cut[0],
+            tokens_cut=cut[1],
         )
+
+
+def valid_name(name: object) -> str:
+    """Return a name that any file can hold. One taken from a file's name may not be UTF-8."""
+    try:
+        return printable_path(str(name))
+    except UnicodeEncodeError:  # A lone surrogate that stands for no byte.
+        return str(name).encode(errors="backslashreplace").decode()
 
 
 def _ratio(numerator: int, denominator: int) -> float | None:
@@ -119,6 +190,8 @@ def _compared(row: Row, reference: Row | None) -> Row:
         "unequal_documents": reference is not None and reference.documents != row.documents,
         "few_spaces": row.unspaced_characters > _MOST_UNSPACED_SHARE * row.characters
         or row.characters > _LONGEST_MEAN_WORD * row.words > 0,
+        "lost_layout": _lost_layout(row) > 0,
+        "unaligned": bool(row.unaligned_characters),
     }
     return replace(
         row,
@@ -130,6 +203,7 @@ def _compared(row: Row, reference: Row | None) -> Row:
 
 def with_reference(rows: Sequence[Row], reference: str | None) -> list[Row]:
     """Compare each row with its own tokenizer's row for the corpus `reference`."""
+    reference = None if reference is None else valid_name(reference)
     references = {row.tokenizer: row for row in rows if row.corpus == reference}
     check_reference(reference, list(grouped(rows, "corpus")))
     for row in rows:
@@ -150,25 +224,33 @@ def check_reference(reference: str | None, corpora: Sequence[str]) -> None:
         )
 
 
+def text_of(row: Row) -> tuple[str, int]:
+    """Tell apart texts that share a name. Each template writes a chat with other characters."""
+    return row.corpus, row.documents if row.has_chats else row.characters
+
+
 def has_totals(rows: Sequence[Row]) -> bool:
     """Tell whether sums can be compared: runs may repeat a text, and tokenizers may lack one."""
-    texts = {
-        frozenset((row.corpus, row.characters) for row in own)
-        for own in grouped(rows, "tokenizer").values()
-    }
+    texts = {frozenset(map(text_of, own)) for own in grouped(rows, "tokenizer").values()}
     return len(texts) == len({row.run for row in rows}) == 1
 
 
 def total(rows: Sequence[Row]) -> Row:
     """Add up one tokenizer's rows, so that each corpus weighs as much as it holds."""
-    sums: dict[str, Any] = {name: sum(getattr(row, name) for row in rows) for name in _SUMMED}
-    shared = ("tokenizer", "tokenizer_sha256", "run", "vocabulary_size")
+    values = {one.name: [getattr(row, one.name) for row in rows] for one in fields(Row)}
+    known = {name: each for name, each in values.items() if None not in each}
+    sums: dict[str, Any] = {name: sum(known[name]) for name in _SUMMED if name in known}
+    shared = ("tokenizer", "tokenizer_sha256", "run", "vocabulary_size", "keeps_layout")
     sums |= {name: getattr(rows[0], name) for name in shared}
+    if len(set(values["max_length"])) == 1:
+        sums["max_length"] = rows[0].max_length
+    if "length_counts" in known:
+        sums["length_counts"] = sum_counts(known["length_counts"])
     whole = Row(corpus="total", **sums)
     flags: list[Flag] = ["lost_text"] if _loses_text(whole) else []
     # Even a small corpus without spaces adds many tokens and next to no words.
-    if any("few_spaces" in row.flags for row in rows):
-        flags.append("few_spaces")
+    inherited: list[Flag] = ["few_spaces", "lost_layout", "unaligned"]
+    flags += [flag for flag in inherited if any(flag in row.flags for row in rows)]
     return replace(whole, flags=tuple(flags))
 
 
@@ -189,6 +271,10 @@ def with_distinct_names(rows: Sequence[Row]) -> list[Row]:
 def identity(row: Row) -> Identity:
     # The size is all that tells apart two tokenizers that have no hash.
     return row.tokenizer, row.tokenizer_sha256, row.vocabulary_size
+
+
+def _lost_layout(row: Row) -> int:
+    return (row.dropped_line_breaks or 0) + (row.dropped_indentation or 0)
 
 
 def _loses_text(row: Row) -> bool:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from tokenseam._base.extras import import_extra
-from tokenseam._base.files import StrPath, atomic_writer
+from tokenseam._base.files import StrPath, atomic_writer, printable_path
 from tokenseam._base.wording import listing
-from tokenseam.report.columns import has_premium
+from tokenseam.backends.recognizing import is_tokenizer_json
+from tokenseam.report.columns import has_lengths, has_premium
 from tokenseam.report.html import write_html
 from tokenseam.report.rows import Row, has_totals
 from tokenseam.report.serialization import as_csv, as_json, as_yaml
@@ -16,7 +17,7 @@ from tokenseam.report.serialization import as_csv, as_json, as_yaml
 if TYPE_CHECKING:
     from tokenseam.report.charts import ChartFigure
 
-Chart = Literal["premium", "shares", "counts", "pie"]
+Chart = Literal["grid", "lengths", "premium", "shares", "counts", "pie"]
 Charts = Chart | Sequence[Chart] | None
 
 # The module, its extra and what it is needed for.
@@ -38,6 +39,12 @@ def _chart_format(kind: str) -> Format:
     return Format(lambda rows, charts: plot_rows(rows, charts).picture(kind), _MATPLOTLIB)
 
 
+def _as_pdf(rows: Sequence[Row], charts: Charts) -> bytes:
+    from tokenseam.report.charts import as_pdf
+
+    return as_pdf(rows, _chosen(rows, charts))
+
+
 _FORMATS = {
     ".yaml": _text_format(as_yaml),
     ".json": _text_format(as_json),
@@ -45,6 +52,7 @@ _FORMATS = {
     ".html": _text_format(partial(write_html, page=True)),
     ".png": _chart_format("png"),
     ".svg": _chart_format("svg"),
+    ".pdf": Format(_as_pdf, _MATPLOTLIB),
 }
 _ALIASES = {".yml": ".yaml", ".htm": ".html"}
 SUFFIXES = ", ".join(_FORMATS)
@@ -62,24 +70,35 @@ def checked_format(path: StrPath, charts: Charts) -> Format:
     found = _FORMATS.get(_ALIASES.get(suffix, suffix))
     if found is None:
         raise ValueError(f"Cannot tell the format of {path}. Use the suffix {SUFFIXES}.")
+    if is_tokenizer_json(Path(path).expanduser()):
+        raise ValueError(
+            f"Writing {printable_path(path)} would replace a file of a tokenizer. Give the report "
+            "another name."
+        )
     if found.extra:
         import_extra(*found.extra)
     return found
 
 
 def plot_rows(rows: Sequence[Row], charts: Charts) -> "ChartFigure":
-    chosen = checked_charts(charts, premium=has_premium(rows), pie=has_totals(rows))
+    chosen = _chosen(rows, charts)
     import_extra(*_MATPLOTLIB)
     from tokenseam.report.charts import draw_charts
 
     return draw_charts(rows, chosen)
 
 
-def checked_charts(
-    charts: Chart | Sequence[Chart] | None, *, premium: bool, pie: bool
-) -> list[Chart]:
-    """Return the charts to draw, given whether there are figures for those two."""
+def _chosen(rows: Sequence[Row], charts: Charts) -> list[Chart]:
+    return checked_charts(
+        charts, lengths=has_lengths(rows), premium=has_premium(rows), pie=has_totals(rows)
+    )
+
+
+def checked_charts(charts: Charts, *, lengths: bool, premium: bool, pie: bool) -> list[Chart]:
+    """Return the charts to draw, given whether there are figures for those three."""
     lacking: dict[Chart, str] = {}
+    if not lengths:
+        lacking["lengths"] = "no row holds lengths of documents, so measure the corpora again"
     if not premium:
         lacking["premium"] = "a premium needs a reference with text in it (-r in a shell)"
     if not pie:

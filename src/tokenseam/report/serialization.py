@@ -11,6 +11,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, fields, is_dataclass
+from itertools import pairwise
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
@@ -18,12 +19,22 @@ from typing import Any, Literal, get_args, get_origin
 import yaml
 
 from tokenseam._base.wording import escape_controls
+from tokenseam.report.lengths import LengthCounts
 from tokenseam.report.rows import Row
 
 _FORMAT = "tokenseam-report"
 _VERSION = 2
 _LARGEST_NUMBER = 1 << 63
 _HEX_BYTES = re.compile("([0-9A-Fa-f]{2} ?)*")
+# A string in JSON holds no line break, so this matches nothing inside one.
+_PAIR_OF_NUMBERS = re.compile(r"\[\n *(\d+),\n *(\d+)\n *\]")
+_NOT_IN_CSV = (
+    "costly_words",
+    "costly_characters",
+    "lost_examples",
+    "length_counts",
+    "longest_documents",
+)
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 _Stored = dict[str, Any]
@@ -38,7 +49,8 @@ _MIGRATIONS: dict[int, Callable[[_Stored], _Stored]] = {1: _from_version_1}
 
 
 def as_json(rows: Sequence[Row]) -> str:
-    return json.dumps(_document(rows), indent=2, ensure_ascii=False) + "\n"
+    text = json.dumps(_document(rows), indent=2, ensure_ascii=False)
+    return _PAIR_OF_NUMBERS.sub(r"[\1, \2]", text) + "\n"
 
 
 def as_yaml(rows: Sequence[Row]) -> str:
@@ -46,7 +58,7 @@ def as_yaml(rows: Sequence[Row]) -> str:
 
 
 def as_csv(rows: Sequence[Row]) -> str:
-    names = [column.name for column in fields(Row) if not column.name.startswith("costly_")]
+    names = [column.name for column in fields(Row) if column.name not in _NOT_IN_CSV]
     stream = io.StringIO()
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(names)
@@ -82,9 +94,16 @@ def read_rows(path: Path) -> list[Row]:
         for index, row in enumerate(rows):
             if row.byte_tokens > row.tokens:
                 raise ValueError(f"rows[{index}] has more byte tokens than tokens")
+            if row.length_counts is not None and not _counts_fit(row.length_counts, row.documents):
+                raise ValueError(f"rows[{index}].length_counts does not fit its documents")
     except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}. Save the report again.") from None
     return rows
+
+
+def _counts_fit(counts: LengthCounts, documents: int) -> bool:
+    is_in_order = all(a < b for (a, _), (b, _) in pairwise(counts))
+    return is_in_order and sum(number for _, number in counts) == documents
 
 
 def _document(rows: Sequence[Row]) -> dict[str, object]:
@@ -121,7 +140,8 @@ def _build(kind: Any, value: object, place: str) -> Any:
     options = get_args(kind)
     if isinstance(kind, UnionType):
         return None if value is None else _build(options[0], value, place)
-    if get_origin(kind) is tuple and isinstance(value, list):
+    is_tuple = get_origin(kind) is tuple
+    if is_tuple and isinstance(value, list) and (Ellipsis in options or len(value) == len(options)):
         return tuple(_build(options[0], item, f"{place}[{i}]") for i, item in enumerate(value))
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
         return _build_record(kind, value, place)
@@ -158,5 +178,10 @@ class _Dumper(yaml.SafeDumper):
         style = None if text.isprintable() else '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
+    def represent_items(self, items: list[object]) -> yaml.SequenceNode:
+        is_numbers = all(isinstance(item, int) for item in items)
+        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_numbers)
+
 
 _Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(list, _Dumper.represent_items)

@@ -2,52 +2,97 @@
 
 from collections.abc import Iterator, Sequence
 
+import wcwidth
+
 from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering.terminal.tables import lay_out_table
-from tokenseam.report.columns import (
-    EXPLANATION,
-    columns_of,
-    examples_of,
-    groups_of,
-    has_premium,
-    premium_title,
-    warnings_of,
-)
+from tokenseam.rendering.view import SingleDrawing
+from tokenseam.report import columns, grid
+from tokenseam.report.columns import Column
 from tokenseam.report.rows import Row
+
+_Line = tuple[str, Row | None]
 
 
 def write_table(rows: Sequence[Row]) -> str:
-    columns, groups = columns_of(rows), groups_of(rows)
-    lines: list[tuple[str, Row | None]] = []
-    for group in groups:
+    """Return the figures, the lengths, and last the grid, which is what stays on the screen."""
+    lines: list[_Line] = []
+    for group in columns.groups_of(rows):
         lines.append((group.heading, None))
         lines += [(f"  {label}", row) for label, row in group.rows]
         lines += [("  total", group.total)] if group.total else []
-    shown = [row for _, row in lines if row]
+    shown, lengths = columns.columns_of(rows), columns.length_columns_of(rows)
+    blocks = [lay_out_table(_cells(lines, shown), has_figures=True)]
+    if lengths:
+        title = f"{columns.LENGTHS_TITLE}, in tokens with the special ones:"
+        blocks.append([title, *_length_lines(lines, lengths)])
+    notes = []
+    if columns.has_premium(rows):
+        notes.append(columns.premium_explanation(rows))
+    notes += columns.warnings_of([row for _, row in lines if row], [*shown, *lengths])
+    notes += columns.layout_remarks(rows)
+    arranged = grid.Grid.of(rows)
+    if len(arranged.tokenizers) > 1:
+        blocks.append([f"{arranged.title}.", *_grid_lines(arranged)])
+        notes += [arranged.rule] if arranged.has_losses else []
+    return "\n\n".join("\n".join(block) for block in [*blocks, notes] if block)
 
+
+def _cells(lines: Sequence[_Line], shown: Sequence[Column]) -> list[list[str]]:
+    """Return two lines of headings, and a list of cells for each of `lines`."""
     table = [[""], [""], *([isolate_direction(label)] for label, _ in lines)]
-    for column in columns:
-        marks = max((len(column.marks(row)) for row in shown), default=0)
+    for column in shown:
+        marks = max((len(column.marks(row)) for _, row in lines if row), default=0)
         for line, word in zip(table, column.heading.rpartition(" ")[::2], strict=False):
             line.append(word + " " * marks)
         for line, (_, row) in zip(table[2:], lines, strict=True):
             if row:
                 line.append(column.text(row) + column.marks(row).ljust(marks))
+    return table
 
-    notes = [f"{isolate_direction(premium_title(rows))}."] if has_premium(rows) else []
-    notes += warnings_of(shown, columns)
-    body = lay_out_table(table, has_figures=True)
-    return "\n".join([*body, "", *notes] if notes else body)
+
+def _length_lines(lines: Sequence[_Line], shown: Sequence[Column]) -> list[str]:
+    upper, lower, *body = lay_out_table(_cells(lines, shown), has_figures=True)
+    width = len(lower)
+    written = [*filter(None, [upper]), f"{lower}  longest"]
+    for text, (_, row) in zip(body, lines, strict=True):
+        if row and row.longest_documents:
+            place = isolate_direction(columns.place_text(row.longest_documents[0]))
+            written.append(f"{wcwidth.ljust(text, width)}  {place}")
+        else:
+            written.append(text)
+    return written
+
+
+def _grid_lines(arranged: grid.Grid) -> list[str]:
+    table = [["", *map(isolate_direction, arranged.tokenizers)]]
+    for line in arranged.lines_with_total:
+        table.append([f"  {isolate_direction(line.corpus)}", *map(_grid_cell, line.cells)])
+    return lay_out_table(table)
+
+
+def _grid_cell(cell: grid.Cell | None) -> str:
+    if cell is None:
+        return "–"
+    return columns.TOKENS.text(cell.row) + (f" ({cell.summary})" if cell.summary else "")
 
 
 def write_examples(rows: Sequence[Row]) -> str:
-    return "\n".join([EXPLANATION, *_example_lines(rows)])
+    return "\n".join([columns.EXPLANATION, *_example_lines(rows)])
 
 
 def _example_lines(rows: Sequence[Row]) -> Iterator[str]:
-    for group in groups_of(rows):
+    for group in columns.groups_of(rows):
         for label, row in group.rows:
-            for kind, examples in examples_of(row):
-                yield f"\n{isolate_direction(group.heading)} · {isolate_direction(label)} · {kind}"
-                for text, view, caption in examples:
-                    yield f"  {caption:>36}  {isolate_direction(repr(view) if view else text)}"
+            heading = f"\n{isolate_direction(group.heading)} · {isolate_direction(label)}"
+            for kind, examples in columns.examples_of(row):
+                yield f"{heading} · {kind}"
+                for text, picture, caption in examples:
+                    drawn = SingleDrawing(picture).terminal_text(color=False) if picture else text
+                    one_line = drawn.replace("\n", "")
+                    yield f"  {caption:>36}  {isolate_direction(one_line)}"
+            if row.longest_documents:
+                yield f"{heading} · longest"
+            for document in row.longest_documents or ():
+                place = isolate_direction(columns.place_text(document))
+                yield f"  {columns.length_text(document):>36}  {place}"
