@@ -222,7 +222,8 @@ def test_rows_are_read_before_they_are_collated():
     view = draw(tokenizer, rows)
     assert codes_of(view) == ["no-labels"]
     dataset = datasets.Dataset.from_list(rows)
-    for form in (dataset, dataset[:2], dataset.with_format("numpy")[:2], iter(rows)):
+    arrays = dataset.with_format("numpy")[:2]
+    for form in (dataset, dataset[:2], arrays, dataset.to_pandas(), iter(rows)):
         assert draw(tokenizer, form).to_html() == view.to_html()
 
 
@@ -235,6 +236,7 @@ def test_rows_are_read_before_they_are_collated():
         ({"input_ids": []}, {}, ValueError, "holds no tokens"),
         ({"input_ids": [64, -100]}, {}, ValueError, "Only labels may hold -100"),
         ({"input_ids": [[64], [60000]]}, {}, ValueError, "Row 1 of input_ids has the id 60000"),
+        ({"input_ids": [[1, [2]]]}, {}, TypeError, "whole numbers"),
         ({"input_ids": [0.5]}, {}, TypeError, "whole numbers"),
         ({"input_ids": np.ones((1, 2, 3), int)}, {}, TypeError, r"shape \(2, 3\)"),
         ({"input_ids": [64, 65], "attention_mask": [1]}, {}, ValueError, "2 ids but 1 value"),

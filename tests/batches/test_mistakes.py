@@ -1,5 +1,6 @@
 """Each classic mistake is found in the rows that have it, and in no sound batch."""
 
+import copy
 import random
 
 import numpy as np
@@ -151,6 +152,18 @@ def test_padding_is_found_without_an_attention_mask():
     del batch["attention_mask"]
     assert repr(render(batch)).splitlines()[0] == header
     assert render(batch).findings == ()
+    # This tokenizer names no pad token.
+    assert repr(draw(auto("gpt2"), batch)).splitlines()[0] == header
+
+    doubled = [END, END, *encode("Otters"), END]
+    assert codes_of(render({"input_ids": doubled, "labels": doubled})) == ["double-start"]
+
+
+def test_a_pad_token_that_is_set_later_is_followed():
+    tokenizer = copy.deepcopy(auto("gpt2"))
+    visualizer = EncodingVisualizer(tokenizer)
+    tokenizer.pad_token = "!"
+    assert "2 padding" in repr(visualizer.render_batch({"input_ids": [64, 0, 0]}))
 
 
 def test_the_masked_end_of_a_prompt_is_no_mistake_in_a_truncated_row():

@@ -56,7 +56,8 @@ class FastTransformersBackend(TokenizersBackend):
 
     def _read_state(self) -> tuple[object, ...]:
         settings = plain_settings_of(self._wrapper) if self._overriding else None
-        return (*super()._read_state(), settings)
+        # Users often set the pad token after they have made a visualizer.
+        return (*super()._read_state(), settings, self._read_special_ids())
 
     def _read_limit(self) -> Limit | None:
         # The Rust tokenizer's own truncation is only what the latest call left behind.

@@ -182,6 +182,8 @@ class _Checks:
                 f"No label is the end token {self._piece(end_id)}. If these rows are whole "
                 "examples, end each with it, or the model will not learn to stop."
             )
+            if self._pads_with(end_id):
+                message += " It is also the pad token, so it may have been masked with the padding."
             yield Mistake(Finding("no-end-token", "info", message))
 
     def _untrained_ends(self, row: Row) -> Ints:

@@ -83,7 +83,8 @@ class _Columns:
     def __init__(self, batch: Any) -> None:
         if not isinstance(batch, Mapping) or "input_ids" not in batch:
             refuse_response(batch)
-        self._values = batch if isinstance(batch, Mapping) else _transposed(batch)
+        # A data frame and its rows have keys too.
+        self._values = dict(batch) if hasattr(batch, "keys") else _transposed(batch)
         if "input_ids" not in self:
             keys = listing([repr(key) for key in self._values], 8) or "none"
             raise ValueError(f"The batch has no input_ids; its keys are {keys}. {_REMEDY}")
@@ -140,7 +141,10 @@ class _Columns:
     def _integers(self, key: str, rows: Any) -> list[Ints]:
         arrays = []
         for number, row in enumerate(rows):
-            array = np.asarray(_plain(row))
+            try:
+                array = np.asarray(_plain(row))
+            except ValueError:  # Lists that are nested unevenly.
+                array = np.asarray(None)
             is_whole = array.dtype.kind in "biu" or (
                 array.dtype.kind == "f" and bool((array == array.round()).all())
             )
@@ -171,7 +175,10 @@ def _transposed(rows: Any) -> Mapping[str, Any]:
     taken, tokens = [], 0
     for row in rows if isinstance(rows, Iterable) else [rows]:
         if not isinstance(row, Mapping):
-            raise TypeError(f"A batch is a mapping or a list of them, not {rows!r:.60}. {_REMEDY}")
+            raise TypeError(
+                f"A batch is a mapping or a list of them, which this {type(rows).__name__} is "
+                f"not. {_REMEDY}"
+            )
         # A whole dataset is refused before all of it is read.
         tokens += length_hint(row.get("input_ids"))
         check_length(tokens, "ids or more")
@@ -222,18 +229,27 @@ def _find_padding(
     rows: Sequence[Ints], labels: Sequence[Ints] | None, backend: Backend
 ) -> list[Flags]:
     """Without an attention mask, take a run of pad tokens at either end of a row for padding."""
-    is_pad = [ids == backend.pad_id for ids in rows]
+    pad_ids = [] if backend.pad_id is None else [backend.pad_id]
+    # A causal model's tokenizer with no pad token is nearly always given its end token for one.
+    if not pad_ids and not backend.template_ends()[1]:
+        pad_ids = backend.end_ids()
+    is_collated = len(set(map(len, rows))) == 1
+    is_pad = [np.isin(ids, pad_ids) for ids in rows]
     paddings = [np.zeros(len(ids), bool) for ids in rows]
-    has_second_use = backend.pad_id in (*backend.start_ids(), *backend.end_ids())
+    has_second_use = not {*backend.start_ids(), *backend.end_ids()}.isdisjoint(pad_ids)
     for find_run, innermost in ((leading, -1), (trailing, 0)):
         runs = [np.flatnonzero(find_run(flags)) for flags in is_pad]
         # The longest row needs no padding, so a lone pad token at its edge starts or ends its text.
-        all_have_own = min(map(len, runs)) == 1
+        all_have_own = min(map(len, runs)) == 1 or not is_collated
         for number, run in enumerate(runs):
             paddings[number][run] = True
             if has_second_use and len(run):
-                is_trained = labels is not None and labels[number][run[innermost]] >= 0
-                paddings[number][run[innermost]] = not (all_have_own or is_trained)
+                is_trained = (
+                    np.zeros(len(run), bool) if labels is None else labels[number][run] >= 0
+                )
+                paddings[number][run[innermost]] = not (all_have_own or is_trained[innermost])
+                if len(run) == 2 and (labels is None or is_trained.all()) and find_run is leading:
+                    paddings[number][run] = False  # That is a doubled start token.
     return paddings
 
 

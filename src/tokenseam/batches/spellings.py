@@ -57,7 +57,7 @@ class Spellings:
 
     def word_starts(self, ids: Ints) -> Flags:
         """Mark the tokens, but the first, whose space follows something other than whitespace."""
-        flags = self._opens_word[ids]
+        flags: Flags = self._opens_word[ids]
         flags[:1] = False
         flags[1:] &= self._closes_word[ids[:-1]]
         return flags
