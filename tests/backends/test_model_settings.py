@@ -74,7 +74,8 @@ def test_the_class_is_known_by_the_type_of_the_model(tmp_path):
 
 def test_no_prefix_space_for_a_sentencepiece_model(tmp_path):
     model(tmp_path, "t5", add_prefix_space=False)
-    assert EncodingVisualizer(tmp_path).align("the").tokens[0].piece == "the"
+    tokens = EncodingVisualizer(tmp_path).align("the  cat ").tokens
+    assert [token.piece for token in tokens] == ["the", "▁cat", "</s>"]
 
 
 def test_a_translation_model_gets_its_language_code(tmp_path):

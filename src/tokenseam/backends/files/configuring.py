@@ -21,6 +21,10 @@ _BERT_NORMALIZER_FIELDS = {
     "strip_accents": "strip_accents",
     "tokenize_chinese_chars": "handle_chinese_chars",
 }
+_TIDY_SPACES = (
+    {"type": "Strip", "strip_left": False, "strip_right": True},
+    {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "},
+)
 
 
 def edit_pipeline(definition: Definition, settings: Settings) -> list[str]:
@@ -165,7 +169,13 @@ def _prepend_with_metaspace(definition: Definition, scheme: str) -> None:
     if pre_tokenizer is None and _remove_prepend(definition):
         pre_tokenizer = {"type": "Metaspace", "replacement": "▁", "split": False}
         definition["pre_tokenizer"] = pre_tokenizer
-    for step in _steps(pre_tokenizer, "pretokenizers"):
+    steps = _steps(pre_tokenizer, "pretokenizers")
+    if [step.get("type") for step in steps] == ["WhitespaceSplit", "Metaspace"]:
+        # Here the prefix is all that marks a space, so the normalizer must now tidy the spaces.
+        normalizers = [*_steps(definition.get("normalizer"), "normalizers"), *_TIDY_SPACES]
+        definition["normalizer"] = {"type": "Sequence", "normalizers": normalizers}
+        definition["pre_tokenizer"] = steps[1]
+    for step in steps:
         if step.get("type") == "Metaspace":
             step.pop("add_prefix_space", None)  # The older spelling of the scheme.
             step["prepend_scheme"] = scheme
