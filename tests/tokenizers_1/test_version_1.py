@@ -15,6 +15,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, Truncation, normalizers
 
 from tokenseam import EncodingVisualizer, SequenceBPE, compare, measure, tokenize_dataset, train_bpe
+from tokenseam.backends.loading import load_backend
 from tokenseam.cli import main
 
 TEXT = "Café otters 💩 שלום"
@@ -38,6 +39,27 @@ def bert():
 @pytest.mark.parametrize("subject", across_versions.SUBJECTS)
 def test_ids_spans_findings_and_explanations_are_those_of_version_0(expected, subject):
     assert across_versions.describe(subject) == expected[subject]
+
+
+@pytest.mark.parametrize("subject", across_versions.NAMES)
+@pytest.mark.parametrize("add", [False, True])
+def test_texts_get_the_same_ids_in_a_batch(subject, add):
+    backend = across_versions.backend_of(subject)
+    texts = across_versions.texts(1000)
+    # Some of the texts hold the token by which a batch is joined, which takes the slower way.
+    for batch in (texts, [text for text in texts if "<" not in text and "[" not in text], []):
+        expected = [backend.encode(text, add_special_tokens=add).ids.tolist() for text in batch]
+        ids, lengths = backend.encode_ids(batch, add_special_tokens=add)
+        assert lengths.tolist() == list(map(len, expected))
+        assert ids.tolist() == [i for one in expected for i in one]
+
+
+def test_a_prefix_for_the_first_text_alone_is_kept_in_a_batch():
+    definition = json.dumps({"version": "1.0", **across_versions.PIPELINES["fused unknowns"]})
+    tokenizer = Tokenizer.from_str(definition)
+    tokenizer.add_special_tokens(["<s>"])
+    ids = load_backend(tokenizer).encode_ids(["a"] * 100).ids.tolist()
+    assert ids == tokenizer.compile().encode("a").ids * 100
 
 
 def test_both_classes_and_a_saved_file(bert, tmp_path):

@@ -102,6 +102,14 @@ class Batch(NamedTuple):
         lengths = as_ints(list(map(len, id_lists)))
         return cls(np.fromiter(chain.from_iterable(id_lists), np.int64, lengths.sum()), lengths)
 
+    def with_template(self, before: list[int], after: list[int]) -> "Batch":
+        """Put ids before and after each text."""
+        ends = self.lengths.cumsum()
+        edges = np.column_stack([ends - self.lengths, ends])
+        places = np.repeat(edges, [len(before), len(after)], axis=1).ravel()
+        ids = np.insert(self.ids, places, np.tile(as_ints([*before, *after]), len(ends)))
+        return Batch(ids, self.lengths + len(before) + len(after))
+
 
 class ChatFormat(ABC):
     """How a model's messages become its input. It can be pickled.

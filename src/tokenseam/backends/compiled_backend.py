@@ -5,13 +5,14 @@ That version gives ids and nothing else. The aligner places them by what they sp
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from tokenizers import Tokenizer
 
-from tokenseam._base.arrays import as_ints
 from tokenseam.backends.base import Batch, Encoded, Entry, Limit, ids_by_role
+from tokenseam.backends.compiled_batches import Joiner, ids_of
 from tokenseam.backends.compiled_pipeline import CompiledPipeline
 from tokenseam.backends.tokenizers_base import PipelineBackend
 from tokenseam.backends.tokenizers_version import GET_VERSION_0
@@ -87,8 +88,11 @@ class CompiledBackend(PipelineBackend):
         return self._splits_special_tokens
 
     def definition(self) -> bytes:
-        deciding = self._saved | dict.fromkeys(("truncation", "padding", "decoder"))
-        return json.dumps(deciding, sort_keys=True).encode()
+        if not (self._saved.get("truncation") or self._saved.get("padding")):
+            return self._json
+        unlimited: Any = Tokenizer.from_str(self._json.decode())
+        unlimited.truncation = unlimited.padding = None
+        return _json_of(unlimited)
 
     def recipe(self) -> Callable[[], object]:
         return partial(CompiledBackend, self._compiled, self._splits_special_tokens)
@@ -102,7 +106,7 @@ class CompiledBackend(PipelineBackend):
         before, after = map(len, self.template(1)) if add_special_tokens else (0, 0)
         each = []
         for text, encoding in zip(texts, self._call(texts, add_special_tokens, split), strict=True):
-            ids = np.from_dlpack(encoding.ids_dlpack)
+            ids = ids_of([encoding]).ids
             from_template = np.ones(len(ids), bool)
             from_template[before : len(ids) - after] = False
             unknown = np.flatnonzero((ids == self.pipeline.unknown_id) & ~from_template).tolist()
@@ -113,9 +117,15 @@ class CompiledBackend(PipelineBackend):
         return each
 
     def _encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
-        encodings = self._call(texts, add_special_tokens, split)
-        each = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
-        return Batch(np.concatenate([as_ints([]), *each]), as_ints(list(map(len, each))))
+        joined = self._joiner.encode(texts) if self._joiner and not split else None
+        if joined is None:
+            return ids_of(self._call(texts, add_special_tokens, split))
+        return joined.with_template(*self.template(1)) if add_special_tokens else joined
+
+    @cached_property
+    def _joiner(self) -> Joiner | None:
+        encode_batch = partial(self._call, add_special_tokens=False, split=False)
+        return Joiner.find(encode_batch, self._added, bool(self._saved.get("normalizer")))
 
     def _call(self, texts: list[str], add_special_tokens: bool, split: bool) -> Any:
         try:

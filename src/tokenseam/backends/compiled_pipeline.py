@@ -134,6 +134,6 @@ class CompiledPipeline(Pipeline):
     def _compile(self, *steps: str, model: object = _BYTE_MODEL, added_tokens: Any = ()) -> Any:
         parts = {step: self._definition.get(step) for step in steps}
         saved = {"version": self._definition["version"], **parts, "model": model}
-        tokenizer = Tokenizer.from_str(json.dumps(saved))
+        tokenizer: Any = Tokenizer.from_str(json.dumps(saved))
         tokenizer.add_tokens(list(added_tokens))
         return tokenizer.compile()

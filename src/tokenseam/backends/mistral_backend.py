@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -94,10 +93,7 @@ class TekkenBackend(_MayHaveWrapper, TiktokenBackend):
         split_special_tokens: bool | None = None,
     ) -> Batch:
         batch = super().encode_ids(texts, split_special_tokens=split_special_tokens)
-        if not add_special_tokens:
-            return batch
-        ids, edges = batch.ids.tolist(), [0, *batch.lengths.cumsum().tolist()]
-        return Batch.of([self._before + ids[a:b] + self._after for a, b in pairwise(edges)])
+        return batch.with_template(self._before, self._after) if add_special_tokens else batch
 
     def template(self, texts: int) -> list[list[int]]:
         return [self._before, *[self._after + self._before] * (texts - 1), self._after]

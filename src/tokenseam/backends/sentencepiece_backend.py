@@ -124,7 +124,8 @@ class SentencePieceBackend(Backend):
 
     def recipe(self) -> Callable[[], object]:
         # The library's own pickle loses the options in version 0.2.2.
-        return partial(type(self.processor), model_proto=self.definition(), **self._options())
+        processor_class: Any = type(self.processor)
+        return partial(processor_class, model_proto=self.definition(), **self._options())
 
     def pickled(self, source: object) -> Callable[[], object]:
         return self.recipe() if source is self.processor else super().pickled(source)

@@ -122,10 +122,13 @@ class TokenizersBackend(PipelineBackend):
         return f"model.{settings[0]}" if settings else None
 
     def definition(self) -> bytes:
+        return self._serialize(self._encoder(split_special_tokens=False))
+
+    def _serialize(self, tokenizer: Any) -> bytes:
         if self._corrected_ids:
             raise TypeError(f"{self.name} cannot be serialized (its added tokens would change ids)")
         try:
-            return str(self._encoder(split_special_tokens=False).to_str()).encode()
+            return str(tokenizer.to_str()).encode()
         except Exception as error:  # The library raises a bare Exception.
             raise TypeError(f"{self.name} cannot be serialized ({error})") from error
 
@@ -136,10 +139,9 @@ class TokenizersBackend(PipelineBackend):
         return partial(_rebuild, self.definition(), self.splits_special_tokens(), decoder)
 
     def pickled(self, source: object) -> Callable[[], object]:
-        if source is not self._source:
-            return super().pickled(source)
-        self.definition()  # It raises if the tokenizer has no saved form.
-        return partial(_rebuild, self._source.to_str().encode(), self.splits_special_tokens())
+        if source is self._source:
+            return partial(_rebuild, self._serialize(source), self.splits_special_tokens())
+        return super().pickled(source)
 
     def _call(
         self,

@@ -174,7 +174,8 @@ class PythonTransformersBackend(Backend):
 
         From the first word that is cut otherwise alone, the tokens get the whole rest of the text.
         """
-        offsets, unknown_text = np.zeros((len(ids), 2), np.int64), {}
+        offsets = np.zeros((len(ids), 2), np.int64)
+        unknown_text: dict[int, str] = {}
         spelling = [index for index in range(own.start, own.stop) if self._spells(ids[index])]
         cut = cache(partial(self._cut_word, split=split))
         done = end = 0

@@ -199,7 +199,7 @@ def _edit_language_code(definition: Definition, settings: Settings) -> Iterator[
     if side is None:
         return
     code = settings.values["src_lang"] or settings.tokenizer_class.defaults["src_lang"]
-    end = settings.piece("eos_token")
+    end = settings.piece("eos_token") or ""
     ids = {token["content"]: token["id"] for token in definition.get("added_tokens") or []}
     if code not in ids or end not in ids:
         raise ValueError(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tokenizers import AddedToken, Tokenizer
 
@@ -101,7 +102,7 @@ def build(
         split_special_tokens: Whether a typed special token is plain text unless a call says so.
     """
     try:
-        tokenizer = Tokenizer.from_str(text)
+        tokenizer: Any = Tokenizer.from_str(text)
         tokenizer.add_tokens([AddedToken(**fields) for fields in added_tokens])
         tokenizer = tokenizer.compile() if IS_VERSION_1 else tokenizer
     except Exception as error:  # The library raises a bare Exception.
