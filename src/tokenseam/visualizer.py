@@ -31,7 +31,7 @@ class EncodingVisualizer:
 
     Args:
         tokenizer: A tokenizer from tokenizers, transformers, tiktoken or sentencepiece; a path to
-            a `tokenizer.json`, a `.model` file or a model folder; a Hub name;
+            a tokenizer's file or a model's folder; a Hub name or `"hf://org/name@revision/folder"`;
             `"tiktoken:<encoding or model>"`; the bundled `"hebrew-bpe"`; or a `SequenceBPE`.
         default_to_notebook: Whether a call shows the view. If not, it returns an HTML page.
         annotation_converter: Turns each of your own annotations into an `Annotation`, or into any
@@ -39,8 +39,8 @@ class EncodingVisualizer:
         name: What the view calls the tokenizer.
 
     Raises:
-        TypeError: If the tokenizer's tokens cannot be placed on a text.
-        FileNotFoundError: If a path does not exist.
+        TypeError: If the object is not a tokenizer of text.
+        FileNotFoundError: If a path does not exist, or a folder holds no tokenizer.
         ValueError: If a file is damaged, or a name cannot be loaded.
         ImportError: If the tokenizer needs an extra that is not installed.
 

@@ -10,5 +10,5 @@ tokenizers_option = click.option(
     default=["gpt2"],
     show_default=True,
     metavar="NAME",
-    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe. Repeat it to compare tokenizers.",
+    help="A Hub name, hf://NAME@REVISION, a path, tiktoken:NAME or hebrew-bpe. Repeat to compare.",
 )
