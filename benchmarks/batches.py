@@ -25,7 +25,7 @@ SHAPE = (64, 4096)
 
 
 def make_batches(tokenizer: Tokenizer, text: str) -> dict[str, np.ndarray]:
-    """Return blocks of text, and random ids, of which hardly any are canonical."""
+    """Return blocks of text, and random ids, the worst case: hardly a word comes twice."""
     ids = tokenizer.encode(text, add_special_tokens=False).ids
     return {
         "text": np.array(ids[: np.prod(SHAPE)]).reshape(SHAPE),

@@ -58,9 +58,11 @@ class TokenizersBackend(PipelineBackend):
 
     def all_ids(self) -> Sequence[int]:
         # A Unigram model may list a piece twice, and `get_vocab` then has only one of its ids.
-        is_list = self.model_kind == "Unigram"
-        listed = range(self._source.get_vocab_size(with_added_tokens=False) if is_list else 0)
-        return sorted({*listed, *self._source.get_vocab().values(), *self._template_pieces})
+        if self.model_kind == "Unigram":
+            listed = range(self._source.get_vocab_size(with_added_tokens=False))
+            added = self._source.get_added_tokens_decoder()
+            return sorted({*listed, *added, *self._template_pieces})
+        return sorted({*self._source.get_vocab().values(), *self._template_pieces})
 
     def _encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
         encodings = self._call(texts, add_special_tokens, split, with_offsets=False)
