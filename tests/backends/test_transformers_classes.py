@@ -67,6 +67,8 @@ def cut(tokenizer, text):
         ("marian", ">>fr<< Hello", ">>fr<</ Hello"),
         ("wav2vec2", "HELLO xy CAT", "H/E/L/L/O/ /x?/y?/ /C/A/T"),
         ("wordpiece", "Café otters, a💩b-c", "Café/otter/s/,/a💩b?/-/c"),
+        ("wav2vec2", "A\nT\tO", "A/\n?/T/\t?/O"),
+        ("wordpiece", "ለጃፓን። 鰯鰯\n💩💩 [MASK]", "ለጃፓን?/።?/鰯?/鰯?/💩💩?/[MASK]"),
         ("fastbpe", "the cat é a", "the/c/at/é?/a"),
         ("fallback", "a 💩", "a/ /💩/💩/💩/💩"),
     ],

@@ -6,12 +6,12 @@ vocabulary's conventions, and the rest from how they cut single words.
 
 import copy
 import json
-import re
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import regex
 
 from tokenseam._base.arrays import Ints, as_ints
 from tokenseam.backends import byte_alphabet
@@ -34,7 +34,12 @@ from tokenseam.backends.transformers_settings import (
 )
 from tokenseam.backends.unknown_text import fill_unknown
 
-_WORD = re.compile(r"\S+")
+_WORD = regex.compile(r"\S+")
+# Other whitespace stays inside, since some classes make an unknown token of it.
+_BETWEEN_SPACES = regex.compile(r"[^ ]+")
+# BERT's way to cut a word further: at punctuation, and around each Chinese character.
+_STANDS_ALONE = r"\p{P}$+<=>^`|~\p{Han}"
+_PART_OF_WORD = regex.compile(rf"[{_STANDS_ALONE}]|[^{_STANDS_ALONE}\s]+")
 _SAMPLE = "the unbelievable tokenization of everything"
 _SAMPLINGS = 8
 
@@ -179,7 +184,7 @@ class PythonTransformersBackend(Backend):
         spelling = [index for index in range(own.start, own.stop) if self._spells(ids[index])]
         cut = cache(partial(self._cut_word, split=split))
         done = end = 0
-        for word in _WORD.finditer(text):
+        for word in _BETWEEN_SPACES.finditer(text):
             word_ids, lost = cut(word[0])
             indices = spelling[done : done + len(word_ids)]
             if [ids[index] for index in indices] != word_ids:
@@ -200,13 +205,18 @@ class PythonTransformersBackend(Backend):
         # Some classes keep the text as the piece, and lose it only when they look up its id.
         kept = [spelled for spelled, is_unknown in spellings if is_unknown]
         if None not in kept:
-            return ids, [str(spelled).strip() for spelled in kept]
+            return ids, [str(spelled).strip(" ") for spelled in kept]
+        if len(words := _PART_OF_WORD.findall(word)) > 1:
+            parts = [self._cut_word(part, split) for part in words]
+            if [token_id for part_ids, _ in parts for token_id in part_ids] == ids:
+                lost = [text for _, texts in parts for text in texts]
+                return ids, lost if len(lost) == len(kept) else []
         known = [None if is_unknown else str(spelled).strip() for spelled, is_unknown in spellings]
-        return ids, fill_unknown("".join(self._normalize_word(word).split()), known) or []
+        return ids, fill_unknown("".join(self.normalize(word).split()), known) or []
 
     def _read_word(self, word: str) -> str:
         """Take what a word's pieces spell for its normalized form."""
-        spellings = [spelled for spelled, _ in self._spellings(word, None)]
+        spellings = [spelled for spelled, _ in self._spellings(word, split=True)]
         if None in spellings:
             return word if len(word) == 1 else "".join(map(self._normalize_word, word))
         spelled = "".join(filter(None, spellings))
@@ -221,7 +231,8 @@ class PythonTransformersBackend(Backend):
         held = b""  # The first bytes of a character that is spelled in `<0xNN>` pieces.
         for piece in pieces:
             if piece == unknown:
-                spellings.append((piece if piece in word else None, True))
+                is_typed = word.count(piece) == pieces.count(piece)
+                spellings.append((piece if is_typed else None, True))
                 continue
             held += self._spell(piece)
             if ordinary_entry(piece, held).kind == "text":
