@@ -124,6 +124,19 @@ def test_gpt2_from_gguf_equals_the_hubs(data_dir):
     assert diff("gpt2", data_dir / "gguf" / "ggml-vocab-gpt-2.gguf").same
 
 
+def test_a_model_equals_its_tokenizer_json_alone(tmp_path):
+    for name, config in (("model", {"model_max_length": 8, "eos_token": "[UNK]"}), ("bare", None)):
+        (tmp_path / name).mkdir()
+        tokenizer = wordpiece()
+        tokenizer.add_special_tokens(["[UNK]"])
+        tokenizer.save(str(tmp_path / name / "tokenizer.json"))
+        if config:
+            (tmp_path / name / "tokenizer_config.json").write_text(json.dumps(config))
+    result = diff(tmp_path / "model", tmp_path / "bare")
+    assert (result.same, codes(result)) == (True, {"setting-not-stated"})
+    assert "Not compared: the end token, length limit." in repr(result)
+
+
 def test_tokens_are_matched_across_libraries_by_what_they_spell():
     from tiktoken import Encoding
 
@@ -262,6 +275,8 @@ def test_each_example_is_drawn_as_a_comparison_and_the_view_is_saved(tmp_path):
     assert "new  שלום" in repr(result)
     result.save(tmp_path / "diff.html")
     assert "50257" in (tmp_path / "diff.html").read_text(encoding="utf-8")
+    result.save(tmp_path / "diff.pdf")
+    assert (tmp_path / "diff.pdf").read_bytes().startswith(b"%PDF")
     assert pickle.loads(pickle.dumps(result.lost)) == result.lost
 
 

@@ -69,17 +69,21 @@ def write_comparison(
     yield f"</div></div></div>{after}"
 
 
-def write_surroundings(rows: Sequence[ComparisonRow], styler: Styler) -> tuple[str, str]:
-    """Return the figures, which go above the lines, and all that goes below them."""
-    pictures = [row.picture for row in rows]
-    options = pictures[0].options
-    legend = list(legend_items(pictures, styler))
+def write_legend(rows: Sequence[ComparisonRow], styler: Styler) -> list[tuple[Markup, str]]:
+    legend = list(legend_items([row.picture for row in rows], styler))
     if any(row.is_crowded.any() for row in rows):
         dot = f"<span {styler.attributes('', _DOT.format(13))}></span>"
         legend.insert(1, (Markup(dot.join("aaaa")), f"{DISPUTED}, among many"))
     if not all(row.is_crowded.all() for row in rows):
         pin = f"<span {styler.attributes('', _PIN.format(10))}></span>"
         legend.insert(1, (Markup(f"a{pin}a"), DISPUTED))
+    return legend
+
+
+def write_surroundings(rows: Sequence[ComparisonRow], styler: Styler) -> tuple[str, str]:
+    """Return the figures, which go above the lines, and all that goes below them."""
+    pictures = [row.picture for row in rows]
+    options = pictures[0].options
     tabled = [picture for picture in pictures if options.table and len(picture.placement.tokens)]
     return render_around(
         "comparison/templates/comparison.html",
@@ -88,7 +92,7 @@ def write_surroundings(rows: Sequence[ComparisonRow], styler: Styler) -> tuple[s
         figures=find_figures(rows),
         options=options,
         most_tokens=max(1, *(len(picture.placement.tokens) for picture in pictures)),
-        legend=legend if options.legend else [],
+        legend=write_legend(rows, styler) if options.legend else [],
         findings=shown_findings(rows),
         tables=[(picture, table_rows(picture, MOST_TABLE_ROWS)) for picture in tabled],
     )

@@ -40,11 +40,7 @@ def write_comparison(
             paragraphs.append(list(_write_stretch(group, columns, indent, color)))
 
     closing = _write_annotations(rows)
-    legend = list(terminal.legend_items(pictures, color))
-    if any(len(row.disputed_cuts) for row in rows):
-        legend.append(f"{_DISPUTED_CUT} {DISPUTED}")
-    if any(_FILLER in line for lines in paragraphs for line in lines):
-        legend.append(f"{_FILLER} filler")
+    legend = write_legend(rows, [line for lines in paragraphs for line in lines], color)
     closing += ["   ".join(legend)] if options.legend and legend else []
     for finding in shown_findings(rows):
         is_plain = finding.level == "info"  # The row's label already opens the line.
@@ -53,6 +49,16 @@ def write_comparison(
     for picture in pictures if options.table else ():
         paragraphs.append([picture.name, *terminal.write_table(picture)])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def write_legend(rows: Sequence[ComparisonRow], written: Sequence[str], color: bool) -> list[str]:
+    """Explain the signs of some rows, which were written as the lines in `written`."""
+    legend = list(terminal.legend_items([row.picture for row in rows], color))
+    if any(len(row.disputed_cuts) for row in rows):
+        legend.append(f"{_DISPUTED_CUT} {DISPUTED}")
+    if any(_FILLER in line for line in written):
+        legend.append(f"{_FILLER} filler")
+    return legend
 
 
 def _write_figures(rows: Sequence[ComparisonRow]) -> list[str]:

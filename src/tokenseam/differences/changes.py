@@ -101,7 +101,7 @@ class Changes:
             return f"None of {documents} is cut differently: {count(corpus.old_tokens, 'token')}."
         share = ""
         if corpus.old_tokens and corpus.new_tokens != corpus.old_tokens:
-            share = f" ({corpus.new_tokens / corpus.old_tokens - 1:+.1%})"
+            share = f" ({corpus.new_tokens / corpus.old_tokens - 1:+.1%})".replace("-", "−")
         return (
             f"{changed:,} of {documents} {'is' if changed == 1 else 'are'} cut differently, the "
             f"first at {corpus.first_changed}. Tokens: {corpus.old_tokens:,} → "

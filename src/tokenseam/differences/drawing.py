@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -10,13 +10,15 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.comparison import html
 from tokenseam.comparison.comparison import Comparison
+from tokenseam.comparison.rows import ComparisonRow
+from tokenseam.comparison.terminal import write_legend
 from tokenseam.differences.changes import Changes
 from tokenseam.differences.counting import WordChange
 from tokenseam.differences.examples import Example
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.descriptions import piece_text
-from tokenseam.rendering.html.legend import legend_items
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.templating import render_template
 from tokenseam.rendering.picture import Picture, make_picture
@@ -29,6 +31,7 @@ _DRAWN_TOKENS = 120
 _LISTED_TOKENS = 5
 _LISTED_PIECES = 8
 _WIDTH = 64
+_LONGEST_IN_A_COLUMN = 16
 _WORD_HEADINGS = ("word", "times", "old", "new", "change")
 _RARE_WORDS_LEFT_OUT = "Rare words were forgotten to save memory, so these counts may be too low."
 
@@ -40,6 +43,10 @@ class DrawnExample(NamedTuple):
     title: str
     comparison: Comparison
     pieces: dict[str, list[str]]
+
+    @property
+    def is_long(self) -> bool:
+        return self.comparison.pictures[0].end > _LONGEST_IN_A_COLUMN
 
 
 class DiffDrawing:
@@ -72,7 +79,7 @@ class DiffDrawing:
     @property
     def verdict(self) -> str:
         if self.changes.same:
-            return "no difference found"
+            return "No difference found"
         tokens = self.changes.tokens
         counts = {
             "added": len(tokens.added),
@@ -84,7 +91,7 @@ class DiffDrawing:
             parts.append(f"{count(len(self.changes.settings), 'setting')} changed")
         if self.changes.examples:
             parts.append("some text is cut differently")
-        return " · ".join(parts) or "they differ"
+        return " · ".join(parts).capitalize() or "They differ"
 
     @cached_property
     def notes(self) -> list[Finding]:
@@ -101,7 +108,7 @@ class DiffDrawing:
     def token_tables(self) -> dict[str, EntryTable]:
         tokens = self.changes.tokens
         return {
-            heading: EntryTable(entries, "", most_rows=_LISTED_TOKENS, remedy="")
+            heading: EntryTable(entries, heading, most_rows=_LISTED_TOKENS, remedy="")
             for heading, entries in (("Added", tokens.added), ("Removed", tokens.removed))
             if entries
         }
@@ -123,8 +130,8 @@ class DiffDrawing:
         return _RARE_WORDS_LEFT_OUT if corpus and not corpus.has_every_word else ""
 
     @property
-    def _pictures(self) -> list[Picture]:
-        return [picture for example in self.examples for picture in example.comparison.pictures]
+    def _rows(self) -> list[ComparisonRow]:
+        return [row for example in self.examples for row in example.comparison.rows]
 
     def html_body(self, styler: Styler) -> Iterable[str]:
         yield render_template(
@@ -135,12 +142,34 @@ class DiffDrawing:
                 (example, Markup("".join(example.comparison.html_body(styler))))
                 for example in self.examples
             ],
-            legend=list(legend_items(self._pictures, styler)) if self.examples else [],
+            legend=html.write_legend(self._rows, styler) if self.examples else [],
             token_tables={name: one.html_rows(styler) for name, one in self.token_tables.items()},
         )
 
     def terminal_text(self, color: bool) -> str:
         return "\n\n".join("\n".join(lines) for lines in self._paragraphs(color) if lines)
+
+    def figure_blocks(self) -> Iterator[dict[str, Any]]:
+        from tokenseam.rendering.figures import blocks  # Few programs need it.
+
+        yield blocks.heading(f"old: {self.names[0]} → new: {self.names[1]}", self.verdict)
+        yield from blocks.notes(self.notes)
+        for example in self.examples:
+            yield blocks.heading(example.text, example.title)
+            for picture in example.comparison.pictures:
+                pieces = " ".join(example.pieces[picture.name])
+                yield blocks.heading("", f"{picture.name}: {pieces}")
+                yield blocks.text_block(picture)
+        if self.other_examples:
+            yield blocks.heading("", self.other_examples)
+        if self.changes.corpus:
+            summary = f"{self.changes.corpus_summary()} {self.word_caveat}"
+            yield blocks.heading("The corpus", summary.rstrip())
+        for heading, words in self.word_tables.items():
+            yield from (blocks.heading(heading), blocks.table(words))
+        for table in self.token_tables.values():
+            yield from table.figure_blocks()
+        yield blocks.heading("", self.changes.tried)
 
     def _paragraphs(self, color: bool) -> Iterator[list[str]]:
         def bold(text: str) -> str:
@@ -148,24 +177,26 @@ class DiffDrawing:
 
         yield [
             f"old: {bold(self.names[0])} → new: {bold(self.names[1])}",
-            self.verdict[0].upper() + self.verdict[1:],
+            self.verdict,
             *(terminal.write_finding(finding, color) for finding in self.notes),
         ]
-        for example in self.examples:
+        drawn = [example.comparison.terminal_text(color) for example in self.examples]
+        for example, rows in zip(self.examples, drawn, strict=True):
             pieces = " → ".join(" ".join(own) for own in example.pieces.values())
             yield [
                 f"{bold(example.text)} · {example.title}",
-                example.comparison.terminal_text(color),
+                rows,
                 f"pieces: {pieces}",
             ]
-        legend = "   ".join(terminal.legend_items(self._pictures, color))
+        legend = "   ".join(write_legend(self._rows, drawn, color))
         yield list(filter(None, [legend, self.other_examples]))
         if self.changes.corpus:
             yield [self.changes.corpus_summary(), *filter(None, [self.word_caveat])]
-        for heading, rows in self.word_tables.items():
+        for heading, words in self.word_tables.items():
             # A word may be in any script, and no two terminals agree on its width: it goes last.
-            figures = lay_out_table([("", *row[1:]) for row in rows], has_figures=True)
-            yield [bold(heading), *(f"{a}  {row[0]}" for a, row in zip(figures, rows, strict=True))]
+            figures = lay_out_table([("", *row[1:]) for row in words], has_figures=True)
+            lines = [f"{line}  {row[0]}" for line, row in zip(figures, words, strict=True)]
+            yield [bold(heading), *lines]
         for heading, table in self.token_tables.items():
             yield [bold(heading), *table.terminal_rows()]
         yield [self.changes.tried]

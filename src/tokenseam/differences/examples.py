@@ -1,5 +1,6 @@
 """Reduce all the texts that are cut differently to the smallest of each kind."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from tokenseam.vocabulary.scripts import group_by_script
 _SUBJECTS_PER_CAUSE = 3
 # Finding a text's kind is slow, so only the shortest of those that look alike are examined.
 _EXAMINED_PER_GROUP = 30
+_WRITTEN_WITH_HAN = {"Hiragana", "Katakana"}
 # Up to this length, every excerpt of a text is tried.
 _SHORT_TEXT = 12
 # Shrinking one text ends when this many characters have been encoded, however small it is by then.
@@ -55,8 +57,19 @@ def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> list[Example]
     for example in hidden:
         if all(example.kind.cause != known.kind.cause for known in examples):
             examples.append(example)
-    by_kind = {example.kind: example for example in examples}
+    natural = {example.kind.cause for example in examples if not _is_contrived(example.text)}
+    by_kind = {
+        kind: Example(kind, text)
+        for kind, text in examples
+        if kind.cause not in natural or not _is_contrived(text)
+    }
     return [by_kind[kind] for kind in _most_telling(list(by_kind))]
+
+
+def _is_contrived(text: str) -> bool:
+    """Tell a text that only a probe would hold, as when stray bytes were made into characters."""
+    is_unassigned = any(unicodedata.category(char) == "Cn" for char in text)
+    return is_unassigned or len(group_by_script([text]).keys() - _WRITTEN_WITH_HAN) > 1
 
 
 def _groups(source: list[Changed], classifier: Classifier) -> Iterator[list[Changed]]:
@@ -81,9 +94,11 @@ def _most_telling(kinds: list[Kind]) -> list[Kind]:
     return sorted(turns, key=turns.__getitem__)
 
 
-def _simplest_first(changed: Changed) -> tuple[int, bool, bool, str]:
+def _simplest_first(changed: Changed) -> tuple[int, bool, bool, bool, str]:
+    """Prefer a short text, and then a familiar one. By bytes, "he" is as short as "º"."""
     text = changed.text
-    return len(text), not text.isprintable(), not text.strip().isalnum(), text
+    is_word = text.strip().isalnum()
+    return len(text.encode()), not text.isprintable(), not text.isascii(), not is_word, text
 
 
 def _shrink(changed: Changed, pair: Pair, classifier: Classifier, kind: Kind | None) -> Changed:

@@ -119,7 +119,10 @@ def _takes_chat_template(backend: Backend) -> bool:
 
 
 def _form(backend: Backend) -> tuple[object, ...]:
-    return type(backend), type(backend.chat_format)
+    """Tell forms apart, and a `tokenizer.json` alone from one with the model's settings."""
+    has_model_limit = backend.limit is not None and not backend.limit.is_requested
+    has_settings = has_model_limit or not backend.special_ids.keys().isdisjoint(("bos", "eos"))
+    return type(backend), type(backend.chat_format), has_settings
 
 
 def _describe(name: str, setting: Setting) -> str:

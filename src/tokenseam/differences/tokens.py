@@ -69,14 +69,12 @@ def match_tokens(old: Backend, new: Backend) -> TokenChanges:
 
 def has_affix(entry: Entry) -> bool:
     """Tell whether a piece also says where in a word it stands, as `##s` and `s</w>` do."""
-    if entry.kind != "text":
-        return False
-    text = text_of(entry)
-    return len(entry.piece) > len(text) and entry.piece != piece_of(entry.bytes)
+    is_longer = entry.kind == "text" and len(entry.piece) > len(text_of(entry))
+    return is_longer and entry.piece != piece_of(entry.bytes)
 
 
 def _as_written(entry: Entry) -> Hashable:
-    return entry.piece, text_of(entry)
+    return entry.piece, entry.bytes
 
 
 def _as_spelled(entry: Entry) -> Hashable:
