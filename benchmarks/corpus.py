@@ -28,6 +28,11 @@ BARE_BATCH = 4096
 SHORT_LINE = 80
 
 
+def corpus_lines(corpus):
+    manual = [line for topic in topics.values() for line in topic.splitlines() if line.strip()]
+    return list(read_documents(corpus)) if corpus else manual
+
+
 def write_corpus(path, lines, megabytes):
     """Repeat the lines until the file has the size, and write them as Parquet beside it."""
     with path.open("wb") as stream:
@@ -64,7 +69,12 @@ def print_times(tokenizer_file, corpus, repeats):
         "bare, one call": lambda: encode(len(lines)),
         "bare, in batches": lambda: encode(BARE_BATCH),
     }
-    work = bare | jobs(tokenizer, corpus)
+    print_ratios(bare, jobs(tokenizer, corpus), repeats)
+
+
+def print_ratios(bare, jobs, repeats):
+    """Time each function, and print its best times against those of the best in `bare`."""
+    work = bare | jobs
     runs = {name: [] for name in work}
     # Taking turns spreads any other load on the machine over all of them.
     for _, (name, job) in itertools.product(range(repeats), work.items()):
@@ -79,6 +89,10 @@ def print_times(tokenizer_file, corpus, repeats):
 
 def peak_memory(tokenizer_file, corpus, name):
     jobs(Tokenizer.from_file(tokenizer_file), corpus)[name]()
+    return peak_megabytes()
+
+
+def peak_megabytes():
     # getrusage would start from the parent's peak, which survives exec.
     [line] = [one for one in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in one]
     return int(line.split()[1]) * 1024 / 1e6
@@ -122,8 +136,7 @@ def print_training(letters):
 def main(corpus, tokenizer, megabytes, repeats, memory, quick):
     if quick:
         megabytes, repeats = megabytes / 10, 2
-    manual = [line for topic in topics.values() for line in topic.splitlines() if line.strip()]
-    lines = list(read_documents(corpus)) if corpus else manual
+    lines = corpus_lines(corpus)
     tokenizer_file = hf_hub_download(tokenizer, "tokenizer.json")
     with tempfile.TemporaryDirectory() as folder:
         small = write_corpus(Path(folder, "small.txt"), lines, megabytes)

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 import zoo
 from dom import parse
-from tokenizers import AddedToken, Tokenizer, models, normalizers
+from tokenizers import AddedToken, Tokenizer, models, normalizers, processors
 from tokenizers.implementations import SentencePieceBPETokenizer
 
 from tokenseam import EncodingVisualizer, compare, measure
@@ -42,6 +42,12 @@ def test_an_unknown_token_covers_all_that_it_replaced(tokenizer, text, spans, un
     assert codes(alignment) == ["unknown-text"]
     [row] = measure(tokenizer, {"texts": [text]}).rows
     assert (row.unknown_characters, row.dropped_characters) == (unknown, 0)
+
+
+def test_unknown_tokens_in_a_template_that_repeats_its_text_keep_their_ids():
+    tokenizer = toy("a", None)
+    tokenizer.post_processor = processors.TemplateProcessing("$A a $A", special_tokens=[("a", 1)])
+    assert EncodingVisualizer(tokenizer).align("az").ids == (1, 0, 1, 1, 0)
 
 
 def test_vietnamese_under_an_english_vocabulary_is_aligned(data_dir):

@@ -137,7 +137,8 @@ class Pipeline:
             pieces = encoding.tokens  # Unigram reports the text in place of the piece.
             stretches = [pieces[index] for index in indices]
         else:
-            nearby = _surroundings(text, map(encoding.token_to_chars, indices))
+            # A template that repeats its text gives no span to the tokens of one copy.
+            nearby = _surroundings(text, filter(None, map(encoding.token_to_chars, indices)))
             # The whole text is slower. The encoding does not say if it read typed special tokens.
             readings = (
                 self._unknown_stretches(sample, split_special_tokens)

@@ -125,7 +125,11 @@ def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runn
         corpus, from_corpus, warnings = _run_over(source, pair, runner)
         notes += warnings
     written = written_probes()
-    from_tokens = list(dict.fromkeys([*token_probes(old), *token_probes(new)]))
+    from_tokens = list(
+        dict.fromkeys(
+            [*token_probes(old, pair.tokens.removed), *token_probes(new, pair.tokens.added)]
+        )
+    )
     sources = [pair.changed_among(texts) for texts in (from_corpus, from_tokens, written)]
     examples = find_examples(pair, sources)
     for side, text in pair.refused.items():

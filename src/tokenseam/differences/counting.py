@@ -1,7 +1,6 @@
 """Count what changes over a corpus, in memory that does not grow with it."""
 
 import heapq
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import compress
@@ -17,8 +16,6 @@ from tokenseam.corpus.places import Place
 from tokenseam.corpus.running import Batches
 from tokenseam.differences.pair import find_changed
 
-# A word is counted with the space before it, which is part of its first token.
-_WORD = re.compile(r" ?\S+")
 # A longer stretch without a space is a sentence of Chinese, a URL or the like, and seldom repeats.
 _LONGEST_WORD = 40
 MOST_WORDS = 50_000
@@ -98,10 +95,18 @@ class Count:
             return Tally(totals)
         changed = DocumentBatch(batch.has_chats, list(compress(batch.documents, is_changed)))
         texts = changed.contents()
-        words = Counter(_WORD.findall("\n".join(texts)))
-        for word in [word for word in words if len(word) > _LONGEST_WORD]:
-            del words[word]
-        return Tally(totals, batch.place(int(is_changed.argmax())), _shortest(texts), words)
+        first = batch.place(int(is_changed.argmax()))
+        return Tally(totals, first, _shortest(texts), _count_words(texts))
+
+
+def _count_words(texts: list[str]) -> Counter[str]:
+    """Count each word with the space before it, which is part of its first token."""
+    # One word to a line. This takes a third of the time of a regular expression.
+    lines = "\n".join(texts).replace("\t", "\n").replace("\r", "\n").replace(" ", "\n ")
+    words = Counter(lines.split("\n"))
+    for word in [word for word in words if len(word) > _LONGEST_WORD or not word.strip()]:
+        del words[word]
+    return words
 
 
 def _encode(batch: DocumentBatch, backend: Backend) -> Batch:

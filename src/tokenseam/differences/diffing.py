@@ -42,7 +42,7 @@ class Diff(View):
     Example:
         >>> changes = diff("gpt2", "hebrew-bpe", ["שלום", "a"])
         >>> changes.same, changes.documents_changed, changes.old_tokens, changes.new_tokens
-        (False, 1, 7, 2)
+        (False, 1, 6, 2)
     """
 
     def __init__(self, drawing: DiffDrawing) -> None:

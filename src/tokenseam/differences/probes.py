@@ -87,6 +87,7 @@ _CHARACTERS_PER_TEXT = 16
 _THINNED, _THINNING = range(0x3400, 0xD7A4), 16
 _MOST_ADDED_IN_CONTEXT = 500
 _JOINED_TOKENS = 2000
+_SAMPLED_UNMATCHED = 1000
 # Opens a word, so that a piece that only goes on from another can be reached. Few merges cross it.
 _WORD_OPENING = "0"
 _CONTINUATIONS = range(0x80, 0xC0)
@@ -126,13 +127,25 @@ def _every_character() -> Iterator[str]:
     yield from (f"a{char}b" for char in characters if not char.isprintable())
 
 
-def token_probes(backend: Backend) -> Iterator[str]:
-    """Yield a text for each token that is likely to reach it, and some tokens side by side."""
+def token_probes(backend: Backend, unmatched: Sequence[Entry] = ()) -> Iterator[str]:
+    """Yield a text for each token that is likely to reach it, and some tokens side by side.
+
+    Args:
+        backend: The tokenizer.
+        unmatched: Its tokens that the other tokenizer lacks. They are known differences, which
+            need only examples, so of many only a sample is tried.
+    """
     catalog = backend.derived(Catalog)
+    step = len(unmatched) // _SAMPLED_UNMATCHED + 1
+    skipped = {entry.id for place, entry in enumerate(unmatched) if place % step}
+    # The first ids are the commonest tokens, which make the plainest examples.
+    skipped -= {entry.id for entry in unmatched[:_SAMPLED_UNMATCHED]}
     typed, words = [], []
     for entry, text in zip(catalog.entries, catalog.texts, strict=True):
         if entry.kind in ("special", "unknown") or entry.id in catalog.added_ids:
             typed.append(text)
+        elif entry.id in skipped:
+            continue
         elif entry.kind == "byte":
             yield from _completed(entry.bytes)
         else:
