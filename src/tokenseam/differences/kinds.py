@@ -20,7 +20,7 @@ _DESCRIPTIONS: dict[Cause, str] = {
     "spelling": "the tokens spell other text",
     "added": "a token was added",
     "removed": "a token was removed",
-    "cuts": "both have the tokens, but cut elsewhere",
+    "cuts": "both have the tokens, but choose differently",
 }
 # What a text with no letter is about. The first that it has some of decides.
 _SUBJECTS = {
@@ -79,9 +79,12 @@ class Classifier:
         entries = old + new
         if any(_is_typed_special(entry, changed.text) for entry in entries):
             return Kind("special", "Typed special token")
+        old_text, new_text = _spelled(old), _spelled(new)
+        # An unknown token that both have may stand for more text in one of them.
+        if old_text != new_text:
+            entries += map(self._pair.old.entry, changed.old_ids)
         if any(entry.kind == "unknown" for entry in entries):
             return Kind("unknown", _subject_of(changed.text))
-        old_text, new_text = _spelled(old), _spelled(new)
         if old_text != new_text:
             return Kind("spelling", _what_differs(old_text, new_text))
         # In "a  b" the second space is in a token with "b", but the letter has no part in it.
