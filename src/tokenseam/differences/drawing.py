@@ -45,6 +45,10 @@ class DrawnExample(NamedTuple):
     pieces: dict[str, list[str]]
 
     @property
+    def pieces_line(self) -> str:
+        return "pieces: " + " → ".join(" ".join(own) for own in self.pieces.values())
+
+    @property
     def is_long(self) -> bool:
         return self.comparison.pictures[0].end > _LONGEST_IN_A_COLUMN
 
@@ -156,10 +160,8 @@ class DiffDrawing:
         yield from blocks.notes(self.notes)
         for example in self.examples:
             yield blocks.heading(example.text, example.title)
-            for picture in example.comparison.pictures:
-                pieces = " ".join(example.pieces[picture.name])
-                yield blocks.heading("", f"{picture.name}: {pieces}")
-                yield blocks.text_block(picture)
+            yield from example.comparison.figure_blocks()
+            yield blocks.heading("", example.pieces_line)
         if self.other_examples:
             yield blocks.heading("", self.other_examples)
         if self.changes.corpus:
@@ -182,12 +184,7 @@ class DiffDrawing:
         ]
         drawn = [example.comparison.terminal_text(color) for example in self.examples]
         for example, rows in zip(self.examples, drawn, strict=True):
-            pieces = " → ".join(" ".join(own) for own in example.pieces.values())
-            yield [
-                f"{bold(example.text)} · {example.title}",
-                rows,
-                f"pieces: {pieces}",
-            ]
+            yield [f"{bold(example.text)} · {example.title}", rows, example.pieces_line]
         legend = "   ".join(write_legend(self._rows, drawn, color))
         yield list(filter(None, [legend, self.other_examples]))
         if self.changes.corpus:
