@@ -12,11 +12,11 @@ from urllib.parse import unquote
 
 import pytest
 import zoo
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download, hf_hub_url
 from tokenizers import Tokenizer, models
 
 from tokenseam import EncodingVisualizer
-from tokenseam.backends import loading
+from tokenseam.backends import loading, names
 
 VOCAB_TXT = b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nhi\nHi\n"
 CASED = json.dumps({"tokenizer_class": "BertTokenizer", "do_lower_case": False}).encode()
@@ -88,10 +88,12 @@ def hub(tmp_path, monkeypatch):
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
         template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "ENDPOINT", server.url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        for module in (constants, file_download):  # Older clients keep a copy.
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
+        assert hf_hub_url("org/plain", "file").startswith(server.url)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         # Each load is like that of a new process.
-        monkeypatch.setattr(loading, "_load_named", loading._load_named.__wrapped__)
+        monkeypatch.setattr(names, "_load_named", names._load_named.__wrapped__)
         yield server
         server.shutdown()
 

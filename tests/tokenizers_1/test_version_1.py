@@ -1,5 +1,6 @@
 """Under tokenizers 1.0, with no transformers. TOKENSEAM_PYTHON_0 is a Python that has 0.x."""
 
+import copy
 import json
 import multiprocessing
 import os
@@ -14,7 +15,16 @@ from click.testing import CliRunner
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, Truncation, normalizers
 
-from tokenseam import EncodingVisualizer, SequenceBPE, compare, measure, tokenize_dataset, train_bpe
+from tokenseam import (
+    EncodingVisualizer,
+    SequenceBPE,
+    audit,
+    compare,
+    diff,
+    measure,
+    tokenize_dataset,
+    train_bpe,
+)
 from tokenseam.backends.loading import load_backend
 from tokenseam.cli import main
 
@@ -161,3 +171,13 @@ def test_the_rest_says_how_to_get_version_0(tmp_path):
     (tmp_path / "dropout.json").write_text(json.dumps({"version": "1.0", "model": dropout}))
     with pytest.raises(ValueError, match=f"(?i)dropout.*{remedy}"):
         EncodingVisualizer(tmp_path / "dropout.json")
+
+
+def test_audits_diffs_and_batches(bert):
+    assert len(audit("hebrew-bpe").missing_bytes) == 0
+    cased = copy.copy(bert)
+    cased.normalizer = normalizers.NFC()
+    assert diff(bert, bert.compile()).same
+    assert not diff(bert, cased).same
+    batch = {"input_ids": [[101, 1037, 102, 0]], "attention_mask": [[1, 1, 1, 0]]}
+    assert "padding-token" in EncodingVisualizer("bert-base-uncased").render_batch(batch).to_html()

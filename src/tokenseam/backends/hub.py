@@ -68,7 +68,7 @@ class HubFolder:
         if type(self._network_error).__name__ == "OfflineModeIsEnabled":
             return self._error(
                 "it is not a local path or in the cache, and offline mode is on. Unset "
-                "HF_HUB_OFFLINE to download it once, or pass the model's folder."
+                "HF_HUB_OFFLINE to download it once over your network, or pass the model's folder."
             )
         return self._error(
             "it is not a local path or in the cache, and the Hugging Face Hub cannot be reached "

@@ -1,118 +1,28 @@
-"""Turn a name, a path or an object into a backend."""
+"""Turn a name, a path or an object into a backend.
+
+`names` brings in the reader of every format, so it is imported only for a name or a path.
+"""
 
 import os
-from functools import lru_cache, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from tokenseam._base.extras import import_extra
-from tokenseam._base.findings import Finding
-from tokenseam.backends import hub
 from tokenseam.backends.adapting import adapt
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files.registry import read_file, read_folder, read_model
-from tokenseam.backends.files.settings import CONFIG, MODEL_CONFIG, Settings
-from tokenseam.backends.files.tokenizer_json import FILENAME
-from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES
-
-_BUNDLED = {"hebrew-bpe": Path(__file__).with_name("bundled") / "hebrew-bpe" / FILENAME}
-_FILE_SUFFIXES = (".json", ".model", ".gguf", ".txt")
-_FOLDER_FILES = (
-    *(FILENAME, CONFIG, MODEL_CONFIG, "special_tokens_map.json", "added_tokens.json"),
-    *("chat_template.*", "*tekken*.json", "*.gguf", *VOCABULARY_FILES),
-)
 
 
 def load_backend(tokenizer: object) -> Backend:
     """Accept every form of tokenizer that the public API takes."""
     if not isinstance(tokenizer, str | os.PathLike):
         return adapt(tokenizer)
-    name = os.fspath(tokenizer)
-    if not name.strip():
-        raise ValueError("The tokenizer's name is empty. Pass a Hub name such as gpt2, or a path.")
-    if name.startswith(hub.SCHEME):
-        return _load_named(name)
-    path = Path(name).expanduser()
-    if path.exists():
-        backend = adapt(read_folder(path) if path.is_dir() else read_file(path))
-        path = Path(os.path.normpath(path.absolute()))
-        backend.name = path.parent.name if path.name in (FILENAME, "vocab.txt") else path.name
-        return backend
-    if not isinstance(tokenizer, str) or _looks_like_path(name):
-        raise FileNotFoundError(f"There is no tokenizer file or folder at {name}. Check the path.")
-    return _load_named(name)
+    from tokenseam.backends.names import load_name_or_path
+
+    return load_name_or_path(tokenizer)
 
 
 def files_of(tokenizer: object) -> list[Path]:
     """List the local files that make up a tokenizer given as a path."""
     if not isinstance(tokenizer, str | os.PathLike):
         return []
-    path = Path(tokenizer).expanduser()
-    if path.is_file() and path.name != FILENAME:
-        return [path]
-    folder = path.parent if path.is_file() else path
-    return [file for pattern in _FOLDER_FILES for file in folder.glob(pattern) if file.is_file()]
+    from tokenseam.backends.names import files_at
 
-
-def _looks_like_path(name: str) -> bool:
-    return (
-        name.lower().endswith(_FILE_SUFFIXES)
-        or name.startswith((".", "/", "~"))
-        or name.count("/") > 1
-        or "\\" in name
-    )
-
-
-@lru_cache(maxsize=8)
-def _load_named(name: str) -> Backend:
-    if name in _BUNDLED:
-        backend = adapt(read_file(_BUNDLED[name]))
-    elif name.startswith("tiktoken:"):
-        backend = adapt(_read_tiktoken(name.removeprefix("tiktoken:")))
-    else:
-        backend = _load_from_hub(name)
-    backend.name = name.removeprefix(hub.SCHEME)
-    return backend
-
-
-def _load_from_hub(name: str) -> Backend:
-    reference = hub.Reference.parse(name)
-    if reference.inside.lower().endswith(_FILE_SUFFIXES):
-        file = PurePosixPath(reference.inside)
-        folder = hub.HubFolder(name, reference._replace(inside=str(file.parent)))
-        if (path := folder.get(file.name)) is None:
-            raise folder.nothing_found("such file")
-        return adapt(read_file(path))
-
-    folder = hub.HubFolder(name, reference)
-    tokenizer = read_model(
-        lambda loader: map(folder.get, loader.on_hub), partial(Settings, name, folder.get)
-    )
-    if tokenizer is None:
-        raise folder.nothing_found("tokenizer")
-    backend = adapt(tokenizer)
-    if unchecked := [file for file in folder.unchecked if file in (FILENAME, CONFIG)]:
-        message = (
-            f"The Hub could not be asked for {unchecked[0]}, which is not in the cache. If the "
-            "model has that file, its ids may differ from these. Load it once while online."
-        )
-        backend.findings += (Finding("settings-not-read", "warning", message),)
-    return backend
-
-
-def _read_tiktoken(name: str) -> object:
-    tiktoken = import_extra("tiktoken", "tiktoken", f"tiktoken:{name}")
-    encodings = tiktoken.list_encoding_names()
-    try:
-        encoding = name if name in encodings else tiktoken.encoding_name_for_model(name)
-    except KeyError:
-        raise ValueError(
-            f"tiktoken has no encoding or model named {name!r}. Use a model's name, or one of "
-            f"{', '.join(encodings)}."
-        ) from None
-    try:
-        return tiktoken.get_encoding(encoding)
-    except OSError as error:
-        raise ValueError(
-            f"tiktoken could not download {encoding} ({type(error).__name__}). Check your network, "
-            "or point TIKTOKEN_CACHE_DIR at a copy."
-        ) from error
+    return files_at(Path(tokenizer).expanduser())

@@ -222,6 +222,11 @@ class TokenizersBackend(PipelineBackend):
         )
 
 
+def adapt_wrapper(wrapper: Any) -> Backend:
+    """Adapt a class such as `ByteLevelBPETokenizer`."""
+    return TokenizersBackend(wrapper._tokenizer)
+
+
 def adapt_definition(definition: bytes) -> Backend:
     return TokenizersBackend(_rebuild(definition, split_special_tokens=False))
 
