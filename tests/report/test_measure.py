@@ -194,8 +194,8 @@ def test_text_that_the_vocabulary_skips_is_lost():
     ]
     assert "0.20×†" in str(report)
     assert "dropped" in str(report).splitlines()[0]
-    rows = compare([tokenizer], "שלום a")._drawing.rows
-    assert rows[0].figures["unknown characters"] == "0"
+    _, _, figures_line, *_ = str(compare([tokenizer], "שלום a")).splitlines()
+    assert figures_line.split()[-1] == "0"  # Dropped characters are not unknown ones.
 
 
 def test_a_character_that_loses_some_bytes_is_lost():

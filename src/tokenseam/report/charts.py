@@ -129,7 +129,12 @@ def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
         )
     longest = max(len(lettering.label(label)) for label in labels)
     width = max(6.5, 0.4 + 0.08 * longest + _PANEL_WIDTH * across)
-    remarks = [arranged.rule] if "grid" in charts and arranged.has_losses else []
+    remarks = (
+        ["Each row of the grid has its own scale."]
+        if "grid" in charts and arranged.tokenizers[1:]
+        else []
+    )
+    remarks += [arranged.rule] if "grid" in charts and arranged.has_losses else []
     remarks += (
         [lettering.label(columns.premium_explanation(rows), 400)] if "premium" in charts else []
     )

@@ -123,7 +123,8 @@ class Grid(NamedTuple):
             below.append("the share of characters that is lost")
         if not below:
             return "No special tokens are added."
-        return f"Under each count is {', and '.join(below)}."
+        scale = " Each row of bars has its own scale." if self.tokenizers[1:] else ""
+        return f"With each count is {', and '.join(below)}.{scale}"
 
     @property
     def rule(self) -> str:

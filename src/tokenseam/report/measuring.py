@@ -18,7 +18,7 @@ from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.objects import refuse_splits
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
-from tokenseam.corpus.sources import Corpus, find_source
+from tokenseam.corpus.sources import Corpus, Source, find_source
 from tokenseam.report.costly import find_examples
 from tokenseam.report.counting import Count, Tally, TokenTally
 from tokenseam.report.lost_text import keeps_layout
@@ -109,7 +109,7 @@ def measure(
         tally = Tally.empty([one.sendable.content for one in measured])
         runner.run(Count([one.sendable for one in measured]), source, name, tally.add)
         rows += [
-            _row_of(one, name, own, tally.sample.documents())
+            _row_of(one, name, source, own, tally.sample.documents())
             for one, own in zip(measured, tally.by_tokenizer, strict=True)
         ]
     return Report(with_reference(rows, reference))
@@ -138,7 +138,9 @@ class _Measured(NamedTuple):
         return cls(name, sendable, backend.fingerprint(), max_length, is_for_chats)
 
 
-def _row_of(tokenizer: _Measured, corpus: str, tally: TokenTally, sample: dict[str, int]) -> Row:
+def _row_of(
+    tokenizer: _Measured, corpus: str, source: Source, tally: TokenTally, sample: dict[str, int]
+) -> Row:
     backend, text, lost = tokenizer.sendable.content, tally.text, tally.losses.by_kind
     kinds = backend.count_kinds(tally.uses)
     words, characters = find_examples(backend, sample)
@@ -170,7 +172,7 @@ def _row_of(tokenizer: _Measured, corpus: str, tally: TokenTally, sample: dict[s
         lost_examples=tally.losses.examples(backend),
         max_length=tokenizer.max_length,
         length_counts=tuple(sorted(tally.lengths.counts.items())),
-        longest_documents=tally.lengths.longest_documents(),
+        longest_documents=tally.lengths.longest_documents(source),
     )
 
 
