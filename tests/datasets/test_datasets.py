@@ -54,6 +54,13 @@ def test_the_bytes_do_not_depend_on_batches_or_files(output, folder, lines):
         assert output.read_bytes() == b"".join(i.to_bytes(4, "little") for i in expected)
 
 
+@pytest.mark.parametrize("length", [253, 300])
+def test_a_name_too_long_for_the_ids_or_their_description(tmp_path, length):
+    with pytest.raises(OSError, match=r"Cannot write .* Choose a shorter name"):
+        tokenize_dataset(["a"], "hebrew-bpe", tmp_path / ("a" * length))
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_the_description_matches_the_stored_sample(output):
     sample = Path(__file__).parents[1] / "corpus" / "samples" / "dataset-v1.bin"
     tokenize_dataset(["a 💩", "a cat"], "gpt2", output, dtype="uint16", end_token="<|endoftext|>")

@@ -41,7 +41,7 @@ def atomic_writer(path: StrPath) -> Iterator[BinaryIO]:
         with _opened(target, "wb", path) as stream:
             yield stream
         return
-    target = target.resolve()
+    target = _through_links(target)
     with _draft_beside(target) as draft:
         with _opened(draft, "xb", path) as stream:
             yield stream
@@ -64,7 +64,7 @@ def check_writable(path: StrPath) -> None:
     """Raise now what `atomic_writer` would raise on opening `path` after some long work."""
     target = _checked_target(path)
     if target.is_file() or not target.exists():
-        with _draft_beside(target.resolve()) as draft, _opened(draft, "xb", path):
+        with _draft_beside(_through_links(target)) as draft, _opened(draft, "xb", path):
             pass
 
 
@@ -98,6 +98,10 @@ def _checked_target(path: StrPath) -> Path:
     return target
 
 
+def _through_links(target: Path) -> Path:
+    return Path(os.path.realpath(target))  # Path.resolve raises RuntimeError for a loop of links.
+
+
 @contextmanager
 def _explained(path: StrPath) -> Iterator[None]:
     try:
@@ -106,7 +110,8 @@ def _explained(path: StrPath) -> Iterator[None]:
         raise  # The reader of a pipe has gone, which a command takes as the sign to end.
     except OSError as error:
         remedy = _REMEDIES.get(error.errno or 0, _USUAL_REMEDY)
-        explained = type(error)(f"Cannot write {printable_path(path)}: {error.strerror}. {remedy}")
+        cause = error.strerror or error
+        explained = type(error)(f"Cannot write {printable_path(path)}: {cause}. {remedy}")
         explained.errno = error.errno
         raise explained from error
 

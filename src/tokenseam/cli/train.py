@@ -133,6 +133,6 @@ def _check_output(output: str, files: list[Path]) -> None:
     """Find out now, and not after the training, whether the model can be written."""
     target = Path(output).expanduser()
     refuse_overwriting(files, [target])
-    if target.suffix.lower() != ".json" and not target.is_dir():
-        raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")
     check_writable(output)
+    if target.suffix.lower() != ".json":
+        raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")

@@ -58,7 +58,7 @@ def describes_data(path: Path) -> bool:
 def refuse_overwriting(source: Source, outputs: Iterable[Path]) -> None:
     """Raise if one of `outputs` is among the corpus's files, under any name."""
     for output in map(Path.expanduser, outputs):
-        if isinstance(source, list) and output.is_file() and any(map(output.samefile, source)):
+        if isinstance(source, list) and _is_among(output, source):
             raise ValueError(
                 f"The output {output} is also an input. Write it under another name, outside the "
                 "corpus's folder."
@@ -68,11 +68,16 @@ def refuse_overwriting(source: Source, outputs: Iterable[Path]) -> None:
 def refuse_overwriting_tokenizer(tokenizer: object, outputs: Iterable[Path]) -> None:
     """Raise if one of `outputs` is among the tokenizer's files, under any name."""
     for output in map(Path.expanduser, outputs):
-        if output.is_file() and any(map(output.samefile, files_of(tokenizer))):
+        if _is_among(output, files_of(tokenizer)):
             raise ValueError(
                 f"Writing {output} would replace a file of the tokenizer. Give the output another "
                 "name."
             )
+
+
+def _is_among(output: Path, files: Iterable[Path]) -> bool:
+    # Path.is_file raises for a path that cannot be reached, which check_writable explains better.
+    return os.path.isfile(output) and any(map(output.samefile, files))  # noqa: PTH113
 
 
 def _warn_of_file_names(documents: Sequence[object]) -> None:
