@@ -63,7 +63,11 @@ def corpus() -> Iterator[str]:
     counts = word_counts()
     counts.update(dict.fromkeys(prose(), PROSE_COUNT))
     for piece, times in counts.items():
-        yield from repeat(piece, times)
+        if piece.startswith(" "):
+            # The space keeps the copies apart, and few long documents are read faster than many.
+            yield piece * times
+        else:
+            yield from repeat(piece, times)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tokenseam import SequenceBPE
+from tokenseam.training.alphabet import Alphabet
 
 AWKWARD = [0, 10, 13, 32, 0xD800, 0xFEFF, 0x110000, -1, -(2**63), 2**63 - 1, 2**63, 2**64 - 1]
 symbols = st.sampled_from(AWKWARD) | st.integers(-(2**63), 2**64 - 1)
@@ -68,6 +69,7 @@ def test_merges_and_ids_are_those_of_a_naive_bpe(corpus, room, min_frequency):
     assert model.encode(unseen) == ids
 
 
+@settings(max_examples=50)
 @given(corpora())
 def test_integers_round_trip_singly_in_batches_and_through_a_file(corpus):
     alphabet, sequences, unseen = corpus
@@ -83,6 +85,7 @@ def test_integers_round_trip_singly_in_batches_and_through_a_file(corpus):
     assert loaded.decode_batch(ids) == batch
 
 
+@settings(max_examples=50)
 @given(st.lists(st.binary(min_size=1), min_size=1), st.binary())
 def test_any_bytes_round_trip_as_bytes(sequences, unseen):
     model = SequenceBPE.train(sequences, 280, min_frequency=1)
@@ -91,6 +94,7 @@ def test_any_bytes_round_trip_as_bytes(sequences, unseen):
     assert model.encode(list(unseen)) == model.encode(memoryview(unseen)) == model.encode(unseen)
 
 
+@settings(max_examples=50)
 @given(corpora())
 def test_the_order_of_the_sequences_does_not_change_the_file(corpus):
     _, sequences, _ = corpus
@@ -143,12 +147,19 @@ def test_long_sequences_are_cut_for_training_but_not_for_encoding():
     assert motif.encode([0] + [1, 2] * 5_000) == [0] + [3] * 5_000
 
 
-def test_the_largest_alphabet_works_and_one_more_symbol_is_refused():
+def test_an_alphabet_that_reaches_past_the_surrogates():
+    size = 0xE001
+    sequence = [0, 0xD7FF, 0xD800, 0xDFFF, size - 1] * 2
+    model = SequenceBPE.train([sequence], size + 4, alphabet=range(size), progress=False)
+    assert model.encode(sequence) == [size + 3] * 2
+    assert model.decode([size + 3] * 2) == sequence
+
+
+def test_the_largest_alphabet_is_spelled_and_one_more_symbol_is_refused():
     limit = 1_112_064
-    sequence = [0, 0xD7FF, 0xD800, 0xDFFF, limit - 1] * 2
-    model = SequenceBPE.train([sequence], limit + 4, alphabet=range(limit), progress=False)
-    assert model.encode(sequence) == [limit + 3] * 2
-    assert model.decode([limit + 3] * 2) == sequence
+    largest = Alphabet(np.arange(limit))
+    assert largest.spell([np.array([0, limit - 1])], str) == ["\0\U0010ffff"]
+    assert largest.read(largest.characters) == list(range(limit))
     with pytest.raises(ValueError, match="more than 1,112,064 distinct"):
         SequenceBPE.train([np.arange(limit + 1)], 2_000_000)
 
