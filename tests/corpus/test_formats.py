@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import lzma
+import math
 import os
 import sys
 import threading
@@ -129,6 +130,13 @@ def test_nulls_are_skipped_and_counted(name):
     assert caught[0].filename == __file__
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_nan_in_json_is_a_null(name):
+    write_records(name, [{"m": {"t": math.nan}}, {"m": math.nan}, {"m": {"t": "a"}}])
+    with pytest.warns(UserWarning, match="Skipped 2 null"):
+        assert read(name, field="m.t") == ["a"]
+
+
 @pytest.mark.parametrize("name", ["a.parquet", "a.feather"])
 def test_only_the_one_column_is_read(name):
     blob = os.urandom(1 << 20)
@@ -200,6 +208,10 @@ def test_a_readme_beside_json_lines_is_read_with_a_warning():
         "text\na b\n\nc\n",
         "# Exported today\ntext\na b\nc\n",
         "Reviews\n\ntext\na b\nc\n",
+        'text,"stars\ngiven"\na b,1\nc,2\n',
+        'id;"stars\ngiven";text;note\n1;5;a b;\n2;4;c;\n',
+        '"Reviews, all\nof them, by text",\nid,text\n1,a b\n2,c\n',
+        "id,text\n1,a b\ntext,id\nc,2\n",
     ],
 )
 def test_csv_as_spreadsheets_save_it(content):
@@ -225,6 +237,8 @@ def test_a_cell_may_be_longer_than_the_csv_modules_limit():
 def test_empty_cells_and_files():
     with pytest.warns(UserWarning, match=r"Skipped 2 null or empty .* at a\.csv, line 4"):
         assert read(written("a.csv", 'id,text\n1,"a\nb"\n2,\n3\n')) == ["a\nb"]
+    with pytest.warns(UserWarning, match=r"Skipped 1 null or empty .* at a\.csv, line 3"):
+        assert read(written("a.csv", 'text\na\n""\n\nb\n')) == ["a", "b"]
     assert read(written("a.csv", "")) == read(written("a.json", " [ ] ")) == []
 
 
@@ -235,12 +249,21 @@ def test_csv_with_no_text_column_is_a_document_a_line(content):
     with pytest.warns(UserWarning, match="each whole line is a document.* option field; the first"):
         assert read(written("a.csv", content)) == content.split()
     assert read("a.csv", whole_files=True) == [content]
+    assert read("a.csv", whole_files=True, field="text") == [content]
+
+
+def test_the_default_field_is_required_of_a_table_once_it_is_named():
+    files = [Path(write_records("a.jsonl")), Path(written("b.csv", "id,body\n1,a\n"))]
+    with pytest.raises(ValueError, match=r"b\.csv: there is no field “text”.* “id”, “body”"):
+        read_documents(files, field="text")  # Nothing has been read yet.
+    assert read(written("c.txt", "a"), field="text") == read(["a"], field="text") == ["a"]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("a.csv", "Title\nid;note\n1;body", "a.csv: there is no field “body”.* has “id”, “note”"),
+        ("a.csv", "Title\nbody\na", "If line 2 is the header, put an empty line above it"),
         ("a.csv", "id,body\n1,a\n2,b, c", "line 3: the row has 3 cells.* double quotes"),
         ("a.csv", 'id,body\n1,"a\n2,b', "line 2: a cell opens with a double quote"),
         ("a.tsv", 'id\tbody\n1\t"a\nb', "line 2: a cell opens with a double quote"),
@@ -253,9 +276,11 @@ def test_csv_with_no_text_column_is_a_document_a_line(content):
         ("a.json", "[" * 100_000, "item 1: .* nested too deeply"),
         ("a.json", b'["a",\n"caf\xe9"]', "line 2: the bytes are not utf-8"),
         ("a.json", '["' + "a" * 30_000_000, "item 1: the item is longer than the limit"),
+        ("a.json", '{\n"data": [{"body": "a"}]}', r"line 1: .* jq -c '\.data\[\]'"),
+        ("a.jsonl.zst", bytes.fromhex("28b52ffd00a8110000") + b'""', "zstd -d --long=31"),
         ("a.xlsx", "PK", "Save its sheet as CSV"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_damage_is_reported_with_its_place(name, content, message):
     with pytest.raises(ValueError, match=message):

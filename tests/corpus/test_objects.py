@@ -23,6 +23,9 @@ TABLES = {
     "pandas": lambda records: pd.DataFrame(records, index=range(len(records), 0, -1)),
     "pandas from Arrow": lambda records: pa.Table.from_pylist(records).to_pandas(),
     "pandas in chunks": lambda records: (pd.DataFrame([record]) for record in records),
+    "records of pandas": lambda records: (
+        pa.Table.from_pylist(records).to_pandas().to_dict("records")
+    ),
     "polars": pl.DataFrame,
     "lazy polars": pl.LazyFrame,
     "Arrow table": pa.Table.from_pylist,
@@ -91,6 +94,11 @@ def test_every_function_reads_the_column_and_not_its_name(tmp_path):
     assert ids_of(frame, "gpt2", tmp_path) == expected
     trained = [train_bpe(one, 270, min_frequency=1).to_str() for one in (frame, TEXTS)]
     assert trained[0] == trained[1]
+
+
+def test_a_name_with_spaces_around_it():
+    frame = pd.DataFrame({" body ": TEXTS})
+    assert read(frame, field=" body ") == read(frame, field="body") == TEXTS
 
 
 def test_a_dataset_is_read_as_its_rows_are():
@@ -194,6 +202,11 @@ def test_tools_that_are_not_counted_are_warned_of(tmp_path):
     for corpus in (records, pd.DataFrame(records), tmp_path / "a.jsonl"):
         with pytest.warns(UserWarning, match="“tools”, which is not read"):
             assert read(corpus, field="messages") == ["Hi", "Hello"]
+
+
+def test_bare_lists_of_messages_have_no_tools(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps(CHATS[0]))
+    assert read(tmp_path / "a.jsonl") == ["Hi", "Hello"]
 
 
 def test_a_control_token_typed_in_a_mistral_chat_stays_text(tmp_path):

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import click
-from click.core import ParameterSource
 
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.sources import find_source
@@ -15,10 +14,9 @@ _Command = TypeVar("_Command", bound=Callable[..., object])
 _OPTIONS = (
     click.option(
         "--field",
-        default="text",
-        show_default=True,
         metavar="NAME",
-        help="The column or key that holds the text or the chat; dotted if it is nested.",
+        help="The column or key that holds the text or the chat; dotted if it is nested. Without "
+        "this, the one named text.",
     ),
     click.option(
         "--encoding",
@@ -45,11 +43,10 @@ def corpus_options(command: _Command) -> _Command:
 
 
 def files_in(corpus: Iterable[str | Path]) -> list[Path]:
-    """Find the files, and refuse an idle --field. Only here can a typed `--field text` be told."""
+    """Find the files, and refuse a --field that none of them can use, even `--field text`."""
     sources = [find_source(name) for name in corpus]
     files = [file for source in sources if isinstance(source, list) for file in source]
-    context = click.get_current_context()
-    if context.get_parameter_source("field") != ParameterSource.DEFAULT:
-        reader = Reader(field=context.params["field"], encoding=context.params["encoding"])
-        reader.require_field([files])
+    options = click.get_current_context().params
+    if options["field"] is not None:
+        Reader(field=options["field"], encoding=options["encoding"]).require_fields([files])
     return files

@@ -1,5 +1,6 @@
 """Find the field that a user names: in a record, among columns, or nested in either."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from tokenseam._base.wording import listing, quoted
 DEFAULT_FIELD = "text"
 _MOST_NAMES_LISTED = 12
 _DEEPEST_NAME_LISTED = 3
+_MISSING_VALUE_TYPES = ("NoneType", "NAType", "NaTType")
 
 # Gives the (name, value) pairs inside a record or a column's type; none if it has no fields.
 Children = Callable[[Any], Sequence[tuple[Any, Any]]]
@@ -19,24 +21,23 @@ class FieldError(ValueError):
 
 def value_of(record: Mapping[Any, Any], field: str) -> object:
     """Return a record's field, or `None` if it or a record around it is null."""
-    if field in record:
-        return record[field]
-    return follow(record, find_field(record, field, _items))
-
-
-def follow(value: Any, keys: Sequence[Any]) -> object:
-    """Go down through nested records, and stop at a null."""
-    for key in keys:
-        if value is None:
-            break
+    value: Any = record
+    for key in [field] if field in record else find_field(record, field, _items):
         value = value[key]
-    return value
+    return value if type(value) is str or not is_null(value) else None
+
+
+def is_null(value: object) -> bool:
+    """Tell `None`, NaN and the missing values of pandas."""
+    if isinstance(value, float):
+        return math.isnan(value)
+    return type(value).__name__ in _MISSING_VALUE_TYPES
 
 
 def find_field(root: Any, field: str, children: Children) -> list[Any]:
     """Return the keys that lead from `root` to a field, which is dotted if it is nested."""
     found = list(_paths(root, field, children, str))
-    found = found or list(_paths(root, field.casefold(), children, _loosely))
+    found = found or list(_paths(root, _loosely(field), children, _loosely))
     if not found:
         raise missing_field(field, list(_dotted_names(root, children, _DEEPEST_NAME_LISTED)))
     # A name that has a dot in it comes before a nested field that is spelled the same.
@@ -57,8 +58,8 @@ def find_column(names: Sequence[Any], field: str) -> int:
     return list(names).index(name)
 
 
-def names_field(name: str, field: str) -> bool:
-    return _loosely(name) == field.casefold()
+def names_field(name: object, field: str) -> bool:
+    return _loosely(name) == _loosely(field)
 
 
 def missing_field(field: str, names: Sequence[str]) -> FieldError:
@@ -77,7 +78,7 @@ def _paths(
         if field == name:
             yield [key]
         elif field.startswith(f"{name}."):
-            if child is None:
+            if is_null(child):
                 yield [key]  # What lies inside a null record is null.
             for keys in _paths(child, field.removeprefix(f"{name}."), children, spell):
                 yield [key, *keys]

@@ -3,16 +3,21 @@
 Each is told by its shape, so that none of their libraries is imported.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from tokenseam._base.wording import listing
-from tokenseam.corpus.fields import FieldError, find_column, missing_field, value_of
+from tokenseam.corpus.fields import (
+    FieldError,
+    find_column,
+    is_null,
+    missing_field,
+    names_field,
+    value_of,
+)
 
 _ROWS_AT_ONCE = 1024
-_MISSING_VALUE_TYPES = ("NoneType", "NAType", "NaTType")
 
 
 class InMemory:
@@ -31,7 +36,7 @@ class InMemory:
             items = iter([corpus])
         else:
             items = cells_of_column(corpus) if is_column else iter(corpus)
-        head, self.items = look_ahead(items, past_nulls=is_column)
+        head, self.items = _look_ahead(items, past_nulls=is_column)
         self.first = head[-1:]
         self.has_fields = any(isinstance(one, Mapping) or is_table(one) for one in self.first)
         self.allows_nulls = is_column or self.has_fields
@@ -45,7 +50,7 @@ class InMemory:
 
     def first_value(self, field: str) -> object:
         """Return the first document that is not null, without using it up."""
-        head, self._values = look_ahead(self.values(field), past_nulls=True)
+        head, self._values = _look_ahead(self.values(field), past_nulls=True)
         return head[-1] if head else None
 
     def field_names(self) -> list[Any]:
@@ -56,7 +61,7 @@ class InMemory:
         return list(first) if isinstance(first, Mapping) else _column_names(first)
 
 
-def look_ahead(items: Iterator[Any], *, past_nulls: bool) -> tuple[list[Any], Iterator[Any]]:
+def _look_ahead(items: Iterator[Any], *, past_nulls: bool) -> tuple[list[Any], Iterator[Any]]:
     """Return the items up to the first, or the first that is not null, and all the items again."""
     head = []
     for item in items:
@@ -96,7 +101,7 @@ def cells_of_column(column: Any) -> Iterator[object]:
 
 def _plain(cell: Any) -> object:
     """Turn a table's cell into plain lists and dicts, with `None` for every kind of null."""
-    if _is_null(cell):
+    if is_null(cell):
         return None
     if getattr(cell, "ndim", 0):  # pandas holds a list as an array.
         cell = cell.tolist()
@@ -120,12 +125,6 @@ def _without_padding(value: Any) -> Any:
     return value
 
 
-def _is_null(value: object) -> bool:
-    if isinstance(value, float):
-        return math.isnan(value)
-    return type(value).__name__ in _MISSING_VALUE_TYPES
-
-
 def _is_column(value: object) -> bool:
     kind = type(value)
     is_typed = hasattr(kind, "dtype") or hasattr(kind, "to_pylist")
@@ -138,7 +137,8 @@ def _take_field(items: Iterable[Any], field: str) -> Iterator[object]:
         try:
             if is_record:
                 value = value_of(item, field)
-                yield None if _is_null(value) else value
+                # The records of a pandas frame hold a list as an array.
+                yield _plain(value) if hasattr(value, "ndim") else value
             elif is_table(item):
                 yield from _cells_of_table(item, field)
             else:
@@ -177,9 +177,8 @@ def _cells_of_table(table: Any, field: str) -> Iterator[object]:
 
 def _find_outer_column(names: Sequence[Any], field: str) -> tuple[Any, bool]:
     """Return the column that is the field or holds it, and whether the field is nested in it."""
-    spelled = {str(name).strip().casefold() for name in names}
     outer = field
-    while outer.casefold() not in spelled:
+    while not any(names_field(name, outer) for name in names):
         outer, dot, _ = outer.rpartition(".")
         if not dot:
             raise missing_field(field, list(map(str, names)))

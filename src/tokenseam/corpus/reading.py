@@ -9,7 +9,7 @@ from tokenseam._base.files import is_stream, printable_path
 from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import listing, quoted
 from tokenseam.corpus.documents import Nulls, Section, in_batches, is_blank, is_chat
-from tokenseam.corpus.fields import missing_field
+from tokenseam.corpus.fields import DEFAULT_FIELD
 from tokenseam.corpus.formats.base import ReadOptions
 from tokenseam.corpus.formats.delimited import Delimited
 from tokenseam.corpus.formats.registry import format_of, formats_named_by
@@ -29,24 +29,22 @@ class Reader(ReadOptions):
         for source in listed:
             for path in source if isinstance(source, list) else ():
                 format_of(path, self)
-        if self.has_field:
-            self.require_field(listed)
+        # Naming the default field is allowed for any corpus, so that a caller may always pass it.
+        if self.field_name != DEFAULT_FIELD:
+            self.require_fields(listed)
 
-    def require_field(self, sources: list[Source]) -> None:
-        """Refuse a field that was named for sources that do not have it."""
-        if any(map(self._has_fields, sources)):
-            return
-        files = [path for source in sources if isinstance(source, list) for path in source]
-        for path, names in self._tables_read_as_lines(files):
-            raise ValueError(f"{printable_path(path)}: {missing_field(self.field, names)}")
-        raise ValueError(
-            "The option field is for JSON Lines, JSON, CSV, Parquet, Arrow, tables and dicts, and "
-            "no input is one of those. Leave it out to read the text as it is."
-        )
+    def require_fields(self, sources: list[Source]) -> None:
+        """Refuse a field that was named for sources that are only text."""
+        if not any(map(self._has_fields, sources)):
+            raise ValueError(
+                "The option field is for JSON Lines, JSON, CSV, Parquet, Arrow, tables and "
+                "iterables of dicts, and no input is one of those. Leave it out to read the text "
+                "as it is."
+            )
 
     def sections(self, source: Source, on_read: OnRead = None) -> Iterator[Section]:
         if isinstance(source, InMemory):
-            yield Section(None, enumerate(source.values(self.field)), source.allows_nulls)
+            yield Section(None, enumerate(source.values(self.field_name)), source.allows_nulls)
             return
         for path in source:
             file_format = format_of(path, self)
@@ -56,7 +54,7 @@ class Reader(ReadOptions):
     def has_chats(self, source: Source) -> bool:
         """Tell by its first document whether a corpus holds chats. Nothing is used up."""
         if isinstance(source, InMemory):
-            return is_chat(source.first_value(self.field))
+            return is_chat(source.first_value(self.field_name))
         return is_chat(next((one for one in self._preview(source) if not is_blank(one)), None))
 
     def findings(self, source: Source) -> list[Finding]:
@@ -88,10 +86,11 @@ class Reader(ReadOptions):
         if isinstance(source, InMemory):
             return _TOOLS_FIELD in source.field_names()
         try:
-            next(replace(self, field=_TOOLS_FIELD)._preview(source), None)
+            tools = next(replace(self, field=_TOOLS_FIELD)._preview(source))
         except ValueError:
             return False
-        return True
+        # A record that is a bare list of messages is its own value, whatever the field.
+        return tools != next(self._preview(source))
 
     def _tables_read_as_lines(self, files: list[Path]) -> Iterator[tuple[Path, list[str]]]:
         """Yield each CSV file that has no column of the default name, with those that it has."""

@@ -46,7 +46,7 @@ def tokenize_dataset(
     end_token: str | int | None = None,
     add_special_tokens: bool = False,
     split_special_tokens: bool | None = None,
-    field: str = "text",
+    field: str | None = None,
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
@@ -72,6 +72,7 @@ def tokenize_dataset(
         split_special_tokens: Read a special token that is typed in a document as plain text.
             `None` follows the tokenizer.
         field: The column or key that holds the text, dotted if it is nested.
+            `None` looks for `text`.
         encoding: The encoding of the files.
         keep_whitespace: Keep indentation, line ends and blank lines.
         whole_files: Make each file one document, not each line.
@@ -103,8 +104,10 @@ def tokenize_dataset(
     outputs = [target, _description_path(target)]
     refuse_overwriting(source, outputs)
     refuse_overwriting_tokenizer(tokenizer, outputs)
-    _refuse_foreign_description(target)
     check_writable(target)
+    if not is_stream(target):
+        check_writable(_description_path(target))
+        _refuse_foreign_description(target)
     id_type = _id_type(dtype)
     has_chats = reader.has_chats(source)
     sendable = _prepare_tokenizer(tokenizer, has_chats, split_special_tokens)

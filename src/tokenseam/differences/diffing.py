@@ -96,7 +96,7 @@ def diff(
     corpus: Corpus | None = None,
     *,
     executor: Executor | None = None,
-    field: str = "text",
+    field: str | None = None,
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
@@ -114,6 +114,7 @@ def diff(
             examples come from the two vocabularies and from built-in probes.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
         field: The column or key that holds the text, dotted if it is nested.
+            `None` looks for `text`.
         encoding: The encoding of the files.
         keep_whitespace: Keep indentation, line ends and blank lines.
         whole_files: Make each file one document, not each line.

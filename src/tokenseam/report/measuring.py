@@ -35,7 +35,7 @@ def measure(
     reference: str | None = None,
     max_length: int | Literal["auto"] | None = None,
     executor: Executor | None = None,
-    field: str = "text",
+    field: str | None = None,
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
@@ -55,6 +55,7 @@ def measure(
             tokenizer's own limit, if it has one.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
         field: The column or key that holds the text or the chat, dotted if it is nested.
+            `None` looks for `text`.
         encoding: The encoding of the files.
         keep_whitespace: Keep indentation, line ends and blank lines.
         whole_files: Make each file one document, not each line.

@@ -11,7 +11,9 @@ from tokenseam.corpus.places import Place
 from tokenseam.training.integers import IntegerArray, as_integers
 
 
-def read_sequences(files: list[Path], *, field: str, encoding: str) -> Iterator[IntegerArray]:
+def read_sequences(
+    files: list[Path], *, field: str | None, encoding: str
+) -> Iterator[IntegerArray]:
     """Yield each line's list: the line itself, or the `field` of an object."""
     options = ReadOptions(field=field, encoding=encoding)
     json_lines = JsonLines()

@@ -31,7 +31,7 @@ def train_bpe(
     min_frequency: int = 2,
     special_tokens: Iterable[str] = (),
     progress: bool = True,
-    field: str = "text",
+    field: str | None = None,
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
@@ -50,6 +50,7 @@ def train_bpe(
             and nothing is learned from their spelling.
         progress: Show a progress bar in a terminal or a notebook.
         field: The column or key that holds the text, dotted if it is nested.
+            `None` looks for `text`.
         encoding: The encoding of the files.
         keep_whitespace: Keep the indentation, line ends and blank lines of files.
         whole_files: Make each file one document, not each line.

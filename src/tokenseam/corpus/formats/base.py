@@ -21,13 +21,13 @@ Cells = Iterator[tuple[int, object]]
 class ReadOptions:
     """The options that every function on a corpus takes."""
 
-    field: str = DEFAULT_FIELD
+    field: str | None = None
     encoding: str = "utf-8"
     keep_whitespace: bool = False
     whole_files: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.field, str):
+        if not isinstance(self.field, str | None):
             raise TypeError(f"field is {self.field!r}. Give one column's name, as a string.")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding)
@@ -38,8 +38,8 @@ class ReadOptions:
             ) from None
 
     @property
-    def has_field(self) -> bool:
-        return self.field != DEFAULT_FIELD
+    def field_name(self) -> str:
+        return DEFAULT_FIELD if self.field is None else self.field
 
 
 class SizedPart(NamedTuple):

@@ -80,7 +80,7 @@ class Columnar(Format):
         with part.path.open("rb") as file:
             try:
                 record = pyarrow.struct(list(self.read_schema(file)))
-                keys = find_field(record, options.field, _struct_fields)
+                keys = find_field(record, options.field_name, _struct_fields)
                 file.seek(0)
                 yield file, keys
             except FieldError as error:

@@ -94,6 +94,11 @@ def open_text(
             # An error with a number is the disk's, and says nothing of the file's content.
             if compression is None or getattr(error, "errno", None):
                 raise
+            if "requires too much memory" in str(error):
+                raise ValueError(
+                    f"{part.name} was compressed with a window of over 128 MB, which is not read. "
+                    "Unpack it first, with zstd -d --long=31."
+                ) from error
             raise ValueError(
                 f"{_line(part, line())}: this is not a whole {compression.name} file ({error}). "
                 "Download or compress it again."

@@ -2,14 +2,20 @@
 
 import csv
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count
-from tokenseam.corpus.fields import FieldError, find_column, missing_field, names_field
+from tokenseam.corpus.fields import (
+    DEFAULT_FIELD,
+    FieldError,
+    find_column,
+    missing_field,
+    names_field,
+)
 from tokenseam.corpus.formats.base import (
     MAX_DOCUMENT_CHARACTERS,
     Cells,
@@ -26,12 +32,20 @@ _NO_DELIMITER = "\0"
 _LINES_SEARCHED_FOR_HEADER = 20
 
 
-class _Header(NamedTuple):
-    """The names of the columns, the number of their line, and what divides them."""
+class _Row(NamedTuple):
+    """A row of a file's opening, the lines that it is on, and the delimiter it was read with."""
 
-    names: list[str]
-    line: int
+    cells: list[str]
+    first_line: int
+    last_line: int
     delimiter: str
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    def has(self, field: str) -> bool:
+        return any(names_field(cell, field) for cell in self.cells)
 
 
 class Delimited(Format):
@@ -43,14 +57,17 @@ class Delimited(Format):
     holds_chats = False
 
     def accepts(self, path: Path, options: ReadOptions) -> bool:
-        if options.has_field:
-            return True
         if options.whole_files:
-            return False
+            # With another field, the two options conflict, which the registry reports.
+            return options.field_name != DEFAULT_FIELD
         if is_stream(path):
             return True  # A pipe cannot be looked at first.
         opening = self._opening(path, options)
-        return _is_empty(opening) or _find_header(opening, options) is not None
+        if _is_empty(opening) or _find_header(opening, options.field_name):
+            return True
+        if options.field is None:
+            return False
+        raise _no_header(self.whole(path), opening, options.field)
 
     def column_names(self, path: Path, options: ReadOptions) -> list[str]:
         """Guess the names of the columns, for a message."""
@@ -61,30 +78,16 @@ class Delimited(Format):
         opening = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
         if _is_empty(opening):
             return
-        header = _find_header(opening, options)
+        header = _find_header(opening, options.field_name)
         if header is None:
-            raise ValueError(
-                f"{part.name}: {missing_field(options.field, _likeliest_names(opening))}"
-            )
-        try:
-            column = find_column(header.names, options.field)
-        except FieldError as error:
-            raise ValueError(f"{Place(part, header.line)}: {error}") from None
-
-        body = chain(opening[header.line :], lines)
+            raise _no_header(part, opening, options.field_name)
+        body = chain(opening[header.last_line :], lines)
         has_quoting = not _quotes_are_text(part, options.encoding, header)
-        for number, cells in _read_rows(body, part, header, has_quoting=has_quoting):
-            # Joined files repeat their header.
-            if not any(map(str.strip, cells)) or (len(cells) > 1 and cells == header.names):
-                continue
-            if any(map(str.strip, cells[len(header.names) :])):
-                raise ValueError(
-                    f"{Place(part, number)}: the row has {len(cells)} cells, and the header has "
-                    f"{count(len(header.names), 'column')}. Put double quotes around a cell that "
-                    f"has {header.delimiter!r} in it."
-                )
-            cell = cells[column] if column < len(cells) else ""
-            yield number, cell or None
+        rows = _read_rows(body, part, header, has_quoting=has_quoting)
+        try:
+            yield from _take_column(rows, part, header, options.field_name)
+        except FieldError as error:
+            raise ValueError(f"{Place(part, header.first_line)}: {error}") from None
 
     def _opening(self, path: Path, options: ReadOptions) -> list[str]:
         lines: Any = read_lines(self.whole(path), options.encoding)
@@ -92,8 +95,31 @@ class Delimited(Format):
             return list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
 
 
+def _take_column(
+    rows: Iterable[tuple[int, list[str]]], part: FilePart, header: _Row, field: str
+) -> Cells:
+    width, names = len(header.cells), set(header.cells)
+    column = find_column(header.cells, field)
+    for number, cells in rows:
+        if width == 1 and cells == [""]:
+            yield number, None  # It was written as "", to tell it from an empty row.
+        elif not any(map(str.strip, cells)):
+            continue
+        elif len(cells) == width > 1 and set(cells) == names:
+            # Joined files repeat their header, and need not agree on its order.
+            column = find_column(cells, field)
+        elif any(map(str.strip, cells[width:])):
+            raise ValueError(
+                f"{Place(part, number)}: the row has {len(cells)} cells, and the header has "
+                f"{count(width, 'column')}. Put double quotes around a cell that has "
+                f"{header.delimiter!r} in it."
+            )
+        else:
+            yield number, (cells[column] or None) if column < len(cells) else None
+
+
 def _read_rows(
-    lines: Iterable[str], part: FilePart, header: _Header, *, has_quoting: bool
+    lines: Iterable[str], part: FilePart, header: _Row, *, has_quoting: bool
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield the rows below the header, each with the number of its first line."""
     rows = _parse(
@@ -102,13 +128,13 @@ def _read_rows(
         strict=True,
         quoting=csv.QUOTE_MINIMAL if has_quoting else csv.QUOTE_NONE,
         # A header such as "id, text" shows that a space belongs to the delimiter.
-        skipinitialspace=len(header.names) > 1 and all(n.startswith(" ") for n in header.names[1:]),
+        skipinitialspace=len(header.cells) > 1 and all(n.startswith(" ") for n in header.cells[1:]),
     )
-    number = header.line + 1
+    number = header.last_line + 1
     try:
         for cells in rows:
             yield number, cells
-            number = header.line + rows.line_num + 1
+            number = header.last_line + rows.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
             raise too_long(f"{Place(part, number)}: the cell") from None
@@ -122,7 +148,7 @@ class _QuotingError(ValueError):
     """A row cannot be read if double quotes enclose cells."""
 
 
-def _quotes_are_text(part: FilePart, encoding: str, header: _Header) -> bool:
+def _quotes_are_text(part: FilePart, encoding: str, header: _Row) -> bool:
     """Tell whether a file was written with no quoting, as many with tabs are.
 
     It was if its quotes cannot be read as quoting, and each of its lines is a whole row.
@@ -131,9 +157,9 @@ def _quotes_are_text(part: FilePart, encoding: str, header: _Header) -> bool:
         return False
 
     def body() -> Iterator[str]:
-        return islice(read_lines(part, encoding), header.line, None)
+        return islice(read_lines(part, encoding), header.last_line, None)
 
-    width = len(header.names)
+    width = len(header.cells)
     if any(line.count("\t") != width - 1 for line in body() if line.strip()):
         return False
     spanning = None
@@ -155,51 +181,69 @@ def _is_empty(opening: list[str]) -> bool:
     return len(opening) < _LINES_SEARCHED_FOR_HEADER and not any(map(str.strip, opening))
 
 
-def _find_header(opening: list[str], options: ReadOptions) -> _Header | None:
-    """Find the first line that names the field and has nothing but a title above it."""
-    rows = {delimiter: _cells_by_line(opening, delimiter) for delimiter in _DELIMITERS}
-    for index in range(len(opening)):
-        for delimiter in sorted(_DELIMITERS, key=lambda one: -len(rows[one][index])):
-            names = rows[delimiter][index]
-            if not any(names_field(name, options.field) for name in names):
-                continue
-            if _has_only_a_title_above(rows[delimiter], index):
-                return _Header(names, index + 1, delimiter if len(names) > 1 else _NO_DELIMITER)
-    return None
+def _find_header(opening: list[str], field: str) -> _Row | None:
+    """Find the first row that names the field and has nothing but a title above it."""
+    candidates = [
+        row
+        for rows in _readings(opening)
+        for index, row in enumerate(rows)
+        if row.has(field) and _has_only_a_title_above(rows, index)
+    ]
+    header = min(candidates, key=_first_and_widest, default=None)
+    if header and len(header.cells) == 1:
+        return header._replace(delimiter=_NO_DELIMITER)
+    return header
 
 
-def _has_only_a_title_above(rows: list[list[str]], index: int) -> bool:
+def _has_only_a_title_above(rows: list[_Row], index: int) -> bool:
     """Tell a header below a title from a row of data that has the field's name in a cell."""
     above, header, below = rows[:index], rows[index], rows[index + 1 : index + 2]
     # An empty row sets a title apart, unless there is one between all rows.
-    if above and not _filled(above[-1]) and all(map(_filled, below)):
+    if above and not above[-1].filled and all(row.filled for row in below):
         return True
     return all(
+        row.cells[0].startswith(("#", "sep="))
         # A data frame's header leaves its first cell empty, and a title does not.
-        row[0].startswith(("#", "sep=")) or (row[0].strip() and _filled(row) < _filled(header))
+        or (row.cells[0].strip() and row.filled < header.filled)
         for row in above
-        if _filled(row)
+        if row.filled
     )
 
 
+def _no_header(part: FilePart, opening: list[str], field: str) -> ValueError:
+    message = f"{part.name}: {missing_field(field, _likeliest_names(opening))}"
+    if lines := [row.first_line for rows in _readings(opening) for row in rows if row.has(field)]:
+        message += f" If line {min(lines)} is the header, put an empty line above it."
+    return ValueError(message)
+
+
 def _likeliest_names(opening: list[str]) -> list[str]:
-    """Take the first of the widest rows for the header."""
-    tables = [_cells_by_line(opening, delimiter) for delimiter in _DELIMITERS]
-    rows = [max(versions, key=len) for versions in zip(*tables, strict=True)]
-    header = next((row for row in rows if _filled(row) > 1), None)
-    header = header or next(filter(_filled, rows), [])
-    return [name.strip() for name in header if name.strip()]
+    """Take the first row of several cells for the header, or else the first of one."""
+    rows = [row for rows in _readings(opening) for row in rows if row.filled]
+    if not rows:
+        return []
+    header = min([row for row in rows if row.filled > 1] or rows, key=_first_and_widest)
+    return [name.strip() for name in header.cells if name.strip()]
 
 
-def _cells_by_line(lines: list[str], delimiter: str) -> list[list[str]]:
-    return [next(_parse([line.rstrip("\n")], delimiter)) for line in lines]
+def _first_and_widest(row: _Row) -> tuple[int, int]:
+    return row.first_line, -len(row.cells)
+
+
+def _readings(opening: list[str]) -> Iterator[list[_Row]]:
+    """Yield the rows that each delimiter gives."""
+    for delimiter in _DELIMITERS:
+        parser = _parse(opening, delimiter)
+        rows: list[_Row] = []
+        # A quote that is never closed can make a cell too long. The rows above it still stand.
+        with suppress(csv.Error):
+            for cells in parser:
+                first_line = rows[-1].last_line + 1 if rows else 1
+                rows.append(_Row(cells, first_line, parser.line_num, delimiter))
+        yield rows
 
 
 def _parse(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
     # The csv module has one limit for the whole process, and it is too low for a long document.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_CHARACTERS))
     return csv.reader(lines, delimiter=delimiter, **dialect)
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)

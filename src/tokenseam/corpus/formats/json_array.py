@@ -37,7 +37,7 @@ class JsonArray(Format):
             return _Scanner(stream).peek() == "["
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        return take_field(_read_items(part, options.encoding, on_read), part, options.field)
+        return take_field(_read_items(part, options.encoding, on_read), part, options.field_name)
 
 
 def _read_items(part: FilePart, encoding: str, on_read: OnRead) -> Cells:

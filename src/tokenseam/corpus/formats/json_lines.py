@@ -19,7 +19,7 @@ class JsonLines(Format):
     unit = "line"
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        return take_field(read_records(part, options.encoding, on_read), part, options.field)
+        return take_field(read_records(part, options.encoding, on_read), part, options.field_name)
 
     def split(self, path: Path, options: ReadOptions, size: int) -> list[SizedPart]:
         return split_at_lines(self.whole(path), options.encoding, size)
@@ -35,15 +35,9 @@ def read_records(
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
-            remedy = "mend or remove this one."
-            if line.rstrip().endswith(("[", "{")):
-                remedy = (
-                    "convert JSON that spans lines with jq -c, or end the name in .json if the "
-                    "file is one array."
-                )
             raise ValueError(
                 f"{Place(part, number)}: this is not valid JSON ({_reason(error)}). JSON Lines "
-                f"has one whole record on each line: {remedy}"
+                f"has one whole record on each line: {_remedy(line)}"
             ) from None
         yield number, record
 
@@ -61,3 +55,14 @@ def _reason(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"{error.msg}: column {error.pos + 1}"
     return str(error)
+
+
+def _remedy(line: str) -> str:
+    if line.strip() == "[":
+        return "convert JSON that spans lines with jq -c '.[]', or end the name in .json."
+    if line.rstrip().endswith(("[", "{")):
+        return (
+            "convert JSON that spans lines with jq -c. For a list of records under a key such as "
+            "data, that is jq -c '.data[]'."
+        )
+    return "mend or remove this one."
