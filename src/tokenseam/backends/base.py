@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate, chain
+from itertools import accumulate
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
@@ -98,9 +98,14 @@ class Batch(NamedTuple):
     lengths: Ints
 
     @classmethod
-    def of(cls, id_lists: Sequence[Sequence[int]]) -> "Batch":
-        lengths = as_ints(list(map(len, id_lists)))
-        return cls(np.fromiter(chain.from_iterable(id_lists), np.int64, lengths.sum()), lengths)
+    def of(cls, id_lists: Iterable[Sequence[int]]) -> "Batch":
+        """Join the lists. Pass an iterator: thousands alive at once set off garbage collection."""
+        joined: list[int] = []
+        lengths = []
+        for ids in id_lists:
+            joined.extend(ids)
+            lengths.append(len(ids))
+        return cls(as_ints(joined), as_ints(lengths))
 
     def with_template(self, before: list[int], after: list[int]) -> "Batch":
         """Put ids before and after each text."""

@@ -66,7 +66,7 @@ class TokenizersBackend(PipelineBackend):
 
     def _encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
         encodings = self._call(texts, add_special_tokens, split, with_offsets=False)
-        ids, lengths = Batch.of([encoding.ids for encoding in encodings])
+        ids, lengths = Batch.of(encoding.ids for encoding in encodings)
         return Batch(self._corrected(ids), lengths)
 
     def _encode(
