@@ -2,6 +2,7 @@
 
     python benchmarks/views.py            everything; about a quarter of an hour
     python benchmarks/views.py --quick    tokenseam alone, GPT-2, up to 100,000 characters
+    python benchmarks/views.py --flores   100,000 characters of FLORES, from TOKENSEAM_DATA
 
 Needs Linux. Each figure has its own process. Times are CPU times, the best of several rounds
 in which the tool and `encode` take turns, so that a busy machine affects both alike.
@@ -9,6 +10,7 @@ in which the tool and `encode` take turns, so that a busy machine affects both a
 
 import argparse
 import json
+import os
 import random
 import shutil
 import signal
@@ -16,6 +18,7 @@ import statistics
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +27,7 @@ TEXTS = ("English", "Hebrew", "Hindi", "Japanese", "code")
 SIZES = (1_000, 100_000, 1_000_000)
 TOOLS = ("tokenseam", "tokenizers.tools", "displaCy")
 NORMALIZING = {"XLM-R": "xlm-roberta-base", "mBERT": "bert-base-multilingual-cased"}
+FLORES = ("eng_Latn", "rus_Cyrl", "heb_Hebr", "arb_Arab", "hin_Deva", "tha_Thai", "jpn_Jpan")
 TIME_OUT_SECONDS = 20
 
 # A task that is queued during a frame runs after that frame is painted.
@@ -128,17 +132,40 @@ def measure(tool: str, model: str, text: str, annotations: int = 0) -> dict[str,
 def cell(result: dict[str, float] | None) -> str:
     if result is None:
         return f"over {TIME_OUT_SECONDS} s"
-    return f"{result['ratio']:.1f}× {result['bytes']:4.0f} B {result['peak']:4.0f} MB"
+    return f"{result['ratio']:.2f}× {result['bytes']:4.0f} B {result['peak']:4.0f} MB"
 
 
-def import_ratio() -> float:
-    def seconds(statement: str) -> float:
-        program = f"from time import process_time as now; t = now(); {statement}; print(now() - t)"
-        return float(subprocess.check_output([sys.executable, "-c", program]))
+def print_first_view() -> None:
+    """Time a whole process that loads GPT-2 from its file and draws one line, by the clock."""
+    from huggingface_hub import hf_hub_download
 
-    statements = ("from tokenseam import EncodingVisualizer", "import numpy, tokenizers, jinja2")
-    ours, theirs = map(min, zip(*(map(seconds, statements) for _ in range(9)), strict=True))
-    return ours / theirs
+    path = hf_hub_download("gpt2", "tokenizer.json")
+
+    def seconds(module: str) -> float:
+        program = (
+            f"from tokenizers import Tokenizer; from {module} import EncodingVisualizer; "
+            f"EncodingVisualizer(Tokenizer.from_file({path!r}), False)('Tokens are not words')"
+        )
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", program], check=True)
+        return time.perf_counter() - start
+
+    rounds = [(seconds("tokenseam"), seconds("tokenizers.tools")) for _ in range(9)]
+    ours, theirs = map(min, zip(*rounds, strict=True))
+    print(f"First view: {ours:.2f} s, {ours / theirs:.2f}× tokenizers.tools ({theirs:.2f} s)")
+
+
+def time_flores() -> None:
+    models = {"GPT-2": "gpt2", **NORMALIZING}
+    print(f"{'':20}" + "".join(f"{name:>26}" for name in models))
+    archive_path = Path(os.environ["TOKENSEAM_DATA"], "flores", "flores200-subset.tar.xz")
+    with tarfile.open(archive_path) as archive:
+        texts = {one.name: archive.extractfile(one).read().decode() for one in archive if one.size}
+    for code in FLORES:
+        both = texts[f"devtest/{code}.devtest"] + texts[f"dev/{code}.dev"]
+        results = [measure("tokenseam", model, both[: SIZES[1]]) for model in models.values()]
+        print_row(code, SIZES[1], list(map(cell, results)))
+    print_first_view()
 
 
 def print_row(kind: str, size: int, cells: list[str]) -> None:
@@ -206,17 +233,20 @@ def main(quick: bool) -> None:
     labelled = measure("tokenseam", "gpt2", texts["English"], annotations=10_000)
     slowdown = labelled["ratio"] / ours["English", SIZES[2]]["ratio"]
     print(f"\n10,000 annotations on {SIZES[2]:,} characters: {slowdown:.2f}× the time with none")
-    print(f"Importing EncodingVisualizer: {import_ratio():.2f}× numpy, tokenizers and jinja2")
+    print_first_view()
     time_browser(texts)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--flores", action="store_true")
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
         tool, model, annotations = arguments.child
         print(json.dumps(measure_here(tool, model, int(annotations))))
+    elif arguments.flores:
+        time_flores()
     else:
         main(arguments.quick)

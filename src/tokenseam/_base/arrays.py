@@ -1,8 +1,10 @@
 """Small array operations on text."""
 
 from collections.abc import Callable, Sequence, Sized
+from functools import cache, partial
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 Codes = NDArray[np.uint32]
@@ -93,8 +95,14 @@ class CharacterTest:
         # 0 is "not asked yet". Threads can only race to write the same answer.
         self._answers = np.zeros(0x110000, np.uint8)
 
+    @classmethod
+    def matching(cls, pattern: str) -> "CharacterTest":
+        """Test with a pattern. It is compiled on first use, since that would slow every import."""
+        compiled = cache(partial(regex.compile, pattern))
+        return cls(lambda char: compiled().match(char))
+
     def __call__(self, codes: Codes) -> Flags:
-        answers = self._answers[codes]
+        answers = self._answers.take(codes)
         if not answers.all():
             for code in distinct(codes[answers == 0])[0]:
                 self._answers[code] = 2 if self._test(chr(code)) else 1

@@ -11,10 +11,8 @@ _GRAPHEME = regex.compile(r"\X")
 # The pattern is quadratic in a row of flags, so a letter and a mark take the place of each.
 _FLAG, _LIKE_A_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}"), "a\u0903"
 # Two neighbours that both fail this test always have a boundary between them.
-_can_join = CharacterTest(
-    regex.compile(
-        r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=LV}\p{GCB=LVT}]|\p{InCB=Linker}"
-    ).match
+_can_join = CharacterTest.matching(
+    r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=LV}\p{GCB=LVT}]|\p{InCB=Linker}"
 )
 
 # Pairs of graphemes that fonts fuse into one shape. A boundary inside one would leave a run
@@ -51,9 +49,9 @@ def grapheme_starts(codes: Codes) -> Flags:
     return is_start
 
 
-def shape_starts(text: str, codes: Codes) -> Flags:
+def shape_starts(text: str, codes: Codes, is_grapheme_start: Flags) -> Flags:
     """Mark the starts of graphemes, except those inside a ligature that the script requires."""
-    is_start = grapheme_starts(codes)
+    is_start = is_grapheme_start.copy()
     if _is_in_ligature(codes).any():
         is_start[[match.end() for match in _LIGATURE.finditer(text)]] = False
     return is_start

@@ -51,6 +51,7 @@ class Trace:
             accent that the normalizer removes is one of them, so that "é" is rewritten in both of
             its forms. Any other character that comes out as nothing is dropped, not rewritten.
         keeps_spaces: False if the tokenizer never puts spaces in tokens, so that none is a loss.
+        is_grapheme_start: The text's graphemes, if tracing found them. They are slow to find.
     """
 
     normalized: str
@@ -59,6 +60,7 @@ class Trace:
     is_changed: Flags
     is_rewritten: Flags
     keeps_spaces: bool = True
+    is_grapheme_start: Flags | None = None
 
     @classmethod
     def unchanged(cls, text: str) -> "Trace":
@@ -141,7 +143,8 @@ class Normalizer:
         is_rewritten = np.array([self._rewrites(chr(code)) for code in characters], bool)[places]
         owner = np.arange(len(text))
 
-        is_edge = np.append(grapheme_starts(codes), True)
+        is_start = grapheme_starts(codes)
+        is_edge = np.append(is_start, True)
         typed = [
             found.span() for added in added_tokens for found in re.finditer(re.escape(added), text)
         ]
@@ -157,7 +160,9 @@ class Normalizer:
         for start, end in typed:
             is_changed[start:end] = is_rewritten[start:end] = False
         normalized, keeps_spaces = "".join(outputs.tolist()), self.backend.keeps_spaces
-        return Trace(normalized, edges_of(lengths), owner, is_changed, is_rewritten, keeps_spaces)
+        return Trace(
+            normalized, edges_of(lengths), owner, is_changed, is_rewritten, keeps_spaces, is_start
+        )
 
     def _find_merges(self, grapheme: str) -> list[_Output]:
         """Return the outputs that differ from those of the same characters taken singly."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tokenseam._base.arrays import Codes, Flags, Ints, any_between, as_ints, code_points, distinct
 from tokenseam._base.findings import Finding
+from tokenseam._base.graphemes import grapheme_starts
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.normalization import Trace
 from tokenseam.backends.base import Backend, Entry, Kind
@@ -173,6 +174,12 @@ class Placement:
     @cached_property
     def codes(self) -> Codes:
         return code_points(self.text)
+
+    @cached_property
+    def is_grapheme_start(self) -> Flags:
+        if self.trace is not None and self.trace.is_grapheme_start is not None:
+            return self.trace.is_grapheme_start
+        return grapheme_starts(self.codes)
 
     @cached_property
     def spans(self) -> tuple[Ints, Ints]:

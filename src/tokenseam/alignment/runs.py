@@ -59,7 +59,7 @@ class Runs:
 
 def find_runs(placement: Placement) -> Runs:
     length = len(placement.text)
-    is_start = shape_starts(placement.text, placement.codes)
+    is_start = shape_starts(placement.text, placement.codes, placement.is_grapheme_start)
     breaks = [position for position in placement.segment_breaks if position < length]
     is_start[breaks] = True
     starts = np.flatnonzero(is_start)

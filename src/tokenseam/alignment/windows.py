@@ -7,7 +7,6 @@ import numpy as np
 
 from tokenseam._base.arrays import is_space
 from tokenseam._base.findings import Finding
-from tokenseam._base.graphemes import grapheme_starts
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.annotations import Annotation, describe
 from tokenseam.alignment.labels import WORD
@@ -120,7 +119,7 @@ def _check_edges(placement: Placement) -> Iterator[Finding]:
         min(window.start for window in placement.windows),
         max(window.stop for window in placement.windows),
     }
-    is_grapheme_start = np.append(grapheme_starts(placement.codes), True)
+    is_grapheme_start = np.append(placement.is_grapheme_start, True)
     in_characters, in_words = [], []
     for number, window in enumerate(placement.windows, 1):
         for verb, token in (("starts", window.start), ("ends", window.stop)):

@@ -8,12 +8,10 @@ from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.words import Edge, find_word_edges
 
 _LINE_END = regex.compile(r"\r\n?|\n")
-_takes_room = CharacterTest(regex.compile(r"[^\p{Mn}\p{Me}\p{Cf}]").match)
+_takes_room = CharacterTest.matching(r"[^\p{Mn}\p{Me}\p{Cf}]")
 # Tamil and Malayalam letters are about as wide as Chinese ones.
-_is_wide = CharacterTest(
-    regex.compile(r"[\p{ea=W}\p{ea=F}]|(?=\p{L})[\p{Tamil}\p{Malayalam}]").match
-)
-_is_punctuation = CharacterTest(regex.compile(r"[\p{Po}\p{Pe}\p{Pf}]").match)
+_is_wide = CharacterTest.matching(r"[\p{ea=W}\p{ea=F}]|(?=\p{L})[\p{Tamil}\p{Malayalam}]")
+_is_punctuation = CharacterTest.matching(r"[\p{Po}\p{Pe}\p{Pf}]")
 # An emoji of many code points is still drawn as one shape.
 _WIDEST_GRAPHEME = 3
 

@@ -10,13 +10,11 @@ from tokenseam._base.arrays import CharacterTest, Codes, Flags, Ints
 
 Invisible = Literal["newline", "tab", "control", "space", "zero-width"]
 
-_is_invisible = CharacterTest(
-    regex.compile(
-        r"(?! |\p{Prepended_Concatenation_Mark})[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]"
-    ).match
+_is_invisible = CharacterTest.matching(
+    r"(?! |\p{Prepended_Concatenation_Mark})[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]"
 )
-_is_combining = CharacterTest(regex.compile(r"[\p{Mn}\p{Me}]").match)
-_is_selector = CharacterTest(regex.compile(r"\p{Variation_Selector}").match)
+_is_combining = CharacterTest.matching(r"[\p{Mn}\p{Me}]")
+_is_selector = CharacterTest.matching(r"\p{Variation_Selector}")
 # The tags that turn a black flag into the flag of a region, such as Wales.
 _FLAG_TAGS = regex.compile(r"(?<=\U0001f3f4)[\U000e0030-\U000e007a]{3,7}\U000e007f")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, distinct
+from tokenseam._base.arrays import CharacterTest, Flags, Ints, distinct
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import RIGHT_TO_LEFT, count, escape_controls, listing, quoted
 from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets
@@ -34,6 +34,7 @@ from tokenseam.rendering.options import OPTION_NAMES, Options, make_options
 from tokenseam.rendering.scores import Scores, read_scores
 
 _MOST_NOTES_ON_EDGES = 5
+_is_right_to_left = CharacterTest(RIGHT_TO_LEFT.match)
 _INPUT_OPTIONS = [option.name for option in fields(InputOptions)]
 
 
@@ -135,7 +136,7 @@ class Picture:
         text = self.placement.text
         if self.options.direction == "rtl":
             return True
-        return not text.isascii() and RIGHT_TO_LEFT.search(text) is not None
+        return not text.isascii() and bool(_is_right_to_left(self.placement.codes).any())
 
     @cached_property
     def looks(self) -> Ints:

@@ -3,7 +3,6 @@
 from enum import IntEnum
 
 import numpy as np
-import regex
 
 from tokenseam._base.arrays import CharacterTest, Codes, Ints, is_space
 
@@ -19,19 +18,15 @@ class Edge(IntEnum):
     SPACE = 3
 
 
-def _matching(pattern: str) -> CharacterTest:
-    return CharacterTest(regex.compile(pattern).match)
-
-
-_is_letter = _matching(r"[\w\p{Katakana}]")
-_is_han = _matching(r"\p{Han}")
-_is_hiragana = _matching(r"\p{Hiragana}")
-_is_katakana = _matching(r"\p{Word_Break=Katakana}|[\uff9e\uff9f]")
-_is_southeast_asian = _matching(r"\p{Line_Break=SA}")
+_is_letter = CharacterTest.matching(r"[\w\p{Katakana}]")
+_is_han = CharacterTest.matching(r"\p{Han}")
+_is_hiragana = CharacterTest.matching(r"\p{Hiragana}")
+_is_katakana = CharacterTest.matching(r"\p{Word_Break=Katakana}|[\uff9e\uff9f]")
+_is_southeast_asian = CharacterTest.matching(r"\p{Line_Break=SA}")
 # These can stand inside a word or a number, as in "don't", "3.14" and "well-known".
-_joins = _matching(r"[-'’.,:/@·‐]")
-_closes = _matching(r"[\p{Po}\p{Pe}\p{Pf}]")
-_opens = _matching(r"[\p{Ps}\p{Pi}]")
+_joins = CharacterTest.matching(r"[-'’.,:/@·‐]")
+_closes = CharacterTest.matching(r"[\p{Po}\p{Pe}\p{Pf}]")
+_opens = CharacterTest.matching(r"[\p{Ps}\p{Pi}]")
 
 
 def find_word_edges(codes: Codes) -> Ints:

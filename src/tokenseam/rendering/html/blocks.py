@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints
+from tokenseam._base.arrays import Ints, as_ints
 from tokenseam._base.directions import direction_of
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.words import find_word_edges
@@ -38,9 +38,9 @@ def find_blocks(picture: Picture, further_cuts: Iterable[int] = ()) -> list[Bloc
     is_break = codes == ord("\n")
     is_break[:-1] |= (codes[:-1] == ord("\r")) & ~is_break[1:]
     breaks = [at for at in picture.placement.segment_breaks if at < picture.end]
-    lines = np.union1d(np.flatnonzero(is_break) + 1, [0, *breaks, picture.end])
+    lines = as_ints(sorted({0, *(np.flatnonzero(is_break) + 1).tolist(), *breaks, picture.end}))
     cuts = [cut for cut in further_cuts if cut < picture.end] + _cuts_in_long_lines(picture, lines)
-    edges = np.union1d(lines, np.array(cuts, np.int64))
+    edges = as_ints(sorted({*lines.tolist(), *cuts}))
     line_of_block = np.searchsorted(lines, edges[:-1], "right") - 1
     is_in_parts = (np.bincount(line_of_block) > 1).tolist()
     directions = _find_directions(picture, lines.tolist(), is_in_parts)

@@ -10,7 +10,7 @@ _REFERENCES = {sign: f"&#{ord(sign[0])};{sign[1:]}" for sign in _SIGNS}
 # No Markdown acts on an underscore between two letters, as in snake_case.
 _LOOSE_UNDERSCORE = re.compile(r"_(?:(?<![^\W_]_)|(?![^\W_]))")
 _EMOJI_NAME = re.compile(r":(?=[\w+-]+:)")
-_MAY_NEED_ESCAPING = re.compile(r"[^A-Za-z0-9 \x80-\U0010ffff]")
+_MAY_NEED_ESCAPING = re.compile(r"[\0-\x1f!-/:-@\[-`{-\x7f]")  # ASCII controls and signs.
 
 
 class Styler:

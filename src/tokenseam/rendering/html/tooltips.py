@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, distinct, edges_of, lengths_of, pick
+from tokenseam._base.arrays import Ints, as_ints, distinct, edges_of, lengths_of, pick
 from tokenseam.backends.base import Entry
 from tokenseam.rendering.descriptions import bytes_text, piece_text
 from tokenseam.rendering.html.styler import escape
@@ -30,9 +30,10 @@ class Tooltips:
         indices = np.arange(tokens.start, tokens.stop)
         used, places = distinct(table.places[indices])
         ids = table.distinct_ids if table.has_ids else [None] * len(table.entries)
-        details = [_detail(ids[i], table.entries[i], has_bytes, tab) for i in used]
-        lengths = lengths_of(details)[places] + np.searchsorted(_POWERS_OF_TEN, indices, "right")
-        formats = pick([f"#%d{detail.replace('%', '%%')}" for detail in details], places)
+        lines = [_line_format(ids[i], table.entries[i], has_bytes, tab) for i in used]
+        formats = pick([line_format for line_format, _ in lines], places)
+        lengths = as_ints([length for _, length in lines])[places]
+        lengths += np.searchsorted(_POWERS_OF_TEN, indices, "right")
         if picture.scores or picture.details.columns:
             further = [_further_details(picture, index, tab) for index in tokens]
             formats += pick([text.replace("%", "%%") for text in further], indices - tokens.start)
@@ -68,8 +69,11 @@ def _further_details(picture: Picture, index: int, tab: str) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def _detail(token_id: int | None, entry: Entry, has_bytes: bool, tab: str) -> str:
+def _line_format(token_id: int | None, entry: Entry, has_bytes: bool, tab: str) -> tuple[str, int]:
+    """Return a token's line with `%d` for its index, and the length of what follows the index."""
     # Tabs line the columns up in few bytes; the padding puts every id in the same column.
     detail = "" if token_id is None else f"{tab}id {token_id:<3}"
     detail += f"{tab}{escape(piece_text(entry))}"
-    return f"{detail}{tab}{bytes_text(entry)}" if has_bytes else detail
+    if has_bytes:
+        detail += f"{tab}{bytes_text(entry)}"
+    return f"#%d{detail.replace('%', '%%')}", len(detail)

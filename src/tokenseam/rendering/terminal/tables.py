@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-import wcwidth
-
 
 def lay_out_table(
     rows: Sequence[Sequence[str]], *, has_figures: bool = False, widest: int | None = None
@@ -16,6 +14,8 @@ def lay_out_table(
         has_figures: Set every column but the first flush right.
         widest: A cell that is wider than this does not widen its column.
     """
+    import wcwidth  # Slow to import, and HTML does not need it.
+
     columns = zip_longest(*(row for row in rows if len(row) > 1), fillvalue="")
     widths = [max(map(wcwidth.width, column)) for column in columns]
     if widest is not None:
