@@ -1,12 +1,12 @@
 """Time the explorer from a key to the paint that shows it, in JupyterLab with a local kernel.
 
-Usage: python benchmarks/explorer.py
+Usage: python benchmarks/explorer.py [--quick]
 
 The text holds 2,000 characters. Keys are pressed one at a time at its start, in its middle and at
 its end. The clock runs in the browser: from the key event's own time stamp to the first task after
 the frame in which the new drawing is painted. Between those turns the same keys go into an empty
 box, which shows what Jupyter's round trip costs just then. Exits with 1 if a median is over the
-target.
+target. `--quick` times only the slowest case.
 """
 
 import json
@@ -64,7 +64,7 @@ def time_keys(page: Page, before: str, after: str) -> list[float]:
     box = page.locator(".ts-explorer textarea")
     box.fill(before + after)
     box.evaluate("(box, { length }) => box.setSelectionRange(length, length)", before)
-    page.wait_for_timeout(1000)
+    page.wait_for_timeout(2000)  # After a second's rest the explorer catches up.
     times = []
     for key in KEYS:
         page.evaluate("nextPaint()")
@@ -88,7 +88,8 @@ def main() -> int:
         program = shutil.which(os.environ.get("TOKENSEAM_CHROMIUM", "chromium"))
         browser = playwright.chromium.launch(executable_path=program)
         print(f"Chromium {browser.version}, {os.cpu_count()} cores, {3 * len(KEYS)} keys a case")
-        for number, (tokenizers, kind, text) in enumerate(cases()):
+        chosen = cases()[-1:] if "--quick" in sys.argv else cases()
+        for number, (tokenizers, kind, text) in enumerate(chosen):
             page = browser.new_page(viewport={"width": 1280, "height": 900})
             open_explorer(lab, page, f"case{number}", tokenizers)
             times, empty = [], []

@@ -191,6 +191,7 @@ def test_lines_left_out_while_typing_arrive_when_they_are_scrolled_to(notebook):
     expect(line(page, 3)).to_contain_text("row 0")
     line(page, 150).scroll_into_view_if_needed()
     expect(line(page, 150)).to_contain_text("row 49")
+    expect(page.locator(".ts-outdated")).to_have_count(0)
     run(page, 150, "49").hover()
     expect(ids(page, 0, "lit")).to_have_text(list(map(str, zoo.library_ids("gpt2", " 49"))))
     assert page.evaluate(PAINTED, "ts-lit") == [" 49"] * 3

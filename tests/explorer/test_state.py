@@ -71,13 +71,13 @@ def test_a_key_is_answered_in_one_message_and_only_once(explorer, monkeypatch):
 def test_the_options_that_the_notes_name_are_there():
     text = "a <|endoftext|> b"
     explorer = explore(["gpt2"], text, max_tokens=3)
-    notes = json.loads(explorer._frame["layout"])["below"]
+    notes = json.loads(explorer._frame["layout"])["notes"]
     assert "max_tokens" in notes
     assert "split_special_tokens" in notes
     assert rows_of(explorer) == {"gpt2": [64, 220, 50256]}
 
     explorer.max_tokens, explorer.split_special_tokens = None, True
-    assert "ts-note" not in json.loads(explorer._frame["layout"])["below"]
+    assert "ts-note" not in json.loads(explorer._frame["layout"])["notes"]
     assert rows_of(explorer) == {"gpt2": [64, 1279, 91, 437, 1659, 5239, 91, 29, 275]}
     pick(explorer, row="gpt2", start=1, end=3, token=1)
     assert "ts-rank" in explorer._details["explanation"]
@@ -99,11 +99,13 @@ def test_a_key_sends_the_lines_around_it_just_as_the_whole_frame_has_them(share)
     part, number = markups_of(explorer), explorer._frame["number"]
     assert "QQQ" in parse("".join(filter(None, part[::3]))).text.replace("gpt2", "")
     assert part.count(None) > len(part) / 2
+    assert json.loads(explorer._frame["layout"])["notes"] is None
 
     send(explorer, ("catch up", None))
     whole = markups_of(explorer)
     assert explorer._frame["number"] == number
     assert None not in whole
+    assert "unknown token" in json.loads(explorer._frame["layout"])["notes"]
     assert [own or other for own, other in zip(part, whole, strict=True)] == whole
 
 

@@ -28,7 +28,7 @@ from tokenseam.rendering.html.chips import chip_widths
 from tokenseam.rendering.html.document import MOST_TABLE_ROWS
 from tokenseam.rendering.html.legend import legend_items
 from tokenseam.rendering.html.styler import Styler, escape
-from tokenseam.rendering.html.templating import render_around
+from tokenseam.rendering.html.templating import render_around, render_template
 from tokenseam.rendering.html.text import write_blocks
 from tokenseam.rendering.widths import widest_pixels
 
@@ -49,7 +49,7 @@ _STOP_SIGN = (
 def write_comparison(
     rows: Sequence[ComparisonRow], stretches: Sequence[int], shares_text: bool, styler: Styler
 ) -> Iterator[str]:
-    before, after = write_surroundings(rows, styler)
+    before, after = write_figures(rows, styler), write_notes(rows, styler)
     names = _room_for_names(rows)
     # The table is only as wide as its text, so right-to-left rows stay near their names.
     style = f"display:table;box-sizing:border-box;padding-left:{names}px"
@@ -69,6 +69,18 @@ def write_comparison(
     yield f"</div></div></div>{after}"
 
 
+def write_figures(rows: Sequence[ComparisonRow], styler: Styler) -> str:
+    """Return the table that goes above the lines."""
+    return render_template(
+        "comparison/templates/figures.html",
+        styler,
+        rows=rows,
+        figures=find_figures(rows),
+        options=rows[0].picture.options,
+        most_tokens=max(1, *(len(row.picture.placement.tokens) for row in rows)),
+    )
+
+
 def write_legend(rows: Sequence[ComparisonRow], styler: Styler) -> list[tuple[Markup, str]]:
     legend = list(legend_items([row.picture for row in rows], styler))
     if any(row.is_crowded.any() for row in rows):
@@ -80,18 +92,14 @@ def write_legend(rows: Sequence[ComparisonRow], styler: Styler) -> list[tuple[Ma
     return legend
 
 
-def write_surroundings(rows: Sequence[ComparisonRow], styler: Styler) -> tuple[str, str]:
-    """Return the figures, which go above the lines, and all that goes below them."""
+def write_notes(rows: Sequence[ComparisonRow], styler: Styler) -> str:
+    """Return what goes below the lines: the legend, the findings and the token tables."""
     pictures = [row.picture for row in rows]
     options = pictures[0].options
     tabled = [picture for picture in pictures if options.table and len(picture.placement.tokens)]
-    return render_around(
-        "comparison/templates/comparison.html",
+    return render_template(
+        "comparison/templates/notes.html",
         styler,
-        rows=rows,
-        figures=find_figures(rows),
-        options=options,
-        most_tokens=max(1, *(len(picture.placement.tokens) for picture in pictures)),
         legend=write_legend(rows, styler) if options.legend else [],
         findings=shown_findings(rows),
         tables=[(picture, table_rows(picture, MOST_TABLE_ROWS)) for picture in tabled],

@@ -8,7 +8,7 @@ from math import ceil
 import numpy as np
 
 from tokenseam.comparison.comparison import Comparison
-from tokenseam.comparison.html import GAP, write_lines, write_surroundings
+from tokenseam.comparison.html import GAP, write_figures, write_lines, write_notes
 from tokenseam.comparison.rows import ComparisonRow
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html.bars import LINE_HEIGHT
@@ -31,17 +31,24 @@ class FrameWriter:
         self.root = open_root(Palette(), self._styler) + "</div>"
 
     def write(self, drawing: Comparison | None, near: int | None = None) -> dict[str, bytes]:
-        """Return a frame. With `near`, lines too far from there to be in sight have no markup."""
+        """Return a frame.
+
+        With `near`, lines too far from there to be in sight are `None`. If there are any, so are
+        the notes, which take long to find in so long a text.
+        """
         rows = drawing.rows if drawing else []
-        above, below = write_surroundings(rows, self._styler) if rows else ("", "")
+        lines = self._lines(drawing, near) if drawing else []
+        notes = None
+        if all(line["markup"] is not None for line in lines):
+            notes = write_notes(rows, self._styler) if rows else ""
         layout = {
-            "above": above,
-            "below": below,
+            "figures": write_figures(rows, self._styler) if rows else "",
+            "notes": notes,
             "rows": [
                 {"name": row.picture.name, "label": row.label, "size": row.picture.drawn_tokens}
                 for row in rows
             ],
-            "lines": self._lines(drawing, near) if drawing else [],
+            "lines": lines,
             "rules": self._styler.rules(),
         }
         # Bytes travel as they are; ipywidgets would walk through a list and escape a string.

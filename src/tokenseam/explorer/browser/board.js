@@ -11,8 +11,8 @@ export class Board {
   #kernel;
   #catchUp;
   #rules = make("style");
-  #above = make("div");
-  #below = make("div");
+  #figures = make("div");
+  #notes = make("div");
   #strips = make("div", "ts-strips");
   #tooltip = make("div", "ts-tooltip");
   #slots = new Slots("ts-rows");
@@ -35,10 +35,10 @@ export class Board {
     this.#catchUp = catchUp;
     const drawing = make("div");
     drawing.innerHTML = kernel.get("_setup").root;
-    drawing.firstChild.append(this.#above, this.#slots.box, this.#below);
+    drawing.firstChild.append(this.#figures, this.#slots.box, this.#strips, this.#notes);
     // As a popover it is above the whole page, so no cell clips it.
     this.#tooltip.popover = "manual";
-    const board = make("div", "ts-board", this.#rules, drawing, this.#strips, this.#tooltip);
+    const board = make("div", "ts-board", this.#rules, drawing, this.#tooltip);
     this.element = Object.assign(board, {
       tabIndex: 0,
       role: "application",
@@ -52,7 +52,7 @@ export class Board {
     this.#sizes.observe(board);
   }
 
-  /** Whether the frame left out some lines. */
+  /** Whether the frame left out the notes and some lines. */
   get isPartial() {
     return this.#lines.some((line) => line.markup === null);
   }
@@ -62,8 +62,9 @@ export class Board {
     this.#number = frame.number;
     const layout = JSON.parse(new TextDecoder().decode(frame.layout));
     setText(this.#rules, layout.rules);
-    patch(this.#above, layout.above);
-    patch(this.#below, layout.below);
+    patch(this.#figures, layout.figures);
+    if (layout.notes !== null) patch(this.#notes, layout.notes);
+    this.#notes.classList.toggle("ts-outdated", layout.notes === null);
     this.#showLines(layout.lines);
     this.#showRows(layout.rows, frame.tokens);
     // Among repeated characters Python cannot tell where the edit was, but it is not past the caret.
