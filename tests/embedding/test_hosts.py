@@ -52,7 +52,7 @@ def serving(folder, page, *arguments):
         server = subprocess.Popen(
             [sys.executable, "-m", *arguments, str(port)],
             cwd=folder,
-            env=os.environ | {"MARIMO_SKIP_UPDATE_CHECK": "1"},
+            env=os.environ | {"MARIMO_SERVER_SKIP_UPDATE_CHECK": "1"},
             stdout=stream,
             stderr=stream,
         )

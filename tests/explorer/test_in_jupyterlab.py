@@ -210,20 +210,26 @@ def test_the_drawing_follows_the_caret_among_repeated_characters(notebook):
     expect(line(page, 0)).to_be_in_viewport()
 
 
-def test_wrapped_lines_stay_in_place_when_the_rest_arrives(notebook):
-    page, box = notebook, notebook.locator(".ts-board .ts-rows")
-    page.set_viewport_size({"width": 900, "height": 1500})
+@pytest.fixture
+def narrow(notebook):
+    size = notebook.viewport_size
+    notebook.set_viewport_size(size | {"width": 900})
+    yield notebook
+    notebook.set_viewport_size(size)
+
+
+def test_wrapped_lines_stay_in_place_when_the_rest_arrives(narrow):
+    page, box = narrow, narrow.locator(".ts-board .ts-rows")
     enter(page, "x")
     page.locator(".ts-explorer textarea").fill(" ".join(f"word{n} and more" for n in range(150)))
     expect(line(page, 0)).to_contain_text("word0")
     page.keyboard.type(" z")
     expect(run(page, -1, "z")).to_be_in_viewport()
     last, frame = line(page, -1).bounding_box(), box.bounding_box()
-    assert last["height"] > 60
+    assert line(page, -4).bounding_box()["height"] > 80
     assert last["y"] + last["height"] <= frame["y"] + frame["height"]
     expect(page.locator(STATIC_COPY)).to_contain_text("more z")
     assert line(page, -1).bounding_box() == last
-    page.set_viewport_size({"width": 1300, "height": 1500})
 
 
 def test_after_many_edits_the_elements_are_those_of_a_fresh_drawing(notebook):

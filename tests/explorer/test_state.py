@@ -103,7 +103,8 @@ def test_a_key_sends_the_lines_around_it_just_as_the_whole_frame_has_them(share)
 
     send(explorer, ("catch up", None))
     whole = markups_of(explorer)
-    assert explorer._frame["number"] == number
+    # The browser may get only this frame, and must still scroll to the edit.
+    assert (explorer._frame["number"], explorer._frame["edited"]) == (number, at)
     assert None not in whole
     assert "unknown token" in json.loads(explorer._frame["layout"])["notes"]
     assert [own or other for own, other in zip(part, whole, strict=True)] == whole

@@ -263,14 +263,14 @@ class Explorer(anywidget.AnyWidget):
         if not self._event_in_hand:
             self._update_static_copy()
 
-    def _send_frame(self, number: int, edited: int | None = None, in_part: bool = False) -> None:
+    def _send_frame(self, number: int, edited: int | None, in_part: bool) -> None:
         content = self._writer.write(self._state.drawing, edited if in_part else None)
         self._frame = {"number": number, "edited": edited, **content}
         self._is_sent_in_part = in_part
 
     def _complete_frame(self) -> None:
         if self._is_sent_in_part:
-            self._send_frame(self._frame["number"])
+            self._send_frame(self._frame["number"], self._frame["edited"], in_part=False)
 
     def _catch_up(self) -> None:
         """Do what was put off while keys were coming."""

@@ -58,7 +58,8 @@ export class Board {
   }
 
   showFrame(frame, caret) {
-    if (frame.number !== this.#number) this.#hover(null);
+    const isNew = frame.number !== this.#number;
+    if (isNew) this.#hover(null);
     this.#number = frame.number;
     const layout = JSON.parse(new TextDecoder().decode(frame.layout));
     setText(this.#rules, layout.rules);
@@ -68,7 +69,7 @@ export class Board {
     this.#showLines(layout.lines);
     this.#showRows(layout.rows, frame.tokens);
     // Among repeated characters Python cannot tell where the edit was, but it is not past the caret.
-    if (frame.edited !== null) this.#follow(Math.min(frame.edited, caret));
+    if (isNew && frame.edited !== null) this.#follow(Math.min(frame.edited, caret));
     this.#lit.mark(this.#rows, this.#hovered);
     this.#shownPick = undefined;
     this.showPick();

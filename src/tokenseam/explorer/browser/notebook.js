@@ -85,9 +85,9 @@ export class Notebook {
   }
 
   #route(event) {
-    if (!this.#document || !event.composedPath().includes(this.#host)) return;
+    if (!event.composedPath().includes(this.#host)) return;
     this.#host.toggleAttribute("data-lm-suppress-shortcuts", !isForNotebook(event));
-    if (!isForNotebook(event)) return;
+    if (!isForNotebook(event) || !this.#document) return;
     // JupyterLab runs no cell while a text field has the focus.
     if (event.key === "Enter") this.#host.parentElement.focus({ preventScroll: true });
     const isBehind = this.#kernel.unanswered.length || this.#staleCopies().length;
