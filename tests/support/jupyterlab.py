@@ -13,6 +13,11 @@ from pathlib import Path
 import nbformat
 
 PATIENCE_MS = 120_000
+SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false"},
+    # A test that waits for its own save must not see another.
+    "docmanager-extension/plugin": {"autosave": False},
+}
 
 
 @dataclass
@@ -53,9 +58,10 @@ def running_lab(folder):
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
     ]
-    settings = Path(private["JUPYTERLAB_SETTINGS_DIR"]) / "@jupyterlab" / "apputils-extension"
-    settings.mkdir(parents=True)
-    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+    for plugin, values in SETTINGS.items():
+        path = Path(private["JUPYTERLAB_SETTINGS_DIR"], f"@jupyterlab/{plugin}.jupyterlab-settings")
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(values))
     log = folder / ".log"
     with log.open("wb") as stream:
         server = subprocess.Popen(command, env=os.environ | private, stdout=stream, stderr=stream)
