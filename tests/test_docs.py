@@ -88,7 +88,7 @@ def test_links(page):
 def test_every_finding_is_listed():
     source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("src/**/*.py"))
     made = set(re.findall(r'Finding\(\s*"([a-z-]+)"', source))
-    listed = set(re.findall(r"(?m)^\| `([a-z-]+)`", prose(ROOT / "docs" / "findings.md")))
+    listed = set(re.findall(r"`([a-z-]+)`(?=[-a-z`, ]* \| )", prose(ROOT / "docs" / "findings.md")))
     assert made - listed == set()
     assert {code for code in listed if f'"{code}"' not in source} == set()
 
