@@ -29,8 +29,11 @@ PAGE = """\
 body { margin: 40px auto; padding: 0 16px; max-width: 920px; font: 16px/1.6 system-ui, sans-serif; }
 p, li { max-width: 720px; }
 h2 { margin-top: 56px; border-bottom: 1px solid #8884; }
+h3 { margin: 48px 0 8px; }
+h4 { margin: 40px 0 0; font-size: 17px; }
+:target { scroll-margin-top: 16px; }
 pre { overflow-x: auto; font-size: 13px; }
-body > table :is(th, td) { padding: 2px 24px 2px 0; }
+body > table :is(th, td) { padding: 2px min(24px, 3vw) 2px 0; }
 img { max-width: 100%; }
 .anchor-link { display: none; }
 .tokenseam { margin: 12px 0 28px; }
@@ -71,10 +74,11 @@ def execute(path: Path) -> nbformat.NotebookNode:
     return notebook
 
 
-def export(notebook: nbformat.NotebookNode) -> str:
+def export(notebook: nbformat.NotebookNode, name: str) -> str:
     templates = Environment(autoescape=True, trim_blocks=True)
     templates.filters["markdown"] = markdown2html
-    return templates.from_string(PAGE).render(nb=notebook)
+    page = templates.from_string(PAGE).render(nb=notebook)
+    return page.replace(f'href="{name}.ipynb#', 'href="#')
 
 
 if __name__ == "__main__":
@@ -83,5 +87,5 @@ if __name__ == "__main__":
         source, page = ROOT / "notebooks" / f"{name}.ipynb", ROOT / "build" / f"{name}.html"
         executed = execute(source)
         write_text(source, nbformat.writes(executed) + "\n")
-        write_text(page, export(executed))
+        write_text(page, export(executed, name))
         print(page.relative_to(ROOT))

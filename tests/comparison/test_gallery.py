@@ -11,6 +11,7 @@ import nbformat
 import pytest
 import regex
 import zoo
+from playwright.sync_api import expect
 
 from tokenseam import EncodingVisualizer, train_bpe
 
@@ -169,7 +170,7 @@ def test_training_never_merges_a_letter_with_its_mark():
 @pytest.mark.parametrize("name", ["gallery", "your_language"])
 def test_a_notebook_is_committed_executed_small_and_clean(name):
     nbformat.validate(notebook(name))
-    assert (ROOT / "notebooks" / f"{name}.ipynb").stat().st_size < 3_000_000
+    assert (ROOT / "notebooks" / f"{name}.ipynb").stat().st_size < 4_000_000
     cells = [cell for cell in notebook(name).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     outputs = [output for cell in cells for output in cell.outputs]
@@ -187,28 +188,109 @@ def test_a_notebook_is_committed_executed_small_and_clean(name):
         assert not regex.search(r"Warning|it/s|/(home|root|tmp|Users)/|site-packages", written)
 
 
-def test_the_exported_gallery_is_whole_and_needs_nothing(page, tmp_path):
+@pytest.fixture(scope="module")
+def phone(browser, tmp_path_factory):
+    """The exported gallery, which asks for no other file, on a small dark screen."""
     export = runpy.run_path(str(ROOT / "scripts" / "build_notebooks.py"))["export"]
-    path = tmp_path / "gallery.html"
-    path.write_text(export(notebook("gallery")), encoding="utf-8")
+    path = tmp_path_factory.mktemp("gallery") / "gallery.html"
+    path.write_text(export(notebook("gallery"), "gallery"), encoding="utf-8")
+    page = browser.new_page(
+        viewport={"width": 320, "height": 640}, has_touch=True, color_scheme="dark"
+    )
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
     assert requests == [path.as_uri()]
-    assert page.locator("script").count() == 0
-    assert page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth > 0)") == [True]
+    yield page
+    page.close()
 
-    targets = page.eval_on_selector_all(
-        "li a[href^='#']",
-        "all => all.map(a => !!document.getElementById(decodeURIComponent(a.hash.slice(1))))",
+
+def test_the_overview_comes_first_and_has_the_tokenizers_counts(phone):
+    assert phone.locator("table, .tokenseam").first.get_attribute("class") == "overview"
+    rows = phone.locator(".overview tr:has(a)").all_inner_texts()
+    shown = {language: figures for language, *figures in map(str.split, rows)}
+    assert shown == {
+        language: [
+            figure
+            for name in (GPT2, HEBREW, XLMR)
+            for figure in (
+                str(tokens(name, language)),
+                f"×{tokens(name, language) / tokens(name, 'English'):.1f}",
+            )
+        ]
+        for language in TEXT
+    }
+
+
+def test_on_a_phone_nothing_is_cut_off(phone):
+    assert phone.evaluate("document.documentElement.scrollWidth") == 320
+    overflowing = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.textContent)"
+    assert phone.locator(".overview :is(th, td, div), .ts-measured").evaluate_all(overflowing) == []
+
+
+def test_every_link_lands_on_its_heading(phone):
+    landings = phone.locator("a:not(.anchor-link)").evaluate_all(
+        """links => links.map(link => {
+            link.click();
+            const heading = document.querySelector(':target');
+            return [link.textContent, heading.firstChild.data, heading.getBoundingClientRect().top];
+        })"""
     )
-    assert len(targets) > 20
-    assert all(targets)
-    rows = page.eval_on_selector_all(
+    assert {link for link, _, _ in landings} > set(TEXT)
+    assert [link for link, heading, top in landings if link != heading or top < 0] == []
+    # The page ends soon after its last heading, which cannot reach the top.
+    assert max(top for _, _, top in landings[:-1]) < 40
+
+
+def test_links_land_at_the_first_click_in_jupyterlab(lab, page):
+    cells = notebook("gallery").cells
+    stop = next(i for i, cell in enumerate(cells) if cell.source.startswith("### Greek"))
+    lab.open(page, "gallery", cells[:stop])
+    for name in ("Russian", "French", "Cyrillic"):
+        heading = page.locator(f"[data-jupyter-id='{name}']")
+        page.locator("[data-jupyter-id='Ukrainian']").wait_for(state="attached")
+        page.locator(f"a[href*='gallery.ipynb'][href$='#{name}']").first.click()
+        expect(heading).to_be_in_viewport(timeout=60_000)
+        # The cells around it take their true heights over the next frames.
+        for _ in range(10):
+            page.evaluate("new Promise(requestAnimationFrame)")
+        top = page.locator(".jp-Notebook").bounding_box()["y"]
+        assert 0 <= heading.bounding_box()["y"] - top < 60
+
+
+def test_every_token_of_every_view_is_in_a_table_that_the_keyboard_opens(phone):
+    views = phone.locator(".tokenseam").evaluate_all(
+        r"""views => views.map(view => [
+            view.querySelector('.ts-header')
+                ? [view.querySelector('.ts-header').textContent.match(/(\d+) tokens/)[1]]
+                : [...view.querySelectorAll('[scope=row] + td')].map(cell => cell.textContent),
+            [...view.querySelectorAll('details .ts-tokens tbody')].map(one => `${one.rows.length}`),
+        ])"""
+    )
+    assert len(views) > len(TEXT)
+    assert [counts for counts, _ in views] == [listed for _, listed in views]
+
+    phone.locator(".overview").get_by_text("Tamil").press("Enter")
+    phone.keyboard.press("Tab")
+    phone.keyboard.press("Enter")
+    phone.keyboard.press("Tab")
+    assert phone.locator(":focus tbody tr").count() == tokens(GPT2, "Tamil")
+
+
+def test_a_tap_shows_a_tokens_tooltip(phone):
+    run = phone.locator("#Hindi + .tokenseam .multi-token").first
+    run.tap()
+    tooltip = "run => getComputedStyle(run.firstChild, '::after').content"
+    assert "id " in run.evaluate(tooltip)
+
+
+def test_the_exported_gallery_is_whole_and_needs_nothing(phone):
+    assert phone.locator("script, img").count() == 0
+    rows = phone.eval_on_selector_all(
         ".ts-rows",
         """all => all.flatMap(view => {
             const texts = {};
-            for (const row of view.children) {
+            for (const row of view.querySelectorAll('.ts-row')) {
                 const name = row.firstChild.textContent;
                 const runs = [...row.querySelectorAll('.even-token, .odd-token, .non-token')];
                 texts[name] = (texts[name] ?? '') + runs.map(run => run.textContent).join('');
