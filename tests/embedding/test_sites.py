@@ -267,13 +267,14 @@ def test_a_template_engine_finds_nothing_to_fill_in():
 # Gradio frames every row and cell. Bootstrap, as in Quarto, paints stripes as shadows.
 TABLE_THEME = """<style>
     .host.prose :is(table, tr, td, th) { border: 1px solid red }
+    .host.prose .ts-label * { color: red }
     .host.prose tr:nth-child(odd) { background: red }
     .host.prose tr > * { box-shadow: inset 0 0 0 9999px red; background-color: red }
 </style>"""
 
 
 def test_a_theme_adds_no_border_or_stripe_to_the_tables(page):
-    html = compare(NAMES, "Tel Aviv", table=True).to_html()
+    html = compare(NAMES, "Tel Aviv", [(0, 8, "LOC")], table=True).to_html()
     shots = []
     for theme in ("", TABLE_THEME):
         page.set_content(f"{OPENING}{theme}<div class='host prose'>{html}</div>")
