@@ -85,6 +85,23 @@ def page(browser):
     page.close()
 
 
+@pytest.fixture(scope="session")
+def _kept_page(browser):
+    return browser.new_page()
+
+
+@pytest.fixture
+def reused_page(_kept_page):
+    """A `page` for tests that leave nothing behind. It saves starting a process and its fonts."""
+    _kept_page.set_viewport_size({"width": 900, "height": 700})
+    _kept_page.emulate_media(media="null", color_scheme="light")
+    yield _kept_page
+    _kept_page.unroute_all()
+    _kept_page.mouse.move(0, 0)
+    if _kept_page.url != "about:blank":
+        _kept_page.goto("about:blank")
+
+
 WORDS = ["the", "cat", "unbelievably", "שלום", "עולם", "日本語", "💩", "naïve", "1999", "ကခ", "<s>"]
 
 

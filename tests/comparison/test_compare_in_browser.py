@@ -36,6 +36,11 @@ READ_ROWS = """() => [...document.querySelectorAll('.ts-row')].map(row => {
 })"""
 
 
+@pytest.fixture
+def page(reused_page):
+    return reused_page
+
+
 def show(page, view, form="page"):
     if form == "page":
         page.set_content(view.to_html(page=True))
@@ -50,7 +55,9 @@ def test_the_same_characters_are_under_each_other(page, script, form):
     assert_rows_line_up(page, TEXTS[script])
 
 
-def test_an_untrusted_notebook_keeps_rows_and_pins(page, lab):
+def test_an_untrusted_notebook_keeps_rows_and_pins(browser, lab, request):
+    page = browser.new_page()
+    request.addfinalizer(page.close)
     views = compare(TOKENIZERS, TEXTS["hebrew"], width=48), compare(TOKENIZERS, "שלום עולם")
     outputs = [nbformat.v4.new_output("display_data", {"text/html": v.to_html()}) for v in views]
     page.set_viewport_size({"width": 1280, "height": 1400})

@@ -11,6 +11,11 @@ class _QuietHandler(http.server.SimpleHTTPRequestHandler):
 
 
 @pytest.fixture
+def page(reused_page):
+    return reused_page
+
+
+@pytest.fixture
 def visit(page, tmp_path_factory):
     """Open a file through a web server, and fail if the page asks any other server for anything."""
     root = tmp_path_factory.getbasetemp()

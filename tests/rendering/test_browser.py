@@ -17,6 +17,11 @@ RUNS = ".tokenized-text :is(.even-token, .odd-token, .non-token)"
 BOXES = "elements => elements.map(element => element.getBoundingClientRect().toJSON())"
 
 
+@pytest.fixture
+def page(reused_page):
+    return reused_page
+
+
 def load(page, text, *args, family="gpt2", sheet=True, host="", **options):
     view = zoo.visualizer(family).render(text, *args, **options)
     page.set_content(f"<!doctype html><meta charset=utf-8>{host}{view.to_html(stylesheet=sheet)}")
