@@ -50,5 +50,5 @@ def find_word_edges(codes: Codes) -> Ints:
         (joins[before] | joins[after], Edge.UNKNOWN),
     ]
     edges = np.full(len(codes) + 1, Edge.SPACE, np.int64)
-    edges[1:-1] = np.select(*zip(*rules, strict=True), default=Edge.LIKELY)
+    edges[1:-1] = np.select([holds for holds, _ in rules], [edge for _, edge in rules], Edge.LIKELY)
     return edges
