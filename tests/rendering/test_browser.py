@@ -205,12 +205,21 @@ def test_right_to_left_symbol_names_keep_their_order(page):
 BARE = {"header": False, "legend": False, "notes": False, "table": False}
 
 
-@pytest.mark.parametrize("options", [{}, {"max_length": 3, "stride": 1}])
-def test_a_search_finds_words_across_labels_and_markers(page, options):
-    annotations = [(10, 19, "ORG"), (13, 30, "X")]
-    load(page, "She is at Dalhousie University", annotations, **BARE, **options)
+def test_a_search_finds_words_across_labels(page):
+    load(page, "She is at Dalhousie University", [(10, 19, "ORG"), (13, 30, "X")], **BARE)
     for phrase in ("Dalhousie", "at Dalhousie University"):
         assert count_found(page, phrase) == 1
+
+
+@pytest.mark.parametrize("sheet", [True, False])
+def test_a_marker_inside_a_word_stops_no_search_and_keeps_its_tooltip(page, sheet):
+    load(page, "Dalhousie", max_length=2, stride=0, sheet=sheet, **BARE)
+    assert count_found(page, "Dalhousie") == 1
+    marker = page.locator(".ts-chip", has_text="◂1")
+    marker.hover()
+    assert "window 1 ends" in page.locator("[title]:hover").get_attribute("title")
+    if sheet:
+        assert "window 1 ends" in hover_and_read(page, marker)
 
 
 @pytest.mark.parametrize(

@@ -34,19 +34,28 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
             lines[1] = f"and the same up to token {chip.token + chip.repeats - 1}"
         lines += [escape(mark.tooltip) for mark in chip.marks if mark.tooltip]
     text = escape(drawn_chip_text(picture, chip))
+    title = f'title="{NEW_LINE.join(lines)}"'
     outer, inner = "", ""
-    if "special-token" not in appearance.classes:
-        # It can stand inside a word, which a search finds only if the chip's own text is inert.
-        outer, inner = f' role="img" aria-label="{text}"', " inert"
+    if _is_inside_word(picture, chip):
+        # A search finds the word only if the chip's text is inert. An inert title is never shown,
+        # so the chip has it too, for screen readers and for pages without the style sheet.
+        outer, inner = f' role="img" {title}', " inert"
     # With a direction of its own, a chip does not decide the direction of its line.
     markup = (
         f'<span {styler.attributes(*appearance)} dir="ltr"{outer}>'
-        f'<span{inner} title="{NEW_LINE.join(lines)}">{text}</span></span>'
+        f"<span{inner} {title}>{text}</span></span>"
     )
     if chip.marker is None and chip.token in picture.captions:
         before, after = write_caption(picture.captions[chip.token], None, styler)
         return before + markup + after
     return markup
+
+
+def _is_inside_word(picture: Picture, chip: Chip) -> bool:
+    if chip.position in (0, picture.end) or chip.position in picture.placement.segment_breaks:
+        return False
+    around = picture.placement.text[chip.position - 1 : chip.position + 1]
+    return not any(map(str.isspace, around))
 
 
 def write_caption(caption: str, direction: str | None, styler: Styler) -> tuple[str, str]:
