@@ -70,11 +70,11 @@ def executor(request):
 
 
 def measured(corpus, executor=None):
-    return measure(["gpt2", zoo.load("bert")], {"c": corpus}, executor=executor)
+    return measure(["hebrew-bpe", zoo.load("bert")], {"c": corpus}, executor=executor)
 
 
 def tokenized(corpus, executor=None):
-    tokenize_dataset(corpus, "gpt2", "ids.bin", end_token=50256, executor=executor)
+    tokenize_dataset(corpus, "hebrew-bpe", "ids.bin", end_token=7, executor=executor)
     return Path("ids.bin").read_bytes(), Path("ids.bin.json").read_bytes()
 
 
@@ -168,10 +168,10 @@ def test_the_commands_take_a_scheduler(run, client, folder, tmp_path):
 
     address = ["--scheduler", client.scheduler.address]
     before = tasks_seen()
-    assert run("report", f"c={folder}", "-o", "r.json", *address).exit_code == 0
-    assert Report.load("r.json") == measure("gpt2", {"c": folder})
+    assert run("report", f"c={folder}", "-t", "hebrew-bpe", "-o", "r.json", *address).exit_code == 0
+    assert Report.load("r.json") == measure("hebrew-bpe", {"c": folder})
     between = tasks_seen()
-    run("tokenize", folder, "-t", "gpt2", "-o", "far.bin", "--end-token", 50256, *address)
+    run("tokenize", folder, "-t", "hebrew-bpe", "-o", "far.bin", "--end-token", 7, *address)
     assert (tmp_path / "far.bin").read_bytes() == tokenized(folder)[0]
     assert before < between < tasks_seen()
 
@@ -180,7 +180,7 @@ def shipped(tokenizer):
     return pickle.loads(pickle.dumps(WorkerTokenizer(adapt(tokenizer)))).content
 
 
-@pytest.mark.parametrize("family", ["minilm", "auto-xlmr", "byt5", "tiktoken", "sp-mistral"])
+@pytest.mark.parametrize("family", ["minilm", "auto-t5", "byt5", "tiktoken", "sp-mistral"])
 def test_a_shipped_tokenizer_is_the_same_to_the_last_digit(family):
     copy, text = shipped(zoo.load(family)), "שלום 💩 <mask>"
     assert copy.encode_ids([text]).ids.tolist() == zoo.library_ids(family, text, False)
