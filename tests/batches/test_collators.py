@@ -89,6 +89,14 @@ def test_masked_batches_are_sound_whatever_is_chosen(family):
             assert "masked language model" in repr(view)
 
 
+def test_a_masked_row_may_have_a_label_on_every_token():
+    tokenizer = auto("bert")
+    batch = {**tokenizer("Oslo is a [MASK]."), "labels": tokenizer.encode("Oslo is a city.")}
+    view = draw(tokenizer, batch)
+    assert view.findings == ()
+    assert "masked language model" in repr(view)
+
+
 def test_a_hidden_token_shows_its_label():
     tokenizer = auto("bert")
     batch = collate(
@@ -158,6 +166,28 @@ def test_a_class_for_each_row_is_in_its_heading():
     view = draw(tokenizer, batch, label_names=["animals", "<b>cities"])
     assert view.findings == ()
     assert parse(view).find("ts-panel-header")[1].text.startswith("Row 1, label <b>cities")
+
+
+@pytest.mark.parametrize(
+    ("labels", "names", "heading"),
+    [
+        ([[0, 0, 1], [1, 0, 1]], None, "1, 0, 1"),
+        ([[0, 0, 1], [1, 0, 1]], ["a", "b", "c"], "a, c"),
+        ([[0.0, 0.0, 1.0], [1.0, 0.0, 1.0]], ["a", "b", "c"], "a, c"),
+        ([[3.0, 4.0], [2.5, -1.0]], None, "2.5, -1"),
+    ],
+)
+def test_several_classes_or_scores_for_each_row(labels, names, heading):
+    tokenizer = auto("roberta")
+    view = draw(tokenizer, {**tokenizer(TEXTS, padding=True), "labels": labels}, label_names=names)
+    assert view.findings == ()
+    assert f"Row 1, label {heading} ·" in repr(view)
+
+
+def test_with_two_masks_only_what_both_mark_is_trained():
+    masks = {"assistant_masks": [0, 1, 1], "completion_mask": [0, 0, 1]}
+    view = zoo.visualizer("gpt2").render_batch({"input_ids": [64, 3797, 50256], **masks})
+    assert "1 trained · 2 masked" in repr(view)
 
 
 @pytest.mark.parametrize(
@@ -242,9 +272,11 @@ def test_rows_are_read_before_they_are_collated():
         ({"input_ids": [64, 65], "attention_mask": [1]}, {}, ValueError, "2 ids but 1 value"),
         ({"input_ids": [[64], [65]], "labels": [[64]]}, {}, ValueError, "same rows of every key"),
         ({"input_ids": [64], "labels": [3]}, {"label_names": ["O"]}, ValueError, "only 1 name"),
+        ({"input_ids": [64] * 3, "labels": [0, 1]}, {"label_names": [*"abc"]}, ValueError, "3 ids"),
         ({"input_ids": [64]}, {"label_names": "O"}, TypeError, "id2label"),
         ({"input_ids": [64]}, {"task": "mlm"}, ValueError, "one of causal, masked"),
         ({"input_ids": [64]}, {"rows": [1]}, ValueError, "there is 1 row"),
+        ({"input_ids": [[64]] * 2}, {"rows": np.array([False, True])}, TypeError, "their numbers"),
         ({"input_ids": [64]}, {"rows": "all"}, TypeError, "None for all"),
         ({"input_ids": [64]}, {"stride": 1}, TypeError, "no option 'stride'"),
         ({"choices": []}, {}, TypeError, "render_logprobs"),

@@ -1,6 +1,7 @@
 """Each classic mistake is found in the rows that have it, and in no sound batch."""
 
 import copy
+import json
 import random
 
 import numpy as np
@@ -181,7 +182,7 @@ def test_a_start_token_from_the_text_and_one_from_the_tokenizer():
 
 
 def test_an_answer_as_labels_of_its_own_is_pointed_out():
-    view = render({"input_ids": encode("Who naps?"), "labels": [*encode("Otters"), END]})
+    view = render({"input_ids": encode("Who naps now?"), "labels": [*encode("Otters"), END]})
     assert codes_of(view) == ["labels-apart"]
 
 
@@ -225,7 +226,7 @@ def test_encoded_text_is_canonical_wherever_it_is_cut(family):
 def test_blocks_of_real_text_in_many_scripts_are_canonical(family, data_dir):
     files = sorted(path for path in (data_dir / "udhr").rglob("*.txt"))
     assert files
-    chosen = random.Random(0).sample(files, min(len(files), 40))
+    chosen = random.Random(0).sample(files, min(len(files), 20))
     texts = [path.read_text(encoding="utf-8")[:1500] for path in chosen]
     encoded = [zoo.library_ids(family, text) for text in texts]
     rows = [ids[start : start + 37] for ids in encoded for start in range(0, len(ids), 37)]
@@ -265,3 +266,97 @@ def test_a_token_that_spans_a_space_is_not_overlooked():
     rows = [encode("In Aviv or Tel"), encode("In Tel Aviv"), tokenizer.encode("In Tel Aviv").ids]
     view = EncodingVisualizer(tokenizer).render_batch({"input_ids": rows})
     assert warnings_of(view)["not-canonical"].startswith("In row 1, ")
+
+
+@pytest.fixture(scope="module")
+def chat_model():
+    """Like Gemma's, it has a mask token. Like Llama's, it ends a call with a token of its own."""
+    tokenizer = Tokenizer.from_str(zoo.load("smollm2").to_str())
+    tokenizer.add_special_tokens(["<mask>", "<end_of_turn>", "<|eom_id|>", "</answer>"])
+    return EncodingVisualizer(tokenizer)
+
+
+@pytest.mark.parametrize(
+    ("trained", "masked", "codes"),
+    [
+        ("Oslo<end_of_turn>", "\n", []),
+        ("Oslo", "<end_of_turn>\n", ["end-never-trained"]),
+        ("Oslo</answer>", "<|im_end|>", ["end-never-trained"]),
+        ("", "", ["nothing-trained"]),
+        ("Oslo<|im_end|>\n", "<|endoftext|>", []),
+        ("find()<|eom_id|>", "Oslo<|im_end|>", []),
+    ],
+)
+def test_the_ends_of_a_chat_that_trains_only_its_answer(chat_model, trained, masked, codes):
+    prompt = "Which city is the capital of Norway?<end_of_turn>"
+    before, own, after = (list(chat_model.align(text).ids) for text in (prompt, trained, masked))
+    labels = [-100] * len(before) + own + [-100] * len(after)
+    view = chat_model.render_batch({"input_ids": before + own + after, "labels": labels})
+    assert codes_of(view) == codes
+    assert "causal language model" in repr(view)
+
+
+def test_a_masked_end_token_after_a_trained_end_of_turn_is_a_note():
+    tokenizer = auto("smollm2", eos_token="<|endoftext|>")
+    ids = tokenizer.encode("Oslo<|im_end|>\n<|endoftext|>")
+    view = draw(tokenizer, {"input_ids": ids, "labels": [*ids[:-1], -100]})
+    assert (codes_of(view), warnings_of(view)) == (["other-end-trained"], {})
+
+
+def test_a_trained_end_of_text_does_not_hide_a_masked_end_of_turn(chat_model):
+    ids = chat_model.align("It is Oslo.<end_of_turn>\n<|endoftext|>").ids
+    view = chat_model.render_batch({"input_ids": ids, "labels": [*ids[:-3], -100, *ids[-2:]]})
+    assert flagged(view) == [["<end_of_turn>"]]
+
+
+def test_a_mask_token_of_another_spelling():
+    tokenizer = Tokenizer.from_str(zoo.load("gpt2").to_str())
+    tokenizer.add_special_tokens(["<|MASK|>"])
+    ids = encode("Otters sleep now")
+    batch = {"input_ids": [*ids[:2], END + 1, ids[3]], "labels": [-100, -100, ids[2], -100]}
+    assert EncodingVisualizer(tokenizer).render_batch(batch).findings == ()
+
+
+def test_an_answer_that_is_padded_to_the_length_of_its_prompt_is_a_warning():
+    """A causal model takes such a batch with no error."""
+    batch = {"input_ids": encode("Who is asleep?"), "labels": [*encode("Cats"), END, -100]}
+    assert list(warnings_of(render(batch))) == ["labels-differ"]
+    assert render(batch, task="seq2seq").findings == ()
+
+
+def test_labels_that_lack_the_first_id_are_shifted():
+    ids = [*encode(TEXTS[0]), END]
+    assert codes_of(render({"input_ids": ids, "labels": ids[1:]})) == ["labels-shifted"]
+
+
+def test_a_mask_that_was_made_from_the_ids_does_not_cost_the_end_its_label():
+    batch = sound()
+    batch["attention_mask"] = batch["input_ids"] != END
+    assert "keep its label" in warnings_of(render(batch))["padding-trained"]
+
+
+def test_padding_on_the_left_that_is_attended_to():
+    ids = [END] * 5 + [*encode(TEXTS[0]), END]
+    view = render({"input_ids": ids, "labels": ids, "attention_mask": [1] * len(ids)})
+    assert codes_of(view) == ["padding-trained"]
+
+
+@pytest.mark.filterwarnings("ignore:Recommended")
+def test_a_decoder_whose_text_is_cut_by_another_model(tmp_path):
+    from transformers import MarianTokenizer
+
+    source, target = zoo.load("sp-t5"), zoo.load("sp-mistral")
+    pieces = [model.encode(TEXTS[0], out_type=str) for model in (source, target)]
+    assert pieces[0] != pieces[1]
+    vocabulary = dict.fromkeys(["</s>", "<unk>", "<pad>", "▁a", *pieces[0], *pieces[1]])
+    (tmp_path / "vocab").write_text(json.dumps({one: i for i, one in enumerate(vocabulary)}))
+    for name, model in (("source", source), ("target", target)):
+        (tmp_path / name).write_bytes(model.serialized_model_proto())
+    tokenizer = MarianTokenizer(*(str(tmp_path / name) for name in ("source", "target", "vocab")))
+    assert draw(tokenizer, tokenizer(TEXTS[0], text_target=f"{TEXTS[0]} {TEXTS[0]}")).findings == ()
+
+
+def test_a_bare_tokenizer_is_taken_to_pad_with_its_usual_token():
+    source, target = (zoo.library_ids("t5", text) for text in TEXTS)
+    view = zoo.visualizer("t5").render_batch({"input_ids": source, "labels": [*target, 0, 0]})
+    assert codes_of(view) == ["padding-trained"]

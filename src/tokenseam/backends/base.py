@@ -167,6 +167,7 @@ class Backend(ABC):
         vocab_size: One more than the highest id.
         limit: The length limit that the tokenizer was saved with, if any.
         is_byte_level: Whether the tokens' bytes can be expected to rejoin to the text.
+        has_target_model: Whether a decoder's text is cut by another model, as Marian's is.
         model_kind: The algorithm, such as `BPE` or `WordPiece`.
         special_ids: The tokens that the tokenizer or its settings name for a role.
         chat_format: What writes this model's chats, if it came with the tokenizer.
@@ -179,6 +180,7 @@ class Backend(ABC):
     vocab_size: int
     limit: Limit | None = None
     is_byte_level: bool = False
+    has_target_model: bool = False
     model_kind: str
     chat_format: ChatFormat | None = None
     findings: tuple[Finding, ...] = ()

@@ -67,6 +67,7 @@ class PythonTransformersBackend(Backend):
         self.name = name_of(tokenizer)
         self.chat_format = TransformersChat(tokenizer)
         self.limit = limit_of(tokenizer)
+        self.has_target_model = hasattr(tokenizer, "spm_target")
         self.special_ids = special_ids_of(tokenizer)
         sample = self._sample = "".join(tokenizer.tokenize("a a"))
         self.is_byte_level = self.is_byte_level or "Ġ" in sample

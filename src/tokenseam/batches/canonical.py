@@ -52,6 +52,8 @@ class Reencoding:
     def first_differences(self) -> dict[Row, Difference]:
         """Return the first difference of each row that has any, encoding as little as will do."""
         rows, found = self._batch.rows, {}
+        if self._backend.has_target_model:
+            rows = [row for row in rows if row.side != "decoder"]
         for row in rows:
             if len(row.ids) >= _LONG_ROW and (first := next(self.differences(row, _HEAD), None)):
                 found[row] = first

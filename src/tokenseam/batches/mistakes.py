@@ -6,17 +6,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, as_ints, trailing
+from tokenseam._base.arrays import Ints, as_ints, leading, trailing
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.batches.canonical import Reencoding
 from tokenseam.batches.model import IGNORED, Row, TrainingBatch, find_shifted
+from tokenseam.batches.spellings import Spellings
 
 # A chat model may end its turn with a token that the tokenizer does not name as its end token.
 _USUAL_END_PIECES = (
     *("<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|end|>", "<|return|>"),
     *("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>"),
+    *("<|eom_id|>", "<|call|>"),  # These end a call of a tool.
 )
 # Masking chooses 15% of the tokens, so it misses all of this many less than once in 10,000 times.
 _FEWEST_SURELY_MASKED = 60
@@ -87,9 +89,8 @@ class _Checks:
         self._batch, self._backend = batch, backend
         self._is_causal = batch.task == "causal"
         usual = [one for one in map(backend.id_of, _USUAL_END_PIECES) if one is not None]
-        self._usual_end_ids = [one for one in usual if backend.entry(one).kind == "special"]
-        self._own_end_ids = backend.end_ids()
-        self._all_end_ids = [*self._own_end_ids, *self._usual_end_ids]
+        special = [one for one in usual if backend.entry(one).kind == "special"]
+        self._end_ids = [*backend.end_ids(), *special]
 
     def labels(self) -> Iterator[Mistake]:
         batch, rows = self._batch, self._batch.labelled_rows
@@ -109,9 +110,9 @@ class _Checks:
             yield from _in_rows("labels-shifted", "error", shifted, message)
             if places := _places([row for row in rows if row not in shifted], _other_labels):
                 message = (
-                    "some labels are not the id of their own token. For a causal model, make the "
-                    "labels a copy of input_ids with -100 where nothing is to be learned. If this "
-                    "batch is for another kind of model, name it with task=."
+                    "some labels are not the id of their own token. For a causal model, put both "
+                    "prompt and answer in input_ids, and make the labels a copy with -100 where "
+                    "nothing is to be learned. For another kind of model, name it with task=."
                 )
                 yield _at_tokens("labels-differ", places, message)
         is_made_for_decoders = not self._backend.template_ends()[1]
@@ -157,10 +158,11 @@ class _Checks:
         return bool(row.is_trained[first:].any())
 
     def end_tokens(self) -> Iterator[Mistake]:
-        if self._batch.task not in ("causal", "seq2seq") or not self._all_end_ids:
+        if self._batch.task not in ("causal", "seq2seq") or not self._end_ids:
             return
         rows = [row for row in self._batch.labelled_rows if self._trains_something(row)]
-        if places := _places(rows, self._untrained_ends):
+        untrained = _places(rows, self._untrained_ends)
+        if places := _places(list(untrained), lambda row: self._after_text(row, untrained[row])):
             row, tokens = next(iter(places.items()))
             end_id = int(row.ids[tokens[0]])
             remedy = "Give the end token of each answer its own id as its label."
@@ -176,8 +178,15 @@ class _Checks:
                 f"model will not learn to stop. {remedy}"
             )
             yield _at_tokens("end-never-trained", places, message)
-        elif rows and not any(np.isin(row.targets, self._all_end_ids).any() for row in rows):
-            end_id = self._all_end_ids[0]
+        elif places := _places(list(untrained), lambda row: self._own_ends(row, untrained[row])):
+            row, tokens = next(iter(places.items()))
+            message = (
+                f"the end token {self._piece(row.ids[tokens[0]])} is not trained on, but another "
+                "end token before it is. Make sure that generation stops at that one."
+            )
+            yield from _in_rows("other-end-trained", "info", list(places), message)
+        elif rows and not any(np.isin(row.targets, self._end_ids).any() for row in rows):
+            end_id = self._end_ids[0]
             message = (
                 f"No label is the end token {self._piece(end_id)}. If these rows are whole "
                 "examples, end each with it, or the model will not learn to stop."
@@ -189,12 +198,21 @@ class _Checks:
     def _untrained_ends(self, row: Row) -> Ints:
         # The end of a prompt is rightly masked, and a start token can have the end token's id.
         could_end = np.logical_or.accumulate(row.is_trained) & ~row.opens_document
-        for end_ids in (self._own_end_ids, self._usual_end_ids):
-            if np.isin(row.targets[could_end], end_ids).any():
-                break
-            if len(ends := np.flatnonzero(np.isin(row.ids, end_ids) & could_end & ~row.is_padding)):
-                return ends
-        return _NO_TOKENS
+        never_trained = np.setdiff1d(self._end_ids, row.targets[could_end])
+        return np.flatnonzero(np.isin(row.ids, never_trained) & could_end & ~row.is_padding)
+
+    def _after_text(self, row: Row, ends: Ints) -> Ints:
+        """Leave out the ends that follow a trained end of a turn, where the model stops first."""
+        spellings = self._backend.derived(Spellings)
+        spellings.learn(row.ids.clip(min=0))
+        trained = np.flatnonzero(row.is_trained & ~spellings.is_blank[row.ids.clip(min=0)])
+        is_end = np.isin(row.ids[trained], self._end_ids) & ~row.opens_document[trained]
+        follows_end = np.append(False, is_end)[np.searchsorted(trained, ends)]
+        return ends[~follows_end]
+
+    def _own_ends(self, row: Row, ends: Ints) -> Ints:
+        """Keep the tokenizer's own end token, which is the one that `generate` stops at."""
+        return ends[np.isin(row.ids[ends], self._backend.end_ids())]
 
     def _pads_with(self, token_id: int) -> bool:
         is_used = any((row.ids[row.is_padding] == token_id).any() for row in self._batch.rows)
@@ -206,21 +224,36 @@ class _Checks:
             remedy = "Set labels[attention_mask == 0] = -100."
             if self._batch.task == "seq2seq":
                 remedy = "Pad the labels with -100, as DataCollatorForSeq2Seq does."
+            elif all(self._is_unattended_end(row, found) for row, found in places.items()):
+                remedy = (
+                    "That is the end token of the text, so keep its label and put it inside "
+                    "attention_mask. Make the mask from the lengths, and not from the ids."
+                )
             tokens = count(sum(map(len, places.values())), "padding token")
             message = f"the loss counts {tokens}, so the model is trained on padding. {remedy}"
             yield _at_tokens("padding-trained", places, message)
         if self._is_causal and (places := _places(rows, self._unmasked_padding)):
             message = (
-                "the last tokens are pad tokens, but they have labels and are inside the attention "
-                "mask. Leave the padding to the collator, or keep the mask that came with it."
+                "a run of pad tokens has labels and is inside the attention mask. Leave the "
+                "padding to the collator, or keep the mask that came with it."
             )
             yield _at_tokens("padding-trained", places, message)
 
+    def _is_unattended_end(self, row: Row, labelled: Ints) -> bool:
+        """Tell whether the only padding with a label is an end token that the text lacks."""
+        first = int(labelled[0])
+        follows_text = first > 0 and not row.is_padding[first - 1]
+        is_ended = [token_id in self._end_ids for token_id in row.ids[first - 1 : first + 1]]
+        return len(labelled) == 1 and follows_text and is_ended == [False, True]
+
     def _unmasked_padding(self, row: Row) -> Ints:
         own = np.flatnonzero(~row.is_padding)
-        run = own[trailing(row.ids[own] == self._backend.pad_id)]
+        is_pad = row.ids[own] == self._backend.pad_id
+        before, after = own[leading(is_pad)], own[trailing(is_pad)]
         # Where the pad token also ends a text, a template and its user may each have added one.
-        run = run[2:] if self._backend.pad_id in self._all_end_ids else run
+        if self._backend.pad_id in self._end_ids:
+            before, after = before[:-2], after[2:]
+        run = np.union1d(before, after)
         return run[row.has_label[run]]
 
     def double_start(self) -> Iterator[Mistake]:
@@ -231,8 +264,11 @@ class _Checks:
             is_start = np.isin(ids, start_ids) & ~row.is_padding
             is_second = is_start[1:] & is_start[:-1] & (ids[1:] == ids[:-1])
             # Where the start token also ends a text, it stands twice between any two texts.
-            has_other_use = np.isin(ids[1:], self._all_end_ids)
+            has_other_use = np.isin(ids[1:], self._end_ids)
             is_second &= (row.opens_document[:-1] | ~has_other_use) & ~row.opens_document[1:]
+            # A longer run of a token that also pads is padding.
+            if np.count_nonzero(ids[~row.is_padding][:3] == self._backend.pad_id) == 3:
+                return _NO_TOKENS
             return np.flatnonzero(is_second) + 1
 
         if places := _places(self._batch.rows, second_starts):
@@ -256,7 +292,7 @@ class _Checks:
             )
 
         if places := _places([row for row in self._batch.rows if row.breaks], bare_ends):
-            ends = self._all_end_ids
+            ends = self._end_ids
             token = f"the end token {self._piece(ends[0])}" if ends else "an end token"
             message = (
                 "packed documents follow each other with no token between them, so the model does "

@@ -31,14 +31,21 @@ def read_batch(
     if key is None:
         return TrainingBatch(_input_rows(columns, backend), None)
     if key in _MASK_KEYS:
-        masks = zip(columns.per_token(key), columns.ids, strict=True)
-        labels = [np.where(mask > 0, ids, IGNORED) for mask, ids in masks]
+        labels = columns.ids
+        for name in [name for name in _MASK_KEYS if name in columns]:
+            masks = zip(columns.per_token(name), labels, strict=True)
+            labels = [np.where(mask > 0, row, IGNORED) for mask, row in masks]
         return TrainingBatch(_input_rows(columns, backend, labels), "causal", key)
-    if task == "sequence-classification" or (task == "auto" and columns.has_one_per_row(key)):
+    if task == "sequence-classification" or (
+        task == "auto" and columns.has_one_per_row(key, label_names)
+    ):
         named = zip(_input_rows(columns, backend), columns.per_row(key), strict=True)
         rows = [replace(row, row_label=_name_label(label, label_names)) for row, label in named]
         return TrainingBatch(rows, "sequence-classification", key)
 
+    if task in ("auto", "causal") and columns.is_one_ahead(key):
+        labels = [np.append(row, IGNORED) for row in columns.sequences(key)]
+        return TrainingBatch(_input_rows(columns, backend, labels), "causal", key)
     if task == "auto" and label_names is not None:
         task = "token-classification"
     if task == "auto" and "decoder_input_ids" in columns:
@@ -128,15 +135,27 @@ class _Columns:
     def fits_ids(self, key: str) -> bool:
         return list(map(len, self.sequences(key))) == list(map(len, self.ids))
 
-    def has_one_per_row(self, key: str) -> bool:
+    def has_one_per_row(self, key: str, names: Mapping[int, str] | None) -> bool:
         """Tell a class, a score or a vector of scores from a sequence of labels."""
-        first = np.asarray(_plain(self.per_row(key)[0]))
-        # Losses take the labels of tokens as integers, and take scores as floats.
-        is_scores = first.dtype.kind == "f" and bool(((first >= 0) & (first <= 1)).all())
+        rows = self.per_row(key)
+        first = np.asarray(_plain(rows[0]))
         if first.ndim == 0:
             return True
-        is_column = all(length_hint(row) == 1 for row in self.per_row(key))
-        return (is_scores or is_column) and 0 < len(first) != len(self.ids[0])
+        if set(map(length_hint, rows)) != {len(first)} or len(first) in (0, len(self.ids[0])):
+            return False
+        if names is not None and len(first) not in (1, len(names)):
+            return False
+        values = np.array([_plain(row) for row in rows])
+        # No text is made of the ids 0 and 1 alone, and no id is a fraction.
+        is_scores = values.dtype.kind == "f" and bool((values != values.round()).any())
+        return len(first) == 1 or is_scores or bool(np.isin(values, (0, 1)).all())
+
+    def is_one_ahead(self, key: str) -> bool:
+        """Tell whether the labels are `ids[1:]`, and so one shorter than the ids."""
+        return all(
+            len(labels) == len(ids) - 1 and (labels == ids[1:])[labels >= 0].all()
+            for labels, ids in zip(self.sequences(key), self.ids, strict=True)
+        ) and any((labels >= 0).any() for labels in self.sequences(key))
 
     def _integers(self, key: str, rows: Any) -> list[Ints]:
         arrays = []
@@ -229,10 +248,12 @@ def _find_padding(
     rows: Sequence[Ints], labels: Sequence[Ints] | None, backend: Backend
 ) -> list[Flags]:
     """Without an attention mask, take a run of pad tokens at either end of a row for padding."""
-    pad_ids = [] if backend.pad_id is None else [backend.pad_id]
+    # A bare `tokenizers.Tokenizer` does not name its pad token.
+    candidates = [backend.pad_id, *map(backend.id_of, ("[PAD]", "<pad>"))]
+    pad_ids = [one for one in candidates if one is not None][:1]
     # A causal model's tokenizer with no pad token is nearly always given its end token for one.
-    if not pad_ids and not backend.template_ends()[1]:
-        pad_ids = backend.end_ids()
+    if backend.pad_id is None and not backend.template_ends()[1]:
+        pad_ids += backend.end_ids()
     is_collated = len(set(map(len, rows))) == 1
     is_pad = [np.isin(ids, pad_ids) for ids in rows]
     paddings = [np.zeros(len(ids), bool) for ids in rows]

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tokenseam.backends.base import Backend
+from tokenseam.backends.base import Backend, Entry
 from tokenseam.batches.model import Row, Task, find_shifted
 
 # Tag sets are smaller than this, and nearly any text has an id that is greater.
 _MOST_CLASSES = 1_000
 # Labels that are all below this are no text, even if the last happens to be the end token's id.
 _FEW_CLASSES = 64
-_MASK_PIECES = ("[MASK]", "<mask>")
+# Masking leaves one chosen token in ten as it was, so never more than this many and no other.
+_MOST_KEPT_BY_CHANCE = 5
 
 
 def guess_task(rows: Sequence[Row], backend: Backend) -> Task:
@@ -21,28 +22,39 @@ def guess_task(rows: Sequence[Row], backend: Backend) -> Task:
     chosen = [(row, row.is_trained & ~row.opens_document) for row in rows]
     ids = np.concatenate([row.ids[flags] for row, flags in chosen])
     labels = np.concatenate([row.targets[flags] for row, flags in chosen])
-    mask_ids = [found for found in map(backend.id_of, _MASK_PIECES) if found is not None]
     is_same = ids == labels
-    is_hidden = np.isin(ids, mask_ids) & ~is_same
-    # By chance, masking can leave every chosen token as it was, or choose none. It never chooses
-    # an end token.
-    is_sparse = len(ids) <= sum(row.counts.masked for row in rows)
-    could_be_masked = bool(mask_ids) and is_sparse and not np.isin(ids, backend.end_ids()).any()
+    # The tokenizers of masked and encoder-decoder models end each text. A causal model's do not,
+    # though some have a mask token.
+    ends_texts = bool(backend.template_ends()[1])
+    # By chance, masking can hide no token. It never chooses an end token.
+    could_be_masked = (
+        ends_texts
+        and any(backend.id_of(piece) is not None for piece in ("[MASK]", "<mask>"))
+        and len(ids) <= sum(row.counts.masked for row in rows)
+        and not np.isin(ids, backend.end_ids()).any()
+    )
 
-    if (is_same | is_hidden).all():
-        return "masked" if is_hidden.any() or could_be_masked else "causal"
-    are_sequences = all(map(_is_sequence, rows))
+    if is_same.all():
+        return "masked" if could_be_masked and len(ids) <= _MOST_KEPT_BY_CHANCE else "causal"
+    is_mask = [_is_mask(backend.entry(one)) for one in np.unique(ids[~is_same]).tolist()]
+    if all(is_mask):
+        return "masked"
+    could_be_seq2seq = ends_texts and all(map(_is_sequence, rows))
     highest_label = labels.max()
     is_ended = all(_is_ended(row, backend) for row in rows)
-    if are_sequences and is_ended and highest_label >= _FEW_CLASSES:
+    if could_be_seq2seq and is_ended and highest_label >= _FEW_CLASSES:
         return "seq2seq"
-    if is_hidden.any():
+    if any(is_mask):
         return "masked"
     if highest_label < _MOST_CLASSES and is_same.mean() < 0.5 and highest_label < ids.max():
         return "token-classification"
     if could_be_masked:
         return "masked"
-    return "seq2seq" if are_sequences and is_same.mean() < 0.5 else "causal"
+    return "seq2seq" if could_be_seq2seq and is_same.mean() < 0.5 else "causal"
+
+
+def _is_mask(entry: Entry) -> bool:
+    return (entry.kind == "special" or entry.is_added) and "mask" in entry.piece.lower()
 
 
 def _is_sequence(row: Row) -> bool:
@@ -54,4 +66,4 @@ def _is_ended(row: Row, backend: Backend) -> bool:
     """Tell whether the labels end as the tokenizer ends a text. A row with none is no evidence."""
     _, ending = backend.template_ends()
     labels = row.targets[row.has_label & (row.targets != backend.pad_id)]
-    return bool(ending) and (not len(labels) or labels[-len(ending) :].tolist() == ending)
+    return not len(labels) or labels[-len(ending) :].tolist() == ending

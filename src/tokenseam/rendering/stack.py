@@ -172,10 +172,13 @@ def choose_rows(choice: Any, sizes: Sequence[int], preferred: Iterable[int] = ()
             chosen.append(number)
         return sorted(chosen)
     problem = f"rows is {choice!r:.60}, and there {'is' if len(sizes) == 1 else 'are'} "
-    problem += f"{count(len(sizes), 'row')}, numbered from 0. Give a list of them, or None for all."
+    problem += f"{count(len(sizes), 'row')}, numbered from 0. Give their numbers, or None for all."
     choice = choice.tolist() if hasattr(choice, "tolist") else choice
+    given = list(choice) if isinstance(choice, Iterable) else [choice]
+    if any(isinstance(one, bool) for one in given):  # A mask would be read as rows 0 and 1.
+        raise TypeError(problem)
     try:
-        chosen = [numbers[one] for one in (choice if isinstance(choice, Iterable) else [choice])]
+        chosen = [numbers[one] for one in given]
     except TypeError:
         raise TypeError(problem) from None
     except IndexError:
