@@ -120,6 +120,7 @@ def _check_edges(placement: Placement) -> Iterator[Finding]:
         max(window.stop for window in placement.windows),
     }
     is_grapheme_start = np.append(placement.is_grapheme_start, True)
+    boundaries = np.flatnonzero(is_grapheme_start)
     in_characters, in_words = [], []
     for number, window in enumerate(placement.windows, 1):
         for verb, token in (("starts", window.start), ("ends", window.stop)):
@@ -127,8 +128,8 @@ def _check_edges(placement: Placement) -> Iterator[Finding]:
                 continue
             position = int(starts[token])
             if ends[token - 1] > position or not is_grapheme_start[position]:
-                start = position - int(is_grapheme_start[position::-1].argmax())
-                end = position + 1 + int(is_grapheme_start[position + 1 :].argmax())
+                following = np.searchsorted(boundaries, position, "right")
+                start, end = boundaries[following - 1 : following + 1].tolist()
                 in_characters.append(
                     f"window {number} {verb} in {quoted(text[start:end])} at {start:,}"
                 )
