@@ -258,3 +258,12 @@ def test_a_replys_text_stays_text():
 def test_bad_input_names_its_cause(source, error, message):
     with pytest.raises(error, match=message):
         render_logprobs(source)
+
+
+def test_the_messages_of_a_response_are_not_taken_for_a_chat():
+    part = {"type": "output_text", "text": "a", "logprobs": [{"token": "a", "logprob": -1}]}
+    output = [{"type": "message", "role": "assistant", "content": [part]}]
+    visualizer = zoo.visualizer("gpt2")
+    for draw in (visualizer.render, visualizer.render_ids):
+        with pytest.raises(TypeError, match="render_logprobs"):
+            draw(output)

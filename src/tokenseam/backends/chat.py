@@ -77,17 +77,27 @@ class ChatTemplate:
     def _explain_failure(self, messages: Messages, error: Exception) -> str:
         opening = f"The chat template of {self._backend.name}"
         others = [n for n, one in enumerate(messages) if not isinstance(one.get("content"), str)]
-        as_strings = [
-            {**one, "content": "text"} if n in others else one for n, one in enumerate(messages)
-        ]
-        if others and self.try_write(as_strings) is not None:
-            if messages[others[0]].get("content") is None:
+
+        def works_with_strings_from(first: int) -> bool:
+            changed = [
+                {**one, "content": "text"} if n >= first and n in others else one
+                for n, one in enumerate(messages)
+            ]
+            return self.try_write(changed) is not None
+
+        if others and works_with_strings_from(0):
+            # A template may take no content with a call, and still fail on the parts after it.
+            number = next((n for n in others if not works_with_strings_from(n + 1)), others[-1])
+            content = messages[number].get("content")
+            if content is None:
                 given, remedy = "none", 'Give it "content": "".'
-            else:
+            elif isinstance(content, list | tuple):
                 given, remedy = "content parts", "Join their text into one string."
+            else:
+                given, remedy = f"a {type(content).__name__}", "Write it out with json.dumps."
             return (
-                f"{opening} needs each content to be a string, but message {others[0]} has "
+                f"{opening} needs each content to be a string, but message {number} has "
                 f"{given}. {remedy}"
             )
         cause = str(error).strip().rstrip(".")
-        return f"{opening} fails on these messages: {cause}. Check their roles and order."
+        return f"{opening} fails on these messages: {cause}. Check their roles, order and fields."

@@ -1,6 +1,7 @@
 """Chats: their ids, what is the template's, and what the template ignores."""
 
 import copy
+from pathlib import Path
 
 import pytest
 import zoo
@@ -156,9 +157,7 @@ def test_tool_calls_are_the_assistants_content():
 
 def test_a_call_that_the_template_will_not_do_without():
     chat = [QUESTION, {"role": "assistant", "tool_calls": [CALL]}, {"role": "tool", "content": "1"}]
-    content = users_text(agent_view(chat, chat_options={"strict": True}))
-    assert content.startswith('Rain?weather", "arguments": {"days": 3, "at": "Oslo"')
-    assert "im_end" not in content
+    assert users_text(agent_view(chat, chat_options={"strict": True})) == f"Rain?{WRITTEN_CALL}1"
 
 
 @pytest.mark.parametrize(
@@ -215,4 +214,63 @@ def test_content_that_is_no_string_under_a_template_that_needs_one():
     with pytest.raises(ValueError, match="message 1 has none"):
         visualizer.align([QUESTION, {"role": "assistant", "content": None, "tool_calls": [CALL]}])
     printed = visualizer.align([in_parts], chat_template="{{ messages[0].content }}")
-    assert "content-parts-printed" in codes(printed)
+    assert "content-not-string" in codes(printed)
+
+
+def like(model, chat, **options):
+    template = (Path(__file__).parent / "templates" / f"{model}.jinja").read_text(encoding="utf-8")
+    return zoo.visualizer("auto-smollm2").render(chat, chat_template=template, **options)
+
+
+ARGUMENTS = '{"days": 3, "at": "Oslo"}'
+CALLING = {"role": "assistant", "content": "", "tool_calls": [CALL | {"id": "abcdefghi"}]}
+RESULT = {"role": "tool", "content": "dry", "tool_call_id": "abcdefghi"}
+ANSWER = {"role": "assistant", "content": "No."}
+
+
+@pytest.mark.parametrize("model", ["qwen3", "llama3", "mistral", "gpt-oss"])
+def test_a_call_is_content_in_the_same_way_wherever_it_stands(model):
+    call = users_text(like(model, [QUESTION, CALLING])).removeprefix("Rain?")
+    assert "weather" in call
+    assert ARGUMENTS in call
+    view = like(model, [QUESTION, CALLING, RESULT, ANSWER] * 2, tools=TOOLS)
+    assert users_text(view) == f"Rain?{call}dryNo." * 2
+    assert codes(view) == ["template-cost"]
+
+
+@pytest.mark.parametrize("model", ["llama3", "mistral", "gpt-oss"])
+def test_a_result_that_is_an_object_is_content(model):
+    view = like(model, [QUESTION, CALLING, RESULT | {"content": {"mm": 3, "sky": "grey"}}])
+    assert '{"mm": 3, "sky": "grey"}' in users_text(view).replace("'", '"')
+
+
+def test_a_question_that_quotes_a_call_is_not_taken_for_it():
+    view = agent_view([{"role": "user", "content": WRITTEN_CALL}, CALLING])
+    assert users_text(view) == WRITTEN_CALL * 2
+
+
+def test_gemma_has_no_tools():
+    view = like("gemma", [QUESTION, CALLING, RESULT, ANSWER], tools=TOOLS)
+    assert users_text(view) == "Rain?dryNo."
+    assert codes(view) == ["template-cost", "tools-ignored"]
+
+
+@pytest.mark.parametrize(
+    ("model", "effect"), [("qwen3", "left out the parts"), ("llama3", "Python list"), ("gemma", "")]
+)
+def test_parts_that_a_template_takes_without_an_error(model, effect):
+    view = like(model, [{"role": "user", "content": [{"type": "text", "text": "Rain?"}]}])
+    messages = [one.message for one in view.findings if one.code == "content-not-string"]
+    assert [effect in message for message in messages] == ([True] if effect else [])
+
+
+def test_the_message_that_a_template_fails_on_is_named():
+    in_parts = {"role": "user", "content": [{"type": "text", "text": "Sure?"}]}
+    with pytest.raises(ValueError, match="message 4 has content parts"):
+        like("mistral", [QUESTION, CALLING | {"content": None}, RESULT, ANSWER, in_parts])
+
+
+def test_tags_that_the_template_does_not_know_stay_content():
+    question = {"role": "user", "content": "Is <b>it</b> wet?"}
+    view = agent_view([question, {"role": "assistant", "content": "<think>Hm.</think>No."}])
+    assert users_text(view) == "Is <b>it</b> wet?Hm.No."

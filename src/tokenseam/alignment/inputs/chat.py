@@ -41,7 +41,7 @@ def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
     placement = replace(placement, origin="chat").with_findings(
         *_ignored_tools(template, messages, text),
         *_ignored_variables(template),
-        *_printed_objects(messages, text),
+        *_misread_parts(template, messages, text),
     )
     is_content = find_content(template, messages, placement)
     if is_content is None:
@@ -93,14 +93,29 @@ def _ignored_variables(template: ChatTemplate) -> Iterator[Finding]:
         yield Finding("chat-option-ignored", "warning", message)
 
 
-def _printed_objects(messages: Messages, text: str) -> Iterator[Finding]:
-    """A template that expects a string prints a list of parts as Python writes it."""
+def _misread_parts(template: ChatTemplate, messages: Messages, text: str) -> Iterator[Finding]:
+    """A template that expects a string prints a list of parts as Python does, or skips it."""
     for number, message in enumerate(messages):
         content = message.get("content")
-        if content and isinstance(content, list) and str(content) in text:
-            note = (
-                f"The chat template needs each content to be a string, so it printed the parts of "
-                f"message {number} as a Python list. Join their text into one string."
-            )
-            yield Finding("content-parts-printed", "warning", note)
-            return
+        if not content or not isinstance(content, list | tuple):
+            continue
+        if str(content) in text:
+            effect = f"printed the parts of message {number} as a Python list"
+        elif _skips_parts(template, messages, number, text):
+            effect = f"left out the parts of message {number}"
+        else:
+            continue
+        note = (
+            f"The chat template needs each content to be a string, so it {effect}. Join their "
+            "text into one string."
+        )
+        yield Finding("content-not-string", "warning", note)
+        return
+
+
+def _skips_parts(template: ChatTemplate, messages: Messages, number: int, text: str) -> bool:
+    def write_with(content: str) -> str | None:
+        changed = {**messages[number], "content": content}
+        return template.try_write([*messages[:number], changed, *messages[number + 1 :]])
+
+    return write_with("") == text and write_with("text") not in (text, None)

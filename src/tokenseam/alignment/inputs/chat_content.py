@@ -4,6 +4,7 @@ Searching the prompt for each message would not do: a match could be in the temp
 """
 
 import itertools
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, pairwise
@@ -15,24 +16,36 @@ from tokenseam._base.arrays import Flags, common_prefix_length
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.chat import ChatTemplate, Messages
 
-_PRIVATE_USE = 0xE000
+# Marks are taken from the Yi syllables: they have no case, and neither repr nor JSON escapes them.
+_FIRST_MARK = 0xA000
 # Templates branch on these, so they are left as they are. Tool calls are found in another way.
 _UNFENCED_FIELDS = ("role", "type", "name", "id", "tool_call_id", "tool_calls")
-_TAG = re.compile(r"(</?\w+>)")
+_TAG = re.compile(r"</?\w+>")
 
 
 def find_content(template: ChatTemplate, messages: Messages, placement: Placement) -> Flags | None:
     """Mark the characters that the messages gave, or return `None` if that cannot be told."""
-    is_text = _find_texts(template, messages, placement.text)
+    text = placement.text
+    is_text = _find_texts(template, messages, text)
     if is_text is None:
         return None
-    is_content = is_text.copy()
+    is_content, searched = is_text.copy(), 0
     for number, message in enumerate(messages):
+        found = None
         if message.get("tool_calls"):
-            call = _find_calls(template, messages, number, placement, is_text)
-            if call is None:
+            found = _find(_write_calls(template, message, text), text, searched, is_text)
+            if found is None:
+                found = _find_arguments(template, messages, number, text, is_text)
+            if found is None:
                 return None
-            is_content[call.start : call.stop] = True
+        elif isinstance(data := message.get("content"), Mapping):
+            # A tool's result can be an object, whose keys and numbers cannot be fenced.
+            for written in (json.dumps(data, ensure_ascii=False, default=str), str(data)):
+                found = found or _find(written, text, searched, is_text)
+        if found:
+            start, end = _token_span(placement, found[0]), _token_span(placement, found[-1])
+            is_content[start.start : end.stop] = True
+            searched = found.stop
     return is_content
 
 
@@ -49,10 +62,16 @@ def strings_in(value: Any) -> Iterator[str]:
             yield from strings_in(item)
 
 
+def _unused_marks(text: str) -> Iterator[str]:
+    used = set(text)
+    return (char for char in map(chr, itertools.count(_FIRST_MARK)) if char not in used)
+
+
 def _find_texts(template: ChatTemplate, messages: Messages, text: str) -> Flags | None:
     """Write the chat again with each text between two unused characters, its fences."""
-    used, private_use = set(text), map(chr, itertools.count(_PRIVATE_USE))
-    opening, closing = islice((char for char in private_use if char not in used), 2)
+    opening, closing = islice(_unused_marks(text), 2)
+    source = template.source
+    tags = _TAG.pattern if source is None else "|".join(set(_TAG.findall(source)))
 
     def fence_all(content: str) -> str:
         return f"{opening}{content}{closing}" if content else ""
@@ -61,7 +80,7 @@ def _find_texts(template: ChatTemplate, messages: Messages, text: str) -> Flags 
         return content.replace(content.strip(), fence_all(content.strip()), 1)
 
     def fence_between_tags(content: str) -> str:
-        parts = _TAG.split(content)
+        parts = re.split(f"({tags})", content) if tags else [content]
         parts[::2] = map(fence_stripped, parts[::2])
         return "".join(parts)
 
@@ -92,42 +111,63 @@ def _read_fences(parts: list[str], opening: str, closing: str, messages: Message
     return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
 
-def _find_calls(
-    template: ChatTemplate, messages: Messages, number: int, placement: Placement, is_text: Flags
-) -> range | None:
-    """Return the characters that one message's tool calls add to the prompt."""
-    message, text = messages[number], placement.text
-    # Some templates refuse a tool's result that has no call, or write it differently. For those,
-    # the calls are kept and only their arguments change.
-    for variation in (without_calls(message), _with_other_arguments(message)):
-        other = template.try_write([*messages[:number], variation, *messages[number + 1 :]])
-        if other is None:
-            continue
-        if other == text:
-            return range(0)
-        start, end = _difference(placement, other)
-        if is_text[start:end].any():
-            continue
-        if "tool_calls" in variation:
-            name = _function_of(message["tool_calls"][0]).get("name")
-            after_earlier_text = np.flatnonzero(is_text[:start]).max(initial=-1) + 1
-            if name and (found := text.rfind(str(name), after_earlier_text, start)) >= 0:
-                start = found
-        return range(_token_span(placement, start).start, _token_span(placement, end - 1).stop)
+def _write_calls(template: ChatTemplate, message: Mapping[str, Any], text: str) -> str | None:
+    """Return what the template writes for a message's calls, in the place of an answer.
+
+    That is tried in a chat of two turns. In the whole chat, a template may refuse a result that has
+    lost its call.
+    """
+    mark = next(_unused_marks(text))
+    question = {"role": "user", "content": mark}
+    calling, answering = (
+        template.try_write(
+            [question, reply], add_generation_prompt=False, continue_final_message=False
+        )
+        for reply in ({**message, "content": ""}, {**without_calls(message), "content": mark})
+    )
+    if calling is None or answering is None:
+        return None
+    start, end = _difference(calling, answering)
+    return calling[start:end]
+
+
+def _find(written: str | None, text: str, start: int, is_text: Flags) -> range | None:
+    """Find the next place where the template wrote something, and no message merely quotes it."""
+    if not written:
+        return None if written is None else range(0)
+    while (start := text.find(written, start)) >= 0:
+        if not is_text[start : start + len(written)].all():
+            return range(start, start + len(written))
+        start += 1
     return None
 
 
-def _difference(placement: Placement, other: str) -> tuple[int, int]:
-    """Return the start and end of the stretch of the prompt that is not in `other`."""
-    text = placement.text
+def _find_arguments(
+    template: ChatTemplate, messages: Messages, number: int, text: str, is_text: Flags
+) -> range | None:
+    """Find calls that cannot be written alone, from the first name to the last argument."""
+    message = messages[number]
+    other = template.try_write(
+        [*messages[:number], _with_other_arguments(message), *messages[number + 1 :]]
+    )
+    if other is None:
+        return None
+    if other == text:
+        return range(0)
+    start, end = _difference(text, other)
+    if is_text[start:end].any():
+        return None
+    name = _function_of(message["tool_calls"][0]).get("name")
+    after_earlier_text = np.flatnonzero(is_text[:start]).max(initial=-1) + 1
+    if name and (found := text.rfind(str(name), after_earlier_text, start)) >= 0:
+        start = found
+    return range(start, end)
+
+
+def _difference(text: str, other: str) -> tuple[int, int]:
+    """Return the start and end of the stretch of `text` that is not in `other`."""
     start = common_prefix_length(text, other)
-    end = len(text) - _common_suffix_length(text[start:], other[start:])
-    if len(text) - (end - start) != len(other):
-        return start, end
-    # If "<call>" is put before "<end>", the texts differ only after the first "<".
-    while start and text[start - 1] == text[end - 1] and _token_span(placement, end).start < end:
-        start, end = start - 1, end - 1
-    return start, end
+    return start, len(text) - _common_suffix_length(text[start:], other[start:])
 
 
 def _token_span(placement: Placement, position: int) -> range:

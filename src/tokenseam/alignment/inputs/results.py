@@ -28,11 +28,14 @@ def refuse_result(given: object) -> None:
 def refuse_response(given: object) -> None:
     """Refuse what `render_logprobs` draws."""
     first = _first_of(given)
-    if field_of(first, "role") is not None:  # A chat message may carry any further field.
-        return
     # In the Responses API, reasoning and tool calls come before the message.
     last = given[-1] if isinstance(given, list | tuple) and given else given
     holders = [first]
+    if field_of(first, "role") is not None:
+        # A chat message may carry any further field, and a reply's first part has its scores.
+        parts = field_of(first, "content")
+        if not (isinstance(parts, list) and parts and field_of(parts[0], "logprobs")):
+            return
     for name in ("content", "refusal"):
         if isinstance(parts := field_of(last, name), list):
             holders += parts[:1]
