@@ -208,7 +208,7 @@ class _Checks:
         trained = np.flatnonzero(row.is_trained & ~spellings.is_blank[row.ids.clip(min=0)])
         is_end = np.isin(row.ids[trained], self._end_ids) & ~row.opens_document[trained]
         follows_end = np.append(False, is_end)[np.searchsorted(trained, ends)]
-        return ends[~follows_end]
+        return np.extract(~follows_end, ends)
 
     def _own_ends(self, row: Row, ends: Ints) -> Ints:
         """Keep the tokenizer's own end token, which is the one that `generate` stops at."""
