@@ -119,19 +119,21 @@ def in_batches(
     batch, size = DocumentBatch(has_chats), 0
     for part, cells, allows_nulls in sections:
         for number, document in cells:
-            if allows_nulls and is_blank(document):
+            if not has_chats and _is_sound_text(document):
+                size += len(document) + _DOCUMENT_OVERHEAD  # type: ignore[arg-type]
+            elif allows_nulls and is_blank(document):
                 nulls.add(Nulls(1, Place(part, number)))
                 continue
-            if has_chats:
+            elif has_chats:
                 document = _checked_chat(document, Place(part, number))
                 size += sum(map(len, _contents(document))) + _DOCUMENT_OVERHEAD * len(document)
             else:
-                if not _is_sound_text(document):
-                    _refuse_text(document, Place(part, number))
-                size += len(document) + _DOCUMENT_OVERHEAD  # type: ignore[arg-type]
+                _refuse_text(document, Place(part, number))
             batch.documents.append(document)
             batch.parts.append(part)
             batch.numbers.append(number)
+            if size < _BATCH_CHARACTERS and most is None:
+                continue
             held = len(batch.documents)
             is_full = size >= (_BATCH_CHARACTERS if held >= _CORES else _MOST_BATCH_CHARACTERS)
             if is_full or held == most:

@@ -1,5 +1,6 @@
 """Plain text, where each line or each whole file is a document."""
 
+from operator import itemgetter
 from pathlib import Path
 
 from tokenseam.corpus.formats.base import Cells, Format, ReadOptions, SizedPart
@@ -39,6 +40,7 @@ class TextLines(Format):
 
 def _read(part: FilePart, options: ReadOptions, on_read: OnRead) -> Cells:
     texts = read_lines(part, options.encoding, on_read, as_one=options.whole_files)
-    for number, text in enumerate(texts, 1):
-        if document := text if options.keep_whitespace else text.strip():
-            yield number, document
+    # Built-in iterators, because on short lines the time of a loop in Python shows.
+    cells = enumerate(texts if options.keep_whitespace else map(str.strip, texts), 1)
+    has_text = itemgetter(1)
+    return filter(has_text, cells)
