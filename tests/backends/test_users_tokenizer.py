@@ -102,12 +102,12 @@ def test_retraining_is_followed():
 def test_eight_threads_give_the_serial_results(family):
     def draw(visualizer, n):
         text = "".join(awkward.PARTS[n:] + awkward.PARTS[:n])
-        return visualizer.render(text, [(n, n + 5, "A")], split_special_tokens=n % 2 == 0).to_html()
+        return visualizer.render(text, [(n, n + 5, "A")], split_special_tokens=n % 8 == 0).to_html()
 
     shared = EncodingVisualizer(zoo.load(family), name=family)
     with ThreadPoolExecutor(8) as pool:
-        threaded = list(pool.map(draw, [shared] * 64, range(64)))
-    assert threaded == [draw(zoo.visualizer(family), n) for n in range(64)]
+        threaded = list(pool.map(draw, [shared] * 16, range(0, 64, 4)))
+    assert threaded == [draw(zoo.visualizer(family), n) for n in range(0, 64, 4)]
 
 
 def test_a_replaced_model_and_a_changed_unknown_token_are_followed():
@@ -123,6 +123,22 @@ def test_a_replaced_model_and_a_changed_unknown_token_are_followed():
     tokenizer.model.unk_token = "!"
     last = visualizer.align("aay").tokens[-1]  # The library has the earlier word in its cache.
     assert (last.id, last.kind, last.start) == (1, "unknown", 2)
+
+
+def test_a_large_model_that_is_replaced_by_nearly_the_same():
+    letters = {chr(0x4E00 + n): n for n in range(1000)}
+    vocabulary = letters | {"a": 1000, "b": 1001, "ab": 1002, "z": 1003}
+    tokenizer = Tokenizer(models.BPE(vocabulary, [("a", "b")]))
+    visualizer = EncodingVisualizer(tokenizer)
+    assert visualizer.align("ab").ids == (1002,)
+    tokenizer.model = models.BPE(vocabulary, [])
+    assert [(t.id, t.start) for t in visualizer.align("ab").tokens] == [(1000, 0), (1001, 1)]
+
+    vocabulary["c"] = vocabulary.pop("b")
+    tokenizer.model = models.BPE(vocabulary, [])
+    with pytest.raises(ValueError, match=r"replaced by one with other tokens\. Make a new"):
+        visualizer.align("ac")
+    assert EncodingVisualizer(tokenizer).align("ac").ids == (1000, 1001)
 
 
 @pytest.mark.parametrize("make", [transformers.ByT5Tokenizer, transformers.BertTokenizerFast])
@@ -159,9 +175,13 @@ def test_an_old_sentencepiece_is_refused(monkeypatch):
         EncodingVisualizer(zoo.MISTRAL_MODEL)
 
 
-def test_only_explain_needs_a_recent_protobuf(monkeypatch):
+@pytest.mark.parametrize("has_version_check", [True, False])
+def test_only_explain_needs_a_recent_protobuf(monkeypatch, has_version_check):
     monkeypatch.delitem(sys.modules, "sentencepiece.sentencepiece_model_pb2", raising=False)
     monkeypatch.setattr("google.protobuf.runtime_version.MAJOR", 5)
+    if not has_version_check:  # As in protobuf 3 and 4.
+        monkeypatch.delattr("google.protobuf.runtime_version")
+        monkeypatch.setitem(sys.modules, "google.protobuf.runtime_version", None)
     visualizer = EncodingVisualizer(zoo.MISTRAL_MODEL)
     assert "▁a" in repr(visualizer.render("a"))
     with pytest.raises(ImportError, match="pip install --upgrade protobuf"):

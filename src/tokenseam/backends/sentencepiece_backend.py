@@ -4,13 +4,13 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from importlib import import_module
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from tokenseam._base.arrays import Ints, as_ints
-from tokenseam._base.extras import import_extra
 from tokenseam.backends.base import Backend, Batch, Encoded, Entry, ids_by_role
 from tokenseam.backends.merges import Merge, MergeRules, Symbol, Word, any_of, byte_symbols
 from tokenseam.backends.pieces import PieceRules
@@ -99,11 +99,7 @@ class SentencePieceBackend(Backend):
     def _saved(self) -> Any:
         """The model file, parsed. The processor does not tell the kind of a model or a piece."""
         try:
-            schema = import_extra(
-                "sentencepiece.sentencepiece_model_pb2", "sentencepiece", "Explaining a model"
-            )
-        except ImportError:
-            raise
+            schema = import_module("sentencepiece.sentencepiece_model_pb2")
         except Exception as error:  # Which error it is depends on the version of protobuf.
             raise ImportError(
                 "Explaining a sentencepiece model needs a protobuf as new as the one that "

@@ -1,8 +1,7 @@
 """The adapter for version 0.x of the `tokenizers` library."""
 
-import ctypes
 import json
-import sys
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer, models
 
-from tokenseam._base.arrays import Ints, as_ints
+from tokenseam._base.arrays import Ints, as_ints, distinct
 from tokenseam.backends.base import (
     Backend,
     Batch,
@@ -29,16 +28,30 @@ _MODEL_SETTINGS = (
     *("unk_token", "continuing_subword_prefix", "end_of_word_suffix", "max_input_chars_per_word"),
     *("fuse_unk", "byte_fallback", "ignore_merges"),
 )
+_RANDOM_SETTINGS = ("dropout", "alpha")
+_SAMPLED_PIECES = 32
+
+
+class _Encoders(threading.local):
+    """Each thread has its own, since a tokenizer cannot be given a model while it encodes."""
+
+    def __init__(self) -> None:
+        self.by_split: dict[bool, Any] = {}
 
 
 class TokenizersBackend(PipelineBackend):
-    """Encodes with private tokenizers that share the user's components but not its settings."""
+    """Encodes with private tokenizers that share the user's components but not its settings.
+
+    Nothing cheap tells one model from another: `tokenizer.model` is a new Python object each time,
+    and serializing it takes longer than most views. So `is_current` compares a sample, and each
+    call encodes with the model that the user's tokenizer has by then.
+    """
 
     def __init__(self, tokenizer: Any) -> None:
         super().__init__(Pipeline(tokenizer))
         self._source = tokenizer
         self._state = self._read_state()
-        self._encoders: dict[bool, Any] = {}
+        self._encoders = _Encoders()
         self.special_ids = self._read_special_ids()
         self.limit = self._read_limit()
         self._post_processor = tokenizer.post_processor
@@ -75,10 +88,22 @@ class TokenizersBackend(PipelineBackend):
         # Finding what an unknown token replaced takes offsets.
         with_offsets = with_offsets or self.pipeline.unknown_id is not None
         encodings = self._call(texts, add_special_tokens, split, with_offsets)
-        return [
+        each = [
             self._read(text, encoding, add_special_tokens, with_offsets)
             for text, encoding in zip(texts, encodings, strict=True)
         ]
+        self._refuse_other_pieces(np.concatenate([as_ints([]), *(one.ids for one in each)]))
+        return each
+
+    def _refuse_other_pieces(self, ids: Ints) -> None:
+        """Catch a replaced model that differs only in pieces which are not in the sample."""
+        used = distinct(ids)[0]
+        now, before = self._source.model.id_to_token, self._model.id_to_token
+        if list(map(now, used)) != list(map(before, used)):
+            raise ValueError(
+                f"The model of {self.name} was replaced by one with other tokens. Make a new "
+                "visualizer."
+            )
 
     def template(self, texts: int) -> list[list[int]]:
         sample = self._template_sample(texts)
@@ -120,7 +145,7 @@ class TokenizersBackend(PipelineBackend):
         return found
 
     def randomness(self) -> str | None:
-        settings = [name for name in ("dropout", "alpha") if getattr(self._model, name, None)]
+        settings = [name for name in _RANDOM_SETTINGS if getattr(self._model, name, None)]
         return f"model.{settings[0]}" if settings else None
 
     def definition(self) -> bytes:
@@ -184,11 +209,12 @@ class TokenizersBackend(PipelineBackend):
 
     def _encoder(self, split_special_tokens: bool) -> Any:
         """Return a tokenizer of our own, with no truncation or padding."""
-        if split_special_tokens not in self._encoders:
-            encoder = self.pipeline.around(self._model, split_special_tokens)
-            encoder.post_processor = self._post_processor
-            self._encoders[split_special_tokens] = encoder
-        return self._encoders[split_special_tokens]
+        encoders = self._encoders.by_split
+        if split_special_tokens not in encoders:
+            encoders[split_special_tokens] = self.pipeline.around(self._model, split_special_tokens)
+            encoders[split_special_tokens].post_processor = self._post_processor
+        encoders[split_special_tokens].model = self._source.model
+        return encoders[split_special_tokens]
 
     def splits_special_tokens(self) -> bool:
         return bool(self._source.encode_special_tokens)
@@ -208,12 +234,10 @@ class TokenizersBackend(PipelineBackend):
     def _read_state(self) -> tuple[object, ...]:
         """Summarise, cheaply, what changes when the user edits or retrains the tokenizer."""
         source, model = self._source, self._source.model
-        size = source.get_vocab_size(with_added_tokens=False)
         return (
-            size,
-            _identity(model),
-            [getattr(model, name, None) for name in _MODEL_SETTINGS],
-            [model.id_to_token(token_id) for token_id in range(0, size, size // 16 + 1)],
+            type(model),
+            [getattr(model, name, None) for name in (*_MODEL_SETTINGS, *_RANDOM_SETTINGS)],
+            _sample(model, source.get_vocab_size(with_added_tokens=False)),
             {key: token.__getstate__() for key, token in source.get_added_tokens_decoder().items()},
             [_settings(part) for part in (source.normalizer, source.pre_tokenizer)],
             _settings(source.post_processor),
@@ -244,17 +268,16 @@ def _rebuild(definition: bytes, split_special_tokens: bool, decoder: Any = None)
     return tokenizer
 
 
-def _identity(model: Any) -> bytes:
-    """Tell one model from another, even with the same vocabulary.
-
-    `tokenizer.model` is a new Python object each time, and serializing it takes longer than most
-    views. That object holds only a pointer to the Rust model, so its own bytes identify the model
-    for as long as the adapter keeps it alive.
-    """
-    if sys.implementation.name != "cpython":  # Elsewhere an id is not an address.
-        return bytes(model.__getstate__())
-    header = object.__basicsize__
-    return ctypes.string_at(id(model) + header, models.Model.__basicsize__ - header)
+def _sample(model: Any, size: int) -> tuple[object, ...]:
+    """Return the model's size, some of its pieces, and how it cuts them when they are joined."""
+    ids = range(size - 1, -1, -(size // _SAMPLED_PIECES + 1))
+    pieces = list(filter(None, map(model.id_to_token, ids)))
+    if any(getattr(model, name, None) for name in _RANDOM_SETTINGS):
+        return size, pieces
+    try:
+        return size, pieces, [token.id for token in model.tokenize("".join(pieces))]
+    except Exception:  # The library raises a bare Exception if it lacks its unknown token.
+        return size, pieces
 
 
 def _settings(component: Any) -> object:
