@@ -160,6 +160,10 @@ def test_code_llama_fills_a_gap(code_llama, monkeypatch):
     assert found == [expected] * 3
     assert backends[2].encode_ids([FILL], add_special_tokens=True).ids.tolist() == expected[2]
     assert cut(backends[0], "a b<FILL_ME> c") == "/a/ b/<FILL_ME>/ c/"
+    for split in (False, True):
+        typed = EncodingVisualizer(backends[0]).align("a</s><FILL_ME>b", split_special_tokens=split)
+        assert typed.notes[0] == "The tokenizer reads “<FILL_ME>” as the special token “▁<SUF>”."
+        assert any("“</s>”. To read it as plain" in note for note in typed.notes) != split
     with pytest.raises(ValueError, match="fills one gap"):
         EncodingVisualizer(backends[0]).align("a<FILL_ME>b<FILL_ME>c")
 

@@ -1,5 +1,6 @@
 """Find what a reader of an alignment should know."""
 
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
@@ -132,11 +133,26 @@ def _inserted_spaces(placement: Placement) -> Iterator[Finding]:
 
 def _typed_special(placement: Placement) -> Iterator[Finding]:
     is_typed = placement.tokens.is_kind("special") & ~placement.from_template
-    places = distinct(placement.tokens.places[is_typed])[0]
-    if places and placement.origin == "text":
-        pieces = listing([quoted(placement.tokens.entries[place].piece) for place in places])
+    if placement.origin != "text" or not is_typed.any():
+        return
+    starts, ends = (edges[is_typed].tolist() for edges in placement.spans)
+    found = zip(placement.tokens.places[is_typed].tolist(), starts, ends, strict=True)
+    spelled_out = []
+    for place, text in sorted({(place, placement.text[start:end]) for place, start, end in found}):
+        piece = placement.tokens.entries[place].piece
+        if not text or _folded(piece).strip("▁ ") in _folded(text):
+            spelled_out.append(quoted(piece))
+        else:  # As for CodeLlama's <FILL_ME>, which no option turns into plain text.
+            message = f"The tokenizer reads {quoted(text)} as the special token {quoted(piece)}."
+            yield Finding("special-token-typed", "info", message)
+    if spelled_out:
+        pieces = listing(list(dict.fromkeys(spelled_out)))
         message = (
             f"Typed in the text and read as a special token: {pieces}. To read it as plain text, "
             "use the option split_special_tokens."
         )
         yield Finding("special-token-typed", "info", message)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
