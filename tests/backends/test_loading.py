@@ -66,6 +66,7 @@ def test_tiktoken_names(monkeypatch, name):
     [
         ("missing/tokenizer.json", FileNotFoundError, "no tokenizer file or folder"),
         ("./missing", FileNotFoundError, "no tokenizer file or folder"),
+        ("file:///gpt2", FileNotFoundError, "is an address.*hf://org/name"),
         ("", ValueError, "name is empty"),
         ("tiktoken:nothing", ValueError, "o200k_base"),
         (None, TypeError, "offsets.*NoneType"),
@@ -83,6 +84,27 @@ def test_a_damaged_file(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ValueError, match=f"{name} is not a"):
         EncodingVisualizer(tmp_path / name)
+
+
+def test_a_clone_without_its_large_files(tmp_path):
+    (tmp_path / "tokenizer.json").write_text("version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(ValueError, match="Run git lfs pull"):
+        EncodingVisualizer(tmp_path)
+
+
+def test_a_file_of_weights_is_refused_unread(tmp_path):
+    with (tmp_path / "model.safetensors").open("wb") as file:
+        file.write(b"\x88\x01")
+        file.truncate(60 << 30)
+    with pytest.raises(ValueError, match="pass the model's folder"):
+        EncodingVisualizer(tmp_path / "model.safetensors")
+
+
+def test_one_special_token_where_a_list_belongs(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\n")
+    (tmp_path / "tokenizer_config.json").write_text('{"additional_special_tokens": "<x>"}')
+    with pytest.raises(ValueError, match="additional_special_tokens is not a list"):
+        EncodingVisualizer(tmp_path)
 
 
 def test_a_folder_without_a_tokenizer(tmp_path):

@@ -1,6 +1,5 @@
 """Chats as `mistral-common` encodes them: straight to ids, with no template."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import lru_cache
@@ -9,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenseam._base.extras import import_extra
-from tokenseam.backends.base import ChatFormat, Messages
-
-_BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+from tokenseam.backends.base import ChatFormat, Messages, fallback_byte
 
 
 class _MistralChat(ChatFormat):
@@ -96,6 +93,4 @@ def _spell(raw: Any, token_id: int) -> bytes:
     if hasattr(raw, "id_to_byte_piece") and token_id >= raw.num_special_tokens:
         return bytes(raw._model.decode_single_token_bytes(token_id - raw.num_special_tokens))
     piece: str = raw.id_to_piece(token_id)
-    if byte := _BYTE_PIECE.fullmatch(piece):
-        return bytes.fromhex(byte[1])
-    return piece.replace("▁", " ").encode()
+    return fallback_byte(piece) or piece.replace("▁", " ").encode()

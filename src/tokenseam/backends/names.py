@@ -34,6 +34,11 @@ def load_name_or_path(tokenizer: str | os.PathLike[str]) -> Backend:
         path = Path(os.path.normpath(path.absolute()))
         backend.name = path.parent.name if path.name in (FILENAME, "vocab.txt") else path.name
         return backend
+    if "://" in name:
+        raise FileNotFoundError(
+            f"{name} is an address, and only the Hugging Face Hub is downloaded from. Pass "
+            "org/name or hf://org/name@revision/folder, or download the file and pass its path."
+        )
     if not isinstance(tokenizer, str) or _looks_like_path(name):
         raise FileNotFoundError(f"There is no tokenizer file or folder at {name}. Check the path.")
     return _load_named(name)

@@ -158,6 +158,15 @@ def test_a_folder_with_the_parts_of_a_split_model(tmp_path):
         EncodingVisualizer(second)
 
 
+def test_a_folder_with_a_projector_or_several_models(tmp_path):
+    write_gguf(tmp_path / "m-Q4.gguf", TINY)
+    write_gguf(tmp_path / "mmproj-m.gguf", {"general.type": "mmproj"})
+    assert EncodingVisualizer(tmp_path).align("Hi").ids == (256,)
+    write_gguf(tmp_path / "m-Q8.gguf", TINY)
+    with pytest.raises(FileNotFoundError, match=r"m-Q4\.gguf, m-Q8\.gguf\. Pass one"):
+        EncodingVisualizer(tmp_path)
+
+
 def test_big_endian(tmp_path):
     (tmp_path / "m").write_bytes(gguf_bytes(TINY, byte_order=">"))
     assert EncodingVisualizer(tmp_path / "m").align("Hi").ids == (256,)

@@ -60,5 +60,10 @@ class _GGUFChat(JinjaChat):
         return self._start + text.removeprefix(self._start).removesuffix(self._end) + self._end
 
 
-# Only the first part of a split model has the tokenizer.
-LOADER = Loader(read, MAGIC, names=("*.gguf",), in_folder=("*.gguf", "*-00001-of-*.gguf"))
+LOADER = Loader(
+    read,
+    MAGIC,
+    names=("*.gguf",),
+    in_folder=("*.gguf", "*-00001-of-*.gguf"),  # Of a split model, the first has the tokenizer.
+    not_in_folder=("*mmproj*",),  # The projector of a model that also takes images.
+)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from tokenseam.backends.byte_alphabet import bytes_of, piece_of
+from tokenseam.backends.files.configuring import template_processor
 from tokenseam.backends.files.gguf_pre_tokenizers import PRE_TOKENIZERS, PreTokenizer
 from tokenseam.backends.files.gguf_vocabulary import GGUFVocabulary, TokenType
 
@@ -274,25 +275,11 @@ def _added_tokens(vocabulary: GGUFVocabulary) -> Iterator[Component]:
 def _template(vocabulary: GGUFVocabulary, before: list[int], after: list[int]) -> Component | None:
     if not before and not after:
         return None
-    pieces = {token_id: vocabulary.pieces[token_id] for token_id in before + after}
-
-    def around(sequence: str, start_ids: list[int], type_id: int) -> list[Component]:
-        start, end = (
-            [{"SpecialToken": {"id": pieces[token_id], "type_id": type_id}} for token_id in ids]
-            for ids in (start_ids, after)
-        )
-        return [*start, {"Sequence": {"id": sequence, "type_id": type_id}}, *end]
-
-    return {
-        "type": "TemplateProcessing",
-        "single": around("A", before, 0),
-        # An end token parts the texts of a pair; where there is none, a second start token does.
-        "pair": around("A", before, 0) + around("B", [] if after else before, 1),
-        "special_tokens": {
-            piece: {"id": piece, "ids": [token_id], "tokens": [piece]}
-            for token_id, piece in pieces.items()
-        },
-    }
+    start, end = ([vocabulary.pieces[token_id] for token_id in ids] for ids in (before, after))
+    single = [*start, "$A", *end]
+    # An end token parts the texts of a pair; where there is none, a second start token does.
+    pair = [*single, "$B", *end] if end else [*single, *start, "$B"]
+    return template_processor(single, pair, dict(zip(start + end, before + after, strict=True)))
 
 
 def _space_normalizers(adds_space: bool) -> list[Component]:

@@ -16,6 +16,7 @@ class Loader:
         first_bytes: What every such file starts with. This counts for more than any name.
         names: Patterns, in lower case, for the name of a file that the user passes.
         in_folder: Patterns for the name of the file to read when the user passes a folder.
+        not_in_folder: Patterns for those of these files that never hold a tokenizer.
         on_hub: The exact names to ask the Hub for, when the user passes a repository.
         read_in_model: Takes the place of `read` in a folder or a repository, for a format to
             which the model's settings apply. Returns `None` to leave the model to later loaders.
@@ -25,5 +26,6 @@ class Loader:
     first_bytes: bytes = b""
     names: tuple[str, ...] = ()
     in_folder: tuple[str, ...] = ()
+    not_in_folder: tuple[str, ...] = ()
     on_hub: tuple[str, ...] = ()
     read_in_model: Callable[[Path, Settings], object | None] | None = None

@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from functools import cache, partial
 from pathlib import Path
 
+from tokenseam._base.wording import listing
 from tokenseam.backends.files import (
     gguf,
     sentencepiece_model,
@@ -32,18 +33,28 @@ def read_file(path: Path) -> object:
 
 
 def read_folder(folder: Path) -> object:
+    candidates: set[str] = set()
+
     def find(loader: Loader) -> Iterator[Path]:
         for pattern in loader.in_folder:
             found = [file for file in folder.glob(pattern) if file.is_file()]
+            found = [file for file in found if not any(map(file.match, loader.not_in_folder))]
             if len(found) == 1:
                 yield found[0]
+            else:
+                candidates.update(file.name for file in found)
 
     tokenizer = read_model(find, partial(local_settings, folder))
+    if tokenizer is None and candidates:
+        raise FileNotFoundError(
+            f"The folder {folder} has no tokenizer.json, and several files that may hold a "
+            f"tokenizer: {listing(sorted(candidates))}. Pass one of them."
+        )
     if tokenizer is None:
         raise FileNotFoundError(
-            f"The folder {folder} has no tokenizer.json, and no single file of another format "
-            "that holds a tokenizer. Pass the tokenizer's own file or folder; for a checkpoint, "
-            "pass the model that it was trained from."
+            f"The folder {folder} has no tokenizer.json, and no file of another format that "
+            "holds a tokenizer. Pass the tokenizer's own file or folder; for a checkpoint, pass "
+            "the model that it was trained from."
         )
     return tokenizer
 

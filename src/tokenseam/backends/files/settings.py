@@ -79,6 +79,8 @@ class Settings:
         tokens = [values[key] for key in _NAMED_TOKENS if values.get(key)]
         for key in _TOKEN_LISTS:
             listed = values.get(key) or []
+            if isinstance(listed, str):
+                raise TypeError(f"{key} is not a list")
             tokens += listed.values() if isinstance(listed, dict) else listed
         saved = [{"content": token} if isinstance(token, str) else token for token in tokens]
         return [_token_fields(fields | {"special": True}) for fields in saved]

@@ -115,7 +115,9 @@ def build(
 
 def _text_of(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            # A file of weights fails on its first part, before all of it is in memory.
+            return file.read(1 << 16) + file.read()
     except UnicodeDecodeError as error:
         raise _refusal("", str(path), error) from error
 
@@ -126,6 +128,8 @@ def _refusal(text: str, label: str, error: Exception) -> ValueError:
             f"{label} holds a SequenceBPE, which encodes integers and not text. In Python, "
             "pass SequenceBPE.load(path) in place of the path."
         )
+    if text.startswith("version https://git-lfs"):
+        return ValueError(f"{label} is a Git LFS pointer, not the file itself. Run git lfs pull.")
     if _is_whole(text):
         is_new = bool(_SAVED_BY_VERSION_1.match(text)) or '"piece_normalizer":' in text
         if is_new and not IS_VERSION_1:
