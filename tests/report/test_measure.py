@@ -1,5 +1,7 @@
 import csv
+import json
 import math
+import re
 import tarfile
 from collections import Counter
 from itertools import accumulate, pairwise
@@ -9,7 +11,7 @@ import pytest
 import zoo
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from tokenseam import EncodingVisualizer, Report, compare, measure
 from tokenseam.backends.adapting import adapt
@@ -26,15 +28,20 @@ def gpt2():
     return adapt(zoo.load("gpt2"))
 
 
+def split_in_header(visualizer, text):
+    view = visualizer.render(text, add_special_tokens=False)
+    return int(re.search(r"([\d,]+) split character", str(view))[1].replace(",", ""))
+
+
 def counted_one_by_one(tokenizer, documents):
-    """The figures, from the public alignment of each document."""
+    """The figures, from the public alignment and view of each document."""
     counts, visualizer = Counter(), EncodingVisualizer(tokenizer)
     for text in documents:
         alignment = visualizer.align(text, add_special_tokens=False)
         tokens = list(alignment.tokens)
         counts.update(token.kind for token in tokens)
         counts["tokens"] += len(tokens)
-        counts["split"] += sum(len(alignment.tokens_at(i)) > 1 for i in range(len(text)))
+        counts["split"] += split_in_header(visualizer, text)
         lost = {
             token.index
             for token in tokens
@@ -90,8 +97,27 @@ def test_a_document_that_cannot_be_aligned_does_not_disturb_its_neighbours():
     [row] = report.rows
     assert figures(row) == counted_one_by_one(tokenizer, documents)
     assert row.unaligned_characters > 0
+    assert row.split_characters == 2  # Each é that is not beside an X.
     assert "unaligned" in row.flags
     assert f"{row.split_characters}≈" in str(report)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        models.BPE({"?": 0, "!": 1, "a": 2}, [], unk_token="?"),
+        models.WordPiece({"?": 0, "!": 1, "a": 2}, unk_token="?"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_unknown_tokens_under_a_template_that_repeats_its_text(model):
+    tokenizer = Tokenizer(model)
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.post_processor = processors.TemplateProcessing("$A ! $A", special_tokens=[("!", 1)])
+    documents = ["a zz", "é", "a"]
+    [row] = measure(tokenizer, documents).rows
+    assert figures(row) == counted_one_by_one(tokenizer, documents)
+    assert row.unknown_characters == 3
 
 
 def test_the_57_counts_of_petrov_et_al(data_dir):

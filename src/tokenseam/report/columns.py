@@ -34,7 +34,7 @@ _WARNINGS: dict[Flag, tuple[str, str]] = {
     ),
     "unaligned": (
         "≈",
-        "Some text could not be aligned, and all of it counts as split if it has several tokens.",
+        "Some text could not be aligned, so more characters may be split than are counted.",
     ),
 }
 

@@ -94,10 +94,8 @@ class TokenTally:
         for placed in place_documents(backend, texts):
             each_ids.append(placed.placement.tokens.ids)
             each_lengths.append(placed.lengths)
-            # As `Alignment.tokens_at` has it, which gives an unaligned stretch all of its tokens.
-            coverage = placed.placement.coverage
-            self.text["split"] += int(np.count_nonzero(coverage.stop - coverage.first > 1))
-            self.text["unaligned"] += sum(len(one.characters) for one in coverage.unaligned)
+            self.text["split"] += int(np.count_nonzero(placed.placement.is_split))
+            self.text["unaligned"] += int(np.count_nonzero(placed.placement.is_unaligned))
             self.losses.count(placed, backend)
         ids, lengths = np.concatenate(each_ids), np.concatenate(each_lengths)
         if not batch.has_chats:

@@ -62,7 +62,7 @@ class Row:
         tokens: Their tokens, with no special tokens added.
         byte_tokens: The tokens that are `<0xNN>` pieces, or not valid UTF-8 alone.
         unknown_tokens: The unknown tokens.
-        split_characters: The characters that lie in more than one token.
+        split_characters: The characters that are known to lie in more than one token.
         unknown_characters: The characters that are lost to unknown tokens.
         dropped_characters: The characters that are skipped with no unknown token, other than
             whitespace and what the normalizer removes.
