@@ -76,6 +76,22 @@ def test_version_1_has_no_lengths_and_combines_with_a_new_report():
         stored.plot("lengths")
 
 
+def test_a_row_of_version_1_gives_way_to_the_same_measurement_made_again(report):
+    stored = Report.load(SAMPLES / "report-v1.json")
+    assert Report.combine([stored, report]) == Report.combine([report, stored]) == report
+    with pytest.raises(ValueError, match="two different rows"):
+        Report.combine([stored, measure("gpt2", {"en": ["another text"]}, reference="en")])
+
+
+@pytest.mark.parametrize("suffix", [".yaml", ".json", ".csv", ".html", ".svg"])
+def test_version_1_is_saved_again(tmp_path, suffix):
+    stored, path = Report.load(SAMPLES / "report-v1.json"), tmp_path / f"r{suffix}"
+    stored.save(path)
+    assert "gpt2" in path.read_text("utf-8")
+    if suffix in (".yaml", ".json"):
+        assert Report.load(path) == stored
+
+
 @pytest.mark.parametrize("suffix", [".yaml", ".json"])
 def test_version_2_loads_whole(tmp_path, suffix):
     def holds(saved, stored):

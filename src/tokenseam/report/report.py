@@ -14,6 +14,7 @@ from tokenseam.report.rows import (
     grouped,
     has_totals,
     identity,
+    is_superseded,
     total,
     with_distinct_names,
     with_reference,
@@ -50,7 +51,10 @@ class Report:
                     f"Two different tokenizers are named {quoted(row.tokenizer, 60)}. Use "
                     "Report.combine, which keeps them apart."
                 )
-            if by_name.setdefault((row.tokenizer, row.corpus), row) != row:
+            earlier = by_name.setdefault((row.tokenizer, row.corpus), row)
+            if is_superseded(earlier, row):
+                by_name[row.tokenizer, row.corpus] = row
+            elif earlier != row and not is_superseded(row, earlier):
                 raise ValueError(
                     f"There are two different rows for {quoted(row.tokenizer, 60)} on "
                     f"{quoted(row.corpus, 60)}. Give each run a name: in Python, combine a dict of "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import Any, Literal
 
 from tokenseam._base.files import printable_path
@@ -42,6 +43,10 @@ _SUMMED = (
     "dropped_indentation",
 )
 _NAMES = ("tokenizer", "corpus", "run", "reference")
+# The figures that depend only on the text and its ids, and not on how the two are aligned.
+_MEASUREMENT = attrgetter(
+    "documents", "characters", "bytes", "tokens", "renyi_efficiency", "reference", "premium"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -252,6 +257,12 @@ def total(rows: Sequence[Row]) -> Row:
     inherited: list[Flag] = ["few_spaces", "lost_layout", "unaligned"]
     flags += [flag for flag in inherited if any(flag in row.flags for row in rows)]
     return replace(whole, flags=tuple(flags))
+
+
+def is_superseded(stored: Row, row: Row) -> bool:
+    """Tell whether `stored` is the same measurement as `row`, from a file that holds no lengths."""
+    lacks_lengths = stored.length_counts is None and row.length_counts is not None
+    return lacks_lengths and _MEASUREMENT(stored) == _MEASUREMENT(row)
 
 
 def grouped(rows: Iterable[Row], by: Literal["tokenizer", "corpus"]) -> dict[str, list[Row]]:

@@ -1,15 +1,15 @@
 """Write rows as YAML, JSON or CSV, and read the first two back.
 
 A field that has a default may be absent from a file, and an unknown one is ignored, so adding a
-field needs no new version. A change that an older release would misread raises `_VERSION`, adds a
-step to `_MIGRATIONS` and adds stored samples to the tests.
+field needs no new version. A change that an older release would misread raises `_VERSION` and adds
+stored samples to the tests. Version 2 only adds fields and flags, so version 1 needs no migration.
 """
 
 import csv
 import io
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import MISSING, fields, is_dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -36,16 +36,6 @@ _NOT_IN_CSV = (
     "longest_documents",
 )
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
-
-_Stored = dict[str, Any]
-
-
-def _from_version_1(row: _Stored) -> _Stored:
-    return row
-
-
-# By the version that each reads: a row of that version as a row of the next.
-_MIGRATIONS: dict[int, Callable[[_Stored], _Stored]] = {1: _from_version_1}
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -82,15 +72,13 @@ def read_rows(path: Path) -> list[Row]:
         raise ValueError(f"{path} is damaged ({reason}). Save the report again.") from None
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise ValueError(f"{path} is not a tokenseam report. Give a file that Report.save wrote.")
-    version = document.get("version")
-    if version not in (*_MIGRATIONS, _VERSION):
+    if document.get("version") not in range(1, _VERSION + 1):
         raise ValueError(
             f"{path} is not in a version of the report format that this tokenseam reads, which "
             f"are 1 to {_VERSION}. Upgrade tokenseam."
         )
-    stored = _migrated(document.get("rows"), int(version))
     try:
-        rows: list[Row] = list(_build(tuple[Row, ...], stored, "rows"))
+        rows: list[Row] = list(_build(tuple[Row, ...], document.get("rows"), "rows"))
         for index, row in enumerate(rows):
             if row.byte_tokens > row.tokens:
                 raise ValueError(f"rows[{index}] has more byte tokens than tokens")
@@ -116,14 +104,6 @@ def _as_data(value: object) -> object:
     if isinstance(value, tuple):
         return list(map(_as_data, value))
     return value.hex(" ").upper() if isinstance(value, bytes) else value
-
-
-def _migrated(rows: object, version: int) -> object:
-    if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
-        return rows  # `_build` says what is wrong with them.
-    for step in range(version, _VERSION):
-        rows = list(map(_MIGRATIONS[step], rows))
-    return rows
 
 
 def _cell(value: object) -> object:
@@ -157,7 +137,7 @@ def _build(kind: Any, value: object, place: str) -> Any:
     raise ValueError(f"{place} is missing or has an impossible value")
 
 
-def _build_record(kind: Any, stored: _Stored, place: str) -> Any:
+def _build_record(kind: Any, stored: dict[str, Any], place: str) -> Any:
     values = {
         one.name: _build(one.type, stored.get(one.name), f"{place}.{one.name}")
         for one in fields(kind)
