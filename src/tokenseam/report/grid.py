@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from tokenseam._base.wording import escape_controls
 from tokenseam.report.columns import LOST_SHARE, Column
 from tokenseam.report.lengths import Histogram, axis_end, histogram
-from tokenseam.report.rows import Row, grouped, has_totals, text_of, total
+from tokenseam.report.rows import Row, grouped, has_totals, lost_characters, text_of, total
 
 BYTE_COLOR = "#e07b00"
 NON_BYTE_COLOR = "#9db9f2"
@@ -118,26 +118,30 @@ class Grid(NamedTuple):
 
     @property
     def explanation(self) -> str:
-        below = ["how many more it is than the best of its row"] if self.tokenizers[1:] else []
-        if any(row.lost_share for line in self.lines for row in line.rows):
+        rows = [row for line in self.lines for row in line.rows]
+        below = ["how far it is above the best of its row"] if self.tokenizers[1:] else []
+        if any(row.lost_share for row in rows):
             below.append("the share of characters that is lost")
+        if not below and any(row.has_chats for row in rows):
+            return "A chat is counted as its template writes it."
         if not below:
             return "No special tokens are added."
         scale = " Each row of bars has its own scale." if self.tokenizers[1:] else ""
-        return f"With each count is {', and '.join(below)}.{scale}"
+        return f"Under each count is {', and '.join(below)}.{scale}"
 
     @property
     def rule(self) -> str:
-        in_total = " Nor is one with a † best in the total." if self.total else ""
+        in_total = " A † in any row rules it out of the total." if self.total else ""
         return (
-            f"Lost text costs few tokens, so a tokenizer that loses over {_MOST_LOST_BY_BEST:.0%} "
-            f"of a row's characters is never best.{in_total}"
+            "Lost text costs few tokens, so a tokenizer is never best if it loses over "
+            f"{_MOST_LOST_BY_BEST:.0%} of a row's characters, or more characters than it saves "
+            f"tokens.{in_total}"
         )
 
     @property
     def has_losses(self) -> bool:
         """Whether some cell is kept from being best, which takes a second tokenizer."""
-        cells = (cell for line in self.lines for cell in line.cells if cell)
+        cells = (cell for line in self.lines_with_total for cell in line.cells if cell)
         return len(self.tokenizers) > 1 and any(cell.loses_text for cell in cells)
 
 
@@ -145,25 +149,34 @@ def _is_lossy(row: Row) -> bool:
     return (row.lost_share or 0) > _MOST_LOST_BY_BEST
 
 
+def _tokens_with_lost(cell: Cell) -> int:
+    return cell.row.tokens + lost_characters(cell.row)
+
+
 def _ranked(rows: Sequence[Row], loses_text: list[bool], is_one_text: bool = False) -> list[Cell]:
     cells = list(map(Cell, rows, loses_text))
     is_one_text = is_one_text or len(set(map(text_of, rows))) == 1
-    fewest = min((cell.row.tokens for cell in cells if not cell.loses_text), default=None)
-    most = max(row.tokens for row in rows)
     is_all_alike = len({(cell.row.tokens, cell.loses_text) for cell in cells}) == 1
-    if not is_one_text or is_all_alike or not fewest:
+    # Each lost character is charged as a token, so that even a small loss cannot win.
+    best = min(
+        (cell for cell in cells if not cell.loses_text),
+        key=lambda cell: (_tokens_with_lost(cell), cell.row.tokens),
+        default=None,
+    )
+    if not is_one_text or is_all_alike or best is None or not best.row.tokens:
         return cells
-    ranked = []
-    for cell in cells:
-        over_best = None if cell.loses_text else cell.row.tokens / fewest
-        if over_best == 1:
-            ranked.append(cell._replace(standing="best", over_best=over_best))
-        else:
-            is_worst = cell.row.tokens == most
-            ranked.append(
-                cell._replace(standing="worst" if is_worst else None, over_best=over_best)
-            )
-    return ranked
+    most = max(row.tokens for row in rows)
+    return [_beside_best(cell, best, most) for cell in cells]
+
+
+def _beside_best(cell: Cell, best: Cell, most_tokens: int) -> Cell:
+    tokens, fewest = cell.row.tokens, best.row.tokens
+    leads_by_loss = tokens <= fewest and _tokens_with_lost(cell) > _tokens_with_lost(best)
+    loses_text = cell.loses_text or leads_by_loss
+    if tokens == fewest and not loses_text:
+        return Cell(cell.row, loses_text, "best", over_best=1)
+    over_best = None if loses_text else tokens / fewest
+    return Cell(cell.row, loses_text, "worst" if tokens == most_tokens else None, over_best)
 
 
 def largest(rows: Sequence[Row], column: Column) -> float:

@@ -156,7 +156,6 @@ class Row:
     def __post_init__(self) -> None:
         counts, limit = self.length_counts, self.max_length
         cut = (None, None) if counts is None or limit is None else cut_by(counts, limit)
-        lost = self.unknown_characters + self.dropped_characters + _lost_layout(self)
         names = {name: getattr(self, name) for name in _NAMES}
         vars(self).update(
             {name: valid_name(given) for name, given in names.items() if given is not None},
@@ -165,7 +164,7 @@ class Row:
             characters_per_token=_ratio(self.characters, self.tokens),
             bytes_per_token=_ratio(self.bytes, self.tokens),
             tokens_per_word=_ratio(self.tokens, self.words),
-            lost_share=_ratio(lost, self.characters),
+            lost_share=_ratio(lost_characters(self), self.characters),
             length_median=percentile(counts or (), 50),
             length_p95=percentile(counts or (), 95),
             length_p99=percentile(counts or (), 99),
@@ -282,6 +281,10 @@ def with_distinct_names(rows: Sequence[Row]) -> list[Row]:
 def identity(row: Row) -> Identity:
     # The size is all that tells apart two tokenizers that have no hash.
     return row.tokenizer, row.tokenizer_sha256, row.vocabulary_size
+
+
+def lost_characters(row: Row) -> int:
+    return row.unknown_characters + row.dropped_characters + _lost_layout(row)
 
 
 def _lost_layout(row: Row) -> int:
