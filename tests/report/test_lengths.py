@@ -57,8 +57,9 @@ def test_a_template_that_repeats_its_text():
 
 
 def test_no_limit_no_documents_and_a_tokenizers_own_limit():
-    [row] = measure("gpt2", ["a"]).rows
-    assert (row.max_length, row.documents_cut, row.tokens_cut) == (None, None, None)
+    for no_limit in (None, int(1e30)):  # The second is how transformers says it.
+        [row] = measure("gpt2", ["a"], max_length=no_limit).rows
+        assert (row.max_length, row.documents_cut, row.tokens_cut) == (None, None, None)
     [row] = measure("gpt2", {"empty": []}, max_length=5).rows
     assert (percentiles(row), row.documents_cut) == ([None] * 4, 0)
     rows = measure([zoo.load("minilm"), word_counter()], ["a " * 200], max_length="auto").rows

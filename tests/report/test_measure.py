@@ -301,6 +301,8 @@ def test_mistakes_are_refused_before_anything_is_read():
 
     with pytest.raises(ValueError, match=r"reference “english” .* one of “en”"):
         measure("gpt2", {"en": unread()}, reference="english")
+    with pytest.raises(ValueError, match="the same name"):
+        measure("gpt2", {1: unread(), "1": unread()})
     with pytest.raises(FileNotFoundError):
         measure("gpt2", {"en": unread(), "he": "missing.txt"})
     with pytest.raises(ValueError, match="at least one"):

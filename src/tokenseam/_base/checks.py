@@ -17,9 +17,7 @@ def whole_number(name: str, value: object, *, least: int = 0, alternative: str =
 def check_text(text: object, what: str = "The text") -> None:
     """Refuse what no tokenizer can encode; the libraries' own errors for it mislead."""
     if not isinstance(text, str):
-        remedy = (
-            "Decode it first." if isinstance(text, bytes) else "Pass a string or a list of words."
-        )
+        remedy = "Decode it first." if isinstance(text, bytes) else "Pass one string."
         raise TypeError(f"{what} must be a str, not {type(text).__name__}. {remedy}")
     try:
         text.encode()

@@ -24,7 +24,7 @@ Role = Literal["bos", "eos", "pad", "unk"]
 Messages = Sequence[Mapping[str, Any]]
 
 _CACHED_ENTRIES = 1 << 16
-_NO_LIMIT = 10**9
+NO_LIMIT = 10**9
 _FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 _Derived = TypeVar("_Derived")
 
@@ -398,7 +398,7 @@ def model_limit(most_tokens: object, side: object, saved: Mapping[str, Any]) -> 
         saved: The tokenizer's settings, which hold the `max_length` of a saved truncation.
     """
     tokens = saved.get("max_length") or most_tokens
-    if not isinstance(tokens, Real) or not 0 < float(tokens) < _NO_LIMIT:
+    if not isinstance(tokens, Real) or not 0 < float(tokens) < NO_LIMIT:
         return None
     caveat = "transformers truncates to this limit only if you pass it as max_length."
     return Limit(

@@ -94,7 +94,7 @@ def command(
     for tokenizer in tokenizers:
         refuse_overwriting_tokenizer(tokenizer, outputs)
     for output in outputs:
-        checked_format(output, charts or None)
+        checked_format(output)
         if not output.expanduser().parent.is_dir():
             raise FileNotFoundError(f"Cannot write {output}: its folder is missing. Make it first.")
         check_writable(output)

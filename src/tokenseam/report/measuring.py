@@ -11,7 +11,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import whole_number
-from tokenseam.backends.base import Backend
+from tokenseam.backends.base import NO_LIMIT, Backend
 from tokenseam.backends.resolving import is_one_tokenizer, resolve_tokenizers
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import worker_tokenizer
@@ -85,7 +85,11 @@ def measure(
     # Whatever can be refused is refused before the long work starts.
     if max_length is not None and max_length != "auto":
         max_length = whole_number("max_length", max_length, least=1, alternative='"auto"')
+        if max_length >= NO_LIMIT:  # The `model_max_length` of a tokenizer that has none.
+            max_length = None
     sources = {valid_name(name): find_source(corpus) for name, corpus in corpora.items()}
+    if len(sources) < len(corpora):
+        raise ValueError("Two corpora have the same name when written as text. Rename one.")
     reader.check(sources.values())
     reference = None if reference is None else valid_name(reference)
     check_reference(reference, list(sources))

@@ -55,21 +55,20 @@ _FORMATS = {
     ".pdf": Format(_as_pdf, _MATPLOTLIB),
 }
 _ALIASES = {".yml": ".yaml", ".htm": ".html"}
-SUFFIXES = ", ".join(_FORMATS)
 
 
 def save_rows(rows: Sequence[Row], path: StrPath, charts: Charts) -> None:
-    content = checked_format(path, charts).write(rows, charts)
+    content = checked_format(path).write(rows, charts)
     with atomic_writer(path) as stream:
         stream.write(content)
 
 
-def checked_format(path: StrPath, charts: Charts) -> Format:
+def checked_format(path: StrPath) -> Format:
     """Return the format of a file that a report can be saved to."""
     suffix = Path(path).suffix.lower()
     found = _FORMATS.get(_ALIASES.get(suffix, suffix))
     if found is None:
-        raise ValueError(f"Cannot tell the format of {path}. Use the suffix {SUFFIXES}.")
+        raise ValueError(f"Cannot tell the format of {path}. Use the suffix {', '.join(_FORMATS)}.")
     if is_tokenizer_json(Path(path).expanduser()):
         raise ValueError(
             f"Writing {printable_path(path)} would replace a file of a tokenizer. Give the report "
