@@ -342,6 +342,7 @@ def test_pictures_repeat_and_carry_the_warnings(report, tmp_path):
     for name in ("a.svg", "b.svg", "a.PNG"):
         report.save(tmp_path / name)
     assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
+    assert b"clipPath" not in (tmp_path / "a.svg").read_bytes()  # Its id differs now and then.
     assert "lost to unknown tokens" in (tmp_path / "a.svg").read_text("utf-8")
     colors = {color[:3] for _, color in Image.open(tmp_path / "a.PNG").getcolors(1 << 20)}
     assert (0xE0, 0x7B, 0) in colors

@@ -161,6 +161,10 @@ def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
             _draw_lengths(part, arranged, lettering)
         else:
             _draw_bars(part, rows, panels, measured[chart], lettering)
+    # An SVG names each clipping box by a hash of its position, whose last bit varies between runs.
+    for axes in figure.axes:
+        for artist in (*axes.patches, *axes.lines):
+            artist.set_clip_on(False)
     parts[-1].text(0.01, 1, "\n".join(notes), va="top", size=8, color=_INK, **lettering.style)
     return figure
 
