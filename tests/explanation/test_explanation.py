@@ -51,7 +51,7 @@ def test_the_text_lists_merges_in_order_with_the_reason_for_each_cut():
 
 
 def test_wordpiece_lists_the_longer_matches_that_failed():
-    assert str(view_of(zoo.load("bert"), "otters")).splitlines()[-3:] == [
+    assert str(view_of(zoo.backend("bert"), "otters")).splitlines()[-3:] == [
         "otter│##s  ids 22279 2015",
         "  found otter; not in the vocabulary: otters",
         "  found ##s",
@@ -68,7 +68,7 @@ def test_wordpiece_lists_the_longer_matches_that_failed():
     ids=range(3),
 )
 def test_wordpiece_says_why_a_word_is_unknown(word, reason, remark):
-    view = view_of(zoo.load("bert"), word)
+    view = view_of(zoo.backend("bert"), word)
     assert reason in str(view)
     assert f">{remark}" in view.to_html()
 
@@ -85,7 +85,7 @@ def test_unigram_lists_the_best_path_and_the_runner_up():
 
 
 def test_a_model_with_no_steps_shows_its_stages_and_says_so():
-    view = view_of(zoo.load("byt5"), "é!")
+    view = view_of(zoo.backend("byt5"), "é!")
     assert str(view).splitlines()[1:3] == ["as typed  é!", "tokens    ‹C3›│‹A9›│!"]
     assert [finding.code for finding in view.findings] == ["no-steps"]
 
@@ -118,7 +118,9 @@ def test_empty_text():
 
 def test_each_stage_of_a_word_lies_under_it_also_where_lines_wrap(page):
     page.set_viewport_size({"width": 320, "height": 700})
-    page.set_content(view_of(zoo.load("bert"), "Naïve otters float on their backs").to_html(True))
+    page.set_content(
+        view_of(zoo.backend("bert"), "Naïve otters float on their backs").to_html(True)
+    )
     stages = ("typed", "normalized", "words", "tokens")
     columns = list(zip(*(page.evaluate(BOXES, f".ts-{s}-stage") for s in stages), strict=True))
     assert [cell["text"] for cell in columns[0]] == ["Naïve", "naive", "naive", "naive"]
@@ -131,7 +133,7 @@ def test_each_stage_of_a_word_lies_under_it_also_where_lines_wrap(page):
 
 
 def test_each_piece_of_a_lattice_lies_under_its_letters(page):
-    page.set_content(view_of(zoo.load("t5"), "tokenized").to_html())
+    page.set_content(view_of(zoo.backend("t5"), "tokenized").to_html())
     letters = page.evaluate(BOXES, ".ts-character")
     bars = page.locator(".ts-piece, .ts-runner-up")
     titles = bars.evaluate_all("all => all.map(one => one.title)")
@@ -178,7 +180,7 @@ def test_hebrew_runs_from_the_right(page):
 
 @pytest.mark.parametrize("tokenizer", ["gpt2", "hebrew-bpe", "sp-mistral", "mbert", "t5", "xlmr"])
 def test_no_label_covers_another_and_the_page_keeps_its_width(page, tokenizer):
-    tokenizer = tokenizer if tokenizer == "hebrew-bpe" else zoo.load(tokenizer)
+    tokenizer = tokenizer if tokenizer == "hebrew-bpe" else zoo.backend(tokenizer)
     text = (
         "WWW Unbelievably לישראלים 👩🏽‍🚀 東京は晴れですが明日は雨が降るでしょう \u200b\x00\t"
         + "-" * 64
@@ -201,7 +203,7 @@ def test_a_word_that_runs_against_the_text_has_an_edge_where_it_starts(page):
     ("family", "step"), [("gpt2", "8326"), ("bert", "no piece for"), ("t5", "runner-up")]
 )
 def test_a_figure_holds_the_stages_and_the_steps_within_its_width(family, step, tmp_path):
-    view_of(zoo.load(family), "#panic() Unbelievably 💩").save(tmp_path / "a.pdf", width=200)
+    view_of(zoo.backend(family), "#panic() Unbelievably 💩").save(tmp_path / "a.pdf", width=200)
     words = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "a.pdf", "-"], text=True)
     assert max(map(float, re.findall(r'xMax="([\d.]+)"', words))) <= 200
     text = " ".join(re.findall(r">([^<]+)</word>", words))

@@ -23,13 +23,8 @@ texts = awkward.texts | st.lists(
 ).map("".join)
 
 
-@cache
-def backend_of(family):
-    return adapt(zoo.load(family))
-
-
 def explained(tokenizer, text):
-    backend = backend_of(tokenizer) if isinstance(tokenizer, str) else adapt(tokenizer)
+    backend = zoo.backend(tokenizer) if isinstance(tokenizer, str) else adapt(tokenizer)
     return explain(backend, text, "it")
 
 
@@ -56,6 +51,7 @@ def row(explanation, stage):
 
 
 @pytest.mark.parametrize("family", ["bert", "mbert", "t5", "xlmr", "sp-t5"])
+@settings(max_examples=100)
 @given(text=texts)
 def test_the_replay_ends_in_the_real_ids_and_the_stages_hold_the_whole_text(family, text):
     explanation = explained(family, text)
@@ -65,7 +61,7 @@ def test_the_replay_ends_in_the_real_ids_and_the_stages_hold_the_whole_text(fami
     if len(real) <= 200:
         assert "".join(row(explanation, "typed")) == text
         if not any(token.origin == "added" for token in explanation.tokens):
-            assert "".join(row(explanation, "normalized")) == backend_of(family).normalize(text)
+            assert "".join(row(explanation, "normalized")) == zoo.backend(family).normalize(text)
 
 
 @cache

@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import awkward
+import hypothesis
 import pytest
 import zoo
 from huggingface_hub import hf_hub_download
@@ -25,11 +26,12 @@ prose = st.lists(
     | st.characters(min_codepoint=0x1F300, max_codepoint=0x1F64F),
     max_size=10,
 ).map("".join)
+few = hypothesis.settings(max_examples=80)
 
 
 @cache
 def backend_of(family):
-    return load_backend(family if family == "hebrew-bpe" else zoo.load(family))
+    return load_backend(family) if family == "hebrew-bpe" else zoo.backend(family)
 
 
 def trace(tokenizer, text, split_special_tokens=None):
@@ -52,6 +54,7 @@ def toy(pieces, merges, **settings):
 
 
 @pytest.mark.parametrize("family", BPES)
+@few
 @given(text=prose | awkward.texts)
 def test_the_trace_ends_in_the_real_tokens(family, text):
     tokens = trace(backend_of(family), text)
@@ -61,6 +64,7 @@ def test_the_trace_ends_in_the_real_tokens(family, text):
         assert spelled == b"".join(part.symbol.bytes for part in node.parts)
 
 
+@few
 @given(text=prose)
 def test_a_byte_level_trace_starts_from_the_bytes_of_the_text(text):
     tokens = trace(backend_of("hebrew-bpe"), text)
@@ -78,6 +82,7 @@ def gpt2_merge_set():
     return set(gpt2_merge_lines())
 
 
+@few
 @given(text=prose)
 def test_a_rank_is_the_line_of_merges_txt(text):
     piece = zoo.load("gpt2").id_to_token
@@ -85,6 +90,7 @@ def test_a_rank_is_the_line_of_merges_txt(text):
         assert gpt2_merge_lines()[node.rank] == " ".join(piece(p.symbol.id) for p in node.parts)
 
 
+@few
 @given(word=st.text("etaoinsr", min_size=2, max_size=12))
 def test_each_step_is_where_the_library_gets_with_the_merges_so_far(word):
     merges = sorted(merges_of(trace(backend_of("gpt2"), word)), key=lambda node: node.step)
@@ -95,6 +101,7 @@ def test_each_step_is_where_the_library_gets_with_the_merges_so_far(word):
     assert toy(pieces, pairs).encode(word).tokens == zoo.load("gpt2").encode(word).tokens
 
 
+@few
 @given(text=prose)
 def test_no_merge_joins_neighbours_in_a_word_and_rivals_lost_fairly(text):
     piece, lines = zoo.load("gpt2").id_to_token, gpt2_merge_set()
@@ -130,6 +137,7 @@ def test_every_setting_of_the_model_is_followed(settings):
     tokenizer.model = Tokenizer.from_str(tokenizer.to_str()).model
     backend = load_backend(tokenizer)
 
+    @few
     @given(st.lists(prose | st.sampled_from("éXZ"), max_size=5).map("".join))
     def check(text):
         assert traced_ids(trace(backend, text)) == tokenizer.encode(text).ids

@@ -14,18 +14,25 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from tokenseam import EncodingVisualizer, Report, compare, measure
-from tokenseam.backends.adapting import adapt
 from tokenseam.report import counting
 
 
 @pytest.fixture(scope="module", params=zoo.FAMILIES)
 def backend(request):
-    return adapt(zoo.load(request.param))
+    yield from hashed_once(zoo.backend(request.param))
 
 
 @pytest.fixture(scope="module")
 def gpt2():
-    return adapt(zoo.load("gpt2"))
+    yield from hashed_once(zoo.backend("gpt2"))
+
+
+def hashed_once(backend):
+    """Hashing a vocabulary takes far longer than measuring a few short texts."""
+    fingerprint = backend.fingerprint()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(backend, "fingerprint", lambda: fingerprint)
+        yield backend
 
 
 def split_in_header(visualizer, text):
@@ -72,8 +79,8 @@ def test_counts_agree_with_align(backend, documents):
 def test_counts_agree_with_align_in_32_languages(data_dir, family):
     files = sorted((data_dir / "udhr" / "aligned").iterdir())
     documents = [line for file in files for line in file.read_text("utf-8").splitlines()[:4]]
-    [row] = measure(zoo.load(family), {"udhr": documents}).rows
-    assert figures(row) == counted_one_by_one(zoo.load(family), documents)
+    [row] = measure(zoo.backend(family), {"udhr": documents}).rows
+    assert figures(row) == counted_one_by_one(zoo.backend(family), documents)
 
 
 @given(documents=st.lists(awkward.texts, max_size=8))
@@ -131,13 +138,23 @@ def test_the_57_counts_of_petrov_et_al(data_dir):
         code: [f"{texts[f'dev/{code}.dev']} {texts[f'devtest/{code}.devtest']}".replace("\n", " ")]
         for _, code in paper
     }
-    families = {"GPT-2": "gpt2", "RoBERTa": "roberta", "XLM-RoBERTa": "xlmr"}
-    tokenizers = {name: zoo.load(family) for name, family in families.items()}
-    rows = measure(tokenizers, corpora, reference="eng_Latn").rows
     assert len(paper) == 57
-    assert {(row.tokenizer, row.corpus): row.tokens for row in rows} == paper
+    # Encoding takes nearly all the time, so GPT-2's merges are run by the fastest library.
+    tokenizers = {"GPT-2": zoo.backend("tiktoken"), "XLM-RoBERTa": zoo.backend("xlmr")}
+    rows = measure(tokenizers, corpora, reference="eng_Latn").rows
+    counts = {(row.tokenizer, row.corpus): row.tokens for row in rows}
     for row in rows:
         assert row.premium == row.tokens / paper[row.tokenizer, "eng_Latn"]
+
+    # RoBERTa only numbers GPT-2's tokens differently, so two languages stand for the rest.
+    roberta, gpt2 = (json.loads(zoo.load(name).to_str()) for name in ("roberta", "gpt2"))
+    assert roberta["model"]["merges"] == gpt2["model"]["merges"]
+    assert all(roberta[stage] == gpt2[stage] for stage in ("normalizer", "pre_tokenizer"))
+    counts |= {("RoBERTa", code): counts["GPT-2", code] for code in corpora}
+    some = {code: corpora[code] for code in ("eng_Latn", "heb_Hebr")}
+    rows = measure(zoo.backend("roberta"), some).rows
+    counts |= {("RoBERTa", row.corpus): row.tokens for row in rows}
+    assert counts == paper
 
 
 def test_ratios_and_renyi_efficiency():

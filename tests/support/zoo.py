@@ -95,3 +95,8 @@ def visualizer(family):
     from tokenseam import EncodingVisualizer
 
     return EncodingVisualizer(load(family), name=family)
+
+
+def backend(family):
+    """The visualizer's adapter, so that what it works out from a vocabulary is worked out once."""
+    return visualizer(family)._tokenizer.backend()
