@@ -174,9 +174,10 @@ def test_measure_counts_what_align_shows(seed):
     texts = [text for text in map("".join, case.texts) if text.strip()]
     unknown = split = 0
     for alignment in map(EncodingVisualizer(case.tokenizer).align, texts):
-        for tokens in map(alignment.tokens_at, range(len(alignment.text))):
+        for position, is_unaligned in enumerate(alignment._placement.is_unaligned):
+            tokens = alignment.tokens_at(position)
             unknown += any(alignment.tokens[index].kind == "unknown" for index in tokens)
-            split += len(tokens) > 1
+            split += len(tokens) > 1 and not is_unaligned
     [row] = measure(case.tokenizer, {"texts": texts}, keep_whitespace=True).rows
     assert (row.unknown_characters, row.split_characters, row.dropped_characters) == (
         unknown,
