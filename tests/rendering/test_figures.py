@@ -167,8 +167,6 @@ def test_bad_options(tmp_path, name, options, message):
 def test_what_cannot_be_a_figure_says_so(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="max_tokens=10000"):
         gpt2("a " * 10_001).save(tmp_path / "a.pdf")
-    with pytest.raises(ValueError, match="has no figure form"):
-        zoo.visualizer("gpt2").vocabulary("otter").save(tmp_path / "a.pdf")
     monkeypatch.setitem(sys.modules, "typst", None)
     with pytest.raises(ImportError, match=r"tokenseam\[figure\]"):
         gpt2("a").save(tmp_path / "a.pdf")

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 from markupsafe import Markup
 
@@ -31,12 +31,6 @@ class Drawing(Protocol):
     def findings(self) -> Sequence[Finding]: ...
     def html_body(self, styler: Styler) -> Iterable[str]: ...
     def terminal_text(self, color: bool) -> str: ...
-
-
-@runtime_checkable
-class HasFigure(Protocol):
-    """A drawing that can also be saved as a figure."""
-
     def figure_blocks(self) -> Iterable[dict[str, Any]]: ...
 
 
@@ -135,8 +129,7 @@ class View:
             transparent: Leave out the background.
 
         Raises:
-            ValueError: If the suffix names no format that this view can be saved in, or an option
-                does not apply to the format.
+            ValueError: If the suffix names no format, or an option does not apply to the format.
             ImportError: If a figure is asked for, and its extra is not installed.
 
         Example:
@@ -199,10 +192,6 @@ def _as_figure(view: View, options: _SaveOptions) -> bytes:
     from tokenseam.rendering.figures.document import FigureOptions, write_figure
 
     drawing = view._drawing
-    if not isinstance(drawing, HasFigure):
-        raise ValueError(
-            f"A {type(view).__name__} has no figure form. Save it as .html, and print that page."
-        )
     figure = FigureOptions(**options.figure)
     return write_figure(list(drawing.figure_blocks()), drawing.title, options.suffix[1:], figure)
 
