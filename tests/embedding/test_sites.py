@@ -281,3 +281,10 @@ def test_a_theme_adds_no_border_or_stripe_to_the_tables(page):
         page.locator("summary").click()
         shots.append(page.screenshot())
     assert shots[0] == shots[1]
+
+
+def test_tables_take_the_colour_of_their_box_on_a_page_with_no_doctype(page):
+    html = compare(NAMES, "Tel Aviv", table=True).to_html()
+    page.set_content(f"<div style='color:white'>{html}</div>")
+    colors = page.locator("th, td").evaluate_all("all => all.map(e => getComputedStyle(e).color)")
+    assert set(colors) == {"rgb(255, 255, 255)"}
