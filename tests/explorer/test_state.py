@@ -119,7 +119,13 @@ def test_a_sample_does_not_cost_the_user_their_text(explorer):
     english = samples[0]["text"]
     send(explorer, ("sample", "English"), ("text", english + "!"))
     assert explorer._samples["chosen"] == "English (edited)"
-    texts = {"Your text": "💩 otters", "English": english, "English (edited)": english + "!"}
+    send(explorer, ("sample", "English"), ("text", english + "?"))
+    texts = {
+        "Your text": "💩 otters",
+        "English": english,
+        "English (edited)": english + "!",
+        "English (edited 2)": english + "?",
+    }
     for name, text in texts.items():
         send(explorer, ("sample", name))
         assert explorer.text == text

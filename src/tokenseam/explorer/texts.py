@@ -28,9 +28,11 @@ class Texts:
         self._chosen = name
 
     def edit(self, text: str) -> None:
-        """Replace the chosen text. A sample stays as it is, and its edited copy is chosen."""
+        """Replace the chosen text. A sample stays as it is, and a new copy of it is chosen."""
         if self._chosen in self._samples:
-            self._chosen += " (edited)"
+            opening = f"{self._chosen} (edited"
+            copies = sum(name.startswith(opening) for name in self._typed)
+            self._chosen = f"{opening} {copies + 1})" if copies else f"{opening})"
         self._typed[self._chosen] = text
 
     def listing(self) -> dict[str, Any]:
