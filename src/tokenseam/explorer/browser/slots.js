@@ -9,7 +9,8 @@ export class Slots {
   #inSight = [];
 
   constructor(className) {
-    this.box = make("div", className);
+    // A browser would give the box a tab stop, where the arrow keys move the selection instead.
+    this.box = Object.assign(make("div", className), { tabIndex: -1 });
   }
 
   /** Show other items in the same elements. `markupOf(i)` is `null` for one that is not known. */
