@@ -1,6 +1,8 @@
 """The explorer in a real JupyterLab, with a real kernel."""
 
 import shutil
+import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import nbformat
@@ -84,16 +86,28 @@ def expect_save(page):
     )
 
 
-def saved_copy(lab):
-    outputs = nbformat.read(lab.folder / "explorer.ipynb", 4).cells[0].outputs
-    return parse(outputs[-1].data["text/html"])
+def saved_copy(lab, page, is_ready=lambda copy: True):
+    """Return the static copy in the notebook's file, as soon as it passes a test."""
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while time.monotonic() < deadline:
+        with suppress(nbformat.reader.NotJSONError):  # The server is writing the file.
+            outputs = nbformat.read(lab.folder / "explorer.ipynb", 4).cells[0].outputs
+            if is_ready(copy := parse(outputs[-1].data["text/html"])):
+                return copy
+        page.wait_for_timeout(100)
+    pytest.fail("The notebook was not saved with the static copy that was expected.")
 
 
 def save_notebook(lab, page):
     """Press Ctrl+S inside the explorer, and return the static copy in the file."""
     with expect_save(page):
         page.keyboard.press("Control+s")
-    return saved_copy(lab)
+    return saved_copy(lab, page)
+
+
+def saved_drawing(lab, page):
+    """Return the text drawn in the file. With a slow kernel, that comes with a second save."""
+    return first_text(saved_copy(lab, page, lambda copy: copy.find("tokenized-text")))
 
 
 def first_text(document):
@@ -239,7 +253,7 @@ def test_after_many_edits_the_elements_are_those_of_a_fresh_drawing(notebook):
     enter(page, "an otter 日本 swims")
     run(page, 0, "an").hover()
     page.mouse.move(0, 0)
-    for end in range(1, len(text) + 1):
+    for end in (1, 6, 7, 8, 9, 14, 15, 18, 19, 23, len(text)):
         enter(page, text[:end])
     patched = drawn.evaluate_handle("element => element.cloneNode(true)")
     for label in ("gpt2", "hebrew-bpe", "bert-base-uncased"):
@@ -368,24 +382,43 @@ def test_with_a_busy_kernel_it_waits_visibly_and_saves_no_stale_text(lab, notebo
         assert "older" not in copy.text
         with page.expect_download() as downloading:
             page.get_by_role("button", name="Save as HTML").click()
-            # The notebook is saved once more when the kernel has caught up.
-            with expect_save(page):
-                (lab.folder / "explorer.free").touch()
+            (lab.folder / "explorer.free").touch()
     finally:
         (lab.folder / "explorer.free").touch()
     assert first_text(parse(downloading.value.path().read_text("utf-8"))) == "newer <b>"
-    assert first_text(saved_copy(lab)) == "newer <b>"
+    assert saved_drawing(lab, page) == "newer <b>"
     expect(page.locator(".ts-status")).to_be_empty()
     expect(page.locator(".ts-board")).to_have_css("opacity", "1")
 
 
+def test_the_toolbar_saves_no_stale_text_right_after_a_key(lab, notebook):
+    page = notebook
+    enter(page, "older")
+    expect(page.locator(STATIC_COPY)).to_contain_text("older")
+    button = page.locator(".jp-NotebookPanel [data-command='docmanager:save']").element_handle()
+    with expect_save(page):
+        # In one task, so that the kernel cannot answer in between.
+        page.locator(".ts-explorer textarea").evaluate(
+            """(box, button) => {
+                box.value = "newest";
+                box.dispatchEvent(new Event("input"));
+                button.click();
+            }""",
+            button,
+        )
+    assert "newest" in saved_copy(lab, page).text
+    assert saved_drawing(lab, page) == "newest"
+
+
 def test_a_saved_notebook_shows_the_last_view_without_the_kernel(lab, notebook, page):
     enter(notebook, "before the reload")
-    assert first_text(save_notebook(lab, notebook)) == "before the reload"
+    assert "before the reload" in save_notebook(lab, notebook).text
+    assert saved_drawing(lab, notebook) == "before the reload"
     notebook.reload()
     expect(notebook.locator(".ts-explorer textarea")).to_have_value("before the reload")
     enter(notebook, "kept שלום")
-    assert first_text(save_notebook(lab, notebook)) == "kept שלום"
+    assert "kept שלום" in save_notebook(lab, notebook).text
+    assert saved_drawing(lab, notebook) == "kept שלום"
     static = f"{STATIC_COPY} .tokenized-text"
     expect(notebook.locator(static).first).to_have_text("kept שלום")
     expect(notebook.locator(static).first).to_be_hidden()

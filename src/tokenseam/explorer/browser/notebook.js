@@ -12,16 +12,25 @@ const EDITING_KEYS = /^([acvxyz]|Arrow.*|Home|End|Backspace|Delete|Insert)$/i;
 export class Notebook {
   #kernel;
   #host;
-  #document;
+  #context;
   #isReplaying = false;
+  #isSaving = false;
+  #isSavedUndrawn = false;
   #undrawnTimer;
 
   /** `host` is the element that has the explorer in its shadow tree. */
   constructor(kernel, model, host, signal) {
     this.#kernel = kernel;
     this.#host = host;
-    // Only JupyterLab and Jupyter Notebook have this.
-    this.#document = model.widget_manager?.context?.model;
+    // Only JupyterLab and Jupyter Notebook have a context with a document in it.
+    const context = model.widget_manager?.context;
+    if (context?.model) this.#context = context;
+    const followSave = (_, state) => this.#followSave(state);
+    this.#context?.saveState.connect(followSave);
+    signal.addEventListener("abort", () => {
+      clearTimeout(this.#undrawnTimer);
+      this.#context?.saveState.disconnect(followSave);
+    });
     host.parentElement.tabIndex = -1;
     // JupyterLab takes its keys at the document, on their way down. The window comes before that.
     addEventListener("keydown", (event) => this.#route(event), { capture: true, signal });
@@ -35,7 +44,9 @@ export class Notebook {
     });
     kernel.watch(["_events"], () => {
       clearTimeout(this.#undrawnTimer);
-      this.#undrawnTimer = setTimeout(() => this.#keepUndrawnText(), UNDRAWN_MS);
+      this.#undrawnTimer = setTimeout(() => {
+        if (kernel.pending("text")) this.#keepUndrawnText();
+      }, UNDRAWN_MS);
     });
   }
 
@@ -43,24 +54,50 @@ export class Notebook {
   async catchUp() {
     await this.#kernel.ask("catch up");
     // A page that was reloaded no longer knows which output the kernel's updates are for.
-    if (!this.#staleCopies().length) return;
-    const output = await this.#kernel.ask("static copy");
-    if (this.#kernel.pending("text")) return;
-    for (const { outputs, index } of this.#staleCopies()) outputs.set(index, output);
+    if (this.#staleCopies().length) {
+      const output = await this.#kernel.ask("static copy");
+      if (this.#kernel.pending("text")) return;
+      for (const { outputs, index } of this.#staleCopies()) outputs.set(index, output);
+    }
+    this.#saveAgainIfDrawn();
   }
 
-  /** Put a text that the kernel has not drawn in place of the drawing of an older one. */
+  /** Whether a static copy shows something other than the present text. */
+  get #isBehind() {
+    return (this.#kernel.pending("text") ? this.#copies() : this.#staleCopies()).length > 0;
+  }
+
+  /** The toolbar, the menu and autosave cannot be held back, so they get the text alone. */
+  #followSave(state) {
+    this.#isSaving = state === "started";
+    if (this.#isSaving) {
+      this.#isSavedUndrawn = this.#isBehind;
+      if (!this.#isSavedUndrawn) return;
+      this.#keepUndrawnText();
+      this.catchUp();
+    } else if (state === "completed") {
+      this.#saveAgainIfDrawn();
+    }
+  }
+
+  #saveAgainIfDrawn() {
+    // JupyterLab takes two saves that overlap for a conflict with the file on disk.
+    if (!this.#isSavedUndrawn || this.#isSaving || this.#isBehind) return;
+    this.#isSavedUndrawn = false;
+    this.#context.save();
+  }
+
+  /** Put the present text in place of the drawing of an older one. */
   #keepUndrawnText() {
-    const typed = this.#kernel.pending("text");
-    if (!typed) return;
+    const typed = this.#kernel.pending("text")?.value ?? this.#kernel.get("text");
     const name = this.#kernel.get("_static_copy_name");
     const notice = "The kernel had not drawn this text yet:";
-    const text = make("pre", "mathjax_ignore tex2jax_ignore", typed.value);
+    const text = make("pre", "mathjax_ignore tex2jax_ignore", typed);
     const output = {
       output_type: "display_data",
       data: {
         "text/html": make("div", name, notice, text).outerHTML,
-        "text/plain": `${notice}\n${typed.value}`,
+        "text/plain": `${notice}\n${typed}`,
       },
       metadata: { [name]: -1 },
     };
@@ -71,7 +108,7 @@ export class Notebook {
   #copies() {
     const name = this.#kernel.get("_static_copy_name");
     const copies = [];
-    for (const { outputs } of this.#document?.cells ?? []) {
+    for (const { outputs } of this.#context?.model.cells ?? []) {
       for (let index = 0; index < (outputs?.length ?? 0); index++) {
         const frame = outputs.get(index).metadata[name];
         if (frame !== undefined) copies.push({ outputs, index, frame });
@@ -87,26 +124,22 @@ export class Notebook {
   #route(event) {
     if (!event.composedPath().includes(this.#host)) return;
     this.#host.toggleAttribute("data-lm-suppress-shortcuts", !isForNotebook(event));
-    if (!isForNotebook(event) || !this.#document) return;
+    if (!isForNotebook(event) || !this.#context) return;
     // JupyterLab runs no cell while a text field has the focus.
     if (event.key === "Enter") this.#host.parentElement.focus({ preventScroll: true });
-    const isBehind = this.#kernel.unanswered.length || this.#staleCopies().length;
-    if (event.key.toLowerCase() === "s" && isBehind && !this.#isReplaying) this.#saveLater(event);
+    const mustWait = this.#kernel.unanswered.length || this.#isBehind;
+    if (event.key.toLowerCase() === "s" && mustWait && !this.#isReplaying) this.#saveLater(event);
   }
 
   /** Hold back the key that saves the notebook until the static copy shows the present text. */
   async #saveLater(event) {
     event.preventDefault();
     event.stopPropagation();
-    const replay = () => {
-      this.#isReplaying = true;
-      this.#host.dispatchEvent(new KeyboardEvent("keydown", event));
-      this.#isReplaying = false;
-    };
-    const timer = setTimeout(replay, SAVE_PATIENCE_MS);
-    await this.catchUp();
-    clearTimeout(timer);
-    replay();
+    const patience = new Promise((resolve) => setTimeout(resolve, SAVE_PATIENCE_MS));
+    await Promise.race([this.catchUp(), patience]);
+    this.#isReplaying = true;
+    this.#host.dispatchEvent(new KeyboardEvent("keydown", event));
+    this.#isReplaying = false;
   }
 }
 
