@@ -119,6 +119,10 @@ def test_a_space_inserted_after_an_added_token_is_marked():
 def test_the_remedy_for_an_inserted_space_works():
     tokenizer = extended_t5(AddedToken("oken", single_word=True))
     assert codes(EncodingVisualizer(tokenizer).align("a brokenheart")) == []
+    before_comma = EncodingVisualizer(tokenizer).align("oken, yes").findings
+    assert [(one.code, "single_word" in one.message) for one in before_comma] == [
+        ("space-inserted", False)
+    ]
 
 
 @pytest.mark.parametrize("family", ["xlmr", "t5", "sp-mistral", "auto-mistral", "bert"])

@@ -67,7 +67,7 @@ def _unknown(placement: Placement) -> Iterator[Finding]:
     lost = [
         _describe_lost(text, partial)
         for text, partial in zip(texts, is_partial, strict=True)
-        if text != piece
+        if text.strip() != piece
     ]
     if lost:
         examples = listing(list(dict.fromkeys(lost)))
@@ -124,10 +124,13 @@ def _inserted_spaces(placement: Placement) -> Iterator[Finding]:
     # After a special token that is usual, and the model was trained on it.
     breaks_words = any(entry.is_added and entry.kind == "text" for entry in before)
     if breaks_words:
-        message += (
-            " It starts a new word after each added token. If the token is meant as a whole word, "
-            "add it as AddedToken(..., single_word=True)."
-        )
+        message += " It starts a new word after each added token."
+        # That option has no effect before punctuation.
+        if any(placement.text[end : end + 1].isalnum() for end in placement.spans[1][inserted - 1]):
+            message += (
+                " If the token is meant as a whole word, add it as AddedToken(..., "
+                "single_word=True)."
+            )
     yield Finding("space-inserted", "warning" if breaks_words else "info", message)
 
 
