@@ -47,6 +47,9 @@ def public_api():
     yield f"__version__ {type(tokenseam.__version__).__name__}"
     [row] = tokenseam.measure("hebrew-bpe", {"a": ["a"]}, progress=False).rows
     yield from (f"Report.rows[0].{name}" for name in dir(row) if not name.startswith("_"))
+    for result in (tokenseam.diff("hebrew-bpe", "hebrew-bpe"), tokenseam.audit("hebrew-bpe")):
+        own = [name for name in vars(result) if not name.startswith("_")]
+        yield from (f"{type(result).__name__}.{name}" for name in own)
     explorer, inherited = tokenseam.explore(["hebrew-bpe"]), dir(anywidget.AnyWidget)
     for name in dir(explorer):
         if name not in inherited and not name.startswith("_"):

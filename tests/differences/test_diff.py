@@ -184,7 +184,7 @@ def test_a_difference_that_takes_a_long_text_is_shrunk_to_its_limit():
 def test_a_difference_that_only_a_long_document_shows_is_shrunk():
     changed = wordpiece()
     changed.normalizer = normalizers.Replace("tab 21 bat", "")
-    assert diff(wordpiece(), changed).same
+    assert codes(diff(wordpiece(), changed)) == {"rules-changed"}
     result = diff(wordpiece(), changed, ["a", "cat " * 9000 + "tab 21 bat" + " ab" * 5000])
     assert result.examples == ("tab 21 bat",)
     assert "1 of 2 documents is cut differently, the first at index 1" in repr(result)

@@ -125,11 +125,19 @@ class ChatFormat(ABC):
         has_template: Whether messages can be written without a `chat_template` setting.
         takes_template: Whether that setting can be applied at all.
         source: The Jinja text of the model's default template, if it has one.
+        sources: The text of each of its templates, by name.
     """
 
     has_template: bool = True
     takes_template: bool = True
-    source: str | None = None
+
+    @property
+    def sources(self) -> Mapping[str, str]:
+        return {}
+
+    @property
+    def source(self) -> str | None:
+        return self.sources.get("default")
 
     @abstractmethod
     def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
@@ -173,6 +181,8 @@ class Backend(ABC):
         chat_format: What writes this model's chats, if it came with the tokenizer.
         findings: What holds for every text, such as a setting that could not be applied.
         override: What its transformers class does beyond the `tokenizer.json`, if anything.
+        has_model_settings: Whether a model's files of settings were read with it.
+        is_converted: Whether its steps were written here, for a format that only names them.
     """
 
     name: str
@@ -185,6 +195,8 @@ class Backend(ABC):
     chat_format: ChatFormat | None = None
     findings: tuple[Finding, ...] = ()
     override: Override | None = None
+    has_model_settings: bool = False
+    is_converted: bool = False
 
     def __init__(self) -> None:
         self.entry: Callable[[int], Entry] = lru_cache(_CACHED_ENTRIES)(self._look_up)
@@ -294,6 +306,10 @@ class Backend(ABC):
     def piece_rules(self) -> PieceRules | None:
         """What is needed to replay a WordPiece, Unigram or WordLevel model; else `None`."""
         return None
+
+    def written_rules(self) -> dict[str, object]:
+        """Return the settings of each step by its name, as this library writes them."""
+        return {}
 
     def implies_space(self, before: Entry, after: Entry) -> bool:
         """Tell whether a vocabulary that keeps no spaces ends a word between two tokens."""

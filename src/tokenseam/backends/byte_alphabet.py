@@ -5,7 +5,11 @@ _SHIFTED = sorted(set(range(0x100)) - set(_PRINTABLE))
 _LETTER_OF_BYTE = {byte: chr(byte) for byte in _PRINTABLE} | {
     byte: chr(0x100 + rank) for rank, byte in enumerate(_SHIFTED)
 }
-_BYTE_OF_LETTER = {letter: bytes([byte]) for byte, letter in _LETTER_OF_BYTE.items()}
+# A byte above 127 is written as a surrogate, so that any other letter is still encoded as UTF-8.
+_BYTE_OF_LETTER = {
+    ord(letter): bytes([byte]).decode(errors="surrogateescape")
+    for byte, letter in _LETTER_OF_BYTE.items()
+}
 
 
 def piece_of(spelled: bytes) -> str:
@@ -13,4 +17,4 @@ def piece_of(spelled: bytes) -> str:
 
 
 def bytes_of(piece: str) -> bytes:
-    return b"".join([_BYTE_OF_LETTER.get(letter) or letter.encode() for letter in piece])
+    return piece.translate(_BYTE_OF_LETTER).encode(errors="surrogateescape")

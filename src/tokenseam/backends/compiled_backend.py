@@ -87,6 +87,12 @@ class CompiledBackend(PipelineBackend):
     def splits_special_tokens(self) -> bool:
         return self._splits_special_tokens
 
+    def written_rules(self) -> dict[str, object]:
+        return super().written_rules() | {
+            "the normalizer": [self._saved.get(key) for key in ("normalizer", "piece_normalizer")],
+            "the pre-tokenizer": self._saved.get("pre_tokenizer"),
+        }
+
     def definition(self) -> bytes:
         if not (self._saved.get("truncation") or self._saved.get("padding")):
             return self._json

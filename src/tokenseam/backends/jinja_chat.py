@@ -29,7 +29,10 @@ class JinjaChat(ChatFormat):
     def __init__(self, templates: Mapping[str, str], variables: Mapping[str, Any]) -> None:
         self._templates, self._variables = dict(templates), dict(variables)
         self.has_template = bool(templates)
-        self.source = templates.get("default")
+
+    @property
+    def sources(self) -> Mapping[str, str]:
+        return self._templates
 
     def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
         variables = {"documents": None, "tools": None, **self._variables, **settings}

@@ -71,6 +71,9 @@ class TiktokenBackend(Backend):
     def merge_rules(self) -> MergeRules:
         return _TiktokenRules(self)
 
+    def written_rules(self) -> dict[str, object]:
+        return {"the pattern": self.parts()["pat_str"]}
+
     def definition(self) -> bytes:
         parts = self.parts()
         ranks = parts["mergeable_ranks"]

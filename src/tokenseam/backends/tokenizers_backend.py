@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,9 @@ from tokenseam.backends.base import (
     ids_by_role,
     split_template,
 )
-from tokenseam.backends.tokenizers_base import PipelineBackend
+from tokenseam.backends.tokenizers_base import MODEL_SETTINGS, PipelineBackend
 from tokenseam.backends.tokenizers_pipeline import Pipeline
 
-_MODEL_SETTINGS = (
-    *("unk_token", "continuing_subword_prefix", "end_of_word_suffix", "max_input_chars_per_word"),
-    *("fuse_unk", "byte_fallback", "ignore_merges"),
-)
 _RANDOM_SETTINGS = ("dropout", "alpha")
 _SAMPLED_PIECES = 32
 
@@ -126,6 +122,15 @@ class TokenizersBackend(PipelineBackend):
         if self.keeps_spaces or (decoder := self._source.decoder) is None:
             return super().implies_space(before, after)
         return " " in decoder.decode([before.piece, after.piece]).strip()
+
+    def written_rules(self) -> dict[str, object]:
+        return super().written_rules() | {
+            "the normalizer": _settings(self.pipeline.normalizer),
+            "the pre-tokenizer": _settings(self.pipeline.pre_tokenizer),
+            "the type ids of a pair": [
+                key for key, _ in groupby(self._template_sample(2).type_ids)
+            ],
+        }
 
     def _template_sample(self, texts: int) -> Any:
         """Run the post-processor on texts of one token, which the real model may not have."""
@@ -236,7 +241,7 @@ class TokenizersBackend(PipelineBackend):
         source, model = self._source, self._source.model
         return (
             type(model),
-            [getattr(model, name, None) for name in (*_MODEL_SETTINGS, *_RANDOM_SETTINGS)],
+            [getattr(model, name, None) for name in (*MODEL_SETTINGS, *_RANDOM_SETTINGS)],
             _sample(model, source.get_vocab_size(with_added_tokens=False)),
             {key: token.__getstate__() for key, token in source.get_added_tokens_decoder().items()},
             [_settings(part) for part in (source.normalizer, source.pre_tokenizer)],

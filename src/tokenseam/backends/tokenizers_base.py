@@ -3,12 +3,19 @@
 from abc import abstractmethod
 from functools import cached_property
 
+from tokenseam._base.wording import quoted
 from tokenseam.backends.base import Backend, Batch, Encoded, Entry, fallback_byte, ordinary_entry
 from tokenseam.backends.merges import MergeRules
 from tokenseam.backends.pieces import PieceRules
 from tokenseam.backends.tokenizers_merges import TokenizersRules
 from tokenseam.backends.tokenizers_pieces import read_piece_rules
 from tokenseam.backends.tokenizers_pipeline import Pipeline
+
+MODEL_SETTINGS = (
+    *("unk_token", "continuing_subword_prefix", "end_of_word_suffix", "max_input_chars_per_word"),
+    *("fuse_unk", "byte_fallback", "ignore_merges"),
+)
+_ADDED_TOKEN_OPTIONS = ("single_word", "lstrip", "rstrip", "normalized")
 
 
 class PipelineBackend(Backend):
@@ -95,6 +102,16 @@ class PipelineBackend(Backend):
         if self.pipeline.suffix:
             return before.piece.endswith(self.pipeline.suffix)
         return not (self.pipeline.prefix and after.piece.startswith(self.pipeline.prefix))
+
+    def written_rules(self) -> dict[str, object]:
+        rules: dict[str, object] = {
+            f"the model's {name}": getattr(self._model, name, None) or None
+            for name in MODEL_SETTINGS
+        }
+        for token in self._added.values():
+            options = [getattr(token, name) for name in _ADDED_TOKEN_OPTIONS]
+            rules[f"the options of the added token {quoted(token.content)}"] = options
+        return rules
 
     def _repeats_or_reorders(self) -> ValueError:
         return ValueError(

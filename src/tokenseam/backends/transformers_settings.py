@@ -19,9 +19,9 @@ class TransformersChat(ChatFormat):
         return bool(self._tokenizer.chat_template)
 
     @property
-    def source(self) -> str | None:  # type: ignore[override]
-        template = self._tokenizer.chat_template
-        return template.get("default") if isinstance(template, Mapping) else template or None
+    def sources(self) -> Mapping[str, str]:
+        template = self._tokenizer.chat_template or {}
+        return template if isinstance(template, Mapping) else {"default": template}
 
     def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
         return str(self._tokenizer.apply_chat_template(list(messages), **settings, tokenize=False))

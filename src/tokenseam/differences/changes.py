@@ -14,11 +14,18 @@ from tokenseam.differences.counting import Count, Tally, WordChange, rank_words
 from tokenseam.differences.examples import Example, find_examples
 from tokenseam.differences.pair import Pair
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, token_probes, written_probes
+from tokenseam.differences.rules import compare_decoders, compare_models, compare_written_rules
 from tokenseam.differences.settings import Setting, compare_kinds, compare_settings
 from tokenseam.differences.tokens import TokenChanges, match_tokens
 from tokenseam.vocabulary.entries import Entry, readable
 
 _WORDS_TRIED_AS_EXAMPLES = 2000
+# The other findings, such as a tokenizer's own warnings, leave `same` true.
+_DIFFERENCES = {
+    *("tokens-added", "tokens-removed", "tokens-renumbered", "id-offset", "special-changed"),
+    *("setting-changed", "rules-changed", "decoder-changed"),
+    *("cut-differently", "documents-changed", "cannot-encode"),
+}
 
 
 @dataclass(frozen=True)
@@ -57,8 +64,7 @@ class Changes:
 
     @cached_property
     def same(self) -> bool:
-        codes = {finding.code for finding in self.findings}
-        return codes.isdisjoint(_CODES_OF_DIFFERENCES)
+        return _DIFFERENCES.isdisjoint(finding.code for finding in self.findings)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -109,16 +115,11 @@ class Changes:
         )
 
 
-_CODES_OF_DIFFERENCES = (
-    *("tokens-added", "tokens-removed", "tokens-renumbered", "id-offset", "special-changed"),
-    *("setting-changed", "cut-differently", "documents-changed", "cannot-encode"),
-)
-
-
 def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runner) -> Changes:
     pair = Pair(old, new, match_tokens(old, new))
     settings, setting_notes = compare_settings(old, new)
     notes = compare_kinds(pair.tokens) + setting_notes
+    notes += compare_written_rules(pair) + compare_decoders(pair)
     corpus = None
     from_corpus: list[str] = []
     if source is not None:
@@ -131,6 +132,11 @@ def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runn
         )
     )
     sources = [pair.changed_among(texts) for texts in (from_corpus, from_tokens, written)]
+    if not any(sources):
+        # This takes as long again, and says little once some text is known to differ.
+        model = compare_models(pair)
+        notes += model.findings
+        sources.append(pair.changed_among(model.probes))
     examples = find_examples(pair, sources)
     for side, text in pair.refused.items():
         message = f"The {side} tokenizer fails on {quoted(text)}, which the other encodes."
@@ -138,8 +144,9 @@ def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runn
     for side, backend in (("old", old), ("new", new)):
         notes += [replace(one, message=f"{side}: {one.message}") for one in backend.findings]
     tried = (
-        f"Tried: every token's id and spelling; the settings; {count(len(from_tokens), 'text')} "
-        f"made of the two vocabularies' tokens, special ones included; "
+        f"Tried: every token's id and spelling; the settings and rules; "
+        f"{count(len(from_tokens), 'text')} made of the two vocabularies' tokens, special ones "
+        f"included; "
         f"{count(len(written), 'probe')} of {WRITTEN_SUBJECTS}; and "
         f"{count(corpus.documents, 'document') if corpus else 'no corpus'}."
     )

@@ -22,7 +22,6 @@ class Diff(View):
     """What changed between two tokenizers: plain data, and a `View` of it. Made by `diff`.
 
     Attributes:
-        names: What the old and the new tokenizer are called.
         same: Whether nothing was found. It is evidence and no proof; the view says what was tried.
         added: The new tokenizer's tokens that spell what no old token does.
         removed: The old tokenizer's tokens that spell what no new token does.
@@ -45,13 +44,15 @@ class Diff(View):
         (False, 1, 6, 2)
     """
 
+    _drawing: DiffDrawing
+
     def __init__(self, drawing: DiffDrawing) -> None:
         super().__init__(drawing)
-        changes, self.names = drawing.changes, tuple(drawing.names)
+        changes, (old_name, new_name) = drawing.changes, drawing.names
         tokens, corpus = changes.tokens, changes.corpus or CorpusChanges()
         self.same: bool = changes.same
-        self.added = Vocabulary(EntryTable(tokens.added, self.names[1], "added"))
-        self.removed = Vocabulary(EntryTable(tokens.removed, self.names[0], "removed"))
+        self.added = Vocabulary(EntryTable(tokens.added, new_name, "added"))
+        self.removed = Vocabulary(EntryTable(tokens.removed, old_name, "removed"))
         self.renumbered = tuple((old.id, new.id) for old, new in tokens.renumbered)
         self.id_offset: int | None = tokens.id_offset
         self.settings: dict[str, Setting] = dict(changes.settings)
@@ -66,9 +67,10 @@ class Diff(View):
 
 def as_data(result: Diff) -> dict[str, Any]:
     """Return the attributes in JSON's own types, for `tokenseam diff --json`."""
+    old_name, new_name = result._drawing.names
     return {
-        "old": result.names[0],
-        "new": result.names[1],
+        "old": old_name,
+        "new": new_name,
         "same": result.same,
         "added": list(map(_entry_as_json, result.added)),
         "removed": list(map(_entry_as_json, result.removed)),
@@ -151,4 +153,4 @@ def diff(
             )
         backend.refuse_randomness()
     changes = find_changes(backends[0], backends[1], source, runner)
-    return Diff(DiffDrawing(changes, backends, [backend.name for backend in backends]))
+    return Diff(DiffDrawing(changes, backends))

@@ -33,6 +33,11 @@ _LISTED_PIECES = 8
 _WIDTH = 64
 _LONGEST_IN_A_COLUMN = 16
 _WORD_HEADINGS = ("word", "times", "old", "new", "change")
+_OTHER_VERDICTS = {
+    "special-changed": "special tokens changed",
+    "rules-changed": "rules changed",
+    "decoder-changed": "the decoder changed",
+}
 _RARE_WORDS_LEFT_OUT = "Rare words were forgotten to save memory, so these counts may be too low."
 
 
@@ -61,8 +66,9 @@ class DiffDrawing:
         names: What the old and the new tokenizer are called, safe to print.
     """
 
-    def __init__(self, changes: Changes, backends: Sequence[Backend], names: Sequence[str]) -> None:
-        self.changes, self.names = changes, list(map(escape_controls, names))
+    def __init__(self, changes: Changes, backends: Sequence[Backend]) -> None:
+        self.changes = changes
+        self.names = [escape_controls(backend.name) for backend in backends]
         # The pictures are made at once, since the user may go on to edit a tokenizer.
         tokenizers = list(map(NamedTokenizer, backends, ("old", "new")))
         drawn = changes.examples[:_DRAWN_EXAMPLES]
@@ -93,6 +99,8 @@ class DiffDrawing:
         parts = [f"{count(number, 'token')} {verb}" for verb, number in counts.items() if number]
         if self.changes.settings:
             parts.append(f"{count(len(self.changes.settings), 'setting')} changed")
+        codes = {finding.code for finding in self.changes.notes}
+        parts += [words for code, words in _OTHER_VERDICTS.items() if code in codes]
         if self.changes.examples:
             parts.append("some text is cut differently")
         return " · ".join(parts).capitalize() or "They differ"

@@ -15,70 +15,20 @@ from tokenseam.vocabulary.entries import Catalog, Entry
 WRITTEN_SUBJECTS = "whitespace, digits, contractions, case, accents, emoji and each script"
 
 _SPACES = (" ", "\t", "\n", "\r\n", "\r", "\xa0", "\u3000", "\u200b", "\u2028", "\x85", "▁")
-_WORDS = (
-    *("I'm", "don't", "we've", "she'll", "they're", "he'd", "it's", "IT'S", "DON'T", "don’t"),
-    *(
-        "l'eau",
-        "rock'n'roll",
-        "'tis",
-        "cat",
-        "Cat",
-        "CAT",
-        "camelCaseName",
-        "snake_case",
-        "HTMLPage",
-    ),
-    *("İstanbul", "Straße", "ΟΔΟΣ", "ﬁne", "Ａｂｃ", "x²", "½", "ｶﾞ", "a\0b", "a\xadb", "\ufeffa"),
-    *(
-        "3.14",
-        "1,000,000",
-        "-7",
-        "2024-12-31",
-        "0x1F",
-        "v2",
-        "5th",
-        "$9.99",
-        "١٢٣٤",
-        "१२३४",
-        "１２３４",
-    ),
-    *(
-        "end.",
-        "why?!",
-        "wait...",
-        "(a)",
-        '"a"',
-        "a-b",
-        "a/b",
-        "a--b",
-        "f(x);",
-        "a.\n\nb",
-        "a;\r\n/b",
-    ),
-    *(
-        "https://example.com/a?b=1",
-        "<b>",
-        "##a",
-        "a==b",
-        "你好，世界。",
-        "日本語のカタカナ",
-        "a日b",
-    ),
-    *("💩", "👍🏽", "👩🏽‍🚀", "🇯🇵", "❤️", "1️⃣", "😀😀😀", "\U00040000", "\ue000"),
-)
-_ACCENTED = (
-    "café",
-    "naïve",
-    "Ångström",
-    "Việt",
-    "ёлка",
-    "ᾄδω",
-    "한국어",
-    "が",
-    "שָׁלוֹם",
-    "أَكَلَ",
-    "क़लम",
-)
+_CONTRACTIONS = "I'm don't we've she'll they're he'd it's IT'S DON'T don’t l'eau rock'n'roll 'tis"
+_CASES = "cat Cat CAT camelCaseName snake_case HTMLPage İstanbul Straße ΟΔΟΣ"
+_VARIANTS = "ﬁne Ａｂｃ x² ½ ｶﾞ a\0b a\xadb \ufeffa \U00040000 \ue000"
+_NUMBERS = "3.14 1,000,000 -7 2024-12-31 0x1F v2 5th $9.99 ١٢٣٤ १२३४ １２３４"
+_PUNCTUATED = 'end. why?! wait... (a) "a" a-b a/b a--b f(x); a.\n\nb a;\r\n/b <b> ##a a==b'
+_UNSPACED = "https://example.com/a?b=1 你好，世界。 日本語のカタカナ a日b"
+_EMOJI = "💩 👍🏽 👩🏽\u200d🚀 🇯🇵 ❤️ 1️⃣ 😀😀😀"
+_WORDS = [
+    word
+    for words in (_CONTRACTIONS, _CASES, _VARIANTS, _NUMBERS, _PUNCTUATED, _UNSPACED, _EMOJI)
+    for word in words.split(" ")
+]
+_ACCENTED = "café naïve Ångström Việt ёлка ᾄδω 한국어 が שָׁלוֹם أَكَلَ क़लम"
+DECODED_SAMPLES = tuple(f"a {word} b" for word in ("a", *_WORDS))
 _RUN_LENGTHS = (1, 2, 3, 4, 5, 8, 9, 16, 17, 33)
 # WordPiece gives up on a word of more than 100 characters, or of 200 in some files.
 _LONG_WORDS = (101, 201)
@@ -101,7 +51,8 @@ def written_probes() -> tuple[str, ...]:
     runs += map("".join, product(_SPACES[:4], repeat=2))
     words = [*_WORDS, *("1234567890123"[:length] for length in range(1, 14))]
     words += [char * length for char, length in product("0a-=.*#", _RUN_LENGTHS)]
-    words += [unicodedata.normalize(form, word) for form in ("NFC", "NFD") for word in _ACCENTED]
+    for form in ("NFC", "NFD"):
+        words += unicodedata.normalize(form, _ACCENTED).split()
     words += ["a" * length for length in _LONG_WORDS]
     samples = json.loads((files("tokenseam") / "samples.json").read_text(encoding="utf-8"))
     probes = [

@@ -7,7 +7,6 @@ from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend, Role
-from tokenseam.backends.chat import ChatTemplate
 from tokenseam.differences.tokens import TokenChanges
 
 _ROLES: dict[Role, str] = {
@@ -36,11 +35,11 @@ def compare_settings(old: Backend, new: Backend) -> tuple[dict[str, Setting], li
     if old_values[_AROUND_TEXT] != new_values[_AROUND_TEXT]:
         old_values[_AROUND_PAIR] = new_values[_AROUND_PAIR] = None  # That would say it twice.
     if old.limit is None or new.limit is None:
-        del old_values[_SIDE]
+        del old_values[_SIDE], new_values[_SIDE]
     changed = {}
     unstated: defaultdict[str, list[str]] = defaultdict(list)
-    for name in old_values:
-        setting = Setting(old_values[name], new_values[name])
+    for name in old_values | new_values:
+        setting = Setting(old_values.get(name), new_values.get(name))
         if setting.old == setting.new:
             continue
         if None in setting and not _is_absence_meant(name, old, new):
@@ -89,7 +88,8 @@ def _read_settings(backend: Backend) -> dict[str, Value]:
         values[name] = _piece_or_id(backend, backend.special_ids.get(role))
     values["length limit"] = backend.limit.tokens if backend.limit else None
     values[_SIDE] = backend.limit.side if backend.limit else None
-    values[_CHAT_TEMPLATE] = _chat_template(backend)
+    for name, source in (backend.chat_format.sources if backend.chat_format else {}).items():
+        values[_CHAT_TEMPLATE if name == "default" else f"{_CHAT_TEMPLATE} {quoted(name)}"] = source
     return values
 
 
@@ -100,16 +100,9 @@ def _piece_or_id(backend: Backend, token_id: int | None) -> Value:
         return token_id
 
 
-def _chat_template(backend: Backend) -> str | None:
-    try:
-        return ChatTemplate(backend, {"chat_template": None}).source
-    except ValueError:  # It has none.
-        return None
-
-
 def _is_absence_meant(name: str, old: Backend, new: Backend) -> bool:
     """A bare vocabulary file has no place for a limit, so its having none is no change."""
-    if name == _CHAT_TEMPLATE:
+    if name.startswith(_CHAT_TEMPLATE):
         return all(map(_takes_chat_template, (old, new)))
     return _form(old) == _form(new)
 
@@ -120,16 +113,14 @@ def _takes_chat_template(backend: Backend) -> bool:
 
 def _form(backend: Backend) -> tuple[object, ...]:
     """Tell forms apart, and a `tokenizer.json` alone from one with the model's settings."""
-    has_model_limit = backend.limit is not None and not backend.limit.is_requested
-    has_settings = has_model_limit or not backend.special_ids.keys().isdisjoint(("bos", "eos"))
-    return type(backend), type(backend.chat_format), has_settings
+    return type(backend), backend.is_converted, backend.has_model_settings
 
 
 def _describe(name: str, setting: Setting) -> str:
     old, new = setting
-    if name == _CHAT_TEMPLATE and isinstance(old, str) and isinstance(new, str):
+    if name.startswith(_CHAT_TEMPLATE) and isinstance(old, str) and isinstance(new, str):
         old_part, new_part = _first_difference(old, new)
-        return f"The chat template changed. The first change is from {old_part} to {new_part}."
+        return f"The {name} changed. The first change is from {old_part} to {new_part}."
     return f"The {name} changed from {_shown(old)} to {_shown(new)}."
 
 

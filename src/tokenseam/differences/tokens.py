@@ -59,10 +59,9 @@ def match_tokens(old: Backend, new: Backend) -> TokenChanges:
         for entry in old_catalog.entries
         if entry.kind in ("text", "byte") and entry.id not in old_catalog.added_ids
     ]
-    is_ordinary = (new_ids[ordinary] != NO_ID) & ~np.isin(
-        new_ids[ordinary], list(new_catalog.added_ids)
-    )
-    offsets = np.unique((new_ids[ordinary] - ordinary)[is_ordinary]).tolist()
+    matches = new_ids[ordinary]
+    is_ordinary = ~np.isin(matches, [NO_ID, *new_catalog.added_ids])
+    offsets = np.unique((matches - ordinary)[is_ordinary]).tolist()
     id_offset = offsets[0] if len(offsets) == 1 else None
     return TokenChanges(tuple(added), tuple(removed), tuple(altered), new_ids, id_offset)
 

@@ -75,6 +75,7 @@ def describe(backend: Backend, settings: Settings) -> None:
     backend.special_ids |= ids_by_role(**roles)
     backend.chat_format = ModelChat(settings)
     values = settings.values
+    backend.has_model_settings = bool(values)
     backend.limit = backend.limit or model_limit(
         values.get("model_max_length", values.get("max_len")),
         values.get("truncation_side"),

@@ -26,6 +26,7 @@ def read(path: Path) -> Backend:
     vocabulary = GGUFVocabulary(read_metadata(path), path)
     conversion = convert(vocabulary)
     backend = build(conversion.json, str(path))
+    backend.is_converted = True
     roles = vocabulary.special_ids
     backend.special_ids = ids_by_role(*map(roles.get, ("bos", "eos", "pad", "unk")))
     backend.limit = _limit(vocabulary.metadata)

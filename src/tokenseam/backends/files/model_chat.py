@@ -30,8 +30,8 @@ class ModelChat(ChatFormat):
         return self._format.has_template
 
     @property
-    def source(self) -> str | None:  # type: ignore[override]
-        return self._format.source
+    def sources(self) -> Mapping[str, str]:
+        return self._format.sources
 
     def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
         return self._format.write(messages, settings)

@@ -48,6 +48,7 @@ def _build(ids: dict[str, int], path: Path, settings: Settings) -> Backend:
     backend = tokenizer_json.build_with_settings(
         json.dumps(_bert_definition(ids, settings)), str(path), settings
     )
+    backend.is_converted = True
     if not settings.class_name and "do_lower_case" not in settings.stated:
         case = "lower-cased" if assumed["do_lower_case"] else "not lower-cased"
         message = (

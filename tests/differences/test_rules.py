@@ -1,0 +1,114 @@
+"""Changes that no probe shows must not pass for `same`."""
+
+import json
+
+import pytest
+from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors
+
+from tokenseam import diff
+
+MERGES = [("q", "x"), ("x", "z"), ("j", "v"), ("j", "j")]
+# Among these, tokens that are joined at random seldom meet the merges above.
+FILLER = [chr(code) for code in range(0x4E00, 0x5E00)]
+
+
+def bpe(merges=MERGES, more=(), **options):
+    pieces = [*"qxzjv", *map("".join, MERGES), *more, *FILLER]
+    return Tokenizer(models.BPE({piece: i for i, piece in enumerate(pieces)}, merges, **options))
+
+
+def unigram(score):
+    pieces = [(piece, -9.0) for piece in ["?", *"qxz", *FILLER]]
+    return Tokenizer(models.Unigram([*pieces, ("qx", score), ("xz", -2.0)], 0))
+
+
+def messages(result):
+    return {finding.code: finding.message for finding in result.findings}
+
+
+def test_two_merges_that_swap_places_are_shown_where_they_compete():
+    result = diff(bpe(), bpe([MERGES[1], MERGES[0], *MERGES[2:]]))
+    assert result.examples == ("qxz",)
+    assert "near those that make “qx”, “xz”." in messages(result)["rules-changed"]
+
+
+def test_another_order_of_merges_is_a_change_even_with_no_example():
+    result = diff(bpe(), bpe([MERGES[0], MERGES[2], MERGES[1], MERGES[3]]))
+    assert (result.same, result.examples) == (False, ())
+    assert repr(result).splitlines()[1] == "Rules changed"
+
+
+def test_a_deleted_merge_is_found_though_its_token_is_looked_up_whole():
+    result = diff(bpe(ignore_merges=True), bpe(MERGES[:2] + MERGES[3:], ignore_merges=True))
+    assert not result.same
+    assert "jv" in result.examples[0]
+
+
+def test_merges_are_compared_across_libraries():
+    from tiktoken import Encoding
+
+    def encoding(*merged):
+        spellings = [*(bytes([byte]) for byte in range(256)), *merged]
+        ranks = {spelled: rank for rank, spelled in enumerate(spellings)}
+        return Encoding("t", pat_str=r"[\s\S]+", mergeable_ranks=ranks, special_tokens={})
+
+    pieces = [*pre_tokenizers.ByteLevel.alphabet(), "qx", "jv"]
+    vocabulary = {piece: i for i, piece in enumerate(pieces)}
+    converted = Tokenizer(models.BPE(vocabulary, [("q", "x"), ("j", "v")]))
+    converted.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    assert "rules-changed" not in messages(diff(encoding(b"qx", b"jv"), converted))
+    assert "rules-changed" in messages(diff(encoding(b"jv", b"qx"), converted))
+
+
+def test_a_changed_score_is_found_but_not_its_rounding():
+    assert diff(unigram(-1.0), unigram(-3.0)).examples == ("qxz",)
+    slight = diff(unigram(-1.0), unigram(-1.1))
+    assert (slight.same, messages(slight)) == (False, {"rules-changed": "Scores changed, of “qx”."})
+    assert diff(unigram(-1.0), unigram(-1.00000001)).same
+
+
+def test_the_options_of_an_added_token_are_compared():
+    old, new = bpe(), bpe()
+    old.add_tokens([AddedToken("<a>", normalized=False)])
+    new.add_tokens([AddedToken("<a>", normalized=True)])
+    assert "options of the added token “<a>”" in messages(diff(old, new))["rules-changed"]
+
+
+def test_type_ids_are_compared():
+    old, new = bpe(), bpe()
+    new.post_processor = processors.TemplateProcessing("$A", "$A:0 $B:0")
+    assert messages(diff(old, new)) == {"rules-changed": "Changed: the type ids of a pair."}
+
+
+@pytest.mark.parametrize(
+    ("decoder", "message"),
+    [
+        (decoders.WordPiece(), "Tokens that were decoded to “aab” now give “a a b”."),
+        (None, "The decoder was removed."),
+    ],
+)
+def test_a_changed_decoder_is_found(decoder, message):
+    old, new = bpe(more="ab"), bpe(more="ab")
+    old.decoder, new.decoder = decoders.Fuse(), decoder
+    result = diff(old, new)
+    assert (result.same, messages(result)) == (False, {"decoder-changed": message})
+
+
+def test_a_lost_limit_and_a_changed_template_for_tools_are_found(tmp_path):
+    def folder(name, tools, **config):
+        (tmp_path / name).mkdir()
+        bpe().save(str(tmp_path / name / "tokenizer.json"))
+        templates = [{"name": "default", "template": "a"}, {"name": "tool_use", "template": tools}]
+        config["chat_template"] = templates
+        (tmp_path / name / "tokenizer_config.json").write_text(json.dumps(config))
+        return tmp_path / name
+
+    result = diff(folder("old", "b", model_max_length=8), folder("new", "c"))
+    assert result.settings == {"length limit": (8, None), "chat template “tool_use”": ("b", "c")}
+
+
+def test_a_vocabulary_file_equals_its_tokenizer_json_though_written_differently():
+    from huggingface_hub import hf_hub_download
+
+    result = diff("bert-base-uncased", hf_hub_download("bert-base-uncased", "vocab.txt"))
+    assert (result.same, list(messages(result))) == (True, ["rules-written-differently"])
