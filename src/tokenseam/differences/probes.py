@@ -1,13 +1,12 @@
 """Texts on which two tokenizers are tried when looking for a difference."""
 
-import json
 import random
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
-from importlib.resources import files
 from itertools import product
 
+from tokenseam._base.samples import read_samples
 from tokenseam.backends.base import Backend
 from tokenseam.differences.tokens import has_affix
 from tokenseam.vocabulary.entries import Catalog, Entry
@@ -54,11 +53,11 @@ def written_probes() -> tuple[str, ...]:
     for form in ("NFC", "NFD"):
         words += unicodedata.normalize(form, _ACCENTED).split()
     words += ["a" * length for length in _LONG_WORDS]
-    samples = json.loads((files("tokenseam") / "samples.json").read_text(encoding="utf-8"))
+    passages, _ = read_samples()
     probes = [
         *(f"{left}{run}{right}" for run in runs for left in ("", "a") for right in ("", "b", "1")),
         *(text for word in words for text in (word, f"a {word} b")),
-        *(passage["text"] for passage in samples["passages"]),
+        *passages.values(),
         *_every_character(),
     ]
     return tuple(dict.fromkeys(probes))

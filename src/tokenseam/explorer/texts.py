@@ -1,8 +1,8 @@
 """The texts in the explorer's list: the user's own, the samples, and edited copies of those."""
 
-import json
-from importlib.resources import files
 from typing import Any
+
+from tokenseam._base.samples import read_samples
 
 OWN_TEXT = "Your text"
 
@@ -11,9 +11,7 @@ class Texts:
     """Keeps every text that was typed, so that neither choosing nor editing another loses it."""
 
     def __init__(self, own_text: str) -> None:
-        samples = json.loads((files("tokenseam") / "samples.json").read_text(encoding="utf-8"))
-        self._note = samples["note"]
-        self._samples = {passage["language"]: passage["text"] for passage in samples["passages"]}
+        self._samples, self._note = read_samples()
         self._typed = {OWN_TEXT: own_text}
         self._chosen = OWN_TEXT
 
