@@ -100,6 +100,12 @@ def test_what_a_missing_byte_does():
     assert "raise an error" in message(audit(refusing), "missing-bytes")
 
 
+def test_a_character_is_not_blamed_for_the_letters_around_it():
+    tokenizer = Tokenizer(models.BPE({"?": 0, "A": 1, "C": 2, "!": 3}, [], unk_token="?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    assert "U+0022 quotation mark becomes the unknown" in message(audit(tokenizer), "missing-bytes")
+
+
 def test_a_token_with_no_merge_is_unreachable():
     result = audit(small("dog"))
     assert result.unreachable == [(259, "dog", b"dog", "text")]

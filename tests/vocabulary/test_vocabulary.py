@@ -132,3 +132,14 @@ def test_the_shell(run, tmp_path):
     run("vocabulary", "gpt2", "--kind", "special", "-o", "special.html")
     assert "endoftext" in (tmp_path / "special.html").read_text(encoding="utf-8")
     assert "leave out --regex" in run("vocabulary", "gpt2", "-e", "(").output
+
+
+def test_a_regular_expression_in_a_string_gets_a_hint():
+    [hint] = zoo.visualizer("gpt2").vocabulary(r"^\d+$").findings
+    assert hint.code == "pattern-is-literal"
+    assert zoo.visualizer("gpt2").vocabulary("zzzzzz").findings == ()
+
+
+def test_a_language_is_not_corrected_to_another():
+    with pytest.raises(ValueError, match="Did you mean 'Han' or 'Hiragana'"):
+        zoo.visualizer("gpt2").vocabulary(script="Japanese")

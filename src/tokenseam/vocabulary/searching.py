@@ -1,7 +1,7 @@
 """Find the tokens of a vocabulary by what they spell, their script and their kind."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias, get_args
 
 import regex
@@ -14,6 +14,8 @@ from tokenseam.vocabulary.scripts import script_named
 from tokenseam.vocabulary.vocabulary import EntryTable
 
 Pattern: TypeAlias = "str | bytes | re.Pattern[Any] | regex.Pattern[Any]"
+
+_REGEX_SYNTAX = re.compile(r"^\^|\$$|\\[dwspb]|\.[*+]|\[.-.*\]|\w\|\w")
 
 
 def search(
@@ -47,7 +49,7 @@ def search(
 
     summary = " · ".join([f"of {len(catalog.entries):,}", *conditions]) if conditions else ""
     findings = () if entries or not isinstance(pattern, str) else _hints(catalog, pattern)
-    return EntryTable(entries, name, summary, findings)
+    return EntryTable(entries, name, summary, tuple(findings))
 
 
 def _describe(pattern: object) -> str:
@@ -74,16 +76,20 @@ def _matching(catalog: Catalog, pattern: Pattern, places: Iterable[int]) -> list
     return [place for place in places if pattern.search(spellings[place])]
 
 
-def _hints(catalog: Catalog, substring: str) -> tuple[Finding, ...]:
-    """Explain an empty result to one who searched for a raw piece, such as `Ġcat` or `##ing`."""
+def _hints(catalog: Catalog, substring: str) -> Iterator[Finding]:
+    """Explain an empty result to one who gave a raw piece or a regular expression as a string."""
     if any(substring in text for text in catalog.texts):
-        return ()
-    entries = [entry for entry in catalog.entries if substring in entry.piece]
-    if not entries:
-        return ()
-    spelled = entries[0].bytes.decode(errors="replace")
-    message = (
-        f"{quoted(substring)} is in {count(len(entries), 'raw piece')}, but the search is on what "
-        f"tokens spell: the piece {quoted(entries[0].piece)} spells {quoted(spelled)}."
-    )
-    return (Finding("pattern-is-piece", "info", message),)
+        return
+    if entries := [entry for entry in catalog.entries if substring in entry.piece]:
+        spelled = entries[0].bytes.decode(errors="replace")
+        message = (
+            f"{quoted(substring)} is in {count(len(entries), 'raw piece')}, but the search is on "
+            f"what tokens spell: the piece {quoted(entries[0].piece)} spells {quoted(spelled)}."
+        )
+        yield Finding("pattern-is-piece", "info", message)
+    elif _REGEX_SYNTAX.search(substring):
+        message = (
+            "A string is found as it is. For a regular expression, pass re.compile(...), or add "
+            "--regex in the shell."
+        )
+        yield Finding("pattern-is-literal", "info", message)

@@ -9,7 +9,7 @@ from typing import Literal
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import character_name, count, listing
 from tokenseam.backends.base import Backend
-from tokenseam.vocabulary.checks import Result, has_unknown, spelled_by
+from tokenseam.vocabulary.checks import Result, has_unknown, ids_of, spelled_by
 from tokenseam.vocabulary.entries import Catalog, Entry, readable, text_of
 
 _LONG = 32
@@ -43,7 +43,11 @@ def check_missing_bytes(backend: Backend, missing: Sequence[int]) -> Iterator[Re
         message = f"There is no token for {count(len(missing), 'byte')}: {names}."
     else:
         message = "The tokens are whole characters, with no bytes to fall back on."
-    fates = {char: _fate(backend, char) for char in filter(None, map(_character_with, missing))}
+    # Characters are tried inside a word, unless the vocabulary lacks that word's own letters.
+    ids = ids_of(backend, "a b")
+    frame = "a{}b" if {"a", "b"} <= set(spelled_by(backend, ids).lower()) else "{}"
+    tried = filter(None, map(_character_with, missing))
+    fates = {char: _fate(backend, char, frame.format(char)) for char in tried}
     for fate, happens in _FATES.items():
         # Characters that people type make the best examples, and unassigned ones the worst.
         chars = sorted((char for char in fates if fates[char] == fate), key=_rarity)
@@ -62,7 +66,7 @@ def check_missing_bytes(backend: Backend, missing: Sequence[int]) -> Iterator[Re
         subject = "Part of a character" if is_in_part else "A character"
         message += f" {subject} such as {character_name(chars[0])} {happens}."
         shown = [char for char in chars[:4] if _rarity(char) == _rarity(chars[0])]
-        example = " ".join(f"a{char}b" for char in shown)
+        example = " ".join(map(frame.format, shown))
         yield Result(Finding("missing-bytes", level, message), example)
         return
     yield Result(Finding("missing-bytes", "info", f"{message} No text that was tried needs them."))
@@ -88,9 +92,8 @@ def _rarity(char: str) -> int:
     return 0 if char.isascii() else 1
 
 
-def _fate(backend: Backend, char: str) -> _Fate | None:
-    """Tell how a character is lost. What a normalizer does, it does by choice."""
-    text = f"a{char}b"
+def _fate(backend: Backend, char: str, text: str) -> _Fate | None:
+    """Tell how a character of a text is lost. What a normalizer does, it does by choice."""
     try:
         ids = backend.encode_ids([text]).ids.tolist()
     except ValueError:
