@@ -106,6 +106,50 @@ def test_a_label_is_under_its_bar_in_mixed_directions(pixels, phrase):
     assert bar[0] - 2 <= label[0] < label[-1] <= bar[-1] + 2
 
 
+@pytest.mark.parametrize(
+    ("before", "number"), [("שלום ", "12345"), ("say שלום ", "3.141"), ("عام ", "١٢٣٤٥")]
+)
+def test_what_stands_between_digits_leaves_them_in_order(pixels, before, number):
+    start, colors = len(before), {"A": "#00ff00", "B": "#ff00ff"}
+    labels = [(start, start + 1, "A"), (start + 4, start + 5, "B")]
+    image = pixels(gpt2(before + number, *labels, label_colors=colors), font_size=40)
+    assert columns_of(image, (0, 255, 0)).mean() < columns_of(image, (255, 0, 255)).mean()
+
+
+def test_a_special_token_stays_whole_in_a_right_to_left_line(pixels):
+    view = gpt2("שלום you<|endoftext|>", colors={"special": "#00ff00"})
+    assert groups(columns_of(pixels(view, font_size=24), (0, 255, 0))) == 1
+
+
+def test_a_label_does_not_part_a_token_from_its_id(pixels):
+    def width_of_shade(*annotations):
+        view = gpt2(" otter", *annotations, show_ids=True, colors={"even": "#00ff00"})
+        columns = columns_of(pixels(view), (0, 255, 0))
+        return columns[-1] - columns[0]
+
+    assert width_of_shade((1, 2, "A")) == pytest.approx(width_of_shade(), abs=1)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda: gpt2("-" * 64 + "👩‍👩‍👧", (0, 1, "A LABEL THAT IS WIDER THAN ALL"), show_ids=True),
+        lambda: zoo.visualizer("gpt2").vocabulary("=" * 30),
+        lambda: compare({"x" * 60: zoo.load("gpt2"), "bert": zoo.load("bert")}, "a cat"),
+    ],
+)
+def test_nothing_runs_off_a_narrow_figure(pixels, view):
+    assert (pixels(view(), width=100)[:, [0, -2, -1]] == 255).all()
+
+
+def test_a_chip_has_its_marks_in_greyscale(pixels):
+    def ink(score):
+        view = zoo.visualizer("gpt2").render_ids([64, 65, 50256], scores=[-1, 1, score], **BARE)
+        return pixels(view, "L")
+
+    assert np.abs(ink(0.001) - ink(-0.001)).max() > 80
+
+
 def test_a_long_label_stays_inside(pdf_text):
     assert "A RATHER LONG LABEL" in pdf_text(gpt2("a b", (2, 3, "A RATHER LONG LABEL")))
 
@@ -143,8 +187,9 @@ def test_every_kind_of_input_is_drawn_with_no_missing_glyph(pixels, view):
 
 
 def test_a_missing_glyph_is_named(tmp_path):
-    with pytest.warns(UserWarning, match=r"No installed font has U\+10FFFD"):
+    with pytest.warns(UserWarning, match=r"No installed font has U\+10FFFD") as caught:
         gpt2("a\U0010fffd").save(tmp_path / "a.png")
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,15 @@ def direction_of(text: str, start: int, end: int) -> str | None:
     return None if strong is None else "rtl" if RIGHT_TO_LEFT.match(strong[0]) else "ltr"
 
 
+def last_direction_in(text: str, start: int, end: int) -> str | None:
+    """Return the direction of the last letter in `text[start:end]` that has one."""
+    strong = _LAST_STRONG.search(text, start, end)
+    return None if strong is None else direction_of(strong[0], 0, 1)
+
+
 def direction_before(text: str, position: int) -> str | None:
     """Return the direction of the last letter before `position` on its line that has one."""
-    strong = _LAST_STRONG.search(text, text.rfind("\n", 0, position) + 1, position)
-    return None if strong is None else direction_of(strong[0], 0, 1)
+    return last_direction_in(text, text.rfind("\n", 0, position) + 1, position)
 
 
 def direction_between(text: str, position: int, line_direction: str = "auto") -> str | None:

@@ -59,11 +59,14 @@ def figure_options(command: _Command) -> _Command:
             "--portable", is_flag=True, help="Write an .svg that any program can draw."
         ),
         "figure_width": click.option(
-            "--figure-width", type=float, metavar="POINTS", help="[default: 480]"
+            "--figure-width",
+            type=float,
+            metavar="POINTS",
+            help="The most it may take.  [default: 480]",
         ),
         "font": click.option("--font", multiple=True, metavar="FAMILY", help="Of a figure."),
         "font_size": click.option(
-            "--font-size", type=float, metavar="POINTS", help="[default: 11]"
+            "--font-size", type=float, metavar="POINTS", help="Of a figure.  [default: 11]"
         ),
         "dpi": click.option("--dpi", type=float, help="Of a .png.  [default: 300]"),
         "dark": click.option("--dark", is_flag=True, help="Draw a figure light on dark."),

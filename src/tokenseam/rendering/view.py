@@ -151,7 +151,7 @@ class View:
         if write is not _as_figure and (figure or portable):
             raise ValueError(
                 f"{next(iter(figure), 'portable')} applies only to a figure. Save as .pdf or .png, "
-                "or as .svg with portable=True."
+                "or as .svg with portable=True (--portable in the shell)."
             )
         content = write(self, _SaveOptions(suffix, page, stylesheet, figure))
         with atomic_writer(path) as stream:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, partial
-from importlib.resources import files
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import regex
@@ -17,6 +17,7 @@ from tokenseam._base.extras import import_extra
 from tokenseam._base.wording import character_name, listing, quoted
 from tokenseam.rendering.figures.blocks import Block
 
+_TEMPLATES = Path(__file__).with_name("templates")
 # Left to itself, typst falls back to whatever has a glyph, such as serif Hebrew beside sans Latin.
 _SANS_FONTS = ("Noto Sans", "Helvetica Neue", "Segoe UI", "Arial", "DejaVu Sans")
 _FURTHER_FONTS = ("Noto Color Emoji", "Apple Color Emoji", "Segoe UI Emoji", "Noto Sans CJK JP")
@@ -70,10 +71,11 @@ def write_figure(
         "paper": None if options.transparent else paper,
     }
     compiler = typst.Compiler(
-        font_paths=_installed_fonts(), sys_inputs={"figure": json.dumps(figure)}
+        _TEMPLATES / "figure.typ",
+        font_paths=_installed_fonts(),
+        sys_inputs={"figure": json.dumps(figure)},
     )
-    template = (files(__package__) / "templates" / "figure.typ").read_bytes()
-    typeset = partial(compiler.compile, template, pdf_tags=False)
+    typeset = partial(compiler.compile, pdf_tags=False)
     if file_format == "png":
         _check_pixels(typeset(format="svg"), options.dpi)
     result: bytes = typeset(format=file_format, ppi=float(options.dpi))
@@ -138,5 +140,5 @@ def _warn_of_missing_glyphs(diagnostic: str) -> None:
         warnings.warn(
             f"No installed font has {listing(names, 5)}, so the figure shows a box there. Install "
             "a font for it, such as one of the Noto family.",
-            stacklevel=4,
+            stacklevel=5,  # The caller of `View.save`.
         )

@@ -1,4 +1,4 @@
-"""Describe one run, chip, bar or label for `figure.typ`, from the table of marks."""
+"""Describe one run, chip, bar or label for `lines.typ`, from the table of marks."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -66,14 +66,21 @@ def line_of(stroke: Stroke, palette: Palette | None = None) -> dict[str, Any]:
     return {**stroke._asdict(), "color": palette.resolve(stroke.color) if palette else stroke.color}
 
 
-def run_item(parts: Sequence[dict[str, Any]], look: dict[str, Any]) -> Item:
-    return {"kind": "run", "parts": parts, "look": look, **_nothing_around()}
+def run_item(
+    parts: Sequence[dict[str, Any]], look: dict[str, Any], bars: Sequence[dict[str, Any]] = ()
+) -> Item:
+    return {"kind": "run", "parts": parts, "look": look, "bars": bars}
+
+
+def captioned(items: Sequence[Item], caption: str, direction: str | None = None) -> Item:
+    """One box, which holds the items under their caption."""
+    return {"kind": "captioned", "items": items, "caption": caption, "direction": direction}
 
 
 def plain_chip(text: str, color: str) -> Item:
     look = look_of(Look(is_token=False), Palette())
     look |= {"fills": [tint(color, 0.2)], "lines": [line_of(Stroke("around", color))]}
-    return {"kind": "chip", "text": text, "look": look, **_nothing_around()}
+    return {"kind": "chip", "text": text, "look": look}
 
 
 def chip_item(picture: Picture, chip: Chip) -> Item:
@@ -86,7 +93,9 @@ def chip_item(picture: Picture, chip: Chip) -> Item:
     if not picture.scores and not any(mark.html.fill for mark in chip.marks):
         marked["fills"] = item["look"]["fills"]
     marked["lines"] = [*item["look"]["lines"], *marked["lines"]]
-    return {**item, "look": marked, "caption": picture.captions.get(chip.token)}
+    item["look"] = marked
+    caption = picture.captions.get(chip.token)
+    return item if caption is None else captioned([item], caption)
 
 
 def cut_item(
@@ -106,25 +115,22 @@ def bar_of(picture: Picture, bar: Bar) -> dict[str, Any]:
     return {"lane": bar.lane, "line": line}
 
 
-def label_of(
+def label_item(
     picture: Picture, bar: Bar, letter_direction: str | None, surrounding_direction: str
-) -> dict[str, Any]:
+) -> Item:
     """A mark of the first letter's direction ties the label to that letter, and moves no text."""
     label = shown_label(bar.annotation)
     if len(label) > LONGEST_LABEL:
         label = label[: LONGEST_LABEL - 1] + "…"
     return {
+        "kind": "label",
         "text": isolate_direction(escape_controls(label)),
         "color": _color_of(picture, bar),
         "lane": bar.lane,
-        "mark": {"rtl": "\u200f", "ltr": "\u200e", None: ""}[letter_direction],
+        "letter_direction": letter_direction,
         "direction": letter_direction or surrounding_direction,
     }
 
 
 def _color_of(picture: Picture, bar: Bar) -> str:
     return picture.palette.label(bar.annotation.label)
-
-
-def _nothing_around() -> Item:
-    return {"bars": [], "labels": [], "caption": None, "direction": None}

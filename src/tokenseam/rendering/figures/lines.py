@@ -1,10 +1,10 @@
-"""Describe the text of a picture as lines of items, which `figure.typ` typesets.
+"""Describe the text of a picture as lines of items, which `lines.typ` typesets.
 
 A line is one paragraph of typst, so typst orders mixed directions and wraps it. Each run is shaded
 where it stands, and is shaped on its own.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
@@ -13,21 +13,28 @@ from typing import Any
 import numpy as np
 import regex
 
-from tokenseam._base.directions import direction_before, direction_of, directions_of_boxes
+from tokenseam._base.directions import (
+    direction_before,
+    direction_of,
+    directions_of_boxes,
+    last_direction_in,
+)
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.figures.items import (
     BREAK,
     Item,
     bar_of,
+    captioned,
     chip_item,
     cut_item,
-    label_of,
+    label_item,
     look_of,
     run_item,
 )
 from tokenseam.rendering.invisibles import invisible_kind, stand_in
-from tokenseam.rendering.marks import unpack_look
+from tokenseam.rendering.lanes import Bar
+from tokenseam.rendering.marks import MARK_NAMED, unpack_look
 from tokenseam.rendering.picture import Picture
 
 SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚"}
@@ -40,6 +47,12 @@ _GRAPHEME = regex.compile(r"\X")
 _JOINS_NEXT = regex.compile(r"(?r)[\p{jt=D}\p{jt=L}\p{jt=C}]\p{jt=T}*")
 _JOINS_PREVIOUS = regex.compile(r"[\p{jt=D}\p{jt=R}\p{jt=C}]")
 _SHAPES_OR_ORDERS = regex.compile(r"[\p{Bidi_Control}\p{Join_Control}\p{M}]")
+_DIGITS = r"[\p{bc=EN}\p{bc=AN}]+"
+_NUMBER = regex.compile(rf"\p{{bc=ET}}*{_DIGITS}(?:[.,:/+-]{_DIGITS})*\p{{bc=ET}}*")
+_ARABIC_DIGIT = regex.compile(r"\p{bc=AN}")
+_LEFT_TO_RIGHT_MARK = {"text": "\u200e", "is_sign": False}
+# These force what is between them from left to right, and hide it from the text around.
+_FORCE_LTR, _END_FORCE = "\u2066\u202d", "\u202c\u2069"
 
 Line = dict[str, Any]
 
@@ -60,17 +73,18 @@ def write_lines(
     """
     text = picture.placement.text
     paragraph_ends = [found.end() for found in regex.finditer("\n", text, endpos=picture.end)]
-    paragraph_edges = sorted({0, *paragraph_ends, *picture.placement.segment_breaks})
+    paragraph_starts = {0, *paragraph_ends, *picture.placement.segment_breaks}
+    paragraph_edges = sorted(paragraph_starts)
     inner = {at for at in (*paragraph_edges, *further_cuts) if 0 < at < picture.end}
     line_edges = [0, *sorted(inner), picture.end]
     opening, closing = _chips_by_position(picture, rivals)
-    elements = _Elements(picture, [*line_edges, *opening, *(insertions or ())])
+    runs = _RunWriter(picture, [*line_edges, *opening, *(insertions or ())])
 
     direction = "ltr"
     for start, end in pairwise(line_edges):
         if picture.options.direction != "auto":
             direction = picture.options.direction
-        elif start in paragraph_edges:
+        elif start in paragraph_starts:
             following = bisect_right(paragraph_edges, start)
             paragraph_end = min([*paragraph_edges[following : following + 1], len(text)])
             is_blank = text[start:paragraph_end].isspace()
@@ -78,15 +92,25 @@ def write_lines(
                 direction if is_blank else "ltr"
             )
         items: list[Item] = []
-        for position, own in elements.between(start, end, direction):
+        for position, own in runs.between(start, end, direction):
             items += opening.get(position, [])
             items += [insertions[position]] if insertions and position in insertions else []
             items += own
         items += closing.get(end, [])
         items += opening.get(end, []) if end == picture.end else []
-        lanes = [bar["lane"] + 1 for item in items for bar in item.get("bars", ())]
-        line = {"items": items, "direction": direction, "lanes": max(lanes, default=0)}
-        yield start, {**line, "has_captions": bool(picture.captions)}
+        yield start, _line(items, direction, has_captions=bool(picture.captions))
+
+
+def _line(items: list[Item], direction: str, has_captions: bool) -> Line:
+    unboxed = [inner for item in items for inner in item.get("items", [item])]
+    lanes = [bar["lane"] + 1 for item in unboxed for bar in item.get("bars", ())]
+    return {
+        "items": items,
+        "direction": direction,
+        "lanes": max(lanes, default=0),
+        "labels": [item for item in unboxed if item["kind"] == "label"],
+        "has_captions": has_captions,
+    }
 
 
 def _chips_by_position(
@@ -113,78 +137,114 @@ def _chips_by_position(
     return opening, grouped(picture, (chip for chip in picture.chips if chip.ends_segment))
 
 
-class _Elements:
-    """The runs of a picture, cut further wherever a line or an annotation starts or ends."""
+class _RunWriter:
+    """Describes the runs of a picture. One with a cut inside it is described in stretches."""
 
     def __init__(self, picture: Picture, cuts: Iterable[int]) -> None:
         self._picture, self._text = picture, picture.placement.text
-        bar_edges = [edge for bar in picture.bars for edge in (bar.start, bar.end)]
         run_edges = picture.runs.edges[: picture.drawn_runs + 1].tolist()
-        self._edges = sorted({at for at in (*run_edges, *bar_edges, *cuts) if at <= picture.end})
+        self._edges = sorted({at for at in (*run_edges, *cuts) if at <= picture.end})
+        # A bar can start or end inside a stretch, which is then drawn as several items.
+        bar_edges = (edge for bar in picture.bars for edge in (bar.start, bar.end))
+        self._item_edges = sorted({*self._edges, *bar_edges})
+        self._bars_at: dict[int, list[Bar]] = defaultdict(list)
+        for bar in picture.bars:
+            for left, _ in _spans(self._item_edges, bar.start, bar.end):
+                self._bars_at[left].append(bar)
+        self._controls_before: dict[int, str] = {}
+        self._controls_after: dict[int, str] = {}
         self._may_break = np.full(picture.end + 1, picture.placement.symbols is not None)
         for word in _LONG_WORD.finditer(self._text, endpos=picture.end):
             self._may_break[word.start() + 1 : word.end()] = True
 
     def between(self, start: int, end: int, direction: str) -> Iterator[tuple[int, list[Item]]]:
-        """Yield the position and the items of each element of a line."""
-        picture, runs, text = self._picture, self._picture.runs, self._text
-        edges = self._edges[bisect_right(self._edges, start) - 1 : bisect_right(self._edges, end)]
-        spans = list(pairwise(edges))
-        bars = [bar for bar in picture.bars if bar.start < end and start < bar.end]
-        box_directions = directions_of_boxes(self._text[a:b] for a, b in spans)
+        """Yield the position and the items of each stretch of a line with this direction."""
+        picture, runs = self._picture, self._picture.runs
+        if not picture.captions and picture.placement.symbols is None:
+            self._isolate_numbers(start, end, direction)
+        spans = _spans(self._edges, start, end)
+        box_directions = directions_of_boxes(self._text[left:right] for left, right in spans)
         previous_stop = 0
         for (left, right), box_direction in zip(spans, box_directions, strict=True):
             run = runs.between(left, right).start
-            first, stop = int(runs.first[run]), int(runs.stop[run])
-            own_direction = direction_of(self._text, left, left + 1)
-            look = look_of(
-                unpack_look(int(picture.looks[run])),
-                picture.options.palette,
-                stop - first,
-                picture.scores,
-                range(first, stop)[:: -1 if own_direction == "rtl" else 1],
-            )
-            item = run_item(list(self._parts(left, right)), look)
-            item["bars"] = [bar_of(picture, bar) for bar in bars if bar.start <= left < bar.end]
-            item["labels"] = [
-                label_of(picture, bar, own_direction, direction_before(text, left) or direction)
-                for bar in bars
-                if bar.start == left
-            ]
-            item["direction"] = box_direction
-            if left == self._longest_element(run):
-                item["caption"] = picture.run_captions.get(run)
             items = [BREAK] if self._may_break[left] else []
             # A heat map has no alternating shades, so a hairline shows each cut.
-            if picture.scores and not picture.captions and 0 < previous_stop <= first:
+            if picture.scores and not picture.captions and 0 < previous_stop <= runs.first[run]:
                 items.append(cut_item())
-            previous_stop = stop
-            yield left, [*items, item]
+            previous_stop = int(runs.stop[run])
+            if run in picture.run_captions and left == self._longest_stretch(run):
+                own = list(self._items(run, left, right, box_direction or "ltr", is_boxed=True))
+                items.append(captioned(own, picture.run_captions[run], box_direction))
+            else:
+                items += self._items(run, left, right, direction, is_boxed=False)
+            yield left, items
 
-    def _longest_element(self, run: int) -> int:
+    def _isolate_numbers(self, start: int, end: int, direction: str) -> None:
+        """Keep the digits of a line's numbers in order.
+
+        A pin, a label or a chip between two digits makes two numbers of them. Those are ordered
+        from right to left after a right-to-left word, and anywhere if the digits are Arabic.
+        """
+        for number in _NUMBER.finditer(self._text, start, end):
+            direction = last_direction_in(self._text, start, number.start()) or direction
+            if direction == "rtl" or _ARABIC_DIGIT.search(number[0]):
+                # The marks keep the number's place among right-to-left words.
+                mark = "\u200f" if direction == "rtl" else ""
+                self._controls_before[number.start()] = mark + _FORCE_LTR
+                self._controls_after[number.end() - 1] = _END_FORCE + mark
+            start = number.end()
+
+    def _items(
+        self, run: int, start: int, end: int, direction: str, is_boxed: bool
+    ) -> Iterator[Item]:
+        """Yield the text and the labels of a stretch, in a line or a box with this direction."""
+        picture, text = self._picture, self._text
+        look = unpack_look(int(picture.looks[run]))
+        tokens = range(picture.runs.first[run], picture.runs.stop[run])
+        for left, right in _spans(self._item_edges, start, end):
+            letter_direction = direction_of(text, left, left + 1)
+            bars = self._bars_at.get(left, [])
+            for bar in (bar for bar in bars if bar.start == left):
+                before = None if is_boxed else direction_before(text, left)
+                if left > 0 and text[left - 1 : left + 1].isdecimal():
+                    before = "ltr"
+                yield label_item(picture, bar, letter_direction, before or direction)
+            parts = list(self._parts(left, right))
+            # Left to the line's order, the brackets of "<|end|>" would part from its letters.
+            is_special = MARK_NAMED["special"] in look.marks
+            if is_special and direction == "rtl" and direction_of(text, left, right) != "rtl":
+                parts = [_LEFT_TO_RIGHT_MARK, *parts, _LEFT_TO_RIGHT_MARK]
+            from_left = tokens[::-1] if letter_direction == "rtl" else tokens
+            paint = look_of(look, picture.options.palette, len(tokens), picture.scores, from_left)
+            yield run_item(parts, paint, [bar_of(picture, bar) for bar in bars])
+
+    def _longest_stretch(self, run: int) -> int:
         start, end = self._picture.runs.edges[run : run + 2]
-        edges = self._edges[bisect_right(self._edges, start) - 1 : bisect_right(self._edges, end)]
-        return max(pairwise(edges), key=lambda span: span[1] - span[0])[0]
+        return max(_spans(self._edges, start, end), key=lambda span: span[1] - span[0])[0]
 
     def _parts(self, start: int, end: int) -> Iterator[dict[str, Any]]:
-        """Yield an element's text, and the signs for its invisible characters."""
+        """Yield some text, and the signs for its invisible characters."""
         picture, text = self._picture, self._text
         if symbols := picture.placement.symbols:
             names = (isolate_direction(escape_controls(name)) for name in symbols.names[start:end])
             yield {"text": "".join(f"\u202f{name}\u202f\u200b" for name in names), "is_sign": False}
             return
-        for is_sign, positions in groupby(range(start, end), picture.is_invisible.__getitem__):
-            part = "".join(text[position] for position in positions)
+        for is_sign, group in groupby(range(start, end), picture.is_invisible.__getitem__):
+            positions = list(group)
             if is_sign:
-                yield {"text": "".join(map(_sign_for, part)), "is_sign": True}
-                start += len(part)
+                yield {"text": "".join(_sign_for(text[at]) for at in positions), "is_sign": True}
                 continue
-            # Letters that join across a cut keep their joined forms only beside a joiner.
-            before, after = (self._joiner_at(edge) for edge in (start, start + len(part)))
-            start += len(part)
+            part = "".join(map(self._character_at, positions))
             if len(part) >= _LONGEST_WORD:
                 part = _LONG_WORD.sub(lambda word: "\u200b".join(_GRAPHEME.findall(word[0])), part)
+            # Letters that join across a cut keep their joined forms only beside a joiner.
+            before, after = self._joiner_at(positions[0]), self._joiner_at(positions[-1] + 1)
             yield {"text": before + part.replace(" ", _KEPT_SPACE) + after, "is_sign": False}
+
+    def _character_at(self, position: int) -> str:
+        before = self._controls_before.get(position, "")
+        after = self._controls_after.get(position, "")
+        return before + self._text[position] + after
 
     def _joiner_at(self, position: int) -> str:
         is_joined = _JOINS_PREVIOUS.match(self._text, position) and _JOINS_NEXT.match(
@@ -193,6 +253,11 @@ class _Elements:
         return (
             "\u200d" if is_joined and position not in self._picture.placement.segment_breaks else ""
         )
+
+
+def _spans(edges: list[int], start: int, end: int) -> list[tuple[int, int]]:
+    """Return each pair of neighbouring edges from `start` to `end`."""
+    return list(pairwise(edges[bisect_left(edges, start) : bisect_right(edges, end)]))
 
 
 def _sign_for(char: str) -> str:

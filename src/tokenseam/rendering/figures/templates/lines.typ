@@ -1,0 +1,214 @@
+// Typesets the lines that `lines.py` describes, and the items of `items.py` in them.
+#import "style.typ": *
+
+// A run's shade reaches this far above and below the baseline, whatever font draws it.
+#let above = 1.1 * size
+#let below = 0.45 * size
+#let lane-height = 1.05 * size
+#let caption-height = 0.95 * size
+#let line-gap = 0.3 * size
+
+#let joiner = "\u{2060}"
+#let direction-marks = (ltr: "\u{200e}", rtl: "\u{200f}")
+#let mark-of(direction) = if direction != none { direction-marks.at(direction) }
+
+// Gives a line the height of a run, even if it holds only chips.
+#let strut = box(width: 0pt, height: above + below, baseline: below) + joiner
+
+// Draws `body` at this point of the line, and takes no room.
+#let anchor(body) = joiner + box(width: 0pt, height: 0pt, body) + joiner
+
+#let code-text = text.with(font: mono, dir: ltr, top-edge: 0.8em, bottom-edge: -0.2em)
+
+#let pen(line) = (
+  paint: rgb(line.color),
+  thickness: line.thickness * size,
+  dash: if line.dash != "solid" { "densely-" + line.dash },
+)
+
+// Several colours are stripes, one for each token of a split character.
+#let paint-of(colors) = {
+  if colors.len() == 0 { return none }
+  if colors.len() == 1 { return rgb(colors.first()) }
+  let stops = ()
+  for (i, color) in colors.enumerate() {
+    for edge in (i, i + 1) { stops.push((rgb(color), edge / colors.len() * 100%)) }
+  }
+  gradient.linear(..stops, relative: "self", space: rgb)
+}
+
+// Runs and chips
+
+// Underlines a split character with a tick for each of its tokens.
+#let with-ticks(body, ticks) = context {
+  let paint = rgb(ticks.color)
+  let thickness = 0.15 * size
+  let offset = below - thickness / 2
+  if ticks.count == none { return underline(stroke: paint + thickness, offset: offset, body) }
+
+  let share = measure(body).width / ticks.count
+  if ticks.count > 3 or share >= 0.14 * size {
+    let gap = calc.min(0.08 * size, 0.4 * share)
+    let dash = (array: (share - gap, gap), phase: -gap / 2)
+    return underline(stroke: (paint: paint, thickness: thickness, dash: dash), offset: offset, body)
+  }
+  // Under a narrow character, the ticks are stacked.
+  let stacked = body
+  for i in range(ticks.count) {
+    let offset = below - (i + 0.3) * 0.11 * size
+    stacked = underline(stroke: paint + 0.05 * size, offset: offset, stacked)
+  }
+  stacked
+}
+
+// Applies all of a look but its fill and its outline, whose shapes differ for runs and chips.
+#let with-marks(body, look) = {
+  if look.italic { body = text(style: "italic", body) }
+  if look.faded { body = text(fill: ink.transparentize(45%), body) }
+  for line in look.lines {
+    let inset = line.thickness * size / 2
+    if line.place == "above" { body = overline(stroke: pen(line), offset: inset - above, body) }
+    if line.place == "below" { body = underline(stroke: pen(line), offset: below - inset, body) }
+    if line.place == "through" { body = strike(stroke: pen(line), offset: -0.3 * size, body) }
+  }
+  if look.ticks != none { body = with-ticks(body, look.ticks) }
+  body
+}
+
+#let outline-of(look) = {
+  let outlines = look.lines.filter(line => line.place == "around")
+  if outlines.len() > 0 { pen(outlines.last()) }
+}
+
+#let draw-chip(chip) = {
+  let pill = box(
+    inset: (x: 0.3 * size),
+    outset: (y: 0.18 * size),
+    radius: 0.5 * size,
+    fill: paint-of(chip.look.fills),
+    stroke: outline-of(chip.look),
+    with-marks(code-text(size: 0.68 * size, chip.text), chip.look),
+  )
+  box(inset: (x: 0.15 * size), strut + pill)
+}
+
+#let bar-offset(lane) = below + 0.2 * size + lane * lane-height
+
+#let draw-run(run) = {
+  let draw-part(part) = {
+    if part.is_sign { text(font: mono, fill: quiet, part.text) } else { part.text }
+  }
+  let body = highlight(
+    fill: paint-of(run.look.fills),
+    stroke: outline-of(run.look),
+    top-edge: above,
+    bottom-edge: -below,
+    with-marks(run.parts.map(draw-part).join(), run.look),
+  )
+  for bar in run.bars {
+    body = underline(stroke: pen(bar.line), offset: bar-offset(bar.lane), body)
+  }
+  body
+}
+
+#let draw-cut(cut) = {
+  let (start, end) = ((0pt, -cut.top * size), (0pt, -cut.bottom * size))
+  anchor(place(top + left, line(start: start, end: end, stroke: pen(cut.line))))
+}
+
+// Labels and captions
+
+#let label-text(label) = {
+  text(size: tiny, weight: "bold", fill: rgb(label.color), dir: ltr, top-edge: 0.8em, label.text)
+}
+
+// A label starts under the first letter of its annotation, but stays within the figure.
+#let draw-label(label, figure-width) = {
+  let placed = context {
+    let natural = measure(label-text(label)).width + 0.1pt
+    let body = fit(box(width: natural, align(left, label-text(label))), figure-width)
+    let width = calc.min(natural, figure-width)
+    let x = here().position().x - page.margin
+    let wanted = if label.direction == "rtl" { x - width } else { x }
+    let start = calc.max(0pt, calc.min(wanted, figure-width - width))
+    place(top + left, dx: start - x, dy: bar-offset(label.lane) + 0.14 * size, body)
+  }
+  mark-of(label.letter_direction) + anchor(placed)
+}
+
+// Centres `body`, which is `item` drawn, under the item's caption. It needs a context.
+#let with-caption(body, item) = {
+  let caption = code-text(size: tiny, fill: quiet, item.caption)
+  let body = text(dir: direction-of(item.direction), body)
+  let own = measure(body).width
+  let width = calc.max(own, measure(caption).width) + 0.5 * size
+  let rule = line(length: width - 0.35 * size, stroke: 0.03 * size + faint)
+  let drawn = item.items.filter(one => one.kind != "label")
+  let ends = (drawn.first(), drawn.last())
+  if item.direction == "rtl" { ends = ends.rev() }
+
+  box(width: width, {
+    let centred = box(width: width, align(center, caption))
+    place(top + center, dy: 0.1 * size - caption-height, centred)
+    place(top + center, dy: -0.12 * size, rule)
+    // Bars go on to the edges of the box, so that they are unbroken from token to token.
+    for (side, end) in (left, right).zip(ends) {
+      for bar in end.at("bars", default: ()) {
+        let stub = line(length: (width - own) / 2, stroke: pen(bar.line))
+        place(top + side, dy: above + bar-offset(bar.lane), stub)
+      }
+    }
+    align(center, body)
+  })
+}
+
+// Lines
+
+// Of the `figure-width`, the items have all but the `indent`.
+#let draw-items(items, figure-width, indent: 0pt) = {
+  let draw(items) = draw-items(items, figure-width, indent: indent)
+  let room = figure-width - indent
+  for item in items {
+    if item.kind == "run" {
+      draw-run(item)
+    } else if item.kind == "label" {
+      draw-label(item, figure-width)
+    } else if item.kind == "break" {
+      "\u{200b}"
+    } else if item.kind == "cut" {
+      draw-cut(item)
+    } else if item.kind == "chip" {
+      context fit(draw-chip(item), room)
+    } else if item.kind == "captioned" {
+      // A box has no direction of its own, so marks on its sides order it.
+      let mark = mark-of(item.direction)
+      let body = draw-items(item.items, figure-width)
+      mark + context { fit(with-caption(body, item), room) } + mark
+    } else if item.kind == "room" {
+      context {
+        let widest = calc.max(..item.rivals.map(chips => measure(draw(chips)).width))
+        box(width: calc.min(widest, room), draw(item.chips))
+      }
+    } else {
+      panic("unknown item " + item.kind)
+    }
+  }
+}
+
+// How far the baseline of a line's first row is from the line's top.
+#let first-baseline(line) = line-gap / 2 + above + if line.has_captions { caption-height }
+
+#let draw-line(line, figure-width, indent: 0pt) = {
+  let inset = (top: first-baseline(line) - above, bottom: line-gap / 2)
+  if line.lanes > 0 { inset.bottom += line.lanes * lane-height + 0.1 * size }
+  set text(dir: direction-of(line.direction), top-edge: above, bottom-edge: -below)
+  set par(leading: inset.top + inset.bottom)
+  if figure-width == unlimited {
+    // The time to lay out an unbroken line grows with its square, so it is measured in pieces.
+    stack(dir: ltr, ..line.items.chunks(50).map(items => box(draw-items(items, unlimited))))
+    // Labels take no room in the line, but the figure must be wide enough for each.
+    for label in line.labels { block(label-text(label)) }
+  } else {
+    block(width: 100%, inset: inset, par(draw-items(line.items, figure-width, indent: indent)))
+  }
+}

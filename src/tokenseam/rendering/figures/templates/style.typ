@@ -1,0 +1,23 @@
+// The figure's data, and the sizes, colours and helpers that the other files share.
+// All text arrives as JSON, so it is never source.
+#let figure-data = json(bytes(sys.inputs.figure))
+
+#let size = figure-data.font_size * 1pt
+#let small = 0.75 * size
+#let tiny = 0.62 * size
+#let ink = rgb(figure-data.ink)
+#let quiet = ink.transparentize(30%)
+#let faint = ink.transparentize(60%)
+#let mono = ("DejaVu Sans Mono", ..figure-data.fonts)
+
+// Each block is drawn twice: first with this width, on unbroken lines, to be measured.
+#let unlimited = float.inf * 1pt
+
+#let direction-of(name) = if name == "rtl" { rtl } else { ltr }
+#let side-of(direction) = if direction == "rtl" { right } else { left }
+
+// Shrinks what cannot wrap, since the page would cut it off. It needs a context.
+#let fit(body, width) = {
+  let own = measure(body).width
+  if own <= width { body } else { box(scale(width / own * 100%, reflow: true, body)) }
+}
