@@ -277,3 +277,43 @@ def test_whitespace_with_an_id_stays_between_the_phrases_that_it_separates(page)
 def test_the_arrows_of_a_window_point_into_it(page, text, markers):
     load(page, f"{text} {text}", family="bert", max_length=2, stride=0, add_special_tokens=False)
     assert page.locator(".ts-chip").all_text_contents()[:2] == markers
+
+
+# The characters of the runs, from the leftmost to the rightmost.
+VISUAL_ORDER = """runs => runs.flatMap(run => {
+    const nodes = document.createTreeWalker(run, NodeFilter.SHOW_TEXT), found = [];
+    for (let node; node = nodes.nextNode();) {
+        for (let i = 0; i < node.length; i++) {
+            const range = new Range();
+            range.setStart(node, i);
+            range.setEnd(node, i + 1);
+            found.push([range.getBoundingClientRect().left, node.data[i]]);
+        }
+    }
+    return found;
+}).sort((a, b) => a[0] - b[0]).map(([, character]) => character).join("")"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["שלום 12345 או", "12,345 שלום 67", "a שלום 3.14% 25 או b", "عام ١٩٤٨ م", "a ١٩٤٨ b", "א b 12"],
+)
+def test_a_label_that_starts_inside_a_number_leaves_the_order_alone(page, text):
+    load(page, text)
+    plain = page.locator(RUNS).evaluate_all(VISUAL_ORDER)
+    for digit in re.finditer(r"(?<=[\d.,])\d", text):
+        load(page, text, [(digit.start(), digit.end(), "MID")])
+        assert page.locator(RUNS).evaluate_all(VISUAL_ORDER) == plain
+
+
+@pytest.mark.parametrize("text", ["שלום<|endoftext|>", "שלום, you?<|endoftext|>א"])
+def test_a_special_token_stays_whole_in_a_right_to_left_line(page, text):
+    load(page, text, header=False, legend=False, notes=False, table=False)
+    assert "<|endoftext|>" in page.locator(RUNS).evaluate_all(VISUAL_ORDER)
+    assert copy_all(page).strip("\n") == text
+
+
+def test_chips_stay_outside_a_number_that_a_label_starts_in(page):
+    load(page, "12345 שלום 67890", [(2, 3, "A"), (13, 14, "B")], family="bert")
+    opening, closing = boxes(page, ".tokenized-text .ts-chip")
+    assert all(closing["left"] < run["left"] < opening["left"] for run in boxes(page, RUNS))

@@ -6,6 +6,10 @@ import regex
 
 from tokenseam._base.wording import RIGHT_TO_LEFT
 
+_DIGITS = r"[\p{Bidi_Class=EN}\p{Bidi_Class=AN}]+"
+# What is ordered as one number: digits with their separators, and signs such as % and $.
+NUMBER = regex.compile(rf"\p{{bc=ET}}?{_DIGITS}(?:[.,:/+-]{_DIGITS})*\p{{bc=ET}}*")
+ARABIC_DIGIT = regex.compile(r"\p{Bidi_Class=AN}")
 _LEFT_TO_RIGHT = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=EN}]")
 _STRONG = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _LAST_STRONG = regex.compile(_STRONG.pattern, regex.REVERSE)

@@ -13,6 +13,7 @@ from tokenseam.rendering.html.bars import BarWriter, room_for
 from tokenseam.rendering.html.blocks import FULL_LINE, Block, find_blocks
 from tokenseam.rendering.html.chips import write_chip
 from tokenseam.rendering.html.elements import RunElements
+from tokenseam.rendering.html.ordering import write_order_marks
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.tooltips import Tooltips, is_long
 from tokenseam.rendering.lanes import Bar
@@ -56,6 +57,12 @@ def write_blocks(
             chips[position] = f'<span {slot} dir="ltr">{chips.get(position, "")}</span>'
     for position, markup in (insertions or {}).items():
         chips[position] = chips.get(position, "") + markup
+    # The marks go next to the text, so that the chips at its edges stay outside them.
+    for left, right, before, after in write_order_marks(picture, start, end):
+        chips[left] += before
+        ends_text = right == picture.end or right in picture.placement.segment_breaks
+        following_chips = closing_chips if ends_text else chips
+        following_chips[right] = after + following_chips[right]
     # Only the places where something begins or ends are visited, not every run.
     bar_edges = [edge for bar in picture.bars for edge in (bar.start, bar.end)]
     inner = (at for at in (*bar_edges, *chips) if start < at < end)
