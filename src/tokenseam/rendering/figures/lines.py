@@ -14,6 +14,8 @@ import numpy as np
 import regex
 
 from tokenseam._base.directions import (
+    ARABIC_DIGIT,
+    NUMBER,
     direction_before,
     direction_of,
     directions_of_boxes,
@@ -47,9 +49,6 @@ _GRAPHEME = regex.compile(r"\X")
 _JOINS_NEXT = regex.compile(r"(?r)[\p{jt=D}\p{jt=L}\p{jt=C}]\p{jt=T}*")
 _JOINS_PREVIOUS = regex.compile(r"[\p{jt=D}\p{jt=R}\p{jt=C}]")
 _SHAPES_OR_ORDERS = regex.compile(r"[\p{Bidi_Control}\p{Join_Control}\p{M}]")
-_DIGITS = r"[\p{bc=EN}\p{bc=AN}]+"
-_NUMBER = regex.compile(rf"\p{{bc=ET}}*{_DIGITS}(?:[.,:/+-]{_DIGITS})*\p{{bc=ET}}*")
-_ARABIC_DIGIT = regex.compile(r"\p{bc=AN}")
 _LEFT_TO_RIGHT_MARK = {"text": "\u200e", "is_sign": False}
 # These force what is between them from left to right, and hide it from the text around.
 _FORCE_LTR, _END_FORCE = "\u2066\u202d", "\u202c\u2069"
@@ -185,9 +184,9 @@ class _RunWriter:
         A pin, a label or a chip between two digits makes two numbers of them. Those are ordered
         from right to left after a right-to-left word, and anywhere if the digits are Arabic.
         """
-        for number in _NUMBER.finditer(self._text, start, end):
+        for number in NUMBER.finditer(self._text, start, end):
             direction = last_direction_in(self._text, start, number.start()) or direction
-            if direction == "rtl" or _ARABIC_DIGIT.search(number[0]):
+            if direction == "rtl" or ARABIC_DIGIT.search(number[0]):
                 # The marks keep the number's place among right-to-left words.
                 mark = "\u200f" if direction == "rtl" else ""
                 self._controls_before[number.start()] = mark + _FORCE_LTR
