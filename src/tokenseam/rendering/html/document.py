@@ -1,6 +1,7 @@
 """Lay out the parts of a view as a fragment or a page."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 from markupsafe import Markup
 
@@ -23,7 +24,8 @@ def write_picture(picture: Picture, styler: Styler) -> Iterable[str]:
         legend=list(legend_items([picture], styler)) if picture.options.legend else [],
         rows=table_rows(picture, MOST_TABLE_ROWS) if picture.options.table else [],
     )
-    return [before, *("".join(markup) for _, markup in write_blocks(picture, styler)), after]
+    blocks = (markup for _, markup in write_blocks(picture, styler))
+    return chain([before], chain.from_iterable(blocks), [after])
 
 
 def open_page(title: str, sheet: Markup) -> str:
@@ -54,6 +56,7 @@ def write_document(
     """Put a body inside the root element, and that inside a page if one is asked for."""
     styler = Styler(is_inline=not page)
     opening = open_root(palette, styler)
+    # Copying is most of the cost of a long view, so its strings are joined once, at the very end.
     parts = ["", *write_body(styler), "</div></body></html>\n" if page else "</div>"]
     if page:
         sheet = Markup(style_sheet() + styler.rules())

@@ -59,11 +59,12 @@ def _direction_at(picture: Picture, position: int) -> str | None:
 
 def _around_specials(picture: Picture, start: int, end: int) -> Iterator[Wrapping]:
     """Left to the line's order, the brackets of `<|end|>` would part from its letters."""
-    if not picture.has_right_to_left:
-        return
     placement = picture.placement
+    is_typed = placement.tokens.is_kind("special") & ~placement.from_template
+    if not picture.has_right_to_left or not is_typed.any():
+        return
     starts, ends = placement.spans
-    is_drawn = placement.tokens.is_kind("special") & (start <= starts) & (ends <= end)
+    is_drawn = is_typed & (start <= starts) & (ends <= end)
     for left, right in zip(starts[is_drawn].tolist(), ends[is_drawn].tolist(), strict=True):
         if direction_of(placement.text, left, right) == "ltr":
             # Some special tokens take the whitespace beside them.
