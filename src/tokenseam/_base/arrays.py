@@ -77,14 +77,17 @@ def distinct(values: Ints | Codes) -> tuple[list[int], Ints]:
         return found.tolist(), places
     is_present = np.zeros(top + 1, bool)
     is_present[values] = True
-    return np.flatnonzero(is_present).tolist(), (np.cumsum(is_present) - 1)[values]
+    found = np.flatnonzero(is_present)
+    place_of_value = np.empty(top + 1, np.int64)
+    place_of_value[found] = np.arange(len(found))
+    return found.tolist(), place_of_value.take(values)
 
 
 def pick(items: Sequence[object], places: Ints) -> NDArray[np.object_]:
     """Index a list of strings or bytes with an array."""
     table = np.empty(len(items), object)
     table[:] = items
-    return table[places]
+    return table.take(places)
 
 
 class CharacterTest:

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain, groupby
 from typing import Any
 
@@ -48,6 +48,7 @@ class TokenizersBackend(PipelineBackend):
         self._source = tokenizer
         self._state = self._read_state()
         self._encoders = _Encoders()
+        self._piece_of = cache(self._model.id_to_token)
         self.special_ids = self._read_special_ids()
         self.limit = self._read_limit()
         self._post_processor = tokenizer.post_processor
@@ -94,8 +95,7 @@ class TokenizersBackend(PipelineBackend):
     def _refuse_other_pieces(self, ids: Ints) -> None:
         """Catch a replaced model that differs only in pieces which are not in the sample."""
         used = distinct(ids)[0]
-        now, before = self._source.model.id_to_token, self._model.id_to_token
-        if list(map(now, used)) != list(map(before, used)):
+        if list(map(self._source.model.id_to_token, used)) != list(map(self._piece_of, used)):
             raise ValueError(
                 f"The model of {self.name} was replaced by one with other tokens. Make a new "
                 "visualizer."

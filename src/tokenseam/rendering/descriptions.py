@@ -1,7 +1,7 @@
 """Describe tokens and runs in plain text, for tooltips and tables."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from itertools import starmap
 from typing import AnyStr, NamedTuple
 
@@ -46,10 +46,16 @@ class TableRow(NamedTuple):
             del cells["id"]
         return cells | dict(self.further)
 
+    @property
+    def values(self) -> Sequence[str]:
+        """The cells alone, which is quicker."""
+        return self[:-1] if self.id and not self.further else list(self.cells.values())
+
 
 HEADINGS = ("#", "id", "piece", "bytes", "span", "kind", "text")
 
 
+@lru_cache(maxsize=1 << 14)
 def piece_text(entry: Entry) -> str:
     return isolate_direction(escape_invisibles(entry.piece))
 
@@ -100,7 +106,7 @@ def table_rows(picture: Picture, most: int) -> list[TableRow]:
             f"{start}:{end}",
             tokens.entries[place].kind,
             shown(placement.excerpt(start, end)),
-            tuple((heading, cell(index)) for heading, cell in further.items()),
+            tuple((name, cell(index)) for name, cell in further.items()) if further else (),
         )
         for index, (place, start, end) in enumerate(zip(*columns, strict=True))
     ]

@@ -381,10 +381,10 @@ def find_looks(placement: Placement, runs: Runs) -> Ints:
     """Return the packed look of each run."""
     looks = np.zeros(len(runs), np.int64)
     looks[runs.is_in_token] = IN_TOKEN
-    looks[runs.is_odd] |= ODD
+    looks += runs.is_odd * ODD
     for mark in MARKS:
-        if mark.find is not None:
-            looks[mark.find(placement, runs)] |= BIT_OF[mark]
+        if mark.find is not None and (has_mark := mark.find(placement, runs)).any():
+            looks += has_mark * BIT_OF[mark]
     for name, (unit, flags) in placement.regions.items():
         # Runs end where a region of characters does, so their first character decides.
         is_inside = runs.with_tokens(flags) if unit == "tokens" else flags[runs.edges[:-1]]

@@ -105,7 +105,8 @@ class RunElements:
         keys = ((stop - first) << LOOK_BITS | looks) << 1 | is_part
         if picture.scores is None:
             distinct_keys, places = distinct(keys)
-            return list(pick(list(map(self._opening, distinct_keys)), places).tolist())
+            openings: list[str] = pick(list(map(self._opening, distinct_keys)), places).tolist()
+            return openings
         opening, levels = cache(self._opening), picture.scores.levels.tolist()
         columns = (keys, first, np.minimum(stop, first + _MOST_STRIPES), self.edges[:-1])
         text = picture.placement.text

@@ -33,7 +33,7 @@ def _as_markup(value: object) -> Markup:
 
 def _table_body(rows: list[TableRow]) -> Markup:
     # No cell holds a control character, so the whole table can be escaped in one call.
-    cells = escape("\r".join("\t".join(row.cells.values()) for row in rows))
+    cells = escape("\r".join("\t".join(row.values) for row in rows))
     cells = cells.replace("\t", "</td><td>").replace("\r", "</td></tr><tr><td>")
     return Markup(f"<tr><td>{cells}</td></tr>")
 
