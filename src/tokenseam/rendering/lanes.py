@@ -10,6 +10,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Ints
 from tokenseam._base.directions import is_mixed
+from tokenseam._base.wording import escape_controls
 from tokenseam.alignment.annotations import Annotation, describe, shown_label
 from tokenseam.alignment.limits import MOST_LANES
 
@@ -110,3 +111,9 @@ def _room_for(
     word = _UNBROKEN.match(text, annotation.start, annotation.start + letters)
     moved = letters - max(len(word[0]) if word else 0, 1)
     return (origin, reach), (start - max(moved, 0), start + letters + 0.5)
+
+
+def drawn_label(label: str) -> str:
+    return escape_controls(
+        label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+    )

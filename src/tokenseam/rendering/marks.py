@@ -14,6 +14,7 @@ from tokenseam._base.arrays import Flags, Ints
 from tokenseam.alignment.changes import INSERTED_SPACE, find_rewritten
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import Runs
+from tokenseam.rendering.colors import Palette, tint
 
 
 class Fill(NamedTuple):
@@ -22,6 +23,9 @@ class Fill(NamedTuple):
     color: str
     even: float
     odd: float
+
+    def shade(self, palette: Palette, is_odd: bool) -> str:
+        return tint(palette.resolve(self.color), self.odd if is_odd else self.even)
 
 
 class HtmlForm(NamedTuple):

@@ -18,6 +18,8 @@ from tokenseam.rendering.colors import tint
 _POSITIVE, _NEGATIVE, _NO_SCORE = "#f0403c", "#2878f0", "#00000000"
 _FAINTEST, _STRONGEST = 0.05, 0.72
 STEPS = 32
+# A run has a stripe for each of its tokens, up to this many.
+MOST_STRIPES = 32
 # The level of a token with no score.
 NO_LEVEL = STEPS + 1
 
@@ -52,6 +54,11 @@ class Scores:
             return (-1.0, 0.0) if (self.values < 0).any() else (0.0, 1.0)
         return low, high
 
+    @property
+    def has_both_signs(self) -> bool:
+        low, high = self.limits
+        return low < 0 < high
+
     @cached_property
     def levels(self) -> Ints:
         """Each token's step along the colour bar, from 0 to `STEPS`, or `NO_LEVEL`."""
@@ -78,7 +85,7 @@ class Scores:
             return _NO_SCORE
         strength = self.strength(level)
         hue = _NEGATIVE if strength < 0 or self.limits[1] <= 0 else _POSITIVE
-        if strength == 0 and self.limits[0] < 0 < self.limits[1]:
+        if strength == 0 and self.has_both_signs:
             hue = "#888888"
         return tint(hue, _FAINTEST + (_STRONGEST - _FAINTEST) * abs(strength))
 

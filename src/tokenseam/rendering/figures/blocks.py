@@ -10,7 +10,6 @@ from tokenseam.rendering.figures.items import (
     GREY,
     Item,
     bar_line,
-    has_both_signs,
     line_of,
     look_of,
     plain_chip,
@@ -103,7 +102,7 @@ def legend(
         if sample == TICKS:
             meaning += ", a tick each"
         entries.append((_draw_sample(sample, options.palette, is_scored), meaning))
-        if isinstance(sample, Scores) and has_both_signs(sample):
+        if isinstance(sample, Scores) and sample.has_both_signs:
             entries.append(([_letter(_with_line(line_of(BELOW_ZERO)))], "below zero"))
     entries[1:1] = further if options.legend else []
     if entries:

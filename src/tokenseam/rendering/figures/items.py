@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tokenseam._base.wording import escape_controls, isolate_direction
+from tokenseam._base.wording import isolate_direction
 from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.colors import Palette, chip_color, tint
 from tokenseam.rendering.descriptions import drawn_chip_text
-from tokenseam.rendering.lanes import LONGEST_LABEL, Bar
+from tokenseam.rendering.lanes import Bar, drawn_label
 from tokenseam.rendering.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Stroke
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.scores import Scores
+from tokenseam.rendering.scores import MOST_STRIPES, Scores
 
 Item = dict[str, Any]
 
@@ -20,7 +20,6 @@ GREY = "#888888"
 BREAK: Item = {"kind": "break"}
 # In greyscale, red and blue are alike, so a score below zero has this line too.
 BELOW_ZERO = Stroke("above", "#2878f0", thickness=0.12)
-_MOST_STRIPES = 32
 
 
 def look_of(
@@ -42,11 +41,11 @@ def look_of(
     fills = [palette.odd if look.is_odd else palette.even] if look.is_token else []
     for fill in (mark.html.fill for mark in look.marks if look.is_token):
         if fill is not None:
-            fills = [tint(palette.resolve(fill.color), fill.odd if look.is_odd else fill.even)]
+            fills = [fill.shade(palette, look.is_odd)]
     strokes = [stroke for mark in look.marks for stroke in mark.figure.strokes]
     if scores is not None and scored_tokens:
-        fills = [scores.color(scores.levels[token]) for token in scored_tokens[:_MOST_STRIPES]]
-        if has_both_signs(scores) and scores.values[list(scored_tokens)].sum() < 0:
+        fills = [scores.color(scores.levels[token]) for token in scored_tokens[:MOST_STRIPES]]
+        if scores.has_both_signs and scores.values[list(scored_tokens)].sum() < 0:
             strokes.append(BELOW_ZERO)
     ticks = {"color": palette.split, "count": tokens if tokens <= MOST_TICKS else None}
     return {
@@ -56,10 +55,6 @@ def look_of(
         "italic": any(mark.figure.is_italic for mark in look.marks),
         "faded": any(mark.figure.is_faded for mark in look.marks),
     }
-
-
-def has_both_signs(scores: Scores) -> bool:
-    return scores.limits[0] < 0 < scores.limits[1]
 
 
 def line_of(stroke: Stroke, palette: Palette | None = None) -> dict[str, Any]:
@@ -119,12 +114,9 @@ def label_item(
     picture: Picture, bar: Bar, letter_direction: str | None, surrounding_direction: str
 ) -> Item:
     """A mark of the first letter's direction ties the label to that letter, and moves no text."""
-    label = shown_label(bar.annotation)
-    if len(label) > LONGEST_LABEL:
-        label = label[: LONGEST_LABEL - 1] + "…"
     return {
         "kind": "label",
-        "text": isolate_direction(escape_controls(label)),
+        "text": isolate_direction(drawn_label(shown_label(bar.annotation))),
         "color": _color_of(picture, bar),
         "lane": bar.lane,
         "letter_direction": letter_direction,

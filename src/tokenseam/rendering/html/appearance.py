@@ -37,8 +37,7 @@ def run_appearance(look: Look, tokens: int, palette: Palette) -> Appearance:
         if form.own_class:
             classes.append(form.own_class)
         if form.fill and look.is_token:
-            opacity = form.fill.odd if look.is_odd else form.fill.even
-            style["background-color"] = tint(palette.resolve(form.fill.color), opacity)
+            style["background-color"] = form.fill.shade(palette, look.is_odd)
         for declaration in filter(None, palette.resolve(form.style).split(";")):
             name, _, value = declaration.partition(":")
             style[name] = value
@@ -68,7 +67,7 @@ def chip_appearance(
         classes += filter(None, (form.public_class, form.own_class))
         styles += filter(None, [palette.resolve(form.style)])
         if form.fill:
-            fill = tint(palette.resolve(form.fill.color), form.fill.odd)
+            fill = form.fill.shade(palette, is_odd=True)
     return Appearance(" ".join(classes), ";".join([chip_style(color, heat or fill), *styles]))
 
 

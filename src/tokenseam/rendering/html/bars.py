@@ -7,7 +7,7 @@ from tokenseam._base.directions import direction_of
 from tokenseam._base.wording import escape_controls
 from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.html.styler import Styler, escape
-from tokenseam.rendering.lanes import LONGEST_LABEL, Bar
+from tokenseam.rendering.lanes import LONGEST_LABEL, Bar, drawn_label
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.widths import widest_pixels
 
@@ -58,7 +58,7 @@ class BarWriter:
         style = f"padding-bottom:{_FIRST_BAR + lane * _LANE_HEIGHT}px;border-bottom:{line}"
         classes = "annotation ts-cuts" if cuts_token else "annotation"
         attributes = self._styler.attributes(classes, style)
-        return f'<span {attributes} data-label="{escape(_shortened(label))}">'
+        return f'<span {attributes} data-label="{escape(drawn_label(label))}">'
 
     def _label(self, bar: Bar, direction: str) -> str:
         annotation = bar.annotation
@@ -82,7 +82,7 @@ class BarWriter:
         # A search skips inert text, and so finds the words around it. Screen readers get the title.
         return (
             f'<span {attributes} dir="auto" role="img" title="{title}&#10;',
-            f'"><span inert>{escape(_shortened(shown))}</span></span>',
+            f'"><span inert>{escape(drawn_label(shown))}</span></span>',
         )
 
 
@@ -92,7 +92,7 @@ def bar_line(cuts_token: bool) -> str:
 
 def widest_label(picture: Picture) -> int:
     """Return how many pixels wide a line must be to hold any of the labels."""
-    labels = {_shortened(shown_label(bar.annotation)) for bar in picture.bars}
+    labels = {drawn_label(shown_label(bar.annotation)) for bar in picture.bars}
     # Bold letters are about as wide as plain ones of the next size.
     return ceil(max((widest_pixels(label, _LABEL_SIZE + 1) for label in labels), default=0))
 
@@ -104,10 +104,4 @@ def room_for(lanes: int) -> str:
     return (
         f"position:relative;line-height:{LINE_HEIGHT + extra}px;"
         f"margin-top:-{shift}px;padding-bottom:{shift}px"
-    )
-
-
-def _shortened(label: str) -> str:
-    return escape_controls(
-        label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
     )

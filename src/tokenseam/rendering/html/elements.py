@@ -27,9 +27,9 @@ from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips, is_long
 from tokenseam.rendering.invisibles import invisible_kind, stand_in
 from tokenseam.rendering.marks import LOOK_BITS, unpack_look
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.scores import MOST_STRIPES
 
 _LONGEST_REPEATED_TOOLTIP = 2_000
-_MOST_STRIPES = 32
 # An opening, the tokens' lines, the end of the tooltip, the text and a closing.
 _PARTS = 5
 
@@ -108,7 +108,7 @@ class RunElements:
             openings: list[str] = pick(list(map(self._opening, distinct_keys)), places).tolist()
             return openings
         opening, levels = cache(self._opening), picture.scores.levels.tolist()
-        columns = (keys, first, np.minimum(stop, first + _MOST_STRIPES), self.edges[:-1])
+        columns = (keys, first, np.minimum(stop, first + MOST_STRIPES), self.edges[:-1])
         text = picture.placement.text
         return [
             opening(key, tuple(levels[a:b]), b - a > 1 and direction_of(text, at, at + 1) == "rtl")
