@@ -11,6 +11,9 @@ Codes = NDArray[np.uint32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+# A table with this many slots for each value is still quicker than sorting the values.
+_SPARSEST_TABLE = 16
+
 
 def as_ints(values: list[int]) -> Ints:
     return np.fromiter(values, np.int64, len(values))
@@ -69,25 +72,43 @@ def trailing(flags: Flags) -> Flags:
     return leading(flags[::-1])[::-1]
 
 
+def positions_in(starts: Ints, lengths: Ints) -> Ints:
+    """Return every position of some ranges, one range after the other."""
+    edges = edges_of(lengths)
+    return np.repeat(starts - edges[:-1], lengths) + np.arange(edges[-1])
+
+
 def distinct(values: Ints | Codes) -> tuple[list[int], Ints]:
     """Return the sorted distinct values, and each value's place among them."""
+    found, places = distinct_array(values)
+    return found.tolist(), places
+
+
+def distinct_array(values: Ints | Codes) -> tuple[Ints, Ints]:
+    """As `distinct`, with the values in an array."""
     top = int(values.max(initial=0))
-    if top > 16 * len(values):
+    if top > _SPARSEST_TABLE * len(values):
         found, places = np.unique(values, return_inverse=True)
-        return found.tolist(), places
+        return found.astype(np.int64), places
     is_present = np.zeros(top + 1, bool)
     is_present[values] = True
     found = np.flatnonzero(is_present)
     place_of_value = np.empty(top + 1, np.int64)
     place_of_value[found] = np.arange(len(found))
-    return found.tolist(), place_of_value.take(values)
+    return found, place_of_value.take(values)
+
+
+def first_equal(values: Ints | Codes) -> Ints:
+    """Return for each value the index at which it first occurs."""
+    found, places = distinct_array(values)
+    first = np.full(len(found), len(values))
+    np.minimum.at(first, places, np.arange(len(values)))
+    return first.take(places)
 
 
 def pick(items: Sequence[object], places: Ints) -> NDArray[np.object_]:
     """Index a list of strings or bytes with an array."""
-    table = np.empty(len(items), object)
-    table[:] = items
-    return table.take(places)
+    return np.fromiter(items, object, len(items)).take(places)
 
 
 class CharacterTest:

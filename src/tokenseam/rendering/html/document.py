@@ -1,7 +1,6 @@
 """Lay out the parts of a view as a fragment or a page."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
 
 from markupsafe import Markup
 
@@ -24,8 +23,11 @@ def write_picture(picture: Picture, styler: Styler) -> Iterable[str]:
         legend=list(legend_items([picture], styler)) if picture.options.legend else [],
         rows=table_rows(picture, MOST_TABLE_ROWS) if picture.options.table else [],
     )
-    blocks = (markup for _, markup in write_blocks(picture, styler))
-    return chain([before], chain.from_iterable(blocks), [after])
+    parts = [before]
+    for _, markup in write_blocks(picture, styler):
+        parts += markup
+    parts.append(after)
+    return parts
 
 
 def open_page(title: str, sheet: Markup) -> str:

@@ -4,40 +4,27 @@ A run is one element, except that it must be cut into several where a block ends
 starts or ends inside it.
 """
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby, pairwise
 
 import numpy as np
 
-from tokenseam._base.arrays import CharacterTest, Flags, Ints, distinct, pick, text_of
+from tokenseam._base.arrays import Flags, Ints, distinct, edges_of, positions_in
 from tokenseam._base.directions import direction_of, directions_of_boxes
-from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.rendering.descriptions import run_remarks
-from tokenseam.rendering.html.appearance import (
-    invisible_appearance,
-    public_classes,
-    run_appearance,
-)
+from tokenseam.rendering.html.appearance import public_classes, run_appearance
 from tokenseam.rendering.html.chips import write_caption
+from tokenseam.rendering.html.columns import Column, table_of
+from tokenseam.rendering.html.contents import ContentWriter
 from tokenseam.rendering.html.heat import with_heat
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips, is_long
-from tokenseam.rendering.invisibles import invisible_kind, stand_in
 from tokenseam.rendering.marks import LOOK_BITS, unpack_look
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import MOST_STRIPES
 
 _LONGEST_REPEATED_TOOLTIP = 2_000
-# An opening, the tokens' lines, the end of the tooltip, the text and a closing.
-_PARTS = 5
-
-# The text's own control characters are replaced, so these can carry positions through escaping.
-_CUT, _MARK_NEXT = "\0", "\1"
-_MARKED = re.compile(f"{_MARK_NEXT}(&#10;|.)", re.DOTALL)
-
-_is_control = CharacterTest(lambda char: invisible_kind(char) == "control")
 
 
 class RunElements:
@@ -62,26 +49,37 @@ class RunElements:
         run = runs.start + np.cumsum(is_whole_edge[:-1]) - is_whole_edge[0]
         first, stop = picture.runs.first[run], picture.runs.stop[run]
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
-        is_repeat = ~is_whole_edge[:-1] & (
-            tooltips.lengths(first, stop) > _LONGEST_REPEATED_TOOLTIP
-        )
+        is_repeat = _has_long_tooltip(tooltips, first, stop, among=~is_whole_edge[:-1])
 
-        remarks, remark_of_run = run_remarks(picture, runs)
-        endings = [escape("\n" + remark if remark else "") + '">' for remark in remarks]
-        # Strings are shared between elements, and copied only when a block is joined.
-        self._parts = ["</span></span>" if self._has_inner else "</span>"] * (_PARTS * len(run))
-        self._parts[0::_PARTS] = self._openings(picture.looks[run], first, stop, is_part)
-        self._parts[1::_PARTS] = tooltips.of_ranges(first, np.where(is_repeat, first, stop))
-        self._parts[2::_PARTS] = pick(endings, remark_of_run[run - runs.start]).tolist()
-        self._parts[3::_PARTS] = self._contents()
-        for element in np.flatnonzero(is_repeat).tolist():
-            self._parts[_PARTS * element + 1] = "listed where this stretch starts"
+        openings = self._openings(picture.looks[run], first, stop, is_part)
+        remarks = self._remarks(runs, run, is_repeat)
+        contents = ContentWriter(picture, styler, has_inner=self._has_inner).write(self.edges)
+        # The markup is a table. An element has a row for each token that its tooltip lists.
+        listed = np.where(is_repeat, 0, stop - first)
+        self._row_edges = edges_of(np.maximum(listed, 1))
+        first_rows, last_rows = self._row_edges[:-1], self._row_edges[1:] - 1
+        rows = int(self._row_edges[-1])
+        lines = tooltips.of_tokens(positions_in(first, listed))
+        if not listed.all():
+            token_rows = positions_in(first_rows, listed)
+            lines = [column.spread(token_rows, rows) for column in lines]
+        line_starts, *line_ends = lines
+        before = openings.spread(first_rows, rows, NEW_LINE).followed_by(line_starts)
+        after = remarks.followed_by(contents).spread(last_rows, rows)
+        self._table = table_of([before, *line_ends, after])
         if picture.run_captions:
             self._add_captions(run)
 
     def markup(self, start: int, end: int) -> list[str]:
         """Return strings that join to the elements `start` to `end - 1`."""
-        return self._parts[_PARTS * start : _PARTS * end]
+        return self._table[self._row_edges[start] : self._row_edges[end]].ravel().tolist()
+
+    def _remarks(self, runs: range, run: Ints, is_repeat: Flags) -> Column:
+        """Return what each element's tooltip says after the lines of its tokens."""
+        remarks, remark_of_run = run_remarks(self._picture, runs)
+        lines = [escape("\n" + remark if remark else "") for remark in remarks]
+        reference = Column(["", "listed where this stretch starts"], is_repeat.astype(np.int64))
+        return reference.followed_by(Column(lines, remark_of_run[run - runs.start]))
 
     def _add_captions(self, run: Ints) -> None:
         """Put each run's caption on its longest element."""
@@ -94,26 +92,26 @@ class RunElements:
             if caption := picture.run_captions.get(number):
                 element = max(elements, key=lambda element: len(texts[element]))
                 before, after = write_caption(caption, directions[element], self._styler)
-                first = _PARTS * element
-                self._parts[first] = before + self._parts[first]
-                self._parts[first + _PARTS - 1] += after
+                first_row, next_row = self._row_edges[element : element + 2]
+                self._table[first_row, 0] = before + self._table[first_row, 0]
+                self._table[next_row - 1, -1] += after
 
-    def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> list[str]:
+    def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> Column:
         """Return each element's markup up to its tokens' lines. Equal ones are written once."""
         picture = self._picture
         # From its highest bits down, a key holds the number of tokens, the look and `is_part`.
         keys = ((stop - first) << LOOK_BITS | looks) << 1 | is_part
         if picture.scores is None:
             distinct_keys, places = distinct(keys)
-            openings: list[str] = pick(list(map(self._opening, distinct_keys)), places).tolist()
-            return openings
+            return Column(list(map(self._opening, distinct_keys)), places)
         opening, levels = cache(self._opening), picture.scores.levels.tolist()
         columns = (keys, first, np.minimum(stop, first + MOST_STRIPES), self.edges[:-1])
         text = picture.placement.text
-        return [
+        openings = [
             opening(key, tuple(levels[a:b]), b - a > 1 and direction_of(text, at, at + 1) == "rtl")
             for key, a, b, at in zip(*(column.tolist() for column in columns), strict=True)
         ]
+        return Column(openings, np.arange(len(openings)))
 
     def _opening(self, key: int, levels: tuple[int, ...] = (), is_rtl: bool = False) -> str:
         key, is_part = divmod(key, 2)
@@ -133,39 +131,15 @@ class RunElements:
         # The style sheet hides the inner title from the pointer and shows it at once in its place.
         return f'<span {attributes}{"><span" if self._has_inner else ""} title="{heading}'
 
-    def _contents(self) -> list[str]:
-        if symbols := self._picture.placement.symbols:
-            # A line can break only after a symbol, at the second of these two narrow spaces.
-            padded = cache(
-                lambda name: f"\u202f{escape(isolate_direction(escape_controls(name)))}\u2009"
-            )
-            spans = pairwise(self.edges.tolist())
-            return ["".join(map(padded, symbols.names[start:end])) for start, end in spans]
-        part = slice(self.edges[0], self.edges[-1])
-        codes = self._picture.placement.codes[part].copy()
-        is_control = _is_control(codes)
-        codes[is_control] = [ord(stand_in(char)) for char in text_of(codes[is_control])]
-        cuts = self.edges[1:] - part.start
-        marked = np.flatnonzero(self._picture.is_invisible[part] & ~is_control)
-        signals = np.repeat([ord(_CUT), ord(_MARK_NEXT)], [len(cuts), len(marked)])
-        text = text_of(np.insert(codes, np.concatenate([cuts, marked]), signals))
-        mark = cache(self._marked)
-        escaped = escape(text)
-        if self._has_inner:
-            # nbconvert shortens a text of nothing but spaces to one, so each is a text of its own.
-            escaped = re.sub(" (?= )", " <span></span>", escaped)
-        parts = _MARKED.split(escaped)
-        parts[1::2] = map(mark, parts[1::2])
-        return "".join(parts).split(_CUT)[:-1]
 
-    def _marked(self, escaped: str) -> str:
-        char = "\n" if escaped == "&#10;" else escaped
-        kind = invisible_kind(char)
-        opening = f"<span {self._styler.attributes(*invisible_appearance(kind))}>"
-        reference = f"&#{ord(char)};"
-        if kind == "space":
-            return f"{opening}{reference}</span>"
-        # After a joiner, the mark does not come between it and the letter that it shapes.
-        if kind == "zero-width":
-            return f"{reference}{opening}</span>"
-        return f"{opening}</span>{reference}"
+def _has_long_tooltip(tooltips: Tooltips, first: Ints, stop: Ints, among: Flags) -> Flags:
+    """Mark the chosen elements whose lines are too long to repeat on each part of a run."""
+
+    @cache
+    def is_too_long(first: int, stop: int) -> bool:
+        lines = map(tooltips.of_token, range(first, stop))
+        return sum(len(line + NEW_LINE) for line in lines) > _LONGEST_REPEATED_TOOLTIP
+
+    flags = np.zeros(len(among), bool)
+    flags[among] = list(map(is_too_long, first[among].tolist(), stop[among].tolist()))
+    return flags

@@ -6,9 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from tokenseam._base.arrays import as_ints
 from tokenseam._base.directions import direction_of
-from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.html.bars import BarWriter, room_for
 from tokenseam.rendering.html.blocks import FULL_LINE, Block, find_blocks
 from tokenseam.rendering.html.chips import write_chip
@@ -44,7 +42,7 @@ def write_blocks(
         return
     start, end = blocks[0].start, blocks[-1].end
     own_chips = [chip for chip in picture.chips if start <= chip.position <= end]
-    tooltips = Tooltips(picture, _tokens_between(picture, start, end, own_chips))
+    tooltips = Tooltips(picture)
     chips: dict[int, str] = defaultdict(str)
     closing_chips: dict[int, str] = defaultdict(str)
     for chip in own_chips:
@@ -124,11 +122,3 @@ def _resolved_direction(picture: Picture, block: Block) -> str:
     if block.direction != "auto":
         return block.direction
     return direction_of(picture.placement.text, block.start, block.end) or "ltr"
-
-
-def _tokens_between(picture: Picture, start: int, end: int, chips: list[Chip]) -> range:
-    runs = picture.runs.between(start, end)
-    first, stop = (edge[runs.start : runs.stop] for edge in (picture.runs.first, picture.runs.stop))
-    chipped = as_ints([chip.token for chip in chips])
-    tokens = np.concatenate([first[stop > 0], stop[stop > 0] - 1, chipped])
-    return range(tokens.min(), tokens.max() + 1) if len(tokens) else range(0)

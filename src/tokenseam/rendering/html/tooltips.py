@@ -1,17 +1,18 @@
 """Write the escaped lines of tooltips."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import repeat
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, as_ints, distinct, edges_of, lengths_of, pick
+from tokenseam._base.arrays import Ints, distinct
 from tokenseam.backends.base import Entry
 from tokenseam.rendering.descriptions import bytes_text, piece_text
+from tokenseam.rendering.html.columns import Column
 from tokenseam.rendering.html.styler import escape
 from tokenseam.rendering.picture import Picture
 
 NEW_LINE = "&#10;"
-_POWERS_OF_TEN = 10 ** np.arange(1, 19)
 
 
 def is_long(picture: Picture) -> bool:
@@ -20,60 +21,59 @@ def is_long(picture: Picture) -> bool:
 
 
 class Tooltips:
-    """One line for each of some tokens, all in one string: a run's tooltip is a slice of it."""
+    """Writes a token's line: its index, and then its details."""
 
-    def __init__(self, picture: Picture, tokens: range) -> None:
-        table, self._first = picture.placement.tokens, tokens.start
+    def __init__(self, picture: Picture) -> None:
+        self._picture, self._table = picture, picture.placement.tokens
         # Python-Markdown turns a raw tab into spaces, which only makes the columns ragged.
-        tab = "\t" if is_long(picture) else "&#9;"
-        has_bytes = not picture.placement.symbols or any(entry.bytes for entry in table.entries)
-        indices = np.arange(tokens.start, tokens.stop)
-        used, places = distinct(table.places[indices])
-        ids = table.distinct_ids if table.has_ids else [None] * len(table.entries)
-        lines = [_line_format(ids[i], table.entries[i], has_bytes, tab) for i in used]
-        formats = pick([line_format for line_format, _ in lines], places)
-        lengths = as_ints([length for _, length in lines])[places]
-        lengths += np.searchsorted(_POWERS_OF_TEN, indices, "right")
-        if picture.scores or picture.details.columns:
-            further = [_further_details(picture, index, tab) for index in tokens]
-            formats += pick([text.replace("%", "%%") for text in further], indices - tokens.start)
-            lengths += lengths_of(further)
-        self._lines: str = NEW_LINE.join(formats.tolist()) % tuple(tokens)
-        self._starts = edges_of(lengths + len(f"#0{NEW_LINE}"))
+        self._tab = "\t" if is_long(picture) else "&#9;"
+        self._has_bytes = not picture.placement.symbols or any(
+            entry.bytes for entry in self._table.entries
+        )
 
     def of_token(self, index: int) -> str:
-        start, end = self._starts[index - self._first :][:2]
-        return self._lines[start : end - len(NEW_LINE)]
+        token_id = int(self._table.ids[index]) if self._table.has_ids else None
+        details = _details(token_id, self._table.entry(index), self._has_bytes, self._tab)
+        return f"#{index}{details}{self._further_details(index)}"
 
-    def lengths(self, first: Ints, stop: Ints) -> Ints:
-        return np.subtract(self._start_of(stop), self._start_of(first))
+    def of_tokens(self, indices: Ints) -> tuple[Column, Column, Column]:
+        """Return the same lines in three pieces. An index is cut in two, so that few are made."""
+        thousands = indices // 1000
+        starts = [f"#{number or ''}" for number in range(thousands.max(initial=0) + 1)]
+        # After a number of thousands, the rest needs its leading zeros.
+        rest = Column(_last_digits(), indices - 1000 * np.maximum(thousands - 1, 0))
+        return Column(starts, thousands), rest, self._details_of(indices)
 
-    def of_ranges(self, first: Ints, stop: Ints) -> list[str]:
-        """Return the lines of the tokens `first[i]` to `stop[i] - 1`, for each `i`."""
-        starts, lines = self._start_of(first), self._lines
-        ends = np.maximum(self._start_of(stop) - len(NEW_LINE), starts)
-        return [lines[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+    def _details_of(self, indices: Ints) -> Column:
+        table = self._table
+        used, places = distinct(table.places.take(indices))
+        ids = [table.distinct_ids[place] for place in used] if table.has_ids else repeat(None)
+        entries = [table.entries[place] for place in used]
+        lines = map(_details, ids, entries, repeat(self._has_bytes), repeat(self._tab))
+        details = Column(list(lines), places)
+        if not (self._picture.scores or self._picture.details.columns):
+            return details
+        tokens, places = distinct(indices)
+        return details.followed_by(Column(list(map(self._further_details, tokens)), places))
 
-    def _start_of(self, tokens: Ints) -> Ints:
-        # A run in no token has the empty range at 0, which may lie before the first line.
-        return self._starts.take(tokens - self._first, mode="clip")
+    def _further_details(self, index: int) -> str:
+        scores = self._picture.scores
+        lines = [f"{self._tab}{scores.name} {scores.text(index)}" if scores else ""]
+        for heading, cell_of in self._picture.details.columns.items():
+            if cell := cell_of(index):
+                lines.append(self._tab + escape(f"{heading} {cell}"))
+        return NEW_LINE.join(lines)
 
 
-def _further_details(picture: Picture, index: int, tab: str) -> str:
-    scores = picture.scores
-    lines = [f"{tab}{scores.name} {scores.text(index)}" if scores else ""]
-    for heading, cell_of in picture.details.columns.items():
-        if cell := cell_of(index):
-            lines.append(tab + escape(f"{heading} {cell}"))
-    return NEW_LINE.join(lines)
+@cache
+def _last_digits() -> list[str]:
+    """Return the last three digits of the numbers below 2,000."""
+    return [str(number)[-3:] for number in range(2000)]
 
 
 @lru_cache(maxsize=1 << 16)
-def _line_format(token_id: int | None, entry: Entry, has_bytes: bool, tab: str) -> tuple[str, int]:
-    """Return a token's line with `%d` for its index, and the length of what follows the index."""
+def _details(token_id: int | None, entry: Entry, has_bytes: bool, tab: str) -> str:
     # Tabs line the columns up in few bytes; the padding puts every id in the same column.
-    detail = "" if token_id is None else f"{tab}id {token_id:<3}"
-    detail += f"{tab}{escape(piece_text(entry))}"
-    if has_bytes:
-        detail += f"{tab}{bytes_text(entry)}"
-    return f"#%d{detail.replace('%', '%%')}", len(detail)
+    details = "" if token_id is None else f"{tab}id {token_id:<3}"
+    details += f"{tab}{escape(piece_text(entry))}"
+    return f"{details}{tab}{bytes_text(entry)}" if has_bytes else details
