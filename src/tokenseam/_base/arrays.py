@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence, Sized
 from functools import cache, partial
+from typing import AnyStr, TypeVar
 
 import numpy as np
 import regex
@@ -10,9 +11,11 @@ from numpy.typing import NDArray
 Codes = NDArray[np.uint32]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+_Item = TypeVar("_Item", bound=np.generic)
 
 # A table with this many slots for each value is still quicker than sorting the values.
 _SPARSEST_TABLE = 16
+_HASH_FACTOR = 1_000_003
 
 
 def as_ints(values: list[int]) -> Ints:
@@ -30,11 +33,11 @@ def text_of(codes: Codes) -> str:
 
 def utf8_lengths(codes: Codes) -> Ints:
     """Count each code point's bytes; an escaped stray byte is one."""
-    lengths = np.ones(len(codes), np.int64)
+    lengths = np.ones(len(codes), np.uint8)
     for threshold in (0x80, 0x800, 0x10000):
         lengths += codes >= threshold
     lengths[(codes >= 0xDC80) & (codes <= 0xDCFF)] = 1
-    return lengths
+    return lengths.astype(np.int64)
 
 
 def common_prefix_length(one: str, other: str) -> int:
@@ -52,6 +55,12 @@ def edges_of(lengths: Ints | Flags) -> Ints:
     edges = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=edges[1:])
     return edges
+
+
+def owners_of(edges: Ints) -> Ints:
+    """Return for each position the item that holds it, given the items' edges from 0 on."""
+    # This is `np.repeat` of the items' numbers, which takes several times as long.
+    return np.bincount(edges[1:], minlength=1).cumsum()[:-1]
 
 
 def any_between(flags: Flags, starts: Ints, ends: Ints) -> Flags:
@@ -72,10 +81,14 @@ def trailing(flags: Flags) -> Flags:
     return leading(flags[::-1])[::-1]
 
 
+def slices(whole: AnyStr, starts: Ints, ends: Ints) -> list[AnyStr]:
+    return [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
 def positions_in(starts: Ints, lengths: Ints) -> Ints:
     """Return every position of some ranges, one range after the other."""
     edges = edges_of(lengths)
-    return np.repeat(starts - edges[:-1], lengths) + np.arange(edges[-1])
+    return (starts - edges[:-1]).take(owners_of(edges)) + np.arange(edges[-1])
 
 
 def distinct(values: Ints | Codes) -> tuple[list[int], Ints]:
@@ -98,12 +111,37 @@ def distinct_array(values: Ints | Codes) -> tuple[Ints, Ints]:
     return found, place_of_value.take(values)
 
 
-def first_equal(values: Ints | Codes) -> Ints:
-    """Return for each value the index at which it first occurs."""
-    found, places = distinct_array(values)
-    first = np.full(len(found), len(values))
-    np.minimum.at(first, places, np.arange(len(values)))
-    return first.take(places)
+def distinct_slices(codes: Codes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Group equal slices of a text, none of them empty, so that each group is worked on once.
+
+    Returns:
+        The index of one slice of each group, and each slice's group. Equal slices are nearly
+        always in one group, and different ones never.
+    """
+    lengths, numbers = ends - starts, np.arange(len(starts))
+    # A slice is compared with the first that has the same hash.
+    hashes = lengths.copy()
+    for sample in (starts, ends - 1, (starts + ends) >> 1, starts + (lengths >> 2)):
+        hashes = hashes * _HASH_FACTOR + codes.take(sample)
+    hashes &= (1 << (4 * len(starts)).bit_length()) - 1
+    first_with_hash = np.full(hashes.max(initial=0) + 1, len(starts))
+    np.minimum.at(first_with_hash, hashes, numbers)
+    model = first_with_hash.take(hashes)
+
+    edges = edges_of(lengths)
+    slice_of, counter = owners_of(edges), np.arange(edges[-1])
+    own, theirs = (
+        codes.take((start - edges[:-1]).take(slice_of) + counter)
+        for start in (starts, starts.take(model))
+    )
+    differs = lengths != lengths.take(model)
+    differs[slice_of[own != theirs]] = True
+    return distinct_array(np.where(differs, numbers, model))
+
+
+def join_picked(items: NDArray[_Item], lengths: Ints, places: Ints) -> NDArray[_Item]:
+    """Cut an array into slices of these lengths, and join those that `places` picks."""
+    return items.take(positions_in(edges_of(lengths).take(places), lengths.take(places)))
 
 
 def pick(items: Sequence[object], places: Ints) -> NDArray[np.object_]:

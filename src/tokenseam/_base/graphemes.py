@@ -10,9 +10,13 @@ from tokenseam._base.arrays import CharacterTest, Codes, Flags, edges_of, length
 _GRAPHEME = regex.compile(r"\X")
 # The pattern is quadratic in a row of flags, so a letter and a mark take the place of each.
 _FLAG, _LIKE_A_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}"), "a\u0903"
-# Two neighbours that both fail this test always have a boundary between them.
+# A mark joins the character before it, unless that is a control.
+_is_mark = CharacterTest.matching(r"[\p{GCB=Extend}\p{GCB=SpacingMark}]")
+_is_control = CharacterTest.matching(r"[\p{GCB=Control}\p{GCB=LF}]")
+# Any other two neighbours that both fail this test have a boundary between them.
 _can_join = CharacterTest.matching(
-    r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=LV}\p{GCB=LVT}]|\p{InCB=Linker}"
+    r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}\p{GCB=LV}\p{GCB=LVT}\p{GCB=Extend}"
+    r"\p{GCB=SpacingMark}]|\p{InCB=Linker}"
 )
 
 # Pairs of graphemes that fonts fuse into one shape. A boundary inside one would leave a run
@@ -35,14 +39,17 @@ _is_in_ligature = CharacterTest(
 
 def grapheme_starts(codes: Codes) -> Flags:
     """Mark the code points that begin an extended grapheme cluster."""
-    is_start = np.ones(len(codes), bool)
-    can_join = _can_join(codes)
-    if can_join.any():
-        # The pattern is slow, so it reads only the code points that can join and their neighbours.
-        is_near = can_join.copy()
-        is_near[1:] |= can_join[:-1]
-        is_near[:-1] |= can_join[1:]
-        near = np.flatnonzero(is_near)
+    is_start, is_doubtful = ~_is_mark(codes), _can_join(codes)
+    if not is_start.all():
+        is_doubtful[1:] |= ~is_start[1:] & _is_control(codes[:-1])
+        is_start[0] = True
+    if is_doubtful.any():
+        # The pattern is slow, so it reads only the doubtful letters and their neighbours, each
+        # with its marks.
+        letter = np.cumsum(is_start)
+        is_near = np.zeros(letter[-1] + 2, bool)
+        is_near[np.add.outer(letter[is_doubtful], [-1, 0, 1])] = True
+        near = np.flatnonzero(is_near.take(letter))
         lengths = lengths_of(_GRAPHEME.findall(_FLAG.sub(_LIKE_A_FLAG, text_of(codes[near]))))
         is_start[near] = False
         is_start[near[edges_of(lengths)[:-1]]] = True

@@ -1,10 +1,8 @@
 """Encode a text and place the tokens on it."""
 
-from functools import partial
-
 import numpy as np
 
-from tokenseam._base.arrays import lengths_of, pick
+from tokenseam._base.arrays import join_picked, lengths_of
 from tokenseam._base.checks import check_text
 from tokenseam.alignment.matching import ONE_DOCUMENT, Coverage, Documents, match
 from tokenseam.alignment.normalization import Normalizer, Trace
@@ -24,20 +22,10 @@ def align_text(
     split_special_tokens: bool | None = None,
 ) -> Placement:
     check_text(text)
-
-    encode = partial(
-        backend.encode,
-        text,
-        add_special_tokens=add_special_tokens,
-        split_special_tokens=split_special_tokens,
+    encoded = backend.encode(
+        text, add_special_tokens=add_special_tokens, split_special_tokens=split_special_tokens
     )
-    encoded = encode(with_offsets=not backend.is_byte_level)
-    if exact := place_exactly(backend, text, encoded):
-        return exact
-    if encoded.offsets is None:
-        # The ids are taken again too: with dropout, two calls give different tokens.
-        encoded = encode(with_offsets=True)
-    return place_through_normalizer(backend, text, encoded)
+    return place(backend, text, encoded)
 
 
 def place(backend: Backend, text: str, encoded: Encoded) -> Placement:
@@ -110,13 +98,15 @@ def _spell(
     tokens: TokenTable, spellings: list[bytes], encoded: Encoded, exceptions: dict[int, str]
 ) -> Spelling:
     """Join the spelling of each token's entry, or the text that `exceptions` has for its index."""
-    pieces = pick(spellings, tokens.places)
-    lengths = lengths_of(spellings)[tokens.places]
+    spellings, places = [*spellings, b""], tokens.places.copy()
+    nothing = len(spellings) - 1
     for index in {*np.flatnonzero(tokens.is_kind("unknown")).tolist(), *exceptions}:
-        pieces[index] = _as_bytes(exceptions.get(index, "")) or _UNTRACEABLE
-        lengths[index] = len(pieces[index])
-    pieces[encoded.from_template], lengths[encoded.from_template] = b"", 0
-    return spell(b"".join(pieces.tolist()), lengths)
+        places[index] = len(spellings)
+        spellings.append(_as_bytes(exceptions.get(index, "")) or _UNTRACEABLE)
+    places[encoded.from_template] = nothing
+    lengths = lengths_of(spellings)
+    joined = join_picked(np.frombuffer(b"".join(spellings), np.uint8), lengths, places)
+    return spell(joined.tobytes(), lengths[places])
 
 
 def _as_bytes(text: str) -> bytes:

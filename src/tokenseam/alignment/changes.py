@@ -50,8 +50,7 @@ def find_inserted_spaces(placement: Placement) -> Ints:
     tokens, trace = placement.tokens, placement.trace
     if trace is None or not trace.normalized or not trace.keeps_spaces:
         return as_ints([])
-    has_space = np.array([entry.bytes.startswith(b" ") for entry in tokens.entries], bool)
-    is_candidate = has_space[tokens.places]
+    is_candidate = tokens.starts_with_space.copy()
     is_candidate[1:] &= ~placement.from_template[:-1]
     for segment in placement.segments:
         is_candidate[segment.first_token : segment.first_token + 1] = False
@@ -59,12 +58,12 @@ def find_inserted_spaces(placement: Placement) -> Ints:
             is_candidate[words.first_tokens[words.first_tokens >= 0]] = False
     is_covered = placement.coverage.stop > 0
     # Nearly all start at typed whitespace, and that is far quicker to find than their spans.
-    is_candidate[placement.coverage.first[is_space(placement.codes) & is_covered]] = False
+    is_candidate[placement.coverage.first.compress(is_space(placement.codes) & is_covered)] = False
     candidates = np.flatnonzero(is_candidate)
     if not len(candidates):
         return candidates
 
-    starts, ends = (edges[candidates] for edges in placement.spans)
+    starts, ends = placement.spans_of(candidates)
     has_text = starts < ends
     starts = starts.clip(max=len(placement.text) - 1)
     readings = code_points(trace.normalized).take(trace.edges[starts], mode="clip")
@@ -80,9 +79,10 @@ def mark_inserted_spaces(placement: Placement, tokens: int) -> list[Marker]:
     A token that is nothing but such a space needs none, since it is drawn as a chip.
     """
     inserted = find_inserted_spaces(placement)
+    inserted = inserted[inserted < tokens]
+    starts, ends = placement.spans_of(inserted)
     tooltip = "the next token starts with a space that is not in the text"
     return [
         Marker("space-inserted", index, "before", INSERTED_SPACE, tooltip)
-        for index in inserted[inserted < tokens].tolist()
-        if placement.spans[0][index] < placement.spans[1][index]
+        for index in inserted[starts < ends].tolist()
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tokenseam._base.arrays import distinct
+from tokenseam._base.arrays import distinct, slices
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import character_name, count, listing, quoted
 from tokenseam.alignment.changes import count_removed_accents, find_inserted_spaces
@@ -59,11 +59,10 @@ def _unknown(placement: Placement) -> Iterator[Finding]:
     unknown = np.flatnonzero(placement.tokens.is_kind("unknown"))
     if not len(unknown) or placement.origin == "ids" or not placement.text:
         return
-    starts, ends = placement.spans
+    starts, ends = placement.spans_of(unknown)
     piece = placement.tokens.entry(unknown[0]).piece
-    spans = zip(starts[unknown].tolist(), ends[unknown].tolist(), strict=True)
-    texts = [placement.text[start:end] for start, end in spans]
-    is_partial = placement.is_split[starts[unknown].clip(max=len(placement.text) - 1)].tolist()
+    texts = slices(placement.text, starts, ends)
+    is_partial = placement.is_split[starts.clip(max=len(placement.text) - 1)].tolist()
     lost = [
         _describe_lost(text, partial)
         for text, partial in zip(texts, is_partial, strict=True)

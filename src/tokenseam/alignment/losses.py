@@ -4,10 +4,20 @@ from itertools import compress
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, any_between, as_ints, distinct
+from tokenseam._base.arrays import (
+    CharacterTest,
+    Flags,
+    Ints,
+    any_between,
+    as_ints,
+    code_points,
+    distinct,
+)
 from tokenseam.alignment.normalization import STRAY_BYTE, Normalizer
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
+
+_is_stray_byte = CharacterTest(STRAY_BYTE.match)
 
 
 def find_partly_dropped(placement: Placement) -> Ints:
@@ -15,8 +25,8 @@ def find_partly_dropped(placement: Placement) -> Ints:
     trace = placement.trace
     if trace is None:
         return as_ints([])
-    strays = [found.start() for found in STRAY_BYTE.finditer(trace.normalized)]
-    return np.searchsorted(trace.edges, as_ints(strays), "right") - 1
+    strays = np.flatnonzero(_is_stray_byte(code_points(trace.normalized)))
+    return np.searchsorted(trace.edges, strays, "right") - 1
 
 
 def count_unknown(placement: Placement) -> int:

@@ -21,6 +21,7 @@ from tokenseam._base.arrays import (
     as_ints,
     code_points,
     edges_of,
+    owners_of,
     text_of,
 )
 from tokenseam.alignment.normalization import Normalizer, Trace
@@ -86,7 +87,7 @@ class _Matcher:
         self.is_spelled_space = _is_space(self.spelled)
         self.traced_content = np.flatnonzero(~self.is_traced_space)
         self.spelled_content = np.flatnonzero(~self.is_spelled_space)
-        self.source = np.repeat(np.arange(len(text)), np.diff(trace.edges))
+        self.source = owners_of(trace.edges)
         self.partner = np.full(len(self.spelled), -1)
         self.rewritten: list[Stretch] = []
         self.unaligned: list[Stretch] = []
@@ -178,9 +179,9 @@ class _Matcher:
         traced_spaces = np.flatnonzero(self.is_traced_space)
         if not len(spelled_spaces) or not len(traced_spaces):
             return
-        anchors = np.flatnonzero(self.partner >= 0)
-        gap = np.searchsorted(anchors, spelled_spaces)
-        spaces_before = np.searchsorted(traced_spaces, self.partner[anchors])
+        is_anchor = self.partner >= 0
+        gap = edges_of(is_anchor)[spelled_spaces]
+        spaces_before = edges_of(self.is_traced_space)[self.partner.compress(is_anchor)]
         low = np.append(0, spaces_before)[gap]
         high = np.append(spaces_before, len(traced_spaces))[gap]
         if len(documents.starts) > 1:
@@ -191,7 +192,7 @@ class _Matcher:
             floor, ceiling = np.searchsorted(traced_spaces, self.trace.edges[np.array(bounds)])
             low, high = np.maximum(low, floor[document]), np.minimum(high, ceiling[document])
             gap += document
-        chosen = high - (np.searchsorted(gap, gap, "right") - np.arange(len(gap)))
+        chosen = high - (np.bincount(gap).cumsum()[gap] - np.arange(len(gap)))
         has_partner = chosen >= low
         self.partner[spelled_spaces[has_partner]] = traced_spaces[chosen[has_partner]]
 

@@ -16,7 +16,18 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import Flags, Ints, code_points, distinct, edges_of, lengths_of, pick
+from tokenseam._base.arrays import (
+    Flags,
+    Ints,
+    code_points,
+    distinct,
+    distinct_slices,
+    edges_of,
+    join_picked,
+    lengths_of,
+    slices,
+    text_of,
+)
 from tokenseam._base.graphemes import grapheme_starts
 from tokenseam.backends.base import Backend
 
@@ -136,8 +147,6 @@ class Normalizer:
         codes = code_points(text)
         characters, places = distinct(codes)
         images = [self.inside_text(chr(code)) for code in characters]
-        outputs = pick(images, places)
-        lengths = lengths_of(images)[places]
         changes = [image != chr(code) for code, image in zip(characters, images, strict=True)]
         is_changed = np.array(changes, bool)[places]
         is_rewritten = np.array([self._rewrites(chr(code)) for code in characters], bool)[places]
@@ -151,18 +160,23 @@ class Normalizer:
         is_edge[[position for span in typed for position in span]] = True
         edges = np.flatnonzero(is_edge)
         long = np.flatnonzero(np.diff(edges) > 1)
-        for start, end in zip(edges[long].tolist(), edges[long + 1].tolist(), strict=True):
-            for output in self._merges_in(text[start:end]):
+        starts, ends = edges[long], edges[long + 1]
+        asked, group = distinct_slices(codes, starts, ends)
+        merges = list(map(self._merges_in, slices(text, starts[asked], ends[asked])))
+        merging = np.flatnonzero(lengths_of(merges)[group])
+        for start, number in zip(starts[merging].tolist(), group[merging].tolist(), strict=True):
+            for output in merges[number]:
                 position = start + output.position
-                outputs[position], lengths[position] = output.text, len(output.text)
+                places[position] = len(images)
+                images.append(output.text)
                 owner[position], is_changed[position] = start + output.owner, True
                 is_rewritten[position] = output.is_rewritten
         for start, end in typed:
             is_changed[start:end] = is_rewritten[start:end] = False
-        normalized, keeps_spaces = "".join(outputs.tolist()), self.backend.keeps_spaces
-        return Trace(
-            normalized, edges_of(lengths), owner, is_changed, is_rewritten, keeps_spaces, is_start
-        )
+        lengths = lengths_of(images)
+        normalized = text_of(join_picked(code_points("".join(images)), lengths, places))
+        edges, keeps_spaces = edges_of(lengths[places]), self.backend.keeps_spaces
+        return Trace(normalized, edges, owner, is_changed, is_rewritten, keeps_spaces, is_start)
 
     def _find_merges(self, grapheme: str) -> list[_Output]:
         """Return the outputs that differ from those of the same characters taken singly."""

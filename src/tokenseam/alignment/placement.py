@@ -8,7 +8,16 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenseam._base.arrays import Codes, Flags, Ints, any_between, as_ints, code_points, distinct
+from tokenseam._base.arrays import (
+    CharacterTest,
+    Codes,
+    Flags,
+    Ints,
+    any_between,
+    as_ints,
+    code_points,
+    distinct,
+)
 from tokenseam._base.findings import Finding
 from tokenseam._base.graphemes import grapheme_starts
 from tokenseam.alignment.matching import Coverage
@@ -16,6 +25,7 @@ from tokenseam.alignment.normalization import Trace
 from tokenseam.backends.base import Backend, Entry, Kind
 
 _NUMBER_OF_KIND = {kind: number for number, kind in enumerate(get_args(Kind))}
+_separates_words = CharacterTest(lambda char: char in " \t\r\n")
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,10 @@ class TokenTable:
 
     def is_kind(self, kind: Kind) -> Flags:
         return np.equal(self._kinds, _NUMBER_OF_KIND[kind])
+
+    @cached_property
+    def starts_with_space(self) -> Flags:
+        return np.array([entry.bytes[:1] == b" " for entry in self.entries], bool)[self.places]
 
     @cached_property
     def _kinds(self) -> NDArray[np.uint8]:
@@ -184,24 +198,29 @@ class Placement:
     @cached_property
     def spans(self) -> tuple[Ints, Ints]:
         """Each token's start and end. One with no text sits where the next token's text starts."""
-        return self.first_spans(len(self.tokens))
+        return self.spans_of(np.arange(len(self.tokens)))
 
-    def first_spans(self, most: int) -> tuple[Ints, Ints]:
-        covered = np.flatnonzero(self.coverage.stop)
-        indices = np.arange(min(most, len(self.tokens)))
-        head = np.searchsorted(self.coverage.stop[covered], indices, "right")
-        tail = np.searchsorted(self.coverage.first[covered], indices, "right")
-        starts = np.append(covered, len(self.text))[head]
-        ends = np.where(tail > head, np.append(0, covered + 1)[tail], starts)
-        own = np.flatnonzero(~self.from_template)
-        opening = own[0] if len(own) else 0
-        starts[:opening] = ends[:opening] = 0
+    def spans_of(self, indices: Ints) -> tuple[Ints, Ints]:
+        """Return the `spans` of some tokens, without working out those of the others."""
+        covered, first, stop = self._covered
+        head = np.searchsorted(stop, indices, "right")
+        tail = np.searchsorted(first, indices, "right")
+        starts, reached = covered[head], np.where(tail > 0, covered[tail - 1] + 1, 0)
+        ends = np.where(tail > head, reached, starts)
+        opening = 0 if self.from_template.all() else self.from_template.argmin()
+        starts[indices < opening] = ends[indices < opening] = 0
         # The tokens that a template puts between two segments sit at the break.
         for position in self.segment_breaks:
-            is_between = self.from_template[:most] & (starts >= position)
-            is_between &= np.append(0, covered + 1)[tail] <= position
+            is_between = self.from_template[indices] & (starts >= position) & (reached <= position)
             starts[is_between] = ends[is_between] = position
         return starts, ends
+
+    @cached_property
+    def _covered(self) -> tuple[Ints, Ints, Ints]:
+        """The positions in a token, and after them the text's end; and the tokens of each."""
+        covered = np.flatnonzero(self.coverage.stop > 0)
+        first, stop = self.coverage.first[covered], self.coverage.stop[covered]
+        return np.append(covered, len(self.text)), first, stop
 
     @cached_property
     def is_unaligned(self) -> Flags:
@@ -225,7 +244,7 @@ class Placement:
             return np.zeros(len(self.text), bool)
         is_dropped: Flags = np.equal(self.coverage.stop, 0) & ~self.trace.is_rewritten
         if not self.trace.keeps_spaces:
-            is_dropped &= ~np.isin(self.codes, code_points(" \t\r\n"))
+            is_dropped &= ~_separates_words(self.codes)
         for segment in self.segments:
             if segment.words is not None:
                 joining_spaces = segment.words.starts[1:] - 1

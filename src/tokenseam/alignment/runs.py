@@ -84,7 +84,7 @@ def find_runs(placement: Placement) -> Runs:
     opening = np.flatnonzero(opens_run)
     first, stop = first[opening], stop[opening]
 
-    covered = np.flatnonzero(stop)
+    covered = np.flatnonzero(stop > 0)
     is_cut = first[covered[1:]] >= stop[covered[:-1]]
     is_odd, is_shared = np.zeros((2, len(opening)), bool)
     is_odd[covered] = edges_of(is_cut)[: len(covered)] & 1

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from tokenseam._base.arrays import Ints, code_points, edges_of, utf8_lengths
+from tokenseam._base.arrays import Ints, code_points, edges_of, owners_of, utf8_lengths
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,7 @@ class Spelling:
 def spell(joined: bytes, token_lengths: Ints) -> Spelling:
     """Decode the tokens' joined bytes. A stray byte becomes a character of its own."""
     text = joined.decode(errors="surrogateescape")
-    token_of_byte = np.repeat(np.arange(len(token_lengths)), token_lengths)
+    token_of_byte = owners_of(edges_of(token_lengths))
     if len(text) == len(joined):
         return Spelling(text, token_of_byte, token_of_byte + 1)
     edges = edges_of(utf8_lengths(code_points(text)))

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from tokenseam._base.arrays import as_ints
 from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
@@ -65,15 +66,15 @@ def _truncate(placement: Placement, limit: Limit, opening: str) -> Placement:
         message = f"{opening} This input has {len(placement.tokens) - limit.tokens:,} more."
         return placement.with_findings(Finding("over-limit", "warning", message))
 
-    starts, ends = placement.spans
+    starts, ends = placement.spans_of(as_ints([lost[0], lost[-1]]))
     size = count(limit.tokens, "token")
     marker = Marker(
         "truncated", lost[0], "before", f"✂ {size}", f"truncating to {size} cuts the text here"
     )
-    where = f"from character {starts[lost[0]]:,}"
+    where = f"from character {starts[0]:,}"
     if limit.side == "left":
         marker = marker._replace(token=lost[-1], side="after")
-        where = f"up to character {ends[lost[-1]]:,}"
+        where = f"up to character {ends[-1]:,}"
     message = (
         f"{opening} Truncated to that, the input loses {count(len(lost), 'token')}, {where}. "
         f"{limit.caveat}"

@@ -216,7 +216,6 @@ class Backend(ABC):
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
-        with_offsets: bool = False,
     ) -> Encoded:
         """Encode `text`. `split_special_tokens=None` follows the tokenizer's own setting."""
 
@@ -252,8 +251,8 @@ class Backend(ABC):
         return Batch.of([encode(text).ids.tolist() for text in texts])
 
     def encode_each(self, texts: list[str]) -> list[Encoded]:
-        """Encode many texts with offsets and without special tokens."""
-        return [self.encode(text, add_special_tokens=False, with_offsets=True) for text in texts]
+        """Encode many texts without special tokens, on every core if the library can."""
+        return [self.encode(text, add_special_tokens=False) for text in texts]
 
     def template(self, texts: int) -> list[list[int]]:
         """Return the ids that are put before, between and after one text or a pair."""

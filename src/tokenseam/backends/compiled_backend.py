@@ -106,9 +106,7 @@ class CompiledBackend(PipelineBackend):
     def is_current(self) -> bool:
         return self._editable is None or self._json == _json_of(self._editable)
 
-    def _encode(
-        self, texts: list[str], add_special_tokens: bool, split: bool, with_offsets: bool
-    ) -> list[Encoded]:
+    def _encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
         before, after = map(len, self.template(1)) if add_special_tokens else (0, 0)
         each = []
         for text, encoding in zip(texts, self._call(texts, add_special_tokens, split), strict=True):

@@ -76,7 +76,6 @@ class TekkenBackend(_MayHaveWrapper, TiktokenBackend):
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
-        with_offsets: bool = False,
     ) -> Encoded:
         own = super().encode(text, split_special_tokens=split_special_tokens)
         if not add_special_tokens:

@@ -48,7 +48,6 @@ class SentencePieceBackend(Backend):
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
-        with_offsets: bool = False,
     ) -> Encoded:
         result = self.processor.encode(text, return_type="offset_mapping", **_BARE)
         return self._read(result, add_special_tokens)

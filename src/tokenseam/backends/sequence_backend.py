@@ -34,7 +34,6 @@ class SequenceBackend(Backend):
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
-        with_offsets: bool = False,
     ) -> Encoded:
         if isinstance(text, str):
             raise TypeError("A SequenceBPE encodes integers, not text. Use a text tokenizer here.")

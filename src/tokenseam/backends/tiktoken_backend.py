@@ -42,7 +42,6 @@ class TiktokenBackend(Backend):
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
-        with_offsets: bool = False,
     ) -> Encoded:
         [ids] = self._call([text], split_special_tokens)
         return Encoded(as_ints(ids), np.zeros(len(ids), bool))

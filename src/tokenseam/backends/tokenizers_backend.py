@@ -23,6 +23,7 @@ from tokenseam.backends.base import (
 )
 from tokenseam.backends.tokenizers_base import MODEL_SETTINGS, PipelineBackend
 from tokenseam.backends.tokenizers_pipeline import Pipeline
+from tokenseam.backends.tokenizers_unknown import UnknownFinder
 
 _RANDOM_SETTINGS = ("dropout", "alpha")
 _SAMPLED_PIECES = 32
@@ -48,6 +49,7 @@ class TokenizersBackend(PipelineBackend):
         self._source = tokenizer
         self._state = self._read_state()
         self._encoders = _Encoders()
+        self._unknown = UnknownFinder(self.pipeline)
         self._piece_of = cache(self._model.id_to_token)
         self.special_ids = self._read_special_ids()
         self.limit = self._read_limit()
@@ -79,14 +81,13 @@ class TokenizersBackend(PipelineBackend):
         ids, lengths = Batch.of(encoding.ids for encoding in encodings)
         return Batch(self._corrected(ids), lengths)
 
-    def _encode(
-        self, texts: list[str], add_special_tokens: bool, split: bool, with_offsets: bool
-    ) -> list[Encoded]:
-        # Finding what an unknown token replaced takes offsets.
-        with_offsets = with_offsets or self.pipeline.unknown_id is not None
+    def _encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
+        # Offsets take a third longer and are seldom needed, so one text is encoded again for them.
+        # That would be slow for many texts, and wrong if two calls can give different tokens.
+        with_offsets = len(texts) > 1 or self.randomness() is not None
         encodings = self._call(texts, add_special_tokens, split, with_offsets)
         each = [
-            self._read(text, encoding, add_special_tokens, with_offsets)
+            self._read(text, encoding, add_special_tokens, split, with_offsets)
             for text, encoding in zip(texts, encodings, strict=True)
         ]
         self._refuse_other_pieces(np.concatenate([as_ints([]), *(one.ids for one in each)]))
@@ -190,24 +191,30 @@ class TokenizersBackend(PipelineBackend):
             raise ValueError(f"{self.name} cannot encode this text: {error}") from error
 
     def _read(
-        self, text: str, encoding: Any, add_special_tokens: bool, with_offsets: bool
+        self, text: str, encoding: Any, add_special_tokens: bool, split: bool, has_offsets: bool
     ) -> Encoded:
         ids = self._corrected(as_ints(encoding.ids))
         if add_special_tokens and self._template_pieces:
-            from_template = as_ints(encoding.special_tokens_mask).astype(bool)
+            from_template = np.frombuffer(bytearray(encoding.special_tokens_mask), bool)
         else:
             from_template = np.zeros(len(ids), bool)
-        if not with_offsets:
-            return Encoded(ids, from_template)
+
+        def with_offsets() -> Any:
+            return (
+                encoding if has_offsets else self._call([text], add_special_tokens, split, True)[0]
+            )
 
         def offsets() -> Ints:
-            flat = np.fromiter(chain.from_iterable(encoding.offsets), np.int64, 2 * len(ids))
+            flat = np.fromiter(chain.from_iterable(with_offsets().offsets), np.int64, 2 * len(ids))
             return flat.reshape(-1, 2)
 
+        if self.pipeline.unknown_id is None:
+            return Encoded(ids, from_template, offsets)
         unknown = np.flatnonzero((ids == self.pipeline.unknown_id) & ~from_template).tolist()
-        return Encoded(
-            ids, from_template, offsets, self.pipeline.unknown_text(text, encoding, unknown)
-        )
+        lost = [] if has_offsets else self._unknown.by_characters(text, len(unknown), split)
+        if len(lost) != len(unknown):
+            lost = self._unknown.by_offsets(text, with_offsets(), unknown, split)
+        return Encoded(ids, from_template, offsets, dict(zip(unknown, lost, strict=False)))
 
     def is_current(self) -> bool:
         return self._state == self._read_state()

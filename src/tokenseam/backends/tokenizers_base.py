@@ -32,9 +32,7 @@ class PipelineBackend(Backend):
         self._template_pieces: dict[int, str] = {}
 
     @abstractmethod
-    def _encode(
-        self, texts: list[str], add_special_tokens: bool, split: bool, with_offsets: bool
-    ) -> list[Encoded]:
+    def _encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
         """Encode with the pipeline alone. `split` is `split_special_tokens`."""
 
     @abstractmethod
@@ -59,13 +57,12 @@ class PipelineBackend(Backend):
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
-        with_offsets: bool = False,
     ) -> Encoded:
         if split_special_tokens is None:
             split_special_tokens = self.splits_special_tokens()
 
         def encode(text: str) -> Encoded:
-            return self._encode([text], add_special_tokens, split_special_tokens, with_offsets)[0]
+            return self._encode([text], add_special_tokens, split_special_tokens)[0]
 
         if self.override and self.override.applies_to(text):
             return self.override.encode(text, add_special_tokens, split_special_tokens, encode)
@@ -91,7 +88,7 @@ class PipelineBackend(Backend):
     def encode_each(self, texts: list[str]) -> list[Encoded]:
         if self._is_overridden(texts):
             return super().encode_each(texts)
-        return self._encode(texts, False, self.splits_special_tokens(), with_offsets=True)
+        return self._encode(texts, False, self.splits_special_tokens())
 
     def _is_overridden(self, texts: list[str]) -> bool:
         return self.override is not None and any(map(self.override.applies_to, texts))

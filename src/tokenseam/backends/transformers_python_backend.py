@@ -91,7 +91,6 @@ class PythonTransformersBackend(Backend):
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
-        with_offsets: bool = False,
     ) -> Encoded:
         ids, own = self._call(text, add_special_tokens, split_special_tokens)
         from_template = np.ones(len(ids), bool)

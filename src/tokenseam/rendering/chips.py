@@ -68,7 +68,7 @@ def find_chips(placement: Placement, runs: Runs, drawn_tokens: int, end: int) ->
 
 
 def _token_chips(placement: Placement, runs: Runs, drawn_tokens: int) -> Iterator[Chip]:
-    covered = np.flatnonzero(runs.stop)
+    covered = np.flatnonzero(runs.is_in_token)
     # Gap `i` is the tokens between two runs, and stands before the second of them.
     gap_starts = np.append(0, runs.stop[covered])
     gap_ends = np.minimum(np.append(runs.first[covered], len(placement.tokens)), drawn_tokens)
@@ -98,7 +98,7 @@ def _token_chips(placement: Placement, runs: Runs, drawn_tokens: int) -> Iterato
 
 def _marker_chips(markers: list[Marker], runs: Runs, chip_positions: dict[int, int]) -> list[Chip]:
     """A marker cannot stand inside a grapheme, so it goes to the edge of its token's run."""
-    covered = np.flatnonzero(runs.stop)
+    covered = np.flatnonzero(runs.is_in_token)
     tokens = [marker.token for marker in markers]
     starts = np.append(runs.edges[covered], runs.edges[-1])
     ends = np.append(0, runs.edges[covered + 1])

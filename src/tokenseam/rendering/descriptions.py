@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from itertools import starmap
-from typing import AnyStr, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, any_between
+from tokenseam._base.arrays import Ints, any_between, slices
 from tokenseam._base.directions import direction_between
 from tokenseam._base.wording import (
     character_name,
@@ -98,7 +98,8 @@ def table_rows(picture: Picture, most: int) -> list[TableRow]:
     further: dict[str, Callable[[int], str]] = {scores.name: scores.text} if scores else {}
     further |= picture.details.columns
     shown = cache(lambda text: quoted(text) if text else "")
-    columns = (column[:most].tolist() for column in (tokens.places, *placement.first_spans(most)))
+    spans = placement.spans_of(np.arange(min(most, len(tokens))))
+    columns = (column.tolist() for column in (tokens.places[:most], *spans))
     return [
         TableRow(
             str(index),
@@ -134,12 +135,12 @@ def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:
     starts, ends = edges[chosen], edges[chosen + 1]
     readings = [""] * len(chosen)
     if trace is not None:
-        readings = _slices(
+        readings = slices(
             trace.normalized, trace.edges[starts], trace.edges[ends] * is_changed[chosen]
         )
     facts = zip(
-        _slices(placement.text, starts, ends),
-        _slices(states.tobytes(), starts, ends),
+        slices(placement.text, starts, ends),
+        slices(states.tobytes(), starts, ends),
         notable[chosen].tolist(),
         readings,
         strict=True,
@@ -160,7 +161,3 @@ def _remark(text: str, states: bytes, look: int, reading: str) -> str:
             found = dict.fromkeys(c for c, own in zip(text, states, strict=True) if own == state)
             lines.append(heading + listing([character_name(char) for char in found]))
     return "\n".join(lines)
-
-
-def _slices(whole: AnyStr, starts: Ints, ends: Ints) -> list[AnyStr]:
-    return [whole[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]

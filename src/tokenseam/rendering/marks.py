@@ -366,7 +366,6 @@ LISTED_MARKS = tuple(sorted(MARKS, key=lambda mark: mark.find is None))
 # odd, and bit 2 + i if it has `MARKS[i]`.
 IN_TOKEN, ODD = 1, 2
 BIT_OF = {mark: 1 << (2 + number) for number, mark in enumerate(MARKS)}
-LOOK_BITS = 2 + len(MARKS)
 
 
 class Look(NamedTuple):

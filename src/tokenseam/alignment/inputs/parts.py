@@ -45,10 +45,7 @@ def _align_words(backend: Backend, words: Sequence[str], split: bool | None) -> 
             )
         check_text(word, f"Word {number}")
     each = [
-        backend.encode(
-            word, add_special_tokens=False, split_special_tokens=split, with_offsets=True
-        )
-        for word in words
+        backend.encode(word, add_special_tokens=False, split_special_tokens=split) for word in words
     ]
     word_starts = edges_of(lengths_of(words) + 1)[:-1]
     counts = lengths_of([encoded.ids for encoded in each])

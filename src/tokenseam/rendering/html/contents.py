@@ -9,9 +9,8 @@ import numpy as np
 from tokenseam._base.arrays import (
     CharacterTest,
     Ints,
-    distinct_array,
+    distinct_slices,
     edges_of,
-    first_equal,
     positions_in,
     text_of,
 )
@@ -40,15 +39,11 @@ class ContentWriter:
         """Write the elements between each two of `edges`."""
         if symbols := self._picture.placement.symbols:
             return self._write_symbols(symbols.names, edges)
-        starts, lengths = edges[:-1], np.diff(edges)
-        # In many scripts most elements are one character, and only the first of each is written.
-        single = np.flatnonzero(lengths == 1)
-        characters = self._picture.placement.codes.take(starts.take(single))
-        is_invisible = self._picture.is_invisible.take(starts.take(single))
-        first_alike = np.arange(len(starts))
-        first_alike[single] = single.take(first_equal(2 * characters + is_invisible))
-        written, places = distinct_array(first_alike)
-        return Column(self._write_texts(starts[written], lengths[written]), places)
+        # The same character can need a mark in one place and not in another.
+        is_invisible = self._picture.is_invisible[: edges[-1]]
+        characters = self._picture.placement.codes[: edges[-1]] << 1 | is_invisible
+        written, places = distinct_slices(characters, edges[:-1], edges[1:])
+        return Column(self._write_texts(edges[written], np.diff(edges)[written]), places)
 
     def _write_symbols(self, names: list[str], edges: Ints) -> Column:
         # A line can break only after a symbol, at the second of these two narrow spaces.

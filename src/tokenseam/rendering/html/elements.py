@@ -5,7 +5,7 @@ starts or ends inside it.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -20,7 +20,7 @@ from tokenseam.rendering.html.contents import ContentWriter
 from tokenseam.rendering.html.heat import with_heat
 from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips, is_long
-from tokenseam.rendering.marks import LOOK_BITS, unpack_look
+from tokenseam.rendering.marks import unpack_look
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import MOST_STRIPES
 
@@ -99,12 +99,14 @@ class RunElements:
     def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> Column:
         """Return each element's markup up to its tokens' lines. Equal ones are written once."""
         picture = self._picture
-        # From its highest bits down, a key holds the number of tokens, the look and `is_part`.
-        keys = ((stop - first) << LOOK_BITS | looks) << 1 | is_part
+        # A key is a look, a number of tokens and `is_part`, as digits of one number.
+        base = int((stop - first).max(initial=0)) + 1
+        keys = (looks * base + stop - first) * 2 + is_part
+        opening = cache(partial(self._opening, base))
         if picture.scores is None:
             distinct_keys, places = distinct(keys)
-            return Column(list(map(self._opening, distinct_keys)), places)
-        opening, levels = cache(self._opening), picture.scores.levels.tolist()
+            return Column(list(map(opening, distinct_keys)), places)
+        levels = picture.scores.levels.tolist()
         columns = (keys, first, np.minimum(stop, first + MOST_STRIPES), self.edges[:-1])
         text = picture.placement.text
         openings = [
@@ -113,9 +115,11 @@ class RunElements:
         ]
         return Column(openings, np.arange(len(openings)))
 
-    def _opening(self, key: int, levels: tuple[int, ...] = (), is_rtl: bool = False) -> str:
+    def _opening(
+        self, base: int, key: int, levels: tuple[int, ...] = (), is_rtl: bool = False
+    ) -> str:
         key, is_part = divmod(key, 2)
-        tokens, packed_look = divmod(key, 1 << LOOK_BITS)
+        packed_look, tokens = divmod(key, base)
         look = unpack_look(packed_look)
         palette, scores = self._picture.options.palette, self._picture.scores
         appearance = run_appearance(look, tokens, palette)

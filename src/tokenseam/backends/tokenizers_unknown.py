@@ -1,0 +1,103 @@
+"""Find the normalized text that the unknown tokens of a `tokenizers.Tokenizer` replaced.
+
+Offsets cannot tell: they leave out an accent that was composed, and a rule such as `Strip` makes
+something else of an excerpt. So the model is asked about the very words that it got. That is slow,
+so it is first asked about the words near the unknown tokens, to see if those hold them all.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from tokenizers.normalizers import BertNormalizer
+from tokenizers.pre_tokenizers import BertPreTokenizer
+
+from tokenseam._base.arrays import CharacterTest, code_points
+from tokenseam.backends.tokenizers_pipeline import WORD_ID, Pipeline
+
+# How many characters on each side of an unknown token are taken to bear on it.
+_CONTEXT = 48
+
+
+class UnknownFinder:
+    """Each method returns one text for each unknown token, or none if it cannot find them all.
+
+    Their argument `split` is `split_special_tokens`.
+    """
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._is_lacking = CharacterTest(self._lacks)
+        self._ends_word = CharacterTest(lambda char: len(pipeline.words(f"a{char}a")) > 1)
+        # BERT's steps never look across a space.
+        is_bert = isinstance(pipeline.normalizer, BertNormalizer) and isinstance(
+            pipeline.pre_tokenizer, BertPreTokenizer
+        )
+        self._context = 0 if is_bert else _CONTEXT
+
+    def by_characters(self, text: str, unknown_tokens: int, split: bool) -> list[str]:
+        """Look near the characters that the vocabulary lacks, and at words that are too long."""
+        if not unknown_tokens:
+            return []
+        codes = code_points(text)
+        is_suspect = self._is_lacking(codes)
+        if longest := getattr(self._pipeline.model, "max_input_chars_per_word", None):
+            gaps = np.concatenate([[-1], np.flatnonzero(self._ends_word(codes)), [len(codes)]])
+            is_suspect[gaps[:-1][np.diff(gaps) > longest + 1] + 1] = True
+        spans = ((at, at + 1) for at in np.flatnonzero(is_suspect).tolist())
+        found = self._lost_in(self._surroundings(text, spans), split)
+        return found if len(found) == unknown_tokens else []
+
+    def by_offsets(self, text: str, encoding: Any, indices: list[int], split: bool) -> list[str]:
+        """Look near the offsets of the unknown tokens at `indices`, and then in the whole text."""
+        if self._pipeline.model_kind == "Unigram":
+            pieces = encoding.tokens  # Unigram reports the text in place of the piece.
+            return [self._as_text(pieces[index]) for index in indices]
+        # A template that repeats its text gives no span to the tokens of one copy.
+        nearby = self._surroundings(text, filter(None, map(encoding.token_to_chars, indices)))
+        readings = (self._lost_in(sample, split) for sample in dict.fromkeys([nearby, text]))
+        return next((found for found in readings if len(found) == len(indices)), [])
+
+    def _lacks(self, char: str) -> bool:
+        # A vocabulary may have a letter only for the start of a word, or only for the rest.
+        return any(map(self._unknown_parts, self._pipeline.words(2 * char)))
+
+    def _lost_in(self, text: str, split: bool) -> list[str]:
+        """Return what each unknown token of `text` stands for."""
+        pipeline = self._pipeline
+        cutter = pipeline.word_cutter(split)
+        cut = cutter.encode(text)
+        typed = pipeline.added.get(pipeline.unknown_id)
+        typed_id = cutter.token_to_id(typed.content) if typed else None
+        unknown_parts = cache(self._unknown_parts)
+        parts: list[str] = []
+        for word_id, word in zip(cut.ids, cut.tokens, strict=True):
+            if word_id == WORD_ID:
+                parts += unknown_parts(word)
+            elif typed and word_id == typed_id:
+                parts.append(pipeline.run_normalizer(typed.content).lstrip(pipeline.space_marker))
+        return list(map(self._as_text, parts))
+
+    def _unknown_parts(self, word: str) -> list[str]:
+        encoded = word.encode()
+        return [
+            encoded[slice(*token.offsets)].decode(errors="ignore")
+            for token in self._pipeline.model.tokenize(word)
+            if token.id == self._pipeline.unknown_id
+        ]
+
+    def _as_text(self, letters: str) -> str:
+        return self._pipeline.spell(letters).decode(errors="surrogateescape")
+
+    def _surroundings(self, text: str, spans: Iterable[tuple[int, int]]) -> str:
+        """Cut out of `text` what is far from all the spans, at spaces."""
+        parts, done = [], 0
+        for start, end in spans:
+            if done < min(end + self._context, len(text)):
+                first = max(text.rfind(" ", done, max(start - self._context, 0)), done)
+                # Twice the context, so that the spans that follow closely need no search.
+                space = text.find(" ", end + 2 * self._context)
+                done = len(text) if space < 0 else space
+                parts.append(text[first:done])
+        return "".join(parts)
