@@ -88,7 +88,8 @@ def slices(whole: AnyStr, starts: Ints, ends: Ints) -> list[AnyStr]:
 def positions_in(starts: Ints, lengths: Ints) -> Ints:
     """Return every position of some ranges, one range after the other."""
     edges = edges_of(lengths)
-    return (starts - edges[:-1]).take(owners_of(edges)) + np.arange(edges[-1])
+    shifts: Ints = starts - edges[:-1]
+    return shifts.take(owners_of(edges)) + np.arange(int(edges[-1]))
 
 
 def distinct(values: Ints | Codes) -> tuple[list[int], Ints]:
@@ -111,7 +112,7 @@ def distinct_array(values: Ints | Codes) -> tuple[Ints, Ints]:
     return found, place_of_value.take(values)
 
 
-def distinct_slices(codes: Codes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+def distinct_slices(codes: Codes | Ints, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """Group equal slices of a text, none of them empty, so that each group is worked on once.
 
     Returns:
@@ -120,7 +121,7 @@ def distinct_slices(codes: Codes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]
     """
     lengths, numbers = ends - starts, np.arange(len(starts))
     # A slice is compared with the first that has the same hash.
-    hashes = lengths.copy()
+    hashes: Ints = lengths.copy()
     for sample in (starts, ends - 1, (starts + ends) >> 1, starts + (lengths >> 2)):
         hashes = hashes * _HASH_FACTOR + codes.take(sample)
     hashes &= (1 << (4 * len(starts)).bit_length()) - 1

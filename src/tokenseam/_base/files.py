@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import threading
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -140,7 +139,7 @@ def _opened(file: Path, mode: str, output: StrPath) -> BinaryIO:
 @contextmanager
 def _draft_beside(target: Path) -> Iterator[Path]:
     """Name a hidden file, which is removed when the block ends or the process is terminated."""
-    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
+    draft = target.with_name(f".{os.urandom(16).hex()}.partial")
     # Only the main thread may set a handler, and one that the program has set is left alone.
     takes_signal = (
         threading.current_thread() is threading.main_thread()

@@ -7,7 +7,6 @@ not, `recovery` finds the differences.
 
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -39,8 +38,7 @@ class Stretch(NamedTuple):
     tokens: range
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(NamedTuple):
     """Character `i` is in the tokens `first[i]` to `stop[i] - 1`; both are 0 if it is in none."""
 
     first: Ints
@@ -107,7 +105,7 @@ class _Matcher:
             # The text after a special token is normalized as a text of its own.
             self._unpair_stripped(np.append(documents.first_tokens, np.flatnonzero(is_special) + 1))
         coverage = self._coverage()
-        return replace(self.trace, is_rewritten=self._rewritten_in_tokens(coverage)), coverage
+        return self.trace._replace(is_rewritten=self._rewritten_in_tokens(coverage)), coverage
 
     def _recover(self, traced: str, spelled: str, offsets: Callable[[], Ints] | None) -> None:
         first = self.spelling.first[self.spelled_content]

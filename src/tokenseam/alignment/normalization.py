@@ -8,7 +8,6 @@ the tokens.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -46,8 +45,7 @@ STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _Answer = TypeVar("_Answer")
 
 
-@dataclass(frozen=True)
-class Trace:
+class Trace(NamedTuple):
     """The text as the vocabulary meets it.
 
     Characters that merge form a block, whose output belongs to its first used character.

@@ -1,12 +1,11 @@
 """Read the tokens' bytes as text, and note which tokens spell each character."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from tokenseam._base.arrays import Ints, code_points, edges_of, owners_of, utf8_lengths
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(NamedTuple):
     """What the tokens spell: character `i` lies in the tokens `first[i]` to `stop[i] - 1`."""
 
     text: str

@@ -1,7 +1,6 @@
 """What the rest of the package may ask of any tokenizer."""
 
 import copy
-import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -10,14 +9,16 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate
 from numbers import Real
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, as_ints
 from tokenseam._base.findings import Finding
-from tokenseam.backends.merges import MergeRules
-from tokenseam.backends.pieces import PieceRules
+
+if TYPE_CHECKING:
+    from tokenseam.backends.merges import MergeRules
+    from tokenseam.backends.pieces import PieceRules
 
 Kind = Literal["special", "unknown", "byte", "text"]
 Role = Literal["bos", "eos", "pad", "unk"]
@@ -297,12 +298,12 @@ class Backend(ABC):
         return False
 
     @cached_property
-    def merge_rules(self) -> MergeRules | None:
+    def merge_rules(self) -> "MergeRules | None":
         """What is needed to replay the merges, or `None` unless this is a BPE on text."""
         return None
 
     @cached_property
-    def piece_rules(self) -> PieceRules | None:
+    def piece_rules(self) -> "PieceRules | None":
         """What is needed to replay a WordPiece, Unigram or WordLevel model; else `None`."""
         return None
 
@@ -353,6 +354,8 @@ class Backend(ABC):
 
     def fingerprint(self) -> str | None:
         """Hash what the tokenizer is, since names such as "BPE" are shared."""
+        import hashlib  # It loads OpenSSL, which a view does not need.
+
         try:
             return hashlib.sha256(self.definition()).hexdigest()
         except TypeError:  # A component written in Python has no saved form.

@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from tokenseam._base.wording import quoted
 from tokenseam.backends.base import Backend, Batch, Encoded, Entry, fallback_byte, ordinary_entry
-from tokenseam.backends.merges import MergeRules
-from tokenseam.backends.pieces import PieceRules
-from tokenseam.backends.tokenizers_merges import TokenizersRules
-from tokenseam.backends.tokenizers_pieces import read_piece_rules
 from tokenseam.backends.tokenizers_pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from tokenseam.backends.merges import MergeRules
+    from tokenseam.backends.pieces import PieceRules
 
 MODEL_SETTINGS = (
     *("unk_token", "continuing_subword_prefix", "end_of_word_suffix", "max_input_chars_per_word"),
@@ -44,11 +45,15 @@ class PipelineBackend(Backend):
         return max(self.all_ids(), default=-1) + 1
 
     @cached_property
-    def merge_rules(self) -> MergeRules | None:
+    def merge_rules(self) -> "MergeRules | None":
+        from tokenseam.backends.tokenizers_merges import TokenizersRules  # No view needs it.
+
         return TokenizersRules(self, self.pipeline) if self.model_kind == "BPE" else None
 
     @cached_property
-    def piece_rules(self) -> PieceRules | None:
+    def piece_rules(self) -> "PieceRules | None":
+        from tokenseam.backends.tokenizers_pieces import read_piece_rules  # No view needs it.
+
         return read_piece_rules(self, self.pipeline)
 
     def encode(

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -13,8 +12,8 @@ from tokenseam._base.findings import Finding
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html import document
 from tokenseam.rendering.html.document import write_document
+from tokenseam.rendering.html.style_sheet import style_sheet
 from tokenseam.rendering.html.styler import Styler
-from tokenseam.rendering.html.templating import style_sheet
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.terminal import text as terminal
 from tokenseam.rendering.terminal.text import wants_color
@@ -34,8 +33,7 @@ class Drawing(Protocol):
     def figure_blocks(self) -> Iterable[dict[str, Any]]: ...
 
 
-@dataclass(frozen=True)
-class SingleDrawing:
+class SingleDrawing(NamedTuple):
     """One text under one tokenizer."""
 
     picture: Picture

@@ -85,8 +85,7 @@ def picture_of(example: Example) -> Picture | None:
     entries = [Entry(token.piece, token.bytes, token.kind) for token in tokens]
     table = TokenTable(as_ints(ids), np.arange(len(ids)), ids, entries)
     readings = example.readings or tuple(text)
-    trace = replace(
-        Trace.unchanged(text),
+    trace = Trace.unchanged(text)._replace(
         normalized="".join(readings),
         edges=edges_of(lengths_of(readings)),
         is_changed=np.array([a != b for a, b in zip(readings, text, strict=True)], bool),

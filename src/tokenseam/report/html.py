@@ -8,8 +8,9 @@ from markupsafe import Markup
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html.document import open_page, open_root
 from tokenseam.rendering.html.legend import legend_items
+from tokenseam.rendering.html.style_sheet import style_sheet
 from tokenseam.rendering.html.styler import Styler
-from tokenseam.rendering.html.templating import render_template, style_sheet, templates
+from tokenseam.rendering.html.templating import render_template, templates
 from tokenseam.rendering.view import SingleDrawing, View
 from tokenseam.report import columns, grid
 from tokenseam.report.rows import Row

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from markupsafe import Markup
-
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.descriptions import table_rows
 from tokenseam.rendering.html.legend import legend_items
-from tokenseam.rendering.html.styler import Styler
-from tokenseam.rendering.html.templating import render_around, style_sheet, templates
+from tokenseam.rendering.html.parts import SLOT, Parts
+from tokenseam.rendering.html.style_sheet import style_sheet
+from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.html.text import write_blocks
 from tokenseam.rendering.picture import Picture
 
@@ -16,24 +15,35 @@ MOST_TABLE_ROWS = 300
 
 
 def write_picture(picture: Picture, styler: Styler) -> Iterable[str]:
-    before, after = render_around(
-        "rendering/html/templates/picture.html",
-        styler,
-        picture=picture,
-        legend=list(legend_items([picture], styler)) if picture.options.legend else [],
-        rows=table_rows(picture, MOST_TABLE_ROWS) if picture.options.table else [],
-    )
-    parts = [before]
+    options, parts = picture.options, Parts(styler)
+    legend = list(legend_items([picture], styler)) if options.legend else []
+    rows = table_rows(picture, MOST_TABLE_ROWS) if options.table else []
+    frame = [
+        parts.header(picture) if options.header else "",
+        parts.text(SLOT),
+        parts.note(picture.left_out) if picture.left_out else "",
+        parts.key(legend),
+        *map(parts.note, picture.notes if options.notes else []),
+        parts.table(rows, len(picture.placement.tokens)),
+    ]
+    before, after = "".join(frame).split(SLOT)
+    strings = [before]
     for _, markup in write_blocks(picture, styler):
-        parts += markup
-    parts.append(after)
-    return parts
+        strings += markup
+    strings.append(after)
+    return strings
 
 
-def open_page(title: str, sheet: Markup) -> str:
+def open_page(title: str, sheet: str) -> str:
     """Return a whole page's markup up to the start of its body."""
-    page = templates.get_template("rendering/html/templates/page.html")
-    return page.render(title=title, sheet=sheet)
+    return (
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        '<meta name="color-scheme" content="light dark"><link rel="icon" href="data:,">'
+        f"<title>{escape(title)}</title>"
+        f"<style>.tokenseam{{margin:24px auto;padding:0 16px;max-width:1100px}}{sheet}</style>"
+        "</head><body>"
+    )
 
 
 def open_root(palette: Palette, styler: Styler) -> str:
@@ -61,8 +71,7 @@ def write_document(
     # Copying is most of the cost of a long view, so its strings are joined once, at the very end.
     parts = ["", *write_body(styler), "</div></body></html>\n" if page else "</div>"]
     if page:
-        sheet = Markup(style_sheet() + styler.rules())
-        parts[0] = open_page(title, sheet) + opening
+        parts[0] = open_page(title, style_sheet() + styler.rules()) + opening
     else:
         parts[0] = f"{opening}<style>{style_sheet()}</style>" if stylesheet else opening
     return "".join(parts)

@@ -59,7 +59,7 @@ class RunElements:
         self._row_edges = edges_of(np.maximum(listed, 1))
         first_rows, last_rows = self._row_edges[:-1], self._row_edges[1:] - 1
         rows = int(self._row_edges[-1])
-        lines = tooltips.of_tokens(positions_in(first, listed))
+        lines = list(tooltips.of_tokens(positions_in(first, listed)))
         if not listed.all():
             token_rows = positions_in(first_rows, listed)
             lines = [column.spread(token_rows, rows) for column in lines]

@@ -11,7 +11,8 @@ from xml.etree.ElementTree import Element, TreeBuilder, tostring
 
 from markupsafe import Markup
 
-from tokenseam.rendering.html.templating import style_sheet, templates
+from tokenseam.rendering.html.style_sheet import style_sheet
+from tokenseam.rendering.html.templating import templates
 from tokenseam.rendering.svg.sizes import overhang, size_of
 from tokenseam.rendering.svg.styles import FONTS, Font
 
