@@ -244,3 +244,8 @@ def test_a_comparisons_words_line_up_and_its_disputed_cuts_are_pinned(pixels, pd
     cut = pdf_text(compare(both, "a b c d e f", max_tokens=3))
     assert "3 more tokens" in cut
     assert "characters per token" in cut
+
+
+def test_a_carriage_return_ends_a_line(pixels):
+    with_return, with_feed = (pixels(gpt2(f"שלום{end}{end}עולם")) for end in "\r\n")
+    assert with_return.shape[0] == with_feed.shape[0] > 2 * pixels(gpt2("שלום")).shape[0]

@@ -8,7 +8,7 @@ from tokenseam._base.wording import RIGHT_TO_LEFT
 
 _DIGITS = r"[\p{Bidi_Class=EN}\p{Bidi_Class=AN}]+"
 # What is ordered as one number: digits with their separators, and signs such as % and $.
-NUMBER = regex.compile(rf"\p{{bc=ET}}?{_DIGITS}(?:[.,:/+-]{_DIGITS})*\p{{bc=ET}}*")
+_NUMBER = rf"\p{{bc=ET}}?{_DIGITS}(?:[.,:/+-]{_DIGITS})*\p{{bc=ET}}*"
 ARABIC_DIGIT = regex.compile(r"\p{Bidi_Class=AN}")
 _LEFT_TO_RIGHT = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=EN}]")
 _STRONG = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
@@ -60,6 +60,10 @@ def directions_of_boxes(texts: Iterable[str]) -> Iterator[str | None]:
         yield None if text.isspace() else direction
         if "\n" in text:
             direction = None
+
+
+def find_numbers(text: str, start: int, end: int) -> Iterator[regex.Match[str]]:
+    return regex.finditer(_NUMBER, text, pos=start, endpos=end)
 
 
 def is_mixed(text: str) -> bool:

@@ -1,13 +1,12 @@
 """Cut a text into the stretches at which the rows of a comparison are interleaved."""
 
 import numpy as np
-import regex
 
 from tokenseam._base.arrays import CharacterTest, Flags, Ints, edges_of, lengths_of
+from tokenseam.rendering.lines import find_line_edges
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.words import Edge, find_word_edges
 
-_LINE_END = regex.compile(r"\r\n?|\n")
 _takes_room = CharacterTest.matching(r"[^\p{Mn}\p{Me}\p{Cf}]")
 # Tamil and Malayalam letters are about as wide as Chinese ones.
 _is_wide = CharacterTest.matching(r"[\p{ea=W}\p{ea=F}]|(?=\p{L})[\p{Tamil}\p{Malayalam}]")
@@ -37,10 +36,8 @@ def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
 
     word_edges = find_word_edges(codes)[edges]
     scores = _score_starts(picture, edges, word_edges, is_agreed)
-    line_ends = [found.end() for found in _LINE_END.finditer(picture.placement.text)]
-    line_ends += [*filter(None, breaks), picture.end]
     chosen = [0]
-    for line_end in np.searchsorted(edges[:-1], sorted(line_ends)).tolist():
+    for line_end in np.searchsorted(edges[:-1], find_line_edges(picture)[1:]).tolist():
         # A line break may overhang, or it could be left as a stretch of its own.
         overhang = int(picture.placement.text[edges[line_end] - 1] in "\r\n")
         while (rest := columns[line_end] - columns[chosen[-1]]) > width + overhang:

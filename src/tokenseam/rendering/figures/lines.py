@@ -13,14 +13,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from tokenseam._base.directions import (
-    ARABIC_DIGIT,
-    NUMBER,
-    direction_before,
-    direction_of,
-    directions_of_boxes,
-    last_direction_in,
-)
+from tokenseam._base.directions import direction_before, direction_of, directions_of_boxes
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.figures.items import (
@@ -36,6 +29,7 @@ from tokenseam.rendering.figures.items import (
 )
 from tokenseam.rendering.invisibles import invisible_kind, stand_in
 from tokenseam.rendering.lanes import Bar
+from tokenseam.rendering.lines import find_line_directions, find_line_edges, find_reversible_numbers
 from tokenseam.rendering.marks import MARK_NAMED, unpack_look
 from tokenseam.rendering.picture import Picture
 
@@ -70,26 +64,16 @@ def write_lines(
         insertions: Items to put at grapheme edges, after any chips there.
         rivals: Pictures of the same text. Room is left for their chips, so that words line up.
     """
-    text = picture.placement.text
-    paragraph_ends = [found.end() for found in regex.finditer("\n", text, endpos=picture.end)]
-    paragraph_starts = {0, *paragraph_ends, *picture.placement.segment_breaks}
-    paragraph_edges = sorted(paragraph_starts)
+    paragraph_edges = find_line_edges(picture) if picture.end else [0, 0]
+    directions = find_line_directions(picture, paragraph_edges)
     inner = {at for at in (*paragraph_edges, *further_cuts) if 0 < at < picture.end}
     line_edges = [0, *sorted(inner), picture.end]
     opening, closing = _chips_by_position(picture, rivals)
     runs = _RunWriter(picture, [*line_edges, *opening, *(insertions or ())])
 
-    direction = "ltr"
+    paragraph_starts = paragraph_edges[:-1]
     for start, end in pairwise(line_edges):
-        if picture.options.direction != "auto":
-            direction = picture.options.direction
-        elif start in paragraph_starts:
-            following = bisect_right(paragraph_edges, start)
-            paragraph_end = min([*paragraph_edges[following : following + 1], len(text)])
-            is_blank = text[start:paragraph_end].isspace()
-            direction = direction_of(text, start, paragraph_end) or (
-                direction if is_blank else "ltr"
-            )
+        direction = directions[bisect_right(paragraph_starts, start) - 1]
         items: list[Item] = []
         for position, own in runs.between(start, end, direction):
             items += opening.get(position, [])
@@ -159,8 +143,7 @@ class _RunWriter:
     def between(self, start: int, end: int, direction: str) -> Iterator[tuple[int, list[Item]]]:
         """Yield the position and the items of each stretch of a line with this direction."""
         picture, runs = self._picture, self._picture.runs
-        if not picture.captions and picture.placement.symbols is None:
-            self._isolate_numbers(start, end, direction)
+        self._isolate_numbers(start, end, direction)
         spans = _spans(self._edges, start, end)
         box_directions = directions_of_boxes(self._text[left:right] for left, right in spans)
         previous_stop = 0
@@ -179,19 +162,12 @@ class _RunWriter:
             yield left, items
 
     def _isolate_numbers(self, start: int, end: int, direction: str) -> None:
-        """Keep the digits of a line's numbers in order.
-
-        A pin, a label or a chip between two digits makes two numbers of them. Those are ordered
-        from right to left after a right-to-left word, and anywhere if the digits are Arabic.
-        """
-        for number in NUMBER.finditer(self._text, start, end):
-            direction = last_direction_in(self._text, start, number.start()) or direction
-            if direction == "rtl" or ARABIC_DIGIT.search(number[0]):
-                # The marks keep the number's place among right-to-left words.
-                mark = "\u200f" if direction == "rtl" else ""
-                self._controls_before[number.start()] = mark + _FORCE_LTR
-                self._controls_after[number.end() - 1] = _END_FORCE + mark
-            start = number.end()
+        """Every number gets controls, since typst also parts digits at the pin between two runs."""
+        for number in find_reversible_numbers(self._picture, start, end, direction):
+            # The marks keep the number's place among right-to-left words.
+            mark = "\u200f" if number.direction == "rtl" else ""
+            self._controls_before[number.start] = mark + _FORCE_LTR
+            self._controls_after[number.end - 1] = _END_FORCE + mark
 
     def _items(
         self, run: int, start: int, end: int, direction: str, is_boxed: bool

@@ -8,6 +8,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Ints, as_ints
 from tokenseam._base.directions import direction_of
+from tokenseam.rendering.lines import find_line_directions, find_line_edges
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.words import find_word_edges
 
@@ -34,11 +35,7 @@ class Block(NamedTuple):
 
 def find_blocks(picture: Picture, further_cuts: Iterable[int] = ()) -> list[Block]:
     """Return the lines, cut again where they are too long and at `further_cuts`."""
-    codes = picture.placement.codes[: picture.end]
-    is_break = codes == ord("\n")
-    is_break[:-1] |= (codes[:-1] == ord("\r")) & ~is_break[1:]
-    breaks = [at for at in picture.placement.segment_breaks if at < picture.end]
-    lines = as_ints(sorted({0, *(np.flatnonzero(is_break) + 1).tolist(), *breaks, picture.end}))
+    lines = as_ints(find_line_edges(picture))
     cuts = [cut for cut in further_cuts if cut < picture.end] + _cuts_in_long_lines(picture, lines)
     edges = as_ints(sorted({*lines.tolist(), *cuts}))
     line_of_block = np.searchsorted(lines, edges[:-1], "right") - 1
@@ -52,27 +49,26 @@ def find_blocks(picture: Picture, further_cuts: Iterable[int] = ()) -> list[Bloc
     return blocks or [Block(0, 0, picture.options.direction)]
 
 
+def resolved_direction(picture: Picture, block: Block) -> str:
+    """Return the direction that a browser gives a block."""
+    if block.direction != "auto":
+        return block.direction
+    return direction_of(picture.placement.text, block.start, block.end) or "ltr"
+
+
 def _find_directions(picture: Picture, lines: list[int], is_in_parts: list[bool]) -> list[str]:
     """Return each line's direction, which is `auto` wherever the browser would get it right."""
+    directions = find_line_directions(picture, lines)
+    if picture.options.direction != "auto" or picture.placement.symbols:
+        return directions
     text = picture.placement.text
-    if picture.options.direction != "auto":
-        return [picture.options.direction] * len(is_in_parts)
-    if picture.placement.symbols:
-        return ["ltr"] * len(is_in_parts)
-    if not picture.has_right_to_left:
-        return ["ltr" if is_part else "auto" for is_part in is_in_parts]
-    directions = []
-    latest = direction_of(text, 0, len(text))
-    for (start, end), is_part in zip(pairwise(lines), is_in_parts, strict=True):
-        own = direction_of(text, start, end)
-        latest = own or latest
-        if latest == "rtl" and text[start:end].isspace():
-            # A blank line has no letter to go by, so it follows the text above it.
-            directions.append("rtl")
-        else:
-            # The parts of one line must agree.
-            directions.append((own or "ltr") if is_part else "auto")
-    return directions
+    # The parts of one line must agree, and a browser takes a blank line to run from left to right.
+    return [
+        direction if is_part or (direction == "rtl" and text[start:end].isspace()) else "auto"
+        for (start, end), direction, is_part in zip(
+            pairwise(lines), directions, is_in_parts, strict=True
+        )
+    ]
 
 
 def _cuts_in_long_lines(picture: Picture, lines: Ints) -> list[int]:

@@ -1,11 +1,13 @@
 """Keep numbers and special tokens in one piece where the text runs from right to left."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tokenseam._base.directions import ARABIC_DIGIT, NUMBER, direction_before, direction_of
+from tokenseam._base.directions import direction_of
+from tokenseam.rendering.html.blocks import Block, resolved_direction
+from tokenseam.rendering.lines import find_reversible_numbers
 from tokenseam.rendering.picture import Picture
 
 # The left-to-right override, and the control that ends it.
@@ -15,12 +17,12 @@ _FORCE_LTR, _END_FORCE = "&#8237;", "&#8236;"
 Wrapping = tuple[int, int, str, str]
 
 
-def write_order_marks(picture: Picture, start: int, end: int) -> Iterator[Wrapping]:
+def write_order_marks(picture: Picture, blocks: Sequence[Block]) -> Iterator[Wrapping]:
     """Yield pairs of grapheme edges with invisible markup that is neither copied nor searched."""
     if picture.placement.symbols or picture.captions:  # Each run is then ordered as a whole.
         return
-    edges = picture.runs.grapheme_edges
-    wrappings = [*_around_numbers(picture, start, end), *_around_specials(picture, start, end)]
+    edges, start, end = picture.runs.grapheme_edges, blocks[0].start, blocks[-1].end
+    wrappings = [*_around_numbers(picture, blocks), *_around_specials(picture, start, end)]
     for left, right, before, after in wrappings:
         yield (
             int(edges[np.searchsorted(edges, left, "right") - 1]),
@@ -30,31 +32,22 @@ def write_order_marks(picture: Picture, start: int, end: int) -> Iterator[Wrappi
         )
 
 
-def _around_numbers(picture: Picture, start: int, end: int) -> Iterator[Wrapping]:
-    """A label or a chip between two digits makes two numbers, which can then change places."""
-    text = picture.placement.text
+def _around_numbers(picture: Picture, blocks: Sequence[Block]) -> Iterator[Wrapping]:
+    """Only a number with a label or a chip inside it needs marks."""
     gaps = sorted({*(bar.start for bar in picture.bars), *(one.position for one in picture.chips)})
-    if not gaps or not (picture.has_right_to_left or ARABIC_DIGIT.search(text, start, end)):
-        return
-    for number in NUMBER.finditer(text, start, end):
-        left, right = number.span()
-        if bisect_right(gaps, left) == bisect_right(gaps, right - 1):
+
+    def has_gap(start: int, end: int) -> bool:
+        return bisect_right(gaps, start) < bisect_right(gaps, end - 1)
+
+    for block in blocks:
+        if not has_gap(block.start, block.end):
             continue
-        # These marks keep the number's place among right-to-left words.
-        mark = "&rlm;" if _direction_at(picture, left) == "rtl" else ""
-        if mark or ARABIC_DIGIT.search(number[0]):
-            yield left, right, mark + _FORCE_LTR, _END_FORCE + mark
-
-
-def _direction_at(picture: Picture, position: int) -> str | None:
-    """Return the direction of the letter before a position, or else of its line."""
-    text = picture.placement.text
-    if before := direction_before(text, position):
-        return before
-    if picture.options.direction != "auto":
-        return picture.options.direction
-    line_end = text.find("\n", position)
-    return direction_of(text, position, len(text) if line_end < 0 else line_end)
+        direction = resolved_direction(picture, block)
+        for number in find_reversible_numbers(picture, block.start, block.end, direction):
+            if has_gap(number.start, number.end):
+                # These marks keep the number's place among right-to-left words.
+                mark = "&rlm;" if number.direction == "rtl" else ""
+                yield number.start, number.end, mark + _FORCE_LTR, _END_FORCE + mark
 
 
 def _around_specials(picture: Picture, start: int, end: int) -> Iterator[Wrapping]:

@@ -6,9 +6,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from tokenseam._base.directions import direction_of
 from tokenseam.rendering.html.bars import BarWriter, room_for
-from tokenseam.rendering.html.blocks import FULL_LINE, Block, find_blocks
+from tokenseam.rendering.html.blocks import FULL_LINE, Block, find_blocks, resolved_direction
 from tokenseam.rendering.html.chips import write_chip
 from tokenseam.rendering.html.elements import RunElements
 from tokenseam.rendering.html.ordering import write_order_marks
@@ -56,7 +55,7 @@ def write_blocks(
     for position, markup in (insertions or {}).items():
         chips[position] = chips.get(position, "") + markup
     # The marks go next to the text, so that the chips at its edges stay outside them.
-    for left, right, before, after in write_order_marks(picture, start, end):
+    for left, right, before, after in write_order_marks(picture, blocks):
         chips[left] += before
         ends_text = right == picture.end or right in picture.placement.segment_breaks
         following_chips = closing_chips if ends_text else chips
@@ -89,7 +88,7 @@ def write_blocks(
             else:
                 parts.append(chips.get(position, ""))
             if position in starting:
-                line_direction = line_direction or _resolved_direction(picture, block)
+                line_direction = line_direction or resolved_direction(picture, block)
                 before, after = writer.labels(starting[position], line_direction)
                 parts += [before, *elements.markup(element, element + 1), after]
                 element += 1
@@ -101,7 +100,7 @@ def write_blocks(
         if block.end == picture.end:
             parts.append(chips.get(block.end, ""))
         # Browsers do not look into a captioned run for the direction of its line.
-        direction = _resolved_direction(picture, block) if picture.captions else block.direction
+        direction = resolved_direction(picture, block) if picture.captions else block.direction
         parts[0] = block_tag(direction, lanes, block.is_part)
         parts.append("</div>")
         if block.is_part and block.end in picture.placement.segment_breaks:
@@ -116,9 +115,3 @@ def _block_tag(styler: Styler, is_lazy: bool, direction: str, lanes: int, is_par
     # A lazy block is laid out only when in sight. It clips what hangs out of it, as labels can.
     attributes = styler.attributes("ts-lazy" if is_lazy and not lanes else "", ";".join(styles))
     return f'<div dir="{direction}" {attributes}>' if attributes else f'<div dir="{direction}">'
-
-
-def _resolved_direction(picture: Picture, block: Block) -> str:
-    if block.direction != "auto":
-        return block.direction
-    return direction_of(picture.placement.text, block.start, block.end) or "ltr"
