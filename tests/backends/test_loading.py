@@ -155,7 +155,7 @@ def test_code_in_a_model_folder_is_never_run(tmp_path):
 def test_drawing_loads_no_heavy_library():
     program = (
         "import sys, tokenseam; tokenseam.EncodingVisualizer('hebrew-bpe')('a', table=False);"
-        "print({'transformers', 'matplotlib', 'ipywidgets', 'IPython'} & set(sys.modules))"
+        "print({'transformers', 'matplotlib', 'ipywidgets', 'IPython', 'jinja2'} & {*sys.modules})"
     )
     environment = os.environ | {"HF_HUB_OFFLINE": "1"}
     output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)

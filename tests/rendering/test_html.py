@@ -25,6 +25,11 @@ def test_a_split_character_lists_its_tokens():
     assert "ts-on" in space.classes
 
 
+def test_tooltips_count_on_past_a_thousand():
+    runs = draw(" a" * 2100).runs
+    assert [run.title.split()[0] for run in runs] == [f"#{index}" for index in range(2100)]
+
+
 def test_all_tokens_of_japanese_can_be_read():
     view = draw("猫が眠る")
     assert {token for run in view.runs for token in run.tokens} == set(range(7))

@@ -19,7 +19,7 @@ def write_picture(picture: Picture, styler: Styler) -> Iterable[str]:
     legend = list(legend_items([picture], styler)) if options.legend else []
     rows = table_rows(picture, MOST_TABLE_ROWS) if options.table else []
     frame = [
-        parts.header(picture) if options.header else "",
+        parts.header(picture.name, picture.library, picture.counts) if options.header else "",
         parts.text(SLOT),
         parts.note(picture.left_out) if picture.left_out else "",
         parts.key(legend),

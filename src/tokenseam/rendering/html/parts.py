@@ -5,7 +5,6 @@ without Jinja, which would be a sixth of the wait for the first one.
 """
 
 from collections.abc import Sequence
-from typing import Protocol
 
 from markupsafe import Markup
 
@@ -18,17 +17,6 @@ from tokenseam.rendering.html.styler import Styler, escape
 SLOT = Markup("<slot>")
 _TEXT = f"font-size:18px;line-height:{LINE_HEIGHT}px;white-space:pre-wrap;overflow-wrap:break-word"
 _NOTE = "margin-top:4px;padding-left:8px;border-left:3px solid"
-
-
-class Heading(Protocol):
-    """What a header says."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def library(self) -> str: ...
-    @property
-    def counts(self) -> Sequence[str]: ...
 
 
 def as_markup(value: object) -> Markup:
@@ -48,12 +36,11 @@ class Parts:
     def __init__(self, styler: Styler) -> None:
         self._attributes = styler.attributes
 
-    def header(self, heading: Heading) -> Markup:
+    def header(self, name: str, library: str, counts: Sequence[str]) -> Markup:
         box = self._attributes("ts-header", "margin-bottom:4px")
         faint = self._attributes("", "opacity:0.75")
-        name = element("b", 'dir="auto"', heading.name)
-        facts = element("span", faint, " via ", heading.library, " · ", " · ".join(heading.counts))
-        return element("div", box, name, facts)
+        facts = element("span", faint, " via ", library, " · ", " · ".join(counts))
+        return element("div", box, element("b", 'dir="auto"', name), facts)
 
     def text(self, blocks: Markup, style: str = "") -> Markup:
         box = self._attributes("tokenized-text", f"{_TEXT};{style}" if style else _TEXT)
