@@ -190,3 +190,36 @@ def test_a_replacement_that_its_match_happens_to_contain():
     tokenizer = copy_of("bert")
     tokenizer.normalizer = normalizers.Replace(Regex(r"http\S+"), "url")
     assert set(coverage(tokenizer, "http://a/curl")) == {(0, 1)}
+
+
+def test_an_unknown_word_may_hold_spaces():
+    tokenizer = Tokenizer(models.WordPiece({"?": 0, "a": 1, "##a": 2, "## ": 3}, unk_token="?"))
+    tokenizer.model.max_input_chars_per_word = 1000
+    text = "a " * 200 + "💩" + " a" * 200
+    assert set(coverage(tokenizer, text)) == {(0,)}
+
+
+def test_a_word_is_unknown_for_its_length_alone():
+    text = f"one {'a' * 101} two 💩 {'b' * 101}"
+    tokens = zoo.visualizer("bert").align(text, add_special_tokens=False).tokens
+    lost = [text[token.start : token.end] for token in tokens if token.kind == "unknown"]
+    assert lost == ["a" * 101, "💩", "b" * 101]
+
+
+@pytest.mark.parametrize("normalizer", [normalizers.Lowercase(), normalizers.Prepend("▁")])
+@pytest.mark.parametrize("pre_tokenizer", [None, pre_tokenizers.WhitespaceSplit()])
+def test_a_typed_unknown_token_is_not_normalized(normalizer, pre_tokenizer):
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in ("[UNK]", "a", "▁")], 0))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, pre_tokenizer
+    tokenizer.add_special_tokens(["[UNK]"])
+    text = "aéa[UNK]a"
+    tokens = EncodingVisualizer(tokenizer).align(text).tokens
+    assert [text[one.start : one.end] for one in tokens if one.kind == "unknown"] == ["é", "[UNK]"]
+    assert all(len(one) == 1 for one in coverage(tokenizer, text))
+
+
+def test_an_unknown_token_that_cannot_be_placed_is_not_called_a_space():
+    tokenizer = copy_of("bert")
+    tokenizer.post_processor = processors.TemplateProcessing("$A $A")
+    notes = EncodingVisualizer(tokenizer).align("a 💩 b").notes
+    assert "The model sees 2 unknown tokens in place of “💩”, text that is not known." in notes

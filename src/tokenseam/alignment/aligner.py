@@ -89,7 +89,11 @@ def _match(
         for entry in tokens.entries
     ]
     exceptions = {index: normalizer.inside_text(piece) for index, piece in typed.items()}
-    spelling = _spell(tokens, spellings, encoded, {**exceptions, **encoded.unknown_text})
+    for index, lost in encoded.unknown_text.items():
+        entry = tokens.entry(index)
+        is_typed = entry.is_added and lost.strip() == entry.piece
+        exceptions[index] = normalizer.inside_text(lost) if is_typed else lost
+    spelling = _spell(tokens, spellings, encoded, exceptions)
     is_special = tokens.is_kind("special")
     return match(text, trace, spelling, normalizer, encoded.offsets, documents, is_special)
 

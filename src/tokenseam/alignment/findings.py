@@ -63,9 +63,10 @@ def _unknown(placement: Placement) -> Iterator[Finding]:
     piece = placement.tokens.entry(unknown[0]).piece
     texts = slices(placement.text, starts, ends)
     is_partial = placement.is_split[starts.clip(max=len(placement.text) - 1)].tolist()
+    unaligned = {index for stretch in placement.coverage.unaligned for index in stretch.tokens}
     lost = [
-        _describe_lost(text, partial)
-        for text, partial in zip(texts, is_partial, strict=True)
+        _describe_lost(text, partial, index in unaligned)
+        for index, text, partial in zip(unknown.tolist(), texts, is_partial, strict=True)
         if text.strip() != piece
     ]
     if lost:
@@ -77,9 +78,9 @@ def _unknown(placement: Placement) -> Iterator[Finding]:
         yield Finding("unknown-token-typed", "info", message)
 
 
-def _describe_lost(text: str, is_partial: bool) -> str:
+def _describe_lost(text: str, is_partial: bool, is_unaligned: bool) -> str:
     if not text:
-        return "a space that the tokenizer inserts"
+        return "text that is not known" if is_unaligned else "a space that the tokenizer inserts"
     return f"part of {quoted(text)}" if is_partial else quoted(text)
 
 

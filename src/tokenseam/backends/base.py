@@ -66,6 +66,7 @@ class Encoded:
         offsets: Returns the library's `(start, end)` claim for each token, in code points.
             A function, because most alignments never need them.
         unknown_text: The normalized text that each unknown token replaced, by token index.
+            One that is itself typed in the text has its own piece here.
     """
 
     ids: Ints

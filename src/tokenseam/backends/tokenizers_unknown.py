@@ -38,7 +38,8 @@ class UnknownFinder:
 
     def by_characters(self, text: str, unknown_tokens: int, split: bool) -> list[str]:
         """Look near the characters that the vocabulary lacks, and at words that are too long."""
-        if not unknown_tokens:
+        # Excerpts are cut at spaces, so they must hold whole words.
+        if not unknown_tokens or not self._ends_word(code_points(" "))[0]:
             return []
         codes = code_points(text)
         is_suspect = self._is_lacking(codes)
@@ -65,10 +66,9 @@ class UnknownFinder:
 
     def _lost_in(self, text: str, split: bool) -> list[str]:
         """Return what each unknown token of `text` stands for."""
-        pipeline = self._pipeline
-        cutter = pipeline.word_cutter(split)
+        cutter = self._pipeline.word_cutter(split)
         cut = cutter.encode(text)
-        typed = pipeline.added.get(pipeline.unknown_id)
+        typed = self._pipeline.added.get(self._pipeline.unknown_id)
         typed_id = cutter.token_to_id(typed.content) if typed else None
         unknown_parts = cache(self._unknown_parts)
         parts: list[str] = []
@@ -76,7 +76,7 @@ class UnknownFinder:
             if word_id == WORD_ID:
                 parts += unknown_parts(word)
             elif typed and word_id == typed_id:
-                parts.append(pipeline.run_normalizer(typed.content).lstrip(pipeline.space_marker))
+                parts.append(typed.content)
         return list(map(self._as_text, parts))
 
     def _unknown_parts(self, word: str) -> list[str]:
