@@ -1,15 +1,7 @@
 """Apply a Jinja chat template as transformers does, without transformers."""
 
-import json
 from collections.abc import Mapping
-from datetime import datetime
-from functools import lru_cache
-from typing import Any, ClassVar, NoReturn
-
-from jinja2 import Template, TemplateError, nodes
-from jinja2.ext import Extension
-from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from typing import Any
 
 from tokenseam.backends.base import ChatFormat, Messages
 from tokenseam.backends.transformers_import import import_transformers
@@ -35,9 +27,12 @@ class JinjaChat(ChatFormat):
         return self._templates
 
     def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
+        # Jinja is slow to import, and a view of plain text does not need it.
+        from tokenseam.backends.jinja_sandbox import compile_template
+
         variables = {"documents": None, "tools": None, **self._variables, **settings}
         chosen = self._choose(variables.pop("chat_template", None), variables["tools"] is not None)
-        template = _compile(chosen)
+        template = compile_template(chosen)
         if variables["tools"] is not None:
             variables["tools"] = list(map(_as_schema, variables["tools"]))
         if not (continued := variables.pop("continue_final_message", False)):
@@ -78,37 +73,3 @@ def _with_end_mark(message: Mapping[str, Any], key: str) -> Mapping[str, Any]:
             blocks[place] = _with_end_mark(blocks[place], "text")
             return {**message, key: blocks}
     raise ValueError("the last message has no text to continue")
-
-
-class _GenerationTag(Extension):
-    """Accepts `{% generation %}`, with which a template marks the assistant's part for training."""
-
-    tags: ClassVar[set[str]] = {"generation"}  # type: ignore[misc]
-
-    def parse(self, parser: Parser) -> nodes.Node:
-        line = next(parser.stream).lineno
-        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
-        return nodes.Scope(body, lineno=line)
-
-
-@lru_cache(maxsize=16)
-def _compile(source: str) -> Template:
-    environment = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationTag, "jinja2.ext.loopcontrols"]
-    )
-    environment.filters["tojson"] = _to_json
-    environment.globals.update(raise_exception=_raise, strftime_now=_format_now)
-    return environment.from_string(source)
-
-
-def _to_json(value: object, ensure_ascii: bool = False, indent: Any = None, **layout: Any) -> str:
-    """Unlike Jinja's own filter, this keeps the order of keys and escapes nothing for HTML."""
-    return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, **layout)
-
-
-def _raise(message: str) -> NoReturn:
-    raise TemplateError(message)
-
-
-def _format_now(layout: str) -> str:
-    return datetime.now().strftime(layout)
