@@ -1,7 +1,7 @@
 """Small array operations on text."""
 
 from collections.abc import Callable, Sequence, Sized
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import AnyStr, TypeVar
 
 import numpy as np
@@ -155,8 +155,11 @@ class CharacterTest:
 
     def __init__(self, test: Callable[[str], object]) -> None:
         self._test = test
-        # 0 is "not asked yet". Threads can only race to write the same answer.
-        self._answers = np.zeros(0x110000, np.uint8)
+
+    @cached_property
+    def _answers(self) -> NDArray[np.uint8]:
+        """By code point; 0 is "not asked yet". Threads can only race to write the same answer."""
+        return np.zeros(0x110000, np.uint8)
 
     @classmethod
     def matching(cls, pattern: str) -> "CharacterTest":
@@ -165,11 +168,12 @@ class CharacterTest:
         return cls(lambda char: compiled().match(char))
 
     def __call__(self, codes: Codes) -> Flags:
-        answers = self._answers.take(codes)
+        known = self._answers
+        answers = known.take(codes)
         if not answers.all():
             for code in distinct(codes[answers == 0])[0]:
-                self._answers[code] = 2 if self._test(chr(code)) else 1
-            answers = self._answers[codes]
+                known[code] = 2 if self._test(chr(code)) else 1
+            answers = known.take(codes)
         return np.equal(answers, 2)
 
 

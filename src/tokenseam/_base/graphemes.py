@@ -21,14 +21,15 @@ _can_join = CharacterTest.matching(
 
 # Pairs of graphemes that fonts fuse into one shape. A boundary inside one would leave a run
 # with no width, whose token could be neither seen nor hovered. Each match ends at the boundary.
-_LIGATURE = r"""
-    ل\p{Mn}{0,4}(?=[آأإاٱ])               # Arabic lam-alef
-    | \u0ccd(?=[\u0c95-\u0cb9])           # Kannada conjuncts
-    | \u0a4d(?=[ਯਰਵਹ])                    # Gurmukhi subjoined letters
-    | \u0dca\u200d(?=[\u0d9a-\u0dc6])     # Sinhala conjuncts
-    | [\u1000-\u109f](?=\p{Mc})           # Myanmar vowel signs and tone marks
-    | க்(?=ஷ) | [ஸஶ]்(?=ரீ)                # Tamil ksha and shri
-"""
+_LIGATURES = (
+    r"ل\p{Mn}{0,4}(?=[آأإاٱ])",  # Arabic lam-alef
+    r"\u0ccd(?=[\u0c95-\u0cb9])",  # Kannada conjuncts
+    r"\u0a4d(?=[ਯਰਵਹ])",  # Gurmukhi subjoined letters
+    r"\u0dca\u200d(?=[\u0d9a-\u0dc6])",  # Sinhala conjuncts
+    r"[\u1000-\u109f](?=\p{Mc})",  # Myanmar vowel signs and tone marks
+    r"க்(?=ஷ)",  # Tamil ksha
+    r"[ஸஶ]்(?=ரீ)",  # Tamil shri
+)
 _is_in_ligature = CharacterTest(
     lambda char: char in "ل\u0ccd\u0a4d\u0dca\u0bcd" or "\u1000" <= char <= "\u109f"
 )
@@ -57,5 +58,7 @@ def shape_starts(text: str, codes: Codes, is_grapheme_start: Flags) -> Flags:
     """Mark the starts of graphemes, except those inside a ligature that the script requires."""
     is_start = is_grapheme_start.copy()
     if _is_in_ligature(codes).any():
-        is_start[[match.end() for match in regex.finditer(_LIGATURE, text, regex.VERBOSE)]] = False
+        # Searching for each alone is several times as quick as searching for all at once.
+        for ligature in _LIGATURES:
+            is_start[[match.end() for match in regex.finditer(ligature, text)]] = False
     return is_start

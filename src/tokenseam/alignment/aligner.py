@@ -40,7 +40,11 @@ def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | 
     if text[:1].isspace() and backend.derived(Normalizer).strips_start:
         return None  # A space that the tokens spell there is not the one that was typed.
     tokens = TokenTable.look_up(encoded.ids, backend)
-    spelling = _spell(tokens, [entry.bytes for entry in tokens.entries], encoded, {})
+    spellings = [entry.bytes for entry in tokens.entries]
+    # Most tokenizers that change the text fail this test, which is far quicker than the next.
+    if lengths_of(spellings)[tokens.places[~encoded.from_template]].sum() != len(_as_bytes(text)):
+        return None
+    spelling = _spell(tokens, spellings, encoded, {})
     if spelling.text != text:
         return None
     coverage = Coverage(spelling.first, spelling.stop)

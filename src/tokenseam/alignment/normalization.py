@@ -55,7 +55,8 @@ class Trace(NamedTuple):
         edges: Character `i` produced `normalized[edges[i]:edges[i + 1]]`.
         owner: For each character, the one that holds its block's output. A dropped character
             owns itself and has no output.
-        is_changed: Marks the characters that did not come out as themselves.
+        is_changed: Marks the characters that did not come out as themselves, but for spaces around
+            them, which normalizers put there only to split words.
         is_rewritten: Marks those that came out as other text, beyond case and composition. An
             accent that the normalizer removes is one of them, so that "é" is rewritten in both of
             its forms. Any other character that comes out as nothing is dropped, not rewritten.
@@ -145,7 +146,10 @@ class Normalizer:
         codes = code_points(text)
         characters, places = distinct(codes)
         images = [self.inside_text(chr(code)) for code in characters]
-        changes = [image != chr(code) for code, image in zip(characters, images, strict=True)]
+        changes = [
+            chr(code) not in (image, image.strip(" "))
+            for code, image in zip(characters, images, strict=True)
+        ]
         is_changed = np.array(changes, bool)[places]
         is_rewritten = np.array([self._rewrites(chr(code)) for code in characters], bool)[places]
         owner = np.arange(len(text))

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import chain, groupby
 from typing import Any
 
@@ -49,6 +49,7 @@ class TokenizersBackend(PipelineBackend):
         self._source = tokenizer
         self._state = self._read_state()
         self._encoders = _Encoders()
+        self._unknown = UnknownFinder(self.pipeline)
         self._piece_of = cache(self._model.id_to_token)
         self.special_ids = self._read_special_ids()
         self.limit = self._read_limit()
@@ -66,10 +67,6 @@ class TokenizersBackend(PipelineBackend):
             for token_id, added in self._added.items()
             if (own_id := self._encoder(False).token_to_id(added.content)) != token_id
         }
-
-    @cached_property
-    def _unknown(self) -> UnknownFinder:
-        return UnknownFinder(self.pipeline)
 
     def all_ids(self) -> Sequence[int]:
         # A Unigram model may list a piece twice, and `get_vocab` then has only one of its ids.

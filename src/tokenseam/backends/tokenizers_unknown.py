@@ -5,7 +5,6 @@ something else of an excerpt. So the model is asked about the very words that it
 so it is first asked about the words near the unknown tokens, to see if those hold them all.
 """
 
-from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -13,7 +12,15 @@ import numpy as np
 from tokenizers.normalizers import BertNormalizer
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
-from tokenseam._base.arrays import CharacterTest, code_points
+from tokenseam._base.arrays import (
+    CharacterTest,
+    Codes,
+    Flags,
+    any_between,
+    code_points,
+    owners_of,
+    text_of,
+)
 from tokenseam.backends.tokenizers_pipeline import WORD_ID, Pipeline
 
 # How many characters on each side of an unknown token are taken to bear on it.
@@ -30,7 +37,7 @@ class UnknownFinder:
         self._pipeline = pipeline
         self._is_lacking = CharacterTest(self._lacks)
         self._ends_word = CharacterTest(lambda char: len(pipeline.words(f"a{char}a")) > 1)
-        # BERT's steps never look across a space.
+        # BERT's steps never look beyond a word.
         is_bert = isinstance(pipeline.normalizer, BertNormalizer) and isinstance(
             pipeline.pre_tokenizer, BertPreTokenizer
         )
@@ -38,16 +45,14 @@ class UnknownFinder:
 
     def by_characters(self, text: str, unknown_tokens: int, split: bool) -> list[str]:
         """Look near the characters that the vocabulary lacks, and at words that are too long."""
-        # Excerpts are cut at spaces, so they must hold whole words.
-        if not unknown_tokens or not self._ends_word(code_points(" "))[0]:
+        if not unknown_tokens:
             return []
         codes = code_points(text)
         is_suspect = self._is_lacking(codes)
         if longest := getattr(self._pipeline.model, "max_input_chars_per_word", None):
             gaps = np.concatenate([[-1], np.flatnonzero(self._ends_word(codes)), [len(codes)]])
             is_suspect[gaps[:-1][np.diff(gaps) > longest + 1] + 1] = True
-        spans = ((at, at + 1) for at in np.flatnonzero(is_suspect).tolist())
-        found = self._lost_in(self._surroundings(text, spans), split)
+        found = self._lost_in(self._surroundings(codes, is_suspect), split)
         return found if len(found) == unknown_tokens else []
 
     def by_offsets(self, text: str, encoding: Any, indices: list[int], split: bool) -> list[str]:
@@ -55,8 +60,11 @@ class UnknownFinder:
         if self._pipeline.model_kind == "Unigram":
             pieces = encoding.tokens  # Unigram reports the text in place of the piece.
             return [self._as_text(pieces[index]) for index in indices]
+        is_unknown = np.zeros(len(text), bool)
         # A template that repeats its text gives no span to the tokens of one copy.
-        nearby = self._surroundings(text, filter(None, map(encoding.token_to_chars, indices)))
+        for start, end in filter(None, map(encoding.token_to_chars, indices)):
+            is_unknown[start:end] = True
+        nearby = self._surroundings(code_points(text), is_unknown)
         readings = (self._lost_in(sample, split) for sample in dict.fromkeys([nearby, text]))
         return next((found for found in readings if len(found) == len(indices)), [])
 
@@ -90,14 +98,9 @@ class UnknownFinder:
     def _as_text(self, letters: str) -> str:
         return self._pipeline.spell(letters).decode(errors="surrogateescape")
 
-    def _surroundings(self, text: str, spans: Iterable[tuple[int, int]]) -> str:
-        """Cut out of `text` what is far from all the spans, at spaces."""
-        parts, done = [], 0
-        for start, end in spans:
-            if done < min(end + self._context, len(text)):
-                first = max(text.rfind(" ", done, max(start - self._context, 0)), done)
-                # Twice the context, so that the spans that follow closely need no search.
-                space = text.find(" ", end + 2 * self._context)
-                done = len(text) if space < 0 else space
-                parts.append(text[first:done])
-        return "".join(parts)
+    def _surroundings(self, codes: Codes, is_suspect: Flags) -> str:
+        """Leave out the words that are far from every suspect character."""
+        edges = np.concatenate([[0], np.flatnonzero(self._ends_word(codes)), [len(codes)]])
+        starts, ends = edges[:-1] - self._context, edges[1:] + self._context
+        is_near = any_between(is_suspect, starts.clip(min=0), ends.clip(max=len(codes)))
+        return text_of(codes[is_near.take(owners_of(edges))])
