@@ -97,12 +97,12 @@ class CompiledPipeline(Pipeline):
             return [None] * ids.count(self.unknown_id)
         return [self.spell(part).decode(errors="surrogateescape") for part in lost]
 
-    def _normalize(self, text: str) -> str:
+    def run_normalizer(self, text: str) -> str:
         if self._normalizer is None:
             return text
         return bytes(token_id % 256 for token_id in self._normalizer.encode(text).ids).decode()
 
-    def _words(self, text: str) -> list[str]:
+    def words(self, text: str) -> list[str]:
         return [word for word, _ in self._cut(self._word_steps, text, False)]
 
     def _cut(self, cutter: Any, text: str, split: bool) -> Iterator[tuple[str, bool]]:
