@@ -12,24 +12,16 @@ from tokenseam.cli._text_options import (
     text_options,
     write_view,
 )
+from tokenseam.cli._tokenizer_option import one_tokenizer_option, split_special_tokens_option
 from tokenseam.visualizer import EncodingVisualizer
 
 
 @click.command("explain", short_help="Show the steps that lead to each token of a text.")
 @text_options
-@click.option(
-    "-t",
-    "--tokenizer",
-    "tokenizers",
-    multiple=True,
-    default=["gpt2"],
-    show_default=True,
-    metavar="NAME",
-    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe.",
-)
+@one_tokenizer_option
 @output_options
 @figure_options
-@click.option("--split-special-tokens", is_flag=True, help="Read typed ones as plain text.")
+@split_special_tokens_option
 def command(
     text: str | None,
     tokenizers: tuple[str, ...],
@@ -39,13 +31,12 @@ def command(
     output: str | None,
     fragment: bool,
     figure: dict[str, Any],
-    split_special_tokens: bool,
+    split_special_tokens: bool | None,
 ) -> None:
     """Show the stages and the steps by which a tokenizer cuts TEXT, a file or standard input."""
-    # click would silently keep the last of several, and `show` does take several.
     if len(tokenizers) > 1:
         raise ValueError("explain takes one tokenizer. Run it for each, or compare them with show.")
     text = read_text(text, file, encoding, exact, output)
     visualizer = EncodingVisualizer(tokenizers[0])
-    view = visualizer.explain(text, split_special_tokens=split_special_tokens or None)
+    view = visualizer.explain(text, split_special_tokens=split_special_tokens)
     write_view(view, output, fragment, figure)

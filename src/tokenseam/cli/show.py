@@ -13,7 +13,7 @@ from tokenseam.cli._text_options import (
     text_options,
     write_view,
 )
-from tokenseam.cli._tokenizer_option import tokenizers_option
+from tokenseam.cli._tokenizer_option import split_special_tokens_option, tokenizers_option
 from tokenseam.comparison.comparison import compare
 from tokenseam.rendering.options import Direction
 from tokenseam.visualizer import EncodingVisualizer
@@ -39,7 +39,7 @@ from tokenseam.visualizer import EncodingVisualizer
     default=True,
     help="Add tokens such as [CLS].",
 )
-@click.option("--split-special-tokens", is_flag=True, help="Read typed ones as plain text.")
+@split_special_tokens_option
 @click.option("--direction", type=click.Choice(get_args(Direction)), default="auto")
 @click.option(
     "--max-tokens",

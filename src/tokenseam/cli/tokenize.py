@@ -9,18 +9,13 @@ from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
+from tokenseam.cli._tokenizer_option import required_tokenizer_option, split_special_tokens_option
 from tokenseam.datasets.writing import tokenize_dataset
 
 
 @click.command("tokenize", short_help="Write a corpus's ids to a binary file.")
 @click.argument("corpus", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option(
-    "-t",
-    "--tokenizer",
-    required=True,
-    metavar="NAME",
-    help="A Hub name, a path, tiktoken:NAME or hebrew-bpe.",
-)
+@required_tokenizer_option
 @click.option(
     "-o", "--output", required=True, metavar="FILE", help="The ids; FILE.json describes them."
 )
@@ -33,7 +28,7 @@ from tokenseam.datasets.writing import tokenize_dataset
 @click.option(
     "--special-tokens", "add_special_tokens", is_flag=True, help="Add tokens such as [CLS]."
 )
-@click.option("--split-special-tokens", is_flag=True, help="Read typed ones as plain text.")
+@split_special_tokens_option
 @corpus_options
 @scheduler_option
 def command(
@@ -41,7 +36,6 @@ def command(
     tokenizer: str,
     output: str,
     end_token: str | None,
-    split_special_tokens: bool,
     scheduler: str | None,
     quiet: bool,
     **options: Any,
@@ -57,7 +51,6 @@ def command(
             tokenizer,
             output,
             end_token=int(end_token) if end_token and end_token.isdecimal() else end_token,
-            split_special_tokens=split_special_tokens or None,
             executor=executor,
             progress=not quiet,
             **options,
