@@ -1,17 +1,16 @@
 """The options of every command that reads a corpus."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
+from tokenseam.cli._options import together
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.sources import find_source
 
-_Command = TypeVar("_Command", bound=Callable[..., object])
-
-_OPTIONS = (
+# `quiet`, and the options that `read_documents` takes under the same names.
+corpus_options = together(
     click.option(
         "--field",
         metavar="NAME",
@@ -33,13 +32,6 @@ _OPTIONS = (
     click.option("--whole-files", is_flag=True, help="Make each file one document, not each line."),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress bar."),
 )
-
-
-def corpus_options(command: _Command) -> _Command:
-    """Add `quiet`, and the options that `read_documents` takes under the same names."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def files_in(corpus: Iterable[str | Path]) -> list[Path]:

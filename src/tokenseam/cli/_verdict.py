@@ -2,16 +2,15 @@
 
 import json
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import click
 
 from tokenseam.cli._errors import errors_as_one_line
+from tokenseam.cli._options import outputs_option, together
 from tokenseam.rendering.view import View, show
-
-_Command = TypeVar("_Command", bound=Callable[..., object])
 
 _FAILED, _ERROR = 1, 2
 
@@ -36,19 +35,10 @@ class VerdictCommand(click.Command):
         raise click.exceptions.Exit(_ERROR)
 
 
-def verdict_options(command: _Command) -> _Command:
-    """Add `as_json` and `outputs`."""
-    as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-    outputs = click.option(
-        "-o",
-        "--output",
-        "outputs",
-        multiple=True,
-        type=click.Path(path_type=Path),
-        metavar="FILE",
-        help="Also save the view, such as to an .html file. Can be repeated.",
-    )
-    return as_json(outputs(command))
+verdict_options = together(
+    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    outputs_option("Also save the view, such as to an .html file."),
+)
 
 
 def give_verdict(view: View, data: object, *, is_well: bool, outputs: Iterable[Path]) -> NoReturn:

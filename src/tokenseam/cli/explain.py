@@ -5,14 +5,9 @@ from typing import Any
 
 import click
 
-from tokenseam.cli._text_options import (
-    figure_options,
-    output_options,
-    read_text,
-    text_options,
-    write_view,
-)
+from tokenseam.cli._text_options import read_text, text_options
 from tokenseam.cli._tokenizer_option import one_tokenizer_option, split_special_tokens_option
+from tokenseam.cli._view_options import figure_options, output_options, write_view
 from tokenseam.visualizer import EncodingVisualizer
 
 

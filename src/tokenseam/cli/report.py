@@ -11,6 +11,7 @@ import click
 
 from tokenseam._base.files import check_writable
 from tokenseam.cli._corpus_options import corpus_options, files_in
+from tokenseam.cli._options import outputs_option
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.corpus.formats.registry import stem
@@ -39,15 +40,7 @@ def _max_length(argument: str) -> int | str:
     metavar="N",
     help="Count what a limit of N tokens cuts; auto takes each tokenizer's own.",
 )
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Save as .yaml, .json, .csv, .html, .png, .svg or .pdf. Can be repeated.",
-)
+@outputs_option("Save as .yaml, .json, .csv, .html, .png, .svg or .pdf.")
 @click.option(
     "--load",
     "saved",

@@ -5,15 +5,10 @@ from typing import Any, get_args
 
 import click
 
-from tokenseam.cli._text_options import (
-    as_utf8,
-    figure_options,
-    output_options,
-    read_text,
-    text_options,
-    write_view,
-)
+from tokenseam.cli._options import as_utf8
+from tokenseam.cli._text_options import read_text, text_options
 from tokenseam.cli._tokenizer_option import split_special_tokens_option, tokenizers_option
+from tokenseam.cli._view_options import figure_options, output_options, write_view
 from tokenseam.comparison.comparison import compare
 from tokenseam.rendering.options import Direction
 from tokenseam.visualizer import EncodingVisualizer

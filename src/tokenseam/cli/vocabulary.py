@@ -9,7 +9,8 @@ import regex
 
 from tokenseam.backends.base import Kind
 from tokenseam.backends.loading import load_backend
-from tokenseam.cli._text_options import as_utf8, output_options, write_view
+from tokenseam.cli._options import as_utf8
+from tokenseam.cli._view_options import output_options, write_view
 from tokenseam.vocabulary.entries import Entry
 from tokenseam.vocabulary.searching import search
 from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary
