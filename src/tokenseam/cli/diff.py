@@ -9,7 +9,7 @@ from tokenseam._base.files import check_writable
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.cli._verdict import VerdictCommand, give_verdict, verdict_options
-from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
+from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.differences import diffing
 
 
@@ -38,9 +38,7 @@ def command(
     """
     files = files_in(corpus) if corpus else None
     # A mistake must not surface only after the long work.
-    refuse_overwriting(files or [], outputs)
-    for tokenizer in (old, new):
-        refuse_overwriting_tokenizer(tokenizer, outputs)
+    refuse_overwriting(outputs, files or [], (old, new))
     for output in outputs:
         check_writable(output)
     with executor_at(scheduler) as executor:

@@ -15,7 +15,7 @@ from tokenseam.cli._options import outputs_option
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.cli._tokenizer_option import tokenizers_option
 from tokenseam.corpus.formats.registry import stem
-from tokenseam.corpus.sources import refuse_overwriting, refuse_overwriting_tokenizer
+from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.report.columns import has_lengths, has_premium
 from tokenseam.report.measuring import measure
 from tokenseam.report.report import Report
@@ -83,9 +83,8 @@ def command(
     files = _name_corpora(corpora)
     reports = [_load(argument) for argument in saved]
     # A mistake must not surface only after the long work.
-    refuse_overwriting(files_in(path for paths in files.values() for path in paths), outputs)
-    for tokenizer in tokenizers:
-        refuse_overwriting_tokenizer(tokenizer, outputs)
+    inputs = files_in(path for paths in files.values() for path in paths)
+    refuse_overwriting(outputs, inputs, tokenizers)
     for output in outputs:
         checked_format(output)
         if not output.expanduser().parent.is_dir():

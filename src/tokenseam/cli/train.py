@@ -10,8 +10,8 @@ from click.core import ParameterSource
 from tokenseam._base.files import check_writable, write_text
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._corpus_options import corpus_options, files_in
+from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.corpus.reading import read_documents
-from tokenseam.corpus.sources import refuse_overwriting
 from tokenseam.training.sequence_bpe import SequenceBPE
 from tokenseam.training.sequence_reading import read_sequences
 from tokenseam.training.text_bpe import train_bpe
@@ -132,7 +132,7 @@ def _documents(files: list[Path], reading: dict[str, Any]) -> Iterator[str]:
 def _check_output(output: str, files: list[Path]) -> None:
     """Find out now, and not after the training, whether the model can be written."""
     target = Path(output).expanduser()
-    refuse_overwriting(files, [target])
+    refuse_overwriting([target], files)
     check_writable(output)
     if target.suffix.lower() != ".json":
         raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")

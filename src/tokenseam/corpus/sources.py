@@ -10,7 +10,6 @@ from typing import Any
 from tokenseam._base.files import StrPath, printable_path
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import listing, quoted
-from tokenseam.backends.loading import files_of
 from tokenseam.corpus.formats.columnar import Columnar
 from tokenseam.corpus.formats.registry import formats_named_by
 from tokenseam.corpus.objects import InMemory, is_table, refuse_splits
@@ -53,31 +52,6 @@ def find_source(corpus: Corpus) -> Source:
 def describes_data(path: Path) -> bool:
     """Tell a README or a licence by its name."""
     return _is_named(path, _DESCRIPTIONS)
-
-
-def refuse_overwriting(source: Source, outputs: Iterable[Path]) -> None:
-    """Raise if one of `outputs` is among the corpus's files, under any name."""
-    for output in map(Path.expanduser, outputs):
-        if isinstance(source, list) and _is_among(output, source):
-            raise ValueError(
-                f"The output {output} is also an input. Write it under another name, outside the "
-                "corpus's folder."
-            )
-
-
-def refuse_overwriting_tokenizer(tokenizer: object, outputs: Iterable[Path]) -> None:
-    """Raise if one of `outputs` is among the tokenizer's files, under any name."""
-    for output in map(Path.expanduser, outputs):
-        if _is_among(output, files_of(tokenizer)):
-            raise ValueError(
-                f"Writing {output} would replace a file of the tokenizer. Give the output another "
-                "name."
-            )
-
-
-def _is_among(output: Path, files: Iterable[Path]) -> bool:
-    # Path.is_file raises for a path that cannot be reached, which check_writable explains better.
-    return os.path.isfile(output) and any(map(output.samefile, files))  # noqa: PTH113
 
 
 def _warn_of_file_names(documents: Sequence[object]) -> None:

@@ -20,14 +20,10 @@ from tokenseam.backends.base import Backend, Batch
 from tokenseam.backends.plain import Encoder, load_encoder
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import DocumentBatch, worker_tokenizer
+from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Batches, Runner
-from tokenseam.corpus.sources import (
-    Corpus,
-    find_source,
-    refuse_overwriting,
-    refuse_overwriting_tokenizer,
-)
+from tokenseam.corpus.sources import Corpus, find_source
 
 _FORMAT = "tokenseam-dataset"
 _FORMAT_VERSION = 1
@@ -101,9 +97,7 @@ def tokenize_dataset(
     source = find_source(corpus)
     reader.check([source])
     target = Path(output).expanduser()
-    outputs = [target, _description_path(target)]
-    refuse_overwriting(source, outputs)
-    refuse_overwriting_tokenizer(tokenizer, outputs)
+    refuse_overwriting([target, _description_path(target)], source, [tokenizer])
     check_writable(target)
     if not is_stream(target):
         check_writable(_description_path(target))
