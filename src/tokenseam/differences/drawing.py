@@ -1,7 +1,7 @@
 """Draw what changed between two tokenizers, as HTML and as text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -182,9 +182,7 @@ class DiffDrawing:
         yield blocks.heading("", self.changes.tried)
 
     def _paragraphs(self, color: bool) -> Iterator[list[str]]:
-        def bold(text: str) -> str:
-            return terminal.paint(text, "1") if color else text
-
+        bold = partial(terminal.bold, color=color)
         yield [
             f"old: {bold(self.names[0])} → new: {bold(self.names[1])}",
             self.verdict,

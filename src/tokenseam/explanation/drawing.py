@@ -13,10 +13,11 @@ from tokenseam.explanation.panels.layout import lay_out
 from tokenseam.explanation.sentences import label_of, list_word, readable, shortened
 from tokenseam.explanation.stages import Column, Stage, Stages
 from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.descriptions import header_details
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.templating import render_template
 from tokenseam.rendering.terminal.tables import lay_out_table
-from tokenseam.rendering.terminal.text import paint, write_finding
+from tokenseam.rendering.terminal.text import bold, write_finding
 
 _TERMINAL_WIDTH = 80
 
@@ -53,14 +54,11 @@ class ExplanationDrawing:
 
     def terminal_text(self, color: bool) -> str:
         explanation = self.explanation
-        header = f"{explanation.name} via {explanation.library} · {' · '.join(explanation.counts)}"
+        header = f"{explanation.name} {header_details(explanation.library, explanation.counts)}"
         stages = list(_stage_lines(explanation.stages)) if explanation.stages else []
-        steps = self._steps()
-        if color:
-            header = paint(header, "1")
-            steps = [line if line.startswith(" ") else paint(line, "1") for line in steps]
+        steps = [line if line.startswith(" ") else bold(line, color) for line in self._steps()]
         notes = [write_finding(finding, color) for finding in self.findings]
-        return "\n".join([header, *stages, *steps, *notes]).rstrip("\n")
+        return "\n".join([bold(header, color), *stages, *steps, *notes]).rstrip("\n")
 
     def _steps(self) -> list[str]:
         words = self.explanation.groups(4 * MOST_BYTES_IN_PANEL)

@@ -7,11 +7,12 @@ from tokenseam.explanation.explanation import Explanation
 from tokenseam.explanation.panels.base import Panel, Style
 from tokenseam.explanation.panels.layout import Layout
 from tokenseam.explanation.sentences import Part
+from tokenseam.rendering.descriptions import header_details
 from tokenseam.rendering.figures.blocks import Block, heading, notes
 
 
 def explanation_blocks(explanation: Explanation, layout: Layout) -> Iterator[Block]:
-    yield heading(explanation.name, f"via {explanation.library} · {' · '.join(explanation.counts)}")
+    yield heading(explanation.name, header_details(explanation.library, explanation.counts))
     if layout.columns:
         columns = [
             {

@@ -135,14 +135,14 @@ class Stack:
         if label:
             yield ""
             yield _write_heading(label, counts if self.options.header else [], color)
-        yield "".join(text for _, text in terminal.write_runs(picture, color)).removesuffix("\n")
+        yield terminal.write_text(picture, color).removesuffix("\n")
         yield from (terminal.write_finding(finding, color) for finding in picture.shown_findings)
         if self.prints_tables:
             yield from terminal.write_table(picture)
 
 
 def _write_heading(name: str, counts: Sequence[str], color: bool) -> str:
-    return " · ".join([terminal.paint(name, "1") if color else name, *counts])
+    return " · ".join([terminal.bold(name, color), *counts])
 
 
 def make_stack_options(function: str, appearance: Mapping[str, Any], **own: Any) -> Options:

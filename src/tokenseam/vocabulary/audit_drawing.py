@@ -12,6 +12,7 @@ from markupsafe import Markup
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.descriptions import header_details
 from tokenseam.rendering.html import legend
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.templating import render_template
@@ -116,13 +117,12 @@ class AuditDrawing:
         )
 
     def terminal_text(self, color: bool) -> str:
-        name = escape_controls(self.name)
-        name = terminal.paint(name, "1") if color else name
-        lines = [f"{name} via {self.library} · {' · '.join(self.counts)}"]
+        name = terminal.bold(escape_controls(self.name), color)
+        lines = [f"{name} {header_details(self.library, self.counts)}"]
         for finding, picture, table in self.sections:
             lines += ["", f"{terminal.write_finding(finding, color)} [{finding.code}]"]
             if picture is not None:
-                lines.append(indent(_terminal_runs(picture, color), "    "))
+                lines.append(indent(terminal.write_text(picture, color), "    "))
             if table is not None and finding.level != "info":
                 lines += [f"    {row}" for row in table.terminal_rows()]
         closing = ["   ".join(terminal.legend_items(self._pictures(), color)), self._passed()]
@@ -138,8 +138,7 @@ class AuditDrawing:
     def figure_blocks(self) -> Iterator[dict[str, Any]]:
         from tokenseam.rendering.figures import blocks  # Few programs need it.
 
-        details = f"via {self.library} · {' · '.join(self.counts)}"
-        yield blocks.heading(escape_controls(self.name), details)
+        yield blocks.heading(escape_controls(self.name), header_details(self.library, self.counts))
         for finding, picture, _ in self.sections:
             yield from blocks.notes([finding])
             if picture is not None:
@@ -175,7 +174,3 @@ class AuditDrawing:
         for label, tokens in counts.items():
             share = f"{tokens / self.size:.1%}" if tokens * 1000 >= self.size else "<0.1%"
             yield Bar(label, f"{tokens:,}", share, tokens / max(counts.values()))
-
-
-def _terminal_runs(picture: Picture, color: bool) -> str:
-    return "".join(text for _, text in terminal.write_runs(picture, color))

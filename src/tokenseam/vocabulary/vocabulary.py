@@ -12,7 +12,7 @@ from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.templating import render_template
 from tokenseam.rendering.terminal.tables import lay_out_table
-from tokenseam.rendering.terminal.text import paint, write_finding
+from tokenseam.rendering.terminal.text import bold, write_finding
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Entry, readable, readable_parts, readable_piece
 
@@ -72,7 +72,7 @@ class EntryTable:
 
     def terminal_text(self, color: bool) -> str:
         name = escape_controls(self.name)
-        lines = [f"{paint(name, '1') if color else name} · {self._counts()}", *self.terminal_rows()]
+        lines = [f"{bold(name, color)} · {self._counts()}", *self.terminal_rows()]
         return "\n".join(lines + [write_finding(finding, color) for finding in self.findings])
 
     def terminal_rows(self) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from tokenseam._base.findings import Finding
 from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.descriptions import header_details
 from tokenseam.rendering.figures.items import (
     BELOW_ZERO,
     GREY,
@@ -38,7 +39,7 @@ _NOTE_COLORS = {"info": "#88888866", "warning": "#e0a100", "error": "#e5486d"}
 def picture_blocks(picture: Picture) -> Iterator[Block]:
     check_size([picture])
     if picture.options.header:
-        yield heading(picture.name, f"via {picture.library} · {' · '.join(picture.counts)}")
+        yield heading(picture.name, header_details(picture.library, picture.counts))
     yield text_block(picture)
     yield from legend([picture])
     yield from notes(picture.shown_findings)

@@ -11,7 +11,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, isolate_direction, quoted
 from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.chips import Chip
-from tokenseam.rendering.descriptions import chip_text, table_rows
+from tokenseam.rendering.descriptions import chip_text, header_details, table_rows
 from tokenseam.rendering.invisibles import invisible_kind, stand_in
 from tokenseam.rendering.marks import MARK_NAMED, MARKS, SPLIT, Look, Mark, unpack_look
 from tokenseam.rendering.picture import Picture
@@ -36,8 +36,11 @@ def wants_color(stream: TextIO) -> bool:
 
 def write_picture(picture: Picture, color: bool) -> str:
     options = picture.options
-    lines = [write_header(picture, color)] if options.header else []
-    lines.append("".join(text for _, text in write_runs(picture, color)).removesuffix("\n"))
+    lines = []
+    if options.header:
+        details = header_details(picture.library, picture.counts)
+        lines.append(f"{bold(picture.name, color)} {details}")
+    lines.append(write_text(picture, color).removesuffix("\n"))
     lines += [picture.left_out.message] if picture.left_out else []
     lines += write_annotations(picture)
     if options.legend and (legend := "   ".join(legend_items([picture], color))):
@@ -47,11 +50,6 @@ def write_picture(picture: Picture, color: bool) -> str:
     if options.table and len(picture.placement.tokens):
         lines += ["", *write_table(picture)]
     return "\n".join(lines)
-
-
-def write_header(picture: Picture, color: bool) -> str:
-    name = paint(picture.name, "1") if color else picture.name
-    return f"{name} via {picture.library} · {' · '.join(picture.counts)}"
 
 
 def write_finding(finding: Finding, color: bool) -> str:
@@ -66,6 +64,10 @@ class _Item(NamedTuple):
     look: Look
     run: int = 0
     chip: Chip | None = None
+
+
+def write_text(picture: Picture, color: bool) -> str:
+    return "".join(text for _, text in write_runs(picture, color))
 
 
 def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
@@ -264,6 +266,10 @@ def _shade(text: str, look: Look, heat: str | None = None) -> str:
         return text
     backgrounds = own[-1] if own else _BACKGROUNDS
     return paint(text, f"38;5;16;48;5;{backgrounds[look.is_odd]}")
+
+
+def bold(text: str, color: bool) -> str:
+    return paint(text, "1") if color else text
 
 
 def paint(text: str, codes: str) -> str:
