@@ -2,9 +2,12 @@
 
 import itertools
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import regex
+
+_Item = TypeVar("_Item")
 
 RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _UNPRINTABLE = regex.compile(r"(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
@@ -18,8 +21,18 @@ def count(number: int, noun: str) -> str:
 
 def listing(items: Sequence[str], most: int = 3) -> str:
     """Join the first few items, and say how many more there are."""
+    return listing_of(items, str, most)
+
+
+def listing_of(items: Sequence[_Item], write: Callable[[_Item], str], most: int = 3) -> str:
+    """As `listing`, but put only the items that are shown into words."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+    return ", ".join(map(write, items[:most])) + more
+
+
+def without_middle(text: str, most: int) -> str:
+    """Shorten a long text, and keep both its ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) + 1 :]}"
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

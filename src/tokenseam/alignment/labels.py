@@ -1,6 +1,5 @@
 """Set annotations against tokens: which tokens they take, and which they cut."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -8,6 +7,7 @@ import numpy as np
 import regex
 
 from tokenseam._base.arrays import Flags, Ints, as_ints, is_space
+from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import listing
 from tokenseam.alignment.annotations import Annotation, describe
 from tokenseam.alignment.placement import Placement
@@ -22,7 +22,7 @@ def find_cut_tokens(
     """Find the tokens that have text on both sides of an annotation's edge, whitespace aside."""
     if not annotations:
         return {}
-    content = np.flatnonzero(_is_content(placement) & ~placement.is_unaligned)
+    content = np.flatnonzero(is_content(placement) & ~placement.is_unaligned)
     edges = as_ints([edge for one in annotations for edge in (one.start, one.end)])
     following = np.searchsorted(content, edges)
     before = np.append(0, placement.coverage.stop[content])[following] - 1
@@ -41,7 +41,7 @@ def token_labels(
     chosen = _without_overlaps(
         [one for one in annotations if one.start < one.end and one.label != "O"], outermost
     )
-    content = np.flatnonzero(_is_content(placement))
+    content = np.flatnonzero(is_content(placement))
     first = np.append(placement.coverage.first[content], len(placement.tokens))
     stop = np.append(0, placement.coverage.stop[content])
 
@@ -79,10 +79,9 @@ def token_labels(
             labels[index] = f"I-{bare}"
         labels[own[0]], is_kept[own[0]], taken = prefix + bare, True, tail
     if unlabelled:
-        warnings.warn(
+        warn_caller(
             f"No token is left for the annotations {listing(unlabelled)}: their text is dropped, "
-            "special, or in a token that an earlier annotation has.",
-            stacklevel=3,
+            "special, or in a token that an earlier annotation has."
         )
     if first_token_only:
         heads = as_ints(list(given_words.values()))
@@ -102,7 +101,7 @@ def _find_word_starts(placement: Placement) -> Ints:
     return as_ints([word.start() for span in segments for word in WORD.finditer(text, *span)])
 
 
-def _is_content(placement: Placement) -> Flags:
+def is_content(placement: Placement) -> Flags:
     """Mark the characters that are in a token and are not whitespace."""
     return (placement.coverage.stop > 0) & ~is_space(placement.codes)
 

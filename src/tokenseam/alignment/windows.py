@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tokenseam._base.arrays import is_space
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.annotations import Annotation, describe
-from tokenseam.alignment.labels import WORD
+from tokenseam.alignment.labels import WORD, is_content
 from tokenseam.alignment.placement import Marker, Placement, Region
 from tokenseam.backends.base import Limit
 
@@ -58,7 +57,7 @@ def check_annotations(placement: Placement, annotations: Sequence[Annotation]) -
     if len(placement.windows) < 2:
         return
     coverage, windows = placement.coverage, sorted(placement.windows, key=lambda one: one.start)
-    content = np.flatnonzero((coverage.stop > 0) & ~is_space(placement.codes))
+    content = np.flatnonzero(is_content(placement))
     window_starts = np.array([window.start for window in windows])
     broken = []
     for annotation in annotations:

@@ -387,11 +387,16 @@ class Backend(ABC):
 
 def ordinary_entry(piece: str, spelled: bytes) -> Entry:
     """Describe a token that is neither special, unknown nor a `<0xNN>` piece."""
+    return Entry(piece, spelled, "text" if is_whole_text(spelled) else "byte")
+
+
+def is_whole_text(spelled: bytes) -> bool:
+    """Tell whether some bytes are valid UTF-8 alone."""
     try:
         spelled.decode()
     except UnicodeDecodeError:
-        return Entry(piece, spelled, "byte")
-    return Entry(piece, spelled, "text")
+        return False
+    return True
 
 
 def fallback_byte(piece: str) -> bytes | None:

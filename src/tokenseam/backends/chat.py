@@ -10,6 +10,11 @@ from tokenseam.backends.base import Messages as Messages
 _Result = TypeVar("_Result")
 
 
+def is_message(message: Mapping[str, Any]) -> bool:
+    """Tell whether a mapping has the keys that any template needs."""
+    return "role" in message and ("content" in message or "tool_calls" in message)
+
+
 class ChatTemplate:
     """Writes messages out as the model's own template does."""
 

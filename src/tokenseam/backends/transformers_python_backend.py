@@ -21,6 +21,7 @@ from tokenseam.backends.base import (
     Encoded,
     Entry,
     fallback_byte,
+    is_whole_text,
     ordinary_entry,
     split_template,
 )
@@ -235,7 +236,7 @@ class PythonTransformersBackend(Backend):
                 spellings.append((piece if is_typed else None, True))
                 continue
             held += self._spell(piece)
-            if ordinary_entry(piece, held).kind == "text":
+            if is_whole_text(held):
                 is_unknown = self._tokenizer.convert_tokens_to_ids(piece) == self._unknown_id
                 spellings.append((held.decode(), is_unknown))
                 held = b""

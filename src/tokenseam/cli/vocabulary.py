@@ -7,7 +7,7 @@ from typing import get_args
 import click
 import regex
 
-from tokenseam.backends.base import Kind
+from tokenseam.backends.base import Kind, is_whole_text
 from tokenseam.backends.loading import load_backend
 from tokenseam.cli._options import as_utf8
 from tokenseam.cli._view_options import output_options, write_view
@@ -69,6 +69,5 @@ def _compile(pattern: str | None) -> regex.Pattern[str]:
 
 def _as_data(entry: Entry) -> dict[str, object]:
     """JSON has no bytes, so they are written in hexadecimal, and as text where they are text."""
-    text = entry.bytes.decode(errors="ignore")
-    is_text = text.encode() == entry.bytes
-    return entry._asdict() | {"bytes": entry.bytes.hex(), "text": text if is_text else None}
+    text = entry.bytes.decode() if is_whole_text(entry.bytes) else None
+    return entry._asdict() | {"bytes": entry.bytes.hex(), "text": text}

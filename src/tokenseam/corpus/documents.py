@@ -10,7 +10,7 @@ from tokenseam._base.checks import check_text
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat import ChatTemplate, Messages
+from tokenseam.backends.chat import ChatTemplate, Messages, is_message
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, too_long
 from tokenseam.corpus.places import FilePart, Place
@@ -186,7 +186,7 @@ def _checked_chat(value: Any, place: Place) -> Messages:
     if not is_chat(value):
         _refuse_text(value, place)
     for number, message in enumerate(value):
-        if "role" not in message or not {"content", "tool_calls"} & message.keys():
+        if not is_message(message):
             raise ValueError(
                 f"{_the_document(place)} is not a chat: message {number} needs a “role” and a "
                 f"“content”, and has {listing([quoted(str(key)) for key in message], 8)}. Rename "

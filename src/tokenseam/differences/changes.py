@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, quoted
+from tokenseam._base.wording import count, listing_of, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.running import Runner
@@ -92,10 +92,8 @@ class Changes:
             yield Finding("id-offset", "warning", message)
             moved = [(old, new) for old, new in moved if new.id - old.id != offset]
         if moved:
-            some = [f"{readable(old)} {old.id} → {new.id}" for old, new in moved[:3]]
-            more = f" and {len(moved) - 3:,} more" if len(moved) > 3 else ""
             noun = "other token" if offset else "token"
-            message = f"Renumbered {count(len(moved), noun)}: {', '.join(some)}{more}."
+            message = f"Renumbered {count(len(moved), noun)}: {listing_of(moved, _describe_move)}."
             yield Finding(
                 "tokens-renumbered", "warning", message if offset else f"{message} {consequence}"
             )
@@ -186,5 +184,9 @@ def _run_over(
 
 
 def _some_of(entries: tuple[Entry, ...]) -> str:
-    more = f" and {len(entries) - 3:,} more" if len(entries) > 3 else ""
-    return f"{count(len(entries), 'token')}: {', '.join(map(readable, entries[:3]))}{more}"
+    return f"{count(len(entries), 'token')}: {listing_of(entries, readable)}"
+
+
+def _describe_move(move: tuple[Entry, Entry]) -> str:
+    old, new = move
+    return f"{readable(old)} {old.id} → {new.id}"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, escape_controls, listing, quoted
+from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.resolving import NamedTokenizer
 from tokenseam.comparison import html
@@ -114,7 +114,7 @@ class DiffDrawing:
     def other_examples(self) -> str:
         rest = self.changes.examples[_DRAWN_EXAMPLES:]
         texts = [quoted(example.text) for example in rest]
-        return f"More examples, not drawn: {listing(texts, len(texts))}." if rest else ""
+        return f"More examples, not drawn: {', '.join(texts)}." if rest else ""
 
     @property
     def token_tables(self) -> dict[str, EntryTable]:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import regex
 
 from tokenseam.alignment.normalization import ACCENT
-from tokenseam.backends.base import Entry
+from tokenseam.backends.base import Entry, is_whole_text
 from tokenseam.differences.pair import Changed, Pair
 from tokenseam.vocabulary.entries import Catalog
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
@@ -110,7 +110,7 @@ class Classifier:
             else:
                 new_bytes += self._pair.new.entry(new[new_count]).bytes
                 new_count += 1
-            if old_bytes and old_bytes == new_bytes and _is_whole_text(old_bytes):
+            if old_bytes and old_bytes == new_bytes and is_whole_text(old_bytes):
                 break
         return old[:old_count], new[:new_count]
 
@@ -118,10 +118,6 @@ class Classifier:
 def _common_length(one: list[int], other: list[int]) -> int:
     places = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(places, min(len(one), len(other)))
-
-
-def _is_whole_text(spelled: bytes) -> bool:
-    return spelled.decode(errors="ignore").encode() == spelled
 
 
 def _is_typed_special(entry: Entry, text: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import islice, pairwise, product
 from math import isclose
 
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import listing, quoted
+from tokenseam._base.wording import listing, listing_of, quoted
 from tokenseam.backends.merges import MergeRules, Symbol
 from tokenseam.backends.pieces import UnigramRules
 from tokenseam.differences.pair import Pair
@@ -153,7 +153,7 @@ def _shared_tokens(pair: Pair) -> list[tuple[Entry, int]]:
 
 
 def _findings(sentence: str, changed: list[Entry]) -> tuple[Finding, ...]:
-    tokens = listing(list(map(readable, dict.fromkeys(changed))))
+    tokens = listing_of(list(dict.fromkeys(changed)), readable)
     return (Finding("rules-changed", "warning", sentence.format(tokens)),) if changed else ()
 
 

@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 import regex
 
-from tokenseam._base.wording import count, escape_invisibles, isolate_direction, listing
+from tokenseam._base.wording import (
+    count,
+    escape_invisibles,
+    isolate_direction,
+    listing,
+    without_middle,
+)
 from tokenseam.explanation.lattices import Edge, Lattice, score_of
 from tokenseam.explanation.matches import Search, Step
 from tokenseam.explanation.merges import Node
@@ -42,9 +48,7 @@ def parts_of(spelled: bytes) -> Iterator[Part]:
 def shortened(spelled: bytes, most: int = _LONGEST_NAME) -> bytes:
     """Leave out the middle of a long text."""
     text = spelled.decode(errors="surrogateescape")
-    if len(text) <= most:
-        return spelled
-    return f"{text[: most // 2]}…{text[-(most // 2) + 1 :]}".encode(errors="surrogateescape")
+    return without_middle(text, most).encode(errors="surrogateescape")
 
 
 def readable(spelled: bytes) -> str:

@@ -1,11 +1,11 @@
 """Line up what each stage of a tokenizer makes of a text: normalized, cut into words, tokens."""
 
-import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, takewhile
+from itertools import groupby
 from typing import Literal, NamedTuple
 
+from tokenseam._base.arrays import common_prefix_length
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.explanation.tracing import TracedToken, TracedWord, bytes_of, group_tokens
@@ -153,6 +153,5 @@ def _normalize(backend: Backend, text: str, section: list[Column], context: int)
         stop = len(whole)
         if following or context:
             prefix = backend.normalize(text[start : column.end])
-            shared = sum(takewhile(bool, map(operator.eq, whole, prefix)))
-            stop = max(position, shared)
+            stop = max(position, common_prefix_length(whole, prefix))
         column.normalized, position = whole[position:stop], stop

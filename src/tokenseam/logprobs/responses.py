@@ -16,7 +16,7 @@ from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.placement import Region, TokenTable
-from tokenseam.backends.base import Entry, ordinary_entry
+from tokenseam.backends.base import Entry, is_whole_text, ordinary_entry
 from tokenseam.logprobs.model import Alternative, Generation, ScoredText, Step
 
 # OpenAI writes this for a token that is not among the 20 most likely.
@@ -243,7 +243,7 @@ def _unescape(text: str) -> bytes:
     spelled = _ESCAPED_BYTE.sub(
         lambda match: bytes.fromhex(match[1].decode()), written.removeprefix(b"bytes:")
     )
-    is_partial = ordinary_entry(text, spelled).kind == "byte"
+    is_partial = not is_whole_text(spelled)
     is_escaped = written.startswith(b"bytes:") and _ESCAPED_BYTE.search(written)
     return spelled if is_partial or is_escaped else written
 

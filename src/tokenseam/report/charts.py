@@ -13,7 +13,7 @@ from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 
-from tokenseam._base.wording import escape_controls
+from tokenseam._base.wording import escape_controls, without_middle
 from tokenseam.report import columns, grid
 from tokenseam.report.columns import BYTE_SHARE, PERCENTILES, PREMIUM, TOKENS, Column
 from tokenseam.report.rows import Row, grouped, total
@@ -38,8 +38,7 @@ class Lettering:
     @staticmethod
     def label(text: str, most: int = 36) -> str:
         """Shorten in the middle: names that share a start often differ at the end."""
-        text = escape_controls(text).translate(_NOT_XML)
-        return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 + 1 :]}"
+        return without_middle(escape_controls(text).translate(_NOT_XML), most)
 
 
 def _families_for(letters: set[int]) -> list[str]:

@@ -5,6 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from tokenseam._base.arrays import code_points, text_of
 from tokenseam.training.integers import IntegerArray, common_type, joined
 
 _SURROGATES = range(0xD800, 0xE000)
@@ -51,7 +52,7 @@ class Alphabet:
 
     def read(self, text: str) -> list[int]:
         """Turn spelled text back into its symbols."""
-        points = np.frombuffer(text.encode("utf-32-le"), "<u4")
+        points = code_points(text)
         ranks = np.where(points < _SURROGATES.start, points, points - len(_SURROGATES))
         symbols: list[int] = self.symbols[ranks].tolist()
         return symbols
@@ -60,4 +61,4 @@ class Alphabet:
 def _spell_ranks(ranks: IntegerArray) -> str:
     points = ranks.astype("<u4")
     points[points >= _SURROGATES.start] += len(_SURROGATES)
-    return points.tobytes().decode("utf-32-le")
+    return text_of(points)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import Ints, as_ints
+from tokenseam._base.arrays import Ints, code_points, lengths_of
 
 # What Unicode calls digits, punctuation, spaces and emoji, which all scripts share.
 COMMON = "Common"
@@ -66,9 +66,9 @@ def group_by_script(texts: Sequence[str]) -> dict[str, Ints]:
 
     A text that mixes scripts is in each of their groups. It is `COMMON` only if it is in no other.
     """
-    lengths = as_ints(list(map(len, texts)))
+    lengths = lengths_of(texts)
     owners = np.repeat(np.arange(len(texts)), lengths)
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    codes = code_points("".join(texts))
     script_of_code = np.zeros(int(codes.max(initial=0)) + 1, np.int16)
     used = np.flatnonzero(np.bincount(codes))
     script_of_code[used] = [_script_number(chr(code)) for code in used.tolist()]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenseam._base.findings import Finding, Level
-from tokenseam._base.wording import count, listing, quoted
+from tokenseam._base.wording import count, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.vocabulary import probes
 from tokenseam.vocabulary.checks import Result, has_unknown, ids_of, ids_of_each, spelled_by
@@ -157,4 +157,4 @@ def _describe_scripts(failing: dict[str, list[str]]) -> tuple[str, str] | None:
         if len(found) >= _SHARE_OF_LETTERS * total:
             names.append(script if len(found) == total else f"{script} ({len(found)} of {total})")
             letters.append(found[0])
-    return (listing(names, most=len(names)), " ".join(letters)) if names else None
+    return (", ".join(names), " ".join(letters)) if names else None

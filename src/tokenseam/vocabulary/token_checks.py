@@ -8,7 +8,7 @@ from typing import Literal
 
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import character_name, count, listing
-from tokenseam.backends.base import Backend
+from tokenseam.backends.base import Backend, is_whole_text
 from tokenseam.vocabulary.checks import Result, has_unknown, ids_of, spelled_by
 from tokenseam.vocabulary.entries import Catalog, Entry, readable, text_of
 
@@ -125,7 +125,7 @@ def _text_with_partial(backend: Backend, partial: list[Entry]) -> str | None:
         for last in range(0x80, 0xC0):
             spelled = entry.bytes + bytes([last])
             text = spelled.decode(errors="ignore")
-            is_letter = text.encode() == spelled and "LETTER" in unicodedata.name(text[-1], "")
+            is_letter = is_whole_text(spelled) and "LETTER" in unicodedata.name(text[-1], "")
             if is_letter and entry.id in backend.encode_ids([text]).ids:
                 return text
     return None

@@ -13,7 +13,7 @@ from tokenseam.alignment.aligner import align_text, place
 from tokenseam.alignment.inputs.chat_content import find_content, strings_in, without_calls
 from tokenseam.alignment.placement import Placement, Region
 from tokenseam.backends.base import Encoded
-from tokenseam.backends.chat import ChatTemplate, Messages
+from tokenseam.backends.chat import ChatTemplate, Messages, is_message
 
 # Settings that are checked in another way, or that act without the template reading them.
 _NOT_VARIABLES = (
@@ -24,7 +24,7 @@ _NOT_VARIABLES = (
 
 def align_chat(template: ChatTemplate, messages: Messages) -> Placement:
     for number, message in enumerate(messages):
-        if "role" not in message or not {"content", "tool_calls"} & message.keys():
+        if not is_message(message):
             raise ValueError(
                 f'Message {number} needs a "role" and a "content", but has {[*message]}.'
             )

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -14,6 +13,7 @@ from typing import Any
 import regex
 
 from tokenseam._base.extras import import_extra
+from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import character_name, listing, quoted
 from tokenseam.rendering.figures.blocks import Block
 
@@ -137,8 +137,7 @@ def _warn_of_missing_glyphs(diagnostic: str) -> None:
     texts = "".join(_MISSING_GLYPH.findall(diagnostic))
     missing = dict.fromkeys(_ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), texts))
     if names := [character_name(char) for char in missing if not regex.match(r"\p{Cf}", char)]:
-        warnings.warn(
+        warn_caller(
             f"No installed font has {listing(names, 5)}, so the figure shows a box there. Install "
-            "a font for it, such as one of the Noto family.",
-            stacklevel=5,  # The caller of `View.save`.
+            "a font for it, such as one of the Noto family."
         )
