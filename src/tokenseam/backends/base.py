@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -411,27 +410,6 @@ def ids_by_role(
     """Keep the roles that are set. Libraries give `None` or -1 for the others."""
     given: dict[Role, int | None] = {"bos": bos, "eos": eos, "pad": pad, "unk": unk}
     return {role: found for role, found in given.items() if found is not None and found >= 0}
-
-
-def model_limit(most_tokens: object, side: object, saved: Mapping[str, Any]) -> Limit | None:
-    """Read a limit as transformers keeps it.
-
-    Args:
-        most_tokens: `model_max_length`, which is `None` or a huge number if there is no limit.
-        side: `truncation_side`.
-        saved: The tokenizer's settings, which hold the `max_length` of a saved truncation.
-    """
-    tokens = saved.get("max_length") or most_tokens
-    if not isinstance(tokens, Real) or not 0 < float(tokens) < NO_LIMIT:
-        return None
-    caveat = "transformers truncates to this limit only if you pass it as max_length."
-    return Limit(
-        int(float(tokens)),
-        "left" if side == "left" else "right",
-        caveat="" if tokens == most_tokens else caveat,
-        is_requested=bool(saved.get("max_length")),
-        stride=saved.get("stride") or None,
-    )
 
 
 def split_template(ids: Sequence[int], is_text: Sequence[bool]) -> list[list[int]]:

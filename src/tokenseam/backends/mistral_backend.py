@@ -16,11 +16,11 @@ from tokenseam.backends.base import (
     Encoded,
     Limit,
     ids_by_role,
-    model_limit,
 )
 from tokenseam.backends.mistral_chat import FileChat, ObjectChat, WrapperChat
 from tokenseam.backends.sentencepiece_backend import SentencePieceBackend
 from tokenseam.backends.tiktoken_backend import TiktokenBackend
+from tokenseam.backends.transformers_settings import model_limit
 
 
 class _MayHaveWrapper(Backend):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tokenseam.backends.files.tekken_json import is_tekken
 from tokenseam.backends.loading import files_of
+from tokenseam.backends.sequence_backend import SEQUENCE_FORMAT
 
 
 def is_tokenizer_json(path: Path) -> bool:
@@ -19,7 +20,7 @@ def is_tokenizer_json(path: Path) -> bool:
     if not isinstance(document, dict):
         return False
     if isinstance(own_format := document.get("format"), str):
-        return own_format == "tokenseam-sequence-bpe"
+        return own_format == SEQUENCE_FORMAT
     model = document.get("model")
     if (isinstance(model, dict) and "vocab" in model) or is_tekken(content):
         return True

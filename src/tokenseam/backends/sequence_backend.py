@@ -11,6 +11,9 @@ import numpy as np
 from tokenseam._base.arrays import Ints, as_ints
 from tokenseam.backends.base import Backend, Encoded, Entry
 
+# What a saved model calls its format, by which it is told from other JSON files.
+SEQUENCE_FORMAT = "tokenseam-sequence-bpe"
+
 Symbols = Iterable[int]
 SymbolNames = Mapping[int, str] | Sequence[str] | Callable[[int], str]
 

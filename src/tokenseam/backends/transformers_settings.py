@@ -2,10 +2,11 @@
 
 import copy
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import PurePath
 from typing import Any
 
-from tokenseam.backends.base import ChatFormat, Limit, Messages, Role, ids_by_role, model_limit
+from tokenseam.backends.base import NO_LIMIT, ChatFormat, Limit, Messages, Role, ids_by_role
 
 
 class TransformersChat(ChatFormat):
@@ -53,6 +54,27 @@ def special_ids_of(tokenizer: Any) -> dict[Role, int]:
 def limit_of(tokenizer: Any) -> Limit | None:
     # transformers keeps the truncation of a tokenizer.json among the arguments it was made with.
     return model_limit(tokenizer.model_max_length, tokenizer.truncation_side, tokenizer.init_kwargs)
+
+
+def model_limit(most_tokens: object, side: object, saved: Mapping[str, Any]) -> Limit | None:
+    """Read a limit as transformers keeps it.
+
+    Args:
+        most_tokens: `model_max_length`, which is `None` or a huge number if there is no limit.
+        side: `truncation_side`.
+        saved: The tokenizer's settings, which hold the `max_length` of a saved truncation.
+    """
+    tokens = saved.get("max_length") or most_tokens
+    if not isinstance(tokens, Real) or not 0 < float(tokens) < NO_LIMIT:
+        return None
+    caveat = "transformers truncates to this limit only if you pass it as max_length."
+    return Limit(
+        int(float(tokens)),
+        "left" if side == "left" else "right",
+        caveat="" if tokens == most_tokens else caveat,
+        is_requested=bool(saved.get("max_length")),
+        stride=saved.get("stride") or None,
+    )
 
 
 def plain_settings_of(tokenizer: Any) -> dict[str, object]:

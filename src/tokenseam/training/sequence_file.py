@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenseam._base.files import StrPath, write_text
+from tokenseam.backends.sequence_backend import SEQUENCE_FORMAT
 from tokenseam.training.alphabet import Alphabet
 from tokenseam.training.integers import as_integers
 
-FORMAT = "tokenseam-sequence-bpe"
 VERSION = 1
 # Without a bound, forty merges that each double a token would fill the memory.
 MAX_TOKEN_SYMBOLS = 1024
@@ -36,7 +36,7 @@ class Vocabulary(NamedTuple):
 
 def write_vocabulary(vocabulary: Vocabulary, path: StrPath) -> None:
     content = {
-        "format": FORMAT,
+        "format": SEQUENCE_FORMAT,
         "version": VERSION,
         "symbols": "bytes" if vocabulary.is_bytes else "integers",
         "alphabet": vocabulary.alphabet.symbols.tolist(),
@@ -52,7 +52,7 @@ def read_vocabulary(path: StrPath) -> Vocabulary:
         raise FileNotFoundError(f"There is no model file at {path}. Check the path.") from None
     except (ValueError, RecursionError) as error:
         raise _damaged(path, f"it is not JSON: {error}") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
+    if not isinstance(content, dict) or content.get("format") != SEQUENCE_FORMAT:
         raise ValueError(f"{path} is not a SequenceBPE file. Pass one that SequenceBPE.save wrote.")
     version = content.get("version")
     if type(version) is int and version > VERSION:

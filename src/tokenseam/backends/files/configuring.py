@@ -9,9 +9,10 @@ from typing import Any
 
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import listing, quoted
-from tokenseam.backends.base import Backend, ids_by_role, model_limit
+from tokenseam.backends.base import Backend, ids_by_role
 from tokenseam.backends.files.model_chat import ModelChat
 from tokenseam.backends.files.settings import CONFIG, Settings, TokenFields
+from tokenseam.backends.transformers_settings import model_limit
 
 # The content of a tokenizer.json.
 Definition = dict[str, Any]

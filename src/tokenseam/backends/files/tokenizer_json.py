@@ -17,6 +17,7 @@ from tokenseam.backends.files import configuring, tekken_json
 from tokenseam.backends.files.loader import Loader
 from tokenseam.backends.files.settings import CONFIG, Settings, TokenFields, local_settings
 from tokenseam.backends.overrides import Infilling
+from tokenseam.backends.sequence_backend import SEQUENCE_FORMAT
 from tokenseam.backends.tokenizers_backend import TokenizersBackend
 from tokenseam.backends.tokenizers_version import GET_VERSION_0, IS_VERSION_1
 
@@ -123,7 +124,7 @@ def _text_of(path: Path) -> str:
 
 
 def _refusal(text: str, label: str, error: Exception) -> ValueError:
-    if '"tokenseam-sequence-bpe"' in text:
+    if f'"{SEQUENCE_FORMAT}"' in text:
         return ValueError(
             f"{label} holds a SequenceBPE, which encodes integers and not text. In Python, "
             "pass SequenceBPE.load(path) in place of the path."
