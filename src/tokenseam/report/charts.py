@@ -14,7 +14,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 
 from tokenseam._base.wording import escape_controls, without_middle
-from tokenseam.report import columns, grid
+from tokenseam.report import captions, columns, grid
 from tokenseam.report.columns import BYTE_SHARE, PERCENTILES, PREMIUM, TOKENS, Column
 from tokenseam.report.rows import Row, grouped, total
 
@@ -135,7 +135,7 @@ def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
     )
     remarks += [arranged.rule] if "grid" in charts and arranged.has_losses else []
     remarks += (
-        [lettering.label(columns.premium_explanation(rows), 400)] if "premium" in charts else []
+        [lettering.label(captions.premium_explanation(rows), 400)] if "premium" in charts else []
     )
     remarks += columns.warnings_of(rows, [measured[chart] for chart in charts])
     notes = [line for remark in remarks for line in textwrap.wrap(remark, int(width * 15))]
@@ -171,8 +171,8 @@ def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
 def _draw_bars(
     part: SubFigure, rows: Sequence[Row], panels: _Panels, column: Column, lettering: Lettering
 ) -> None:
-    titles = {BYTE_SHARE: "Byte tokens: their share of all tokens", TOKENS: "Tokens"}
-    _write_title(part, titles.get(column) or columns.premium_title(rows), lettering)
+    titles = {BYTE_SHARE: captions.BYTE_SHARE_TITLE, TOKENS: "Tokens"}
+    _write_title(part, titles.get(column) or captions.premium_title(rows), lettering)
     if column is not PREMIUM:
         _draw_legend(part)
     # The room on the right is for the figures.
@@ -220,7 +220,7 @@ def _draw_grid(part: SubFigure, arranged: grid.Grid, lettering: Lettering) -> No
 
 
 def _draw_lengths(part: SubFigure, arranged: grid.Grid, lettering: Lettering) -> None:
-    _write_title(part, f"{columns.LENGTHS_TITLE}, in tokens with the special ones", lettering)
+    _write_title(part, captions.LENGTHS_TITLE_WITH_UNIT, lettering)
     table = part.subplots(len(arranged.lines), len(arranged.tokenizers), squeeze=False)
     for line, all_axes in zip(arranged.lines, table, strict=True):
         label = lettering.label(line.corpus)
@@ -246,7 +246,7 @@ def _draw_histogram(axes: Axes, line: grid.Line, row: Row) -> None:
     caption = "  ".join(f"{column.heading} {column.text(row)}" for column in PERCENTILES)
     caption += PERCENTILES[0].marks(row)
     if limit is not None:
-        caption += f"\n{columns.cut_text(row)}"
+        caption += f"\n{captions.cut_text(row)}"
         at = len(bins) if within is None else within
         if within is not None:
             axes.axvline(at, color=_INK, linestyle="--", linewidth=0.8)

@@ -12,7 +12,7 @@ from tokenseam.rendering.html.style_sheet import style_sheet
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.templating import render_template, templates
 from tokenseam.rendering.view import SingleDrawing, View
-from tokenseam.report import columns, grid
+from tokenseam.report import captions, columns, grid
 from tokenseam.report.rows import Row
 
 # The most rows whose examples all take room from the start.
@@ -23,7 +23,7 @@ def write_html(rows: Sequence[Row], *, page: bool) -> str:
     arranged = grid.Grid.of(rows)
     groups = columns.groups_of(rows)
     tables = columns.tables_of(rows)
-    examples = {id(row): list(columns.examples_of(row)) for row in rows}
+    examples = {id(row): list(captions.examples_of(row)) for row in rows}
     # Two reports in one notebook must not link into each other, and no id may be random.
     digest = hashlib.sha256(ascii(rows).encode()).hexdigest()[:8]
     anchors = {id(row): f"ts-{digest}-{number}" for number, row in enumerate(rows)}
@@ -40,6 +40,7 @@ def write_html(rows: Sequence[Row], *, page: bool) -> str:
     body = render_template(
         "report/templates/report.html",
         styler,
+        captions=captions,
         columns=columns,
         grid=grid,
         sheet=None if page else sheet,

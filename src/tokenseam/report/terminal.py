@@ -7,7 +7,7 @@ import wcwidth
 from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering.terminal.tables import lay_out_table
 from tokenseam.rendering.view import SingleDrawing
-from tokenseam.report import columns, grid
+from tokenseam.report import captions, columns, grid
 from tokenseam.report.columns import Column
 from tokenseam.report.rows import Row
 
@@ -24,13 +24,13 @@ def write_table(rows: Sequence[Row]) -> str:
     shown, lengths = columns.columns_of(rows), columns.length_columns_of(rows)
     blocks = [lay_out_table(_cells(lines, shown), has_figures=True)]
     if lengths:
-        title = f"{columns.LENGTHS_TITLE}, in tokens with the special ones:"
+        title = f"{captions.LENGTHS_TITLE_WITH_UNIT}:"
         blocks.append([title, *_length_lines(lines, lengths)])
     notes = []
     if columns.has_premium(rows):
-        notes.append(columns.premium_explanation(rows))
+        notes.append(captions.premium_explanation(rows))
     notes += columns.warnings_of([row for _, row in lines if row], [*shown, *lengths])
-    notes += columns.layout_remarks(rows)
+    notes += captions.layout_remarks(rows)
     arranged = grid.Grid.of(rows)
     if len(arranged.tokenizers) > 1:
         blocks.append([f"{arranged.title}.", *_grid_lines(arranged)])
@@ -57,7 +57,7 @@ def _length_lines(lines: Sequence[_Line], shown: Sequence[Column]) -> list[str]:
     written = [*filter(None, [upper]), f"{lower}  longest"]
     for text, (_, row) in zip(body, lines, strict=True):
         if row and row.longest_documents:
-            place = isolate_direction(columns.place_text(row.longest_documents[0]))
+            place = isolate_direction(captions.place_text(row.longest_documents[0]))
             written.append(f"{wcwidth.ljust(text, width)}  {place}")
         else:
             written.append(text)
@@ -78,14 +78,14 @@ def _grid_cell(cell: grid.Cell | None) -> str:
 
 
 def write_examples(rows: Sequence[Row]) -> str:
-    return "\n".join([columns.EXPLANATION, *_example_lines(rows)])
+    return "\n".join([captions.EXPLANATION, *_example_lines(rows)])
 
 
 def _example_lines(rows: Sequence[Row]) -> Iterator[str]:
     for group in columns.groups_of(rows):
         for label, row in group.rows:
             heading = f"\n{isolate_direction(group.heading)} · {isolate_direction(label)}"
-            for kind, examples in columns.examples_of(row):
+            for kind, examples in captions.examples_of(row):
                 yield f"{heading} · {kind}"
                 for text, picture, caption in examples:
                     drawn = SingleDrawing(picture).terminal_text(color=False) if picture else text
@@ -94,5 +94,5 @@ def _example_lines(rows: Sequence[Row]) -> Iterator[str]:
             if row.longest_documents:
                 yield f"{heading} · longest"
             for document in row.longest_documents or ():
-                place = isolate_direction(columns.place_text(document))
-                yield f"  {columns.length_text(document):>36}  {place}"
+                place = isolate_direction(captions.place_text(document))
+                yield f"  {captions.length_text(document):>36}  {place}"
