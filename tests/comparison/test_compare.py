@@ -171,8 +171,20 @@ def test_a_row_that_reaches_max_tokens_ends_and_says_so():
     view = compare(["gpt2", "hebrew-bpe"], "שלום עולם " * 20, max_tokens=45, notes=False)
     assert figures(view)["gpt2"][0] == str(len(zoo.library_ids("gpt2", "שלום עולם " * 20)))
     for written in (repr(view), view.to_html()):
-        assert "gpt2: … Not drawn" in written
-        assert "hebrew-bpe: … Not drawn" not in written
+        assert "gpt2: The row stops early. Not drawn" in written
+        assert written.count("Not drawn") == 1
+
+
+def test_each_row_counts_what_it_leaves_out():
+    text = "שלום עולם, hello there"
+    view = compare(["gpt2", "hebrew-bpe"], text, max_tokens=3)
+    for name, finding in zip(["gpt2", "hebrew-bpe"], view.findings, strict=True):
+        tokens = EncodingVisualizer(name).align(text).tokens
+        assert finding.code == "not-drawn"
+        assert finding.message == (
+            f"{name}: The row stops early. Not drawn: the last {len(tokens) - 3} tokens, "
+            f"{len(text) - tokens[2].end} characters. Raise max_tokens to see more."
+        )
 
 
 def test_annotations_from_an_iterator_reach_every_row():

@@ -39,19 +39,26 @@ class ComparisonRow:
     @property
     def findings(self) -> list[Finding]:
         """Every finding, whether or not it is shown. Each opens with the row's label."""
-        return self._labelled([*self.picture.findings, self.other_ids])
+        return self._labelled([self._left_out, *self.picture.notes, self.other_ids])
 
     @property
     def shown_findings(self) -> list[Finding]:
         if self.picture.options.notes:
             return self.findings
-        return self._labelled(self.picture.shown_findings)
+        return self._labelled([self._left_out])
 
     @property
     def stop_sign(self) -> str:
         """What to write where the row stops, if `max_tokens` stops it."""
         left_out = len(self.picture.placement.tokens) - self.picture.drawn_tokens
         return f"… {count(left_out, 'more token')}" if left_out else ""
+
+    @property
+    def _left_out(self) -> Finding | None:
+        """The picture's own note opens with an ellipsis, which suits only the end of its text."""
+        if (finding := self.picture.left_out) is None:
+            return None
+        return replace(finding, message=f"The row stops early. {self.picture.describe_left_out()}")
 
     def _labelled(self, findings: Sequence[Finding | None]) -> list[Finding]:
         return [replace(one, message=f"{self.label}: {one.message}") for one in findings if one]

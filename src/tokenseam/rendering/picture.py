@@ -276,17 +276,18 @@ class Picture:
     @cached_property
     def left_out(self) -> Finding | None:
         """What `max_tokens` kept from being drawn. It is shown even when notes are off."""
-        tokens = len(self.placement.tokens) - self.drawn_tokens
-        if not tokens:
+        if self.drawn_tokens == len(self.placement.tokens):
             return None
+        return Finding("not-drawn", "info", f"… {self.describe_left_out()}")
+
+    def describe_left_out(self) -> str:
         parts = [
-            count(tokens, "token"),
+            count(len(self.placement.tokens) - self.drawn_tokens, "token"),
             count(len(self.placement.text) - self.end, self.placement.unit),
         ]
         if hidden := sum(one.end > max(one.start, self.end) for one in self.annotations):
             parts.append(f"and all or part of {count(hidden, 'annotation')}")
-        message = f"… Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."
-        return Finding("not-drawn", "info", message)
+        return f"Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."
 
 
 def _count_drawn_tokens(placement: Placement, max_tokens: int | None) -> int:
