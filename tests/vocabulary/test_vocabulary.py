@@ -100,6 +100,13 @@ def test_it_is_plain_data():
     assert pickle.loads(pickle.dumps(found)) == found
 
 
+@pytest.mark.parametrize(("pattern", "rows"), [("Magikarp", 3), ("no such token", 0)])
+def test_a_frame_with_named_columns_has_them_even_when_empty(pattern, rows):
+    frame = pd.DataFrame(search("gpt2", pattern), columns=Entry._fields)
+    assert list(frame.columns) == ["id", "piece", "bytes", "kind"]
+    assert len(frame["id"]) == rows
+
+
 def test_a_long_result_shows_its_first_rows_and_a_count(tmp_path):
     everything = search("gpt2")
     for shown in (repr(everything), everything.to_html()):
