@@ -37,7 +37,7 @@ class VerdictCommand(click.Command):
 
 verdict_options = together(
     click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
-    outputs_option("Also save the view, such as to an .html file."),
+    outputs_option("Also save the view as .html, .svg, .pdf or .png."),
 )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from tokenseam.cli._verdict import VerdictCommand, give_verdict, verdict_options
+from tokenseam.rendering.view import check_savable
 from tokenseam.vocabulary.auditing import as_data, audit
 
 
@@ -30,6 +31,8 @@ def command(
 
     Exits with 0 if no finding is an error, with 1 if one is, and with 2 if it cannot check.
     """
+    for output in outputs:
+        check_savable(output)
     result = audit(tokenizer)
     failing = ("error", "warning") if strict else ("error",)
     is_well = all(one.level not in failing or one.code in allowed for one in result.findings)

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from tokenseam._base.files import check_writable
 from tokenseam.cli._corpus_options import corpus_options, files_in
 from tokenseam.cli._scheduler import executor_at, scheduler_option
 from tokenseam.cli._verdict import VerdictCommand, give_verdict, verdict_options
 from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.differences import diffing
+from tokenseam.rendering.view import check_savable
 
 
 @click.command("diff", cls=VerdictCommand, short_help="Find what changed between two tokenizers.")
@@ -40,7 +40,7 @@ def command(
     # A mistake must not surface only after the long work.
     refuse_overwriting(outputs, files or [], (old, new))
     for output in outputs:
-        check_writable(output)
+        check_savable(output)
     with executor_at(scheduler) as executor:
         result = diffing.diff(old, new, files, executor=executor, progress=not quiet, **reading)
     data = diffing.as_data(result) if as_json else None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from markupsafe import Markup
 
-from tokenseam._base.files import StrPath, atomic_writer
+from tokenseam._base.files import StrPath, atomic_writer, check_writable
 from tokenseam._base.findings import Finding
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html import document
@@ -136,12 +136,7 @@ class View:
             >>> with TemporaryDirectory() as folder:
             ...     EncodingVisualizer("hebrew-bpe").render("שלום").save(f"{folder}/shalom.svg")
         """
-        suffix = Path(path).suffix.lower()
-        if suffix not in _WRITERS:
-            raise ValueError(
-                f"Cannot tell the format of {path}. Use the suffix .html for a page, .svg for a "
-                "picture, .pdf or .png for a figure, or .css for the style sheet."
-            )
+        suffix = _checked_suffix(path)
         given = {"width": width, "font": font, "font_size": font_size, "dpi": dpi}
         given |= {"dark": dark or None, "transparent": transparent or None}
         figure = {name: value for name, value in given.items() if value is not None}
@@ -202,6 +197,25 @@ _WRITERS = {
     ".pdf": _as_figure,
     ".png": _as_figure,
 }
+
+
+def _checked_suffix(path: StrPath) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _WRITERS:
+        raise ValueError(
+            f"Cannot tell the format of {path}. Use the suffix .html for a page, .svg for a "
+            "picture, .pdf or .png for a figure, or .css for the style sheet."
+        )
+    return suffix
+
+
+def check_savable(path: StrPath) -> None:
+    """Raise now what `View.save` would raise for `path` after some long work."""
+    if _WRITERS[_checked_suffix(path)] is _as_figure:
+        from tokenseam.rendering.figures.document import import_typst
+
+        import_typst()
+    check_writable(path)
 
 
 def show(view: View) -> None:

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from functools import cache, partial
 from numbers import Real
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import regex
@@ -55,10 +56,14 @@ class FigureOptions:
             )
 
 
+def import_typst() -> ModuleType:
+    return import_extra("typst", "figure", "A figure")
+
+
 def write_figure(
     blocks: Sequence[Block], title: str, file_format: str, options: FigureOptions
 ) -> bytes:
-    typst = import_extra("typst", "figure", "A figure")
+    typst = import_typst()
     content = json.dumps(blocks, ensure_ascii=False)
     paper = "#16181d" if options.dark else "#ffffff"
     figure = {
@@ -89,9 +94,7 @@ def write_figure(
 
 @cache
 def _installed_fonts() -> Any:
-    import typst
-
-    return typst.Fonts()
+    return import_typst().Fonts()
 
 
 def _choose_fonts(wanted: str | Sequence[str], text: str) -> list[str]:
