@@ -92,6 +92,12 @@ class Trace(NamedTuple):
         )
 
 
+class _Character(NamedTuple):
+    image: str
+    is_changed: bool
+    is_rewritten: bool
+
+
 class _Output(NamedTuple):
     position: int
     owner: int
@@ -115,6 +121,7 @@ class Normalizer:
         self.strips_start = backend.normalize(" " + _FRAME) == self._opening == _FRAME
         self.inside_text = _cached_if_short(self._inside_text)
         self._rewrites = _cached_if_short(self._is_rewritten)
+        self._alone = lru_cache(_REMEMBERED_SAMPLES)(self._trace_alone)
         self._merges_in = _cached_if_short(self._find_merges)
 
     def as_whole_text(self, sample: str) -> str:
@@ -141,17 +148,19 @@ class Normalizer:
             return bool(ACCENT.fullmatch(sample)) and not self._normalize_inside(sample)
         return _essence(image) != _essence(sample)
 
+    def _trace_alone(self, code: int) -> _Character:
+        char = chr(code)
+        image = self.inside_text(char)
+        return _Character(image, char not in (image, image.strip(" ")), self._is_rewritten(char))
+
     def trace(self, text: str, added_tokens: Iterable[str] = ()) -> Trace:
         """Trace `text`. Added tokens are cut out first, so nothing merges with them."""
         codes = code_points(text)
         characters, places = distinct(codes)
-        images = [self.inside_text(chr(code)) for code in characters]
-        changes = [
-            chr(code) not in (image, image.strip(" "))
-            for code, image in zip(characters, images, strict=True)
-        ]
-        is_changed = np.array(changes, bool)[places]
-        is_rewritten = np.array([self._rewrites(chr(code)) for code in characters], bool)[places]
+        alone = list(map(self._alone, characters))
+        images = [one.image for one in alone]
+        is_changed = np.array([one.is_changed for one in alone], bool)[places]
+        is_rewritten = np.array([one.is_rewritten for one in alone], bool)[places]
         owner = np.arange(len(text))
 
         is_start = grapheme_starts(codes)

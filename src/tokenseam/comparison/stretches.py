@@ -1,5 +1,7 @@
 """Cut a text into the stretches at which the rows of a comparison are interleaved."""
 
+from bisect import bisect_right
+
 import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, Ints, edges_of, lengths_of
@@ -36,20 +38,24 @@ def find_stretches(picture: Picture, is_agreed: Flags, width: int) -> list[int]:
 
     word_edges = find_word_edges(codes)[edges]
     scores = _score_starts(picture, edges, word_edges, is_agreed)
+    column_at = columns.tolist()
     chosen = [0]
+
+    def furthest_within(room: int) -> int:
+        return bisect_right(column_at, column_at[chosen[-1]] + room) - 1
+
     for line_end in np.searchsorted(edges[:-1], find_line_edges(picture)[1:]).tolist():
         # A line break may overhang, or it could be left as a stretch of its own.
         overhang = int(picture.placement.text[edges[line_end] - 1] in "\r\n")
-        while (rest := columns[line_end] - columns[chosen[-1]]) > width + overhang:
+        while (rest := column_at[line_end] - column_at[chosen[-1]]) > width + overhang:
             # The last stretch of a line gets a fair part of it, not one stray word.
             most = min(width, rest * 3 // 4)
-            reach = columns[chosen[-1]] + np.array([most // 2, most])
-            first, last = (np.searchsorted(columns, reach, "right") - 1).clip(chosen[-1] + 1)
+            nearest = chosen[-1] + 1
+            first, last = (max(nearest, furthest_within(room)) for room in (most // 2, most))
             # A short stretch, or a short last one, is better than a word cut in two.
             if word_edges[first : last + 1].max() < Edge.LIKELY:
-                first = chosen[-1] + 1
-                furthest = np.searchsorted(columns, columns[chosen[-1]] + width, "right") - 1
-                last = max(first, min(furthest, line_end - 1 - overhang))
+                first = nearest
+                last = max(first, min(furthest_within(width), line_end - 1 - overhang))
             chosen.append(last - int(scores[first : last + 1][::-1].argmax()))
         if line_end > chosen[-1]:
             chosen.append(line_end)
