@@ -1,6 +1,6 @@
 """Find and apply a tokenizer's chat template."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -8,6 +8,15 @@ from tokenseam.backends.base import Backend
 from tokenseam.backends.base import Messages as Messages
 
 _Result = TypeVar("_Result")
+
+
+def is_chat(value: object) -> bool:
+    """Tell a sequence of mappings from a text, a list of texts and a list of ids."""
+    return (
+        isinstance(value, Sequence)
+        and len(value) > 0
+        and all(isinstance(message, Mapping) for message in value)
+    )
 
 
 def is_message(message: Mapping[str, Any]) -> bool:

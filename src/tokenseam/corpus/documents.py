@@ -10,7 +10,7 @@ from tokenseam._base.checks import check_text
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat import ChatTemplate, Messages, is_message
+from tokenseam.backends.chat import ChatTemplate, Messages, is_chat, is_message
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, too_long
 from tokenseam.corpus.places import FilePart, Place
@@ -146,14 +146,6 @@ def in_batches(
 def is_blank(value: object) -> bool:
     """Tell a null cell or a chat with no messages. An empty string is a document."""
     return value is None or (type(value) is list and not value)
-
-
-def is_chat(value: object) -> bool:
-    return (
-        isinstance(value, list | tuple)
-        and bool(value)
-        and all(isinstance(message, Mapping) for message in value)
-    )
 
 
 def _is_sound_text(value: object) -> bool:

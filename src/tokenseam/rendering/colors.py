@@ -10,6 +10,9 @@ from tokenseam._base.wording import quoted
 
 _HEX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 
+# By the level of a finding.
+NOTE_COLORS = {"info": "#8886", "warning": "#e0a100", "error": "#e5486d"}
+
 # Mid tones, legible on white and on black. The label is always written too.
 _LABEL_COLORS = (
     "#c8489a", "#8668ee", "#12996b", "#2b86d6", "#b07d00", "#d9573b", "#0f97a6", "#75902a",

@@ -8,9 +8,9 @@ import numpy as np
 import regex
 
 from tokenseam.alignment.aligner import align_text
+from tokenseam.alignment.documents import place_documents
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
-from tokenseam.report.batch_alignment import place_documents
 from tokenseam.report.counting import UNSPACED
 from tokenseam.report.examples import Example, Examples, with_tokens
 

@@ -8,11 +8,11 @@ import numpy as np
 import regex
 
 from tokenseam._base.arrays import CharacterTest, Ints, code_points, is_space
+from tokenseam.alignment.documents import place_documents
 from tokenseam.backends.base import Backend, Batch
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.running import Batches
-from tokenseam.report.batch_alignment import place_documents
 from tokenseam.report.lengths import LengthTally
 from tokenseam.report.lost_text import LossTally
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Flags, any_between
+from tokenseam.alignment.documents import Placed, place_documents
 from tokenseam.alignment.losses import find_dropped, find_unknown
 from tokenseam.backends.base import Backend
-from tokenseam.report.batch_alignment import Placed, place_documents
 from tokenseam.report.examples import Example, Examples, with_tokens
 
 _MOST_EXAMPLES = 4

@@ -17,7 +17,7 @@ from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.truncation import MaxLength, apply_limit, check_limit_options
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat import ChatTemplate, Messages
+from tokenseam.backends.chat import ChatTemplate, Messages, is_chat
 from tokenseam.backends.sequence_backend import SequenceBackend, SymbolNames, Symbols
 
 Input = Text | Messages | Symbols
@@ -78,10 +78,6 @@ def align_input(backend: Backend, given: Any, options: InputOptions) -> tuple[Pl
         placement = _align_plain(backend, given, options)
     placement = check_double_start(placement, backend).with_findings(*backend.findings)
     return apply_limit(placement, backend.limit, options.max_length, options.stride), backend
-
-
-def is_chat(given: Any) -> bool:
-    return _is_list(given) and len(given) > 0 and all(isinstance(item, Mapping) for item in given)
 
 
 def refuse_template_variables(given: object, unknown_options: Iterable[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tokenseam._base.findings import Finding
-from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.colors import NOTE_COLORS, Palette
 from tokenseam.rendering.descriptions import header_details
 from tokenseam.rendering.figures.items import (
     BELOW_ZERO,
@@ -33,7 +33,6 @@ from tokenseam.rendering.stack import Stack
 Block = dict[str, Any]
 
 MOST_TOKENS = 10_000
-_NOTE_COLORS = {"info": "#88888866", "warning": "#e0a100", "error": "#e5486d"}
 
 
 def picture_blocks(picture: Picture) -> Iterator[Block]:
@@ -88,7 +87,7 @@ def table(rows: Sequence[Sequence[str]], left_columns: int = 1) -> Block:
 def notes(findings: Iterable[Finding]) -> Iterator[Block]:
     for finding in findings:
         label = "" if finding.level == "info" else f"{finding.level.capitalize()}:"
-        color = _NOTE_COLORS[finding.level]
+        color = NOTE_COLORS[finding.level]
         yield {"kind": "note", "label": label, "text": finding.message, "color": color}
 
 

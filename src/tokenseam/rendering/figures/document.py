@@ -132,7 +132,7 @@ def _check_pixels(svg: bytes, dpi: float) -> None:
     if width * height > _MOST_PIXELS:
         raise ValueError(
             f"The figure would be {width:,} by {height:,} pixels, and at most {_MOST_PIXELS:,} can "
-            "be drawn. Lower dpi or max_tokens, or save it as .pdf."
+            "be drawn. Lower dpi, draw fewer tokens, or save it as .pdf."
         )
 
 

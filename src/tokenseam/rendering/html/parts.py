@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from tokenseam._base.findings import Finding
-from tokenseam.rendering.descriptions import TableRow
+from tokenseam.rendering.colors import NOTE_COLORS
+from tokenseam.rendering.descriptions import TableRow, header_details
 from tokenseam.rendering.html.bars import LINE_HEIGHT
 from tokenseam.rendering.html.styler import Styler, escape
 
@@ -39,7 +40,7 @@ class Parts:
     def header(self, name: str, library: str, counts: Sequence[str]) -> Markup:
         box = self._attributes("ts-header", "margin-bottom:4px")
         faint = self._attributes("", "opacity:0.75")
-        facts = element("span", faint, " via ", library, " · ", " · ".join(counts))
+        facts = element("span", faint, " ", header_details(library, counts))
         return element("div", box, element("b", 'dir="auto"', name), facts)
 
     def text(self, blocks: Markup, style: str = "") -> Markup:
@@ -59,9 +60,9 @@ class Parts:
         return element("div", box, *items)
 
     def note(self, finding: Finding) -> Markup:
+        color = NOTE_COLORS[finding.level]
         if finding.level == "info":
-            return element("div", self._attributes("ts-note", f"{_NOTE} #8886"), finding.message)
-        color = "#e5486d" if finding.level == "error" else "#e0a100"
+            return element("div", self._attributes("ts-note", f"{_NOTE} {color}"), finding.message)
         style = f"{_NOTE} {color};background-color:{color}24"
         box = self._attributes(f"ts-note ts-{finding.level}", style)
         level = element("b", "", f"{finding.level.capitalize()}:")
