@@ -5,7 +5,7 @@ import json
 import pytest
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors
 
-from tokenseam import diff
+from tokenseam import compare, diff
 
 MERGES = [("q", "x"), ("x", "z"), ("j", "v"), ("j", "j")]
 # Among these, tokens that are joined at random seldom meet the merges above.
@@ -112,3 +112,18 @@ def test_a_vocabulary_file_equals_its_tokenizer_json_though_written_differently(
 
     result = diff("bert-base-uncased", hf_hub_download("bert-base-uncased", "vocab.txt"))
     assert (result.same, list(messages(result))) == (True, ["rules-written-differently"])
+
+
+def test_an_example_too_long_to_draw_names_a_call_that_draws_it():
+    def word_piece(longest):
+        pieces = {"[UNK]": 0, "a": 1, "##a": 2}
+        model = models.WordPiece(pieces, unk_token="[UNK]", max_input_chars_per_word=longest)
+        return Tokenizer(model)
+
+    old, new = word_piece(150), word_piece(300)
+    found = diff(old, new, ["a" * 200])
+    assert "31 more tokens" in str(found)
+    assert "compare()" in str(found)
+    assert "max_tokens" not in str(found)
+    (example,) = found.examples
+    assert "more tokens" not in str(compare({"old": old, "new": new}, example))

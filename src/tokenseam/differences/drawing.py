@@ -220,6 +220,8 @@ def _draw_example(example: Example, tokenizers: list[NamedTokenizer]) -> DrawnEx
         )
         for tokenizer in tokenizers
     ]
+    for picture in pictures:
+        picture.remedy = "To see them, give its text in Diff.examples to compare()."
     pieces = {picture.name: _pieces(picture) for picture in pictures}
     return DrawnExample(
         quoted(example.text), example.kind.title, Comparison(pictures, _WIDTH), pieces

@@ -99,6 +99,7 @@ class Picture:
         drawn_tokens: How many tokens that is.
         end: How many characters that is.
         bars: The annotations that start before `end`.
+        remedy: How to see what is not drawn. A feature that has no `max_tokens` sets its own.
     """
 
     def __init__(
@@ -114,6 +115,7 @@ class Picture:
         self.placement, self.annotations, self.options = placement, annotations, options
         self.name, self.library = escape_controls(name), library
         self.scores, self.details = scores, details or TokenDetails()
+        self.remedy = "Raise max_tokens to see more."
         self.runs = find_runs(placement)
         self.drawn_tokens = _count_drawn_tokens(placement, options.max_tokens)
         self.drawn_runs = len(self.runs)
@@ -287,7 +289,7 @@ class Picture:
         ]
         if hidden := sum(one.end > max(one.start, self.end) for one in self.annotations):
             parts.append(f"and all or part of {count(hidden, 'annotation')}")
-        return f"Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."
+        return f"Not drawn: the last {', '.join(parts)}. {self.remedy}"
 
 
 def _count_drawn_tokens(placement: Placement, max_tokens: int | None) -> int:
