@@ -53,7 +53,7 @@
 #let draw-rows(part, width) = {
   let gutter = 0.7 * size
   let name-of(row) = text(size: small, fill: quiet, top-edge: 1em, row.name)
-  let widest-name = calc.max(..part.rows.map(row => measure(name-of(row)).width)) + 0.1pt
+  let widest-name = calc.max(..part.rows.map(row => room-for(name-of(row))))
   let name-width = calc.min(widest-name, 0.35 * width)
   let cells = ()
   for row in part.rows {
@@ -82,10 +82,10 @@
     ..headings.map(cell => text(fill: quiet, cell)),
     ..rows.flatten(),
   )
-  // Cells wrap until the columns are this narrow. Past that, the whole table shrinks.
-  let narrowest = headings.len() * 6 * size
-  let own = calc.min(measure(prose(cells, unlimited)).width + 0.1pt, calc.max(width, narrowest))
-  let room = calc.max(width, narrowest) / headings.len() - gutter
+  // Cells wrap until a column is 6 em wide. Past that, the whole table shrinks.
+  let widest = calc.max(width, headings.len() * 6 * size)
+  let own = calc.min(room-for(prose(cells, unlimited)), widest)
+  let room = widest / headings.len() - gutter
   block(inset: (bottom: 0.3 * size), fit(box(width: own, prose(cells, room)), width))
 }
 

@@ -125,7 +125,7 @@
 // A label starts under the first letter of its annotation, but stays within the figure.
 #let draw-label(label, figure-width) = {
   let placed = context {
-    let natural = measure(label-text(label)).width + 0.1pt
+    let natural = room-for(label-text(label))
     let body = fit(box(width: natural, align(left, label-text(label))), figure-width)
     let width = calc.min(natural, figure-width)
     let x = here().position().x - page.margin

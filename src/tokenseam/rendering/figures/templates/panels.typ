@@ -33,7 +33,7 @@
     fill: if style.fill != "" { rgb(style.fill) },
     stroke: border-of(style),
     radius: if style.sides == none { radius } else { (bottom: radius) },
-    align(center + horizon, box(width: measure(body).width + 0.1pt, body)),
+    align(center + horizon, box(width: room-for(body), body)),
   )
 }
 

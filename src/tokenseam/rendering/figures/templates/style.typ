@@ -16,6 +16,9 @@
 #let direction-of(name) = if name == "rtl" { rtl } else { ltr }
 #let side-of(direction) = if direction == "rtl" { right } else { left }
 
+// The width of a box in which `body` does not wrap. Its exact width may be rounded to too little.
+#let room-for(body) = measure(body).width + 0.1pt
+
 // Shrinks what cannot wrap, since the page would cut it off. It needs a context.
 #let fit(body, width) = {
   let own = measure(body).width
