@@ -218,6 +218,15 @@ def test_a_typed_unknown_token_is_not_normalized(normalizer, pre_tokenizer):
     assert all(len(one) == 1 for one in coverage(tokenizer, text))
 
 
+@pytest.mark.parametrize("added", ["<💩>", "<💩A>"])
+def test_part_of_an_added_token_is_not_taken_for_an_unknown_word(added):
+    tokenizer = copy_of("bert")
+    tokenizer.add_tokens([added.lower()])
+    text = f"[UNK] ☃ 💩 {added}"
+    tokens = EncodingVisualizer(tokenizer).align(text, add_special_tokens=False).tokens
+    assert [text[token.start : token.end] for token in tokens] == text.split()
+
+
 def test_an_unknown_token_that_cannot_be_placed_is_not_called_a_space():
     tokenizer = copy_of("bert")
     tokenizer.post_processor = processors.TemplateProcessing("$A $A")

@@ -211,7 +211,7 @@ class TokenizersBackend(PipelineBackend):
         if self.pipeline.unknown_id is None:
             return Encoded(ids, from_template, offsets)
         unknown = np.flatnonzero((ids == self.pipeline.unknown_id) & ~from_template).tolist()
-        lost = [] if has_offsets else self._unknown.by_characters(text, len(unknown), split)
+        lost = [] if has_offsets else self._unknown.by_characters(text, ids[~from_template], split)
         if len(lost) != len(unknown):
             lost = self._unknown.by_offsets(text, with_offsets(), unknown, split)
         return Encoded(ids, from_template, offsets, dict(zip(unknown, lost, strict=False)))

@@ -16,6 +16,7 @@ from tokenseam._base.arrays import (
     CharacterTest,
     Codes,
     Flags,
+    Ints,
     any_between,
     code_points,
     owners_of,
@@ -43,9 +44,11 @@ class UnknownFinder:
         )
         self._context = 0 if is_bert else _CONTEXT
 
-    def by_characters(self, text: str, unknown_tokens: int, split: bool) -> list[str]:
+    def by_characters(self, text: str, ids: Ints, split: bool) -> list[str]:
         """Look near the characters that the vocabulary lacks, and at words that are too long."""
-        if not unknown_tokens:
+        unknown_tokens = np.count_nonzero(ids == self._pipeline.unknown_id)
+        # An excerpt may cut an added token, whose parts would then pass for unknown words.
+        if not unknown_tokens or self._may_hold_added_token(text, ids):
             return []
         codes = code_points(text)
         is_suspect = self._is_lacking(codes)
@@ -67,6 +70,15 @@ class UnknownFinder:
         nearby = self._surroundings(code_points(text), is_unknown)
         readings = (self._lost_in(sample, split) for sample in dict.fromkeys([nearby, text]))
         return next((found for found in readings if len(found) == len(indices)), [])
+
+    def _may_hold_added_token(self, text: str, ids: Ints) -> bool:
+        others = dict(self._pipeline.added)
+        # The id of an unknown token does not tell whether it was typed.
+        if unknown := others.pop(self._pipeline.unknown_id, None):
+            read = self._pipeline.run_normalizer if unknown.normalized else str
+            if read(unknown.content) in read(text):
+                return True
+        return bool(np.isin(ids, list(others)).any())
 
     def _lacks(self, char: str) -> bool:
         # A vocabulary may have a letter only for the start of a word, or only for the rest.
