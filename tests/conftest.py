@@ -1,3 +1,4 @@
+import gc
 import gzip
 import json
 import os
@@ -12,6 +13,11 @@ from hypothesis import HealthCheck, settings
 from jupyterlab import running_lab
 
 from tokenseam.cli import main
+
+# Each vocabulary is hundreds of thousands of objects, which the collector would walk over and over.
+gc.set_threshold(200_000)
+# The workers already use every core, so torch's threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",
