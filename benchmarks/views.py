@@ -150,7 +150,7 @@ def print_first_view() -> None:
         subprocess.run([sys.executable, "-c", program], check=True)
         return time.perf_counter() - start
 
-    rounds = [(seconds("tokenseam"), seconds("tokenizers.tools")) for _ in range(9)]
+    rounds = [(seconds("tokenseam"), seconds("tokenizers.tools")) for _ in range(25)]
     ours, theirs = map(min, zip(*rounds, strict=True))
     print(f"First view: {ours:.2f} s, {ours / theirs:.2f}× tokenizers.tools ({theirs:.2f} s)")
 
