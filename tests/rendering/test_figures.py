@@ -249,3 +249,9 @@ def test_a_comparisons_words_line_up_and_its_disputed_cuts_are_pinned(pixels, pd
 def test_a_carriage_return_ends_a_line(pixels):
     with_return, with_feed = (pixels(gpt2(f"שלום{end}{end}עולם")) for end in "\r\n")
     assert with_return.shape[0] == with_feed.shape[0] > 2 * pixels(gpt2("שלום")).shape[0]
+
+
+def test_a_name_that_has_room_stays_on_one_line(pdf_text):
+    names = {"xlm-roberta-base": "hebrew-bpe", "b": "hebrew-bpe"}
+    view = compare(names, "Enough words to leave room beside them for a name", **BARE)
+    assert "xlm-roberta-base" in pdf_text(view)

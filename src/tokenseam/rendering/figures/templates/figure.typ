@@ -58,8 +58,9 @@
   let cells = ()
   for row in part.rows {
     let gap = if row.is_set_off { 0.6 * size } else { 0pt }
-    let name = {
-      show regex("."): letter => if name-width < widest-name { letter + "\u{200b}" } else { letter }
+    // Letters that are set one by one lose their kerning, so a name that fits is left whole.
+    let name = if name-width == widest-name { name-of(row) } else {
+      show regex("."): letter => letter + "\u{200b}"
       set par(leading: 0.3em)
       name-of(row)
     }
