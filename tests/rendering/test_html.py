@@ -5,6 +5,7 @@ import re
 import pytest
 import zoo
 from dom import parse
+from tokenizers import Tokenizer, models
 
 from tokenseam import EncodingVisualizer
 
@@ -225,3 +226,11 @@ def test_spaces_survive_nbconvert():
     cell = new_code_cell(outputs=[new_output("display_data", {"text/html": html})])
     exported, _ = HTMLExporter(template_name="basic").from_notebook_node(new_notebook(cells=[cell]))
     assert [run.text for run in parse(exported).runs] == ["a", "    ", " b"]
+
+
+def test_a_long_token_is_not_listed_again_on_each_of_its_lines():
+    text = "a\n" * 500
+    tokenizer = Tokenizer(models.WordLevel({text: 0, "?": 1}, "?"))
+    first, *others = parse(EncodingVisualizer(tokenizer).render(text)).runs
+    assert first.title.startswith("#0")
+    assert {run.title.splitlines()[0] for run in others} == {"listed where this stretch starts"}

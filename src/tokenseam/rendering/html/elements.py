@@ -24,8 +24,7 @@ from tokenseam.rendering.marks import unpack_look
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import MOST_STRIPES
 
-# Each part of a run repeats its tooltip, unless that lists more tokens than this.
-_MOST_REPEATED_TOKENS = 50
+_LONGEST_REPEATED_TOOLTIP = 2_000
 
 
 class RunElements:
@@ -50,7 +49,7 @@ class RunElements:
         run = runs.start + np.cumsum(is_whole_edge[:-1]) - is_whole_edge[0]
         first, stop = picture.runs.first[run], picture.runs.stop[run]
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
-        is_repeat = ~is_whole_edge[:-1] & (stop - first > _MOST_REPEATED_TOKENS)
+        is_repeat = _has_long_tooltip(tooltips, first, stop, among=~is_whole_edge[:-1])
 
         openings = self._openings(picture.looks[run], first, stop, is_part)
         remarks = self._remarks(runs, run, is_repeat)
@@ -135,3 +134,16 @@ class RunElements:
         heading = {0: "in no token", 1: ""}.get(tokens, f"{tokens} tokens{NEW_LINE}")
         # The style sheet hides the inner title from the pointer and shows it at once in its place.
         return f'<span {attributes}{"><span" if self._has_inner else ""} title="{heading}'
+
+
+def _has_long_tooltip(tooltips: Tooltips, first: Ints, stop: Ints, among: Flags) -> Flags:
+    """Mark the chosen elements whose lines are too long to repeat on each part of a run."""
+
+    @cache
+    def is_too_long(first: int, stop: int) -> bool:
+        lines = map(tooltips.of_token, range(first, stop))
+        return sum(len(line + NEW_LINE) for line in lines) > _LONGEST_REPEATED_TOOLTIP
+
+    flags = np.zeros(len(among), bool)
+    flags[among] = list(map(is_too_long, first[among].tolist(), stop[among].tolist()))
+    return flags
