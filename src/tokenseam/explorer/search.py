@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tokenseam._base.wording import count
+from tokenseam.backends.base import is_whole_text
 from tokenseam.backends.resolving import NamedTokenizer
 from tokenseam.vocabulary.entries import Entry, readable_parts, readable_piece
 from tokenseam.vocabulary.searching import search
@@ -35,10 +36,7 @@ def _search_one(name: str, tokenizer: NamedTokenizer, query: str) -> dict[str, A
 
 def _describe(entry: Entry, is_word_piece: bool) -> dict[str, Any]:
     """`text` is `None` for a token that cannot be typed, as it has only part of a character."""
-    try:
-        text = entry.bytes.decode() or entry.piece
-    except UnicodeDecodeError:
-        text = None
+    text = (entry.bytes.decode() or entry.piece) if is_whole_text(entry.bytes) else None
     spelling = "".join(part.text for part in readable_parts(entry))
     if is_word_piece and entry.kind == "text":
         # `cat` and `##cat` spell the same. The first is reached only at the start of a word.

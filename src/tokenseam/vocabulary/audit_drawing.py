@@ -47,12 +47,6 @@ class Bar(NamedTuple):
         return "█" * round(self.length * _LONGEST_BAR)
 
 
-class _Header(NamedTuple):
-    name: str
-    library: str
-    counts: Sequence[str]
-
-
 @dataclass(frozen=True)
 class AuditDrawing:
     """The content of an `Audit`.
@@ -109,7 +103,9 @@ class AuditDrawing:
         yield render_template(
             "vocabulary/templates/audit.html",
             styler,
-            header=_Header(escape_controls(self.name), self.library, self.counts),
+            name=escape_controls(self.name),
+            library=self.library,
+            counts=self.counts,
             sections=sections,
             legend=list(legend.legend_items(self._pictures(), styler)),
             passed=self._passed(),
