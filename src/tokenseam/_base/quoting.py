@@ -1,0 +1,52 @@
+"""What a result that may be shared says of a corpus: plain words, characters, and no absolute path.
+
+The texts that cost most tokens are by nature keys, addresses and card numbers.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import regex
+
+from tokenseam._base.files import StrPath, printable_path
+
+_WORD = r"[\p{L}\p{M}]{1,32}"
+# ASCII signs join the parts of keys and addresses, so only these end a word.
+_BREAK = r"[\s[[\p{P}\p{S}]--\p{ASCII}]]"
+_WORD_IN_PROSE = regex.compile(
+    rf"""(?<=^|{_BREAK})["'(\[]*+({_WORD})(?=["')\].,;:!?]*+(?:{_BREAK}|\Z))""", regex.VERSION1
+)
+_QUOTABLE = regex.compile(rf"\s*+(?:{_WORD}|\S)?\s*")
+
+
+def may_quote(text: str) -> bool:
+    """Tell whether `text`, without the whitespace around it, is a word or a single character.
+
+    A word is up to 32 letters and marks. Take it from its text with `word_spans`, since a part of
+    a key or of an address can look like one.
+    """
+    return _QUOTABLE.fullmatch(text) is not None
+
+
+def word_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the spans of the words that stand alone, but for the punctuation of prose."""
+    return (found.span(1) for found in _WORD_IN_PROSE.finditer(text))
+
+
+def short_paths(paths: Iterable[StrPath]) -> dict[str, str]:
+    """Map the `printable_path` of each file to a name that does not say where the files are kept.
+
+    A relative path stays as it is. Absolute ones start below the folder that holds them all, or,
+    if that is the root, have only the last parts that tell them apart.
+    """
+    names = {name: name for name in map(printable_path, paths)}
+    parts = {name: Path(name).parts[1:] for name in names if Path(name).is_absolute()}
+    shared = 0
+    while len({own[: shared + 1] for own in parts.values()}) == 1 and all(
+        len(own) > shared + 1 for own in parts.values()
+    ):
+        shared += 1
+    last = 1
+    while len({own[-last:] for own in parts.values()}) < len(set(parts.values())):
+        last += 1
+    return names | {name: str(Path(*own[shared or -last :])) for name, own in parts.items()}
