@@ -1,0 +1,256 @@
+"""The blocks that every view is made of.
+
+A feature turns its result into one `Document`, and each medium has one writer for each block. All
+strings are plain text, which the writers escape. Control characters must be escaped already.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeAlias, Union
+
+import numpy as np
+
+from tokenseam._base.arrays import Flags, Ints
+from tokenseam._base.findings import Finding
+from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.picture import Picture
+
+if TYPE_CHECKING:
+    from tokenseam.rendering.diagram import Diagram
+
+
+@dataclass(frozen=True)
+class Text:
+    """Some words with a style or a tooltip. A plain `str` does wherever they need neither."""
+
+    text: str
+    style: Literal["plain", "strong", "quiet", "code"] = "plain"
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What a token spells, shaded or quoted. A part styled as code stands for what is unseen."""
+
+    parts: Sequence[Text]
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A bar whose length is a share, from 0 to 1, of the longest possible."""
+
+    share: float
+    color: str = "#4c8bf5"
+
+
+@dataclass(frozen=True)
+class WebOnly:
+    """Markup on one line, such as a histogram, and its height in pixels. Other media skip it."""
+
+    markup: str
+    height: int
+
+
+Inline: TypeAlias = str | Text | Spelling | Bar | WebOnly
+# A list or a tuple is written end to end.
+Phrase: TypeAlias = Inline | Sequence[Inline]
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A cell of several lines, which a terminal puts side by side.
+
+    Attributes:
+        lines: What it says.
+        color: An opaque colour to tint it with.
+        link: The anchor of the group that it leads to.
+    """
+
+    lines: Sequence[Phrase]
+    color: str = ""
+    link: str = ""
+
+
+Cell: TypeAlias = Phrase | Tile
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A bold lead, and quiet details after it.
+
+    Attributes:
+        lead: What matters most. A `Text` in it keeps its own style.
+        details: Further facts, which are set apart by dots.
+        library: The library that did the encoding.
+        level: 1 for the view, 2 for a section of it, and 3 for a row or a card.
+    """
+
+    lead: Phrase
+    details: Sequence[str] = ()
+    library: str = ""
+    level: Literal[1, 2, 3] = 1
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Text that wraps."""
+
+    text: Phrase
+    is_quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Notes:
+    """Findings, each marked with its level."""
+
+    findings: Sequence[Finding]
+    shows_codes: bool = False
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """A picture's text with its annotations, and a note on what `max_tokens` left out."""
+
+    picture: Picture
+
+
+@dataclass(frozen=True)
+class TokenList:
+    """A table of a picture's first drawn tokens, with their ids and bytes."""
+
+    picture: Picture
+
+
+@dataclass(frozen=True)
+class Row:
+    """A picture with a name.
+
+    Attributes:
+        name: What stands beside it.
+        picture: Its tokens.
+        count: A figure to write after the name.
+        bar: A bar to draw after the figure.
+        tooltip: More about the name.
+        disputed_cuts: The positions of its drawn cuts that another row does not make.
+        is_crowded: Marks the disputed cuts that are among many others.
+    """
+
+    name: str
+    picture: Picture
+    count: str = ""
+    bar: Bar | None = None
+    tooltip: str = ""
+    disputed_cuts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    is_crowded: Flags = field(default_factory=lambda: np.zeros(0, bool))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Pictures under each other. One that `max_tokens` stops ends with a count of what is left.
+
+    Attributes:
+        rows: At least one.
+        find_stretches: For rows of one text: given a width in columns, returns the grapheme edges
+            from 0 to the end of the longest row. Every row of a stretch is drawn before the next.
+        width: The most columns in a stretch, or in a line of a terminal.
+    """
+
+    rows: Sequence[Row]
+    find_stretches: Callable[[int], Sequence[int]] | None = None
+    width: int = 64
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Explains the marks that these use, and no others."""
+
+    shown: Sequence[Picture | Row]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a table.
+
+    Attributes:
+        heading: A table in which all are empty has no line of headings.
+        kind: Figures are flush right. Code is monospace. A terminal puts quoted text last, since
+            no two terminals agree on the width of every script.
+        tooltip: What the heading means.
+    """
+
+    heading: str
+    kind: Literal["words", "figures", "code", "quoted"] = "words"
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells. Among several columns, a row of one cell heads the rows below it.
+
+    Attributes:
+        columns: Their headings and kinds.
+        rows: With none, nothing is written.
+        is_matrix: The first cell names its row and the others share the width. On a narrow page,
+            each row becomes a block of cells that name their column.
+    """
+
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    is_matrix: bool = False
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Blocks that a page folds away under a title.
+
+    Attributes:
+        title: What they are.
+        blocks: The content.
+        need: Where nothing can be folded, an `essential` one is written under its title. A
+            terminal also writes a `useful` one, bare. An `optional` one is only on a page.
+        is_open: Whether a page shows it unfolded at first.
+    """
+
+    title: str
+    blocks: Sequence["Block"]
+    need: Literal["essential", "useful", "optional"] = "essential"
+    is_open: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks that belong together, set off from what is around them.
+
+    Attributes:
+        blocks: The content.
+        layout: A `section` has room around it, and a `ruled` one a line above. An `indented` group
+            belongs to the block before it. Neighbouring `column`s stand side by side where they
+            fit, and so do `card`s, which have a frame. A `wide card` has the line to itself.
+        anchor: A name that tiles can link to. It must be unique on any page that shows it.
+    """
+
+    blocks: Sequence["Block"]
+    layout: Literal["section", "ruled", "indented", "column", "card", "wide card"] = "section"
+    anchor: str = ""
+
+
+Block: TypeAlias = Union[
+    Heading, Paragraph, Notes, Tokens, TokenList, Rows, Legend, Table, Fold, Group, "Diagram"
+]
+
+
+@dataclass(frozen=True)
+class Document:
+    """All that a view shows.
+
+    Attributes:
+        title: The title of a saved file.
+        blocks: From top to bottom.
+        findings: What `View.findings` gives, whether or not a block shows it.
+        palette: The colours of its pictures.
+    """
+
+    title: str
+    blocks: Sequence[Block]
+    findings: Sequence[Finding] = ()
+    palette: Palette = field(default_factory=Palette)
