@@ -19,9 +19,9 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 
 import gguf_files
 
-from tokenseam.backends.byte_alphabet import piece_of
-from tokenseam.backends.files.gguf_pre_tokenizers import PRE_TOKENIZERS
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.files.gguf.pre_tokenizers import PRE_TOKENIZERS
+from tokenseam.backends.load import load_backend
+from tokenseam.backends.tokens import piece_of
 
 WORDS = (
     "the The THE camelCase HTTPServer x I 's 'S 'll 'LL 't 've 'd n't 1 23 456 7890123 "

@@ -39,7 +39,7 @@ from sphinx.writers.latex import LaTeXTranslator
 
 from tokenseam._base.files import write_text
 from tokenseam.alignment.annotations import Annotation
-from tokenseam.backends.loading import files_of
+from tokenseam.backends.load import files_of
 from tokenseam.comparison.comparison import compare
 from tokenseam.rendering.html.style_sheet import style_sheet
 from tokenseam.rendering.options import Direction

@@ -14,14 +14,14 @@ from tokenseam.alignment.inputs.dispatch import (
 from tokenseam.alignment.inputs.parts import Text
 from tokenseam.alignment.model import Alignment
 from tokenseam.alignment.truncation import MaxLength
-from tokenseam.backends.resolving import NamedTokenizer
-from tokenseam.backends.sequence_backend import SymbolNames
+from tokenseam.backends.libraries.sequence import SymbolNames
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.options import AppearanceOptions, Direction
 from tokenseam.rendering.picture import make_picture
 from tokenseam.rendering.view import SingleDrawing, View, show
 
 if TYPE_CHECKING:
-    from tokenseam.backends.base import Kind
+    from tokenseam.backends.tokens import Kind
     from tokenseam.vocabulary.searching import Pattern
     from tokenseam.vocabulary.vocabulary import Vocabulary
 

@@ -5,7 +5,7 @@ import zoo
 from tokenizers import Tokenizer, models
 
 from tokenseam import SequenceBPE
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.load import load_backend
 
 
 @pytest.mark.parametrize(

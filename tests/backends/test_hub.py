@@ -16,7 +16,8 @@ from huggingface_hub import constants, file_download, hf_hub_url
 from tokenizers import Tokenizer, models
 
 from tokenseam import EncodingVisualizer
-from tokenseam.backends import loading, names
+from tokenseam.backends import load
+from tokenseam.backends.files import names
 
 VOCAB_TXT = b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nhi\nHi\n"
 CASED = json.dumps({"tokenizer_class": "BertTokenizer", "do_lower_case": False}).encode()
@@ -144,7 +145,7 @@ def test_what_is_refused(hub, name, message):
 def test_a_cached_name_takes_one_request(hub):
     align("org/plain")
     hub.requests.clear()
-    assert loading.load_backend("org/plain").limit.tokens == 8
+    assert load.load_backend("org/plain").limit.tokens == 8
     assert hub.requests == ["/org/plain/resolve/main/tokenizer.json"]
 
 

@@ -4,7 +4,7 @@ import pytest
 import zoo
 from jinja2.exceptions import SecurityError
 
-from tokenseam.backends.jinja_chat import JinjaChat
+from tokenseam.backends.chat.formats import JinjaChat
 
 MESSAGES = [{"role": "user", "content": "<b>é</b>"}, {"role": "assistant", "content": "Sure, "}]
 WITH_EVERYTHING = """{{ bos_token }}{{ strftime_now("%Y") | length }}{{ mood }}

@@ -10,7 +10,7 @@ import zoo
 from huggingface_hub import hf_hub_download
 
 from tokenseam import EncodingVisualizer
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.load import load_backend
 
 TEXTS = ["Hello", " Café 日本 <think> a<mask> [MASK] [NEW]<|endoftext|>x </s>"]
 THINK = {"content": "<think>", "special": False, "normalized": False}

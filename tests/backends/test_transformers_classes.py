@@ -12,8 +12,8 @@ from across_versions import texts
 from huggingface_hub import hf_hub_download
 
 from tokenseam import EncodingVisualizer, measure
-from tokenseam.backends.loading import load_backend
-from tokenseam.backends.unknown_text import fill_unknown
+from tokenseam.backends.load import load_backend
+from tokenseam.backends.tokens import fill_unknown
 from tokenseam.backends.workers import WorkerTokenizer
 
 FILL = "def add(a):<FILL_ME>\n    return a"

@@ -15,8 +15,8 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, models, normalizers, trainers
 
 from tokenseam import EncodingVisualizer
-from tokenseam.backends.loading import load_backend
-from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.load import load_backend
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.workers import WorkerTokenizer
 
 

@@ -14,7 +14,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 from tokenseam import Report, measure, tokenize_dataset
-from tokenseam.backends.adapting import adapt
+from tokenseam.backends.load import adapt
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus import sharding
 from tokenseam.corpus.reading import Reader

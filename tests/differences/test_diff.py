@@ -16,7 +16,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from tokenseam import SequenceBPE, diff
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.load import load_backend
 from tokenseam.cli import main
 from tokenseam.differences import counting
 from tokenseam.differences.probes import token_probes

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
 
-from tokenseam.backends.adapting import adapt
+from tokenseam.backends.load import adapt
 from tokenseam.explanation.explanation import explain
 from tokenseam.explanation.lattices import score_of
 

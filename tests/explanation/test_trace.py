@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers, trainers
 
 from tokenseam.alignment.aligner import align_text
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.load import load_backend
 from tokenseam.explanation.tracing import tokens_of, trace_words
 
 BPES = ["gpt2", "roberta", "smollm2", "tiktoken", "sp-mistral", "auto-mistral"]

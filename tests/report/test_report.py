@@ -18,7 +18,7 @@ from PIL import Image
 
 from tokenseam import Report, measure, train_bpe
 from tokenseam.alignment.aligner import align_text
-from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.view import SingleDrawing, View
 from tokenseam.report.examples import Example, picture_of, with_tokens

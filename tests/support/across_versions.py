@@ -9,7 +9,7 @@ from awkward import PARTS
 
 from tokenseam import EncodingVisualizer
 from tokenseam.backends.files.tokenizer_json import build
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.load import load_backend
 
 NAMES = [
     "roberta-base",

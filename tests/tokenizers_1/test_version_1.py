@@ -25,7 +25,7 @@ from tokenseam import (
     tokenize_dataset,
     train_bpe,
 )
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.load import load_backend
 from tokenseam.cli import main
 
 TEXT = "Café otters 💩 שלום"

@@ -9,7 +9,7 @@ from gguf_files import CHATML, bpe_metadata, write_gguf
 from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from tokenseam import EncodingVisualizer, SequenceBPE, audit
-from tokenseam.backends.byte_alphabet import piece_of
+from tokenseam.backends.tokens import piece_of
 
 BYTES = list(piece_of(bytes(range(256))))
 MERGES = [("c", "a"), ("ca", "t"), ("cat", "s")]

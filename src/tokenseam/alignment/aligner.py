@@ -8,7 +8,8 @@ from tokenseam.alignment.matching import ONE_DOCUMENT, Coverage, Documents, matc
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement, TokenTable
 from tokenseam.alignment.spelling import Spelling, spell
-from tokenseam.backends.base import Backend, Encoded
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Encoded
 
 # Spelled for an unknown token whose text was not found. It is a stray byte, so it matches nothing.
 _UNTRACEABLE = b"\xff"

@@ -12,7 +12,8 @@ from tokenseam._base.arrays import Ints, as_ints, edges_of, lengths_of
 from tokenseam.alignment.aligner import align_text, place_exactly, place_through_normalizer
 from tokenseam.alignment.matching import Documents
 from tokenseam.alignment.placement import Placement
-from tokenseam.backends.base import Backend, Encoded
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Encoded
 
 
 class Placed(NamedTuple):

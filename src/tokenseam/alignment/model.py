@@ -13,7 +13,7 @@ from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.labels import token_labels
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.windows import window_spans
-from tokenseam.backends.base import Kind
+from tokenseam.backends.tokens import Kind
 
 _MOST_TOKENS_IN_REPR = 100
 

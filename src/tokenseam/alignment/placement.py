@@ -22,7 +22,8 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.graphemes import grapheme_starts
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.normalization import Trace
-from tokenseam.backends.base import Backend, Entry, Kind
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Entry, Kind
 
 _NUMBER_OF_KIND = {kind: number for number, kind in enumerate(get_args(Kind))}
 _separates_words = CharacterTest(lambda char: char in " \t\r\n")

@@ -1,42 +1,27 @@
 """What the rest of the package may ask of any tokenizer."""
 
 import copy
-import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, as_ints
+from tokenseam._base.arrays import Ints
 from tokenseam._base.findings import Finding
+from tokenseam.backends.tokens import Batch, Encoded, Entry, Kind
 
 if TYPE_CHECKING:
-    from tokenseam.backends.merges import MergeRules
-    from tokenseam.backends.pieces import PieceRules
+    from tokenseam.backends.rules import MergeRules, PieceRules
 
-Kind = Literal["special", "unknown", "byte", "text"]
 Role = Literal["bos", "eos", "pad", "unk"]
 Messages = Sequence[Mapping[str, Any]]
 
 _CACHED_ENTRIES = 1 << 16
 NO_LIMIT = 10**9
-_FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 _Derived = TypeVar("_Derived")
-
-
-class Entry(NamedTuple):
-    """What an id stands for."""
-
-    piece: str
-    bytes: bytes
-    kind: Kind
-    # Added tokens are found in the text as it was typed, before any normalizer.
-    is_added: bool = False
 
 
 class Limit(NamedTuple):
@@ -53,68 +38,6 @@ class Limit(NamedTuple):
     caveat: str = ""
     is_requested: bool = True
     stride: int | None = None
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """The result of one call to a tokenizer.
-
-    Attributes:
-        ids: The ids, with no truncation or padding.
-        from_template: Marks the tokens that were put around the text, such as `[CLS]`.
-        offsets: Returns the library's `(start, end)` claim for each token, in code points.
-            A function, because most alignments never need them.
-        unknown_text: The normalized text that each unknown token replaced, by token index.
-            One that is itself typed in the text has its own piece here.
-    """
-
-    ids: Ints
-    from_template: Flags
-    offsets: Callable[[], Ints] | None = None
-    unknown_text: Mapping[int, str] = field(default_factory=dict)
-
-    @classmethod
-    def join(cls, each: Sequence["Encoded"], text_starts: Ints) -> "Encoded":
-        """Describe encodings without special tokens as one, of a text that holds their texts."""
-        counts = [len(one.ids) for one in each]
-        ids = np.concatenate([as_ints([]), *(one.ids for one in each)])
-        unknown_text = {
-            first + index: text
-            for first, one in zip(accumulate(counts, initial=0), each, strict=False)
-            for index, text in one.unknown_text.items()
-        }
-
-        def offsets() -> Ints:
-            claims = np.concatenate([one.offsets() for one in each if one.offsets])
-            return claims + np.repeat(text_starts, counts)[:, np.newaxis]
-
-        has_offsets = bool(each) and all(one.offsets for one in each)
-        return cls(ids, np.zeros(len(ids), bool), offsets if has_offsets else None, unknown_text)
-
-
-class Batch(NamedTuple):
-    """The ids of several texts, end to end, and how many each text has."""
-
-    ids: Ints
-    lengths: Ints
-
-    @classmethod
-    def of(cls, id_lists: Iterable[Sequence[int]]) -> "Batch":
-        """Join the lists. Pass an iterator: thousands alive at once set off garbage collection."""
-        joined: list[int] = []
-        lengths = []
-        for ids in id_lists:
-            joined.extend(ids)
-            lengths.append(len(ids))
-        return cls(as_ints(joined), as_ints(lengths))
-
-    def with_template(self, before: list[int], after: list[int]) -> "Batch":
-        """Put ids before and after each text."""
-        ends = self.lengths.cumsum()
-        edges = np.column_stack([ends - self.lengths, ends])
-        places = np.repeat(edges, [len(before), len(after)], axis=1).ravel()
-        ids = np.insert(self.ids, places, np.tile(as_ints([*before, *after]), len(ends)))
-        return Batch(ids, self.lengths + len(before) + len(after))
 
 
 class ChatFormat(ABC):
@@ -384,40 +307,9 @@ class Backend(ABC):
         return ValueError(f"{self.name} has no token with id {token_id}. Check the tokenizer.")
 
 
-def ordinary_entry(piece: str, spelled: bytes) -> Entry:
-    """Describe a token that is neither special, unknown nor a `<0xNN>` piece."""
-    return Entry(piece, spelled, "text" if is_whole_text(spelled) else "byte")
-
-
-def is_whole_text(spelled: bytes) -> bool:
-    """Tell whether some bytes are valid UTF-8 alone."""
-    try:
-        spelled.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def fallback_byte(piece: str) -> bytes | None:
-    """Return the byte that a `<0xNN>` piece stands for, or `None` for any other piece."""
-    found = _FALLBACK_PIECE.fullmatch(piece)
-    return bytes.fromhex(found[1]) if found else None
-
-
 def ids_by_role(
     bos: int | None = None, eos: int | None = None, pad: int | None = None, unk: int | None = None
 ) -> dict[Role, int]:
     """Keep the roles that are set. Libraries give `None` or -1 for the others."""
     given: dict[Role, int | None] = {"bos": bos, "eos": eos, "pad": pad, "unk": unk}
     return {role: found for role, found in given.items() if found is not None and found >= 0}
-
-
-def split_template(ids: Sequence[int], is_text: Sequence[bool]) -> list[list[int]]:
-    """Cut the ids of a sample whose texts are one token each into what surrounds the texts."""
-    around: list[list[int]] = [[]]
-    for token_id, is_own in zip(ids, is_text, strict=True):
-        if is_own:
-            around.append([])
-        else:
-            around[-1].append(token_id)
-    return around

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 
 from tokenseam.backends.base import Backend
-from tokenseam.backends.plain import Encoder, load_encoder
+from tokenseam.backends.libraries.plain import Encoder, load_encoder
 
 _Content = TypeVar("_Content", bound=Encoder, covariant=True)
 # What a loader may have given an adapter, beyond what its recipe makes.

@@ -10,9 +10,10 @@ import numpy as np
 from tokenseam._base.wording import count, escape_controls, isolate_direction
 from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.placement import Marker, Placement, Region, TokenTable
-from tokenseam.backends.base import Backend, Entry
-from tokenseam.backends.resolving import NamedTokenizer
-from tokenseam.backends.sequence_backend import SequenceBackend
+from tokenseam.backends.base import Backend
+from tokenseam.backends.libraries.sequence import SequenceBackend
+from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.tokens import Entry
 from tokenseam.batches.mistakes import Mistake, find_mistakes
 from tokenseam.batches.model import IGNORED, Counts, Row, Task, TrainingBatch
 from tokenseam.batches.reading import read_batch, read_label_names

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, distinct, pick, trailing
-from tokenseam.backends.base import Backend, Entry
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Entry
 
 _LONGEST_CHARACTER = 4
 _SPACE_AFTER_WORD = re.compile(rb"\S ")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tokenseam.backends.base import Backend, Entry
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Entry
 from tokenseam.batches.model import Row, Task, find_shifted
 
 # Tag sets are smaller than this, and nearly any text has an id that is greater.

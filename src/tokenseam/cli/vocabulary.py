@@ -7,8 +7,8 @@ from typing import get_args
 import click
 import regex
 
-from tokenseam.backends.base import Kind, is_whole_text
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.load import load_backend
+from tokenseam.backends.tokens import Kind, is_whole_text
 from tokenseam.cli._options import as_utf8
 from tokenseam.cli._view_options import output_options, write_view
 from tokenseam.vocabulary.entries import Entry

@@ -10,7 +10,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.inputs.dispatch import Input
-from tokenseam.backends.resolving import Tokenizers, resolve_tokenizers
+from tokenseam.backends.named import Tokenizers, resolve_tokenizers
 from tokenseam.comparison import html, terminal
 from tokenseam.comparison.cuts import find_boundaries, find_disputed_cuts
 from tokenseam.comparison.ids import find_other_ids

@@ -10,7 +10,7 @@ from tokenseam._base.checks import check_text
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat import ChatTemplate, Messages, is_chat, is_message
+from tokenseam.backends.chat.template import ChatTemplate, Messages, is_chat, is_message
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, too_long
 from tokenseam.corpus.places import FilePart, Place

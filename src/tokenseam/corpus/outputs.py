@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from tokenseam.backends.loading import files_of
+from tokenseam.backends.load import files_of
 from tokenseam.corpus.sources import Source
 
 

@@ -16,8 +16,9 @@ from numpy.typing import DTypeLike, NDArray
 from tokenseam._base.files import StrPath, atomic_writer, check_writable, is_stream, printable_path
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import quoted
-from tokenseam.backends.base import Backend, Batch
-from tokenseam.backends.plain import Encoder, load_encoder
+from tokenseam.backends.base import Backend
+from tokenseam.backends.libraries.plain import Encoder, load_encoder
+from tokenseam.backends.tokens import Batch
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import DocumentBatch, worker_tokenizer
 from tokenseam.corpus.outputs import refuse_overwriting

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Ints
-from tokenseam.backends.base import Backend, Batch
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Batch
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.places import Place

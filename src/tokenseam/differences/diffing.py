@@ -4,8 +4,8 @@ from concurrent.futures import Executor
 from dataclasses import asdict
 from typing import Any
 
-from tokenseam.backends.resolving import NamedTokenizer
-from tokenseam.backends.sequence_backend import SequenceBackend
+from tokenseam.backends.libraries.sequence import SequenceBackend
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus, find_source

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison import html
 from tokenseam.comparison.comparison import Comparison
 from tokenseam.comparison.rows import ComparisonRow

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import regex
 
 from tokenseam.alignment.normalization import ACCENT
-from tokenseam.backends.base import Entry, is_whole_text
+from tokenseam.backends.tokens import Entry, is_whole_text
 from tokenseam.differences.pair import Changed, Pair
 from tokenseam.vocabulary.entries import Catalog
 from tokenseam.vocabulary.scripts import COMMON, group_by_script

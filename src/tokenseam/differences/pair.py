@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, any_between, edges_of
-from tokenseam.backends.base import Backend, Batch
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Batch
 from tokenseam.differences.tokens import TokenChanges
 
 _TEXTS_PER_CALL = 8192

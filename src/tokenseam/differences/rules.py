@@ -8,8 +8,7 @@ from math import isclose
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, listing_of, quoted
-from tokenseam.backends.merges import MergeRules, Symbol
-from tokenseam.backends.pieces import UnigramRules
+from tokenseam.backends.rules import MergeRules, Symbol, UnigramRules
 from tokenseam.differences.pair import Pair
 from tokenseam.differences.probes import DECODED_SAMPLES
 from tokenseam.differences.tokens import NO_ID

@@ -8,7 +8,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Ints
 from tokenseam.backends.base import Backend
-from tokenseam.backends.byte_alphabet import piece_of
+from tokenseam.backends.tokens import piece_of
 from tokenseam.vocabulary.entries import Catalog, Entry, text_of
 
 NO_ID = -1

@@ -13,7 +13,7 @@ from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.limits import check_traceable
 from tokenseam.alignment.truncation import apply_limit
 from tokenseam.backends.base import Backend
-from tokenseam.backends.sequence_backend import SequenceBackend
+from tokenseam.backends.libraries.sequence import SequenceBackend
 from tokenseam.explanation.sentences import reason_for_cut
 from tokenseam.explanation.stages import Stages, find_stages
 from tokenseam.explanation.tracing import (

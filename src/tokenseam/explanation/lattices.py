@@ -8,8 +8,7 @@ from math import fsum, inf
 from typing import Literal, NamedTuple
 
 from tokenseam._base.arrays import Ints
-from tokenseam.backends.merges import Symbol
-from tokenseam.backends.pieces import UnigramRules
+from tokenseam.backends.rules import Symbol, UnigramRules
 
 # In letters. A lattice ends at the first cut past this length that no piece crosses.
 _USUAL_LENGTH = 16

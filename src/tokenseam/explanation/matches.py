@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tokenseam.backends.merges import Symbol
-from tokenseam.backends.pieces import WordPieceRules
+from tokenseam.backends.rules import Symbol, WordPieceRules
 
 
 class Step(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tokenseam.backends.merges import MergeRules, Symbol
+from tokenseam.backends.rules import MergeRules, Symbol
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,15 +10,18 @@ import numpy as np
 from tokenseam._base.arrays import Ints
 from tokenseam.alignment.limits import check_traceable
 from tokenseam.alignment.placement import Placement
-from tokenseam.backends.base import Backend, Entry
-from tokenseam.backends.merges import MergeRules, Symbol, Word
-from tokenseam.backends.pieces import (
+from tokenseam.backends.base import Backend
+from tokenseam.backends.rules import (
+    MergeRules,
     PieceRules,
     PreToken,
+    Symbol,
     UnigramRules,
+    Word,
     WordLevelRules,
     WordPieceRules,
 )
+from tokenseam.backends.tokens import Entry
 from tokenseam.explanation.lattices import Lattice, find_lattices
 from tokenseam.explanation.matches import Search, search_word
 from tokenseam.explanation.merges import MergeConflict, Node, replay_merges

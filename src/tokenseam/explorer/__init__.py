@@ -1,6 +1,6 @@
 """The live widget. Importing this package imports ipywidgets and anywidget."""
 
-from tokenseam.backends.resolving import Tokenizers
+from tokenseam.backends.named import Tokenizers
 from tokenseam.explorer.widget import Explorer
 
 __all__ = ["explore"]

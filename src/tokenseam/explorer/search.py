@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tokenseam._base.wording import count
-from tokenseam.backends.base import is_whole_text
-from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.tokens import is_whole_text
 from tokenseam.vocabulary.entries import Entry, readable_parts, readable_piece
 from tokenseam.vocabulary.searching import search
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tokenseam.backends.base import Backend
-from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.comparison import Comparison
 from tokenseam.explanation.tracing import TracedWord, trace_words
 from tokenseam.rendering.picture import Picture, make_picture

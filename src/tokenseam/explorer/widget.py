@@ -14,7 +14,7 @@ from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.checks import check_text
 from tokenseam._base.files import StrPath
 from tokenseam._base.wording import escape_controls
-from tokenseam.backends.resolving import NamedTokenizer, Tokenizers, resolve_tokenizers
+from tokenseam.backends.named import NamedTokenizer, Tokenizers, resolve_tokenizers
 from tokenseam.explorer import browser
 from tokenseam.explorer.details import Pick, describe_pick
 from tokenseam.explorer.frames import FrameWriter

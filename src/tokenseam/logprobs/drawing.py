@@ -10,8 +10,8 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.inputs.results import field_of
-from tokenseam.backends.base import Entry
-from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.tokens import Entry
 from tokenseam.logprobs.logits import HOW_TO_GENERATE, is_model_output, read_model_output
 from tokenseam.logprobs.model import Generation, ScoredText, Step
 from tokenseam.logprobs.responses import read_response

@@ -12,7 +12,8 @@ from tokenseam._base.wording import count
 from tokenseam.alignment.inputs.ids import check_decoding, place_tokens, read_ids
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
-from tokenseam.backends.base import Backend, Entry
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Entry
 from tokenseam.logprobs.model import Alternative, Generation, ScoredText, Step
 
 HOW_TO_GENERATE = "Call generate with return_dict_in_generate=True and output_logits=True."

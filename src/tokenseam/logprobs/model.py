@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tokenseam._base.findings import Finding
 from tokenseam.alignment.placement import Placement
-from tokenseam.backends.base import Entry
+from tokenseam.backends.tokens import Entry
 
 
 class Alternative(NamedTuple):

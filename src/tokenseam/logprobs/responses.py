@@ -16,7 +16,7 @@ from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.placement import Region, TokenTable
-from tokenseam.backends.base import Entry, is_whole_text, ordinary_entry
+from tokenseam.backends.tokens import Entry, is_whole_text, ordinary_entry
 from tokenseam.logprobs.model import Alternative, Generation, ScoredText, Step
 
 # OpenAI writes this for a token that is not among the 20 most likely.

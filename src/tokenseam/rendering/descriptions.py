@@ -16,7 +16,7 @@ from tokenseam._base.wording import (
     listing,
     quoted,
 )
-from tokenseam.backends.base import Entry
+from tokenseam.backends.tokens import Entry
 from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
 from tokenseam.rendering.picture import Picture

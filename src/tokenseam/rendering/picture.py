@@ -24,7 +24,7 @@ from tokenseam.alignment.labels import find_cut_tokens
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
 from tokenseam.alignment.windows import check_annotations
-from tokenseam.backends.resolving import NamedTokenizer
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.chips import Chip, find_chips, find_repeats
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.invisibles import Invisible, find_invisibles, invisible_kind

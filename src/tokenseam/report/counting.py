@@ -9,7 +9,8 @@ import regex
 
 from tokenseam._base.arrays import CharacterTest, Ints, code_points, is_space
 from tokenseam.alignment.documents import place_documents
-from tokenseam.backends.base import Backend, Batch
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Batch
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.running import Batches

@@ -10,7 +10,7 @@ from tokenseam.alignment.matching import Coverage, Stretch
 from tokenseam.alignment.model import Alignment, Token
 from tokenseam.alignment.normalization import Trace
 from tokenseam.alignment.placement import Placement, TokenTable
-from tokenseam.backends.base import Entry
+from tokenseam.backends.tokens import Entry
 from tokenseam.rendering.options import Options
 from tokenseam.rendering.picture import Picture
 

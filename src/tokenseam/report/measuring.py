@@ -12,7 +12,7 @@ import numpy as np
 from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import whole_number
 from tokenseam.backends.base import NO_LIMIT, Backend
-from tokenseam.backends.resolving import is_one_tokenizer, resolve_tokenizers
+from tokenseam.backends.named import is_one_tokenizer, resolve_tokenizers
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.objects import refuse_splits

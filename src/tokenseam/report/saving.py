@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 from tokenseam._base.extras import import_extra
 from tokenseam._base.files import StrPath, atomic_writer, printable_path
 from tokenseam._base.wording import listing
-from tokenseam.backends.recognizing import is_tokenizer_json
+from tokenseam.backends.files.names import is_tokenizer_json
 from tokenseam.report.columns import has_lengths, has_premium
 from tokenseam.report.html import write_html
 from tokenseam.report.rows import Row, has_totals

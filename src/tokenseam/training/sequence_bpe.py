@@ -8,7 +8,11 @@ import numpy as np
 from tokenseam._base.checks import whole_number
 from tokenseam._base.files import StrPath
 from tokenseam._base.wording import count
-from tokenseam.backends.training import BpeTrainer, MergeEncoder, require_training
+from tokenseam.backends.libraries.tokenizers.training import (
+    BpeTrainer,
+    MergeEncoder,
+    require_training,
+)
 from tokenseam.training.alphabet import MAX_SYMBOLS, Alphabet
 from tokenseam.training.integers import IntegerArray, Integers, as_integers, is_bytes, joined
 from tokenseam.training.sequence_file import (

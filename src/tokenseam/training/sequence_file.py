@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenseam._base.files import StrPath, write_text
-from tokenseam.backends.sequence_backend import SEQUENCE_FORMAT
+from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
 from tokenseam.training.alphabet import Alphabet
 from tokenseam.training.integers import as_integers
 

@@ -8,7 +8,7 @@ import regex
 
 from tokenseam._base.checks import whole_number
 from tokenseam._base.wording import count
-from tokenseam.backends.training import (
+from tokenseam.backends.libraries.tokenizers.training import (
     BpeTrainer,
     TrainedTokenizer,
     decode_byte_level,

@@ -8,7 +8,7 @@ from queue import Queue
 from tqdm.auto import tqdm
 
 from tokenseam._base.checks import whole_number
-from tokenseam.backends.training import BpeTrainer
+from tokenseam.backends.libraries.tokenizers.training import BpeTrainer
 
 # The trainer reserves room for the whole vocabulary, and ends the process if there is none.
 MAX_VOCAB_SIZE = 10_000_000

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from tokenseam.backends.base import Backend
-from tokenseam.backends.resolving import NamedTokenizer
-from tokenseam.backends.sequence_backend import SequenceBackend
+from tokenseam.backends.libraries.sequence import SequenceBackend
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary import reachability, special_checks, text_checks, token_checks

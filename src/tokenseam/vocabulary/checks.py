@@ -7,7 +7,8 @@ import numpy as np
 
 from tokenseam._base.findings import Finding
 from tokenseam.alignment.inputs.dispatch import Ids
-from tokenseam.backends.base import Backend, Batch
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Batch
 from tokenseam.vocabulary.entries import Entry
 
 _BATCH_SIZE = 5_000

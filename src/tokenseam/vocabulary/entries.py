@@ -7,7 +7,8 @@ import regex
 
 from tokenseam._base.arrays import Ints
 from tokenseam._base.wording import escape_invisibles, isolate_direction
-from tokenseam.backends.base import Backend, Kind
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Kind
 from tokenseam.vocabulary.scripts import group_by_script
 
 _STRAY_BYTES = regex.compile(r"([\udc80-\udcff]+)")

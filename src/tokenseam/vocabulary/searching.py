@@ -8,7 +8,8 @@ import regex
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, quoted
-from tokenseam.backends.base import Backend, Kind
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Kind
 from tokenseam.vocabulary.entries import Catalog
 from tokenseam.vocabulary.scripts import script_named
 from tokenseam.vocabulary.vocabulary import EntryTable

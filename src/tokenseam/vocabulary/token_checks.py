@@ -8,7 +8,8 @@ from typing import Literal
 
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import character_name, count, listing
-from tokenseam.backends.base import Backend, is_whole_text
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import is_whole_text
 from tokenseam.vocabulary.checks import Result, has_unknown, ids_of, spelled_by
 from tokenseam.vocabulary.entries import Catalog, Entry, readable, text_of
 

@@ -13,9 +13,9 @@ import zoo
 from gguf_files import CHATML, CONTROL, USER_DEFINED, bpe_metadata, gguf_bytes, write_gguf
 
 from tokenseam import EncodingVisualizer, tokenize_dataset
-from tokenseam.backends.byte_alphabet import piece_of
-from tokenseam.backends.files.gguf_pre_tokenizers import PRE_TOKENIZERS
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.files.gguf.pre_tokenizers import PRE_TOKENIZERS
+from tokenseam.backends.load import load_backend
+from tokenseam.backends.tokens import piece_of
 
 WITH_CASES = "bert-bge deepseek-coder deepseek-llm falcon gpt-2 llama-spm mpt phi-3 starcoder"
 TEXT = "  Naïve cats' 12345 שלום 💩\n\n\tdon't"

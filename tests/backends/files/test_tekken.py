@@ -10,7 +10,7 @@ from mistral_common.protocol.instruct.request import ChatCompletionRequest
 from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
 
 from tokenseam import EncodingVisualizer, measure
-from tokenseam.backends.loading import load_backend
+from tokenseam.backends.load import load_backend
 from tokenseam.backends.workers import WorkerTokenizer
 
 DATA = Path(str(files("mistral_common"))) / "data"

@@ -12,8 +12,8 @@ from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.aligner import align_text, place
 from tokenseam.alignment.inputs.chat_content import find_content, strings_in, without_calls
 from tokenseam.alignment.placement import Placement, Region
-from tokenseam.backends.base import Encoded
-from tokenseam.backends.chat import ChatTemplate, Messages, is_message
+from tokenseam.backends.chat.template import ChatTemplate, Messages, is_message
+from tokenseam.backends.tokens import Encoded
 
 # Settings that are checked in another way, or that act without the template reading them.
 _NOT_VARIABLES = (

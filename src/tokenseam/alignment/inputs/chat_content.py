@@ -14,7 +14,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Flags, common_prefix_length
 from tokenseam.alignment.placement import Placement
-from tokenseam.backends.chat import ChatTemplate, Messages
+from tokenseam.backends.chat.template import ChatTemplate, Messages
 
 # Marks are taken from the Yi syllables: they have no case, and neither repr nor JSON escapes them.
 _FIRST_MARK = 0xA000

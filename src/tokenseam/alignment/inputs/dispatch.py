@@ -17,8 +17,8 @@ from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.truncation import MaxLength, apply_limit, check_limit_options
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat import ChatTemplate, Messages, is_chat
-from tokenseam.backends.sequence_backend import SequenceBackend, SymbolNames, Symbols
+from tokenseam.backends.chat.template import ChatTemplate, Messages, is_chat
+from tokenseam.backends.libraries.sequence import SequenceBackend, SymbolNames, Symbols
 
 Input = Text | Messages | Symbols
 _CHAT_OPTIONS = ("add_generation_prompt", "chat_template", "tools", "chat_options")

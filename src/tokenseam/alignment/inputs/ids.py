@@ -18,7 +18,7 @@ from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.placement import Placement, Segment, TokenTable
 from tokenseam.alignment.spelling import spell
 from tokenseam.backends.base import Backend
-from tokenseam.backends.sequence_backend import SequenceBackend, SymbolNames
+from tokenseam.backends.libraries.sequence import SequenceBackend, SymbolNames
 
 _CONTEXT = 12
 # Escaped stray bytes: a character that lacks its end, one that lacks its start, or any one byte.

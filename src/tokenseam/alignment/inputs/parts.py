@@ -11,7 +11,8 @@ from tokenseam.alignment.aligner import align_text, place
 from tokenseam.alignment.matching import Coverage, Stretch
 from tokenseam.alignment.normalization import Trace
 from tokenseam.alignment.placement import Placement, Segment, TokenTable, Words
-from tokenseam.backends.base import Backend, Encoded
+from tokenseam.backends.base import Backend
+from tokenseam.backends.tokens import Encoded
 
 Text = str | Sequence[str]
 

@@ -9,7 +9,7 @@ import numpy as np
 from tokenseam._base.arrays import Ints, lengths_of
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.placement import Placement, SymbolRow, TokenTable
-from tokenseam.backends.sequence_backend import SequenceBackend, SymbolNames, Symbols
+from tokenseam.backends.libraries.sequence import SequenceBackend, SymbolNames, Symbols
 
 # Each symbol is one plain letter to the code that finds runs, lanes and lines.
 _PLACEHOLDER = "x"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tokenseam.backends.files.settings import Settings
+from tokenseam.backends.files.model_settings import Settings
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tokenseam.backends.files import (
     vocab_txt,
 )
 from tokenseam.backends.files.loader import Loader
-from tokenseam.backends.files.settings import Settings, local_settings
+from tokenseam.backends.files.model_settings import Settings, local_settings
 
 # Of the formats in one folder, the earliest here is read.
 LOADERS = (

@@ -7,8 +7,7 @@ from typing import Any
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files.loader import Loader
-from tokenseam.backends.mistral_backend import TekkenBackend
-from tokenseam.backends.mistral_chat import FileChat
+from tokenseam.backends.libraries.mistral import FileChat, TekkenBackend
 
 # Files of these versions may list no special tokens. They then have the ones below.
 _EARLY_VERSIONS = ("v1", "v2", "v3", "v7")

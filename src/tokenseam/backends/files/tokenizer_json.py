@@ -12,14 +12,15 @@ from tokenizers import AddedToken, Tokenizer
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.compiled_backend import CompiledBackend
-from tokenseam.backends.files import configuring, tekken_json
+from tokenseam.backends.files import tekken_json
 from tokenseam.backends.files.loader import Loader
-from tokenseam.backends.files.settings import CONFIG, Settings, TokenFields, local_settings
-from tokenseam.backends.overrides import Infilling
-from tokenseam.backends.sequence_backend import SEQUENCE_FORMAT
-from tokenseam.backends.tokenizers_backend import TokenizersBackend
-from tokenseam.backends.tokenizers_version import GET_VERSION_0, IS_VERSION_1
+from tokenseam.backends.files.model_settings import CONFIG, Settings, TokenFields, local_settings
+from tokenseam.backends.files.model_settings import pipeline as configuring
+from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
+from tokenseam.backends.libraries.tokenizers import GET_VERSION_0, IS_VERSION_1
+from tokenseam.backends.libraries.tokenizers.version_0 import TokenizersBackend
+from tokenseam.backends.libraries.tokenizers.version_1 import CompiledBackend
+from tokenseam.backends.libraries.transformers.overrides import Infilling
 
 FILENAME = "tokenizer.json"
 

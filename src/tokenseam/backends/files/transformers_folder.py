@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from tokenseam.backends.files.hub import Reference
 from tokenseam.backends.files.loader import Loader
-from tokenseam.backends.files.settings import CONFIG, MODEL_CONFIG, Settings, local_settings
-from tokenseam.backends.hub import Reference
-from tokenseam.backends.transformers_import import import_transformers
+from tokenseam.backends.files.model_settings import CONFIG, MODEL_CONFIG, Settings, local_settings
+from tokenseam.backends.libraries.transformers import import_transformers
 
 VOCABULARY_FILES = (
     "*vocab*.txt",

@@ -3,7 +3,7 @@
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from tokenseam.backends.base import Kind
+from tokenseam.backends.tokens import Kind
 from tokenseam.rendering.colors import Palette, chip_color, tint
 from tokenseam.rendering.invisibles import Invisible
 from tokenseam.rendering.marks import MOST_TICKS, SPLIT, Look, Mark

@@ -6,7 +6,7 @@ from itertools import repeat
 import numpy as np
 
 from tokenseam._base.arrays import Ints, distinct
-from tokenseam.backends.base import Entry
+from tokenseam.backends.tokens import Entry
 from tokenseam.rendering.descriptions import bytes_text, piece_text
 from tokenseam.rendering.html.columns import Column
 from tokenseam.rendering.html.styler import escape

@@ -1,0 +1,1 @@
+"""Write a chat as its model does, and find its parts."""

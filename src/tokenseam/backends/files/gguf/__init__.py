@@ -1,0 +1,70 @@
+"""The GGUF files of llama.cpp, Ollama and LM Studio, which hold the tokenizer with the weights."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tokenseam._base.findings import Finding
+from tokenseam.backends.base import Backend, Limit, Messages, ids_by_role
+from tokenseam.backends.chat.formats import JinjaChat
+from tokenseam.backends.files.gguf.conversion import Conversion, convert
+from tokenseam.backends.files.gguf.metadata import MAGIC, read_metadata
+from tokenseam.backends.files.gguf.vocabulary import GGUFVocabulary
+from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.files.tokenizer_json import build
+
+_TEMPLATE_KEY = "tokenizer.chat_template"
+_NO_PRE_TOKENIZER = Finding(
+    "default-pre-tokenizer",
+    "warning",
+    "This GGUF file names no pre-tokenizer, so it gets llama.cpp's default one. These are the ids "
+    "that llama.cpp gives, but the model was probably trained on other cuts. Convert it again.",
+)
+
+
+def read(path: Path) -> Backend:
+    vocabulary = GGUFVocabulary(read_metadata(path), path)
+    conversion = convert(vocabulary)
+    backend = build(conversion.json, str(path))
+    backend.is_converted = True
+    roles = vocabulary.special_ids
+    backend.special_ids = ids_by_role(*map(roles.get, ("bos", "eos", "pad", "unk")))
+    backend.limit = _limit(vocabulary.metadata)
+    backend.chat_format = _GGUFChat(vocabulary, conversion)
+    if vocabulary.model == "gpt2" and not vocabulary.setting("pre", ""):
+        backend.findings += (_NO_PRE_TOKENIZER,)
+    return backend
+
+
+def _limit(metadata: Mapping[str, Any]) -> Limit | None:
+    tokens = metadata.get(f"{metadata.get('general.architecture')}.context_length")
+    return Limit(tokens, is_requested=False) if isinstance(tokens, int) and tokens > 0 else None
+
+
+class _GGUFChat(JinjaChat):
+    """A prompt has the start and end tokens that the file asks for, once, as in llama.cpp."""
+
+    def __init__(self, vocabulary: GGUFVocabulary, conversion: Conversion) -> None:
+        pieces = vocabulary.pieces
+        templates = {
+            key.removeprefix(_TEMPLATE_KEY).removeprefix(".") or "default": value
+            for key, value in vocabulary.metadata.items()
+            if key.startswith(_TEMPLATE_KEY) and value and isinstance(value, str)
+        }
+        variables = {f"{role}_token": pieces[i] for role, i in vocabulary.special_ids.items()}
+        super().__init__(templates, variables)
+        self._start = "".join(pieces[token_id] for token_id in conversion.before)
+        self._end = "".join(pieces[token_id] for token_id in conversion.after)
+
+    def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
+        text = super().write(messages, settings)
+        return self._start + text.removeprefix(self._start).removesuffix(self._end) + self._end
+
+
+LOADER = Loader(
+    read,
+    MAGIC,
+    names=("*.gguf",),
+    in_folder=("*.gguf", "*-00001-of-*.gguf"),  # Of a split model, the first has the tokenizer.
+    not_in_folder=("*mmproj*",),  # The projector of a model that also takes images.
+)

@@ -1,0 +1,139 @@
+"""Find the tokenizer that a name or a path stands for."""
+
+import json
+import os
+from functools import lru_cache, partial
+from pathlib import Path, PurePosixPath
+
+from tokenseam._base.extras import import_extra
+from tokenseam._base.findings import Finding
+from tokenseam.backends.base import Backend
+from tokenseam.backends.files import hub
+from tokenseam.backends.files.model_settings import CONFIG, MODEL_CONFIG, Settings
+from tokenseam.backends.files.registry import read_file, read_folder, read_model
+from tokenseam.backends.files.tekken_json import is_tekken
+from tokenseam.backends.files.tokenizer_json import FILENAME
+from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES
+from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
+from tokenseam.backends.load import adapt, files_of
+
+_BUNDLED = {"hebrew-bpe": Path(__file__).parents[1] / "bundled" / "hebrew-bpe" / FILENAME}
+_FILE_SUFFIXES = (".json", ".model", ".gguf", ".txt")
+_FOLDER_FILES = (
+    *(FILENAME, CONFIG, MODEL_CONFIG, "special_tokens_map.json", "added_tokens.json"),
+    *("chat_template.*", "*tekken*.json", "*.gguf", *VOCABULARY_FILES),
+)
+
+
+def load_name_or_path(tokenizer: str | os.PathLike[str]) -> Backend:
+    name = os.fspath(tokenizer)
+    if not name.strip():
+        raise ValueError("The tokenizer's name is empty. Pass a Hub name such as gpt2, or a path.")
+    if name.startswith(hub.SCHEME):
+        return _load_named(name)
+    path = Path(name).expanduser()
+    if path.exists():
+        backend = adapt(read_folder(path) if path.is_dir() else read_file(path))
+        path = Path(os.path.normpath(path.absolute()))
+        backend.name = path.parent.name if path.name in (FILENAME, "vocab.txt") else path.name
+        return backend
+    if "://" in name:
+        raise FileNotFoundError(
+            f"{name} is an address, and only the Hugging Face Hub is downloaded from. Pass "
+            "org/name or hf://org/name@revision/folder, or download the file and pass its path."
+        )
+    if not isinstance(tokenizer, str) or _looks_like_path(name):
+        raise FileNotFoundError(f"There is no tokenizer file or folder at {name}. Check the path.")
+    return _load_named(name)
+
+
+def files_at(path: Path) -> list[Path]:
+    if path.is_file() and path.name != FILENAME:
+        return [path]
+    folder = path.parent if path.is_file() else path
+    return [file for pattern in _FOLDER_FILES for file in folder.glob(pattern) if file.is_file()]
+
+
+def _looks_like_path(name: str) -> bool:
+    return (
+        name.lower().endswith(_FILE_SUFFIXES)
+        or name.startswith((".", "/", "~"))
+        or name.count("/") > 1
+        or "\\" in name
+    )
+
+
+@lru_cache(maxsize=8)
+def _load_named(name: str) -> Backend:
+    if name in _BUNDLED:
+        backend = adapt(read_file(_BUNDLED[name]))
+    elif name.startswith("tiktoken:"):
+        backend = adapt(_read_tiktoken(name.removeprefix("tiktoken:")))
+    else:
+        backend = _load_from_hub(name)
+    backend.name = name.removeprefix(hub.SCHEME)
+    return backend
+
+
+def _load_from_hub(name: str) -> Backend:
+    reference = hub.Reference.parse(name)
+    if reference.inside.lower().endswith(_FILE_SUFFIXES):
+        file = PurePosixPath(reference.inside)
+        folder = hub.HubFolder(name, reference._replace(inside=str(file.parent)))
+        if (path := folder.get(file.name)) is None:
+            raise folder.nothing_found("such file")
+        return adapt(read_file(path))
+
+    folder = hub.HubFolder(name, reference)
+    tokenizer = read_model(
+        lambda loader: map(folder.get, loader.on_hub), partial(Settings, name, folder.get)
+    )
+    if tokenizer is None:
+        raise folder.nothing_found("tokenizer")
+    backend = adapt(tokenizer)
+    if unchecked := [file for file in folder.unchecked if file in (FILENAME, CONFIG)]:
+        message = (
+            f"The Hub could not be asked for {unchecked[0]}, which is not in the cache. If the "
+            "model has that file, its ids may differ from these. Load it once while online."
+        )
+        backend.findings += (Finding("settings-not-read", "warning", message),)
+    return backend
+
+
+def _read_tiktoken(name: str) -> object:
+    tiktoken = import_extra("tiktoken", "tiktoken", f"tiktoken:{name}")
+    encodings = tiktoken.list_encoding_names()
+    try:
+        encoding = name if name in encodings else tiktoken.encoding_name_for_model(name)
+    except KeyError:
+        raise ValueError(
+            f"tiktoken has no encoding or model named {name!r}. Use a model's name, or one of "
+            f"{', '.join(encodings)}."
+        ) from None
+    try:
+        return tiktoken.get_encoding(encoding)
+    except OSError as error:
+        raise ValueError(
+            f"tiktoken could not download {encoding} ({type(error).__name__}). Check your network, "
+            "or point TIKTOKEN_CACHE_DIR at a copy."
+        ) from error
+
+
+def is_tokenizer_json(path: Path) -> bool:
+    """Tell by its content, or else by its name in a model's folder, whether a file is one."""
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
+    try:
+        content = path.read_bytes()
+        document = json.loads(content)
+    except (OSError, ValueError, RecursionError):
+        return False
+    if not isinstance(document, dict):
+        return False
+    if isinstance(own_format := document.get("format"), str):
+        return own_format == SEQUENCE_FORMAT
+    model = document.get("model")
+    if (isinstance(model, dict) and "vocab" in model) or is_tekken(content):
+        return True
+    folders = {path.parent, path.resolve().parent}
+    return any(path.samefile(file) for folder in folders for file in files_of(folder))

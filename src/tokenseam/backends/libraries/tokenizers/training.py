@@ -1,0 +1,93 @@
+"""The calls into the tokenizers library that train a BPE, and that run one made of given merges."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+
+from tokenseam.backends.libraries.tokenizers import IS_VERSION_1
+
+TrainedTokenizer: TypeAlias = Tokenizer
+
+
+def require_training() -> None:
+    if IS_VERSION_1:
+        raise ImportError(
+            'tokenizers 1.0 and later cannot train, so run pip install "tokenizers<1" first.'
+        )
+
+
+class BpeTrainer:
+    """An empty BPE and the settings to train it with.
+
+    Attributes:
+        tokenizer: The tokenizer, which `train` fills.
+    """
+
+    def __init__(
+        self,
+        tokenizer: TrainedTokenizer,
+        vocab_size: int,
+        min_frequency: int,
+        alphabet: Sequence[str],
+        special_tokens: Sequence[str] = (),
+    ) -> None:
+        from tokenizers import trainers
+
+        self.tokenizer = tokenizer
+        self._trainer = trainers.BpeTrainer(
+            vocab_size=vocab_size,
+            min_frequency=min_frequency,
+            initial_alphabet=list(alphabet),
+            special_tokens=list(special_tokens),
+            show_progress=False,
+        )
+
+    @classmethod
+    def for_text(
+        cls, vocab_size: int, min_frequency: int, special_tokens: Sequence[str]
+    ) -> "BpeTrainer":
+        """Prepare a byte-level BPE of GPT-2's kind."""
+        tokenizer = Tokenizer(models.BPE())
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
+        tokenizer.decoder = decoders.ByteLevel()
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        return cls(tokenizer, vocab_size, min_frequency, alphabet, special_tokens)
+
+    @classmethod
+    def for_symbols(cls, vocab_size: int, min_frequency: int, alphabet: str) -> "BpeTrainer":
+        """Prepare a BPE that takes each text as one word."""
+        return cls(Tokenizer(models.BPE()), vocab_size, min_frequency, alphabet)
+
+    def train(self, batches: Iterable[list[str]]) -> None:
+        self.tokenizer.train_from_iterator(batches, self._trainer)
+
+    def merges(self) -> list[tuple[int, int]]:
+        """Return the learned merges in order, each as the ids of its two parts."""
+        learned = json.loads(self.tokenizer.to_str())["model"]
+        ids = learned["vocab"]
+        return [(ids[left], ids[right]) for left, right in learned["merges"]]
+
+
+class MergeEncoder:
+    """A BPE of given pieces and merges, which takes each text as one word."""
+
+    def __init__(self, pieces: Sequence[str], merges: Iterable[tuple[int, int]]) -> None:
+        ids = {piece: token_id for token_id, piece in enumerate(pieces)}
+        pairs = [(pieces[left], pieces[right]) for left, right in merges]
+        tokenizer: Any = Tokenizer(models.BPE(ids, pairs))
+        if IS_VERSION_1:
+            self._encode_batch = tokenizer.compile().encode_batch
+        else:
+            self._encode_batch = tokenizer.encode_batch_fast
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self._encode_batch(texts)]
+
+
+def decode_byte_level(piece: str) -> str:
+    """Return the text that a byte-level decoder makes of a vocabulary string."""
+    text: str = decoders.ByteLevel().decode([piece])
+    return text

@@ -1,0 +1,357 @@
+"""The adapters for the tokenizers of `transformers` that are written in Python.
+
+They give no offsets and have no normalizer to ask. What their pieces spell is worked out from the
+vocabulary's conventions, and the rest from how they cut single words.
+"""
+
+import copy
+import json
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import regex
+
+from tokenseam._base.arrays import Ints, as_ints
+from tokenseam.backends.base import Backend
+from tokenseam.backends.libraries.transformers import (
+    TransformersChat,
+    limit_of,
+    name_of,
+    plain_settings_of,
+    special_ids_of,
+)
+from tokenseam.backends.libraries.transformers.overrides import call_class
+from tokenseam.backends.tokens import (
+    Batch,
+    Encoded,
+    Entry,
+    bytes_of,
+    fallback_byte,
+    fill_unknown,
+    is_whole_text,
+    ordinary_entry,
+    split_template,
+)
+
+_WORD = regex.compile(r"\S+")
+# Other whitespace stays inside, since some classes make an unknown token of it.
+_BETWEEN_SPACES = regex.compile(r"[^ ]+")
+# BERT's way to cut a word further: at punctuation, and around each Chinese character.
+_STANDS_ALONE = r"\p{P}$+<=>^`|~\p{Han}"
+_PART_OF_WORD = regex.compile(rf"[{_STANDS_ALONE}]|[^{_STANDS_ALONE}\s]+")
+_SAMPLE = "the unbelievable tokenization of everything"
+_SAMPLINGS = 8
+
+
+class _Markers(NamedTuple):
+    """How a vocabulary writes the edges of words. Each is "" if it has no such marker."""
+
+    space: str = ""
+    goes_on_from: str = ""  # As in `##ing`.
+    goes_on_to: str = ""  # As in `token@@`.
+    word_end: str = ""  # As in `ing</w>`.
+
+
+class PythonTransformersBackend(Backend):
+    """The ids are those of calling the tokenizer."""
+
+    library = "transformers"
+    model_kind = "Python"
+
+    def __init__(self, tokenizer: Any) -> None:
+        super().__init__()
+        self._tokenizer = tokenizer
+        self._added = dict(tokenizer.added_tokens_decoder)
+        self._control_ids = set(tokenizer.all_special_ids)
+        self.name = name_of(tokenizer)
+        self.chat_format = TransformersChat(tokenizer)
+        self.limit = limit_of(tokenizer)
+        self.has_target_model = hasattr(tokenizer, "spm_target")
+        self.special_ids = special_ids_of(tokenizer)
+        sample = self._sample = "".join(tokenizer.tokenize("a a"))
+        self.is_byte_level = self.is_byte_level or "Ġ" in sample
+        # Byte-level vocabularies name their end token as unknown, though none can occur.
+        self._unknown_id = None if self.is_byte_level else self.special_ids.get("unk")
+        self._normalize_word = lru_cache(1 << 15)(self._read_word)
+        self._state = self._read_state()
+
+    @cached_property
+    def vocab_size(self) -> int:  # type: ignore[override]
+        return max(self.all_ids(), default=-1) + 1
+
+    def all_ids(self) -> Sequence[int]:
+        if self._has_id_for_every_character:
+            return range(len(self._tokenizer))
+        return sorted({*self._tokenizer.get_vocab().values(), *self._added})
+
+    def encode(
+        self,
+        text: str,
+        *,
+        add_special_tokens: bool = True,
+        split_special_tokens: bool | None = None,
+    ) -> Encoded:
+        ids, own = self._call(text, add_special_tokens, split_special_tokens)
+        from_template = np.ones(len(ids), bool)
+        from_template[own] = False
+        by_word = cache(partial(self._locate, text, ids, own, split_special_tokens))
+        has_unknown = self._unknown_id in ids[own]
+        unknown_text = by_word()[1] if has_unknown else {}
+        return Encoded(as_ints(ids), from_template, lambda: by_word()[0], unknown_text)
+
+    def encode_ids(
+        self,
+        texts: list[str],
+        *,
+        add_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
+    ) -> Batch:
+        return Batch.of([self._call(t, add_special_tokens, split_special_tokens)[0] for t in texts])
+
+    def template(self, texts: int) -> list[list[int]]:
+        ids = self._tokenizer.build_inputs_with_special_tokens(*[[-1]] * texts)
+        return split_template(ids, [token_id < 0 for token_id in ids])
+
+    def decode(self, ids: Sequence[int]) -> str:
+        # A speech tokenizer would take a doubled letter for one that was heard for two frames.
+        options = {"group_tokens": False} if self._word_delimiter else {}
+        return str(self._tokenizer.decode(list(ids), clean_up_tokenization_spaces=False, **options))
+
+    def splits_special_tokens(self) -> bool:
+        return bool(self._tokenizer.split_special_tokens)
+
+    def id_of(self, piece: str) -> int | None:
+        if self._has_id_for_every_character and len(piece) != 1:
+            return self._tokenizer.added_tokens_encoder.get(piece)  # type: ignore[no-any-return]
+        found: int | None = self._tokenizer.convert_tokens_to_ids(piece)
+        return None if found is None or self._piece_of(found) != piece else found
+
+    def implies_space(self, before: Entry, after: Entry) -> bool:
+        markers = self._markers
+        if markers.word_end:
+            return before.piece.endswith(markers.word_end)
+        if markers.goes_on_to:
+            return not before.piece.endswith(markers.goes_on_to)
+        if markers.goes_on_from:
+            return not after.piece.startswith(markers.goes_on_from)
+        return False
+
+    def randomness(self) -> str | None:
+        # Each class has its own setting for sampling, so it is watched for.
+        cuts = {tuple(self._tokenizer.tokenize(_SAMPLE)) for _ in range(_SAMPLINGS)}
+        return "for sampling, such as sp_model_kwargs" if len(cuts) > 1 else None
+
+    def normalize(self, text: str) -> str:
+        if self.is_byte_level:
+            return text
+        return _WORD.sub(lambda word: self._normalize_word(word[0]), text)
+
+    def definition(self) -> bytes:
+        raise TypeError(f"{self.name} is written in Python, and has no saved form")
+
+    def recipe(self) -> Callable[[], object]:
+        return partial(copy.copy, self._tokenizer)
+
+    def is_current(self) -> bool:
+        return self._state == self._read_state()
+
+    def _call(self, text: str, add_special: bool, split: bool | None) -> tuple[list[int], slice]:
+        """Return the ids, and where among them the text's own are."""
+        split = self.splits_special_tokens() if split is None else split
+        own = call_class(
+            self._tokenizer, text, add_special_tokens=False, split_special_tokens=split
+        )["input_ids"]
+        if None in own:
+            raise ValueError(
+                f"{self.name} cannot encode this text: some of it is not in the vocabulary, and "
+                "there is no unknown token. Set unk_token."
+            )
+        if not add_special:
+            return own, slice(0, len(own))
+        start = len(self.template_ends()[0])
+        return self._tokenizer.build_inputs_with_special_tokens(own), slice(start, start + len(own))
+
+    def _locate(
+        self, text: str, ids: list[int], own: slice, split: bool | None
+    ) -> tuple[Ints, dict[int, str]]:
+        """Cut each word alone, to find the word of each token and the text of the unknown ones.
+
+        From the first word that is cut otherwise alone, the tokens get the whole rest of the text.
+        """
+        offsets = np.zeros((len(ids), 2), np.int64)
+        unknown_text: dict[int, str] = {}
+        spelling = [index for index in range(own.start, own.stop) if self._spells(ids[index])]
+        cut = cache(partial(self._cut_word, split=split))
+        done = end = 0
+        for word in _BETWEEN_SPACES.finditer(text):
+            word_ids, lost = cut(word[0])
+            indices = spelling[done : done + len(word_ids)]
+            if [ids[index] for index in indices] != word_ids:
+                break
+            offsets[indices] = word.span()
+            unknown = [index for index in indices if ids[index] == self._unknown_id]
+            unknown_text.update(zip(unknown, lost, strict=False))
+            done, end = done + len(indices), word.end()
+        offsets[spelling[done:]] = end, len(text)
+        return offsets, unknown_text
+
+    def _cut_word(self, word: str, split: bool | None) -> tuple[list[int], list[str]]:
+        """Return a word's ids but for those of spaces, and the text of each unknown token."""
+        ids = [token_id for token_id in self._call(word, False, split)[0] if self._spells(token_id)]
+        if self._unknown_id not in ids:
+            return ids, []
+        spellings = self._spellings(word, split)
+        # Some classes keep the text as the piece, and lose it only when they look up its id.
+        kept = [spelled for spelled, is_unknown in spellings if is_unknown]
+        if None not in kept:
+            return ids, [str(spelled).strip(" ") for spelled in kept]
+        if len(words := _PART_OF_WORD.findall(word)) > 1:
+            parts = [self._cut_word(part, split) for part in words]
+            if [token_id for part_ids, _ in parts for token_id in part_ids] == ids:
+                lost = [text for _, texts in parts for text in texts]
+                return ids, lost if len(lost) == len(kept) else []
+        known = [None if is_unknown else str(spelled).strip() for spelled, is_unknown in spellings]
+        return ids, fill_unknown("".join(self.normalize(word).split()), known) or []
+
+    def _read_word(self, word: str) -> str:
+        """Take what a word's pieces spell for its normalized form."""
+        spellings = [spelled for spelled, _ in self._spellings(word, split=True)]
+        if None in spellings:
+            return word if len(word) == 1 else "".join(map(self._normalize_word, word))
+        spelled = "".join(filter(None, spellings))
+        return spelled.removeprefix(" ") if self.inserts_space else spelled
+
+    def _spellings(self, word: str, split: bool | None) -> list[tuple[str | None, bool]]:
+        """Return each piece's text, or `None` if that is lost, and whether it is unknown."""
+        split = self.splits_special_tokens() if split is None else split
+        pieces = self._tokenizer.tokenize(word, split_special_tokens=split)
+        unknown = self._tokenizer.unk_token if self._unknown_id is not None else None
+        spellings: list[tuple[str | None, bool]] = []
+        held = b""  # The first bytes of a character that is spelled in `<0xNN>` pieces.
+        for piece in pieces:
+            if piece == unknown:
+                is_typed = word.count(piece) == pieces.count(piece)
+                spellings.append((piece if is_typed else None, True))
+                continue
+            held += self._spell(piece)
+            if is_whole_text(held):
+                is_unknown = self._tokenizer.convert_tokens_to_ids(piece) == self._unknown_id
+                spellings.append((held.decode(), is_unknown))
+                held = b""
+        return spellings
+
+    def _spells(self, token_id: int) -> bool:
+        """Tell whether a token stands for more than a space."""
+        return token_id == self._unknown_id or bool(self.entry(token_id).bytes.strip())
+
+    def _spell(self, piece: str) -> bytes:
+        if self.is_byte_level:
+            return bytes_of(piece)
+        space, goes_on_from, goes_on_to, word_end = self._markers
+        if space and (byte := fallback_byte(piece)):
+            return byte
+        bare = piece.removeprefix(goes_on_from).removesuffix(goes_on_to) or piece
+        bare = bare.removesuffix(word_end)
+        return (bare.replace(space, " ") if space else bare).encode(errors="surrogatepass")
+
+    def _look_up(self, token_id: int) -> Entry:
+        piece = self._piece_of(token_id)
+        if piece is None:
+            raise self._no_such_id(token_id)
+        if token_id == self._unknown_id:
+            return Entry(piece, b"", "unknown", is_added=True)
+        added = self._added.get(token_id)
+        if piece == self._word_delimiter:
+            return Entry(piece, b" ", "text")
+        if token_id in self._control_ids or (added and added.special):
+            return Entry(piece, piece.encode(), "special", is_added=True)
+        if added:
+            return Entry(piece, piece.encode(), "text", is_added=True)
+        spelled = self._spell(piece)
+        if spelled == fallback_byte(piece):
+            return Entry(piece, spelled, "byte")
+        return ordinary_entry(piece.encode(errors="backslashreplace").decode(), spelled)
+
+    def _piece_of(self, token_id: int) -> str | None:
+        if token_id in self._added:
+            return str(self._added[token_id].content)
+        try:
+            piece = self._tokenizer.convert_ids_to_tokens(token_id) if token_id >= 0 else None
+        except (LookupError, OverflowError, ValueError):
+            return None
+        # Most classes give the unknown token for an id that they do not have.
+        is_stand_in = piece == self._tokenizer.unk_token and token_id != self.special_ids.get("unk")
+        return None if piece is None or is_stand_in else str(piece)
+
+    @cached_property
+    def _word_delimiter(self) -> str | None:
+        delimiter = getattr(self._tokenizer, "word_delimiter_token", None)
+        return None if delimiter is None else str(delimiter)
+
+    @cached_property
+    def _has_id_for_every_character(self) -> bool:
+        """True of Canine, whose million pieces take a second to list."""
+        return bool(self._tokenizer.convert_tokens_to_ids(list("a💩")) == list(map(ord, "a💩")))
+
+    @cached_property
+    def _markers(self) -> _Markers:
+        if self._word_delimiter or "▁" in self._sample:
+            return _Markers(space=self._word_delimiter or "▁")
+        if " " in self._sample:
+            return _Markers()
+        pieces = self._tokenizer.get_vocab()
+        counts = {
+            _Markers(goes_on_from="##"): sum(piece[:-1].startswith("##") for piece in pieces),
+            _Markers(goes_on_to="@@"): sum(piece[1:].endswith("@@") for piece in pieces),
+            _Markers(word_end="</w>"): sum(piece.endswith("</w>") for piece in pieces),
+        }
+        commonest = max(counts, key=counts.__getitem__)
+        return commonest if counts[commonest] else _Markers()
+
+    def _read_state(self) -> tuple[object, ...]:
+        tokenizer = self._tokenizer
+        added = {key: one.__getstate__() for key, one in tokenizer.added_tokens_decoder.items()}
+        return added, limit_of(tokenizer), special_ids_of(tokenizer), plain_settings_of(tokenizer)
+
+
+class ByteTransformersBackend(PythonTransformersBackend):
+    """One token for each byte, such as ByT5's. A byte's piece is the character of that number."""
+
+    model_kind = "one-token-per-byte"
+    is_byte_level = True
+
+    def all_ids(self) -> Sequence[int]:
+        return sorted({*self._byte_of_id, *self._added})
+
+    def definition(self) -> bytes:
+        return json.dumps(self._tokenizer.get_vocab(), sort_keys=True).encode()
+
+    def _spell(self, piece: str) -> bytes:
+        return piece.encode("latin-1")
+
+    def _piece_of(self, token_id: int) -> str | None:
+        if token_id in self._added:
+            return super()._piece_of(token_id)
+        return self._byte_of_id.get(token_id)
+
+    @cached_property
+    def _byte_of_id(self) -> dict[int, str]:
+        pieces = list(map(chr, range(256)))
+        return dict(zip(self._tokenizer.convert_tokens_to_ids(pieces), pieces, strict=True))
+
+
+def adapt_python_tokenizer(tokenizer: Any) -> Backend:
+    sample = "Aé 日💩"
+    try:
+        pieces = tokenizer.tokenize(sample)
+        call_class(tokenizer, "a")
+    except Exception as error:  # Each tokenizer class fails in its own way.
+        raise TypeError(
+            f"{type(tokenizer).__name__} does not encode plain text "
+            f"({error.__cause__ or error}). Pass a tokenizer that can be called with a string."
+        ) from error
+    if pieces == list(sample.encode().decode("latin-1")):
+        return ByteTransformersBackend(tokenizer)
+    return PythonTransformersBackend(tokenizer)

@@ -1,0 +1,104 @@
+"""Load and name the tokenizers that a user passes, whichever function they pass them to."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+
+from tokenseam._base.wording import distinct_names
+from tokenseam.backends.base import Backend
+from tokenseam.backends.load import load_backend
+from tokenseam.backends.workers import WorkerTokenizer
+
+Tokenizers = Iterable[object] | Mapping[str, object]
+
+
+class NamedTokenizer:
+    """A tokenizer in any form, with the name to show. It follows the user's later edits.
+
+    Attributes:
+        source: The name, path or object that the user gave. It may be replaced.
+        name: What to call it, or `None` for its adapter's own name.
+    """
+
+    def __init__(self, source: object, name: str | None = None) -> None:
+        self.source = source
+        self.name = None if name is None else str(name)
+        # One attribute holds both, so that a thread never sees one without the other.
+        self._loaded = (source, load_backend(source))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        backend = self.backend()
+        if isinstance(self.source, str | os.PathLike):
+            # The other process may have neither the file nor a way to the Hub.
+            return _with_backend, (self.source, self.name, backend.derived(_for_workers))
+        return _from_copy, (backend.pickled(self.source), self.name)
+
+    def backend(self) -> Backend:
+        """Return the adapter, made anew if the tokenizer was edited or replaced since."""
+        source, backend = self._loaded
+        is_users_object = not isinstance(source, str | os.PathLike)
+        if source is not self.source or (is_users_object and not backend.is_current()):
+            backend = load_backend(self.source)
+            self._loaded = (self.source, backend)
+        return backend
+
+    def name_for(self, backend: Backend) -> str:
+        return backend.name if self.name is None else self.name
+
+
+def _for_workers(backend: Backend) -> WorkerTokenizer[Backend]:
+    return WorkerTokenizer(backend, with_chat_template=True)
+
+
+def _with_backend(
+    source: object, name: str | None, carried: WorkerTokenizer[Backend]
+) -> NamedTokenizer:
+    tokenizer = NamedTokenizer(carried.content, name)
+    tokenizer.source, tokenizer._loaded = source, (source, carried.content)
+    return tokenizer
+
+
+def _from_copy(make_copy: Callable[[], object], name: str | None) -> NamedTokenizer:
+    return NamedTokenizer(make_copy(), name)
+
+
+def is_one_tokenizer(tokenizers: object) -> bool:
+    return isinstance(tokenizers, str | bytes) or not isinstance(tokenizers, Iterable)
+
+
+def resolve_tokenizers(
+    tokenizers: Tokenizers, on_error: Callable[[str], object] | None = None
+) -> dict[str, NamedTokenizer]:
+    """Load a list or a mapping of tokenizers, and give each a name of its own.
+
+    Args:
+        tokenizers: The keys of a mapping are the names. A repeated name is numbered.
+        on_error: Is told why a tokenizer cannot be loaded, which is then left out. Without it,
+            the error is raised.
+    """
+    if is_one_tokenizer(tokenizers):
+        raise TypeError(
+            f"tokenizers must be a list or a mapping, not {type(tokenizers).__name__}. "
+            "Put a single tokenizer in a list."
+        )
+    given: list[tuple[str | None, object]]
+    if isinstance(tokenizers, Mapping):
+        given = list(tokenizers.items())
+    else:
+        given = [(None, source) for source in tokenizers]
+    if not given:
+        raise ValueError(
+            'There are no tokenizers. Give at least one, as in ["gpt2", "hebrew-bpe"].'
+        )
+
+    loaded = []
+    for name, source in given:
+        try:
+            loaded.append(NamedTokenizer(source, name))
+        except (ImportError, OSError, TypeError, ValueError) as error:
+            if on_error is None:
+                raise
+            on_error(str(error) if name is None else f"{name}: {error}")
+    names = distinct_names([one.name_for(one.backend()) for one in loaded])
+    for name, one in zip(names, loaded, strict=True):
+        one.name = name
+    return dict(zip(names, loaded, strict=True))

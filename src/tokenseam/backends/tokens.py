@@ -1,0 +1,169 @@
+"""What a tokenizer gives: ids, and the pieces and bytes that they stand for."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, groupby
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tokenseam._base.arrays import Flags, Ints, as_ints
+
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_SHIFTED = sorted(set(range(0x100)) - set(_PRINTABLE))
+_LETTER_OF_BYTE = {byte: chr(byte) for byte in _PRINTABLE} | {
+    byte: chr(0x100 + rank) for rank, byte in enumerate(_SHIFTED)
+}
+# A byte above 127 is written as a surrogate, so that any other letter is still encoded as UTF-8.
+_BYTE_OF_LETTER = {
+    ord(letter): bytes([byte]).decode(errors="surrogateescape")
+    for byte, letter in _LETTER_OF_BYTE.items()
+}
+
+
+def piece_of(spelled: bytes) -> str:
+    return spelled.decode("latin-1").translate(_LETTER_OF_BYTE)
+
+
+def bytes_of(piece: str) -> bytes:
+    return piece.translate(_BYTE_OF_LETTER).encode(errors="surrogateescape")
+
+
+def fill_unknown(word: str, spellings: Sequence[str | None]) -> list[str] | None:
+    """Return the text of each unknown token in a word, or `None` if it cannot be told.
+
+    Args:
+        word: The text that the model was given.
+        spellings: What each of its tokens spells, with `None` for an unknown token.
+    """
+    runs = [list(run) for _, run in groupby(spellings, lambda spelled: spelled is None)]
+    found: list[str] = []
+    cursor = unknown = 0
+    for number, run in enumerate([*runs, []]):
+        if run and run[0] is None:
+            unknown = len(run)
+            continue
+        known = "".join(filter(None, run))
+        if not unknown:
+            start = cursor
+        elif number >= len(runs) - 1:
+            start = len(word) - len(known)
+        else:
+            start = word.find(known, cursor + unknown)
+        if start < cursor + unknown or not word.startswith(known, start):
+            return None
+        # Unknown tokens in a row can be told apart only if each stands for one character.
+        lost = word[cursor:start]
+        if unknown > 1 and len(lost) != unknown:
+            return None
+        found += [lost] if unknown == 1 else lost
+        cursor, unknown = start + len(known), 0
+    return found if cursor == len(word) else None
+
+
+Kind = Literal["special", "unknown", "byte", "text"]
+_FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
+
+
+class Entry(NamedTuple):
+    """What an id stands for."""
+
+    piece: str
+    bytes: bytes
+    kind: Kind
+    # Added tokens are found in the text as it was typed, before any normalizer.
+    is_added: bool = False
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The result of one call to a tokenizer.
+
+    Attributes:
+        ids: The ids, with no truncation or padding.
+        from_template: Marks the tokens that were put around the text, such as `[CLS]`.
+        offsets: Returns the library's `(start, end)` claim for each token, in code points.
+            A function, because most alignments never need them.
+        unknown_text: The normalized text that each unknown token replaced, by token index.
+            One that is itself typed in the text has its own piece here.
+    """
+
+    ids: Ints
+    from_template: Flags
+    offsets: Callable[[], Ints] | None = None
+    unknown_text: Mapping[int, str] = field(default_factory=dict)
+
+    @classmethod
+    def join(cls, each: Sequence["Encoded"], text_starts: Ints) -> "Encoded":
+        """Describe encodings without special tokens as one, of a text that holds their texts."""
+        counts = [len(one.ids) for one in each]
+        ids = np.concatenate([as_ints([]), *(one.ids for one in each)])
+        unknown_text = {
+            first + index: text
+            for first, one in zip(accumulate(counts, initial=0), each, strict=False)
+            for index, text in one.unknown_text.items()
+        }
+
+        def offsets() -> Ints:
+            claims = np.concatenate([one.offsets() for one in each if one.offsets])
+            return claims + np.repeat(text_starts, counts)[:, np.newaxis]
+
+        has_offsets = bool(each) and all(one.offsets for one in each)
+        return cls(ids, np.zeros(len(ids), bool), offsets if has_offsets else None, unknown_text)
+
+
+class Batch(NamedTuple):
+    """The ids of several texts, end to end, and how many each text has."""
+
+    ids: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, id_lists: Iterable[Sequence[int]]) -> "Batch":
+        """Join the lists. Pass an iterator: thousands alive at once set off garbage collection."""
+        joined: list[int] = []
+        lengths = []
+        for ids in id_lists:
+            joined.extend(ids)
+            lengths.append(len(ids))
+        return cls(as_ints(joined), as_ints(lengths))
+
+    def with_template(self, before: list[int], after: list[int]) -> "Batch":
+        """Put ids before and after each text."""
+        ends = self.lengths.cumsum()
+        edges = np.column_stack([ends - self.lengths, ends])
+        places = np.repeat(edges, [len(before), len(after)], axis=1).ravel()
+        ids = np.insert(self.ids, places, np.tile(as_ints([*before, *after]), len(ends)))
+        return Batch(ids, self.lengths + len(before) + len(after))
+
+
+def ordinary_entry(piece: str, spelled: bytes) -> Entry:
+    """Describe a token that is neither special, unknown nor a `<0xNN>` piece."""
+    return Entry(piece, spelled, "text" if is_whole_text(spelled) else "byte")
+
+
+def is_whole_text(spelled: bytes) -> bool:
+    """Tell whether some bytes are valid UTF-8 alone."""
+    try:
+        spelled.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def fallback_byte(piece: str) -> bytes | None:
+    """Return the byte that a `<0xNN>` piece stands for, or `None` for any other piece."""
+    found = _FALLBACK_PIECE.fullmatch(piece)
+    return bytes.fromhex(found[1]) if found else None
+
+
+def split_template(ids: Sequence[int], is_text: Sequence[bool]) -> list[list[int]]:
+    """Cut the ids of a sample whose texts are one token each into what surrounds the texts."""
+    around: list[list[int]] = [[]]
+    for token_id, is_own in zip(ids, is_text, strict=True):
+        if is_own:
+            around.append([])
+        else:
+            around[-1].append(token_id)
+    return around
