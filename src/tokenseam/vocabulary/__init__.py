@@ -1,1 +1,1 @@
-"""Search a tokenizer's vocabulary, and audit it."""
+"""List and search the tokens of a vocabulary."""

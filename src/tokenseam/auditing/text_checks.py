@@ -6,13 +6,71 @@ from typing import NamedTuple
 
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import count, quoted
+from tokenseam.auditing.checks import Result, has_unknown, ids_of, ids_of_each, spelled_by
 from tokenseam.backends.base import Backend
-from tokenseam.vocabulary import probes
-from tokenseam.vocabulary.checks import Result, has_unknown, ids_of, ids_of_each, spelled_by
 
 # An alphabet's range has a few rare letters, so a script is named only if more than those fail.
 _SHARE_OF_LETTERS = 0.25
 _MOST_QUOTED = 40
+
+_PLAIN = "the cat sat"
+_PUNCTUATED = "well-known , isn't it?"
+# Each differs from plain text in one way, which is what decoding loses if it is not given back.
+_WHITESPACE = {
+    "indentation and line breaks": "if ready:\n    go",
+    "runs of spaces and tabs": "one  two\tthree",
+}
+_REWRITTEN = {
+    "capital letters": "The Cat",
+    "accents": "café olé",
+    "the spacing of punctuation": _PUNCTUATED,
+    "a space at the start or end": " the cat ",
+    "decomposed accents (NFD)": "cafe\u0301",
+    "ligatures and wide letters": "ﬁne ｗｉｄｅ",
+    "invisible characters": "soft\u00adware zero\u200bwidth",
+    "text in other scripts": "мир 日本",
+}
+_NUMBERS = ("7", "42", "365", "2024", "86400", "1000000", "31415926")
+_COMPOSED = ("café", "Ångström", "Việt", "й", "が", "한국")
+
+
+def _letters(first: str, last: str) -> str:
+    """Return the letters in a range, less those that are another letter with a mark."""
+    chars = map(chr, range(ord(first), ord(last) + 1))
+    return "".join(char for char in chars if char.isalpha() and not unicodedata.decomposition(char))
+
+
+# The basic letters of widely used scripts. Where there are thousands, some common ones.
+_ALPHABETS = {
+    "Latin": _letters("a", "z"),
+    "Cyrillic": _letters("а", "я"),
+    "Greek": _letters("α", "ω"),
+    "Armenian": _letters("ա", "ֆ"),
+    "Georgian": _letters("ა", "ჰ"),
+    "Hebrew": _letters("א", "ת"),
+    "Arabic": _letters("ا", "غ") + _letters("ف", "ي"),
+    "Devanagari": _letters("क", "ह"),
+    "Bengali": _letters("ক", "হ"),
+    "Gurmukhi": _letters("ਕ", "ਹ"),
+    "Gujarati": _letters("ક", "હ"),
+    "Oriya": _letters("କ", "ହ"),
+    "Tamil": _letters("க", "ஹ"),
+    "Telugu": _letters("క", "హ"),
+    "Kannada": _letters("ಕ", "ಹ"),
+    "Malayalam": _letters("ക", "ഹ"),
+    "Sinhala": _letters("ක", "ෆ"),
+    "Thai": _letters("ก", "ฮ"),
+    "Lao": "ກຂຄງຈສຊຍດຕຖທນບປຜຝພຟມຢລວຫອຮ",
+    "Khmer": _letters("ក", "អ"),
+    "Myanmar": _letters("က", "အ"),
+    "Tibetan": _letters("ཀ", "ཨ"),
+    "Ethiopic": "ሀለመረሰሸቀበተቸነአከወዘየደጀገጠጸፈ",
+    "Han": "的一是不了人我在有他这中大来上国个到说们为子和你地出道也时年",
+    "Hiragana": "あいうえおかきくけこさしすせそたちつてとなにのはまもやらるれわをん",
+    "Katakana": "アイウエオカキクケコサシスセソタチツテトナニノハマモヤラルレワン",
+    "Hangul": "이다는에의을하가고지한로기서은사리도자대를인어시수나",
+    "emoji": "😀😂😊😍😭🙏👍🔥🎉🚀💡🌍",
+}
 
 
 class _Loss(NamedTuple):
@@ -27,9 +85,9 @@ def check_round_trip(backend: Backend) -> Iterator[Result]:
             "There is no decoder, so decoding joins the raw pieces with spaces. Set the "
             "tokenizer's decoder to the one that suits its pre-tokenizer."
         )
-        yield Result(Finding("no-decoder", "warning", message), probes.PLAIN)
+        yield Result(Finding("no-decoder", "warning", message), _PLAIN)
         return
-    tried = {"plain words": probes.PLAIN, **probes.WHITESPACE, **probes.REWRITTEN}
+    tried = {"plain words": _PLAIN, **_WHITESPACE, **_REWRITTEN}
     losses: dict[Level, list[_Loss]] = {}
     adds_space = False
     for what, text in tried.items():
@@ -39,7 +97,7 @@ def check_round_trip(backend: Backend) -> Iterator[Result]:
         level = _level_of_loss(backend, what, text, decoded)
         losses.setdefault(level, []).append(_Loss(what, text, decoded))
         # What goes wrong with plain words would go wrong with every other text too.
-        if text == probes.PLAIN:
+        if text == _PLAIN:
             adds_space = decoded.strip() == text
             if not adds_space:
                 break
@@ -58,7 +116,7 @@ def check_round_trip(backend: Backend) -> Iterator[Result]:
 def _decoded(backend: Backend, text: str) -> str | None:
     """Encode and decode, unless the vocabulary lacks part of the text: other checks tell that."""
     ids = ids_of(backend, text)
-    if not ids or (has_unknown(backend, ids) and text not in probes.WHITESPACE.values()):
+    if not ids or (has_unknown(backend, ids) and text not in _WHITESPACE.values()):
         return None
     return backend.decode(ids)
 
@@ -66,20 +124,20 @@ def _decoded(backend: Backend, text: str) -> str | None:
 def _level_of_loss(backend: Backend, what: str, text: str, decoded: str) -> Level:
     is_spelled = spelled_by(backend, ids_of(backend, text)).strip() == text.strip()
     # Some decoders tidy the spaces around punctuation on purpose.
-    if is_spelled and decoded.strip() != text.strip() and text != probes.PUNCTUATED:
+    if is_spelled and decoded.strip() != text.strip() and text != _PUNCTUATED:
         return "error"
-    if text == probes.PLAIN:
+    if text == _PLAIN:
         return "info" if decoded.strip().lower() == text else "warning"
     # A vocabulary with no spaces is made for reading only. One with spaces may have to write code.
-    return "warning" if what in probes.WHITESPACE and backend.keeps_spaces else "info"
+    return "warning" if what in _WHITESPACE and backend.keeps_spaces else "info"
 
 
 def check_digits(backend: Backend) -> Iterator[Result]:
-    id_lists = ids_of_each(backend, list(probes.NUMBERS))
+    id_lists = ids_of_each(backend, list(_NUMBERS))
     cuts = [
         [size for i in ids if (size := len(backend.entry(i).bytes.strip()))] for ids in id_lists
     ]
-    sizes = list(map(len, probes.NUMBERS))
+    sizes = list(map(len, _NUMBERS))
     threes = [[3] * (size // 3) + ([size % 3] if size % 3 else []) for size in sizes]
     level: Level = "info"
     if list(map(sum, cuts)) != sizes:
@@ -92,7 +150,7 @@ def check_digits(backend: Backend) -> Iterator[Result]:
         how = "Numbers are cut into groups of three digits, from the right."
     else:
         how = "Numbers are cut by no fixed rule, so a digit's token depends on its neighbours."
-    yield Result(Finding("digits", level, how), " ".join(probes.NUMBERS))
+    yield Result(Finding("digits", level, how), " ".join(_NUMBERS))
 
 
 def check_whitespace(backend: Backend) -> Iterator[Result]:
@@ -117,7 +175,7 @@ def check_whitespace(backend: Backend) -> Iterator[Result]:
 
 
 def check_normal_forms(backend: Backend) -> Iterator[Result]:
-    for composed in probes.COMPOSED:
+    for composed in _COMPOSED:
         decomposed = unicodedata.normalize("NFD", composed)
         one, other = ids_of_each(backend, [composed, decomposed])
         if one != other:
@@ -134,7 +192,7 @@ def check_normal_forms(backend: Backend) -> Iterator[Result]:
 def check_scripts(backend: Backend) -> Iterator[Result]:
     unknown: dict[str, list[str]] = {}
     as_bytes: dict[str, list[str]] = {}
-    for script, letters in probes.ALPHABETS.items():
+    for script, letters in _ALPHABETS.items():
         for letter, ids in zip(letters, ids_of_each(backend, list(letters)), strict=True):
             entries = [backend.entry(token_id) for token_id in ids]
             if has_unknown(backend, ids) or not any(entry.bytes.strip() for entry in entries):
@@ -153,7 +211,7 @@ def _describe_scripts(failing: dict[str, list[str]]) -> tuple[str, str] | None:
     """Return the scripts in words, and an example with one letter of each."""
     names, letters = [], []
     for script, found in failing.items():
-        total = len(probes.ALPHABETS[script])
+        total = len(_ALPHABETS[script])
         if len(found) >= _SHARE_OF_LETTERS * total:
             names.append(script if len(found) == total else f"{script} ({len(found)} of {total})")
             letters.append(found[0])

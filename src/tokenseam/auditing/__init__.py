@@ -1,0 +1,1 @@
+"""Check a tokenizer for defects, and describe its choices."""
