@@ -167,7 +167,7 @@ def test_other_ids_alone_are_a_difference_but_change_no_document():
     ("normalizer", "example"),
     [
         (normalizers.Lowercase(), "A"),
-        (normalizers.NFKC(), "¹"),
+        (normalizers.NFKC(), "²"),
         (normalizers.Replace("\u200b", ""), "\u200b"),
     ],
 )

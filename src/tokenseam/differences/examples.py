@@ -1,23 +1,19 @@
 """Reduce all the texts that are cut differently to the smallest of each kind."""
 
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tokenseam.differences.kinds import Classifier, Kind
+from tokenseam.differences.kinds import Kind, kind_of
 from tokenseam.differences.pair import Changed, Pair
 from tokenseam.vocabulary.scripts import group_by_script
 
 # Another vocabulary differs in every script, and a few of them tell as much as all.
 _SUBJECTS_PER_CAUSE = 3
-# Finding a text's kind is slow, so only the shortest of those that look alike are examined.
-_EXAMINED_PER_GROUP = 30
-_WRITTEN_WITH_HAN = {"Hiragana", "Katakana"}
-# Up to this length, every excerpt of a text is tried.
-_SHORT_TEXT = 12
-# Shrinking one text ends when this many characters have been encoded, however small it is by then.
-_MOST_CHARACTERS_TRIED = 4_000_000
+# Finding a text's kind is slow, so only the shortest texts of each script are examined.
+_EXAMINED_PER_SCRIPT = 300
+# A longer text than this is shrunk by stretches, and not character by character.
+_MOST_PARTS = 128
 
 
 class Example(NamedTuple):
@@ -28,58 +24,22 @@ class Example(NamedTuple):
 
 
 def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> list[Example]:
-    """Return an example of each kind. Kinds that an earlier source shows more often come first."""
-    classifier = Classifier(pair)
+    """Return an example of each kind. Those of an earlier source come first."""
     shortest: dict[Kind, Changed] = {}
     for source in sources:
-        frequency: Counter[Kind] = Counter()
-        found: dict[Kind, Changed] = {}
-        for group in _groups(source, classifier):
-            examined = sorted(group, key=_simplest_first)[:_EXAMINED_PER_GROUP]
-            for changed in examined:
-                kind = classifier.kind_of(changed)
-                frequency[kind] += len(group) // len(examined)
-                found[kind] = min(found.get(kind, changed), changed, key=_simplest_first)
-        for kind, _ in frequency.most_common():
-            shortest[kind] = min(shortest.get(kind, found[kind]), found[kind], key=_simplest_first)
-
+        for indices in group_by_script([changed.text for changed in source]).values():
+            group = sorted((source[index] for index in indices.tolist()), key=_simplest_first)
+            for changed in group[:_EXAMINED_PER_SCRIPT]:
+                _keep_simpler(shortest, kind_of(changed, pair), changed)
     smallest: dict[Kind, Changed] = {}
-    hidden: list[Example] = []
     for kind in _most_telling(list(shortest)):
-        of_kind = _shrink(shortest[kind], pair, classifier, kind)
-        least = _shrink(of_kind, pair, classifier, None)
-        own = classifier.kind_of(least)
-        smallest[own] = min(smallest.get(own, least), least, key=_simplest_first)
-        if own.cause == "spelling":
-            hidden.append(Example(kind, of_kind.text))
-    examples = [Example(kind, changed.text) for kind, changed in smallest.items()]
-    # A rule about spaces or case can hide another: "a  b" holds " ", but has a reason of its own.
-    for example in hidden:
-        if all(example.kind.cause != known.kind.cause for known in examples):
-            examples.append(example)
-    natural = {example.kind.cause for example in examples if not _is_contrived(example.text)}
-    by_kind = {
-        kind: Example(kind, text)
-        for kind, text in examples
-        if kind.cause not in natural or not _is_contrived(text)
-    }
-    return [by_kind[kind] for kind in _most_telling(list(by_kind))]
+        shrunk = _shrink(shortest[kind], pair)
+        _keep_simpler(smallest, kind_of(shrunk, pair), shrunk)
+    return [Example(kind, smallest[kind].text) for kind in _most_telling(list(smallest))]
 
 
-def _is_contrived(text: str) -> bool:
-    """Tell a text that only a probe would hold, as when stray bytes were made into characters."""
-    is_unassigned = any(unicodedata.category(char) == "Cn" for char in text)
-    return is_unassigned or len(group_by_script([text]).keys() - _WRITTEN_WITH_HAN) > 1
-
-
-def _groups(source: list[Changed], classifier: Classifier) -> Iterator[list[Changed]]:
-    """Group texts by what is quick to tell: their script and their signs."""
-    scripts = group_by_script([changed.text for changed in source])
-    for indices in scripts.values():
-        groups: defaultdict[tuple[bool, ...], list[Changed]] = defaultdict(list)
-        for changed in (source[index] for index in indices.tolist()):
-            groups[classifier.signs_of(changed)].append(changed)
-        yield from groups.values()
+def _keep_simpler(found: dict[Kind, Changed], kind: Kind, changed: Changed) -> None:
+    found[kind] = min(found.get(kind, changed), changed, key=_simplest_first)
 
 
 def _most_telling(kinds: list[Kind]) -> list[Kind]:
@@ -101,33 +61,18 @@ def _simplest_first(changed: Changed) -> tuple[int, bool, bool, bool, str]:
     return len(text.encode()), not text.isprintable(), not text.isascii(), not is_word, text
 
 
-def _shrink(changed: Changed, pair: Pair, classifier: Classifier, kind: Kind | None) -> Changed:
-    """Remove parts of a text for as long as it shows a difference, of `kind` if that is given."""
-    parts, tried = 2, 0
-    while tried < _MOST_CHARACTERS_TRIED:
-        text = changed.text
-        candidates = list(dict.fromkeys(filter(None, _shorter_texts(text, parts))))
-        tried += sum(map(len, candidates))
-        found = sorted(pair.changed_among(candidates), key=_simplest_first)
-        fitting = (one for one in found if kind is None or classifier.kind_of(one) == kind)
-        if (smaller := next(fitting, None)) is not None:
-            changed, parts = smaller, max(parts // 2, 2)
-        elif len(text) <= max(parts, _SHORT_TEXT):
-            break
-        else:
-            parts *= 2
-    return changed
+def _shrink(changed: Changed, pair: Pair) -> Changed:
+    """Remove parts of a text for as long as it is cut differently."""
+    shorter = pair.changed_among(list(set(_without_a_part(changed.text))))
+    # A rule about spaces or case must not hide another: "a  b" holds " ", but has its own reason.
+    if kind_of(changed, pair).cause != "spelling":
+        shorter = [one for one in shorter if kind_of(one, pair).cause != "spelling"]
+    return _shrink(min(shorter, key=_simplest_first), pair) if shorter else changed
 
 
-def _shorter_texts(text: str, parts: int) -> Iterator[str]:
-    """Yield the text without each of its parts in turn, and the parts alone."""
-    if len(text) <= _SHORT_TEXT:
-        for start in range(len(text)):
-            for end in range(start + 1, len(text) + 1):
-                yield text[:start] + text[end:]
-                yield text[start:end] if end - start < len(text) else ""
-        return
-    size = -(-len(text) // parts)
-    for start in range(0, len(text), size):
-        yield text[:start] + text[start + size :]
-        yield text[start : start + size]
+def _without_a_part(text: str) -> Iterator[str]:
+    """Yield the text without each half, without each quarter, and so on."""
+    size = len(text)
+    while size > 1 + len(text) // _MOST_PARTS:
+        size = (size + 1) // 2
+        yield from (text[:start] + text[start + size :] for start in range(0, len(text), size))

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import regex
 
 from tokenseam.alignment.normalization import ACCENT
-from tokenseam.backends.tokens import Entry, is_whole_text
+from tokenseam.backends.tokens import Entry
 from tokenseam.differences.pair import Changed, Pair
-from tokenseam.vocabulary.entries import Catalog
+from tokenseam.differences.tokens import NO_ID
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
 
 Cause = Literal["special", "unknown", "spelling", "added", "removed", "cuts"]
@@ -43,81 +43,20 @@ class Kind(NamedTuple):
         return f"{self.subject}: {_DESCRIPTIONS[self.cause]}"
 
 
-class Classifier:
-    """Finds the kind of a text's first difference."""
-
-    def __init__(self, pair: Pair) -> None:
-        self._pair = pair
-        self._added_ids = {entry.id for entry in pair.tokens.added}
-        self._removed_ids = {entry.id for entry in pair.tokens.removed}
-        self._special_ids = [
-            {e.id for e in backend.derived(Catalog).entries if e.kind in ("special", "unknown")}
-            for backend in (pair.old, pair.new)
-        ]
-
-    def signs_of(self, changed: Changed) -> tuple[bool, ...]:
-        """Return what is quick to tell of a text, and often sets kinds apart."""
-        text, bare = changed.text, changed.text.strip()
-        return (
-            self._added_ids.isdisjoint(changed.new_ids),
-            self._removed_ids.isdisjoint(changed.old_ids),
-            self._special_ids[0].isdisjoint(changed.old_ids),
-            self._special_ids[1].isdisjoint(changed.new_ids),
-            bare == text,
-            bare.isalpha(),
-            bare.isdigit(),
-            bare.islower(),
-            bare.isascii(),
-        )
-
-    def kind_of(self, changed: Changed) -> Kind:
-        old_ids, new_ids = self._first_difference(changed)
-        old, new = (
-            list(map(self._pair.old.entry, old_ids)),
-            list(map(self._pair.new.entry, new_ids)),
-        )
-        entries = old + new
-        if any(_is_typed_special(entry, changed.text) for entry in entries):
-            return Kind("special", "Typed special token")
-        old_text, new_text = _spelled(old), _spelled(new)
-        # An unknown token that both have may stand for more text in one of them.
-        if old_text != new_text:
-            entries += map(self._pair.old.entry, changed.old_ids)
-        if any(entry.kind == "unknown" for entry in entries):
-            return Kind("unknown", _subject_of(changed.text))
-        if old_text != new_text:
-            return Kind("spelling", _what_differs(old_text, new_text))
-        # In "a  b" the second space is in a token with "b", but the letter has no part in it.
-        subject = _subject_of(old_text[:2] if old_text[:2].isspace() else old_text or changed.text)
-        if not self._added_ids.isdisjoint(new_ids):
-            return Kind("added", subject)
-        return Kind("cuts" if self._removed_ids.isdisjoint(old_ids) else "removed", subject)
-
-    def _first_difference(self, changed: Changed) -> tuple[list[int], list[int]]:
-        """Return the ids from where the two first part to where they next have a cut in common."""
-        old, new = changed.old_ids, changed.new_ids
-        translated = self._pair.tokens.new_ids[old].tolist()
-        start = _common_length(translated, new)
-        end = _common_length(translated[start:][::-1], new[start:][::-1])
-        old, new = old[start : len(old) - end], new[start : len(new) - end]
-
-        old_bytes = new_bytes = b""
-        old_count = new_count = 0
-        while old_count < len(old) or new_count < len(new):
-            if new_count == len(new) or (old_count < len(old) and len(old_bytes) <= len(new_bytes)):
-                old_bytes += self._pair.old.entry(old[old_count]).bytes
-                old_count += 1
-            else:
-                new_bytes += self._pair.new.entry(new[new_count]).bytes
-                new_count += 1
-            if old_bytes and old_bytes == new_bytes and is_whole_text(old_bytes):
-                break
-        return old[:old_count], new[:new_count]
-
-
-def _common_length(one: list[int], other: list[int]) -> int:
-    places = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(places, min(len(one), len(other)))
+def kind_of(changed: Changed, pair: Pair) -> Kind:
+    """Judge a text that was shrunk, and so shows one difference."""
+    old = list(map(pair.old.entry, changed.old_ids))
+    new = list(map(pair.new.entry, changed.new_ids))
+    if any(_is_typed_special(entry, changed.text) for entry in old + new):
+        return Kind("special", "Typed special token")
+    subject = _subject_of(changed.text)
+    if any(entry.kind == "unknown" for entry in old + new):
+        return Kind("unknown", subject)
+    if _spelled(old) != _spelled(new):
+        return Kind("spelling", _what_differs(_spelled(old), _spelled(new)))
+    if not pair.tokens.added_ids.isdisjoint(changed.new_ids):
+        return Kind("added", subject)
+    return Kind("removed" if NO_ID in pair.tokens.new_ids[changed.old_ids] else "cuts", subject)
 
 
 def _is_typed_special(entry: Entry, text: str) -> bool:

@@ -31,6 +31,8 @@ DECODED_SAMPLES = tuple(f"a {word} b" for word in ("a", *_WORDS))
 _RUN_LENGTHS = (1, 2, 3, 4, 5, 8, 9, 16, 17, 33)
 # WordPiece gives up on a word of more than 100 characters, or of 200 in some files.
 _LONG_WORDS = (101, 201)
+# These are also tried alone, since they make the plainest examples.
+_FAMILIAR = range(0x100)
 _CHARACTERS_PER_TEXT = 16
 # Han and Hangul are most of Unicode, and tokenizers treat each of the two alike throughout.
 _THINNED, _THINNING = range(0x3400, 0xD7A4), 16
@@ -58,6 +60,7 @@ def written_probes() -> tuple[str, ...]:
         *(f"{left}{run}{right}" for run in runs for left in ("", "a") for right in ("", "b", "1")),
         *(text for word in words for text in (word, f"a {word} b")),
         *passages.values(),
+        *map(chr, _FAMILIAR),
         *_every_character(),
     ]
     return tuple(dict.fromkeys(probes))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,10 @@ class TokenChanges:
     altered: tuple[tuple[Entry, Entry], ...]
     new_ids: Ints
     id_offset: int | None
+
+    @cached_property
+    def added_ids(self) -> frozenset[int]:
+        return frozenset(entry.id for entry in self.added)
 
     @property
     def renumbered(self) -> list[tuple[Entry, Entry]]:
