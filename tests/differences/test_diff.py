@@ -19,6 +19,7 @@ from tokenseam import SequenceBPE, diff
 from tokenseam.backends.load import load_backend
 from tokenseam.cli import main
 from tokenseam.differences import counting
+from tokenseam.differences.diffing import as_data
 from tokenseam.differences.probes import token_probes
 
 PIECES = ["[UNK]", *"abct12", "ab", "cat", "##a", "##b", "##c", "##t", "##1", "##2", "s", "##s"]
@@ -181,13 +182,40 @@ def test_a_difference_that_takes_a_long_text_is_shrunk_to_its_limit():
     assert "a" * 101 in diff(wordpiece(), wordpiece(max_input_chars_per_word=200)).examples
 
 
-def test_a_difference_that_only_a_long_document_shows_is_shrunk():
+def test_a_difference_that_only_the_corpus_shows_is_placed_and_not_quoted():
     changed = wordpiece()
     changed.normalizer = normalizers.Replace("tab 21 bat", "")
     assert codes(diff(wordpiece(), changed)) == {"rules-changed"}
-    result = diff(wordpiece(), changed, ["a", "cat " * 9000 + "tab 21 bat" + " ab" * 5000])
-    assert result.examples == ("tab 21 bat",)
+    result = diff(wordpiece(), changed, ["a", "cat tab 21 bat ab"])
+    assert result.examples == ()
     assert "1 of 2 documents is cut differently, the first at index 1" in repr(result)
+
+
+def test_a_word_that_only_the_corpus_has_is_shrunk():
+    changed = wordpiece()
+    changed.normalizer = normalizers.Replace("tabbaat", "")
+    assert diff(wordpiece(), changed, ["a", "cat ctabbaatc ab"]).examples == ("tabbaat",)
+
+
+@pytest.mark.parametrize("secret", ["sk-Zq7cabXw", "zed.cab@qux.org", "4111-2222-3333"])
+def test_no_key_address_or_number_of_the_corpus_is_quoted(secret, tmp_path):
+    changed = wordpiece()
+    changed.normalizer = normalizers.Replace(secret, "a b")
+    corpus = tmp_path / "deep" / "mail.jsonl"
+    corpus.parent.mkdir()
+    corpus.write_text("".join(json.dumps({"text": text}) + "\n" for text in (None, secret)))
+    with pytest.warns(UserWarning, match="null"):
+        result = diff(wordpiece(), changed, corpus)
+    assert (result.documents_changed, result.examples, result.gained) == (1, (), ())
+    assert "the first at mail.jsonl, line 2" in repr(result)
+    for shown in (repr(result), result.to_html(), json.dumps(as_data(result))):
+        assert secret not in shown
+        assert tmp_path.name not in shown
+
+
+def test_a_word_is_counted_without_its_punctuation():
+    result = diff(wordpiece(), without("cat"), ["cat, (cat) cat cat1"])
+    assert result.gained == (("cat", 3, 3, 9),)
 
 
 def test_settings_are_compared():

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tokenseam._base.findings import Finding
+from tokenseam._base.quoting import short_paths
 from tokenseam._base.wording import count, listing_of, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Source
-from tokenseam.differences.counting import Count, Tally, WordChange, rank_words
+from tokenseam.differences.counting import Count, Tally, WordChange, quotable_words, rank_words
 from tokenseam.differences.examples import Example, find_examples
 from tokenseam.differences.pair import Pair
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, token_probes, written_probes
@@ -165,22 +166,31 @@ def _run_over(
     if not tally.totals["documents"]:
         message = "The corpus has no documents, so it shows nothing. Check the path and the field."
         warnings.append(Finding("corpus-empty", "warning", message))
-    gained, lost = rank_words(tally.words, pair.old, pair.new)
+    counted = quotable_words(tally.words)
+    gained, lost = rank_words(counted, pair.old, pair.new)
+    warnings = [replace(one, message=_without_folders(one.message, source)) for one in warnings]
     corpus = CorpusChanges(
         tally.totals["documents"],
         tally.totals["documents_changed"],
         tally.totals["old_tokens"],
         tally.totals["new_tokens"],
-        None if tally.first_changed is None else str(tally.first_changed),
+        tally.first_changed and _without_folders(str(tally.first_changed), source),
         gained,
         lost,
         tally.has_every_word,
     )
     # The space before a word would be a difference of its own where a tokenizer inserts one.
     is_space_inserted = pair.old.inserts_space or pair.new.inserts_space
-    words = [word for word, _ in tally.words.most_common(_WORDS_TRIED_AS_EXAMPLES)]
+    words = [word for word, _ in counted.most_common(_WORDS_TRIED_AS_EXAMPLES)]
     words = [word.lstrip(" ") for word in words] if is_space_inserted else words
-    return corpus, [*words, *tally.shortest], warnings
+    return corpus, words, warnings
+
+
+def _without_folders(message: str, source: Source) -> str:
+    """A saved file must not tell where the corpus is kept."""
+    for path, name in short_paths(source if isinstance(source, list) else []).items():
+        message = message.replace(path, name)
+    return message
 
 
 def _some_of(entries: tuple[Entry, ...]) -> str:

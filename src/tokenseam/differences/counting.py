@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Ints
+from tokenseam._base.quoting import word_spans
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
 from tokenseam.backends.workers import WorkerTokenizer
@@ -21,8 +22,6 @@ from tokenseam.differences.pair import find_changed
 _LONGEST_WORD = 40
 MOST_WORDS = 50_000
 _LISTED_WORDS = 10
-_KEPT_DOCUMENTS = 30
-_KEPT_CHARACTERS = 20_000
 
 
 class WordChange(NamedTuple):
@@ -41,32 +40,24 @@ class Tally:
     Attributes:
         totals: The `documents`, `documents_changed`, `old_tokens` and `new_tokens`.
         first_changed: Where the first document that is cut differently is.
-        shortest: The shortest of such documents.
-        words: The words of such documents.
+        words: What stands between the spaces of such documents. Not all of it may be quoted.
         has_every_word: False once rare words were forgotten to save memory.
     """
 
     totals: Counter[str] = field(default_factory=Counter)
     first_changed: Place | None = None
-    shortest: list[str] = field(default_factory=list)
     words: Counter[str] = field(default_factory=Counter)
     has_every_word: bool = True
 
     def add(self, other: "Tally") -> None:
         self.totals.update(other.totals)
         self.first_changed = self.first_changed or other.first_changed
-        self.shortest = _shortest(self.shortest + other.shortest)
         self.words.update(other.words)
         self.has_every_word &= other.has_every_word
         # Waiting until there are twice too many keeps the sorting rare.
         if len(self.words) > 2 * MOST_WORDS:
             self.words = Counter(dict(self.words.most_common(MOST_WORDS)))
             self.has_every_word = False
-
-
-def _shortest(documents: list[str]) -> list[str]:
-    kept = heapq.nsmallest(_KEPT_DOCUMENTS, set(documents), key=lambda text: (len(text), text))
-    return kept[:1] + [text for text in kept[1:] if len(text) <= _KEPT_CHARACTERS]
 
 
 @dataclass(frozen=True)
@@ -95,9 +86,8 @@ class Count:
         if not is_changed.any():
             return Tally(totals)
         changed = DocumentBatch(batch.has_chats, list(compress(batch.documents, is_changed)))
-        texts = changed.contents()
         first = batch.place(int(is_changed.argmax()))
-        return Tally(totals, first, _shortest(texts), _count_words(texts))
+        return Tally(totals, first, _count_words(changed.contents()))
 
 
 def _count_words(texts: list[str]) -> Counter[str]:
@@ -113,6 +103,15 @@ def _count_words(texts: list[str]) -> Counter[str]:
 def _encode(batch: DocumentBatch, backend: Backend) -> Batch:
     id_lists = batch.template_ids(backend)
     return Batch.of(id_lists) if id_lists else backend.encode_ids(batch.texts(backend))
+
+
+def quotable_words(counted: Counter[str]) -> Counter[str]:
+    """Keep the words that may be quoted, without their punctuation and with the space before."""
+    words: Counter[str] = Counter()
+    for form, uses in counted.items():
+        for start, end in word_spans(form):
+            words[form[0 if form[:start] == " " else start : end]] += uses
+    return words
 
 
 def rank_words(

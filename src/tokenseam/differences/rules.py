@@ -68,14 +68,10 @@ def compare_models(pair: Pair) -> ModelChanges:
     """Compare the merges of two BPEs, or the scores of two Unigram models."""
     if (fingerprint := pair.old.fingerprint()) and fingerprint == pair.new.fingerprint():
         return ModelChanges()
-    try:
-        if pair.old.model_kind == pair.new.model_kind == "Unigram":
-            return _compare_scores(pair)
-        if (old := pair.old.merge_rules) and (new := pair.new.merge_rules):
-            return _compare_merges(pair, old, new)
-    except ImportError as error:  # Reading those of a sentencepiece model takes protobuf.
-        message = f"Not compared: the merges or scores. {error}"
-        return ModelChanges((Finding("setting-not-stated", "info", message),))
+    if pair.old.model_kind == pair.new.model_kind == "Unigram":
+        return _compare_scores(pair)
+    if (old := pair.old.merge_rules) and (new := pair.new.merge_rules):
+        return _compare_merges(pair, old, new)
     return ModelChanges()
 
 
