@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tokenseam._base.quoting import may_quote, short_paths, word_spans
+from tokenseam._base.quoting import may_quote, short_paths, word_at, word_spans
 
 
 def words(text):
@@ -17,12 +17,18 @@ def words(text):
         ("key sk-live-AbCdEf ghp_AbCdEf AKIA7ABCDEF a/bCd+Ef==", ["key"]),
         ("to jane.doe@example.com or https://example.com/jane", ["to", "or"]),
         ("4111 1111 1111 1111 ٤١١١ password=hunter", []),
+        ("北京 我住在朝阳区建国路八号", ["北京"]),
         ("a" * 32 + " " + "b" * 33, ["a" * 32]),
     ],
 )
 def test_only_words_that_stand_alone_are_found(text, expected):
     assert words(text) == expected
     assert all(map(may_quote, expected))
+
+
+def test_a_character_is_shown_in_its_word_or_alone():
+    text = "x " * 100 + "Việt, josé@example.com"
+    assert [word_at(text, text.index(char)) for char in "ệé"] == ["Việt", "é"]
 
 
 def test_what_may_be_quoted():

@@ -102,7 +102,7 @@ def test_the_page_does_not_show_where_a_corpus_is_kept(tmp_path):
     report = measure(word_counter(), {"c": tmp_path})
     longest = report.rows[0].longest_documents[0]
     assert longest.place == f"{Path('test', 'a.txt')}, line 1"
-    assert longest.file == str(tmp_path / "test" / "a.txt")
+    assert longest.file == str(Path("test", "a.txt"))
     assert tmp_path.parent.name not in str(report) + report._repr_html_()
 
 

@@ -3,6 +3,7 @@ import json
 import math
 import re
 import tarfile
+import unicodedata
 from collections import Counter
 from itertools import accumulate, pairwise
 
@@ -15,6 +16,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 from tokenseam import EncodingVisualizer, Report, compare, measure
 from tokenseam.report import counting
+from tokenseam.report.grid import Grid
 
 
 @pytest.fixture(scope="module", params=zoo.FAMILIES)
@@ -265,25 +267,71 @@ def test_dropped_line_breaks_and_indentation_are_flagged(family, line_breaks, in
     assert ("would be dropped by" in str(Report([prose]))) == bool(line_breaks)
 
 
+def causes(row):
+    return [(one.text, one.cause, one.occurrences, one.context) for one in row.lost_examples]
+
+
 def test_a_row_that_loses_text_has_examples_of_it_however_rare(lines):
     english = [line for line in lines if line.isascii()] + [f"filler {i}" for i in range(9000)]
-    corpora = {"am": ["ሰላም ለዓለም", "ሰላም"], "rare": [*english, "a cat💩 sat"], "long": ["a" * 101]}
-    amharic, rare, long = measure(zoo.load("mbert"), corpora).rows
+    corpora = {"am": ["ሰላም ለዓለም", "ሰላም"], "rare": [*english, "a cat💩 sat"]}
+    amharic, rare = measure(zoo.load("mbert"), corpora).rows
     assert amharic.lost_share == 10 / 11
-    assert [(one.text, one.occurrences, one.context) for one in amharic.lost_examples] == [
-        ("ም", 3, "ሰላም"),
-        ("ለ", 2, "ለዓለም"),
+    assert causes(amharic)[0] == ("ም", "makes its word unknown", 3, "ሰላም")
+    assert [token.kind for token in amharic.lost_examples[0].tokens] == ["unknown"]
+    assert causes(rare) == [("💩", "makes its word unknown", 1, "💩")]
+
+
+def test_letters_are_not_blamed_for_the_loss_of_their_word():
+    report = measure(zoo.load("mbert"), {"th": ["ภาษาไทย" * 15, "ภาษาไทย" * 14, "ภาษาไทย" * 20]})
+    reason = "a run of over 100 characters with no space is lost whole"
+    assert causes(report.rows[0]) == [("", reason, 2, "")]
+    assert f"{reason}, 2 times" in report._repr_html_()
+
+    pieces = Tokenizer(models.WordPiece({"?": 0, "a": 1, "b": 2, "##a": 3}, unk_token="?"))
+    assert causes(measure(pieces, ["ba", "bab"]).rows[0]) == [
+        ("b", "makes its word unknown", 1, "bab")
     ]
-    assert [one.context for one in rare.lost_examples] == ["cat💩"]
-    assert [token.kind for token in long.lost_examples[0].tokens] == ["unknown"]
+    words = Tokenizer(models.WordLevel({"?": 0, "ab": 1}, "?"))
+    assert causes(measure(words, ["ab", "ba"]).rows[0]) == [
+        ("", "a word is not in the vocabulary", 1, "")
+    ]
 
 
-def test_what_a_normalizer_removes_is_not_lost():
-    corpora = {"hi": ["हिंदी में कुछ"], "vi": ["Vie\u0323\u0302t\u200b"]}
-    assert [row.dropped_characters for row in measure(zoo.load("bert"), corpora).rows] == [0, 0]
+@pytest.mark.parametrize(("form", "marks"), [("NFC", 5), ("NFD", 8)])
+def test_a_tokenizer_that_strips_marks_is_not_best(form, marks):
+    text = unicodedata.normalize(form, "Tôi học tiếng Việt ở")
+    report = measure({"uncased": zoo.load("bert"), "gpt2": "gpt2"}, {"vi": [text]})
+    uncased, gpt2 = report.rows
+    assert uncased.tokens < gpt2.tokens
+    assert (uncased.dropped_marks, uncased.flags, gpt2.lost_share) == (marks, ("lost_text",), 0)
+    assert uncased.lost_share == marks / len(text)
+    assert [cell.standing for cell in Grid.of(report.rows).lines[0].cells] == [None, "best"]
+
+
+def test_what_a_normalizer_removes_is_lost_unless_it_is_invisible():
+    assert measure(zoo.load("bert"), ["a\u200bb\x00 A ﬁ"]).rows[0].lost_share == 0
     tokenizer = Tokenizer(models.BPE({"a": 0}, []))
-    tokenizer.normalizer = normalizers.StripAccents()
-    assert measure(tokenizer, {"c": ["a\u0301b\u0301"]}).rows[0].dropped_characters == 1
+    tokenizer.normalizer = normalizers.Sequence(
+        [normalizers.StripAccents(), normalizers.Replace("7", "")]
+    )
+    [row] = measure(tokenizer, {"c": ["a\u0301b\u0301a7"]}).rows
+    assert (row.dropped_characters, row.dropped_marks) == (2, 2)
+
+
+@pytest.mark.parametrize("suffix", ["html", "json", "yaml", "csv"])
+def test_a_saved_report_holds_no_secret_and_no_absolute_path(tmp_path, suffix):
+    secrets = ["sk-live-ZqXwVuTs", "jane.doe@example.com", "4111111111111111", "pw=ሰZqXwVuTs9"]
+    corpus, saved = tmp_path / "home" / "a.txt", tmp_path / f"r.{suffix}"
+    corpus.parent.mkdir()
+    corpus.write_text("".join(f"{one}\n  {one} unbelievably\n" for one in secrets), "utf-8")
+    zoo.load("mbert").save(model := str(tmp_path / "home" / "model.json"))
+    tokenizers = {"gpt2": "gpt2", model: model}
+    report = measure(tokenizers, {corpus: corpus}, reference=str(corpus), whole_files=True)
+    assert [one.text for one in report.rows[1].costly_words] == ["unbelievably"]
+    assert (report.rows[1].tokenizer, report.rows[1].reference) == ("model.json", "a.txt")
+    report.save(saved)
+    shown = saved.read_text("utf-8") + re.sub("<.*?>", "", saved.read_text("utf-8"))
+    assert not re.search(f"ZqX|jane|41111111|{tmp_path.name}", shown)
 
 
 def test_examples_are_ranked_by_extra_tokens():

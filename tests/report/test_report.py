@@ -76,6 +76,11 @@ def test_version_1_has_no_lengths_and_combines_with_a_new_report():
         stored.plot("lengths")
 
 
+def test_a_stored_row_that_did_not_count_marks_gives_way(report):
+    stored = Report(replace(row, dropped_marks=None) for row in report.rows)
+    assert Report.combine([stored, report]) == report
+
+
 def test_a_row_of_version_1_gives_way_to_the_same_measurement_made_again(report):
     stored = Report.load(SAMPLES / "report-v1.json")
     assert Report.combine([stored, report]) == Report.combine([report, stored]) == report

@@ -10,7 +10,17 @@ import regex
 
 from tokenseam._base.files import StrPath, printable_path
 
-_WORD = r"[\p{L}\p{M}]{1,32}"
+# The scripts that are written without spaces. SA is Thai, Lao, Khmer, Myanmar and Tai.
+UNSPACED = (
+    r"[\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Javanese}\p{Balinese}]"
+)
+_LONGEST_WORD = 32
+# In those scripts, a longer run of letters is a clause and not a word.
+_LONGEST_UNSPACED_WORD = 8
+_WORD = (
+    rf"(?:(?!{UNSPACED})[\p{{L}}\p{{M}}]{{1,{_LONGEST_WORD}}}+"
+    rf"|[\p{{L}}\p{{M}}]{{1,{_LONGEST_UNSPACED_WORD}}}+)"
+)
 # ASCII signs join the parts of keys and addresses, so only these end a word.
 _BREAK = r"[\s[[\p{P}\p{S}]--\p{ASCII}]]"
 _WORD_IN_PROSE = regex.compile(
@@ -22,8 +32,8 @@ _QUOTABLE = regex.compile(rf"\s*+(?:{_WORD}|\S)?\s*")
 def may_quote(text: str) -> bool:
     """Tell whether `text`, without the whitespace around it, is a word or a single character.
 
-    A word is up to 32 letters and marks. Take it from its text with `word_spans`, since a part of
-    a key or of an address can look like one.
+    A word is a few letters and marks. Take it from its text with `word_spans`, since a part of a
+    key or of an address can look like one.
     """
     return _QUOTABLE.fullmatch(text) is not None
 
@@ -31,6 +41,14 @@ def may_quote(text: str) -> bool:
 def word_spans(text: str) -> Iterator[tuple[int, int]]:
     """Yield the spans of the words that stand alone, but for the punctuation of prose."""
     return (found.span(1) for found in _WORD_IN_PROSE.finditer(text))
+
+
+def word_at(text: str, position: int) -> str:
+    """Return the word that holds a character, or the character alone if it is in none."""
+    start = max(position - 2 * _LONGEST_WORD, 0)
+    near = text[start : position + 2 * _LONGEST_WORD]
+    words = (near[a:b] for a, b in word_spans(near) if a <= position - start < b)
+    return next(words, text[position])
 
 
 def short_paths(paths: Iterable[StrPath]) -> dict[str, str]:

@@ -86,6 +86,7 @@ def loss_text(row: Row) -> str:
     kinds = {
         "in unknown tokens": row.unknown_characters,
         "dropped": row.dropped_characters,
+        "stripped of marks": row.dropped_marks,
         "in line breaks": row.dropped_line_breaks,
         "in indentation": row.dropped_indentation,
     }
@@ -110,7 +111,8 @@ def examples_of(row: Row) -> Iterator[tuple[str, list[Shown]]]:
 
 
 def _shown(example: Example, caption: str) -> Shown:
-    return Shown(quoted(example.text, 40), picture_of(example), caption)
+    text = quoted(example.text, 40) if example.extra_tokens else ""
+    return Shown(text, picture_of(example), caption)
 
 
 def _times(example: Example) -> str:
@@ -123,4 +125,5 @@ def _costly_caption(example: Example) -> str:
 
 def _lost_caption(example: Example) -> str:
     names = {"\n": "line break", " ": "space", "\t": "tab"}
-    return f"{names.get(example.text) or quoted(example.text)} lost {_times(example)}"
+    subject = example.text and (names.get(example.text) or quoted(example.text))
+    return f"{subject} {escape_controls(example.cause) or 'is lost'}, {_times(example)}".lstrip()

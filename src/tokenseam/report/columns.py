@@ -9,8 +9,8 @@ from tokenseam.report.rows import MOST_LOST_SHARE, Flag, Row, grouped, has_total
 _WARNINGS: dict[Flag, tuple[str, str]] = {
     "lost_text": (
         "†",
-        f"Over {MOST_LOST_SHARE:.0%} of the characters are dropped or lost to unknown tokens, so "
-        "the text looks cheaper than it is.",
+        f"Over {MOST_LOST_SHARE:.0%} of the characters are dropped, stripped of marks or lost to "
+        "unknown tokens, so the text looks cheaper than it is.",
     ),
     "lost_reference": (
         "§",
@@ -91,7 +91,10 @@ _DROPPED = Column(
     "Characters that are skipped with no unknown token",
 )
 LOST_SHARE = Column(
-    "lost_share", "lost text", "%", "The share of characters that are unknown or dropped"
+    "lost_share",
+    "lost text",
+    "%",
+    "The share of characters that are unknown, dropped or stripped of marks",
 )
 PERCENTILES = (
     Column("length_median", "median", "{:,}", "Half of the documents are no longer", _LOST),

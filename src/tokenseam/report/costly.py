@@ -5,20 +5,15 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
+from tokenseam._base.quoting import may_quote, word_spans
 from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.documents import place_documents
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
-from tokenseam.report.counting import UNSPACED
 from tokenseam.report.examples import Example, Examples, with_tokens
 
 _MOST_EXAMPLES = 5
-_LONGEST_WORD = 32
-# Without spaces, a longer run of letters is a clause and not a word.
-_LONGEST_UNSPACED_WORD = 8
-_WORD = regex.compile(r"\w+")
 
 
 class _Sighting(NamedTuple):
@@ -37,15 +32,11 @@ def find_examples(backend: Backend, sample: dict[str, int]) -> tuple[Examples, E
         placement = placed.placement
         text, is_split = placement.text, placement.is_split
         for span, times in zip(placed.documents(), repeats, strict=False):
-            found = _WORD.finditer(text, span.start, span.stop)
-            words.offer(placement, [word.span() for word in found if _is_short(word[0])], times)
+            found = [(span.start + a, span.start + b) for a, b in word_spans(text[span])]
+            words.offer(placement, found, times)
             split = (np.flatnonzero(is_split[span]) + span.start).tolist()
             characters.offer(placement, [(at, at + 1) for at in split], times)
     return words.costliest(), characters.costliest()
-
-
-def _is_short(word: str) -> bool:
-    return len(word) <= (_LONGEST_UNSPACED_WORD if UNSPACED.match(word) else _LONGEST_WORD)
 
 
 class _Ranking:
@@ -84,6 +75,8 @@ class _Ranking:
             covered = placement.text[starts[tokens[0]] : ends[tokens[-1]]]
             cuts[covered, tuple(placement.tokens.ids[tokens.start : tokens.stop].tolist())] += times
         covered, ids = max(sorted(cuts), key=cuts.__getitem__)
+        if not may_quote(covered):
+            return text
         # A tokenizer that inserts a space of its own needs none in the text.
         is_enough = tuple(self._backend.encode_ids([covered.lstrip(" ")]).ids.tolist()) == ids
         return covered.lstrip(" ") if is_enough else covered

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
-import regex
 
 from tokenseam._base.arrays import CharacterTest, Ints, code_points, is_space
+from tokenseam._base.quoting import UNSPACED
 from tokenseam.alignment.documents import place_documents
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
@@ -17,13 +17,7 @@ from tokenseam.corpus.running import Batches
 from tokenseam.report.lengths import LengthTally
 from tokenseam.report.lost_text import LossTally
 
-# A letter of a script that is written without spaces. SA is Thai, Lao, Khmer, Myanmar and Tai.
-UNSPACED = regex.compile(
-    r"[\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Katakana}\p{Tibetan}\p{Yi}\p{Javanese}\p{Balinese}]"
-)
-_is_unspaced = CharacterTest(UNSPACED.match)
-
-
+_is_unspaced = CharacterTest.matching(UNSPACED)
 _SAMPLE_CHARACTERS = 50_000
 _EXCERPT_CHARACTERS = 10_000
 

@@ -19,11 +19,11 @@ _TEXT_ALONE = Options(header=False, legend=False, notes=False, table=False)
 
 @dataclass(frozen=True)
 class Example:
-    """A word or a character that takes more than one token, or a character that is lost.
+    """A word or a character that takes more than one token, or a cause of lost text.
 
     Attributes:
-        text: The word or character.
-        occurrences: How often it took more than one token in the sample, or was lost in all.
+        text: The word or character. It is empty for a cause that is no one character.
+        occurrences: How often it took more than one token in the sample, or lost text in all.
         extra_tokens: The tokens beyond one for each of those occurrences, in all; 0 if lost.
         context: `text` with what its tokens most often also hold, such as the space before it.
         tokens: The tokens of `context`, or `None` if they were not stored.
@@ -32,6 +32,7 @@ class Example:
         readings: What the normalizer makes of each character; empty if it changes none.
         keeps_spaces: False if a space in no token only separates words.
         rewritten: The positions that the normalizer changes beyond case and composition.
+        cause: How text is lost, in words that follow `text`, such as `is dropped`.
     """
 
     text: str
@@ -44,6 +45,7 @@ class Example:
     readings: tuple[str, ...] = field(default=(), repr=False)
     keeps_spaces: bool = field(default=True, repr=False)
     rewritten: tuple[int, ...] = field(default=(), repr=False)
+    cause: str = ""
 
     def __post_init__(self) -> None:
         size, tokens = len(self.context), self.tokens or ()

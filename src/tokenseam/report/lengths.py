@@ -1,21 +1,17 @@
 """The lengths of documents in tokens: counting them, their percentiles and their histogram."""
 
-import os
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tokenseam._base.arrays import Ints
-from tokenseam._base.files import printable_path
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.places import Place
-from tokenseam.corpus.sources import Source
 
 # Each length that occurs, in order, with its number of documents. A corpus of n tokens has fewer
 # than √(2n) + 1 of them, so exact percentiles need no list of all the documents.
@@ -33,9 +29,9 @@ class LongDocument:
 
     Attributes:
         tokens: Its length, with special tokens.
-        place: Where it is, in words, such as `data/a.txt, line 12`. An absolute path is given
-            from the folder that holds the whole corpus.
-        file: The file that holds it, or `None` if the corpus was in memory.
+        place: Where it is, in words, such as `data/a.txt, line 12`.
+        file: The file that holds it, or `None` if the corpus was in memory. An absolute path is
+            given from the folder that holds the whole corpus.
         number: Its line, row or item, from 1; or in memory its index, from 0.
     """
 
@@ -61,26 +57,18 @@ class LengthTally:
         self.counts.update(other.counts)
         self._keep_longest(other.longest)
 
-    def longest_documents(self, source: Source) -> tuple[LongDocument, ...]:
-        folder = _absolute_folder(source)
-        return tuple(
-            LongDocument(tokens, str(place).removeprefix(folder), place.file, place.number)
-            for tokens, place in self.longest
-        )
+    def longest_documents(self, short_names: Mapping[str, str]) -> tuple[LongDocument, ...]:
+        """`short_names` are the `short_paths` of the corpus's files."""
+        places = ((tokens, _renamed(place, short_names)) for tokens, place in self.longest)
+        return tuple(LongDocument(tokens, str(one), one.file, one.number) for tokens, one in places)
 
     def _keep_longest(self, later: Iterable[tuple[int, Place]]) -> None:
         self.longest = sorted([*self.longest, *later], key=lambda one: -one[0])[:_MOST_LONGEST]
 
 
-def _absolute_folder(source: Source) -> str:
-    """Return what a corpus's absolute paths start with, which a shared page should not show."""
-    if not isinstance(source, list) or not source or not all(map(Path.is_absolute, source)):
-        return ""
-    holds_all = (
-        one for one in source[0].parents if all(file.is_relative_to(one) for file in source)
-    )
-    folder = next(holds_all, None)
-    return "" if folder is None else printable_path(folder) + os.sep
+def _renamed(place: Place, names: Mapping[str, str]) -> Place:
+    part = place.part
+    return place if part is None else place._replace(part=part._replace(name=names[part.name]))
 
 
 def sum_counts(each: Iterable[LengthCounts]) -> LengthCounts:

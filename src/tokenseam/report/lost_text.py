@@ -1,24 +1,29 @@
-"""Count the characters that a tokenizer loses, and keep the first place where each was lost."""
+"""Count the characters that a tokenizer loses, and find what causes each loss."""
 
 import re
+import unicodedata
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, any_between
-from tokenseam.alignment.documents import Placed, place_documents
+from tokenseam._base.arrays import CharacterTest, Flags, any_between, distinct
+from tokenseam._base.quoting import word_at
+from tokenseam.alignment.aligner import align_text
+from tokenseam.alignment.documents import Placed
 from tokenseam.alignment.losses import find_dropped, find_unknown
+from tokenseam.alignment.normalization import ACCENT, Normalizer, Trace
+from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
+from tokenseam.backends.rules import WordPieceRules
 from tokenseam.report.examples import Example, Examples, with_tokens
 
 _MOST_EXAMPLES = 4
-# In characters on each side. WordPiece loses a word of over 100, and no shorter part of it.
-_SHORT_REACH, _LONG_REACH = 10, 128
 # One space before a line is a habit of some datasets, and not indentation.
 _INDENTATION = re.compile(r"^(?:\t|[ \t]{2})[ \t]*(?=\S)", re.MULTILINE)
 _LAYOUT_PROBE = "a\n    a"
+_is_visible = CharacterTest.matching(r"[\p{L}\p{N}\p{P}\p{S}]")
 
 
 class _Losses(NamedTuple):
@@ -26,28 +31,16 @@ class _Losses(NamedTuple):
 
     unknown: Flags
     dropped: Flags
+    marks: Flags
     line_breaks: Flags
     indentation: Flags
 
 
-class _Sighting(NamedTuple):
-    surroundings: str
-    position: int
+class _Cause(NamedTuple):
+    """What is wrong with a character, or, if that is empty, with whole words."""
 
-
-def _find_losses(placed: Placed, backend: Backend) -> _Losses:
-    placement = placed.placement
-    coverage, unknown = placement.coverage, find_unknown(placement)
-    is_dropped = find_dropped(placement, backend) & ~unknown
-    # A normalizer may turn a line break into a space, so being in a token is not enough.
-    holds_break = np.array([b"\n" in entry.bytes for entry in placement.tokens.entries], bool)
-    is_kept = any_between(holds_break[placement.tokens.places], coverage.first, coverage.stop)
-    line_breaks = np.equal(placement.codes, ord("\n")) & ~is_kept & ~unknown
-    line_breaks[placed.separators] = False
-    indentation = np.zeros(len(placement.text), bool)
-    for found in _INDENTATION.finditer(placement.text):
-        indentation[found.start() : found.end()] = True
-    return _Losses(unknown, is_dropped, line_breaks, indentation & np.equal(coverage.stop, 0))
+    character: str
+    reason: str
 
 
 @dataclass
@@ -56,65 +49,121 @@ class LossTally:
 
     Attributes:
         by_kind: The characters under each field name of `_Losses`.
-        by_character: How often each character was lost, in any way.
-        first_seen: The text around the first time.
+        by_cause: How often each cause was at work.
+        contexts: The word in which a character first was, or the character if that is no word.
     """
 
     by_kind: Counter[str] = field(default_factory=Counter)
-    by_character: Counter[str] = field(default_factory=Counter)
-    first_seen: dict[str, _Sighting] = field(default_factory=dict)
+    by_cause: Counter[_Cause] = field(default_factory=Counter)
+    contexts: dict[_Cause, str] = field(default_factory=dict)
 
     def count(self, placed: Placed, backend: Backend) -> None:
-        placement = placed.placement
-        if placement.trace is None:  # The tokens spell the text exactly.
+        placement, trace = placed.placement, placed.placement.trace
+        if trace is None:  # The tokens spell the text exactly.
             return
-        losses = _find_losses(placed, backend)
-        self.by_kind.update(
-            {kind: int(is_lost.sum()) for kind, is_lost in losses._asdict().items()}
-        )
-        positions = np.flatnonzero(np.logical_or.reduce(losses))
+        losses = _find_losses(placed, trace, backend)
+        self.by_kind.update({kind: int(flags.sum()) for kind, flags in losses._asdict().items()})
+        is_mark = losses.marks & np.equal(placement.coverage.stop, 0)
+        self._blame(placement, losses.dropped | losses.line_breaks | is_mark, "is dropped")
+        self._blame(placement, losses.indentation, "is dropped from indentation")
+        self._blame(placement, losses.marks & ~is_mark, "is read without its marks")
+        if backend.model_kind in ("BPE", "Unigram"):
+            self._blame(placement, losses.unknown, "is unknown")
+        elif losses.unknown.any():
+            self._blame_words(placement, trace, losses.unknown, backend)
+
+    def _blame(self, placement: Placement, is_cause: Flags, reason: str) -> None:
+        positions = np.flatnonzero(is_cause)
         _, firsts, times = np.unique(placement.codes[positions], True, return_counts=True)
         for position, number in zip(positions[firsts].tolist(), times.tolist(), strict=True):
-            character = placement.text[position]
-            self.by_character[character] += number
-            if character not in self.first_seen:
-                document = placed.document_at(position)
-                start = max(document.start, position - _LONG_REACH)
-                surroundings = placement.text[start : min(document.stop, position + _LONG_REACH)]
-                self.first_seen[character] = _Sighting(surroundings, position - start)
+            cause = _Cause(placement.text[position], reason)
+            self.by_cause[cause] += number
+            if cause not in self.contexts:
+                self.contexts[cause] = word_at(placement.text, position)
+
+    def _blame_words(
+        self, placement: Placement, trace: Trace, is_unknown: Flags, backend: Backend
+    ) -> None:
+        """Find why whole words are unknown. Most of their characters are not at fault."""
+        positions, rules = np.flatnonzero(is_unknown), backend.piece_rules
+        _, starts, words = np.unique(placement.coverage.first[positions], True, True)
+        if not isinstance(rules, WordPieceRules):
+            self.by_cause[_Cause("", "a word is not in the vocabulary")] += len(starts)
+            return
+        is_long = np.bincount(words, np.diff(trace.edges)[positions]) > rules.longest_word
+        if is_long.any():
+            reason = f"a run of over {rules.longest_word:,} characters with no space is lost whole"
+            self.by_cause[_Cause("", reason)] += int(is_long.sum())
+
+        def lacks_piece(position: int, starts_word: bool) -> bool:
+            reading = trace.normalized[trace.edges[position] : trace.edges[position + 1]].strip()
+            pieces = [rules.prefix + char for char in reading]
+            pieces[:starts_word] = reading[:starts_word]
+            return None in map(rules.id_of, pieces)
+
+        is_start = np.zeros(len(positions), bool)
+        is_start[starts] = True
+        _, firsts, kinds = np.unique(2 * placement.codes[positions] + is_start, True, True)
+        lacks = list(map(lacks_piece, positions[firsts].tolist(), is_start[firsts].tolist()))
+        is_cause = np.zeros(len(is_unknown), bool)
+        is_cause[positions] = np.array(lacks)[kinds] & ~is_long[words]
+        self._blame(placement, is_cause, "makes its word unknown")
 
     def add(self, other: "LossTally") -> None:
         self.by_kind.update(other.by_kind)
-        self.by_character.update(other.by_character)
-        self.first_seen = other.first_seen | self.first_seen
+        self.by_cause.update(other.by_cause)
+        self.contexts = other.contexts | self.contexts
 
     def examples(self, backend: Backend) -> Examples:
-        """Return the characters that were lost most often, each in a text of its own."""
-        ranked = sorted(self.by_character.items(), key=lambda item: (-item[1], item[0]))
-        by_context: dict[str, Example] = {}
-        for character, times in ranked[: 4 * _MOST_EXAMPLES]:
-            placement = _shortest_loss(backend, self.first_seen[character]).placement
-            example = with_tokens(Example(character, times, 0, placement.text), placement)
-            if character.isspace():
-                # A view does not mark whitespace as dropped if its tokenizer never keeps any.
-                example = replace(example, keeps_spaces=True)
-            by_context.setdefault(placement.text, example)
-        return tuple(by_context.values())[:_MOST_EXAMPLES]
+        """Return the causes that take whole words, and then the commonest characters."""
+        times = self.by_cause
+        ranked = sorted(times, key=lambda cause: (bool(cause.character), -times[cause], cause))
+        examples = []
+        for cause in ranked[:_MOST_EXAMPLES]:
+            context = self.contexts.get(cause, "")
+            example = Example(cause.character, times[cause], 0, context, cause=cause.reason)
+            if context.strip():
+                placement = align_text(backend, context, add_special_tokens=False)
+                example = with_tokens(example, placement)
+            examples.append(example)
+        return tuple(examples)
 
 
-def _shortest_loss(backend: Backend, sighting: _Sighting) -> Placed:
-    """Place a short excerpt that loses the character when it is encoded alone."""
-    text, position = sighting
-    before, after = text[:position], text[position + 1 :]
-    # Whitespace shows only between the words that it parts, so those are kept too.
-    word = r"\s*\S*" if text[position].isspace() else r"\S*"
-    before, after = re.findall(word, before[::-1])[0][::-1], re.findall(word, after)[0]
-    for reach in (_SHORT_REACH, _LONG_REACH):
-        kept = before[-reach:]
-        [placed] = place_documents(backend, [kept + text[position] + after[:reach]])
-        if any(is_lost[len(kept)] for is_lost in _find_losses(placed, backend)):
-            break
-    return placed
+def _find_losses(placed: Placed, trace: Trace, backend: Backend) -> _Losses:
+    placement = placed.placement
+    coverage, unknown = placement.coverage, find_unknown(placement)
+    is_skipped = np.equal(coverage.stop, 0)
+    dropped = find_dropped(placement, backend) & ~unknown
+    # A normalizer that deletes letters or digits saves tokens too.
+    dropped[is_skipped] |= _is_visible(placement.codes[is_skipped])
+    marks = _find_stripped(placement, trace, backend) & ~unknown & ~dropped
+    # A normalizer may turn a line break into a space, so being in a token is not enough.
+    holds_break = np.array([b"\n" in entry.bytes for entry in placement.tokens.entries], bool)
+    is_kept = any_between(holds_break[placement.tokens.places], coverage.first, coverage.stop)
+    line_breaks = np.equal(placement.codes, ord("\n")) & ~is_kept & ~unknown
+    line_breaks[placed.separators] = False
+    indentation = np.zeros(len(placement.text), bool)
+    for found in _INDENTATION.finditer(placement.text):
+        indentation[found.start() : found.end()] = True
+    return _Losses(unknown, dropped, marks, line_breaks, indentation & is_skipped)
+
+
+def _find_stripped(placement: Placement, trace: Trace, backend: Backend) -> Flags:
+    """Mark the letters that the normalizer takes marks off, and the marks that it removes."""
+
+    def loses_marks(char: str) -> bool:
+        marks = _count_marks(char)
+        return marks > 0 and _count_marks(normalized(char)) < marks
+
+    normalized = Normalizer(backend, spells_all=True).inside_text
+    codes, places = distinct(placement.codes[trace.is_changed])
+    is_stripped = np.zeros(len(placement.text), bool)
+    is_stripped[trace.is_changed] = np.array(list(map(loses_marks, map(chr, codes))), bool)[places]
+    return is_stripped
+
+
+def _count_marks(text: str) -> int:
+    return len(ACCENT.findall(unicodedata.normalize("NFD", text)))
 
 
 def keeps_layout(backend: Backend) -> bool:

@@ -1,8 +1,9 @@
 """Measure tokenizers on corpora."""
 
+import glob
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -11,6 +12,8 @@ import numpy as np
 
 from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import whole_number
+from tokenseam._base.quoting import short_paths
+from tokenseam._base.wording import distinct_names
 from tokenseam.backends.base import NO_LIMIT, Backend
 from tokenseam.backends.named import is_one_tokenizer, resolve_tokenizers
 from tokenseam.backends.workers import WorkerTokenizer
@@ -87,16 +90,17 @@ def measure(
         max_length = whole_number("max_length", max_length, least=1, alternative='"auto"')
         if max_length >= NO_LIMIT:  # The `model_max_length` of a tokenizer that has none.
             max_length = None
-    sources = {valid_name(name): find_source(corpus) for name, corpus in corpora.items()}
-    if len(sources) < len(corpora):
-        raise ValueError("Two corpora have the same name when written as text. Rename one.")
+    names = _shown_names(corpora)
+    sources = dict(zip(names.values(), map(find_source, corpora.values()), strict=True))
     reader.check(sources.values())
     reference = None if reference is None else valid_name(reference)
+    reference = reference and names.get(reference, reference)
     check_reference(reference, list(sources))
     if not sources:
         raise ValueError("There is nothing to measure. Give at least one corpus.")
     named = resolve_tokenizers([tokenizers] if is_one_tokenizer(tokenizers) else tokenizers)
-    backends = {name: tokenizer.backend() for name, tokenizer in named.items()}
+    shown = zip(_shown_names(named).values(), named.values(), strict=True)
+    backends = {name: tokenizer.backend() for name, tokenizer in shown}
     for backend in backends.values():
         backend.refuse_randomness()
 
@@ -118,6 +122,16 @@ def measure(
             for one, own in zip(measured, tally.by_tokenizer, strict=True)
         ]
     return Report(with_reference(rows, reference))
+
+
+def _shown_names(given: Iterable[object]) -> dict[str, str]:
+    """Say what the report calls each. One that is named by its absolute path loses the folder."""
+    names = list(map(valid_name, given))
+    if len(set(names)) < len(names):
+        raise ValueError("Two corpora have the same name when written as text. Rename one.")
+    paths = [name for name in names if Path(name).is_absolute() and glob.glob(name)]  # noqa: PTH207
+    short = short_paths(paths)
+    return dict(zip(names, distinct_names([short.get(name, name) for name in names]), strict=True))
 
 
 class _Measured(NamedTuple):
@@ -149,6 +163,7 @@ def _row_of(
     backend, text, lost = tokenizer.sendable.content, tally.text, tally.losses.by_kind
     kinds = backend.count_kinds(tally.uses)
     words, characters = find_examples(backend, sample)
+    files = source if isinstance(source, list) else []
     return Row(
         tokenizer=tokenizer.name,
         corpus=corpus,
@@ -173,11 +188,12 @@ def _row_of(
         unaligned_characters=text["unaligned"],
         dropped_line_breaks=lost["line_breaks"],
         dropped_indentation=lost["indentation"],
+        dropped_marks=lost["marks"],
         keeps_layout=keeps_layout(backend),
         lost_examples=tally.losses.examples(backend),
         max_length=tokenizer.max_length,
         length_counts=tuple(sorted(tally.lengths.counts.items())),
-        longest_documents=tally.lengths.longest_documents(source),
+        longest_documents=tally.lengths.longest_documents(short_paths(files)),
     )
 
 

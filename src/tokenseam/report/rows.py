@@ -41,8 +41,11 @@ _SUMMED = (
     "unaligned_characters",
     "dropped_line_breaks",
     "dropped_indentation",
+    "dropped_marks",
 )
 _NAMES = ("tokenizer", "corpus", "run", "reference")
+# The figures that every measurement has, but not every stored report.
+_LATER = ("length_counts", "dropped_marks")
 # The figures that depend only on the text and its ids, and not on how the two are aligned.
 _MEASUREMENT = attrgetter(
     "documents", "characters", "bytes", "tokens", "renyi_efficiency", "reference", "premium"
@@ -70,7 +73,7 @@ class Row:
         split_characters: The characters that are known to lie in more than one token.
         unknown_characters: The characters that are lost to unknown tokens.
         dropped_characters: The characters that are skipped with no unknown token, other than
-            whitespace and what the normalizer removes.
+            whitespace, and the marks and invisible characters that the normalizer removes.
         unspaced_characters: The characters of scripts that are written without spaces.
         vocabulary_size: One more than the tokenizer's highest id.
         vocabulary_used: The distinct ids that occur.
@@ -91,8 +94,10 @@ class Row:
         dropped_line_breaks: The line feeds that are in no token, or became a space.
         dropped_indentation: The spaces and tabs of indentation that are in no token.
         keeps_layout: Whether the tokenizer keeps those two, whatever this corpus holds.
-        lost_share: The share of characters that are unknown or dropped, those two included.
-        lost_examples: The characters that are lost most often, each in some text that loses it.
+        dropped_marks: The letters that the normalizer takes marks off, and the separate marks
+            that it removes.
+        lost_share: The share of characters that are unknown, or dropped in any of these ways.
+        lost_examples: The main causes of that.
         length_median: The median length of a document, in tokens with the special ones.
         length_p95: The 95th percentile. All three are by nearest rank, so a document has each.
         length_p99: The 99th percentile.
@@ -138,6 +143,7 @@ class Row:
     dropped_line_breaks: int | None = None
     dropped_indentation: int | None = None
     keeps_layout: bool | None = field(default=None, repr=False)
+    dropped_marks: int | None = None
     lost_share: float | None = field(init=False)
     lost_examples: Examples | None = field(default=None, repr=False)
     length_median: int | None = field(init=False)
@@ -259,9 +265,9 @@ def total(rows: Sequence[Row]) -> Row:
 
 
 def is_superseded(stored: Row, row: Row) -> bool:
-    """Tell whether `stored` is the same measurement as `row`, from a file that holds no lengths."""
-    lacks_lengths = stored.length_counts is None and row.length_counts is not None
-    return lacks_lengths and _MEASUREMENT(stored) == _MEASUREMENT(row)
+    """Tell whether `stored` is the same measurement as `row`, from a file with fewer figures."""
+    lacks = any(getattr(stored, one) is None and getattr(row, one) is not None for one in _LATER)
+    return lacks and _MEASUREMENT(stored) == _MEASUREMENT(row)
 
 
 def grouped(rows: Iterable[Row], by: Literal["tokenizer", "corpus"]) -> dict[str, list[Row]]:
@@ -284,7 +290,11 @@ def identity(row: Row) -> Identity:
 
 
 def lost_characters(row: Row) -> int:
-    return row.unknown_characters + row.dropped_characters + _lost_layout(row)
+    return _lost_in_words(row) + _lost_layout(row)
+
+
+def _lost_in_words(row: Row) -> int:
+    return row.unknown_characters + row.dropped_characters + (row.dropped_marks or 0)
 
 
 def _lost_layout(row: Row) -> int:
@@ -292,4 +302,4 @@ def _lost_layout(row: Row) -> int:
 
 
 def _loses_text(row: Row) -> bool:
-    return row.unknown_characters + row.dropped_characters > MOST_LOST_SHARE * row.characters
+    return _lost_in_words(row) > MOST_LOST_SHARE * row.characters
