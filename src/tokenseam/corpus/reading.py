@@ -11,6 +11,8 @@ from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.chat.template import is_chat
 from tokenseam.corpus.documents import Nulls, Section, in_batches, is_blank
 from tokenseam.corpus.fields import DEFAULT_FIELD
+from tokenseam.corpus.formats.base import Fields as Fields
+from tokenseam.corpus.formats.base import FormatName as FormatName
 from tokenseam.corpus.formats.base import ReadOptions
 from tokenseam.corpus.formats.delimited import Delimited
 from tokenseam.corpus.formats.registry import format_of, formats_named_by
@@ -23,6 +25,12 @@ _TOOLS_FIELD = "tools"
 
 class Reader(ReadOptions):
     """Reads sources with one set of options."""
+
+    def sources(self, *corpora: Corpus) -> list[Source]:
+        """Find what each corpus is, and refuse what can be seen to be wrong before reading it."""
+        sources = list(map(find_source, corpora))
+        self.check(sources)
+        return sources
 
     def check(self, sources: Iterable[Source]) -> None:
         """Refuse what the names and the openings of the files already show to be wrong."""

@@ -2,10 +2,10 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tokenseam.corpus.fields import DEFAULT_FIELD
 from tokenseam.corpus.places import FilePart, OnRead, Unit
@@ -15,13 +15,16 @@ MAX_DOCUMENT_CHARACTERS = 10_000_000
 
 # Each document's number in its part, and its value: not yet checked, and `None` if it is null.
 Cells = Iterator[tuple[int, object]]
+Fields = str | Sequence[str]
+FormatName = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """The options that every function on a corpus takes."""
 
-    field: str | None = None
+    field: Fields | None = None
+    format: FormatName | None = None
     encoding: str = "utf-8"
     keep_whitespace: bool = False
     whole_files: bool = False
@@ -39,7 +42,7 @@ class ReadOptions:
 
     @property
     def field_name(self) -> str:
-        return DEFAULT_FIELD if self.field is None else self.field
+        return DEFAULT_FIELD if self.field is None else str(self.field)
 
 
 class SizedPart(NamedTuple):
