@@ -13,14 +13,13 @@ from distributed import Client, LocalCluster
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
-from tokenseam import Report, measure, tokenize_dataset
+from tokenseam import Report, datasets, measure, tokenize_dataset
 from tokenseam.backends.load import adapt
 from tokenseam.backends.workers import WorkerTokenizer
-from tokenseam.corpus import sharding
+from tokenseam.corpus import running
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import find_source
-from tokenseam.datasets import writing
 
 # A task that kills its worker the first time, written so that any process can unpickle it.
 DIE_ONCE = """
@@ -46,7 +45,7 @@ class Watched(Executor):
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr(sharding, "_SMALLEST_SHARD", 10_000)
+    monkeypatch.setattr(running, "_SMALLEST_SHARD", 10_000)
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +138,7 @@ def test_places_are_counted_from_the_start_of_the_file(tmp_path, monkeypatch):
 
 def test_a_large_gzipped_file_is_sent_in_batches(executor, folder, lines, monkeypatch):
     monkeypatch.chdir(folder.parent)
-    monkeypatch.setattr(writing, "_LARGEST_SHARD", 100)
+    monkeypatch.setattr(datasets, "_LARGEST_SHARD", 100)
     assert tokenized(folder, executor) == tokenized(lines)
 
 

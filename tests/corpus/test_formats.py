@@ -19,7 +19,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import feather
 
-from tokenseam.corpus.formats import json_array
+from tokenseam.corpus.formats import json_records
 from tokenseam.corpus.reading import read_documents
 
 TEXTS = ['Hello, "wörld"', "two\nlines;\t\tshalom", " שלום "]
@@ -293,7 +293,7 @@ def test_an_array_is_read_the_same_in_blocks_of_any_size(tmp_path_factory, texts
     items = [text if len(text) % 2 else {"n": 12.5, "text": text} for text in texts]
     path = written(tmp_path_factory.getbasetemp() / "blocks.json", json.dumps(items, indent=indent))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_array, "_BLOCK_CHARACTERS", size)
+        patch.setattr(json_records, "_BLOCK_CHARACTERS", size)
         assert read(path) == texts
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenseam.corpus import sharding
+from tokenseam.corpus import running
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS
 from tokenseam.corpus.reading import Reader, read_documents
 
@@ -216,8 +216,8 @@ def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, keep, enc
     path = written(tmp_path_factory.getbasetemp() / "shards.txt", "".join(parts).encode(encoding))
     reader = Reader(keep_whitespace=keep, encoding=encoding)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sharding, "_SMALLEST_SHARD", size)
-        shards = list(sharding.plan_shards([path, path], reader, float("inf")))
+        patch.setattr(running, "_SMALLEST_SHARD", size)
+        shards = list(running.plan_shards([path, path], reader, float("inf")))
     sections = [section for shard in shards for section in shard.sections(reader)]
     expected = read([path, path], keep_whitespace=keep, encoding=encoding)
     assert [document for section in sections for _, document in section.cells] == expected

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from tokenseam._base.wording import escape_controls
-from tokenseam.cli._errors import errors_as_one_line
+from tokenseam.cli._output import errors_as_one_line
 
 
 class _Commands(click.Group):

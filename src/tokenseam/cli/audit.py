@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from tokenseam.cli._verdict import VerdictCommand, give_verdict, verdict_options
+from tokenseam.auditing.audit import as_data, audit
+from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
 from tokenseam.rendering.view import check_savable
-from tokenseam.vocabulary.auditing import as_data, audit
 
 
 @click.command("audit", cls=VerdictCommand, short_help="Check a tokenizer for defects.")

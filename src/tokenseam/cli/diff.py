@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from tokenseam.cli._corpus_options import corpus_options, files_in
-from tokenseam.cli._scheduler import executor_at, scheduler_option
-from tokenseam.cli._verdict import VerdictCommand, give_verdict, verdict_options
+from tokenseam.cli._input import corpus_options, executor_at, files_in, scheduler_option
+from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
 from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.differences import diffing
 from tokenseam.rendering.view import check_savable

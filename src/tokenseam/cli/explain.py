@@ -5,9 +5,13 @@ from typing import Any
 
 import click
 
-from tokenseam.cli._text_options import read_text, text_options
-from tokenseam.cli._tokenizer_option import one_tokenizer_option, split_special_tokens_option
-from tokenseam.cli._view_options import figure_options, output_options, write_view
+from tokenseam.cli._input import (
+    one_tokenizer_option,
+    read_text,
+    split_special_tokens_option,
+    text_options,
+)
+from tokenseam.cli._output import figure_options, output_options, write_view
 from tokenseam.visualizer import EncodingVisualizer
 
 

@@ -10,10 +10,14 @@ from typing import Any, get_args
 import click
 
 from tokenseam._base.files import check_writable
-from tokenseam.cli._corpus_options import corpus_options, files_in
-from tokenseam.cli._options import outputs_option
-from tokenseam.cli._scheduler import executor_at, scheduler_option
-from tokenseam.cli._tokenizer_option import tokenizers_option
+from tokenseam.cli._input import (
+    corpus_options,
+    executor_at,
+    files_in,
+    scheduler_option,
+    tokenizers_option,
+)
+from tokenseam.cli._output import outputs_option
 from tokenseam.corpus.formats.registry import stem
 from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.report.columns import has_lengths, has_premium

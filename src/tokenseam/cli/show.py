@@ -5,10 +5,14 @@ from typing import Any, get_args
 
 import click
 
-from tokenseam.cli._options import as_utf8
-from tokenseam.cli._text_options import read_text, text_options
-from tokenseam.cli._tokenizer_option import split_special_tokens_option, tokenizers_option
-from tokenseam.cli._view_options import figure_options, output_options, write_view
+from tokenseam.cli._input import (
+    as_utf8,
+    read_text,
+    split_special_tokens_option,
+    text_options,
+    tokenizers_option,
+)
+from tokenseam.cli._output import figure_options, output_options, write_view
 from tokenseam.comparison.comparison import compare
 from tokenseam.rendering.options import Direction
 from tokenseam.visualizer import EncodingVisualizer

@@ -7,10 +7,15 @@ import click
 
 from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.cli._corpus_options import corpus_options, files_in
-from tokenseam.cli._scheduler import executor_at, scheduler_option
-from tokenseam.cli._tokenizer_option import required_tokenizer_option, split_special_tokens_option
-from tokenseam.datasets.writing import tokenize_dataset
+from tokenseam.cli._input import (
+    corpus_options,
+    executor_at,
+    files_in,
+    required_tokenizer_option,
+    scheduler_option,
+    split_special_tokens_option,
+)
+from tokenseam.datasets import tokenize_dataset
 
 
 @click.command("tokenize", short_help="Write a corpus's ids to a binary file.")

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from tokenseam._base.files import check_writable, write_text
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.cli._corpus_options import corpus_options, files_in
+from tokenseam.cli._input import corpus_options, files_in
 from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.corpus.reading import read_documents
 from tokenseam.training.sequence_bpe import SequenceBPE

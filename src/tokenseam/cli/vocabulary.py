@@ -9,8 +9,8 @@ import regex
 
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import Kind, is_whole_text
-from tokenseam.cli._options import as_utf8
-from tokenseam.cli._view_options import output_options, write_view
+from tokenseam.cli._input import as_utf8
+from tokenseam.cli._output import output_options, write_view
 from tokenseam.vocabulary.entries import Entry
 from tokenseam.vocabulary.searching import search
 from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary

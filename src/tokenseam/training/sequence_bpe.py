@@ -13,8 +13,15 @@ from tokenseam.backends.libraries.tokenizers.training import (
     MergeEncoder,
     require_training,
 )
-from tokenseam.training.alphabet import MAX_SYMBOLS, Alphabet
-from tokenseam.training.integers import IntegerArray, Integers, as_integers, is_bytes, joined
+from tokenseam.training.alphabet import (
+    MAX_SYMBOLS,
+    Alphabet,
+    IntegerArray,
+    Integers,
+    as_integers,
+    is_bytes,
+    joined,
+)
 from tokenseam.training.sequence_file import (
     MAX_TOKEN_SYMBOLS,
     Vocabulary,

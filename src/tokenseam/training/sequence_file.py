@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from tokenseam._base.files import StrPath, write_text
 from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
-from tokenseam.training.alphabet import Alphabet
-from tokenseam.training.integers import as_integers
+from tokenseam.training.alphabet import Alphabet, as_integers
 
 VERSION = 1
 # Without a bound, forty merges that each double a token would fill the memory.

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tokenseam.corpus.formats.base import ReadOptions
-from tokenseam.corpus.formats.json_lines import JsonLines
+from tokenseam.corpus.formats.json_records import JsonLines
 from tokenseam.corpus.formats.registry import formats_named_by
 from tokenseam.corpus.places import Place
-from tokenseam.training.integers import IntegerArray, as_integers
+from tokenseam.training.alphabet import IntegerArray, as_integers
 
 
 def read_sequences(

@@ -1,4 +1,4 @@
-"""What Parquet and Arrow files share: typed columns, stored in groups of rows."""
+"""Parquet and Arrow files: typed columns, stored in groups of rows."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -111,3 +111,81 @@ def _remedy(path: Path) -> str:
 def _struct_fields(data_type: Any) -> list[tuple[str, Any]]:
     is_struct = str(data_type).startswith("struct<")
     return [(field.name, field.type) for field in data_type] if is_struct else []
+
+
+# Without a buffer, pyarrow reads a row group's whole column, and a file may be one row group.
+_BUFFER_BYTES = 1 << 20
+_MOST_BATCH_ROWS = 4096
+
+
+class Parquet(Columnar):
+    """A Parquet file, with any compression inside it."""
+
+    name = "Parquet"
+    suffixes = (".parquet", ".parquet.gzip", ".parq", ".pq")
+
+    def read_schema(self, file: BinaryIO) -> Any:
+        return self._reader(file).schema_arrow
+
+    def count_rows(self, file: BinaryIO, keys: list[str]) -> list[int]:
+        metadata = self._reader(file).metadata
+        return [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
+
+    def read_batches(self, file: BinaryIO, part: FilePart, keys: list[str]) -> Iterator[Any]:
+        reader = self._reader(file)
+        for index in range(reader.num_row_groups)[part.start : part.stop]:
+            group = reader.metadata.row_group(index)
+            rows_in_buffer = _BUFFER_BYTES * group.num_rows // max(group.total_byte_size, 1)
+            yield from reader.iter_batches(
+                batch_size=min(max(rows_in_buffer, 1), _MOST_BATCH_ROWS),
+                row_groups=[index],
+                columns=[".".join(keys)],
+                use_threads=False,
+            )
+
+    def _reader(self, file: BinaryIO) -> Any:
+        parquet = self.library("pyarrow.parquet")
+        return parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+
+
+_FILE_FORMAT_MARK = b"ARROW1"
+
+
+class Arrow(Columnar):
+    """An Arrow file. Only the file format has an index of record batches to be split by."""
+
+    name = "Arrow"
+    suffixes = (".arrow", ".arrows", ".feather", ".ipc")
+
+    def read_schema(self, file: BinaryIO) -> Any:
+        return self._reader(file).schema
+
+    def count_rows(self, file: BinaryIO, keys: list[str]) -> list[int] | None:
+        if not _has_index(file):
+            return None
+        reader = self._reader(file, keys[0])
+        return [reader.get_batch(index).num_rows for index in range(reader.num_record_batches)]
+
+    def read_batches(self, file: BinaryIO, part: FilePart, keys: list[str]) -> Iterator[Any]:
+        has_index = _has_index(file)
+        reader = self._reader(file, keys[0])
+        if has_index:
+            yield from map(
+                reader.get_batch, range(reader.num_record_batches)[part.start : part.stop]
+            )
+        else:
+            yield from reader
+
+    def _reader(self, file: BinaryIO, column: str | None = None) -> Any:
+        ipc = self.library("pyarrow.ipc")
+        columns = None if column is None else [self.read_schema(file).get_field_index(column)]
+        options = ipc.IpcReadOptions(included_fields=columns, use_threads=False)
+        return (ipc.open_file if _has_index(file) else ipc.open_stream)(file, options=options)
+
+
+def _has_index(file: BinaryIO) -> bool:
+    """Tell the file format from the stream format, and go back to the start."""
+    file.seek(0)
+    opening = file.read(len(_FILE_FORMAT_MARK))
+    file.seek(0)
+    return opening == _FILE_FORMAT_MARK

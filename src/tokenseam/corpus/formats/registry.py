@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from tokenseam.corpus.formats.arrow import Arrow
 from tokenseam.corpus.formats.base import Format, ReadOptions
+from tokenseam.corpus.formats.columnar import Arrow, Parquet
 from tokenseam.corpus.formats.decoding import compression_of
 from tokenseam.corpus.formats.delimited import Delimited
-from tokenseam.corpus.formats.json_array import JsonArray
-from tokenseam.corpus.formats.json_lines import JsonLines
-from tokenseam.corpus.formats.parquet import Parquet
+from tokenseam.corpus.formats.json_records import JsonArray, JsonLines
 from tokenseam.corpus.formats.plain_text import TextLines, WholeText
 
 # A file has the first format that has its suffix and accepts it. The last accepts every file.

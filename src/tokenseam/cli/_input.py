@@ -1,0 +1,171 @@
+"""The options that name a command's tokenizers, its text or its corpus."""
+
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tokenseam._base.extras import import_extra
+from tokenseam.alignment.limits import MOST_CHARACTERS
+from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.sources import find_source
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def as_utf8(argument: str) -> str:
+    """Read as UTF-8 the bytes that an ASCII locale could not."""
+    return argument.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
+def together(*options: Decorator) -> Decorator:
+    """Make one decorator of several options, which the help lists in this order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+_FORMS = "A Hub name, hf://NAME@REVISION, a path, tiktoken:NAME or hebrew-bpe."
+
+_option = partial(click.option, "-t", "--tokenizer", metavar="NAME", help=_FORMS)
+_repeatable = partial(_option, "tokenizers", multiple=True, default=["gpt2"], show_default=True)
+
+tokenizers_option = _repeatable(help=f"{_FORMS} Repeat to compare.")
+# click would silently keep the last of several, so the command gets them all and can refuse.
+one_tokenizer_option = _repeatable()
+required_tokenizer_option = _option(required=True)
+
+split_special_tokens_option = click.option(
+    "--split-special-tokens",
+    is_flag=True,
+    callback=lambda context, option, is_given: is_given or None,  # None follows the tokenizer.
+    help="Read typed ones as plain text.",
+)
+
+
+# The arguments of `read_text`.
+text_options = together(
+    click.argument("text", type=as_utf8, required=False),
+    click.option(
+        "-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file."
+    ),
+    click.option(
+        "--encoding", default="utf-8", show_default=True, help="Of the file or the input."
+    ),
+    click.option("--exact", is_flag=True, help="Keep its byte order mark and its CR line ends."),
+)
+
+
+def read_text(
+    text: str | None, file: Path | None, encoding: str, exact: bool, output: str | None
+) -> str:
+    """Return the argument, or else the text of the file or of standard input."""
+    if text is not None and file is not None:
+        raise ValueError("Both TEXT and --file are given. Give one of them.")
+    if text is None and file is None and sys.stdin.isatty():
+        raise ValueError("There is no text. Give TEXT or --file, or pipe text in.")
+    if file is not None and output is not None and Path(output).resolve() == file.resolve():
+        raise ValueError(f"The output would replace the input, {file}. Choose another name.")
+    if text is None or text == "-":
+        text = _read(file, encoding, exact)
+    return text
+
+
+def _read(file: Path | None, encoding: str, exact: bool) -> str:
+    try:
+        with sys.stdin.buffer if file is None else file.open("rb") as content:
+            stream = io.TextIOWrapper(content, encoding, newline="" if exact else None)
+            text = stream.read(MOST_CHARACTERS + 1)
+    except OSError as error:
+        raise type(error)(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}. Try utf-16 or cp1252.") from None
+    except UnicodeError as error:
+        raise ValueError(
+            f"{file or 'The input'} is not {encoding} ({error}). Name its encoding with --encoding."
+        ) from None
+    if len(text) > MOST_CHARACTERS:
+        raise ValueError(
+            f"{file or 'The input'} has over {MOST_CHARACTERS:,} characters, which is the most "
+            "that can be shown. Give a part of it, or use tokenseam report."
+        )
+    return text if exact else text.removeprefix("\ufeff")
+
+
+# `quiet`, and the options that `read_documents` takes under the same names.
+corpus_options = together(
+    click.option(
+        "--field",
+        metavar="NAME",
+        help="The column or key that holds the text or the chat; dotted if it is nested. Without "
+        "this, the one named text.",
+    ),
+    click.option(
+        "--encoding",
+        default="utf-8",
+        show_default=True,
+        metavar="NAME",
+        help="The encoding of the files.",
+    ),
+    click.option(
+        "--keep-whitespace",
+        is_flag=True,
+        help="Keep indentation, line ends and blank lines.",
+    ),
+    click.option("--whole-files", is_flag=True, help="Make each file one document, not each line."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress bar."),
+)
+
+
+def files_in(corpus: Iterable[str | Path]) -> list[Path]:
+    """Find the files, and refuse a --field that none of them can use, even `--field text`."""
+    sources = [find_source(name) for name in corpus]
+    files = [file for source in sources if isinstance(source, list) for file in source]
+    options = click.get_current_context().params
+    if options["field"] is not None:
+        Reader(field=options["field"], encoding=options["encoding"]).require_fields([files])
+    return files
+
+
+_CONNECT_SECONDS = 10
+
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="A Dask scheduler whose workers have tokenseam and can read the same files.",
+)
+
+
+@contextmanager
+def executor_at(address: str | None) -> Iterator[Executor | None]:
+    if address is None:
+        yield None
+        return
+    distributed = import_extra("distributed", "dask", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(
+            f"No Dask scheduler answers at {address} ({error}). Check the address."
+        ) from error
+    with client:
+        if not client.nthreads():
+            click.echo("The cluster has no workers yet; waiting for one.", err=True)
+        try:
+            # Pure tasks would each be hashed, tokenizer and all.
+            yield client.get_executor(pure=False)
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise ConnectionError(
+                f"The cluster gave up on a task ({error!r}). Look in its workers' logs."
+            ) from error

@@ -1,1 +1,0 @@
-"""Write a corpus's ids to a file to train on."""
