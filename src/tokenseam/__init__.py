@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tokenseam.alignment.model import Alignment as Alignment
     from tokenseam.alignment.model import Token as Token
     from tokenseam.comparison.comparison import compare as compare
-    from tokenseam.datasets.writing import tokenize_dataset as tokenize_dataset
+    from tokenseam.datasets import tokenize_dataset as tokenize_dataset
     from tokenseam.differences.diffing import Diff as Diff
     from tokenseam.differences.diffing import diff as diff
     from tokenseam.explorer import explore as explore
@@ -53,7 +53,7 @@ _MODULES = {
     "explore": "explorer",
     "measure": "report.measuring",
     "render_logprobs": "logprobs.drawing",
-    "tokenize_dataset": "datasets.writing",
+    "tokenize_dataset": "datasets",
     "train_bpe": "training.text_bpe",
 }
 __all__ = list(_MODULES)
