@@ -12,8 +12,8 @@ from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.tokens import Entry
+from tokenseam.logprobs.generation import Generation, Prediction, ScoredText
 from tokenseam.logprobs.logits import HOW_TO_GENERATE, is_model_output, read_model_output
-from tokenseam.logprobs.model import Generation, ScoredText, Step
 from tokenseam.logprobs.responses import read_response
 from tokenseam.rendering.options import AppearanceOptions, Direction, Options
 from tokenseam.rendering.picture import Picture, TokenDetails
@@ -128,7 +128,7 @@ def _describe(text: ScoredText) -> list[str]:
     return [*figures, *_describe_scores(text.steps), *remarks]
 
 
-def _describe_scores(steps: Sequence[Step]) -> list[str]:
+def _describe_scores(steps: Sequence[Prediction]) -> list[str]:
     scored = [step for step in steps if not isnan(step.logprob)]
     known = [step.logprob for step in scored if not step.is_withheld]
     figures = [count(len(scored), "scored token")]
@@ -142,7 +142,7 @@ def _describe_scores(steps: Sequence[Step]) -> list[str]:
     return figures
 
 
-def _check_withheld(steps: Sequence[Step]) -> Iterator[Finding]:
+def _check_withheld(steps: Sequence[Prediction]) -> Iterator[Finding]:
     if withheld := sum(step.is_withheld for step in steps):
         message = (
             f"For {count(withheld, 'token')} the API gives -9999, which means very unlikely. Such "
@@ -179,17 +179,17 @@ def _least_likely(texts: Sequence[ScoredText]) -> Summary | None:
     return Summary("Least likely tokens", lines) if scored else None
 
 
-def _logprob_text(step: Step) -> str:
+def _logprob_text(step: Prediction) -> str:
     if step.is_withheld:
         return "not given"
     return "" if isnan(step.logprob) else f"{step.logprob:.4g}"
 
 
-def _rank_text(step: Step) -> str:
+def _rank_text(step: Prediction) -> str:
     return f"{'' if step.is_rank_exact else '≥'}{step.rank:,}" if step.rank else ""
 
 
-def _alternatives_text(step: Step) -> str:
+def _alternatives_text(step: Prediction) -> str:
     return ", ".join(
         f"{_token_text(entry)} {probability_text(exp(logprob))}"
         for entry, logprob in step.alternatives

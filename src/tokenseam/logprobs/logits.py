@@ -14,7 +14,7 @@ from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Entry
-from tokenseam.logprobs.model import Alternative, Generation, ScoredText, Step
+from tokenseam.logprobs.generation import Alternative, Generation, Prediction, ScoredText
 
 HOW_TO_GENERATE = "Call generate with return_dict_in_generate=True and output_logits=True."
 # Models round their vocabulary up for speed, by less than this.
@@ -22,9 +22,9 @@ _MOST_SPARE_IDS = 2_048
 _FEWEST_TO_JUDGE = 4
 
 
-class _Row(NamedTuple):
+class _Sequence(NamedTuple):
     ids: Ints
-    steps: list[Step]
+    steps: list[Prediction]
     is_padding: Flags
     is_prompt: Flags
 
@@ -57,7 +57,7 @@ class _Scorer:
         self._backend, self._top = backend, top
         self._width = self._broken = 0
 
-    def score(self, logits: Any, token_id: int) -> Step:
+    def score(self, logits: Any, token_id: int) -> Prediction:
         values = _as_array(logits).astype(np.float64)
         self._width = len(values)
         if token_id >= len(values):
@@ -68,7 +68,7 @@ class _Scorer:
         highest = values.max()
         if not np.isfinite(highest):
             self._broken += 1
-            return Step()
+            return Prediction()
         logprobs = values - highest
         logprobs -= np.log(np.exp(logprobs).sum())
         rank = 1 + int(np.count_nonzero(logprobs > logprobs[token_id]))
@@ -81,7 +81,9 @@ class _Scorer:
             Alternative(self._entry(one), float(logprobs[one]))
             for one in sorted(candidates.tolist(), key=lambda one: (-logprobs[one], one))
         ]
-        return Step(float(logprobs[token_id]), rank, bool(is_possible[token_id]), alternatives)
+        return Prediction(
+            float(logprobs[token_id]), rank, bool(is_possible[token_id]), alternatives
+        )
 
     def _entry(self, token_id: int) -> Entry:
         try:
@@ -105,7 +107,7 @@ class _Scorer:
             yield Finding("logits-not-finite", "warning", message)
 
 
-def _read_generation(output: Any, scorer: _Scorer, backend: Backend) -> list[_Row]:
+def _read_generation(output: Any, scorer: _Scorer, backend: Backend) -> list[_Sequence]:
     scores = field_of(output, "logits")
     scores = field_of(output, "scores") if scores is None else scores
     if scores is None or not len(scores):
@@ -130,11 +132,13 @@ def _read_generation(output: Any, scorer: _Scorer, backend: Backend) -> list[_Ro
     paddings = _find_prompt_padding(output, [ids[:prompt_length] for ids in sequences], backend)
     rows = []
     for ids, own_origins, is_prompt_padding in zip(sequences, origins, paddings, strict=True):
-        steps = [Step()] * prompt_length
+        steps = [Prediction()] * prompt_length
         for step, origin in enumerate(own_origins.tolist()):
             token_id = int(ids[prompt_length + step])
-            steps.append(scorer.score(scores[step][origin], token_id) if origin >= 0 else Step())
-        rows.append(_Row(ids, steps, np.append(is_prompt_padding, own_origins < 0), is_prompt))
+            steps.append(
+                scorer.score(scores[step][origin], token_id) if origin >= 0 else Prediction()
+            )
+        rows.append(_Sequence(ids, steps, np.append(is_prompt_padding, own_origins < 0), is_prompt))
     if beams is None and len(rows) > 1:
         _mark_finished(rows, prompt_length, backend)
     return rows
@@ -149,7 +153,7 @@ def _find_prompt_padding(output: Any, prompts: Sequence[Ints], backend: Backend)
     return [np.arange(len(prompts[0])) < run - min(runs) for run in runs]
 
 
-def _mark_finished(rows: Sequence[_Row], prompt_length: int, backend: Backend) -> None:
+def _mark_finished(rows: Sequence[_Sequence], prompt_length: int, backend: Backend) -> None:
     """Mark what `generate` appended to the rows that had stopped while others went on."""
     tails = [_find_tail(row.ids[prompt_length:], backend) + prompt_length for row in rows]
     # The last row to stop has no padding.
@@ -185,7 +189,7 @@ def _is_end(token_id: int, backend: Backend) -> bool:
     return backend.entry(int(token_id)).kind == "special"
 
 
-def _read_forward_pass(source: Any, scorer: _Scorer, backend: Backend) -> list[_Row]:
+def _read_forward_pass(source: Any, scorer: _Scorer, backend: Backend) -> list[_Sequence]:
     logits = field_of(source, "logits")
     if field_of(source, "input_ids") is None:
         raise ValueError(
@@ -215,14 +219,14 @@ def _read_forward_pass(source: Any, scorer: _Scorer, backend: Backend) -> list[_
                     "The labels are not the input ids, as a causal model's are. Leave them out. "
                     "For an encoder-decoder model, pass the decoder's input ids as input_ids."
                 )
-        steps = [Step()] * len(ids)
+        steps = [Prediction()] * len(ids)
         for index in np.flatnonzero(~is_prompt & ~is_padding).tolist():
             steps[index] = scorer.score(logits[number][index - 1], int(ids[index]))
-        rows.append(_Row(ids, steps, is_padding, is_prompt))
+        rows.append(_Sequence(ids, steps, is_padding, is_prompt))
     return rows
 
 
-def _check_direction(rows: Sequence[_Row], backend: Backend) -> Iterator[Finding]:
+def _check_direction(rows: Sequence[_Sequence], backend: Backend) -> Iterator[Finding]:
     """A masked model's favourite at each place is the token that stands there."""
     repeats = [
         step.alternatives[0].entry == backend.entry(int(row.ids[index - 1])) and step.rank > 1
@@ -239,14 +243,15 @@ def _check_direction(rows: Sequence[_Row], backend: Backend) -> Iterator[Finding
         yield Finding("logits-not-ahead", "warning", message)
 
 
-def _place(row: _Row, backend: Backend) -> ScoredText:
+def _place(row: _Sequence, backend: Backend) -> ScoredText:
     placement = place_tokens(
         TokenTable.look_up(row.ids, backend), backend, without_text=row.is_padding
     )
     placement = placement.with_region("prompt", Region("tokens", row.is_prompt & ~row.is_padding))
     placement = placement.with_region("padding", Region("tokens", row.is_padding))
     steps = [
-        Step() if is_pad else one for one, is_pad in zip(row.steps, row.is_padding, strict=True)
+        Prediction() if is_pad else one
+        for one, is_pad in zip(row.steps, row.is_padding, strict=True)
     ]
     return ScoredText(placement.with_findings(*check_decoding(placement, backend)), steps)
 

@@ -17,7 +17,7 @@ from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.tokens import Entry, is_whole_text, ordinary_entry
-from tokenseam.logprobs.model import Alternative, Generation, ScoredText, Step
+from tokenseam.logprobs.generation import Alternative, Generation, Prediction, ScoredText
 
 # OpenAI writes this for a token that is not among the 20 most likely.
 _WITHHELD = -9999.0
@@ -33,7 +33,7 @@ _HOW_TO_ASK = (
 
 class _Token(NamedTuple):
     entry: Entry
-    step: Step
+    step: Prediction
 
 
 @dataclass
@@ -178,10 +178,10 @@ class _Reader:
 
     def _step(
         self, entry: Entry, logprob: float, listed: list[Alternative], is_top_only: bool
-    ) -> Step:
+    ) -> Prediction:
         """`is_top_only` says that no token is listed merely because it was chosen."""
         if np.isnan(logprob):
-            return Step()
+            return Prediction()
         listed = _by_probability(one for one in listed if one.logprob > _WITHHELD)
         others = [one for one in listed if one.entry.bytes != entry.bytes]
         better = sum(one.logprob > logprob for one in others)
@@ -194,7 +194,7 @@ class _Reader:
         )
         rank = better + 1 if is_exact or better else 0
         is_withheld = -inf < logprob <= _WITHHELD
-        return Step(logprob, rank, is_exact, listed[: self._top], is_withheld)
+        return Prediction(logprob, rank, is_exact, listed[: self._top], is_withheld)
 
 
 def _has_field(node: object, name: str) -> bool:

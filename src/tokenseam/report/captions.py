@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from tokenseam._base.wording import count, escape_controls, isolate_direction, listing, quoted
 from tokenseam.rendering.picture import Picture
-from tokenseam.report.columns import LOST_SHARE, percent
 from tokenseam.report.examples import Example, picture_of
 from tokenseam.report.lengths import Bin, LongDocument
-from tokenseam.report.rows import Row, grouped
+from tokenseam.report.measurement import Measurement
+from tokenseam.report.metrics import LOST_SHARE, percent
+from tokenseam.report.rows import grouped
 
 LENGTHS_TITLE = "Lengths of documents"
 LENGTHS_TITLE_WITH_UNIT = f"{LENGTHS_TITLE}, in tokens with the special ones"
@@ -19,25 +20,25 @@ EXPLANATION = (
 )
 
 
-def premium_title(rows: Sequence[Row]) -> str:
+def premium_title(rows: Sequence[Measurement]) -> str:
     return f"Premium: tokens relative to {_references(rows)}"
 
 
-def premium_explanation(rows: Sequence[Row]) -> str:
+def premium_explanation(rows: Sequence[Measurement]) -> str:
     return (
         f"A premium is a tokenizer's tokens divided by its own for {_references(rows)}, so it "
         "compares corpora, and not tokenizers."
     )
 
 
-def _references(rows: Sequence[Row]) -> str:
+def _references(rows: Sequence[Measurement]) -> str:
     """Name the references, which can differ between reports that were combined."""
     references = list(dict.fromkeys(row.reference for row in rows if row.reference is not None))
     names = isolate_direction(escape_controls(listing(references)))
     return names if len(references) == 1 else f"each run's reference ({names})"
 
 
-def layout_remarks(rows: Sequence[Row]) -> list[str]:
+def layout_remarks(rows: Sequence[Measurement]) -> list[str]:
     """Name the tokenizers that drop line breaks or indentation where no corpus shows it."""
     names = [
         escape_controls(name)
@@ -53,7 +54,7 @@ def layout_remarks(rows: Sequence[Row]) -> list[str]:
     ]
 
 
-def lengths_explanation(rows: Sequence[Row]) -> str:
+def lengths_explanation(rows: Sequence[Measurement]) -> str:
     limit = " The limit is written above each chart." if any(r.max_length for r in rows) else ""
     return (
         "In tokens, with the special ones. A max_length of the 99% figure cuts at most 1% of the "
@@ -67,7 +68,7 @@ def bin_text(one: Bin) -> str:
     return f"{count(one.documents, 'document')} of length {lengths}"
 
 
-def cut_text(row: Row) -> str:
+def cut_text(row: Measurement) -> str:
     if not row.documents_cut:
         return "none is cut"
     documents = f"{count(row.documents_cut, 'doc')} ({percent(row.documents_cut / row.documents)})"
@@ -82,7 +83,7 @@ def length_text(document: LongDocument) -> str:
     return count(document.tokens, "token")
 
 
-def loss_text(row: Row) -> str:
+def loss_text(row: Measurement) -> str:
     kinds = {
         "in unknown tokens": row.unknown_characters,
         "dropped": row.dropped_characters,
@@ -102,7 +103,7 @@ class Shown(NamedTuple):
     caption: str
 
 
-def examples_of(row: Row) -> Iterator[tuple[str, list[Shown]]]:
+def examples_of(row: Measurement) -> Iterator[tuple[str, list[Shown]]]:
     if row.lost_examples:
         yield "lost", [_shown(one, _lost_caption(one)) for one in row.lost_examples]
     for kind, examples in (("words", row.costly_words), ("characters", row.costly_characters)):

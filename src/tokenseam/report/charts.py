@@ -14,9 +14,10 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 
 from tokenseam._base.wording import escape_controls, without_middle
-from tokenseam.report import captions, columns, grid
-from tokenseam.report.columns import BYTE_SHARE, PERCENTILES, PREMIUM, TOKENS, Column
-from tokenseam.report.rows import Row, grouped, total
+from tokenseam.report import captions, grid, metrics
+from tokenseam.report.measurement import Measurement
+from tokenseam.report.metrics import BYTE_SHARE, PERCENTILES, PREMIUM, TOKENS, Metric
+from tokenseam.report.rows import grouped, total
 
 _MAIN_FONT = "DejaVu Sans"  # It comes with matplotlib.
 # XML cannot hold these two in any form.
@@ -86,20 +87,20 @@ class ChartFigure(Figure):
         return "<Charts of a report>"
 
 
-class _Panels(NamedTuple):
+class _BarGroups(NamedTuple):
     """The bars' labels, and for each panel a row per label; combined reports can leave gaps."""
 
     labels: list[str]
-    panels: dict[str, list[Row | None]]
+    panels: dict[str, list[Measurement | None]]
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "_Panels":
-        groups = columns.groups_of(rows)
+    def of(cls, rows: Sequence[Measurement]) -> "_BarGroups":
+        groups = metrics.groups_of(rows)
         labels = list(dict.fromkeys(label for group in groups for label, _ in group.rows))
         return cls(labels, {one.heading: list(map(dict(one.rows).get, labels)) for one in groups})
 
 
-def as_pdf(rows: Sequence[Row], charts: Sequence[str]) -> bytes:
+def as_pdf(rows: Sequence[Measurement], charts: Sequence[str]) -> bytes:
     """Draw each chart on a page of its own size. The bytes are the same on every run."""
     stream = io.BytesIO()
     with PdfPages(stream, metadata={"CreationDate": None, "Title": "Tokenizer report"}) as pages:
@@ -108,9 +109,9 @@ def as_pdf(rows: Sequence[Row], charts: Sequence[str]) -> bytes:
     return stream.getvalue()
 
 
-def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
+def draw_charts(rows: Sequence[Measurement], charts: Sequence[str]) -> ChartFigure:
     """Draw the named charts one above another, with the warnings that they need below."""
-    panels, arranged = _Panels.of(rows), grid.Grid.of(rows)
+    panels, arranged = _BarGroups.of(rows), grid.Grid.of(rows)
     lettering = Lettering([name for row in rows for name in (row.tokenizer, row.corpus)])
     measured = {
         "grid": TOKENS,
@@ -137,7 +138,7 @@ def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
     remarks += (
         [lettering.label(captions.premium_explanation(rows), 400)] if "premium" in charts else []
     )
-    remarks += columns.warnings_of(rows, [measured[chart] for chart in charts])
+    remarks += metrics.warnings_of(rows, [measured[chart] for chart in charts])
     notes = [line for remark in remarks for line in textwrap.wrap(remark, int(width * 15))]
     special_heights = {
         "grid": _CHART_FRAME + _GRID_PITCH * len(arranged.lines_with_total),
@@ -169,7 +170,11 @@ def draw_charts(rows: Sequence[Row], charts: Sequence[str]) -> ChartFigure:
 
 
 def _draw_bars(
-    part: SubFigure, rows: Sequence[Row], panels: _Panels, column: Column, lettering: Lettering
+    part: SubFigure,
+    rows: Sequence[Measurement],
+    panels: _BarGroups,
+    column: Metric,
+    lettering: Lettering,
 ) -> None:
     titles = {BYTE_SHARE: captions.BYTE_SHARE_TITLE, TOKENS: "Tokens"}
     _write_title(part, titles.get(column) or captions.premium_title(rows), lettering)
@@ -234,7 +239,7 @@ def _draw_lengths(part: SubFigure, arranged: grid.Grid, lettering: Lettering) ->
         axes.set_title(lettering.label(tokenizer), loc="left", size=10, **lettering.style)
 
 
-def _draw_histogram(axes: Axes, line: grid.Line, row: Row) -> None:
+def _draw_histogram(axes: Axes, line: grid.Line, row: Measurement) -> None:
     bins, limit, within = line.histogram(row)
     tallest = max(one.documents for one in bins)
     # A single long document must stay visible beside thousands of short ones.
@@ -256,7 +261,7 @@ def _draw_histogram(axes: Axes, line: grid.Line, row: Row) -> None:
     axes.set_xlabel(caption, size=7, labelpad=1, loc="left")
 
 
-def _draw_bar(axes: Axes, line: int, row: Row, column: Column) -> None:
+def _draw_bar(axes: Axes, line: int, row: Measurement, column: Metric) -> None:
     value = column.value(row) or 0
     if column is PREMIUM:
         color = grid.DOUBTFUL_COLOR if column.marks(row) else grid.BAR_COLOR
@@ -269,7 +274,7 @@ def _draw_bar(axes: Axes, line: int, row: Row, column: Column) -> None:
     _write_beside(axes, column.text(row) + column.marks(row), end, line)
 
 
-def _draw_pies(part: SubFigure, rows: Sequence[Row], lettering: Lettering) -> None:
+def _draw_pies(part: SubFigure, rows: Sequence[Measurement], lettering: Lettering) -> None:
     _write_title(part, "All corpora, weighted by their tokens", lettering)
     _draw_legend(part)
     totals = [total(own) for own in grouped(rows, "tokenizer").values()]

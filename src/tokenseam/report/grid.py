@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from tokenseam._base.wording import escape_controls
-from tokenseam.report.columns import LOST_SHARE, Column
 from tokenseam.report.lengths import Histogram, axis_end, histogram
-from tokenseam.report.rows import Row, grouped, has_totals, lost_characters, text_of, total
+from tokenseam.report.measurement import Measurement, lost_characters
+from tokenseam.report.metrics import LOST_SHARE, Metric
+from tokenseam.report.rows import grouped, has_totals, text_key, total
 
 BYTE_COLOR = "#e07b00"
 NON_BYTE_COLOR = "#9db9f2"
@@ -20,7 +21,7 @@ LOST_COLOR = "#e5486d"
 _MOST_LOST_BY_BEST = 0.01
 
 
-class Cell(NamedTuple):
+class Contender(NamedTuple):
     """One tokenizer on one corpus, beside the others.
 
     Attributes:
@@ -30,7 +31,7 @@ class Cell(NamedTuple):
         over_best: Its tokens divided by the best one's, if both can be compared.
     """
 
-    row: Row
+    row: Measurement
     loses_text: bool
     standing: Literal["best", "worst"] | None = None
     over_best: float | None = None
@@ -65,14 +66,14 @@ class Line(NamedTuple):
     """A corpus, with a cell for each tokenizer. Combined reports can leave gaps."""
 
     corpus: str
-    cells: list[Cell | None]
+    cells: list[Contender | None]
     is_total: bool = False
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Measurement]:
         return [cell.row for cell in self.cells if cell]
 
-    def histogram(self, row: Row) -> Histogram:
+    def histogram(self, row: Measurement) -> Histogram:
         """Return the lengths of one of this line's rows, on the axis that all of them share."""
         end = axis_end((one.length_counts or (), one.max_length) for one in self.rows)
         return histogram(row.length_counts or (), row.max_length, end)
@@ -86,7 +87,7 @@ class Grid(NamedTuple):
     total: Line | None
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Grid":
+    def of(cls, rows: Sequence[Measurement]) -> "Grid":
         by_tokenizer = grouped(rows, "tokenizer")
         lines = []
         for corpus, own in grouped(rows, "corpus").items():
@@ -107,7 +108,7 @@ class Grid(NamedTuple):
     def lines_with_total(self) -> list[Line]:
         return [*self.lines, self.total] if self.total else self.lines
 
-    def share_of_bar(self, line: Line, cell: Cell) -> float:
+    def share_of_bar(self, line: Line, cell: Contender) -> float:
         """Scale a bar by its line, or with one tokenizer, by all the corpora."""
         lines = [line] if self.tokenizers[1:] or line.is_total else self.lines
         return cell.row.tokens / (max(row.tokens for one in lines for row in one.rows) or 1)
@@ -145,17 +146,19 @@ class Grid(NamedTuple):
         return len(self.tokenizers) > 1 and any(cell.loses_text for cell in cells)
 
 
-def _is_lossy(row: Row) -> bool:
+def _is_lossy(row: Measurement) -> bool:
     return (row.lost_share or 0) > _MOST_LOST_BY_BEST
 
 
-def _tokens_with_lost(cell: Cell) -> int:
+def _tokens_with_lost(cell: Contender) -> int:
     return cell.row.tokens + lost_characters(cell.row)
 
 
-def _ranked(rows: Sequence[Row], loses_text: list[bool], is_one_text: bool = False) -> list[Cell]:
-    cells = list(map(Cell, rows, loses_text))
-    is_one_text = is_one_text or len(set(map(text_of, rows))) == 1
+def _ranked(
+    rows: Sequence[Measurement], loses_text: list[bool], is_one_text: bool = False
+) -> list[Contender]:
+    cells = list(map(Contender, rows, loses_text))
+    is_one_text = is_one_text or len(set(map(text_key, rows))) == 1
     is_all_alike = len({(cell.row.tokens, cell.loses_text) for cell in cells}) == 1
     # Each lost character is charged as a token, so that even a small loss cannot win.
     best = min(
@@ -169,17 +172,17 @@ def _ranked(rows: Sequence[Row], loses_text: list[bool], is_one_text: bool = Fal
     return [_beside_best(cell, best, most) for cell in cells]
 
 
-def _beside_best(cell: Cell, best: Cell, most_tokens: int) -> Cell:
+def _beside_best(cell: Contender, best: Contender, most_tokens: int) -> Contender:
     tokens, fewest = cell.row.tokens, best.row.tokens
     leads_by_loss = tokens <= fewest and _tokens_with_lost(cell) > _tokens_with_lost(best)
     loses_text = cell.loses_text or leads_by_loss
     if tokens == fewest and not loses_text:
-        return Cell(cell.row, loses_text, "best", over_best=1)
+        return Contender(cell.row, loses_text, "best", over_best=1)
     over_best = None if loses_text else tokens / fewest
-    return Cell(cell.row, loses_text, "worst" if tokens == most_tokens else None, over_best)
+    return Contender(cell.row, loses_text, "worst" if tokens == most_tokens else None, over_best)
 
 
-def largest(rows: Sequence[Row], column: Column) -> float:
+def largest(rows: Sequence[Measurement], column: Metric) -> float:
     """Return the length of a full bar. All the cells share it, so that they can be compared."""
     if column.field == "byte_share":
         return 1

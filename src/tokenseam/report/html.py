@@ -12,17 +12,17 @@ from tokenseam.rendering.html.style_sheet import style_sheet
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.templating import render_template, templates
 from tokenseam.rendering.view import SingleDrawing, View
-from tokenseam.report import captions, columns, grid
-from tokenseam.report.rows import Row
+from tokenseam.report import captions, grid, metrics
+from tokenseam.report.measurement import Measurement
 
 # The most rows whose examples all take room from the start.
 _MOST_UNFOLDED = 6
 
 
-def write_html(rows: Sequence[Row], *, page: bool) -> str:
+def write_html(rows: Sequence[Measurement], *, page: bool) -> str:
     arranged = grid.Grid.of(rows)
-    groups = columns.groups_of(rows)
-    tables = columns.tables_of(rows)
+    groups = metrics.groups_of(rows)
+    tables = metrics.tables_of(rows)
     examples = {id(row): list(captions.examples_of(row)) for row in rows}
     # Two reports in one notebook must not link into each other, and no id may be random.
     digest = hashlib.sha256(ascii(rows).encode()).hexdigest()[:8]
@@ -41,7 +41,7 @@ def write_html(rows: Sequence[Row], *, page: bool) -> str:
         "report/templates/report.html",
         styler,
         captions=captions,
-        columns=columns,
+        metrics=metrics,
         grid=grid,
         sheet=None if page else sheet,
         rows=rows,

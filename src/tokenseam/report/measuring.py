@@ -22,11 +22,12 @@ from tokenseam.corpus.objects import refuse_splits
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus, Source, find_source
-from tokenseam.report.costly import find_examples
 from tokenseam.report.counting import Count, Tally, TokenTally
+from tokenseam.report.examples import find_examples
 from tokenseam.report.lost_text import keeps_layout
+from tokenseam.report.measurement import Measurement, valid_name
 from tokenseam.report.report import Report
-from tokenseam.report.rows import Row, check_reference, valid_name, with_reference
+from tokenseam.report.rows import check_reference, with_reference
 
 _RENYI_ALPHA = 2.5
 
@@ -112,7 +113,7 @@ def measure(
         ]
         for is_for_chats in set(has_chats.values())
     }
-    rows: list[Row] = []
+    rows: list[Measurement] = []
     for name, source in sources.items():
         measured = prepared[has_chats[name]]
         tally = Tally.empty([one.sendable.content for one in measured])
@@ -159,12 +160,12 @@ class _Measured(NamedTuple):
 
 def _row_of(
     tokenizer: _Measured, corpus: str, source: Source, tally: TokenTally, sample: dict[str, int]
-) -> Row:
+) -> Measurement:
     backend, text, lost = tokenizer.sendable.content, tally.text, tally.losses.by_kind
     kinds = backend.count_kinds(tally.uses)
     words, characters = find_examples(backend, sample)
     files = source if isinstance(source, list) else []
-    return Row(
+    return Measurement(
         tokenizer=tokenizer.name,
         corpus=corpus,
         tokenizer_sha256=tokenizer.fingerprint,

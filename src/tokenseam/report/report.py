@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from tokenseam._base.files import StrPath
 from tokenseam._base.wording import quoted
 from tokenseam.report.html import write_html
+from tokenseam.report.measurement import Measurement
 from tokenseam.report.rows import (
     Identity,
-    Row,
     grouped,
     has_totals,
     identity,
@@ -42,8 +42,8 @@ class Report:
         [('en', 2, 1.0), ('he', 9, 4.5)]
     """
 
-    def __init__(self, rows: Iterable[Row]) -> None:
-        by_name: dict[tuple[str, str], Row] = {}
+    def __init__(self, rows: Iterable[Measurement]) -> None:
+        by_name: dict[tuple[str, str], Measurement] = {}
         identities: dict[str, Identity] = {}
         for row in rows:
             if identities.setdefault(row.tokenizer, identity(row)) != identity(row):
@@ -66,12 +66,12 @@ class Report:
         self._rows = tuple(row for group in groups for row in group)
 
     @property
-    def rows(self) -> tuple[Row, ...]:
+    def rows(self) -> tuple[Measurement, ...]:
         """A row for each tokenizer and corpus, with the figures as attributes."""
         return self._rows
 
     @property
-    def totals(self) -> tuple[Row, ...]:
+    def totals(self) -> tuple[Measurement, ...]:
         """A row for each tokenizer over all its corpora, from the sums of their counts.
 
         There are none if the report holds several named runs, or its tokenizers' corpora differ.

@@ -9,9 +9,10 @@ from tokenseam._base.extras import import_extra
 from tokenseam._base.files import StrPath, atomic_writer, printable_path
 from tokenseam._base.wording import listing
 from tokenseam.backends.files.names import is_tokenizer_json
-from tokenseam.report.columns import has_lengths, has_premium
 from tokenseam.report.html import write_html
-from tokenseam.report.rows import Row, has_totals
+from tokenseam.report.measurement import Measurement
+from tokenseam.report.metrics import has_lengths, has_premium
+from tokenseam.report.rows import has_totals
 from tokenseam.report.serialization import as_csv, as_json, as_yaml
 
 if TYPE_CHECKING:
@@ -27,11 +28,11 @@ _MATPLOTLIB = ("matplotlib", "plot", "Drawing a chart")
 class Format(NamedTuple):
     """How to write a kind of file, and the optional dependency that this takes."""
 
-    write: Callable[[Sequence[Row], Charts], bytes]
+    write: Callable[[Sequence[Measurement], Charts], bytes]
     extra: tuple[str, str, str] | None = None
 
 
-def _text_format(write: Callable[[Sequence[Row]], str]) -> Format:
+def _text_format(write: Callable[[Sequence[Measurement]], str]) -> Format:
     return Format(lambda rows, _: write(rows).encode())
 
 
@@ -39,7 +40,7 @@ def _chart_format(kind: str) -> Format:
     return Format(lambda rows, charts: plot_rows(rows, charts).picture(kind), _MATPLOTLIB)
 
 
-def _as_pdf(rows: Sequence[Row], charts: Charts) -> bytes:
+def _as_pdf(rows: Sequence[Measurement], charts: Charts) -> bytes:
     from tokenseam.report.charts import as_pdf
 
     return as_pdf(rows, _chosen(rows, charts))
@@ -57,7 +58,7 @@ _FORMATS = {
 _ALIASES = {".yml": ".yaml", ".htm": ".html"}
 
 
-def save_rows(rows: Sequence[Row], path: StrPath, charts: Charts) -> None:
+def save_rows(rows: Sequence[Measurement], path: StrPath, charts: Charts) -> None:
     content = checked_format(path).write(rows, charts)
     with atomic_writer(path) as stream:
         stream.write(content)
@@ -79,7 +80,7 @@ def checked_format(path: StrPath) -> Format:
     return found
 
 
-def plot_rows(rows: Sequence[Row], charts: Charts) -> "ChartFigure":
+def plot_rows(rows: Sequence[Measurement], charts: Charts) -> "ChartFigure":
     chosen = _chosen(rows, charts)
     import_extra(*_MATPLOTLIB)
     from tokenseam.report.charts import draw_charts
@@ -87,7 +88,7 @@ def plot_rows(rows: Sequence[Row], charts: Charts) -> "ChartFigure":
     return draw_charts(rows, chosen)
 
 
-def _chosen(rows: Sequence[Row], charts: Charts) -> list[Chart]:
+def _chosen(rows: Sequence[Measurement], charts: Charts) -> list[Chart]:
     return checked_charts(
         charts, lengths=has_lengths(rows), premium=has_premium(rows), pie=has_totals(rows)
     )

@@ -20,7 +20,7 @@ import yaml
 
 from tokenseam._base.wording import escape_controls
 from tokenseam.report.lengths import LengthCounts
-from tokenseam.report.rows import Row
+from tokenseam.report.measurement import Measurement
 
 _FORMAT = "tokenseam-report"
 _VERSION = 2
@@ -38,17 +38,17 @@ _NOT_IN_CSV = (
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
-def as_json(rows: Sequence[Row]) -> str:
+def as_json(rows: Sequence[Measurement]) -> str:
     text = json.dumps(_document(rows), indent=2, ensure_ascii=False)
     return _PAIR_OF_NUMBERS.sub(r"[\1, \2]", text) + "\n"
 
 
-def as_yaml(rows: Sequence[Row]) -> str:
+def as_yaml(rows: Sequence[Measurement]) -> str:
     return yaml.dump(_document(rows), Dumper=_Dumper, allow_unicode=True, sort_keys=False)
 
 
-def as_csv(rows: Sequence[Row]) -> str:
-    names = [column.name for column in fields(Row) if column.name not in _NOT_IN_CSV]
+def as_csv(rows: Sequence[Measurement]) -> str:
+    names = [column.name for column in fields(Measurement) if column.name not in _NOT_IN_CSV]
     stream = io.StringIO()
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(names)
@@ -58,7 +58,7 @@ def as_csv(rows: Sequence[Row]) -> str:
     return text if text.isascii() else "\ufeff" + text
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[Measurement]:
     suffix = path.suffix.lower()
     if suffix not in (".json", ".yaml", ".yml"):
         raise ValueError(f"Cannot load {path}. Only reports saved as .yaml or .json load again.")
@@ -78,7 +78,9 @@ def read_rows(path: Path) -> list[Row]:
             f"are 1 to {_VERSION}. Upgrade tokenseam."
         )
     try:
-        rows: list[Row] = list(_build(tuple[Row, ...], document.get("rows"), "rows"))
+        rows: list[Measurement] = list(
+            _build(tuple[Measurement, ...], document.get("rows"), "rows")
+        )
         for index, row in enumerate(rows):
             if row.byte_tokens > row.tokens:
                 raise ValueError(f"rows[{index}] has more byte tokens than tokens")
@@ -94,7 +96,7 @@ def _counts_fit(counts: LengthCounts, documents: int) -> bool:
     return is_in_order and sum(number for _, number in counts) == documents
 
 
-def _document(rows: Sequence[Row]) -> dict[str, object]:
+def _document(rows: Sequence[Measurement]) -> dict[str, object]:
     return {"format": _FORMAT, "version": _VERSION, "rows": _as_data(tuple(rows))}
 
 

@@ -7,29 +7,29 @@ import wcwidth
 from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering.terminal.tables import lay_out_table
 from tokenseam.rendering.view import SingleDrawing
-from tokenseam.report import captions, columns, grid
-from tokenseam.report.columns import Column
-from tokenseam.report.rows import Row
+from tokenseam.report import captions, grid, metrics
+from tokenseam.report.measurement import Measurement
+from tokenseam.report.metrics import Metric
 
-_Line = tuple[str, Row | None]
+_Line = tuple[str, Measurement | None]
 
 
-def write_table(rows: Sequence[Row]) -> str:
+def write_table(rows: Sequence[Measurement]) -> str:
     """Return the figures, the lengths, and last the grid, which is what stays on the screen."""
     lines: list[_Line] = []
-    for group in columns.groups_of(rows):
+    for group in metrics.groups_of(rows):
         lines.append((group.heading, None))
         lines += [(f"  {label}", row) for label, row in group.rows]
         lines += [("  total", group.total)] if group.total else []
-    shown, lengths = columns.columns_of(rows), columns.length_columns_of(rows)
+    shown, lengths = metrics.columns_of(rows), metrics.length_columns_of(rows)
     blocks = [lay_out_table(_cells(lines, shown), has_figures=True)]
     if lengths:
         title = f"{captions.LENGTHS_TITLE_WITH_UNIT}:"
         blocks.append([title, *_length_lines(lines, lengths)])
     notes = []
-    if columns.has_premium(rows):
+    if metrics.has_premium(rows):
         notes.append(captions.premium_explanation(rows))
-    notes += columns.warnings_of([row for _, row in lines if row], [*shown, *lengths])
+    notes += metrics.warnings_of([row for _, row in lines if row], [*shown, *lengths])
     notes += captions.layout_remarks(rows)
     arranged = grid.Grid.of(rows)
     if len(arranged.tokenizers) > 1:
@@ -38,7 +38,7 @@ def write_table(rows: Sequence[Row]) -> str:
     return "\n\n".join("\n".join(block) for block in [*blocks, notes] if block)
 
 
-def _cells(lines: Sequence[_Line], shown: Sequence[Column]) -> list[list[str]]:
+def _cells(lines: Sequence[_Line], shown: Sequence[Metric]) -> list[list[str]]:
     """Return two lines of headings, and a list of cells for each of `lines`."""
     table = [[""], [""], *([isolate_direction(label)] for label, _ in lines)]
     for column in shown:
@@ -51,7 +51,7 @@ def _cells(lines: Sequence[_Line], shown: Sequence[Column]) -> list[list[str]]:
     return table
 
 
-def _length_lines(lines: Sequence[_Line], shown: Sequence[Column]) -> list[str]:
+def _length_lines(lines: Sequence[_Line], shown: Sequence[Metric]) -> list[str]:
     upper, lower, *body = lay_out_table(_cells(lines, shown), has_figures=True)
     width = len(lower)
     written = [*filter(None, [upper]), f"{lower}  longest"]
@@ -71,18 +71,18 @@ def _grid_lines(arranged: grid.Grid) -> list[str]:
     return lay_out_table(table)
 
 
-def _grid_cell(cell: grid.Cell | None) -> str:
+def _grid_cell(cell: grid.Contender | None) -> str:
     if cell is None:
         return "–"
-    return columns.TOKENS.text(cell.row) + (f" ({cell.summary})" if cell.summary else "")
+    return metrics.TOKENS.text(cell.row) + (f" ({cell.summary})" if cell.summary else "")
 
 
-def write_examples(rows: Sequence[Row]) -> str:
+def write_examples(rows: Sequence[Measurement]) -> str:
     return "\n".join([captions.EXPLANATION, *_example_lines(rows)])
 
 
-def _example_lines(rows: Sequence[Row]) -> Iterator[str]:
-    for group in columns.groups_of(rows):
+def _example_lines(rows: Sequence[Measurement]) -> Iterator[str]:
+    for group in metrics.groups_of(rows):
         for label, row in group.rows:
             heading = f"\n{isolate_direction(group.heading)} · {isolate_direction(label)}"
             for kind, examples in captions.examples_of(row):

@@ -17,7 +17,7 @@ class Alternative(NamedTuple):
     logprob: float
 
 
-class Step(NamedTuple):
+class Prediction(NamedTuple):
     """What the model thought at one token.
 
     Attributes:
@@ -46,7 +46,7 @@ class ScoredText:
     """
 
     placement: Placement
-    steps: Sequence[Step]
+    steps: Sequence[Prediction]
     remark: str = ""
 
 
