@@ -19,9 +19,9 @@ from tokenseam.backends.named import is_one_tokenizer, resolve_tokenizers
 from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.objects import refuse_splits
-from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Runner
-from tokenseam.corpus.sources import Corpus, Source, find_source
+from tokenseam.corpus.sources import Corpus, Source
 from tokenseam.report.counting import Count, Tally, TokenTally
 from tokenseam.report.examples import find_examples
 from tokenseam.report.lost_text import keeps_layout
@@ -39,7 +39,8 @@ def measure(
     reference: str | None = None,
     max_length: int | Literal["auto"] | None = None,
     executor: Executor | None = None,
-    field: str | None = None,
+    field: Fields | None = None,
+    format: FormatName | None = None,
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
@@ -59,9 +60,10 @@ def measure(
             tokenizer's own limit, if it has one.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
         field: The column or key that holds the text or the chat, dotted if it is nested.
-            `None` looks for `text`.
+            Several make one document. `None` looks for `text`.
+        format: The format of the files, where their suffix does not say.
         encoding: The encoding of the files.
-        keep_whitespace: Keep indentation, line ends and blank lines.
+        keep_whitespace: Keep the line ends and blank lines of text files.
         whole_files: Make each file one document, not each line.
         progress: Show a progress bar in a terminal or a notebook.
 
@@ -79,7 +81,11 @@ def measure(
         (4, 1, 1)
     """
     reader = Reader(
-        field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
+        field=field,
+        format=format,
+        encoding=encoding,
+        keep_whitespace=keep_whitespace,
+        whole_files=whole_files,
     )
     runner = Runner(reader=reader, executor=executor, progress=progress)
     refuse_splits(corpora)
@@ -92,8 +98,7 @@ def measure(
         if max_length >= NO_LIMIT:  # The `model_max_length` of a tokenizer that has none.
             max_length = None
     names = _shown_names(corpora)
-    sources = dict(zip(names.values(), map(find_source, corpora.values()), strict=True))
-    reader.check(sources.values())
+    sources = dict(zip(names.values(), reader.sources(*corpora.values()), strict=True))
     reference = None if reference is None else valid_name(reference)
     reference = reference and names.get(reference, reference)
     check_reference(reference, list(sources))
