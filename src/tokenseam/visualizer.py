@@ -16,9 +16,10 @@ from tokenseam.alignment.model import Alignment
 from tokenseam.alignment.truncation import MaxLength
 from tokenseam.backends.libraries.sequence import SymbolNames
 from tokenseam.backends.named import NamedTokenizer
+from tokenseam.rendering.documents import picture_document
 from tokenseam.rendering.options import AppearanceOptions, Direction
 from tokenseam.rendering.picture import make_picture
-from tokenseam.rendering.view import SingleDrawing, View, show
+from tokenseam.rendering.view import View, show
 
 if TYPE_CHECKING:
     from tokenseam.backends.tokens import Kind
@@ -397,4 +398,4 @@ class EncodingVisualizer:
         picture = make_picture(
             self._tokenizer, given, annotations, converter=self._converter, **options
         )
-        return View(SingleDrawing(picture))
+        return View(picture_document(picture))

@@ -7,6 +7,7 @@ from importlib.resources import files
 from io import StringIO
 from xml.etree import ElementTree
 
+import pdf
 import pytest
 import zoo
 from sphinx.application import Sphinx
@@ -174,7 +175,7 @@ def test_latex_gets_a_figure_even_after_an_html_build(tmp_path):
     written = built(tmp_path, "latex/otters.tex")
     assert f"\\sphinxincludegraphics{{{figure.name}}}" in written
     assert "index:otters" in written
-    assert "hebrew-bpe via" in subprocess.check_output(["pdftotext", figure, "-"], text=True)
+    assert "hebrew-bpe via" in pdf.text_of(figure)
 
 
 def test_windows_and_ids(tmp_path):

@@ -5,6 +5,7 @@ import sys
 from xml.etree import ElementTree
 
 import numpy as np
+import pdf
 import pytest
 import zoo
 from PIL import Image
@@ -27,8 +28,7 @@ def pixels(tmp_path):
 def pdf_text(tmp_path):
     def read(view, **options):
         view.save(tmp_path / "figure.pdf", **options)
-        text = subprocess.check_output(["pdftotext", tmp_path / "figure.pdf", "-"], text=True)
-        return " ".join("".join(filter(lambda c: c.isprintable() or c.isspace(), text)).split())
+        return pdf.text_of(tmp_path / "figure.pdf")
 
     return read
 

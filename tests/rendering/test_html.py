@@ -106,7 +106,7 @@ def test_the_legend_has_only_the_marks_in_use():
 
 @pytest.mark.parametrize(
     ("option", "part"),
-    [("header", "ts-header"), ("legend", "ts-legend"), ("notes", "ts-note"), ("table", "ts-table")],
+    [("header", "ts-header"), ("legend", "ts-legend"), ("notes", "ts-note"), ("table", "ts-fold")],
 )
 def test_parts_can_be_turned_off(option, part):
     assert draw("a\u200bb", family="bert").find(part)
@@ -120,7 +120,7 @@ def test_the_table_lists_the_tokens_and_is_capped():
     assert rows(draw("a <"))[2] == ["1", "1279", "Ġ<", "20 3C", "1:3", "text", "“ <”"]
     long = draw("a " * 1000)
     assert len(rows(long)) < 1000
-    assert f"the first {len(rows(long)) - 1} of 1,001" in long.find("ts-table")[0].text
+    assert f"and {1002 - len(rows(long))} more tokens" in long.find("ts-fold")[0].text
 
 
 def test_past_max_tokens_the_view_says_what_it_left_out():

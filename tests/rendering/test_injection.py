@@ -62,7 +62,7 @@ def test_html_and_terminal(text, label, name, piece):
             check((element.tag, element.attrs) for element in root.walk())
             assert len(root.find("tokenseam")) == 1
             assert "1337" not in root.text
-            for part in root.find("ts-label", "ts-header", "ts-note", "ts-table", "ts-chip"):
+            for part in root.find("ts-label", "ts-header", "ts-note", "ts-fold", "ts-chip"):
                 assert BIDI_CONTROLS.isdisjoint(part.text)
         assert set(repr(view)).isdisjoint(BIDI_CONTROLS | set("\0\x1b\x85"))
 

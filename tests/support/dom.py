@@ -57,7 +57,7 @@ class _Parser(HTMLParser):
             self.open.append(element)
 
     def handle_endtag(self, tag):
-        assert self.open.pop().tag == tag
+        assert tag in _VOID or self.open.pop().tag == tag
 
     def handle_data(self, data):
         self.open[-1].children.append(data)

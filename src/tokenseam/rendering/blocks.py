@@ -6,17 +6,21 @@ strings are plain text, which the writers escape. Control characters must be esc
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias, Union
 
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count, isolate_direction
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.picture import Picture
 
 if TYPE_CHECKING:
     from tokenseam.rendering.diagram import Diagram
+
+TextStyle: TypeAlias = Literal["plain", "strong", "quiet", "code"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Text:
     """Some words with a style or a tooltip. A plain `str` does wherever they need neither."""
 
     text: str
-    style: Literal["plain", "strong", "quiet", "code"] = "plain"
+    style: TextStyle = "plain"
     tooltip: str = ""
 
 
@@ -33,6 +37,12 @@ class Spelling:
     """What a token spells, shaded or quoted. A part styled as code stands for what is unseen."""
 
     parts: Sequence[Text]
+
+    @property
+    def quoted(self) -> str:
+        """A backslash of the token's own is doubled, unlike a code's."""
+        texts = (p.text if p.style == "code" else p.text.replace("\\", "\\\\") for p in self.parts)
+        return f"“{isolate_direction(''.join(texts))}”"
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,12 @@ class WebOnly:
 Inline: TypeAlias = str | Text | Spelling | Bar | WebOnly
 # A list or a tuple is written end to end.
 Phrase: TypeAlias = Inline | Sequence[Inline]
+
+
+def parts_of(phrase: Phrase, style: TextStyle = "plain") -> list[Text | Spelling | Bar | WebOnly]:
+    """Return the parts of a phrase, with each bare string as a `Text` of this style."""
+    parts = [phrase] if isinstance(phrase, Inline) else phrase
+    return [Text(part, style) if isinstance(part, str) else part for part in parts if part]
 
 
 @dataclass(frozen=True)
@@ -89,6 +105,11 @@ class Heading:
     details: Sequence[str] = ()
     library: str = ""
     level: Literal[1, 2, 3] = 1
+
+    @property
+    def after_lead(self) -> str:
+        opening = f" via {self.library}" if self.library else ""
+        return " · ".join([opening, *self.details])
 
 
 @dataclass(frozen=True)
@@ -143,6 +164,12 @@ class Row:
     disputed_cuts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     is_crowded: Flags = field(default_factory=lambda: np.zeros(0, bool))
 
+    @property
+    def stop_sign(self) -> str:
+        """What to write where the row stops, if `max_tokens` stops it."""
+        left_out = len(self.picture.placement.tokens) - self.picture.drawn_tokens
+        return f"… {count(left_out, 'more token')}" if left_out else ""
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -159,12 +186,27 @@ class Rows:
     find_stretches: Callable[[int], Sequence[int]] | None = None
     width: int = 64
 
+    @cached_property
+    def stretches(self) -> Sequence[int]:
+        """The edges at `width`. Rows of different texts are one stretch."""
+        if self.find_stretches is None:
+            return [0, max(row.picture.end for row in self.rows)]
+        return self.find_stretches(self.width)
+
 
 @dataclass(frozen=True)
 class Legend:
     """Explains the marks that these use, and no others."""
 
     shown: Sequence[Picture | Row]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [one.picture if isinstance(one, Row) else one for one in self.shown]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [one for one in self.shown if isinstance(one, Row)]
 
 
 @dataclass(frozen=True)
@@ -198,6 +240,16 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     is_matrix: bool = False
 
+    @property
+    def has_headings(self) -> bool:
+        return any(column.heading for column in self.columns)
+
+    def is_subheading(self, row: Sequence[Cell]) -> bool:
+        return len(row) == 1 < len(self.columns)
+
+
+Need: TypeAlias = Literal["essential", "useful", "optional"]
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -213,8 +265,13 @@ class Fold:
 
     title: str
     blocks: Sequence["Block"]
-    need: Literal["essential", "useful", "optional"] = "essential"
+    need: Need = "essential"
     is_open: bool = False
+
+
+Layout: TypeAlias = Literal[
+    "section", "ruled", "scrolled", "indented", "column", "card", "wide card"
+]
 
 
 @dataclass(frozen=True)
@@ -225,12 +282,13 @@ class Group:
         blocks: The content.
         layout: A `section` has room around it, and a `ruled` one a line above. An `indented` group
             belongs to the block before it. Neighbouring `column`s stand side by side where they
-            fit, and so do `card`s, which have a frame. A `wide card` has the line to itself.
+            fit, and so do `card`s, which have a frame. A `wide card` has the line to itself. On a
+            page, a `scrolled` group takes no more room than a screen.
         anchor: A name that tiles can link to. It must be unique on any page that shows it.
     """
 
     blocks: Sequence["Block"]
-    layout: Literal["section", "ruled", "indented", "column", "card", "wide card"] = "section"
+    layout: Layout = "section"
     anchor: str = ""
 
 

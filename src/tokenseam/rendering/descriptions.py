@@ -11,6 +11,7 @@ from tokenseam._base.arrays import Ints, any_between, slices
 from tokenseam._base.directions import direction_between
 from tokenseam._base.wording import (
     character_name,
+    count,
     escape_invisibles,
     isolate_direction,
     listing,
@@ -92,7 +93,7 @@ def bytes_text(entry: Entry) -> str:
 
 def table_rows(picture: Picture, most: int) -> list[TableRow]:
     placement, scores = picture.placement, picture.scores
-    tokens = placement.tokens
+    tokens, most = placement.tokens, min(most, picture.drawn_tokens)
 
     @cache
     def cells(place: int) -> tuple[str, str, str]:
@@ -103,7 +104,7 @@ def table_rows(picture: Picture, most: int) -> list[TableRow]:
     further: dict[str, Callable[[int], str]] = {scores.name: scores.text} if scores else {}
     further |= picture.details.columns
     shown = cache(lambda text: quoted(text) if text else "")
-    spans = placement.spans_of(np.arange(min(most, len(tokens))))
+    spans = placement.spans_of(np.arange(most))
     columns = (column.tolist() for column in (tokens.places[:most], *spans))
     return [
         TableRow(
@@ -166,3 +167,9 @@ def _remark(text: str, states: bytes, look: int, reading: str) -> str:
             found = dict.fromkeys(c for c, own in zip(text, states, strict=True) if own == state)
             lines.append(heading + listing([character_name(char) for char in found]))
     return "\n".join(lines)
+
+
+def describe_unlisted(picture: Picture, listed: int) -> str:
+    """Count the drawn tokens that a table has no room for."""
+    more = picture.drawn_tokens - listed
+    return f"… and {count(more, 'more token')}" if more > 0 else ""

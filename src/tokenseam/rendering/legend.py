@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from tokenseam.rendering.blocks import Row
 from tokenseam.rendering.colors import chip_color
 from tokenseam.rendering.invisibles import Invisible
 from tokenseam.rendering.marks import LISTED_MARKS, MARK_NAMED, MOST_TICKS, SPLIT, Look
@@ -40,14 +41,29 @@ class CaptionSample(NamedTuple):
     text: str
 
 
+class PinSample(NamedTuple):
+    """The sign on a disputed cut, which is smaller among many others."""
+
+    is_crowded: bool
+
+
+DISPUTED = "cut that some rows lack"
 TICKS = RunSample((Look(marks=(SPLIT,)),), tokens=2)
 # Scores stand for their colour bar.
-Sample = RunSample | ChipSample | CaptionSample | Scores | Invisible | Literal["dashed bar"]
+Sample = (
+    RunSample | ChipSample | CaptionSample | PinSample | Scores | Invisible | Literal["dashed bar"]
+)
 
 
-def legend_entries(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
+def legend_entries(
+    pictures: Sequence[Picture], rows: Sequence[Row] = ()
+) -> Iterator[tuple[Sample, str]]:
     """Yield a sample and its meaning for each mark in use."""
     yield from _shades(pictures)
+    if not all(row.is_crowded.all() for row in rows):
+        yield PinSample(is_crowded=False), DISPUTED
+    if any(row.is_crowded.any() for row in rows):
+        yield PinSample(is_crowded=True), f"{DISPUTED}, among many"
     for mark in LISTED_MARKS:
         if any(mark in picture.marks_in_use for picture in pictures):
             looks = (Look(is_token=mark.name != "dropped", marks=(mark,)),)

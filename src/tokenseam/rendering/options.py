@@ -64,3 +64,10 @@ def make_options(
             "for the rest."
         )
     return Options(palette=make_palette(colors, label_colors), **given)
+
+
+def read_appearance(function: str, appearance: Mapping[str, Any], **own: Any) -> Options:
+    """Check the keywords of a function that names its `own` options and passes the rest on."""
+    if unknown := sorted(appearance.keys() - AppearanceOptions.__annotations__.keys()):
+        raise TypeError(f"There is no option {unknown[0]!r}. See help({function}).")
+    return make_options(**appearance, **own)

@@ -1,27 +1,22 @@
 """Several pictures of one tokenizer under one heading, such as the rows of a batch."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.descriptions import table_rows
+from tokenseam.rendering.documents import RowChoice, check_rows_drawn, choose_rows
 from tokenseam.rendering.html import legend
 from tokenseam.rendering.html.document import MOST_TABLE_ROWS
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.templating import render_around
 from tokenseam.rendering.html.text import write_blocks
-from tokenseam.rendering.options import AppearanceOptions, Options, make_options
+from tokenseam.rendering.options import Options, read_appearance
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.terminal import text as terminal
 from tokenseam.rendering.terminal.tables import lay_out_table
-
-RowChoice = Literal["auto"] | int | Iterable[int] | None
-
-# What is drawn unless the user chooses the rows.
-_MOST_ROWS, _MOST_TOKENS = 8, 10_000
 
 
 class Panel(NamedTuple):
@@ -145,53 +140,5 @@ def _write_heading(name: str, counts: Sequence[str], color: bool) -> str:
     return " · ".join([terminal.bold(name, color), *counts])
 
 
-def make_stack_options(function: str, appearance: Mapping[str, Any], **own: Any) -> Options:
-    """Check the keywords of a function that draws a stack."""
-    if unknown := sorted(appearance.keys() - AppearanceOptions.__annotations__.keys()):
-        raise TypeError(f"There is no option {unknown[0]!r}. See help({function}).")
-    return make_options(**appearance, **own)
-
-
-def choose_rows(choice: Any, sizes: Sequence[int], preferred: Iterable[int] = ()) -> list[int]:
-    """Return the numbers of the rows to draw.
-
-    Args:
-        choice: The user's `RowChoice`.
-        sizes: How many tokens each row would draw.
-        preferred: The rows to take first, if the choice is `"auto"`.
-    """
-    numbers = range(len(sizes))
-    if choice is None:
-        return list(numbers)
-    if isinstance(choice, str) and choice == "auto":
-        chosen: list[int] = []
-        for number in dict.fromkeys([*preferred, *numbers]):
-            tokens = sum(sizes[one] for one in [*chosen, number])
-            if chosen and (len(chosen) == _MOST_ROWS or tokens > _MOST_TOKENS):
-                break
-            chosen.append(number)
-        return sorted(chosen)
-    problem = f"rows is {choice!r:.60}, and there {'is' if len(sizes) == 1 else 'are'} "
-    problem += f"{count(len(sizes), 'row')}, numbered from 0. Give their numbers, or None for all."
-    choice = choice.tolist() if hasattr(choice, "tolist") else choice
-    given = list(choice) if isinstance(choice, Iterable) else [choice]
-    if any(isinstance(one, bool) for one in given):  # A mask would be read as rows 0 and 1.
-        raise TypeError(problem)
-    try:
-        chosen = [numbers[one] for one in given]
-    except TypeError:
-        raise TypeError(problem) from None
-    except IndexError:
-        raise ValueError(problem) from None
-    if not chosen:
-        raise ValueError(problem)
-    return list(dict.fromkeys(chosen))
-
-
-def check_rows_drawn(drawn: int, total: int) -> Iterator[Finding]:
-    if drawn < total:
-        message = (
-            f"Not drawn: {total - drawn:,} of the {total:,} rows. The figures and warnings cover "
-            "them all. Choose others with rows=[...], or all with rows=None."
-        )
-        yield Finding("not-drawn", "info", message)
+make_stack_options = read_appearance
+__all__ = ["RowChoice", "check_rows_drawn", "choose_rows"]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -9,11 +10,13 @@ from markupsafe import Markup
 
 from tokenseam._base.files import StrPath, atomic_writer, check_writable
 from tokenseam._base.findings import Finding
+from tokenseam.rendering.blocks import Document
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html import document
 from tokenseam.rendering.html.document import write_document
 from tokenseam.rendering.html.style_sheet import style_sheet
 from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.writer import write_html
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.terminal import text as terminal
 from tokenseam.rendering.terminal.text import wants_color
@@ -73,13 +76,25 @@ class View:
         a│ ┆💩³
     """
 
-    def __init__(self, drawing: Drawing) -> None:
-        self._drawing = drawing
+    def __init__(self, content: Document | Callable[[], Document] | Drawing) -> None:
+        self._drawing: Any = content
+
+    @cached_property
+    def _document(self) -> Any:
+        """A view that is slow to lay out is given as a function, which is called when needed."""
+        return self._drawing() if callable(self._drawing) else self._drawing
+
+    def _terminal_text(self, color: bool) -> str:
+        from tokenseam.rendering.terminal.writer import write_terminal  # Slow to import.
+
+        if isinstance(self._document, Document):
+            return write_terminal(self._document, color)
+        return str(self._document.terminal_text(color))
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         """Anything that the reader should know, whether or not the view shows its notes."""
-        return tuple(self._drawing.findings)
+        return tuple(self._document.findings)
 
     def to_html(self, page: bool = False, *, stylesheet: bool = True) -> str:
         """Return HTML with no script and no request. The same input gives the same bytes.
@@ -89,7 +104,9 @@ class View:
             stylesheet: Put the style sheet in the fragment. One copy serves every fragment of a
                 page, so the others can leave it out. A whole page always has it.
         """
-        drawing = self._drawing
+        drawing = self._document
+        if isinstance(drawing, Document):
+            return write_html(drawing, page=page, stylesheet=stylesheet)
         return write_document(
             drawing.html_body, drawing.title, drawing.palette, page=page, stylesheet=stylesheet
         )
@@ -157,7 +174,7 @@ class View:
         return Markup(self.to_html())
 
     def __repr__(self) -> str:
-        return self._drawing.terminal_text(color=False)
+        return self._terminal_text(color=False)
 
 
 class _SaveOptions(NamedTuple):
@@ -174,7 +191,7 @@ def _as_html(view: View, options: _SaveOptions) -> bytes:
 def _as_svg(view: View, options: _SaveOptions) -> bytes:
     from tokenseam.rendering.svg.document import write_svg  # Few programs need it.
 
-    return write_svg(view.to_html(stylesheet=False), view._drawing.title).encode()
+    return write_svg(view.to_html(stylesheet=False), view._document.title).encode()
 
 
 def _as_css(view: View, options: _SaveOptions) -> bytes:
@@ -183,10 +200,13 @@ def _as_css(view: View, options: _SaveOptions) -> bytes:
 
 def _as_figure(view: View, options: _SaveOptions) -> bytes:
     from tokenseam.rendering.figures.document import FigureOptions, write_figure
+    from tokenseam.rendering.figures.writer import describe_document
 
-    drawing = view._drawing
+    drawing = view._document
     figure = FigureOptions(**options.figure)
-    return write_figure(list(drawing.figure_blocks()), drawing.title, options.suffix[1:], figure)
+    is_new = isinstance(drawing, Document)
+    parts = describe_document(drawing) if is_new else list(drawing.figure_blocks())
+    return write_figure(parts, drawing.title, options.suffix[1:], figure)
 
 
 _WRITERS = {
@@ -223,7 +243,7 @@ def show(view: View) -> None:
     if display := _host_display():
         display(view)
         return
-    text = view._drawing.terminal_text(wants_color(sys.stdout))
+    text = view._terminal_text(wants_color(sys.stdout))
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tokenseam._base.findings import Finding
+from tokenseam.rendering.blocks import Row
 from tokenseam.rendering.colors import NOTE_COLORS, Palette
 from tokenseam.rendering.descriptions import header_details
 from tokenseam.rendering.figures.items import (
@@ -13,6 +14,7 @@ from tokenseam.rendering.figures.items import (
     bar_line,
     line_of,
     look_of,
+    pin_item,
     plain_chip,
     run_item,
 )
@@ -21,6 +23,7 @@ from tokenseam.rendering.legend import (
     TICKS,
     CaptionSample,
     ChipSample,
+    PinSample,
     RunSample,
     Sample,
     legend_entries,
@@ -84,21 +87,24 @@ def table(rows: Sequence[Sequence[str]], left_columns: int = 1) -> Block:
     return {"kind": "table", "rows": rows, "left_columns": left_columns}
 
 
-def notes(findings: Iterable[Finding]) -> Iterator[Block]:
+def notes(findings: Iterable[Finding], shows_codes: bool = False) -> Iterator[Block]:
     for finding in findings:
         label = "" if finding.level == "info" else f"{finding.level.capitalize()}:"
         color = NOTE_COLORS[finding.level]
-        yield {"kind": "note", "label": label, "text": finding.message, "color": color}
+        text = f"{finding.message} [{finding.code}]" if shows_codes else finding.message
+        yield {"kind": "note", "label": label, "text": text, "color": color}
 
 
 def legend(
-    pictures: Sequence[Picture], further: Iterable[tuple[list[Item], str]] = ()
+    pictures: Sequence[Picture],
+    further: Iterable[tuple[list[Item], str]] = (),
+    rows: Sequence[Row] = (),
 ) -> Iterator[Block]:
     """Yield the legend, unless it is turned off or empty."""
     options = pictures[0].options
     is_scored = any(picture.scores for picture in pictures)
     entries: list[tuple[Any, str]] = []
-    for sample, meaning in legend_entries(pictures) if options.legend else ():
+    for sample, meaning in legend_entries(pictures, rows) if options.legend or rows else ():
         if sample == TICKS:
             meaning += ", a tick each"
         entries.append((_draw_sample(sample, options.palette, is_scored), meaning))
@@ -125,6 +131,9 @@ def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item
             looks[0]["fills"] = []
             looks[0]["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
         return list(map(_letter, looks))
+    if isinstance(sample, PinSample):
+        letter, pin = plain_text("a"), pin_item(sample.is_crowded)
+        return [letter, *[pin, letter] * (2 if sample.is_crowded else 1)]
     if isinstance(sample, ChipSample):
         return [plain_chip(*sample)]
     if isinstance(sample, CaptionSample):

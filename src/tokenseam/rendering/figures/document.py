@@ -18,7 +18,7 @@ from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import character_name, listing, quoted
 from tokenseam.rendering.figures.blocks import Block
 
-_TEMPLATES = Path(__file__).with_name("templates")
+_TEMPLATES = Path(__file__).parent
 # Left to itself, typst falls back to whatever has a glyph, such as serif Hebrew beside sans Latin.
 _SANS_FONTS = ("Noto Sans", "Helvetica Neue", "Segoe UI", "Arial", "DejaVu Sans")
 _FURTHER_FONTS = ("Noto Color Emoji", "Apple Color Emoji", "Segoe UI Emoji", "Noto Sans CJK JP")

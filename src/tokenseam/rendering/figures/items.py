@@ -6,7 +6,7 @@ from typing import Any
 from tokenseam._base.wording import isolate_direction
 from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.chips import Chip
-from tokenseam.rendering.colors import Palette, chip_color, tint
+from tokenseam.rendering.colors import DISPUTED_COLOR, Palette, chip_color, tint
 from tokenseam.rendering.descriptions import drawn_chip_text
 from tokenseam.rendering.lanes import Bar, drawn_label
 from tokenseam.rendering.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Stroke
@@ -99,6 +99,13 @@ def cut_item(
     """An upright line between two runs. Its ends are in ems above the baseline."""
     line = line_of(Stroke("through", color, thickness=thickness))
     return {"kind": "cut", "line": line, "top": top, "bottom": bottom}
+
+
+def pin_item(is_crowded: bool) -> Item:
+    """Pins that stand close together are drawn as dots, since none of them stands out."""
+    if is_crowded:
+        return cut_item(tint(DISPUTED_COLOR, 0.55), top=1.22, bottom=1.08, thickness=0.11)
+    return cut_item(DISPUTED_COLOR, top=1.25, bottom=0.8, thickness=0.11)
 
 
 def bar_line(color: str, cuts_token: bool) -> dict[str, Any]:

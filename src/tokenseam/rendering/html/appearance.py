@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tokenseam.backends.tokens import Kind
-from tokenseam.rendering.colors import Palette, chip_color, tint
+from tokenseam.rendering.colors import DISPUTED_COLOR, Palette, chip_color, tint
 from tokenseam.rendering.invisibles import Invisible
 from tokenseam.rendering.marks import MOST_TICKS, SPLIT, Look, Mark
 
@@ -81,3 +81,14 @@ def invisible_appearance(kind: Invisible) -> Appearance:
     if kind == "newline":
         return Appearance("ts-newline", fallback=f"{dash};border-right:2px solid #888")
     return Appearance(f"ts-{kind}", fallback=dash)
+
+
+def pin_style(is_crowded: bool, lowered: int = 0) -> str:
+    """An empty element with a shadow takes no room, so it neither unjoins letters nor shifts a row.
+
+    The shadow is short and raised, to keep clear of the letters. Pins that stand close together
+    are drawn as dots, since none of them stands out.
+    """
+    size, height, opacity = (1, 19, 0.4) if is_crowded else (5, 17, 1)
+    shadow = f"0 -{height - lowered}px 0 1px {tint(DISPUTED_COLOR, opacity)}"
+    return f"font-size:{size}px;line-height:0;box-shadow:{shadow}"

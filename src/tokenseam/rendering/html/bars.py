@@ -47,7 +47,9 @@ class BarWriter:
         end = min(bars[0].end, start + LONGEST_LABEL)
         direction = direction_of(text, start, end) or line_direction
         # A label has no direction, so between scripts it would drift to the far end of the phrase.
-        mark = {"ltr": "&lrm;", "rtl": "&rlm;"}.get(direction_of(text, start, start + 1) or "", "")
+        mark = {"ltr": "&#8206;", "rtl": "&#8207;"}.get(
+            direction_of(text, start, start + 1) or "", ""
+        )
         mark = f'<span class="ts-tie">{mark}</span>' if mark else ""
         labels = "".join(self._label(bar, direction) for bar in bars)
         attributes = self._styler.attributes("ts-labelled", "position:relative")
@@ -82,7 +84,7 @@ class BarWriter:
         # A search skips inert text, and so finds the words around it. Screen readers get the title.
         return (
             f'<span {attributes} dir="auto" role="img" title="{title}&#10;',
-            f'"><span inert>{escape(drawn_label(shown))}</span></span>',
+            f'"><span inert="">{escape(drawn_label(shown))}</span></span>',
         )
 
 

@@ -21,7 +21,7 @@ _LEEWAY = 100
 # This is laid out like a block, but copying it adds no line break to the text.
 FULL_LINE = "display:inline-block;vertical-align:top;width:100%"
 # Likewise, this ends a line on the screen and is not copied.
-SOFT_BREAK = '<br class="ts-tie">'
+SOFT_BREAK = '<br class="ts-tie"/>'
 
 
 class Block(NamedTuple):

@@ -35,11 +35,12 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
         lines += [escape(mark.tooltip) for mark in chip.marks if mark.tooltip]
     text = escape(drawn_chip_text(picture, chip))
     title = f'title="{NEW_LINE.join(lines)}"'
-    outer, inner = "", ""
+    outer = f' data-token="{chip.token}"' if styler.is_scripted and chip.marker is None else ""
+    inner = ""
     if _is_inside_word(picture, chip):
         # A search finds the word only if the chip's text is inert. An inert title is never shown,
         # so the chip has it too, for screen readers and for pages without the style sheet.
-        outer, inner = f' role="img" {title}', " inert"
+        outer, inner = f'{outer} role="img" {title}', ' inert=""'
     # With a direction of its own, a chip does not decide the direction of its line.
     markup = (
         f'<span {styler.attributes(*appearance)} dir="ltr"{outer}>'
@@ -71,7 +72,7 @@ def write_caption(caption: str, direction: str | None, styler: Styler) -> tuple[
     label += f"<span {styler.attributes('', _UNDER_CAPTION)}>"
     if direction is None:
         return f"<span {box}>{label}", "</span></span>"
-    mark = f'<span class="ts-tie">{"&rlm;" if direction == "rtl" else "&lrm;"}</span>'
+    mark = f'<span class="ts-tie">{"&#8207;" if direction == "rtl" else "&#8206;"}</span>'
     return f'{mark}<span {box} dir="{direction}">{label}', f"</span></span>{mark}"
 
 

@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable
 
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.descriptions import table_rows
+from tokenseam.rendering.documents import MOST_TABLE_ROWS
 from tokenseam.rendering.html.legend import legend_items
 from tokenseam.rendering.html.parts import SLOT, Parts
 from tokenseam.rendering.html.style_sheet import style_sheet
-from tokenseam.rendering.html.styler import Styler, escape
+from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.text import write_blocks
+from tokenseam.rendering.html.writer import open_page, open_root
 from tokenseam.rendering.picture import Picture
 
-MOST_TABLE_ROWS = 300
+__all__ = ["MOST_TABLE_ROWS", "open_page", "open_root"]
 
 
 def write_picture(picture: Picture, styler: Styler) -> Iterable[str]:
@@ -32,29 +34,6 @@ def write_picture(picture: Picture, styler: Styler) -> Iterable[str]:
         strings += markup
     strings.append(after)
     return strings
-
-
-def open_page(title: str, sheet: str) -> str:
-    """Return a whole page's markup up to the start of its body."""
-    return (
-        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width,initial-scale=1">'
-        '<meta name="color-scheme" content="light dark"><link rel="icon" href="data:,">'
-        f"<title>{escape(title)}</title>"
-        f"<style>.tokenseam{{margin:24px auto;padding:0 16px;max-width:1100px}}{sheet}</style>"
-        "</head><body>"
-    )
-
-
-def open_root(palette: Palette, styler: Styler) -> str:
-    # The root carries the colours, so that views with different ones can share a style sheet.
-    attributes = styler.attributes(
-        # MathJax 3 obeys the first of these classes, MathJax 2 the second.
-        "tokenseam mathjax_ignore tex2jax_ignore",
-        f"--ts-even:{palette.even};--ts-split:{palette.split};--ts-dropped:{palette.dropped};"
-        "font-family:system-ui,sans-serif;font-size:13px;line-height:20px;text-align:start",
-    )
-    return f'<div {attributes} dir="ltr">'
 
 
 def write_document(

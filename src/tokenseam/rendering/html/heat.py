@@ -41,4 +41,4 @@ def color_bar(scores: Scores, styler: Styler) -> Markup:
 
     low, high = scores.limit_texts
     bar = "".join(map(swatch, range(STEPS + 1)))
-    return Markup(f'<span class="ts-color-bar">{low}&nbsp;{bar}&nbsp;{high}</span>')
+    return Markup(f'<span class="ts-color-bar">{low}&#160;{bar}&#160;{high}</span>')

@@ -4,8 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
+from tokenseam.rendering.blocks import Row
 from tokenseam.rendering.colors import Palette
-from tokenseam.rendering.html.appearance import chip_style, invisible_appearance, run_appearance
+from tokenseam.rendering.html.appearance import (
+    chip_style,
+    invisible_appearance,
+    pin_style,
+    run_appearance,
+)
 from tokenseam.rendering.html.bars import bar_line
 from tokenseam.rendering.html.chips import CAPTION
 from tokenseam.rendering.html.heat import color_bar, with_heat
@@ -14,6 +20,7 @@ from tokenseam.rendering.legend import (
     TICKS,
     CaptionSample,
     ChipSample,
+    PinSample,
     RunSample,
     Sample,
     legend_entries,
@@ -23,11 +30,13 @@ from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import Scores
 
 
-def legend_items(pictures: Sequence[Picture], styler: Styler) -> Iterator[tuple[Markup, str]]:
+def legend_items(
+    pictures: Sequence[Picture], styler: Styler, rows: Sequence[Row] = ()
+) -> Iterator[tuple[Markup, str]]:
     """Yield a sample and a meaning for each mark in use."""
     palette = pictures[0].options.palette
     is_scored = any(picture.scores for picture in pictures)
-    for sample, meaning in legend_entries(pictures):
+    for sample, meaning in legend_entries(pictures, rows):
         markup = _write_sample(sample, palette, styler, is_scored=is_scored)
         if sample == TICKS:
             # Without the style sheet there is a dotted line, whose dots count nothing.
@@ -44,6 +53,9 @@ def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored
             _write_run(look, sample.tokens, palette, styler, is_scored=is_scored)
             for look in sample.looks
         )
+    if isinstance(sample, PinSample):
+        pin = f"<span {styler.attributes('', pin_style(sample.is_crowded, lowered=6))}></span>"
+        return Markup(pin.join("aaaa" if sample.is_crowded else "aa"))
     if sample == "control":
         return Markup("␀")
     if isinstance(sample, ChipSample):
@@ -52,10 +64,10 @@ def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored
         attributes, text = styler.attributes("", CAPTION), sample.text
     elif sample == "dashed bar":
         attributes = styler.attributes("", f"border-bottom:{bar_line(cuts_token=True)} #888")
-        text = "&nbsp;" * 6
+        text = "&#160;" * 6
     else:
         attributes = styler.attributes(*invisible_appearance(sample))
-        text = "&nbsp;&nbsp;" if sample == "space" else ""
+        text = "&#160;&#160;" if sample == "space" else ""
     return Markup(f"<span {attributes}>{text}</span>")
 
 
@@ -74,4 +86,4 @@ def _write_run(
     shade = "ts-even" if look.is_token or is_plain else ""
     classes, style, fallback = appearance
     attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)
-    return Markup(f"<span {attributes}>&nbsp;a&nbsp;</span>")
+    return Markup(f"<span {attributes}>&#160;a&#160;</span>")

@@ -46,7 +46,7 @@ def _around_numbers(picture: Picture, blocks: Sequence[Block]) -> Iterator[Wrapp
         for number in find_reversible_numbers(picture, block.start, block.end, direction):
             if has_gap(number.start, number.end):
                 # These marks keep the number's place among right-to-left words.
-                mark = "&rlm;" if number.direction == "rtl" else ""
+                mark = "&#8207;" if number.direction == "rtl" else ""
                 yield number.start, number.end, mark + _FORCE_LTR, _END_FORCE + mark
 
 
@@ -62,4 +62,4 @@ def _around_specials(picture: Picture, start: int, end: int) -> Iterator[Wrappin
         if direction_of(placement.text, left, right) == "ltr":
             # Some special tokens take the whitespace beside them.
             covered = placement.text[left:right]
-            yield right - len(covered.lstrip()), left + len(covered.rstrip()), "&lrm;", "&lrm;"
+            yield right - len(covered.lstrip()), left + len(covered.rstrip()), "&#8206;", "&#8206;"

@@ -12,23 +12,12 @@ from tokenseam._base.findings import Finding
 from tokenseam.rendering.colors import NOTE_COLORS
 from tokenseam.rendering.descriptions import TableRow, header_details
 from tokenseam.rendering.html.bars import LINE_HEIGHT
-from tokenseam.rendering.html.styler import Styler, escape
+from tokenseam.rendering.html.styler import Styler, element, escape
 
 # Stands for the blocks of a text, which are too long to copy into what surrounds them.
 SLOT = Markup("<slot>")
 _TEXT = f"font-size:18px;line-height:{LINE_HEIGHT}px;white-space:pre-wrap;overflow-wrap:break-word"
 _NOTE = "margin-top:4px;padding-left:8px;border-left:3px solid"
-
-
-def as_markup(value: object) -> Markup:
-    """Escape a value as the rest of a view is escaped, unless it is markup already."""
-    return Markup(value if hasattr(value, "__html__") else escape(str(value)))
-
-
-def element(tag: str, attributes: str, *children: object) -> Markup:
-    """Write an element. Each child is text, unless it is markup."""
-    opening = f"{tag} {attributes}" if attributes else tag
-    return Markup(f"<{opening}>{''.join(map(as_markup, children))}</{tag}>")
 
 
 class Parts:

@@ -12,7 +12,7 @@ _PACKAGE = Path(__file__).parents[2]
 @cache
 def style_sheet() -> str:
     """Return `view.css`, the marks' rules and each feature's `shared.css`, on one line."""
-    parts = [Path(__file__).with_name("templates").joinpath("view.css").read_text("utf-8")]
+    parts = [Path(__file__).with_name("view.css").read_text("utf-8")]
     parts += [mark.html.rules for mark in MARKS]
     parts += [path.read_text("utf-8") for path in sorted(_PACKAGE.glob("*/templates/shared.css"))]
     source = re.sub(r"/\*.*?\*/", "", "".join(parts), flags=re.DOTALL)

@@ -3,6 +3,8 @@
 import html
 import re
 
+from markupsafe import Markup
+
 # Markdown, its usual extensions or a template engine act on these. In a sequence, it is enough to
 # replace the first character.
 _SIGNS = (*"\n*`[]{}\\$~^|@", "--", "..", "==", "++", "://")
@@ -61,3 +63,14 @@ def escape(text: str) -> str:
     if ":" in text:
         text = _EMOJI_NAME.sub("&#58;", text)
     return _LOOSE_UNDERSCORE.sub("&#95;", text) if "_" in text else text
+
+
+def as_markup(value: object) -> Markup:
+    """Escape a value as the rest of a view is escaped, unless it is markup already."""
+    return Markup(value if hasattr(value, "__html__") else escape(str(value)))
+
+
+def element(tag: str, attributes: str, *children: object) -> Markup:
+    """Write an element. Each child is text, unless it is markup."""
+    opening = f"{tag} {attributes}" if attributes else tag
+    return Markup(f"<{opening}>{''.join(map(as_markup, children))}</{tag}>")

@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from tokenseam.rendering.html.bars import LINE_HEIGHT
 from tokenseam.rendering.html.blocks import FULL_LINE
-from tokenseam.rendering.html.parts import SLOT, Parts, as_markup
-from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.parts import SLOT, Parts
+from tokenseam.rendering.html.styler import Styler, as_markup
 
 _PACKAGE = Path(__file__).parents[2]
 

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from tokenseam.rendering.html.bars import BarWriter, room_for
+from tokenseam.rendering.html.bars import LINE_HEIGHT, BarWriter, room_for
 from tokenseam.rendering.html.blocks import FULL_LINE, Block, find_blocks, resolved_direction
 from tokenseam.rendering.html.chips import write_chip
 from tokenseam.rendering.html.elements import RunElements
@@ -15,6 +15,8 @@ from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.html.tooltips import Tooltips, is_long
 from tokenseam.rendering.lanes import Bar
 from tokenseam.rendering.picture import Picture
+
+_TEXT = f"font-size:18px;line-height:{LINE_HEIGHT}px;white-space:pre-wrap;overflow-wrap:break-word"
 
 
 def write_blocks(
@@ -115,3 +117,8 @@ def _block_tag(styler: Styler, is_lazy: bool, direction: str, lanes: int, is_par
     # A lazy block is laid out only when in sight. It clips what hangs out of it, as labels can.
     attributes = styler.attributes("ts-lazy" if is_lazy and not lanes else "", ";".join(styles))
     return f'<div dir="{direction}" {attributes}>' if attributes else f'<div dir="{direction}">'
+
+
+def text_box(styler: Styler, style: str = "") -> str:
+    """Return the tag that opens the box of a picture's lines."""
+    return f"<div {styler.attributes('tokenized-text', f'{_TEXT};{style}' if style else _TEXT)}>"

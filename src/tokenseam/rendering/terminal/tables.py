@@ -1,7 +1,92 @@
-"""Line text up in the cells of a terminal."""
+"""Write phrases, and line them up in the cells of a terminal."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
+
+import wcwidth
+
+from tokenseam.rendering.blocks import (
+    Bar,
+    Cell,
+    Column,
+    Phrase,
+    Spelling,
+    Table,
+    Text,
+    TextStyle,
+    Tile,
+    parts_of,
+)
+
+# In columns. A quoted cell that is wider than `_WIDEST_QUOTE` does not widen its column.
+_LONGEST_BAR, _WIDEST_QUOTE = 24, 32
+
+
+def paint(text: str, codes: str) -> str:
+    return f"\x1b[{codes}m{text}\x1b[0m"
+
+
+def bold(text: str, color: bool) -> str:
+    return paint(text, "1") if color else text
+
+
+def write_bar(bar: Bar, longest: int = _LONGEST_BAR) -> str:
+    return "█" * round(bar.share * longest)
+
+
+def write_phrase(phrase: Phrase, color: bool, style: TextStyle = "plain") -> str:
+    written = []
+    for part in parts_of(phrase, style):
+        if isinstance(part, Text):
+            written.append(bold(part.text, color and part.style == "strong"))
+        elif isinstance(part, Spelling):
+            written.append(part.quoted)
+        elif isinstance(part, Bar):
+            written.append(write_bar(part))
+    return "".join(written)
+
+
+def write_table(table: Table, color: bool) -> list[str]:
+    if not table.rows:
+        return []
+    order = sorted(range(len(table.columns)), key=lambda n: table.columns[n].kind == "quoted")
+    columns = [table.columns[number] for number in order]
+    headings = zip(*map(_heading_lines, columns), strict=True)
+    rows = [line for line in headings if any(line)]
+    for row in table.rows:
+        cells = row if table.is_subheading(row) else [row[number] for number in order]
+        rows.append(tuple(_write_cell(cell, color) for cell in cells))
+    whole_rows = [row for row in rows if len(row) == len(columns)]
+    widths = [max(map(wcwidth.width, cells)) for cells in zip(*whole_rows, strict=True)]
+
+    def pad(cell: str, column: Column, width: int) -> str:
+        if column.kind == "figures":
+            return wcwidth.rjust(cell, width)
+        return wcwidth.ljust(cell, width if column.kind == "words" else min(width, _WIDEST_QUOTE))
+
+    return [
+        "  ".join(map(pad, row, columns, widths) if len(row) > 1 else row).rstrip(" ")
+        for row in rows
+    ]
+
+
+def _heading_lines(column: Column) -> tuple[str, str]:
+    """Figures are narrower than their headings, so those take two lines."""
+    heading = column.heading
+    spaces = [at for at, char in enumerate(heading) if char == " "]
+    if column.kind != "figures" or not spaces:
+        return "", heading
+    middle = min(spaces, key=lambda at: abs(2 * at - len(heading)))
+    return heading[:middle], heading[middle + 1 :]
+
+
+def _write_cell(cell: Cell, color: bool) -> str:
+    if not isinstance(cell, Tile):
+        return write_phrase(cell, color)
+    # Bars would make a line of tiles too wide.
+    lines = (write_phrase(line, color) for line in cell.lines if not isinstance(line, Bar))
+    first, *rest = list(filter(None, lines)) or [""]
+    return f"{first} ({', '.join(rest)})" if rest else first
 
 
 def lay_out_table(
@@ -14,8 +99,6 @@ def lay_out_table(
         has_figures: Set every column but the first flush right.
         widest: A cell that is wider than this does not widen its column.
     """
-    import wcwidth  # Slow to import, and HTML does not need it.
-
     columns = zip_longest(*(row for row in rows if len(row) > 1), fillvalue="")
     widths = [max(map(wcwidth.width, column)) for column in columns]
     if widest is not None:

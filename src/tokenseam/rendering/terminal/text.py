@@ -8,15 +8,21 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, escape_controls, isolate_direction, quoted
+from tokenseam._base.wording import escape_controls, isolate_direction, quoted
 from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.chips import Chip
-from tokenseam.rendering.descriptions import chip_text, header_details, table_rows
+from tokenseam.rendering.descriptions import (
+    chip_text,
+    describe_unlisted,
+    header_details,
+    table_rows,
+)
 from tokenseam.rendering.invisibles import invisible_kind, stand_in
 from tokenseam.rendering.marks import MARK_NAMED, MARKS, SPLIT, Look, Mark, unpack_look
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import NO_LEVEL, STEPS, Scores
-from tokenseam.rendering.terminal.tables import lay_out_table
+from tokenseam.rendering.terminal.tables import bold as bold
+from tokenseam.rendering.terminal.tables import lay_out_table, paint
 
 MOST_TABLE_ROWS = 50
 _WIDEST_COLUMN = 32
@@ -241,8 +247,8 @@ def write_table(picture: Picture) -> Iterator[str]:
     headings = [heading for heading in order if heading in rows[0].cells]
     lines = [itemgetter(*headings)(row.cells) for row in rows]
     yield from lay_out_table([headings, *lines], widest=_WIDEST_COLUMN)
-    if (more := len(picture.placement.tokens) - MOST_TABLE_ROWS) > 0:
-        yield f"… and {count(more, 'more token')}"
+    if rest := describe_unlisted(picture, len(rows)):
+        yield rest
 
 
 def _heat(scores: Scores, first: int, stop: int) -> str:
@@ -266,11 +272,3 @@ def _shade(text: str, look: Look, heat: str | None = None) -> str:
         return text
     backgrounds = own[-1] if own else _BACKGROUNDS
     return paint(text, f"38;5;16;48;5;{backgrounds[look.is_odd]}")
-
-
-def bold(text: str, color: bool) -> str:
-    return paint(text, "1") if color else text
-
-
-def paint(text: str, codes: str) -> str:
-    return f"\x1b[{codes}m{text}\x1b[0m"

@@ -38,6 +38,27 @@
   prose(name + text(fill: quiet, part.details), width)
 }
 
+#let longest-bar = 5 * size
+
+#let draw-words(words) = for word in words {
+  if word.style == "bar" {
+    let width = calc.max(word.share * longest-bar, 0.05 * size)
+    box(width: width, height: 0.5 * size, baseline: 0.24 * size, radius: 0.1 * size, fill: rgb(word.color))
+  } else if word.style == "strong" {
+    strong(word.text)
+  } else if word.style == "quiet" {
+    text(fill: quiet, word.text)
+  } else if word.style == "code" {
+    text(font: mono, size: 0.9em, word.text)
+  } else {
+    word.text
+  }
+}
+
+#let draw-prose(part, width) = {
+  pad(top: if part.is_set_off { 0.35 * size } else { 0pt }, prose(draw-words(part.words), width))
+}
+
 #let draw-note(part, width) = {
   let body = if part.label == "" { part.text } else [#strong(part.label) #part.text]
   let rule = (left: 0.18 * size + rgb(part.color))
@@ -49,26 +70,62 @@
   for line in part.lines { draw-line(line, width, indent: indent) }
 }
 
-// The rows of a comparison: each has a name beside its lines.
+// Each row has a name beside its lines, and it may have a count and a bar.
 #let draw-rows(part, width) = {
   let gutter = 0.7 * size
-  let name-of(row) = text(size: small, fill: quiet, top-edge: 1em, row.name)
-  let widest-name = calc.max(..part.rows.map(row => room-for(name-of(row))))
-  let name-width = calc.min(widest-name, 0.35 * width)
+  let beside = text.with(size: small, top-edge: 1em)
+  let name-of(row) = beside(fill: quiet, row.name)
+  let figures = (
+    row => align(right, beside(strong(row.at("count", default: "")))),
+    row => beside([#draw-words(row.at("bar", default: ()))]),
+  )
+  let widest(draw) = calc.max(..part.rows.map(row => room-for(draw(row))))
+  figures = figures.filter(draw => widest(draw) > 0.2pt)
+  let widest-name = widest(name-of)
+  let widths = (calc.min(widest-name, 0.35 * width), ..figures.map(widest))
+  let indent = widths.sum() + widths.len() * gutter
   let cells = ()
   for row in part.rows {
     let gap = if row.is_set_off { 0.6 * size } else { 0pt }
     // Letters that are set one by one lose their kerning, so a name that fits is left whole.
-    let name = if name-width == widest-name { name-of(row) } else {
+    let name = if widths.first() == widest-name { name-of(row) } else {
       show regex("."): letter => letter + "\u{200b}"
       set par(leading: 0.3em)
       name-of(row)
     }
-    cells.push(pad(top: gap + first-baseline(row.lines.first()) - small, bottom: 0.3 * size, name))
-    cells.push(pad(top: gap, draw-lines(row, width, indent: name-width + gutter)))
+    let level = pad.with(top: gap + first-baseline(row.lines.first()) - small, bottom: 0.3 * size)
+    cells += (name, ..figures.map(draw => draw(row))).map(level)
+    cells.push(pad(top: gap, draw-lines(row, width, indent: indent)))
   }
-  let columns = (name-width, if width == unlimited { auto } else { 1fr })
+  let columns = (..widths, if width == unlimited { auto } else { 1fr })
   grid(columns: columns, column-gutter: gutter, ..cells)
+}
+
+#let draw-cells(part, width) = {
+  let (gutter, columns) = (0.9 * size, part.is_flush_right.len())
+  let is-heading(y) = y == 0 and part.headings.len() > 0
+  let draw-cell(cell, span) = {
+    let body = [#cell.lines.map(draw-words).join(linebreak())]
+    if cell.color != "" {
+      let fill = rgb(cell.color).transparentize(87%)
+      body = block(fill: fill, outset: (x: 0.2 * size), radius: 0.2 * size, body)
+    }
+    table.cell(colspan: span, body)
+  }
+  let side(x) = if part.is_flush_right.at(x) { right } else { left }
+  let cells = table(
+    columns: columns,
+    align: (x, y) => side(x) + if is-heading(y) { bottom } else { top },
+    inset: (x, _) => (left: if x == 0 { 0pt } else { gutter }, right: 0pt, y: 0.08 * size),
+    stroke: (_, y) => if is-heading(y) { (bottom: 0.04 * size + faint) },
+    ..part.headings.map(heading => text(fill: quiet, heading)),
+    ..part.rows.map(row => row.map(cell => draw-cell(cell, columns - row.len() + 1))).flatten(),
+  )
+  // Cells wrap until a column is 6 em wide. Past that, the whole table shrinks.
+  let widest = calc.max(width, columns * 6 * size)
+  let own = calc.min(room-for(prose(cells, unlimited)), widest)
+  let room = widest / columns - gutter
+  block(inset: (bottom: 0.3 * size), fit(box(width: own, prose(cells, room)), width))
 }
 
 #let draw-table(part, width) = {
@@ -108,6 +165,8 @@
 
 #let drawers = (
   heading: draw-heading,
+  prose: draw-prose,
+  cells: draw-cells,
   note: draw-note,
   lines: draw-lines,
   rows: draw-rows,
@@ -115,6 +174,10 @@
   legend: draw-legend,
   columns: draw-columns,
   panels: draw-panels,
+  diagram: (part, width) => {
+    import "diagram.typ": draw-diagram
+    draw-diagram(part, width)
+  },
 )
 #let draw-block(part, width) = drawers.at(part.kind)(part, width)
 

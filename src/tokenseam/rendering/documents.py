@@ -1,0 +1,152 @@
+"""The documents that several features share: one picture, and labelled pictures of one model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count
+from tokenseam.rendering.blocks import (
+    Block,
+    Document,
+    Fold,
+    Group,
+    Heading,
+    Legend,
+    Need,
+    Notes,
+    TokenList,
+    Tokens,
+)
+from tokenseam.rendering.picture import Picture
+
+RowChoice = Literal["auto"] | int | Iterable[int] | None
+
+MOST_TABLE_ROWS = 300
+# What is drawn unless the user chooses the rows.
+_MOST_ROWS, _MOST_TOKENS = 8, 10_000
+
+
+def picture_document(picture: Picture) -> Document:
+    """One text under one tokenizer."""
+    options = picture.options
+    blocks: list[Block] = [Tokens(picture)]
+    if options.header:
+        blocks.insert(0, Heading(picture.name, picture.counts, picture.library))
+    if options.legend:
+        blocks.append(Legend([picture]))
+    if options.notes:
+        blocks.append(Notes(picture.notes))
+    if options.table:
+        blocks.append(token_fold(picture))
+    return Document(f"Tokens of {picture.name}", blocks, picture.findings, options.palette)
+
+
+def token_fold(picture: Picture, name: str = "", need: Need = "useful") -> Fold:
+    """The table of a picture's tokens. `name` tells it from others."""
+    title = f"Token table of {name}" if name else "Token table"
+    return Fold(title, [TokenList(picture)] if picture.drawn_tokens else [], need)
+
+
+class Section(NamedTuple):
+    """A picture with its own line of figures. The only one of a document needs no label."""
+
+    label: str
+    counts: Sequence[str]
+    picture: Picture
+
+
+def sections_document(
+    title: str,
+    heading: Heading,
+    sections: Sequence[Section],
+    findings: Sequence[Finding] = (),
+    summary: Fold | None = None,
+    prints_tables: bool = False,
+) -> Document:
+    """Labelled pictures under one heading, with one legend.
+
+    Args:
+        title: The title of a saved file.
+        heading: The figures of the whole, however much of it is drawn.
+        sections: At least one. Their pictures share their options.
+        findings: What is not about one picture alone.
+        summary: A table of the whole.
+        prints_tables: Whether a terminal shows the token tables, which it cannot fold away.
+    """
+    options = sections[0].picture.options
+    # That rows are left out is said even without notes.
+    shown = [one for one in findings if options.notes or one.code == "not-drawn"]
+    blocks: list[Block] = [heading] if options.header else []
+    # Warnings go above the pictures, since those can fill several screens.
+    blocks.append(Notes([one for one in shown if one.level != "info"]))
+    for section in sections:
+        own = list(_section_blocks(section, "useful" if prints_tables else "optional"))
+        blocks += [Group(own, "ruled")] if section.label else own
+    if options.legend:
+        blocks.append(Legend([section.picture for section in sections]))
+    blocks.append(Notes([one for one in shown if one.level == "info"]))
+    if summary:
+        blocks.append(summary)
+    labelled = [
+        replace(finding, message=f"{label}: {finding.message}") if label else finding
+        for label, _, picture in sections
+        for finding in picture.findings
+    ]
+    return Document(title, blocks, [*findings, *labelled], options.palette)
+
+
+def _section_blocks(section: Section, need: Need) -> Iterator[Block]:
+    label, counts, picture = section
+    if label:
+        yield Heading(label, counts if picture.options.header else (), level=3)
+    yield Tokens(picture)
+    if picture.options.notes:
+        yield Notes(picture.notes)
+    if picture.options.table:
+        yield token_fold(picture, label.lower(), need)
+
+
+def choose_rows(choice: Any, sizes: Sequence[int], preferred: Iterable[int] = ()) -> list[int]:
+    """Return the numbers of the rows to draw.
+
+    Args:
+        choice: The user's `RowChoice`.
+        sizes: How many tokens each row would draw.
+        preferred: The rows to take first, if the choice is `"auto"`.
+    """
+    numbers = range(len(sizes))
+    if choice is None:
+        return list(numbers)
+    if isinstance(choice, str) and choice == "auto":
+        chosen: list[int] = []
+        for number in dict.fromkeys([*preferred, *numbers]):
+            tokens = sum(sizes[one] for one in [*chosen, number])
+            if chosen and (len(chosen) == _MOST_ROWS or tokens > _MOST_TOKENS):
+                break
+            chosen.append(number)
+        return sorted(chosen)
+    problem = f"rows is {choice!r:.60}, and there {'is' if len(sizes) == 1 else 'are'} "
+    problem += f"{count(len(sizes), 'row')}, numbered from 0. Give their numbers, or None for all."
+    choice = choice.tolist() if hasattr(choice, "tolist") else choice
+    given = list(choice) if isinstance(choice, Iterable) else [choice]
+    if any(isinstance(one, bool) for one in given):  # A mask would be read as rows 0 and 1.
+        raise TypeError(problem)
+    try:
+        chosen = [numbers[one] for one in given]
+    except TypeError:
+        raise TypeError(problem) from None
+    except IndexError:
+        raise ValueError(problem) from None
+    if not chosen:
+        raise ValueError(problem)
+    return list(dict.fromkeys(chosen))
+
+
+def check_rows_drawn(drawn: int, total: int) -> Iterator[Finding]:
+    if drawn < total:
+        message = (
+            f"Not drawn: {total - drawn:,} of the {total:,} rows. The figures and warnings cover "
+            "them all. Choose others with rows=[...], or all with rows=None."
+        )
+        yield Finding("not-drawn", "info", message)

@@ -1,0 +1,175 @@
+"""Write named rows of tokens.
+
+Copying a table or a block adds tabs and line breaks that are not in the text. So rows of one text
+are boxes as wide as a line, and all but one cannot be selected: a copy is the text, once.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from math import ceil
+from typing import NamedTuple
+
+from tokenseam.rendering.blocks import Row, Rows, Text
+from tokenseam.rendering.html.appearance import pin_style
+from tokenseam.rendering.html.bars import LINE_HEIGHT, widest_label
+from tokenseam.rendering.html.blocks import FULL_LINE, SOFT_BREAK
+from tokenseam.rendering.html.chips import chip_widths
+from tokenseam.rendering.html.styler import Styler, element, escape
+from tokenseam.rendering.html.tables import LONGEST_BAR, QUIET, write_phrase
+from tokenseam.rendering.html.text import text_box, write_blocks
+from tokenseam.rendering.widths import widest_pixels
+
+# In pixels: above each stretch; and the most room for names, past which they go above their rows.
+GAP = 16
+_WIDEST_NAMES = 220
+_NAME_SIZE, _SPACING = 12, 10
+_STOP_SIGN = (
+    f"display:inline-block;margin:0 6px;font-size:12px;line-height:18px;white-space:pre;{QUIET}"
+)
+
+
+class Margin(NamedTuple):
+    """The pixels for what stands beside the rows."""
+
+    names: int
+    counts: int
+    bars: int
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Margin":
+        names = max(widest_pixels(row.name, _NAME_SIZE) for row in rows)
+        counts = max(widest_pixels(row.count, _NAME_SIZE + 1) for row in rows)
+        bars = LONGEST_BAR * any(row.bar for row in rows)
+        return cls(*(ceil(width) + _SPACING if width else 0 for width in (names, counts, bars)))
+
+    @property
+    def width(self) -> int:
+        """0 if a name is too long to go beside its row."""
+        return sum(self) if self.names <= _WIDEST_NAMES else 0
+
+
+def write_rows(block: Rows, styler: Styler) -> Iterator[str]:
+    margin = Margin.of(block.rows).width
+    # The table is only as wide as its text, so right-to-left rows stay near their names.
+    style = f"display:table;box-sizing:border-box;padding-left:{margin}px"
+    if label := max(widest_label(row.picture) for row in block.rows):
+        style += f";min-width:min(100%,{margin + label}px)"
+    yield '<div class="ts-frame"><div class="ts-measured">'
+    yield f"<div {styler.attributes('ts-rows', style)}>"
+    # A printer keeps a box on one page, so rows that may be longer than a page are plain blocks.
+    box, ending = (FULL_LINE, f"</div>{SOFT_BREAK}") if block.find_stretches else ("", "</div>")
+    group, row = (f"<div {styler.attributes(name, box)}>" for name in ("ts-group", "ts-row"))
+    lines = write_row_lines(block, styler)
+    for _, keys in groupby(lines, lambda key: key[0]):
+        yield group
+        for key in keys:
+            yield from (row, lines[key], ending)
+        yield ending
+    yield "</div></div></div>"
+
+
+def write_row_lines(
+    block: Rows, styler: Styler, starts: range | None = None
+) -> dict[tuple[int, int], str]:
+    """Return the content of each line in order, by the numbers of its stretch and its row.
+
+    `starts` keeps only the lines between two edges of stretches.
+    """
+    rows, stretches = block.rows, block.stretches
+    room = room_for_chips(block)
+    texts: list[dict[int, list[str]]] = [{} for _ in stretches[1:]]
+    for number, row in enumerate(rows):
+        signs = _write_signs(row, styler)
+        for line, markup in write_blocks(row.picture, styler, stretches, signs, room, starts):
+            stretch = bisect_right(stretches, line.start, hi=len(texts)) - 1
+            texts[stretch].setdefault(number, []).append("".join(markup))
+    open_line = cache(_LineOpener(block, styler).open)
+    return {
+        # A gap sets off each stretch, and each row of more than one line.
+        (stretch, number): "".join(
+            [open_line(number, len(own) > 1 if place else stretch > 0, not stretch), *own]
+        )
+        + "</div></div>"
+        for stretch, texts_of_row in enumerate(texts)
+        for place, (number, own) in enumerate(texts_of_row.items())
+    }
+
+
+class _LineOpener:
+    """Writes what stands before a row's text in one stretch."""
+
+    def __init__(self, block: Rows, styler: Styler) -> None:
+        self._rows, self._styler = block.rows, styler
+        self._shares_text = block.find_stretches is not None
+        self._margin = Margin.of(block.rows)
+        self._longest = max(range(len(block.rows)), key=lambda n: block.rows[n].picture.end)
+
+    def open(self, number: int, is_set_off: bool, is_first: bool) -> str:
+        row, styler = self._rows[number], self._styler
+        gap = GAP if is_set_off else 0
+        is_beside = styler.is_scripted or self._margin.width > 0
+        name = styler.attributes("ts-name", self._name_style(row, gap, is_beside))
+        classes, box, focus = "ts-stretch", "", ""
+        if self._shares_text:
+            classes += f" ts-r{number}" + ("" if number == self._longest else " ts-repeat")
+            box, focus = FULL_LINE, "" if styler.is_scripted else ' tabindex="-1"'
+        rules = [box, "word-break:break-word", f"padding-top:{gap}px" if gap and is_beside else ""]
+        stretch = styler.attributes(classes, ";".join(filter(None, rules)))
+        label = "".join(self._label(row, is_first))
+        return f"<div {name}>{label}</div><div {stretch}{focus}>{text_box(styler, box)}"
+
+    def _name_style(self, row: Row, gap: int, is_beside: bool) -> str:
+        style = f"font-size:{_NAME_SIZE}px;padding-top:{gap}px;"
+        if not is_beside:
+            return f"{style}{FULL_LINE};margin:6px 0 -4px 0;line-height:16px;word-break:break-word"
+        # A name is level with the first line of its row's text, which captions push down.
+        style += (
+            f"white-space:nowrap;line-height:{LINE_HEIGHT + (32 if row.picture.captions else 2)}px"
+        )
+        if self._styler.is_scripted:  # The script lays the names out.
+            return style
+        flow = "display:inline-block;vertical-align:top" if self._shares_text else "float:left"
+        return f"{style};{flow};width:{self._margin.width}px;margin-left:-{self._margin.width}px"
+
+    def _label(self, row: Row, is_first: bool) -> Iterator[str]:
+        """Yield a row's name, and in its first stretch its count and its bar."""
+        styler, (names, counts, bars) = self._styler, self._margin
+        title = f' title="{escape(row.tooltip)}"' if row.tooltip else ""
+        room = f";display:inline-block;text-align:left;min-width:{min(names, _WIDEST_NAMES)}px"
+        box = styler.attributes("", QUIET + (room if counts or bars else ""))
+        yield element("span", f'{box} dir="auto"{title}', row.name)
+        if is_first and counts:
+            style = f"display:inline-block;width:{counts - _SPACING}px;margin-right:{_SPACING}px"
+            box = styler.attributes("ts-count", f"{style};text-align:right")
+            yield element("span", box, write_phrase(Text(row.count, "strong"), styler))
+        if is_first and row.bar:
+            yield write_phrase(row.bar, styler)
+
+
+def _write_signs(row: Row, styler: Styler) -> dict[int, str]:
+    """Return, by position, the row's pins and the sign at which it stops."""
+    pin, dot = (
+        f"<span {styler.attributes('ts-disputed', pin_style(is_crowded))}></span>"
+        for is_crowded in (False, True)
+    )
+    cuts = zip(row.disputed_cuts.tolist(), row.is_crowded.tolist(), strict=True)
+    signs = {cut: dot if is_crowded else pin for cut, is_crowded in cuts}
+    if row.stop_sign:
+        attributes = styler.attributes("ts-stop", _STOP_SIGN)
+        signs[row.picture.end] = f'<span {attributes} dir="ltr">{escape(row.stop_sign)}</span>'
+    return signs
+
+
+def room_for_chips(block: Rows) -> Counter[int]:
+    """Rows of one text leave room for the widest chips at a position, so that words line up."""
+    room: Counter[int] = Counter()
+    for row in block.rows if block.find_stretches else ():
+        room |= chip_widths(row.picture)
+    # No word follows the chips that end a text.
+    breaks = [position for position in block.rows[0].picture.placement.segment_breaks if position]
+    for position in (*breaks, block.stretches[-1]):
+        del room[position]
+    return room

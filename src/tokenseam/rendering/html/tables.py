@@ -1,0 +1,157 @@
+"""Write phrases, and the tables that hold them."""
+
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
+
+from tokenseam.rendering.blocks import (
+    Bar,
+    Cell,
+    Column,
+    Phrase,
+    Spelling,
+    Table,
+    Text,
+    TextStyle,
+    Tile,
+    WebOnly,
+    parts_of,
+)
+from tokenseam.rendering.colors import Palette, tint
+from tokenseam.rendering.descriptions import describe_unlisted, table_rows
+from tokenseam.rendering.documents import MOST_TABLE_ROWS
+from tokenseam.rendering.html.styler import Styler, element, escape
+from tokenseam.rendering.picture import Picture
+
+QUIET = "opacity:0.75"
+# In pixels.
+LONGEST_BAR, MATRIX_NAMES, WIDEST_MATRIX_CELL = 96, 120, 220
+_STYLES = {"plain": "", "quiet": QUIET, "code": "font-family:monospace;font-size:11px"}
+_SPELLING = f"padding:1px 0;border-radius:4px;font-size:15px;background-color:{Palette.odd}"
+# Notebooks and documentation themes restyle tables, so each cell states its whole look.
+_CELL = "padding:1px 14px 1px 0;border:0;font-size:12px;line-height:22px;font-weight:normal"
+_KINDS = {
+    "words": "text-align:left",
+    "figures": "text-align:right",
+    "code": "text-align:left;font-family:monospace",
+    "quoted": "text-align:left",
+}
+_PLAIN = 'data-quarto-disable-processing="true"'
+
+
+def write_phrase(phrase: Phrase, styler: Styler, style: TextStyle = "plain") -> Markup:
+    return Markup("".join(_write_part(part, styler) for part in parts_of(phrase, style)))
+
+
+def _write_part(part: Text | Spelling | Bar | WebOnly, styler: Styler) -> str:
+    match part:
+        case Text(text, "plain", ""):
+            return escape(text)
+        case Text(text, style, tooltip):
+            title = f' title="{escape(tooltip)}"' if tooltip else ""
+            if style == "strong":
+                return element("b", f'dir="auto"{title}', text)
+            return element("span", (styler.attributes("", _STYLES[style]) + title).strip(), text)
+        case Spelling(parts):
+            code = styler.attributes("", f"margin:0 1px;{_STYLES['code']};{QUIET}") + ' dir="ltr"'
+            texts = (element("span", code, p.text) if p.style == "code" else p.text for p in parts)
+            box = styler.attributes("ts-spelling", _SPELLING)
+            return element("span", f'{box} dir="auto"', *texts)
+        case Bar(share, color):
+            size = f"height:9px;width:{max(1, round(share * LONGEST_BAR))}px;border-radius:2px"
+            box = styler.attributes(
+                "ts-bar", f"display:inline-block;{size};background-color:{color}"
+            )
+            return element("span", box)
+        case WebOnly(markup):
+            return markup
+
+
+def _write_cell(cell: Cell, styler: Styler) -> Markup:
+    if not isinstance(cell, Tile):
+        return write_phrase(cell, styler)
+    style = "display:block;padding:3px 5px;border-radius:5px;line-height:18px;color:inherit"
+    if cell.color:
+        style += f";background-color:{tint(cell.color, 0.13)}"
+    box = styler.attributes("ts-tile", f"{style};text-decoration:none")
+    lines = [_write_tile_line(line, styler) for line in cell.lines]
+    if cell.link:
+        return element("a", f'{box} href="#{escape(cell.link)}"', *lines)
+    return element("div", box, *lines)
+
+
+def _write_tile_line(line: Phrase, styler: Styler) -> Markup:
+    if not isinstance(line, Bar):
+        return element("div", "", write_phrase(line, styler))
+    track = styler.attributes("", "height:5px;margin:2px 0;background-color:#8882")
+    fill = f"height:5px;width:{line.share:.1%};background-color:{line.color}"
+    return element("div", track, element("div", styler.attributes("ts-bar", fill)))
+
+
+def write_table(table: Table, styler: Styler) -> Markup:
+    if not table.rows:
+        return Markup()
+    classes, style = "ts-cells ts-plain", "margin:0;border-collapse:collapse;"
+    if table.is_matrix:
+        # The style sheet knows how many pixels 2, 4, 6 and 8 columns of cells need.
+        shared = len(table.columns) - 1
+        classes += f" ts-matrix-{min(shared + shared % 2, 8)}"
+        widest = MATRIX_NAMES + WIDEST_MATRIX_CELL * shared
+        style += f"table-layout:fixed;width:100%;max-width:{widest}px"
+    else:
+        style += "table-layout:auto;width:auto"
+    head = element("tr", "", *_write_headings(table, styler))
+    body = (element("tr", "", *_write_row(table, row, styler)) for row in table.rows)
+    whole = element(
+        "table",
+        f"{styler.attributes(classes, style)} {_PLAIN}",
+        element("thead", "", head) if table.has_headings else "",
+        element("tbody", "", *body),
+    )
+    box = styler.attributes("ts-matrix" if table.is_matrix else "", "margin:4px 0;overflow-x:auto")
+    return element("div", box if table.is_matrix else f'{box} tabindex="0"', whole)
+
+
+def _cell_style(table: Table, column: Column) -> str:
+    flow = "vertical-align:top;padding-right:4px" if table.is_matrix else "white-space:pre"
+    return f"{_CELL};{_KINDS[column.kind]};{flow}"
+
+
+def _write_headings(table: Table, styler: Styler) -> Iterator[Markup]:
+    for number, column in enumerate(table.columns):
+        style = f"{_cell_style(table, column)};font-family:inherit;line-height:16px"
+        style += ";vertical-align:bottom;white-space:normal"
+        if table.is_matrix and not number:
+            style += f";width:{MATRIX_NAMES}px"
+        heading = write_phrase(Text(column.heading, "quiet", column.tooltip), styler)
+        yield element("th", f'scope="col" {styler.attributes("", style)}', heading)
+
+
+def _write_row(table: Table, row: Sequence[Cell], styler: Styler) -> Iterator[Markup]:
+    if table.is_subheading(row):
+        box = styler.attributes("", f"{_CELL};text-align:left;padding-top:8px;font-weight:bold")
+        yield element("th", f'colspan="{len(table.columns)}" {box}', _write_cell(row[0], styler))
+        return
+    for number, (column, cell) in enumerate(zip(table.columns, row, strict=True)):
+        box, content = styler.attributes("", _cell_style(table, column)), _write_cell(cell, styler)
+        if table.is_matrix and not number:
+            yield element("th", f'scope="row" {box}', content)
+        elif table.is_matrix and content:
+            hidden = styler.attributes("ts-column-name", f"display:none;font-size:11px;{QUIET}")
+            yield element("td", box, element("div", hidden, column.heading), content)
+        else:
+            yield element("td", box, content)
+
+
+def write_token_list(picture: Picture, styler: Styler) -> Iterator[str]:
+    if not (rows := table_rows(picture, MOST_TABLE_ROWS)):
+        return
+    headings = (element("th", 'scope="col"', heading) for heading in rows[0].cells)
+    # No cell holds a control character, so the whole table can be escaped in one call.
+    cells = escape("\r".join("\t".join(row.values) for row in rows))
+    cells = cells.replace("\t", "</td><td>").replace("\r", "</td></tr><tr><td>")
+    yield f'<div class="ts-token-list" tabindex="0"><table class="ts-tokens ts-plain" {_PLAIN}>'
+    yield element("thead", "", element("tr", "", *headings))
+    yield f"<tbody><tr><td>{cells}</td></tr></tbody></table></div>"
+    if rest := describe_unlisted(picture, len(rows)):
+        yield element("div", styler.attributes("", f"font-size:12px;{QUIET}"), rest)
