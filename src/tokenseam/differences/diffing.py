@@ -6,9 +6,9 @@ from typing import Any
 
 from tokenseam.backends.libraries.sequence import SequenceBackend
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Runner
-from tokenseam.corpus.sources import Corpus, find_source
+from tokenseam.corpus.sources import Corpus
 from tokenseam.differences.changes import CorpusChanges, find_changes
 from tokenseam.differences.counting import WordChange
 from tokenseam.differences.drawing import DiffDrawing
@@ -98,7 +98,8 @@ def diff(
     corpus: Corpus | None = None,
     *,
     executor: Executor | None = None,
-    field: str | None = None,
+    field: Fields | None = None,
+    format: FormatName | None = None,
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
@@ -115,10 +116,11 @@ def diff(
         corpus: One corpus, in any form that `measure` takes. It is read once. Without one, the
             examples come from the two vocabularies and from built-in probes.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
-        field: The column or key that holds the text, dotted if it is nested.
-            `None` looks for `text`.
+        field: The column or key that holds the text or the chat, dotted if it is nested. Several
+            make one document. `None` looks for `text`.
+        format: The format of the files, where their suffix does not say.
         encoding: The encoding of the files.
-        keep_whitespace: Keep indentation, line ends and blank lines.
+        keep_whitespace: Keep the line ends and blank lines of text files.
         whole_files: Make each file one document, not each line.
         progress: Show a progress bar in a terminal or a notebook.
 
@@ -136,13 +138,15 @@ def diff(
         ([50257], ('tokenseam',))
     """
     reader = Reader(
-        field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
+        field=field,
+        format=format,
+        encoding=encoding,
+        keep_whitespace=keep_whitespace,
+        whole_files=whole_files,
     )
     runner = Runner(reader=reader, executor=executor, progress=progress)
     # Whatever can be refused is refused before the long work starts.
-    source = None if corpus is None else find_source(corpus)
-    if source is not None:
-        reader.check([source])
+    source = None if corpus is None else reader.sources(corpus)[0]
     tokenizers = [NamedTokenizer(old), NamedTokenizer(new)]
     backends = [tokenizer.backend() for tokenizer in tokenizers]
     for backend in backends:
