@@ -13,11 +13,10 @@ from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Source
 from tokenseam.differences.counting import Count, Tally, WordChange, quotable_words, rank_words
 from tokenseam.differences.examples import Example, find_examples
-from tokenseam.differences.pair import Pair
+from tokenseam.differences.pair import Pair, TokenChanges, match_tokens
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, token_probes, written_probes
 from tokenseam.differences.rules import compare_decoders, compare_models, compare_written_rules
 from tokenseam.differences.settings import Setting, compare_kinds, compare_settings
-from tokenseam.differences.tokens import TokenChanges, match_tokens
 from tokenseam.vocabulary.entries import Entry, readable
 
 _WORDS_TRIED_AS_EXAMPLES = 2000

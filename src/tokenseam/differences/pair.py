@@ -1,15 +1,106 @@
-"""Tell which texts two tokenizers cut differently. A token's having another id is no difference."""
+"""Match the tokens of two tokenizers by spelling, and find the texts that they cut differently."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, any_between, edges_of
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Batch
-from tokenseam.differences.tokens import TokenChanges
+from tokenseam.backends.tokens import Batch, piece_of
+from tokenseam.vocabulary.entries import Catalog, Entry, text_of
+
+NO_ID = -1
+
+
+@dataclass(frozen=True)
+class TokenChanges:
+    """How one vocabulary became another.
+
+    Attributes:
+        added: The new tokens that match no old one, in id order.
+        removed: The old tokens that match no new one.
+        altered: Each old token and its match, if their ids, pieces or kinds differ.
+        new_ids: For each old id, the id of its match, or `NO_ID`.
+        id_offset: What is added to the id of every ordinary token, if that is one number.
+    """
+
+    added: tuple[Entry, ...]
+    removed: tuple[Entry, ...]
+    altered: tuple[tuple[Entry, Entry], ...]
+    new_ids: Ints
+    id_offset: int | None
+
+    @cached_property
+    def added_ids(self) -> frozenset[int]:
+        return frozenset(entry.id for entry in self.added)
+
+    @property
+    def renumbered(self) -> list[tuple[Entry, Entry]]:
+        return [(old, new) for old, new in self.altered if old.id != new.id]
+
+
+def match_tokens(old: Backend, new: Backend) -> TokenChanges:
+    old_catalog, new_catalog = old.derived(Catalog), new.derived(Catalog)
+    unchanged = set(old_catalog.entries).intersection(new_catalog.entries)
+    removed = [entry for entry in old_catalog.entries if entry not in unchanged]
+    added = [entry for entry in new_catalog.entries if entry not in unchanged]
+    altered: list[tuple[Entry, Entry]] = []
+    # Equal pieces are paired first, since "A" and "<0x41>" spell the same in one vocabulary.
+    for key in (_as_written, _as_spelled):
+        pairs, removed, added = _pair_by(key, removed, added)
+        altered += pairs
+    altered.sort()
+
+    new_ids = np.full(old.vocab_size, NO_ID)
+    unchanged_ids = [entry.id for entry in unchanged]
+    new_ids[unchanged_ids] = unchanged_ids
+    new_ids[[entry.id for entry, _ in altered]] = [entry.id for _, entry in altered]
+    # Conversions put special and added tokens where they like, and shift the rest alike.
+    ordinary = [
+        entry.id
+        for entry in old_catalog.entries
+        if entry.kind in ("text", "byte") and entry.id not in old_catalog.added_ids
+    ]
+    matches = new_ids[ordinary]
+    is_ordinary = ~np.isin(matches, [NO_ID, *new_catalog.added_ids])
+    offsets = np.unique((matches - ordinary)[is_ordinary]).tolist()
+    id_offset = offsets[0] if len(offsets) == 1 else None
+    return TokenChanges(tuple(added), tuple(removed), tuple(altered), new_ids, id_offset)
+
+
+def has_affix(entry: Entry) -> bool:
+    """Tell whether a piece also says where in a word it stands, as `##s` and `s</w>` do."""
+    is_longer = entry.kind == "text" and len(entry.piece) > len(text_of(entry))
+    return is_longer and entry.piece != piece_of(entry.bytes)
+
+
+def _as_written(entry: Entry) -> Hashable:
+    return entry.piece, entry.bytes
+
+
+def _as_spelled(entry: Entry) -> Hashable:
+    return text_of(entry), entry.piece if has_affix(entry) else None
+
+
+def _pair_by(
+    key: Callable[[Entry], Hashable], old: list[Entry], new: list[Entry]
+) -> tuple[list[tuple[Entry, Entry]], list[Entry], list[Entry]]:
+    """Return the pairs that have one key, and then the old and the new entries left over."""
+    waiting: defaultdict[Hashable, list[Entry]] = defaultdict(list)
+    for entry in reversed(new):
+        waiting[key(entry)].append(entry)
+    pairs, unpaired = [], []
+    for entry in old:
+        if matches := waiting.get(key(entry)):
+            pairs.append((entry, matches.pop()))
+        else:
+            unpaired.append(entry)
+    return pairs, unpaired, sorted(entry for matches in waiting.values() for entry in matches)
+
 
 _TEXTS_PER_CALL = 8192
 

@@ -8,7 +8,7 @@ from itertools import product
 
 from tokenseam._base.samples import read_samples
 from tokenseam.backends.base import Backend
-from tokenseam.differences.tokens import has_affix
+from tokenseam.differences.pair import has_affix
 from tokenseam.vocabulary.entries import Catalog, Entry
 
 WRITTEN_SUBJECTS = "whitespace, digits, contractions, case, accents, emoji and each script"

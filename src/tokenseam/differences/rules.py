@@ -9,9 +9,8 @@ from math import isclose
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, listing_of, quoted
 from tokenseam.backends.rules import MergeRules, Symbol, UnigramRules
-from tokenseam.differences.pair import Pair
+from tokenseam.differences.pair import NO_ID, Pair
 from tokenseam.differences.probes import DECODED_SAMPLES
-from tokenseam.differences.tokens import NO_ID
 from tokenseam.vocabulary.entries import Catalog, Entry, readable, text_of
 
 # Some formats keep a score in 32 bits.

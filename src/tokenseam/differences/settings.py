@@ -7,7 +7,7 @@ from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend, Role
-from tokenseam.differences.tokens import TokenChanges
+from tokenseam.differences.pair import TokenChanges
 
 _ROLES: dict[Role, str] = {
     "bos": "start token",
