@@ -12,6 +12,10 @@ _Item = TypeVar("_Item")
 RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _UNPRINTABLE = regex.compile(r"(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}]")
 _UNSAFE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]")
+# What `quoted` and `character_name` write.
+_QUOTATION = regex.compile(
+    r"“\u200f?([^“”]+?)\u200e?…?”|U\+([0-9A-F]{4,6})[ a-z0-9-]*?(?=[,.;]| and |$)"
+)
 _CONTROL_NAMES = {"\0": "null", "\t": "tab", "\n": "line feed", "\r": "carriage return"}
 
 
@@ -68,6 +72,21 @@ def isolate_direction(text: str) -> str:
 def character_name(char: str) -> str:
     name = _CONTROL_NAMES.get(char) or unicodedata.name(char, "").lower()
     return f"U+{ord(char):04X} {name}".rstrip()
+
+
+def without_quotations(message: str, allowed: str) -> str:
+    """Blank each text that a message quotes, and each character that it names, unless allowed."""
+    if regex.search("[“”]", _QUOTATION.sub("", message)):
+        # A quoted text has quotation marks of its own, so it could end at any of them.
+        message = regex.sub("“.*”", "“…”", message)
+    escaped = escape_invisibles(allowed)
+
+    def blank(found: regex.Match[str]) -> str:
+        if found[2]:
+            return found[0] if chr(int(found[2], 16)) in allowed else "…"
+        return found[0] if found[1] in escaped else "“…”"
+
+    return _QUOTATION.sub(blank, message)
 
 
 def _escape(match: regex.Match[str]) -> str:

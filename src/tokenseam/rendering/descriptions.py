@@ -112,7 +112,7 @@ def table_rows(picture: Picture, most: int) -> list[TableRow]:
             *cells(place),
             f"{start}:{end}",
             tokens.entries[place].kind,
-            shown(placement.excerpt(start, end)),
+            shown(picture.excerpt(start, end)),
             tuple((name, cell(index)) for name, cell in further.items()) if further else (),
         )
         for index, (place, start, end) in enumerate(zip(*columns, strict=True))

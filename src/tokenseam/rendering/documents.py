@@ -18,7 +18,7 @@ from tokenseam.rendering.blocks import (
     TokenList,
     Tokens,
 )
-from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture import Picture, quoting_only
 
 RowChoice = Literal["auto"] | int | Iterable[int] | None
 
@@ -77,6 +77,9 @@ def sections_document(
     options = sections[0].picture.options
     # That rows are left out is said even without notes.
     shown = [one for one in findings if options.notes or one.code == "not-drawn"]
+    pictures = [section.picture for section in sections]
+    if any(one.code == "not-drawn" for one in findings) or any(one.is_cut for one in pictures):
+        shown = quoting_only(pictures, shown)
     blocks: list[Block] = [heading] if options.header else []
     # Warnings go above the pictures, since those can fill several screens.
     blocks.append(Notes([one for one in shown if one.level != "info"]))
@@ -84,7 +87,7 @@ def sections_document(
         own = list(_section_blocks(section, "useful" if prints_tables else "optional"))
         blocks += [Group(own, "ruled")] if section.label else own
     if options.legend:
-        blocks.append(Legend([section.picture for section in sections]))
+        blocks.append(Legend(pictures))
     blocks.append(Notes([one for one in shown if one.level == "info"]))
     if summary:
         blocks.append(summary)

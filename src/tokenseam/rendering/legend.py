@@ -120,7 +120,7 @@ def _has_unscored_token(picture: Picture) -> bool:
         return False
     is_unscored = np.isnan(picture.scores.values)
     for name in {"prompt", "padding"} & picture.placement.regions.keys():
-        is_unscored &= ~picture.placement.tokens_within(name)
+        is_unscored &= ~picture.placement.tokens_within(name)[: picture.drawn_tokens]
     return bool(is_unscored.any())
 
 

@@ -1,7 +1,7 @@
 """Decide what a view shows of one alignment, whatever the medium."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -10,8 +10,15 @@ import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, Ints, distinct
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import RIGHT_TO_LEFT, count, escape_controls, listing, quoted
-from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets
+from tokenseam._base.wording import (
+    RIGHT_TO_LEFT,
+    count,
+    escape_controls,
+    listing,
+    quoted,
+    without_quotations,
+)
+from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets, shown_label
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.inputs.dispatch import (
     Ids,
@@ -126,7 +133,17 @@ class Picture:
             self.drawn_tokens = min(self.drawn_tokens, int(reached))
         self.end = int(self.runs.edges[self.drawn_runs])
         drawn = [one for one in annotations if one.start < min(one.end, self.end)]
+        if scores and self.is_cut:  # The ends of the colour bar would give the others away.
+            self.scores = replace(scores, values=scores.values[: self.drawn_tokens])
         self.bars = stack_in_lanes(drawn, placement.text, self.runs.grapheme_edges)
+
+    @property
+    def is_cut(self) -> bool:
+        return self.drawn_tokens < len(self.placement.tokens)
+
+    def excerpt(self, start: int, end: int) -> str:
+        """Return as much of a stretch of the input as is drawn."""
+        return self.placement.excerpt(start, min(end, self.end))
 
     @cached_property
     def palette(self) -> Palette:
@@ -224,7 +241,7 @@ class Picture:
                 counts.append(count(int(self.placement.tokens_within(name).sum()), noun))
         if self.placement.windows:
             counts.append(count(len(self.placement.windows), "window"))
-        if self.drawn_tokens < len(self.placement.tokens):
+        if self.is_cut:
             counts.append(f"only the first {count(self.drawn_tokens, 'token')} drawn")
         return counts
 
@@ -249,38 +266,40 @@ class Picture:
         return f"an edge inside {', and '.join(tokens)}"
 
     @cached_property
-    def notes(self) -> list[Finding]:
-        """The findings that the option `notes` shows."""
-        notes = list(findings_of(self.placement))
+    def _remarks(self) -> list[Finding]:
+        remarks = list(findings_of(self.placement))
         if empty := [describe(one) for one in self.annotations if one.start == one.end]:
             message = f"These annotations cover no text and are not drawn: {listing(empty)}."
-            notes.append(Finding("annotation-empty", "warning", message))
+            remarks.append(Finding("annotation-empty", "warning", message))
         messages = [
             f"The annotation {describe(one)} has {self.describe_cut(one)}."
             for one in islice(self.cut_tokens, _MOST_NOTES_ON_EDGES)
         ]
         if (more := len(self.cut_tokens) - _MOST_NOTES_ON_EDGES) > 0:
             messages.append(f"The same holds for {count(more, 'more annotation')}.")
-        notes += check_annotations(self.placement, self.annotations)
-        return notes + [Finding("annotation-cuts-token", "warning", one) for one in messages]
+        remarks += check_annotations(self.placement, self.annotations)
+        return remarks + [Finding("annotation-cuts-token", "warning", one) for one in messages]
+
+    @property
+    def notes(self) -> list[Finding]:
+        """The findings as the option `notes` shows them. They quote only what is drawn."""
+        return quoting_only([self], self._remarks) if self.is_cut else self._remarks
 
     @property
     def findings(self) -> list[Finding]:
-        """Every finding, whether or not it is shown."""
-        return [self.left_out, *self.notes] if self.left_out else self.notes
+        """Every finding in full, for a program to read."""
+        return [self.left_out, *self._remarks] if self.left_out else self._remarks
 
     @property
     def shown_findings(self) -> list[Finding]:
-        if self.options.notes:
-            return self.findings
-        return [self.left_out] if self.left_out else []
+        return [*filter(None, [self.left_out]), *(self.notes if self.options.notes else [])]
 
     @cached_property
     def left_out(self) -> Finding | None:
         """What `max_tokens` kept from being drawn. It is shown even when notes are off."""
-        if self.drawn_tokens == len(self.placement.tokens):
-            return None
-        return Finding("not-drawn", "info", f"… {self.describe_left_out()}")
+        return (
+            Finding("not-drawn", "info", f"… {self.describe_left_out()}") if self.is_cut else None
+        )
 
     def describe_left_out(self) -> str:
         parts = [
@@ -290,6 +309,21 @@ class Picture:
         if hidden := sum(one.end > max(one.start, self.end) for one in self.annotations):
             parts.append(f"and all or part of {count(hidden, 'annotation')}")
         return f"Not drawn: the last {', '.join(parts)}. {self.remedy}"
+
+
+def quoting_only(pictures: Sequence[Picture], findings: Sequence[Finding]) -> list[Finding]:
+    """Blank whatever findings quote that these pictures do not draw.
+
+    A view that leaves something out shows its findings so, or a saved file would hold it after all.
+    """
+    drawn = []
+    for picture in pictures if findings else ():
+        tokens = picture.placement.tokens
+        places = distinct(tokens.places[: picture.drawn_tokens])[0]
+        drawn += [picture.excerpt(0, picture.end), *(tokens.entries[at].piece for at in places)]
+        drawn += {shown_label(bar.annotation) for bar in picture.bars}
+    allowed = " ".join(drawn)
+    return [replace(one, message=without_quotations(one.message, allowed)) for one in findings]
 
 
 def _count_drawn_tokens(placement: Placement, max_tokens: int | None) -> int:

@@ -67,7 +67,9 @@ class BarWriter:
         before, after = self._around(shown_label(annotation), annotation.label, bar.lane, direction)
         place = f"{annotation.start}:{annotation.end}"
         if annotation in self._picture.cut_tokens:
-            place += escape(f"\nhas {self._picture.describe_cut(annotation)}")
+            is_whole = annotation.end <= self._picture.end
+            edge = self._picture.describe_cut(annotation) if is_whole else "an edge inside a token"
+            place += escape(f"\nhas {edge}")
         return before + place + after
 
     def _write_around(self, shown: str, label: str, lane: int, direction: str) -> tuple[str, str]:

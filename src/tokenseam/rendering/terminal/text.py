@@ -179,7 +179,7 @@ def write_annotations(picture: Picture) -> list[str]:
     for one in picture.annotations:
         if one.start < min(one.end, picture.end):
             label = isolate_direction(escape_controls(shown_label(one)))
-            excerpt = quoted(picture.placement.excerpt(one.start, one.end), 60)
+            excerpt = quoted(picture.excerpt(one.start, one.end), 60)
             remark = "  (an edge is inside a token)" if one in picture.cut_tokens else ""
             lines.append(f"  {label}  {one.start}:{one.end}  {excerpt}{remark}")
     return lines
