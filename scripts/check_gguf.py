@@ -3,16 +3,14 @@
     python scripts/check_gguf.py PATH/TO/libllama.so [FILE.gguf ...]
 
 Without files, it checks every name in the table of pre-tokenizers, and the other kinds of
-vocabulary. The library is in every build of llama.cpp, such as conda-forge's.
+vocabulary. For each name it prints the fingerprint of llama.cpp's ids that the tests hold.
 """
 
 import argparse
 import ctypes
-import random
 import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
@@ -21,26 +19,13 @@ import gguf_files
 
 from tokenseam.backends.files.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokenseam.backends.load import load_backend
-from tokenseam.backends.tokens import piece_of
-
-WORDS = (
-    "the The THE camelCase HTTPServer x I 's 'S 'll 'LL 't 've 'd n't 1 23 456 7890123 "
-    "naïve ÉCOLE Straße Привет мир ΑΒγ שָׁלוֹם مرحبا हिन्दी ไทย 日本語 かな カナ 한국어 "
-    "½ ² ٣٤ Ⅷ 💩 👩\u200d🔬 ❤️ € © — … “ ” 。 ， 、 । ！ e\u0301 \u200b \ufeff \x04 \x7f"
-)
-FRAGMENTS = [
-    *WORDS.split(),
-    *"!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~",
-    *["...", "://", "\n", "\n\n", "\r\n", "\r", "\t", "  ", "    ", "\xa0", "\u3000", "\u2028"],
-    *[" "] * 25,
-]
 
 
 class ModelParameters(ctypes.Structure):
-    """The start of `llama_model_params`, with room for the fields after `vocab_only`."""
+    """`llama_model_params` as `llama.h` lays it out. In older builds, `before` is 8 words."""
 
     _fields_ = (
-        ("before", ctypes.c_uint64 * 8),
+        ("before", ctypes.c_uint64 * 9),
         ("vocab_only", ctypes.c_bool),
         ("after", ctypes.c_uint8 * 7),
     )
@@ -76,34 +61,9 @@ class LlamaCpp:
         return results
 
 
-def random_texts(number: int, further: list[str]) -> list[str]:
-    chance = random.Random(0)
-    fragments = FRAGMENTS + further
-    return ["".join(chance.choices(fragments, k=chance.randint(1, 12))) for _ in range(number)]
-
-
-def revealing_bpe(texts: list[str]) -> dict[str, object]:
-    """Make a BPE in which any two neighbouring bytes merge, so that a wrong cut changes the ids."""
-    pairs = sorted({pair for text in texts for pair in pairwise(piece_of(text.encode()))})
-    random.Random(0).shuffle(pairs)
-    # No merge makes "camelCase" or "the", so only a model that ignores merges has them.
-    tokens = [*piece_of(bytes(range(256))), *map("".join, pairs), "camelCase", "the", "<s>", "</s>"]
-    return {
-        "general.architecture": "llama",
-        "model": "gpt2",
-        "tokens": tokens,
-        "token_type": [gguf_files.NORMAL] * (len(tokens) - 2) + [gguf_files.CONTROL] * 2,
-        "merges": list(map(" ".join, pairs)),
-        "bos_token_id": len(tokens) - 2,
-        "eos_token_id": len(tokens) - 1,
-    }
-
-
-def made_files(folder: Path, texts: list[str]) -> Iterator[Path]:
-    bpe = revealing_bpe(texts)
-    for name, row in PRE_TOKENIZERS.items():
-        if row.is_byte_level:
-            yield gguf_files.write_gguf(folder / f"pre={name}", bpe | {"pre": name})
+def made_files(folder: Path) -> Iterator[Path]:
+    for name in PRE_TOKENIZERS:
+        yield gguf_files.write_gguf(folder / f"pre={name}", gguf_files.revealing_bpe(name))
     mistral = gguf_files.sentencepiece_metadata("sp-mistral")
     others = {
         "llama": mistral,
@@ -119,7 +79,7 @@ def made_files(folder: Path, texts: list[str]) -> Iterator[Path]:
 def check(llama: LlamaCpp, path: Path, number: int) -> bool:
     backend = load_backend(path)
     typed = [entry.piece for _, entry in backend.all_entries() if entry.is_added]
-    texts = random_texts(number, typed[:4] + typed[-4:])
+    texts = gguf_files.random_texts(number, typed[:4] + typed[-4:])
     expected = llama.encode(path, texts)
     if expected is None:
         print(f"{path.name}: this llama.cpp does not load it")
@@ -127,7 +87,8 @@ def check(llama: LlamaCpp, path: Path, number: int) -> bool:
     ids = [backend.encode(text).ids.tolist() for text in texts]
     wrong = [text for text, *both in zip(texts, ids, expected, strict=True) if both[0] != both[1]]
     shortest = f", such as {sorted(wrong, key=len)[:3]}" if wrong else ""
-    print(f"{path.name}: {len(wrong)} of {len(texts):,} texts differ{shortest}", flush=True)
+    fingerprint = gguf_files.fingerprint(llama.encode(path, gguf_files.PROBES))
+    print(f"{path.name} {fingerprint}: {len(wrong)} of {len(texts):,} texts differ{shortest}")
     return not wrong
 
 
@@ -139,7 +100,7 @@ def main() -> None:
     arguments = parser.parse_args()
     llama = LlamaCpp(arguments.library)
     with tempfile.TemporaryDirectory() as folder:
-        files = arguments.files or made_files(Path(folder), random_texts(arguments.texts, []))
+        files = arguments.files or made_files(Path(folder))
         results = [check(llama, path, arguments.texts) for path in files]
     sys.exit(not all(results))
 

@@ -1,10 +1,15 @@
 """Write GGUF files that hold a real vocabulary and no tensors."""
 
 import json
+import random
 import struct
+import zlib
 from functools import cache
+from itertools import pairwise
 
 import zoo
+
+from tokenseam.backends.tokens import piece_of
 
 CHATML = (
     "{% for message in messages %}\n"
@@ -13,6 +18,19 @@ CHATML = (
     "{% if add_generation_prompt %}\n<|im_start|>assistant\n{% endif %}"
 )
 NORMAL, UNKNOWN, CONTROL, USER_DEFINED, BYTE = 1, 2, 3, 4, 6
+WORDS = (
+    "the The THE camelCase HTTPServer x I 's 'S 'll 'LL 't 've 'd n't 1 23 456 7890123 "
+    "naïve ÉCOLE Straße Привет мир ΑΒγ שָׁלוֹם مرحبا हिन्दी ไทย 日本語 かな カナ 한국어 "
+    "½ ² ٣٤ Ⅷ 💩 👩\u200d🔬 ❤️ € © — … “ ” 。 ， 、 । ！ e\u0301 \u200b \ufeff \x04 \x7f "
+    "1234 ㄅㄆ ｶﾅ ລາວ ខ្មែរ \u200c [\u200c İ ▁ <sentinel:12> IMGIMGABZ"
+)
+FRAGMENTS = [
+    *WORDS.split(),
+    *"!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~",
+    *["...", "://", "\n", "\n\n", "\r\n", "\r", "\t", "  ", "    ", "\xa0", "\u3000", "\u2028"],
+    *[" "] * 25,
+    " " * 21,
+]
 
 
 def gguf_bytes(metadata, byte_order="<", version=3):
@@ -128,3 +146,49 @@ def gemma4_metadata():
         "bos_token_id": 1,
         "eos_token_id": 2,
     }
+
+
+def random_texts(number, further=()):
+    chance = random.Random(0)
+    fragments = [*FRAGMENTS, *further]
+    return ["".join(chance.choices(fragments, k=chance.randint(1, 12))) for _ in range(number)]
+
+
+PROBES = [*random_texts(300), "the camelCase\nthe"]
+OF_CHARACTERS = "gemma4 granite-embed-multi-311m sarvam-moe domyn-small mmbert soprano whitespace"
+
+
+def revealing_bpe(pre):
+    """A BPE in which most neighbours merge, so that a wrong cut changes the ids."""
+    metadata = _merging_neighbours(is_byte_level=pre not in OF_CHARACTERS.split())
+    if pre in ("soprano", "whitespace"):  # These have no byte tokens.
+        metadata = metadata | {"tokens": [t.replace("<0x", "<no") for t in metadata["tokens"]]}
+    return metadata | {"pre": pre, "model": "whitespace" if pre == "whitespace" else "gpt2"}
+
+
+@cache
+def _merging_neighbours(is_byte_level):
+    def spell(text):
+        return piece_of(text.encode()) if is_byte_level else text.replace(" ", "▁").replace("€", "")
+
+    pairs = sorted({pair for text in random_texts(1500) for pair in pairwise(spell(text))})
+    random.Random(0).shuffle(pairs)
+    units = [*piece_of(bytes(range(256)))]
+    if not is_byte_level:
+        units = sorted({" ", *(unit for pair in pairs for unit in pair)})
+        units += [f"<0x{byte:02X}>" for byte in range(256)]
+    # No merge makes "camelCase" or "the", so only a model that ignores merges has them.
+    tokens = ["<unk>", "<s>", "</s>", *units, *map("".join, pairs), "camelCase", "the"]
+    return {
+        "general.architecture": "llama",
+        "tokens": tokens,
+        "token_type": [UNKNOWN, CONTROL, CONTROL] + [NORMAL] * (len(tokens) - 3),
+        "merges": list(map(" ".join, pairs)),
+        "unknown_token_id": 0,
+        "bos_token_id": 1,
+        "eos_token_id": 2,
+    }
+
+
+def fingerprint(ids_of_texts):
+    return f"{zlib.crc32(json.dumps(ids_of_texts).encode()):08x}"

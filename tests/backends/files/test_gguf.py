@@ -95,10 +95,77 @@ def test_where_a_pre_tokenizer_cuts(pre, words, load):
     assert "|".join(token.bytes.decode() for token in tokens) == words
 
 
-def test_every_pre_tokenizer_loads_and_loses_nothing(load):
-    for name in {row: name for name, row in PRE_TOKENIZERS.items() if row.is_byte_level}.values():
-        tokens = load(TINY | {"pre": name}).align(TEXT, add_special_tokens=False).tokens
-        assert b"".join(token.bytes for token in tokens) == TEXT.encode(), name
+# Of the ids that llama.cpp itself gives for the probes, as scripts/check_gguf.py prints them.
+FINGERPRINTS = {
+    "caaa17ef": "llama-bpe llama3 llama-v3 falcon3 falcon-h1 midm-2.0 lfm2 jina-v5-nano",
+    "e3f94d90": "glm4 glm5",
+    "ac21cdba": "dbrx smaug-bpe chatglm-bpe",
+    "c78190b9": "minicpm5",
+    "19068f66": "gpt-4o llama4 kanana2 minimax-m2 talkie",
+    "39c05beb": "inkling2 granite-embed-multi-97m",
+    "2c799066": "qwen2 deepseek-r1-qwen stablelm2 hunyuan megrez solar-open grok-2 kormo "
+    "f2llmv2 domyn-edge bailingmoe bailingmoe2 llada-moe",
+    "581eda17": "laguna",
+    "a4deee5f": "ufakzeka",
+    "b9aa7960": "qwen35",
+    "87977d57": "deepseek-v3 hunyuan-dense joyai-llm hy_v4",
+    "80ef5d0e": "deepseek-llm",
+    "d137d6c0": "deepseek-coder",
+    "9746df31": "tekken pixtral",
+    "369abbd1": "tekken-num3",
+    "f07307ce": "nemotron-3.5-embed",
+    "ae9cede2": "gemma4 granite-embed-multi-311m",
+    "ad932ee9": "sarvam-moe domyn-small",
+    "e048234d": "mmbert",
+    "e5b26bbd": "soprano",
+    "da38a6ab": "whitespace",
+    "4192775c": "command-r starcoder refact smollm codeshell exaone minerva-7b mellum2",
+    "970af5fe": "gpt-2 phi-2 mpt olmo jais trillion granite-docling exaone4 gigachat a.x-4.0 "
+    "mellum modern-bert roberta-bpe jina-es jina-de jina-v1-en jina-v2-es "
+    "jina-v2-de jina-v2-code",
+    "8e1f9637": "kimi-k2",
+    "c13c6b5c": "k2-horizon",
+    "2741f7ce": "falcon",
+    "67d2ea2a": "bloom poro-chat gpt3-finnish",
+    "0c5ae403": "viking",
+    "158bd629": "seed-coder",
+    "abd9078b": "jais-2",
+    "44da00e1": "exaone-moe",
+    "eea0268b": "tiny_aya cohere2moe",
+    "56850be9": "youtu",
+    "bf770a3a": "chameleon",
+    "95e26fbf": "superbpe",
+    "2835db43": "zonos3",
+    "4f6c2e37": "flint",
+    "e796d376": "spark2_5",
+    "041f577f": "afmoe",
+    "a36884a5": "default",
+}
+
+
+@pytest.mark.parametrize(("fingerprint", "names"), FINGERPRINTS.items(), ids=lambda own: own[:16])
+def test_every_pre_tokenizer_gives_llama_cpps_ids(fingerprint, names, tmp_path):
+    first, *others = names.split()
+    backend = load_backend(write_gguf(tmp_path / first, gguf_files.revealing_bpe(first)))
+    ids = [backend.encode(text).ids.tolist() for text in gguf_files.PROBES]
+    assert gguf_files.fingerprint(ids) == fingerprint
+    assert [name for name in others if PRE_TOKENIZERS[name] != PRE_TOKENIZERS[first]] == []
+
+
+def test_the_probes_cover_every_name_and_tell_any_two_rules_apart():
+    assert sorted(" ".join(FINGERPRINTS.values()).split()) == sorted(PRE_TOKENIZERS)
+    assert len(FINGERPRINTS) == len(set(PRE_TOKENIZERS.values()))
+
+
+def test_bert_strips_an_accent_however_it_is_typed(load):
+    visualizer = load(gguf_files.bert_metadata())
+    assert visualizer.align("cafe\u0301").ids == visualizer.align("cafe").ids
+
+
+@pytest.mark.parametrize("pre", gguf_files.OF_CHARACTERS.split())
+def test_a_bpe_of_characters_is_aligned(pre, load):
+    findings = load(gguf_files.revealing_bpe(pre)).align("The  camelCase\nПривет 1").findings
+    assert "unaligned" not in [finding.code for finding in findings]
 
 
 def test_an_unknown_pre_tokenizer_is_refused_and_a_missing_one_is_a_warning(load):

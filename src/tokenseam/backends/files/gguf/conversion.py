@@ -5,7 +5,7 @@ The result is JSON rather than objects, because every version of `tokenizers` re
 
 import base64
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from tokenseam.backends.files.gguf.pre_tokenizers import PRE_TOKENIZERS, PreTokenizer
@@ -80,17 +80,31 @@ def _listed_bpe(vocabulary: GGUFVocabulary) -> _Parts:
     if not merges:
         raise vocabulary.invalid("merges", "is missing, or has no merge of the file's tokens")
     model = {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": pre.ignore_merges}
+    normalizers = [_replace(old, new, is_pattern=True) for old, new in pre.replacements]
     splits = list(map(_isolate, pre.patterns))
     start, end = _start_and_end(vocabulary, adds_start=pre.adds_start, adds_end=False)
-    if not pre.is_byte_level:
+    if pre is PRE_TOKENIZERS["gemma4"]:
+        start = "bos"  # llama.cpp adds it even where the file says not to.
+    lowercases = pre.lowercases
+    if vocabulary.model == "whitespace":
+        splits.insert(0, {"type": "WhitespaceSplit"})
+        lowercases = vocabulary.setting("normalizer.lowercase", False)
+    if lowercases:
+        normalizers.append({"type": "Lowercase"})
+    decoders = _text_decoders(False)
+    # What has no token is dropped. In llama.cpp it still keeps its neighbours from merging.
+    if pre.alphabet == "bytes":
+        if missing := [chr(byte) for byte in range(0x80) if piece_of(bytes([byte])) not in ids]:
+            splits.append(_isolate(f"[{_escaped(missing)}]"))
+        splits.append(_BYTE_LEVEL)
+        decoders = [*_keep_added_text(vocabulary), _BYTE_LEVEL]
+    elif pre.alphabet == "known characters":
+        model["unk_token"] = vocabulary.pieces[_required_id(vocabulary, "unk")]
+    elif "<0x80>" in ids:
         model["byte_fallback"] = True
-        # llama.cpp starts Gemma 4's input with its start token even where the file says not to.
-        return _Parts(model, [_replace(" ", _SPACE)], splits, _text_decoders(False), "bos", end)
-    # A byte with no token is dropped. In llama.cpp it still keeps its neighbours from merging.
-    if missing := [byte for byte in range(0x80) if piece_of(bytes([byte])) not in ids]:
-        splits.append(_isolate("[" + "".join(rf"\x{byte:02x}" for byte in missing) + "]"))
-    decoders = [*_keep_added_text(vocabulary), _BYTE_LEVEL]
-    return _Parts(model, [], [*splits, _BYTE_LEVEL], decoders, start, end)
+    else:
+        splits.append(_isolate(f"[^{_escaped(piece for piece in ids if len(piece) == 1)}]"))
+    return _Parts(model, normalizers, splits, decoders, start, end)
 
 
 def _keep_added_text(vocabulary: GGUFVocabulary) -> Iterator[Component]:
@@ -101,8 +115,7 @@ def _keep_added_text(vocabulary: GGUFVocabulary) -> Iterator[Component]:
             and not piece.isascii()
             and piece_of(bytes_of(piece)) == piece
         ):
-            escaped = "".join(rf"\x{{{ord(char):x}}}" for char in piece)
-            yield _replace(rf"\A{escaped}\z", piece_of(piece.encode()), is_pattern=True)
+            yield _replace(rf"\A{_escaped(piece)}\z", piece_of(piece.encode()), is_pattern=True)
 
 
 def _pre_tokenizer(vocabulary: GGUFVocabulary) -> PreTokenizer:
@@ -160,7 +173,8 @@ def _wordpiece(vocabulary: GGUFVocabulary) -> _Parts:
     # BERT removes these as control characters; for llama.cpp they are spaces.
     normalizers = [_replace("[\v\f\x85]", " ", is_pattern=True), _bert_normalizer()]
     if vocabulary.setting("normalizer.strip_accents", lowercase):
-        normalizers += _first_of_each_decomposition()
+        normalizers += [*_hangul_initials(), {"type": "NFD"}]
+        normalizers.append(_replace(r"\p{M}", "", is_pattern=True))
     if lowercase:
         normalizers.append({"type": "Lowercase"})
     decoder = {"type": "WordPiece", "prefix": "##", "cleanup": True}
@@ -172,17 +186,8 @@ def _bert_normalizer() -> Component:
     return {"type": "BertNormalizer", **settings, "strip_accents": False, "lowercase": False}
 
 
-def _first_of_each_decomposition() -> Iterator[Component]:
-    """Strip accents as llama.cpp does: `é` becomes `e`, but a mark that was typed apart stays."""
-    # The text has no null character left, so one can flag each typed mark.
-    yield _replace(r"(?<=[^\x00])(?=\p{M})", "\0", is_pattern=True)
-    yield from _hangul_initials()
-    yield {"type": "NFD"}
-    yield _replace(r"(?<=[^\x00])\p{M}|\x00", "", is_pattern=True)
-
-
 def _hangul_initials() -> Iterator[Component]:
-    """Replace each Hangul syllable by the first of its letters."""
+    """Keep only the first letter of each Hangul syllable, as llama.cpp does to strip accents."""
     first_syllable, first_initial, initials, syllables_each = 0xAC00, 0x1100, 19, 588
     for initial in range(initials):
         first = first_syllable + initial * syllables_each
@@ -229,6 +234,7 @@ def _unigram(vocabulary: GGUFVocabulary) -> _Parts:
 _MODELS: dict[str, Callable[[GGUFVocabulary], _Parts]] = {
     "gpt2": _listed_bpe,
     "gemma4": _listed_bpe,
+    "whitespace": _listed_bpe,
     "llama": _scored_bpe,
     "bert": _wordpiece,
     "t5": _unigram,
@@ -255,9 +261,8 @@ def _added_tokens(vocabulary: GGUFVocabulary) -> Iterator[Component]:
     architecture = vocabulary.metadata.get("general.architecture")
     is_phi3 = "phi-3" in name or "phi3" in name
     mask = "[MASK]" if "modern-bert" in name else None
-    if architecture in ("nomic-bert-moe", "jina-bert-v3") or "jina-v2" in vocabulary.setting(
-        "pre", ""
-    ):
+    pre = vocabulary.setting("pre", "")
+    if architecture in ("nomic-bert-moe", "jina-bert-v3") or pre.startswith(("jina-v2", "mmbert")):
         mask = "<mask>"
     for piece, token_id in vocabulary.ids.items():
         if (token_type := vocabulary.types[token_id]) in _ADDED_TYPES:
@@ -300,6 +305,10 @@ def _replace(old: str, new: str, *, is_pattern: bool = False) -> Component:
         "pattern": {"Regex" if is_pattern else "String": old},
         "content": new,
     }
+
+
+def _escaped(characters: Iterable[str]) -> str:
+    return "".join(rf"\x{{{ord(character):x}}}" for character in characters)
 
 
 def _isolate(pattern: str) -> Component:

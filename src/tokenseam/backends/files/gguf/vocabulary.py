@@ -21,13 +21,22 @@ _DEFAULT_IDS = {
 _ENDS_OF_TURN = (
     "<|eot_id|> <|eom_id|> <|eot|> <|im_end|> <|end|> <|return|> <|call|> <|calls|> <|flush|> "
     "<|endoftext|> <|end_of_text|> <end_of_turn> <end_of_utterance> </s> <eos> <turn|> <EOT> "
-    "_<EOT> [EOT] [EOS] [e~[ <|tool_response> <｜end▁of▁sentence｜>"
+    "_<EOT> [EOT] [EOS] [e~[ <|tool_response> <｜end▁of▁sentence｜> <|ifm|im_end|>"
 )
 # So it does with one of each of these groups, unless the file has the key for its role.
 _INFILL_TOKENS = {
-    "fim_pre prefix": "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE>",
-    "fim_suf suffix": "<|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF>",
-    "fim_mid middle": "<|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID>",
+    "fim_pre prefix": (
+        "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> "
+        "<|code_prefix|> <|prefix|>"
+    ),
+    "fim_suf suffix": (
+        "<|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> "
+        "<|code_suffix|> <|suffix|>"
+    ),
+    "fim_mid middle": (
+        "<|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> "
+        "<|code_middle|> <|middle|>"
+    ),
     "fim_pad": "<|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD]",
     "fim_rep": "<|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame>",
     "fim_sep": "<|file_sep|>",
@@ -104,15 +113,17 @@ class GGUFVocabulary:
 
     def _read_types(self) -> list[int]:
         types = self._for_each_token("token_type", TokenType.NORMAL)
-        for piece in self.ids.keys() & _ENDS_OF_TURN.split():
+        roles_end_turns = self.setting("pre", "") == "flint"
+        ends = _ENDS_OF_TURN.split() + (["<|user|>", "<|observation|>"] if roles_end_turns else [])
+        for piece in self.ids.keys() & ends:
             types[self.ids[piece]] = TokenType.CONTROL
         for roles, pieces in _INFILL_TOKENS.items():
             is_named = any(self.setting(f"{role}_token_id", -1) >= 0 for role in roles.split())
             found = [self.ids[piece] for piece in pieces.split() if piece in self.ids]
             if found and not is_named:
                 types[found[0]] = TokenType.CONTROL
-        # In Gemma 4, which this token tells, "</s>" is the HTML tag.
-        if {"<|tool_response>", "</s>"} <= self.ids.keys():
+        # In Gemma 4 and Beam, which these tokens tell, "</s>" is the HTML tag.
+        if "</s>" in self.ids and self.ids.keys() & {"<|tool_response>", '<rfl:parameter name="'}:
             types[self.ids["</s>"]] = TokenType.NORMAL
         return types
 
