@@ -142,7 +142,7 @@ def test_in_a_shell(run, tmp_path):
     (tmp_path / "a.txt").write_text("a\na b c d\n")
     result = run("report", "a.txt", "--max-length", "3", "-o", "r.json", "--examples")
     assert "a 1 4 4 4 3 1 1 a.txt, line 2" in " ".join(result.output.split())
-    assert "1 token  a.txt, line 1" in result.output
+    assert "a.txt, line 1 (1 token)" in result.output
     assert Report.load("r.json").rows[0].tokens_cut == 1
     assert json.loads((tmp_path / "r.json").read_text())["rows"][0]["length_p95"] == 4
     assert "Give a whole number" in run("report", "a.txt", "--max-length", "0").output

@@ -238,7 +238,7 @@ def test_text_that_the_vocabulary_skips_is_lost():
         (6, 0, ("lost_text",)),
     ]
     assert "0.20×†" in str(report)
-    assert "dropped" in str(report).splitlines()[0]
+    assert "dropped" in str(report).split("Lost and split text\n")[1].splitlines()[0]
     _, _, figures_line, *_ = str(compare([tokenizer], "שלום a")).splitlines()
     assert figures_line.split()[-1] == "0"  # Dropped characters are not unknown ones.
 

@@ -87,7 +87,7 @@ def test_losing_one_small_corpus_is_not_hidden_by_the_total(report):
 def test_the_page_leads_with_tokens_and_folds_the_table(report, page):
     page.set_content(report._repr_html_())
     grid = page.locator("table").first
-    assert grid.locator("thead th").all_inner_texts()[:3] == ["gpt2", "hebrew-bpe", "mbert"]
+    assert grid.locator("thead th").all_inner_texts()[1:4] == ["gpt2", "hebrew-bpe", "mbert"]
     gpt2, hebrew = (row for row in report.rows[:6] if row.corpus == "Hindi")
     assert gpt2.premium > hebrew.premium  # The premium alone would point the wrong way.
     hindi = grid.locator("tr", has_text="Hindi").locator("td").all_inner_texts()
@@ -101,21 +101,21 @@ def test_the_page_leads_with_tokens_and_folds_the_table(report, page):
 def test_a_cell_leads_to_its_lost_text_and_a_legend(report, page, tmp_path):
     report.save(tmp_path / "r.html")
     page.goto((tmp_path / "r.html").as_uri())
-    page.locator(".ts-grid tr", has_text="Amharic").locator("a").nth(2).press("Enter")
+    page.locator("table tr", has_text="Amharic").first.locator("a").nth(2).press("Enter")
     target = page.locator(":target")
     target.wait_for(timeout=5000)
     assert "mbert on Amharic" in " ".join(target.inner_text().split())
     assert "Loses 84.0% of the characters: 21 in unknown tokens" in target.inner_text()
     assert "ትናንት" in target.locator(".tokenized-text").all_inner_texts()
-    assert "unknown token" in page.locator("details[open] .ts-legend").inner_text()
+    assert "unknown token" in page.locator(".ts-legend").last.inner_text()
 
 
 def test_a_cell_leads_to_its_examples_in_jupyterlab(report, lab, page):
     output = new_output("display_data", {"text/html": report._repr_html_()})
     lab.open(page, "report", [new_code_cell("", outputs=[output])])
-    page.locator(".ts-grid").wait_for()
-    page.locator(".ts-grid tr", has_text="Amharic").locator("a").nth(2).click()
-    expect(page.locator(".ts-examples", has_text="21 in unknown").first).to_be_in_viewport()
+    page.locator(".ts-tile").first.wait_for()
+    page.locator("table tr", has_text="Amharic").first.locator("a").nth(2).click()
+    expect(page.locator(".ts-ruled", has_text="21 in unknown").first).to_be_in_viewport()
 
 
 def test_the_histogram_has_the_limit_between_what_is_kept_and_what_is_cut(report, page):
@@ -123,7 +123,7 @@ def test_the_histogram_has_the_limit_between_what_is_kept_and_what_is_cut(report
     limit = page.locator(".ts-limit").bounding_box()["x"]
     kept, cut = (bar.bounding_box()["x"] for bar in page.locator(".ts-histogram [title]").all())
     assert kept < limit < cut
-    assert "cuts 1 doc (50.0%)" in page.inner_text(".ts-lengths")
+    assert "cuts 1 doc (50.0%)" in page.inner_text("body")
 
 
 @pytest.mark.parametrize(("width", "media"), [(320, "screen"), (700, "print"), (1200, "screen")])

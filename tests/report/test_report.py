@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import pickle
 import sys
 from dataclasses import replace
 from functools import cache
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 
 import awkward
 import dom
+import pdf
 import pytest
 import zoo
 from hypothesis import given, settings
@@ -19,8 +21,9 @@ from PIL import Image
 from tokenseam import Report, measure, train_bpe
 from tokenseam.alignment.aligner import align_text
 from tokenseam.backends.named import NamedTokenizer
+from tokenseam.rendering.documents import picture_document
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.view import SingleDrawing, View
+from tokenseam.rendering.view import View
 from tokenseam.report.examples import Example, picture_of, with_tokens
 
 SAMPLES = Path(__file__).parents[1] / "corpus" / "samples"
@@ -181,13 +184,13 @@ def test_a_damaged_example(report, tmp_path, key, value):
 
 @pytest.mark.parametrize("family", ["gpt2", "bert", "t5", "sp-mistral"])
 @settings(max_examples=40)
-@given(text=awkward.texts)
+@given(text=awkward.texts.filter(lambda text: "[UNK]" not in text))  # No example holds that.
 def test_a_stored_example_is_drawn_as_the_tokenizer_draws_it(family, text):
     tokenizer = named(family)
     placement = align_text(tokenizer.backend(), text, add_special_tokens=False)
     stored = picture_of(with_tokens(Example(text, 1, 1, text), placement))
     live = Picture(placement, [], stored.options, "", "")
-    assert View(SingleDrawing(stored)).to_html() == View(SingleDrawing(live)).to_html()
+    assert View(picture_document(stored)).to_html() == View(picture_document(live)).to_html()
 
 
 @pytest.mark.parametrize("name", ["r.YML", "r.json"])
@@ -267,6 +270,19 @@ def test_sums_that_cannot_be_compared_are_not_given(report):
             mixed.plot("pie")
 
 
+def test_a_report_is_a_view(report, tmp_path):
+    assert isinstance(report, View)
+    assert [(one.code, one.message[:16]) for one in report.findings] == [
+        ("accents-dropped", "“bert” on “en”: "),
+        ("unknown-text", "“bert” on “he”: "),
+    ]
+    report.save(tmp_path / "r.html", page=False)
+    assert (tmp_path / "r.html").read_text("utf-8") == report.to_html()
+    assert pickle.loads(pickle.dumps(report)) == report
+    with pytest.raises(ValueError, match="dark does not apply"):
+        report.save(tmp_path / "r.png", dark=True)
+
+
 def test_captions():
     page = dom.parse(measure("gpt2", {"c": ["a 💩", *["a tokenizer"] * 2]})._repr_html_()).text
     assert "2 extra, seen once" in page
@@ -274,7 +290,7 @@ def test_captions():
 
 
 def test_the_table(report):
-    _, heading, name, _, hebrew, *_ = str(report).splitlines()
+    _, heading, name, _, hebrew, *_ = str(report).split("\nTokens\n")[1].splitlines()
     row = report.rows[1]
     assert name == "gpt2"
     assert hebrew.split()[:5] == ["he", "1", "6", str(row.tokens), f"{row.premium:.2f}×"]
@@ -302,7 +318,7 @@ def test_the_page_in_a_browser(report, tmp_path, page):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "r.html").as_uri())
     assert requests == [(tmp_path / "r.html").as_uri()]
-    bars = page.locator("section", has_text="Premium:").locator(".ts-bar")
+    bars = page.locator(".ts-fold", has_text="Premium:").locator(".ts-bar")
     english, hebrew = (bars.nth(index).bounding_box()["width"] for index in (0, 2))
     assert hebrew / english == pytest.approx(report.rows[1].premium, rel=0.01)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -338,8 +354,9 @@ def test_a_pdf_has_a_page_for_each_chart_and_repeats(report, tmp_path):
         report.save(tmp_path / name, charts=["grid", "premium"])
     content = (tmp_path / "a.pdf").read_bytes()
     assert content == (tmp_path / "b.pdf").read_bytes()
-    assert content.startswith(b"%PDF")
     assert b"/Count 2" in content
+    report.save(tmp_path / "a.pdf", charts="premium")
+    assert f"{report.rows[1].premium:.2f}×" in pdf.text_of(tmp_path / "a.pdf")
 
 
 @pytest.mark.filterwarnings("error")

@@ -14,7 +14,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 
 from tokenseam._base.wording import escape_controls, without_middle
-from tokenseam.report import captions, grid, metrics
+from tokenseam.report import grid, metrics
 from tokenseam.report.measurement import Measurement
 from tokenseam.report.metrics import BYTE_SHARE, PERCENTILES, PREMIUM, TOKENS, Metric
 from tokenseam.report.rows import grouped, total
@@ -100,8 +100,10 @@ class _BarGroups(NamedTuple):
         return cls(labels, {one.heading: list(map(dict(one.rows).get, labels)) for one in groups})
 
 
-def as_pdf(rows: Sequence[Measurement], charts: Sequence[str]) -> bytes:
-    """Draw each chart on a page of its own size. The bytes are the same on every run."""
+def write_charts(rows: Sequence[Measurement], charts: Sequence[str], kind: str) -> bytes:
+    """Return the same file on every run. A PDF has each chart on a page of its own size."""
+    if kind != "pdf":
+        return draw_charts(rows, charts).picture(kind)
     stream = io.BytesIO()
     with PdfPages(stream, metadata={"CreationDate": None, "Title": "Tokenizer report"}) as pages:
         for chart in charts:
@@ -136,7 +138,7 @@ def draw_charts(rows: Sequence[Measurement], charts: Sequence[str]) -> ChartFigu
     )
     remarks += [arranged.rule] if "grid" in charts and arranged.has_losses else []
     remarks += (
-        [lettering.label(captions.premium_explanation(rows), 400)] if "premium" in charts else []
+        [lettering.label(metrics.premium_explanation(rows), 400)] if "premium" in charts else []
     )
     remarks += metrics.warnings_of(rows, [measured[chart] for chart in charts])
     notes = [line for remark in remarks for line in textwrap.wrap(remark, int(width * 15))]
@@ -173,20 +175,20 @@ def _draw_bars(
     part: SubFigure,
     rows: Sequence[Measurement],
     panels: _BarGroups,
-    column: Metric,
+    metric: Metric,
     lettering: Lettering,
 ) -> None:
-    titles = {BYTE_SHARE: captions.BYTE_SHARE_TITLE, TOKENS: "Tokens"}
-    _write_title(part, titles.get(column) or captions.premium_title(rows), lettering)
-    if column is not PREMIUM:
+    titles = {BYTE_SHARE: metrics.BYTE_SHARE_TITLE, TOKENS: "Tokens"}
+    _write_title(part, titles.get(metric) or metrics.premium_title(rows), lettering)
+    if metric is not PREMIUM:
         _draw_legend(part)
     # The room on the right is for the figures.
-    reach = 1.35 * grid.largest(rows, column)
+    reach = 1.35 * metric.largest(rows)
     all_axes = _bar_axes(part, list(panels.panels), panels.labels, reach, lettering)
     for axes, panel in zip(all_axes, panels.panels.values(), strict=True):
         for line, row in enumerate(panel):
-            if row and column.value(row) is not None:
-                _draw_bar(axes, line, row, column)
+            if row and metric.value(row) is not None:
+                _draw_bar(axes, line, row, metric)
 
 
 def _bar_axes(
@@ -225,7 +227,7 @@ def _draw_grid(part: SubFigure, arranged: grid.Grid, lettering: Lettering) -> No
 
 
 def _draw_lengths(part: SubFigure, arranged: grid.Grid, lettering: Lettering) -> None:
-    _write_title(part, captions.LENGTHS_TITLE_WITH_UNIT, lettering)
+    _write_title(part, metrics.LENGTHS_TITLE, lettering)
     table = part.subplots(len(arranged.lines), len(arranged.tokenizers), squeeze=False)
     for line, all_axes in zip(arranged.lines, table, strict=True):
         label = lettering.label(line.corpus)
@@ -248,10 +250,10 @@ def _draw_histogram(axes: Axes, line: grid.Line, row: Measurement) -> None:
     axes.bar(range(len(bins)), heights, 0.85, color=colors, align="edge")
     axes.set(xlim=(0, len(bins)), ylim=(0, 1.35 * tallest))
     axes.set_xticks([0, len(bins) - 1], ["0", f"{bins[-1].least:,}+"], size=7)
-    caption = "  ".join(f"{column.heading} {column.text(row)}" for column in PERCENTILES)
+    caption = "  ".join(f"{metric.heading} {metric.text(row)}" for metric in PERCENTILES)
     caption += PERCENTILES[0].marks(row)
     if limit is not None:
-        caption += f"\n{captions.cut_text(row)}"
+        caption += f"\n{metrics.cut_text(row)}"
         at = len(bins) if within is None else within
         if within is not None:
             axes.axvline(at, color=_INK, linestyle="--", linewidth=0.8)
@@ -261,17 +263,17 @@ def _draw_histogram(axes: Axes, line: grid.Line, row: Measurement) -> None:
     axes.set_xlabel(caption, size=7, labelpad=1, loc="left")
 
 
-def _draw_bar(axes: Axes, line: int, row: Measurement, column: Metric) -> None:
-    value = column.value(row) or 0
-    if column is PREMIUM:
-        color = grid.DOUBTFUL_COLOR if column.marks(row) else grid.BAR_COLOR
+def _draw_bar(axes: Axes, line: int, row: Measurement, metric: Metric) -> None:
+    value = metric.value(row) or 0
+    if metric is PREMIUM:
+        color = grid.DOUBTFUL_COLOR if metric.marks(row) else grid.BAR_COLOR
         axes.barh(line, value, 0.7, color=color)
         end = value
     else:
-        of_bytes, end = (value, 1) if column is BYTE_SHARE else (row.byte_tokens, row.tokens)
+        of_bytes, end = (value, 1) if metric is BYTE_SHARE else (row.byte_tokens, row.tokens)
         axes.barh(line, of_bytes, 0.7, color=grid.BYTE_COLOR)
         axes.barh(line, end - of_bytes, 0.7, left=of_bytes, color=grid.NON_BYTE_COLOR)
-    _write_beside(axes, column.text(row) + column.marks(row), end, line)
+    _write_beside(axes, metric.text(row) + metric.marks(row), end, line)
 
 
 def _draw_pies(part: SubFigure, rows: Sequence[Measurement], lettering: Lettering) -> None:

@@ -68,9 +68,9 @@ class TokenTally:
 
     Attributes:
         uses: How often each id occurs.
-        text: Counts of the text, which for chats is what this tokenizer's template writes.
+        text: Counts of the text, by their fields in a row. A chat is as its template writes it.
         lengths: The lengths of the documents.
-        losses: The characters that the model never sees.
+        losses: Why some characters never reach the model.
     """
 
     uses: Ints
@@ -89,9 +89,11 @@ class TokenTally:
         for placed in place_documents(backend, texts):
             each_ids.append(placed.placement.tokens.ids)
             each_lengths.append(placed.lengths)
-            self.text["split"] += int(np.count_nonzero(placed.placement.is_split))
-            self.text["unaligned"] += int(np.count_nonzero(placed.placement.is_unaligned))
-            self.losses.count(placed, backend)
+            self.text["split_characters"] += int(np.count_nonzero(placed.placement.is_split))
+            self.text["unaligned_characters"] += int(
+                np.count_nonzero(placed.placement.is_unaligned)
+            )
+            self.text.update(self.losses.count(placed, backend))
         ids, lengths = np.concatenate(each_ids), np.concatenate(each_lengths)
         if not batch.has_chats:
             lengths = _with_special_tokens(Batch(ids, lengths), texts, backend)
@@ -158,5 +160,5 @@ def _count_text(documents: list[str]) -> dict[str, int]:
         "characters": len(joined) - len(documents),
         "bytes": len(joined.encode()) - len(documents),
         "words": int(np.count_nonzero(spaces[1:] > spaces[:-1])),
-        "unspaced": 0 if joined.isascii() else int(np.count_nonzero(_is_unspaced(codes))),
+        "unspaced_characters": 0 if joined.isascii() else int(_is_unspaced(codes).sum()),
     }

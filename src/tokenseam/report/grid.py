@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from tokenseam._base.wording import escape_controls
 from tokenseam.report.lengths import Histogram, axis_end, histogram
 from tokenseam.report.measurement import Measurement, lost_characters
-from tokenseam.report.metrics import LOST_SHARE, Metric
+from tokenseam.report.metrics import LOST_SHARE
 from tokenseam.report.rows import grouped, has_totals, text_key, total
 
 BYTE_COLOR = "#e07b00"
@@ -127,8 +127,7 @@ class Grid(NamedTuple):
             return "A chat is counted as its template writes it."
         if not below:
             return "No special tokens are added."
-        scale = " Each row of bars has its own scale." if self.tokenizers[1:] else ""
-        return f"Under each count is {', and '.join(below)}.{scale}"
+        return f"With each count is {', and '.join(below)}."
 
     @property
     def rule(self) -> str:
@@ -180,10 +179,3 @@ def _beside_best(cell: Contender, best: Contender, most_tokens: int) -> Contende
         return Contender(cell.row, loses_text, "best", over_best=1)
     over_best = None if loses_text else tokens / fewest
     return Contender(cell.row, loses_text, "worst" if tokens == most_tokens else None, over_best)
-
-
-def largest(rows: Sequence[Measurement], column: Metric) -> float:
-    """Return the length of a full bar. All the cells share it, so that they can be compared."""
-    if column.field == "byte_share":
-        return 1
-    return max([column.value(row) or 0 for row in rows], default=0) or 1

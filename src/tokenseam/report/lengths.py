@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Ints
+from tokenseam._base.wording import count
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.places import Place
 
@@ -97,6 +98,11 @@ class Bin(NamedTuple):
     most: int | None
     documents: int
     is_cut: bool
+
+    @property
+    def description(self) -> str:
+        upper = " or more" if self.most is None else f" to {self.most:,}" * (self.most > self.least)
+        return f"{count(self.documents, 'document')} of length {self.least:,}{upper}"
 
 
 class Histogram(NamedTuple):

@@ -18,6 +18,7 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.rules import WordPieceRules
 from tokenseam.report.examples import Example, Examples, with_tokens
+from tokenseam.report.measurement import LOSSES
 
 _MOST_EXAMPLES = 4
 # One space before a line is a habit of some datasets, and not indentation.
@@ -27,7 +28,7 @@ _is_visible = CharacterTest.matching(r"[\p{L}\p{N}\p{P}\p{S}]")
 
 
 class _Losses(NamedTuple):
-    """Marks on the characters of a placement. No character has two."""
+    """Marks on the characters of a placement. No character has two. They are in `LOSSES`' order."""
 
     unknown: Flags
     dropped: Flags
@@ -45,24 +46,22 @@ class _Cause(NamedTuple):
 
 @dataclass
 class LossTally:
-    """What was lost so far.
+    """What has lost text so far.
 
     Attributes:
-        by_kind: The characters under each field name of `_Losses`.
         by_cause: How often each cause was at work.
         contexts: The word in which a character first was, or the character if that is no word.
     """
 
-    by_kind: Counter[str] = field(default_factory=Counter)
     by_cause: Counter[_Cause] = field(default_factory=Counter)
     contexts: dict[_Cause, str] = field(default_factory=dict)
 
-    def count(self, placed: Placed, backend: Backend) -> None:
+    def count(self, placed: Placed, backend: Backend) -> dict[str, int]:
+        """Note the causes, and return how many characters are lost, by their fields in a row."""
         placement, trace = placed.placement, placed.placement.trace
         if trace is None:  # The tokens spell the text exactly.
-            return
+            return {}
         losses = _find_losses(placed, trace, backend)
-        self.by_kind.update({kind: int(flags.sum()) for kind, flags in losses._asdict().items()})
         is_mark = losses.marks & np.equal(placement.coverage.stop, 0)
         self._blame(placement, losses.dropped | losses.line_breaks | is_mark, "is dropped")
         self._blame(placement, losses.indentation, "is dropped from indentation")
@@ -71,6 +70,7 @@ class LossTally:
             self._blame(placement, losses.unknown, "is unknown")
         elif losses.unknown.any():
             self._blame_words(placement, trace, losses.unknown, backend)
+        return {name: int(flags.sum()) for name, flags in zip(LOSSES, losses, strict=True)}
 
     def _blame(self, placement: Placement, is_cause: Flags, reason: str) -> None:
         positions = np.flatnonzero(is_cause)
@@ -110,7 +110,6 @@ class LossTally:
         self._blame(placement, is_cause, "makes its word unknown")
 
     def add(self, other: "LossTally") -> None:
-        self.by_kind.update(other.by_kind)
         self.by_cause.update(other.by_cause)
         self.contexts = other.contexts | self.contexts
 

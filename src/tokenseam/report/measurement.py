@@ -15,6 +15,19 @@ from tokenseam.report.lengths import (
 Flag = Literal[
     "lost_text", "lost_reference", "unequal_documents", "few_spaces", "lost_layout", "unaligned"
 ]
+# By the field that counts it: how text is lost, and the code of the finding.
+LOSSES = {
+    "unknown_characters": ("in unknown tokens", "unknown-text"),
+    "dropped_characters": ("dropped", "dropped"),
+    "dropped_marks": ("stripped of marks", "accents-dropped"),
+    "dropped_line_breaks": ("in line breaks", "dropped"),
+    "dropped_indentation": ("in indentation", "dropped"),
+}
+# The fields that add up over documents and over corpora.
+COUNTS = (
+    *("documents", "characters", "bytes", "words", "tokens", "byte_tokens", "unknown_tokens"),
+    *("split_characters", "unspaced_characters", "unaligned_characters", *LOSSES),
+)
 _NAMES = ("tokenizer", "corpus", "run", "reference")
 
 
@@ -159,12 +172,4 @@ def ratio(numerator: int, denominator: int) -> float | None:
 
 
 def lost_characters(row: Measurement) -> int:
-    return lost_in_words(row) + lost_layout(row)
-
-
-def lost_in_words(row: Measurement) -> int:
-    return row.unknown_characters + row.dropped_characters + (row.dropped_marks or 0)
-
-
-def lost_layout(row: Measurement) -> int:
-    return (row.dropped_line_breaks or 0) + (row.dropped_indentation or 0)
+    return sum(getattr(row, name) or 0 for name in LOSSES)

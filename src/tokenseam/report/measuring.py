@@ -25,7 +25,7 @@ from tokenseam.corpus.sources import Corpus, Source
 from tokenseam.report.counting import Count, Tally, TokenTally
 from tokenseam.report.examples import find_examples
 from tokenseam.report.lost_text import keeps_layout
-from tokenseam.report.measurement import Measurement, valid_name
+from tokenseam.report.measurement import COUNTS, Measurement, valid_name
 from tokenseam.report.report import Report
 from tokenseam.report.rows import check_reference, with_reference
 
@@ -166,40 +166,28 @@ class _Measured(NamedTuple):
 def _row_of(
     tokenizer: _Measured, corpus: str, source: Source, tally: TokenTally, sample: dict[str, int]
 ) -> Measurement:
-    backend, text, lost = tokenizer.sendable.content, tally.text, tally.losses.by_kind
+    backend = tokenizer.sendable.content
     kinds = backend.count_kinds(tally.uses)
+    counts: dict[str, Any] = {name: tally.text[name] for name in COUNTS}
+    counts.update(tokens=kinds.total(), byte_tokens=kinds["byte"], unknown_tokens=kinds["unknown"])
     words, characters = find_examples(backend, sample)
     files = source if isinstance(source, list) else []
     return Measurement(
         tokenizer=tokenizer.name,
         corpus=corpus,
         tokenizer_sha256=tokenizer.fingerprint,
-        documents=text["documents"],
-        characters=text["characters"],
-        bytes=text["bytes"],
-        words=text["words"],
-        tokens=kinds.total(),
-        byte_tokens=kinds["byte"],
-        unknown_tokens=kinds["unknown"],
-        split_characters=text["split"],
-        unknown_characters=lost["unknown"],
-        dropped_characters=lost["dropped"],
-        unspaced_characters=text["unspaced"],
         vocabulary_size=backend.vocab_size,
         vocabulary_used=int(np.count_nonzero(tally.uses)),
         renyi_efficiency=_renyi_efficiency(tally.uses),
         costly_words=words,
         costly_characters=characters,
         has_chats=tokenizer.is_for_chats,
-        unaligned_characters=text["unaligned"],
-        dropped_line_breaks=lost["line_breaks"],
-        dropped_indentation=lost["indentation"],
-        dropped_marks=lost["marks"],
         keeps_layout=keeps_layout(backend),
         lost_examples=tally.losses.examples(backend),
         max_length=tokenizer.max_length,
         length_counts=tuple(sorted(tally.lengths.counts.items())),
         longest_documents=tally.lengths.longest_documents(short_paths(files)),
+        **counts,
     )
 
 

@@ -1,12 +1,15 @@
-"""The tables in every form of a report: their columns, their groups of rows and their warnings."""
+"""The figures of a report in words: their headings, their groups of rows and their warnings."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
-from tokenseam._base.wording import escape_controls
+from tokenseam._base.wording import count, escape_controls, isolate_direction, listing
+from tokenseam.report.lengths import LongDocument
 from tokenseam.report.measurement import Flag, Measurement
 from tokenseam.report.rows import MOST_LOST_SHARE, grouped, has_totals, total
 
+LENGTHS_TITLE = "Lengths of documents, in tokens with the special ones"
+BYTE_SHARE_TITLE = "Byte tokens: their share of all tokens"
 _WARNINGS: dict[Flag, tuple[str, str]] = {
     "lost_text": (
         "†",
@@ -45,24 +48,30 @@ def percent(share: float) -> str:
     return ">99.9%" if text == "100.0%" and share < 1 else text
 
 
+def place_text(document: LongDocument) -> str:
+    return isolate_direction(escape_controls(document.place))
+
+
 class Metric(NamedTuple):
     """A field of a row as a reader sees it, with the flags that cast doubt on it."""
 
     field: str
     heading: str
-    pattern: str
     meaning: str
     doubts: tuple[Flag, ...] = ()
+    write: Callable[[Any], str] = "{:,}".format
 
     def value(self, row: Measurement) -> float | None:
         found: float | None = getattr(row, self.field)
         return found
 
     def text(self, row: Measurement) -> str:
-        value = self.value(row)
-        if value is None:
-            return "–"
-        return percent(value) if self.pattern == "%" else self.pattern.format(value)
+        value = getattr(row, self.field)
+        return "–" if value in (None, ()) else self.write(value)
+
+    def largest(self, rows: Sequence[Measurement]) -> float:
+        """Return the value of a full bar. All the rows share it, so that they can be compared."""
+        return 1 if self.write is percent else max(self.value(row) or 0 for row in rows) or 1
 
     def marks(self, row: Measurement) -> str:
         flags = [flag for flag in self.doubts if flag in row.flags and self.value(row) is not None]
@@ -70,69 +79,43 @@ class Metric(NamedTuple):
 
 
 _LOST: tuple[Flag, ...] = ("lost_text",)
-TOKENS = Metric("tokens", "tokens", "{:,}", "With no special tokens added", (*_LOST, "lost_layout"))
+_RATIO = "{:.2f}".format
+TOKENS = Metric("tokens", "tokens", "With no special tokens added", (*_LOST, "lost_layout"))
 PREMIUM = Metric(
     "premium",
     "premium",
-    "{:.2f}×",
     "Tokens divided by the same tokenizer's tokens for the reference corpus",
-    ("lost_text", "lost_reference", "unequal_documents"),
+    (*_LOST, "lost_reference", "unequal_documents"),
+    "{:.2f}×".format,
 )
-BYTE_SHARE = Metric(
-    "byte_share",
-    "byte tokens",
-    "%",
-    "The share of tokens that are not whole characters",
-    _LOST,
-)
-_DROPPED = Metric(
-    "dropped_characters",
-    "dropped chars",
-    "{:,}",
-    "Characters that are skipped with no unknown token",
-)
-LOST_SHARE = Metric(
-    "lost_share",
-    "lost text",
-    "%",
-    "The share of characters that are unknown, dropped or stripped of marks",
-)
+BYTE_SHARE = Metric("byte_share", "byte tokens", "Parts of characters", _LOST, percent)
+_DROPPED = Metric("dropped_characters", "dropped chars", "Skipped with no unknown token")
+LOST_SHARE = Metric("lost_share", "lost text", "Unknown, dropped or stripped of marks", (), percent)
 PERCENTILES = (
-    Metric("length_median", "median", "{:,}", "Half of the documents are no longer", _LOST),
-    Metric("length_p95", "95%", "{:,}", "95% of the documents are no longer", _LOST),
-    Metric("length_p99", "99%", "{:,}", "99% of the documents are no longer", _LOST),
-    Metric("length_max", "max", "{:,}", "The longest document", _LOST),
+    Metric("length_median", "median", "Half of the documents are no longer", _LOST),
+    Metric("length_p95", "95%", "95% of the documents are no longer", _LOST),
+    Metric("length_p99", "99%", "99% of the documents are no longer", _LOST),
+    Metric("length_max", "max", "The longest document", _LOST),
 )
 _CUTS = (
-    Metric("max_length", "limit", "{:,}", "The max_length that was given"),
-    Metric("documents_cut", "docs cut", "{:,}", "Documents that are longer than the limit"),
-    Metric("tokens_cut", "tokens cut", "{:,}", "Tokens beyond the limit"),
+    Metric("max_length", "limit", "The max_length that was given"),
+    Metric("documents_cut", "docs cut", "Documents that are longer than the limit"),
+    Metric("tokens_cut", "tokens cut", "Tokens beyond the limit"),
 )
-_COUNTS = (
-    Metric("documents", "docs", "{:,}", "Documents"),
-    Metric("characters", "chars", "{:,}", "Characters, as code points"),
-    TOKENS,
-    PREMIUM,
-    BYTE_SHARE,
-)
+_LONGEST = Metric("longest_documents", "longest", "Its place", (), lambda own: place_text(own[0]))
+_SIZES = (Metric("documents", "docs", "Documents"), Metric("characters", "chars", "Code points"))
 _CHARACTERS = (
-    Metric("unknown_tokens", "unknown tokens", "{:,}", "Tokens that stand for lost text"),
+    Metric("unknown_tokens", "unknown tokens", "Tokens that stand for lost text"),
     _DROPPED,
     LOST_SHARE,
-    Metric(
-        "split_characters",
-        "split chars",
-        "{:,}",
-        "Characters in more than one token",
-        ("unaligned",),
-    ),
+    Metric("split_characters", "split chars", "Characters in more than one token", ("unaligned",)),
 )
 _RATIOS = (
-    Metric("characters_per_token", "chars /token", "{:.2f}", "Characters per token", _LOST),
-    Metric("bytes_per_token", "bytes /token", "{:.2f}", "UTF-8 bytes per token", _LOST),
-    Metric("tokens_per_word", "tokens /word", "{:.2f}", "Words end at whitespace", ("few_spaces",)),
-    Metric("vocabulary_used", "vocab used", "{:,}", "Distinct ids"),
-    Metric("renyi_efficiency", "Rényi eff.", "{:.3f}", "How evenly the vocabulary is used, 0 to 1"),
+    Metric("characters_per_token", "chars /token", "Characters per token", _LOST, _RATIO),
+    Metric("bytes_per_token", "bytes /token", "UTF-8 bytes per token", _LOST, _RATIO),
+    Metric("tokens_per_word", "tokens /word", "Words end at whitespace", ("few_spaces",), _RATIO),
+    Metric("vocabulary_used", "vocab used", "Distinct ids"),
+    Metric("renyi_efficiency", "Rényi eff.", "Evenness of the ids, 0 to 1", (), "{:.3f}".format),
 )
 
 
@@ -144,34 +127,22 @@ class RowGroup(NamedTuple):
     total: Measurement | None = None
 
 
-def columns_of(rows: Sequence[Measurement]) -> list[Metric]:
-    """Return the columns of a table that has all but the lengths."""
-    return _wanted(rows, [*_COUNTS, *_CHARACTERS, *_RATIOS])
-
-
-def length_columns_of(rows: Sequence[Measurement]) -> list[Metric]:
-    return _wanted(rows, [*PERCENTILES, *_CUTS]) if has_lengths(rows) else []
-
-
 def tables_of(rows: Sequence[Measurement]) -> dict[str, list[Metric]]:
-    """Share all the columns among tables that each fit a sheet of paper."""
-    tables = {
-        "Tokens": _wanted(rows, _COUNTS),
-        "Lost and split text": _wanted(rows, _CHARACTERS),
-        "Efficiency": _wanted(rows, _RATIOS),
-        "Lengths": [column for column in length_columns_of(rows) if column.field != "max_length"],
-    }
-    return {heading: shown for heading, shown in tables.items() if shown}
-
-
-def _wanted(rows: Sequence[Measurement], columns: Iterable[Metric]) -> list[Metric]:
-    is_wanted = {
+    """Share the metrics that apply among tables that each fit a sheet of paper."""
+    applies = {
         PREMIUM: has_premium(rows),
         _DROPPED: any(row.dropped_characters for row in rows),
         LOST_SHARE: any(row.lost_share for row in rows),
         **dict.fromkeys(_CUTS, any(row.max_length for row in rows)),
     }
-    return [column for column in columns if is_wanted.get(column, True)]
+    tables: dict[str, Sequence[Metric]] = {
+        "Tokens": (*_SIZES, TOKENS, PREMIUM, BYTE_SHARE),
+        "Lost and split text": _CHARACTERS,
+        "Efficiency": _RATIOS,
+    }
+    if has_lengths(rows):
+        tables[LENGTHS_TITLE] = (*PERCENTILES, *_CUTS, _LONGEST)
+    return {title: [one for one in own if applies.get(one, True)] for title, own in tables.items()}
 
 
 def has_lengths(rows: Sequence[Measurement]) -> bool:
@@ -186,12 +157,8 @@ def groups_of(rows: Sequence[Measurement]) -> list[RowGroup]:
     """RowGroup by tokenizer, or with one corpus, put the tokenizers side by side under its name."""
     by_tokenizer = grouped(rows, "tokenizer")
     if len(by_tokenizer) > 1 and len(grouped(rows, "corpus")) == 1:
-        return [
-            RowGroup(
-                escape_controls(rows[0].corpus),
-                [(escape_controls(row.tokenizer), row) for row in rows],
-            )
-        ]
+        named = [(escape_controls(row.tokenizer), row) for row in rows]
+        return [RowGroup(escape_controls(rows[0].corpus), named)]
     return [
         RowGroup(
             escape_controls(name),
@@ -202,7 +169,32 @@ def groups_of(rows: Sequence[Measurement]) -> list[RowGroup]:
     ]
 
 
-def warnings_of(rows: Sequence[Measurement], columns: Iterable[Metric]) -> list[str]:
-    """Explain each mark that these columns show."""
-    shown = "".join(column.marks(row) for column in columns for row in rows)
+def warnings_of(rows: Sequence[Measurement], metrics: Iterable[Metric]) -> list[str]:
+    """Explain each mark that these metrics show."""
+    shown = "".join(metric.marks(row) for metric in metrics for row in rows)
     return [f"{mark} {sentence}" for mark, sentence in _WARNINGS.values() if mark in shown]
+
+
+def premium_title(rows: Sequence[Measurement]) -> str:
+    return f"Premium: tokens relative to {_references(rows)}"
+
+
+def premium_explanation(rows: Sequence[Measurement]) -> str:
+    return (
+        f"A premium is a tokenizer's tokens divided by its own for {_references(rows)}, so it "
+        "compares corpora, and not tokenizers."
+    )
+
+
+def _references(rows: Sequence[Measurement]) -> str:
+    """Name the references, which can differ between reports that were combined."""
+    references = list(dict.fromkeys(row.reference for row in rows if row.reference is not None))
+    names = isolate_direction(escape_controls(listing(references)))
+    return names if len(references) == 1 else f"each run's reference ({names})"
+
+
+def cut_text(row: Measurement) -> str:
+    if not row.documents_cut:
+        return "none is cut" if row.max_length else ""
+    documents = f"{count(row.documents_cut, 'doc')} ({percent(row.documents_cut / row.documents)})"
+    return f"cuts {documents}, {count(row.tokens_cut or 0, 'token')}"

@@ -2,35 +2,43 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from tokenseam._base.files import StrPath
-from tokenseam._base.wording import quoted
-from tokenseam.report.html import write_html
+from tokenseam._base.extras import import_extra
+from tokenseam._base.files import StrPath, atomic_writer, printable_path
+from tokenseam._base.wording import listing
+from tokenseam.backends.files.names import is_tokenizer_json
+from tokenseam.rendering.view import View
+from tokenseam.report.document import document
 from tokenseam.report.measurement import Measurement
+from tokenseam.report.metrics import has_lengths, has_premium
 from tokenseam.report.rows import (
-    Identity,
     grouped,
     has_totals,
-    identity,
-    is_superseded,
     total,
     with_distinct_names,
     with_reference,
+    without_repeats,
 )
-from tokenseam.report.saving import Chart, plot_rows, save_rows
-from tokenseam.report.serialization import read_rows
-from tokenseam.report.terminal import write_table
+from tokenseam.report.serialization import WRITERS, read_rows
 
 if TYPE_CHECKING:
     from tokenseam.report.charts import ChartFigure
 
+Chart = Literal["grid", "lengths", "premium", "shares", "counts", "pie"]
+Charts = Chart | Sequence[Chart] | None
 
-class Report:
+_PAGES, _PICTURES = (".html", ".htm"), (".png", ".svg", ".pdf")
+_import_matplotlib = partial(import_extra, "matplotlib", "plot", "Drawing a chart")
+
+
+class Report(View):
     """Figures for each tokenizer on each corpus, made by `measure`.
 
-    It shows itself as a grid with charts and examples in a notebook, and as tables in `print`.
+    It shows itself as a grid with charts and examples in a notebook, and as tables in `print`. Its
+    `findings` say which tokenizer loses text of which corpus.
 
     Args:
         rows: Rows of other reports, such as a selection of one report's rows.
@@ -43,27 +51,8 @@ class Report:
     """
 
     def __init__(self, rows: Iterable[Measurement]) -> None:
-        by_name: dict[tuple[str, str], Measurement] = {}
-        identities: dict[str, Identity] = {}
-        for row in rows:
-            if identities.setdefault(row.tokenizer, identity(row)) != identity(row):
-                raise ValueError(
-                    f"Two different tokenizers are named {quoted(row.tokenizer, 60)}. Use "
-                    "Report.combine, which keeps them apart."
-                )
-            earlier = by_name.setdefault((row.tokenizer, row.corpus), row)
-            if is_superseded(earlier, row):
-                by_name[row.tokenizer, row.corpus] = row
-            elif earlier != row and not is_superseded(row, earlier):
-                raise ValueError(
-                    f"There are two different rows for {quoted(row.tokenizer, 60)} on "
-                    f"{quoted(row.corpus, 60)}. Give each run a name: in Python, combine a dict of "
-                    "reports; in a shell, use --load NAME=FILE."
-                )
-        if not by_name:
-            raise ValueError("A report needs at least one row. Measure a tokenizer on a corpus.")
-        groups = grouped(by_name.values(), "tokenizer").values()
-        self._rows = tuple(row for group in groups for row in group)
+        self._rows = without_repeats(rows)
+        super().__init__(partial(document, self._rows))
 
     @property
     def rows(self) -> tuple[Measurement, ...]:
@@ -128,7 +117,7 @@ class Report:
         rows = with_distinct_names([row for one in map(_as_report, reports) for row in one.rows])
         return cls(rows if reference is None else with_reference(rows, reference))
 
-    def plot(self, charts: Chart | Sequence[Chart] | None = None) -> "ChartFigure":
+    def plot(self, charts: Charts = None) -> "ChartFigure":
         """Draw charts on a matplotlib figure, which shows itself in a notebook.
 
         Args:
@@ -144,20 +133,47 @@ class Report:
             >>> len(figure.axes)
             2
         """
-        return plot_rows(self._rows, charts)
+        chosen = self._chosen(charts)
+        _import_matplotlib()
+        from tokenseam.report.charts import draw_charts
 
-    def save(self, path: StrPath, *, charts: Chart | Sequence[Chart] | None = None) -> None:
+        return draw_charts(self._rows, chosen)
+
+    def save(self, path: StrPath, *, charts: Charts = None, **options: Any) -> None:
         """Write the report, whole or not at all, in the format that the suffix names.
 
         Args:
             path: A `.yaml`, `.json`, `.csv`, `.html`, `.png`, `.svg` or `.pdf` file.
             charts: What a picture holds, as for `plot`. A PDF has a page for each.
+            **options: For `.html`, the `page` and `stylesheet` of any view.
 
         Raises:
             ValueError: If the suffix is none of those, or the file is a tokenizer's.
             ImportError: If a picture is asked for and the extra `plot` is not installed.
         """
-        save_rows(self._rows, path, charts)
+        suffix = checked_format(path)
+        if suffix in _PAGES:
+            super().save(path, **options)
+            return
+        if options:
+            raise ValueError(
+                f"{min(options)} does not apply to a report's {suffix} file. Leave it out. To "
+                "restyle the charts, edit the figure that plot() returns."
+            )
+        if suffix in _PICTURES:
+            from tokenseam.report.charts import write_charts
+
+            content = write_charts(self._rows, self._chosen(charts), suffix[1:])
+        else:
+            content = WRITERS[suffix](self._rows).encode()
+        with atomic_writer(path) as stream:
+            stream.write(content)
+
+    def _chosen(self, charts: Charts) -> list[Chart]:
+        rows = self._rows
+        return checked_charts(
+            charts, lengths=has_lengths(rows), premium=has_premium(rows), pie=has_totals(rows)
+        )
 
     def _under(self, run: str) -> "Report":
         return Report(
@@ -176,11 +192,44 @@ class Report:
     def __hash__(self) -> int:
         return hash(self._rows)
 
-    def _repr_html_(self) -> str:
-        return write_html(self._rows, page=False)
+    def __reduce__(self) -> tuple[object, ...]:
+        return Report, (self._rows,)
 
-    def __repr__(self) -> str:
-        return write_table(self._rows)
+
+def checked_format(path: StrPath) -> str:
+    """Return the suffix of a file that a report can be saved to."""
+    suffix, known = Path(path).suffix.lower(), (*WRITERS, *_PAGES, *_PICTURES)
+    if suffix not in known:
+        raise ValueError(f"Cannot tell the format of {path}. Use the suffix {', '.join(known)}.")
+    if is_tokenizer_json(Path(path).expanduser()):
+        raise ValueError(
+            f"Writing {printable_path(path)} would replace a file of a tokenizer. Give the report "
+            "another name."
+        )
+    if suffix in _PICTURES:
+        _import_matplotlib()
+    return suffix
+
+
+def checked_charts(charts: Charts, *, lengths: bool, premium: bool, pie: bool) -> list[Chart]:
+    """Return the charts to draw, given whether there are figures for those three."""
+    lacking: dict[Chart, str] = {}
+    if not lengths:
+        lacking["lengths"] = "no row holds lengths of documents, so measure the corpora again"
+    if not premium:
+        lacking["premium"] = "a premium needs a reference with text in it (-r in a shell)"
+    if not pie:
+        lacking["pie"] = "a pie needs one run, with the same corpora for every tokenizer"
+    known: list[Chart] = [one for one in get_args(Chart) if one not in lacking]
+    chosen = known if charts is None else [charts] if isinstance(charts, str) else list(charts)
+    if not chosen or not set(chosen) <= set(known):
+        refused = [one for one in chosen if one not in known]
+        reasons = "".join(f"; {lacking[one]}" for one in refused if one in lacking)
+        raise ValueError(
+            f"Cannot draw {listing(list(map(repr, refused)), 4) or 'no charts'}{reasons}. Choose "
+            f"from {', '.join(known)}."
+        )
+    return chosen
 
 
 def _as_report(report: object) -> Report:

@@ -8,38 +8,21 @@ from typing import Any, Literal
 from tokenseam._base.wording import distinct_names, listing, quoted
 from tokenseam.report.lengths import sum_counts
 from tokenseam.report.measurement import (
+    COUNTS,
     Flag,
     Measurement,
-    lost_in_words,
-    lost_layout,
+    lost_characters,
     ratio,
     valid_name,
 )
 
-Identity = tuple[str, str | None, int]
+_Identity = tuple[str, str | None, int]
 
 MOST_LOST_SHARE = 0.10
 _MOST_UNSPACED_SHARE = 0.10
 # German and Tamil average under 11 characters with the space.
 _LONGEST_MEAN_WORD = 25
 
-_SUMMED = (
-    "documents",
-    "characters",
-    "bytes",
-    "words",
-    "tokens",
-    "byte_tokens",
-    "unknown_tokens",
-    "split_characters",
-    "unknown_characters",
-    "dropped_characters",
-    "unspaced_characters",
-    "unaligned_characters",
-    "dropped_line_breaks",
-    "dropped_indentation",
-    "dropped_marks",
-)
 # The figures that every measurement has, but not every stored report.
 _LATER = ("length_counts", "dropped_marks")
 # The figures that depend only on the text and its ids, and not on how the two are aligned.
@@ -56,7 +39,7 @@ def _compared(row: Measurement, reference: Measurement | None) -> Measurement:
         "unequal_documents": reference is not None and reference.documents != row.documents,
         "few_spaces": row.unspaced_characters > _MOST_UNSPACED_SHARE * row.characters
         or row.characters > _LONGEST_MEAN_WORD * row.words > 0,
-        "lost_layout": lost_layout(row) > 0,
+        "lost_layout": _lost_layout(row) > 0,
         "unaligned": bool(row.unaligned_characters),
     }
     return replace(
@@ -105,7 +88,7 @@ def total(rows: Sequence[Measurement]) -> Measurement:
     """Add up one tokenizer's rows, so that each corpus weighs as much as it holds."""
     values = {one.name: [getattr(row, one.name) for row in rows] for one in fields(Measurement)}
     known = {name: each for name, each in values.items() if None not in each}
-    sums: dict[str, Any] = {name: sum(known[name]) for name in _SUMMED if name in known}
+    sums: dict[str, Any] = {name: sum(known[name]) for name in COUNTS if name in known}
     shared = ("tokenizer", "tokenizer_sha256", "run", "vocabulary_size", "keeps_layout")
     sums |= {name: getattr(rows[0], name) for name in shared}
     if len(set(values["max_length"])) == 1:
@@ -120,7 +103,31 @@ def total(rows: Sequence[Measurement]) -> Measurement:
     return replace(whole, flags=tuple(flags))
 
 
-def is_superseded(stored: Measurement, row: Measurement) -> bool:
+def without_repeats(rows: Iterable[Measurement]) -> tuple[Measurement, ...]:
+    """Keep one row for each tokenizer and corpus, in the order of the tokenizers."""
+    by_name: dict[tuple[str, str], Measurement] = {}
+    identities: dict[str, _Identity] = {}
+    for row in rows:
+        if identities.setdefault(row.tokenizer, _identity(row)) != _identity(row):
+            raise ValueError(
+                f"Two different tokenizers are named {quoted(row.tokenizer, 60)}. Use "
+                "Report.combine, which keeps them apart."
+            )
+        earlier = by_name.setdefault((row.tokenizer, row.corpus), row)
+        if _is_superseded(earlier, row):
+            by_name[row.tokenizer, row.corpus] = row
+        elif earlier != row and not _is_superseded(row, earlier):
+            raise ValueError(
+                f"There are two different rows for {quoted(row.tokenizer, 60)} on "
+                f"{quoted(row.corpus, 60)}. Give each run a name: in Python, combine a dict of "
+                "reports; in a shell, use --load NAME=FILE."
+            )
+    if not by_name:
+        raise ValueError("A report needs at least one row. Measure a tokenizer on a corpus.")
+    return tuple(row for own in grouped(by_name.values(), "tokenizer").values() for row in own)
+
+
+def _is_superseded(stored: Measurement, row: Measurement) -> bool:
     """Tell whether `stored` is the same measurement as `row`, from a file with fewer figures."""
     lacks = any(getattr(stored, one) is None and getattr(row, one) is not None for one in _LATER)
     return lacks and _MEASUREMENT(stored) == _MEASUREMENT(row)
@@ -137,18 +144,22 @@ def grouped(
 
 def with_distinct_names(rows: Sequence[Measurement]) -> list[Measurement]:
     """Number the names that different tokenizers share."""
-    identities = list(dict.fromkeys(map(identity, rows)))
+    identities = list(dict.fromkeys(map(_identity, rows)))
     names = dict(zip(identities, distinct_names([one[0] for one in identities]), strict=True))
-    return [replace(row, tokenizer=names[identity(row)]) for row in rows]
+    return [replace(row, tokenizer=names[_identity(row)]) for row in rows]
 
 
-def identity(row: Measurement) -> Identity:
+def _identity(row: Measurement) -> _Identity:
     # The size is all that tells apart two tokenizers that have no hash.
     return row.tokenizer, row.tokenizer_sha256, row.vocabulary_size
 
 
+def _lost_layout(row: Measurement) -> int:
+    return (row.dropped_line_breaks or 0) + (row.dropped_indentation or 0)
+
+
 def _loses_text(row: Measurement) -> bool:
-    return lost_in_words(row) > MOST_LOST_SHARE * row.characters
+    return lost_characters(row) - _lost_layout(row) > MOST_LOST_SHARE * row.characters
 
 
 Row = Measurement

@@ -38,16 +38,16 @@ _NOT_IN_CSV = (
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
-def as_json(rows: Sequence[Measurement]) -> str:
+def _as_json(rows: Sequence[Measurement]) -> str:
     text = json.dumps(_document(rows), indent=2, ensure_ascii=False)
     return _PAIR_OF_NUMBERS.sub(r"[\1, \2]", text) + "\n"
 
 
-def as_yaml(rows: Sequence[Measurement]) -> str:
+def _as_yaml(rows: Sequence[Measurement]) -> str:
     return yaml.dump(_document(rows), Dumper=_Dumper, allow_unicode=True, sort_keys=False)
 
 
-def as_csv(rows: Sequence[Measurement]) -> str:
+def _as_csv(rows: Sequence[Measurement]) -> str:
     names = [column.name for column in fields(Measurement) if column.name not in _NOT_IN_CSV]
     stream = io.StringIO()
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
@@ -56,6 +56,9 @@ def as_csv(rows: Sequence[Measurement]) -> str:
     text = stream.getvalue()
     # Without the mark, Excel reads the file in the system's code page.
     return text if text.isascii() else "\ufeff" + text
+
+
+WRITERS = {".yaml": _as_yaml, ".yml": _as_yaml, ".json": _as_json, ".csv": _as_csv}
 
 
 def read_rows(path: Path) -> list[Measurement]:

@@ -1,0 +1,260 @@
+"""What a report shows: the grid, all figures, charts and examples."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count, escape_controls, isolate_direction, listing, quoted
+from tokenseam.rendering.blocks import (
+    Bar,
+    Block,
+    Cell,
+    Column,
+    Document,
+    Fold,
+    Group,
+    Heading,
+    Legend,
+    Paragraph,
+    Phrase,
+    Table,
+    Text,
+    Tile,
+    Tokens,
+    WebOnly,
+)
+from tokenseam.report import grid, metrics
+from tokenseam.report.examples import Example, picture_of
+from tokenseam.report.grid import Contender, Grid, Line
+from tokenseam.report.lengths import Histogram
+from tokenseam.report.measurement import LOSSES, Measurement
+from tokenseam.report.metrics import BYTE_SHARE, LOST_SHARE, PREMIUM, TOKENS, Metric
+from tokenseam.report.rows import grouped
+
+# The most rows whose examples all take room from the start.
+_MOST_UNSCROLLED = 6
+_ABOUT_EXAMPLES = (
+    "Lost text is counted in the whole corpus. The costliest words and characters are from a "
+    "sample: the extra tokens that each cost in all, and how often it was seen."
+)
+_WHITESPACE = {"\n": "a line break", " ": "a space", "\t": "a tab"}
+_note = partial(Paragraph, is_quiet=True)
+
+
+def document(rows: Sequence[Measurement]) -> Document:
+    arranged = Grid.of(rows)
+    # Two reports in one notebook must not link into each other, and no id may be random.
+    digest = hashlib.sha256(ascii(rows).encode()).hexdigest()[:8]
+    anchors = {row: f"ts-{digest}-{number}" for number, row in enumerate(rows)}
+    examples = [
+        Fold(line.corpus, _examples(line, anchors), "optional", is_open=True)
+        for line in arranged.lines
+    ]
+    layout = "scrolled" if len(rows) > _MOST_UNSCROLLED else "section"
+    blocks = [
+        Group(list(_grid(rows, arranged, anchors))),
+        Fold("All figures", list(_figures(rows)), "useful"),
+        *_charts(rows, arranged, anchors),
+        _on_page("Examples", _ABOUT_EXAMPLES, Group(examples, layout)),
+    ]
+    return Document("Tokenizer report", blocks, [one for row in rows for one in _findings(row)])
+
+
+def examples_document(rows: Sequence[Measurement]) -> Document:
+    """The examples alone, for a terminal, where a report leaves them out."""
+    blocks = [block for line in Grid.of(rows).lines for block in _examples(line, {})]
+    return Document("Examples", [_note(_ABOUT_EXAMPLES), *blocks])
+
+
+def _findings(row: Measurement) -> Iterator[Finding]:
+    names = f"{quoted(row.tokenizer, 60)} on {quoted(row.corpus, 60)}"
+    for code in dict.fromkeys(code for name, (_, code) in LOSSES.items() if getattr(row, name)):
+        yield Finding(code, "warning", f"{names}: {_loss_text(row)}")
+
+
+def _grid(
+    rows: Sequence[Measurement], arranged: Grid, anchors: dict[Measurement, str]
+) -> Iterator[Block]:
+    def tile(line: Line, cell: Contender) -> Tile:
+        row, loss = cell.row, Text(cell.loss, "strong" if cell.loses_text else "quiet")
+        tokens = Text(TOKENS.text(row), "strong" if cell.standing == "best" else "plain")
+        verdict = Text(cell.verdict, "strong" if cell.standing else "plain")
+        lines: list[Phrase] = [
+            [tokens, TOKENS.marks(row)],
+            Bar(arranged.share_of_bar(line, cell), cell.color),
+            [verdict, ", " * bool(cell.verdict and cell.loss), loss],
+        ]
+        return Tile(
+            lines, cell.color * bool(cell.standing or cell.loses_text), anchors.get(row, "")
+        )
+
+    scale = " Each row of bars has its own scale." if arranged.tokenizers[1:] else ""
+    yield Heading(arranged.title, level=2)
+    yield _note([arranged.explanation, WebOnly(f"{scale} A cell leads to its examples.", 0)])
+    yield _matrix(arranged, arranged.lines_with_total, tile)
+    shown = [row for line in arranged.lines_with_total for row in line.rows]
+    yield from map(_note, [arranged.rule] if arranged.has_losses else [])
+    yield from map(_note, [*metrics.warnings_of(shown, [TOKENS]), _layout_remark(rows)])
+
+
+def _matrix(arranged: Grid, lines: list[Line], fill: Callable[[Line, Contender], Cell]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            _name(line.corpus, line.is_total),
+            *(fill(line, one) if one else "–" for one in line.cells),
+        ]
+        for line in lines
+    ]
+    return Table([Column(isolate_direction(one)) for one in ("", *arranged.tokenizers)], rows, True)
+
+
+def _name(name: str, is_strong: bool = False) -> Text:
+    return Text(isolate_direction(name), "strong" if is_strong else "plain")
+
+
+def _layout_remark(rows: Sequence[Measurement]) -> str:
+    """Name the tokenizers that drop line breaks or indentation where no corpus shows it."""
+    names = [
+        escape_controls(name)
+        for name, own in grouped(rows, "tokenizer").items()
+        if any(row.keeps_layout is False for row in own)
+        and not any("lost_layout" in row.flags for row in own)
+    ]
+    return bool(names) * (
+        f"Line breaks or indentation would be dropped by {listing(names, 8)}, but these documents "
+        "have none. A text file keeps its line breaks only with keep_whitespace or whole_files."
+    )
+
+
+def _figures(rows: Sequence[Measurement]) -> Iterator[Block]:
+    for heading, shown in metrics.tables_of(rows).items():
+        lines: list[list[Cell]] = []
+        listed = []
+        for group in metrics.groups_of(rows):
+            lines.append([_name(group.heading, is_strong=True)])
+            for label, row in [*group.rows, *([("total", group.total)] if group.total else [])]:
+                figures = (one.text(row) + one.marks(row) for one in shown)
+                lines.append([_name(f"  {label}", row is group.total), *figures])
+                listed.append(row)
+        columns = [Column(one.heading, "figures", one.meaning) for one in shown]
+        table = Table([Column(""), *columns], lines, is_matrix=True)
+        notes = [metrics.premium_explanation(rows)] if PREMIUM in shown else []
+        notes += metrics.warnings_of(listed, shown)
+        yield Group([Heading(heading, level=3), table, *map(_note, notes)])
+
+
+def _on_page(title: str, explanation: str, *blocks: Block) -> Fold:
+    return Fold(title, [_note(explanation), *blocks], "optional", is_open=True)
+
+
+def _charts(
+    rows: Sequence[Measurement], arranged: Grid, anchors: dict[Measurement, str]
+) -> Iterator[Block]:
+    def bars(metric: Metric, color: str) -> Iterator[Block]:
+        def tile(_: Line, cell: Contender) -> Tile:
+            value, marks = metric.value(cell.row), metric.marks(cell.row)
+            bar = Bar((value or 0) / full, grid.DOUBTFUL_COLOR if marks else color)
+            return Tile([metric.text(cell.row) + marks, "" if value is None else bar])
+
+        full = metric.largest(rows)
+        yield _matrix(arranged, arranged.lines, tile)
+        yield from map(_note, metrics.warnings_of(rows, [metric]))
+
+    def lengths(line: Line, cell: Contender) -> Cell:
+        row = cell.row
+        if not row.length_counts:
+            return "–"
+        figures = [
+            (Text(f"{one.heading}\xa0", "quiet"), Text(one.text(row), "strong"), "\u2003")
+            for one in metrics.PERCENTILES
+        ]
+        lines: list[Phrase] = [
+            _histogram(line.histogram(row), 64 if len(rows) <= 4 else 30),
+            [part for figure in figures for part in figure],
+            Text(metrics.cut_text(row), "strong" if row.documents_cut else "plain"),
+            cell.loss if cell.loses_text else "",
+        ]
+        return Tile(lines, link=anchors[row])
+
+    if metrics.has_lengths(rows):
+        explanation = "A max_length of the 99% figure cuts at most 1% of the documents."
+        explanation += " The limit is written above each chart." * any(r.max_length for r in rows)
+        yield _on_page(
+            metrics.LENGTHS_TITLE, explanation, _matrix(arranged, arranged.lines, lengths)
+        )
+    if metrics.has_premium(rows):
+        title, explanation = metrics.premium_title(rows), metrics.premium_explanation(rows)
+        yield _on_page(title, explanation, *bars(PREMIUM, grid.BAR_COLOR))
+    if any(row.byte_tokens for row in rows):
+        explanation = "A byte token holds only part of a character."
+        yield _on_page(metrics.BYTE_SHARE_TITLE, explanation, *bars(BYTE_SHARE, grid.BYTE_COLOR))
+
+
+def _histogram(chart: Histogram, height: int) -> WebOnly:
+    """Draw it with plain elements, so that a page needs no plotting library."""
+    bins, limit, within = chart
+    tallest, width = max(one.documents for one in bins), 100 / len(bins)
+    small, above = "font-size:11px;line-height:16px", 2 if limit is None else 16
+    parts = [
+        f'<div style="position:absolute;bottom:0;left:{width * number:.2f}%;'
+        f"width:{0.85 * width:.2f}%;height:{max(2, round(height * one.documents / tallest))}px;"
+        f'background-color:{grid.LOST_COLOR if one.is_cut else grid.BAR_COLOR}" '
+        f'title="{one.description}"></div>'
+        for number, one in enumerate(bins)
+        if one.documents
+    ]
+    at = 100 if within is None else width * within
+    if within is not None:
+        line = f"top:-2px;bottom:0;left:{at:.2f}%;margin-left:-1px;border-left:1px dashed"
+        parts.append(f'<div class="ts-limit" style="position:absolute;{line}"></div>')
+    if limit is not None:
+        side = f"left:{at:.2f}%" if at < 50 else f"right:{100 - at:.2f}%"
+        style = f"position:absolute;top:-16px;{side};{small};white-space:nowrap"
+        parts.append(f'<div style="{style}">{limit:,}{" →" * (within is None)}</div>')
+    box = f"position:relative;height:{height}px;margin-top:{above}px;border-bottom:1px solid #888a"
+    end = f'<span style="float:right">{bins[-1].least:,}+</span>'
+    axis = f'<div style="{small};opacity:0.6">0{end}</div>'
+    markup = f'<div class="ts-histogram" style="{box}">{"".join(parts)}</div>{axis}'
+    return WebOnly(markup, above + height + 17)
+
+
+def _examples(line: Line, anchors: dict[Measurement, str]) -> list[Block]:
+    groups: list[Block] = []
+    pictures = []
+    for row in line.rows:
+        title = [_name(escape_controls(row.tokenizer), True), Text(f" on {line.corpus}", "quiet")]
+        blocks: list[Block] = [Heading(title, level=3), Paragraph(_loss_text(row))]
+        kinds = (row.lost_examples or (), row.costly_words, row.costly_characters)
+        for kind, examples in zip(("lost", "words", "characters"), kinds, strict=True):
+            blocks += [_note(kind)] if examples else []
+            for example in examples:
+                picture = picture_of(example)
+                pictures += [picture] if picture else []
+                # A file of version 1 holds no tokens, and the caption of a loss names its text.
+                text = quoted(example.text, 40) if example.extra_tokens else ""
+                drawn = Tokens(picture) if picture else Paragraph(text)
+                blocks.append(Group([drawn, _note(_caption(example))], "column"))
+        if not any(kinds):
+            blocks.append(_note("No word or character in the sample takes more than one token."))
+        longest = [
+            f"{metrics.place_text(one)} ({count(one.tokens, 'token')})"
+            for one in row.longest_documents or ()
+        ]
+        blocks += [_note(f"longest: {' · '.join(longest)}")] if longest else []
+        groups.append(Group(blocks, "ruled", anchors.get(row, "")))
+    return [*groups, Legend(pictures)]
+
+
+def _loss_text(row: Measurement) -> str:
+    numbers = {way: getattr(row, name) for name, (way, _) in LOSSES.items()}
+    parts = ", ".join(f"{number:,} {way}" for way, number in numbers.items() if number)
+    return parts and f"Loses {LOST_SHARE.text(row)} of the characters: {parts}."
+
+
+def _caption(example: Example) -> str:
+    times = "once" if example.occurrences == 1 else count(example.occurrences, "time")
+    if example.extra_tokens:
+        return f"{example.extra_tokens:,} extra, seen {times}"
+    subject = example.text and _WHITESPACE.get(example.text, quoted(example.text))
+    return f"{subject} {escape_controls(example.cause) or 'is lost'}, {times}".lstrip()
