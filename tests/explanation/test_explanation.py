@@ -1,11 +1,13 @@
 import re
-import subprocess
 
+import pdf
 import pytest
 import zoo
 from tokenizers import Tokenizer, models
 
 from tokenseam import EncodingVisualizer, SequenceBPE
+from tokenseam.explanation import explanation
+from tokenseam.explanation.tracing import trace_words
 
 BOXES = """selector => [...document.querySelectorAll(selector)].map(element => {
   const { left, right, top, bottom } = element.getBoundingClientRect();
@@ -36,25 +38,25 @@ def test_the_text_lists_merges_in_order_with_the_reason_for_each_cut():
         "as typed  ␣tokenized",
         "tokens    ␣token│ized",
         "",
-        "␣token│ized  ids 11241 1143",
-        "  rank 0      ␣ + t → ␣t",
-        "  rank 12     e + n → en",
-        "  rank 20     e + d → ed",
-        "  rank 28     ␣t + o → ␣to",
-        "  rank 272    i + z → iz",
-        "  rank 887    iz + ed → ized",
-        "  rank 3208   k + en → ken",
-        "  rank 10985  ␣to + ken → ␣token",
-        "  No merge joins “␣token + ized”. “en + i” (rank 43594) would have crossed the cut, but "
+        "␣token│ized · ids 11241 1143",
+        "    rank 0      ␣ + t → ␣t",
+        "    rank 12     e + n → en",
+        "    rank 20     e + d → ed",
+        "    rank 28     ␣t + o → ␣to",
+        "    rank 272    i + z → iz",
+        "    rank 887    iz + ed → ized",
+        "    rank 3208   k + en → ken",
+        "    rank 10985  ␣to + ken → ␣token",
+        "    No merge joins “␣token + ized”. “en + i” (rank 43594) would have crossed the cut, but "
         "“i + z” (rank 272) came first.",
     ]
 
 
 def test_wordpiece_lists_the_longer_matches_that_failed():
     assert str(view_of(zoo.backend("bert"), "otters")).splitlines()[-3:] == [
-        "otter│##s  ids 22279 2015",
-        "  found otter; not in the vocabulary: otters",
-        "  found ##s",
+        "otter│##s · ids 22279 2015",
+        "    found otter; not in the vocabulary: otters",
+        "    found ##s",
     ]
 
 
@@ -77,9 +79,9 @@ def test_unigram_lists_the_best_path_and_the_runner_up():
     pieces = [("<unk>", 0.0), ("a", -1.0), ("b", -2.0), ("c", -2.0), ("ab", -2.5), ("bc", -3.25)]
     view = view_of(Tokenizer(models.Unigram(pieces, 0)), "abc")
     assert str(view).splitlines()[-3:] == [
-        "a│bc  ids 1 5",
-        "  best         −4.25  a −1.00 │ bc −3.25",
-        "  runner-up    −4.50  ab −2.50 │ c −2.00  (0.25 behind)",
+        "a│bc · ids 1 5",
+        "    best       −4.25  a −1.00 │ bc −3.25",
+        "    runner-up  −4.50  ab −2.50 │ c −2.00  (0.25 behind)",
     ]
     assert "“ab” would cross the cut, but no path through one scores higher" in view.to_html()
 
@@ -111,6 +113,30 @@ def test_a_long_text_gets_a_note():
     assert long.to_html().count('class="ts-built"') == 200
 
 
+@pytest.mark.parametrize("family", ["bert", "t5", "smollm2"])
+def test_a_view_holds_nothing_of_the_text_that_it_leaves_out(family):
+    view = view_of(zoo.backend(family), "a " * 250 + "secret💩word \x04 ê </s> [SEP] <|im_end|>")
+    short = view_of(zoo.backend(family), "a " * 251)
+    assert [one.code for one in view.findings] == [one.code for one in short.findings]
+    assert not re.search("secret|💩|U\\+0004|SEP|im_end", view.to_html() + str(view))
+
+
+def test_the_limit_counts_the_tokens_around_the_text():
+    def codes(words):
+        return [one.code for one in view_of("bert-base-uncased", "a " * words).findings]
+
+    assert "over-limit" not in codes(510)
+    assert "over-limit" in codes(511)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "sp-mistral", "bert", "t5"])
+@pytest.mark.parametrize("text", ["💩", "שלום", "unbelievably ", "-"])
+def test_a_long_text_is_drawn_as_if_all_of_it_were_traced(family, text, monkeypatch):
+    quick = view_of(zoo.backend(family), text * 500).to_html()
+    monkeypatch.setattr(explanation, "trace_words", lambda *given: trace_words(*given[:3]))
+    assert quick == view_of(zoo.backend(family), text * 500).to_html()
+
+
 def test_empty_text():
     assert str(view_of("gpt2", "")) == "it via tokenizers · 0 tokens · 0 merges"
     assert "0 tokens" in view_of("gpt2", "").to_html()
@@ -121,13 +147,13 @@ def test_each_stage_of_a_word_lies_under_it_also_where_lines_wrap(page):
     page.set_content(
         view_of(zoo.backend("bert"), "Naïve otters float on their backs").to_html(True)
     )
-    stages = ("typed", "normalized", "words", "tokens")
-    columns = list(zip(*(page.evaluate(BOXES, f".ts-{s}-stage") for s in stages), strict=True))
+    cells = (page.evaluate(BOXES, f".ts-pile > :nth-child({row})") for row in range(1, 5))
+    columns = list(zip(*cells, strict=True))
     assert [cell["text"] for cell in columns[0]] == ["Naïve", "naive", "naive", "naive"]
     assert [cell["text"] for cell in columns[2]] == ["otters", "otters", "otters", "otter##s"]
     assert all(len({cell["left"] for cell in column}) == 1 for column in columns)
     lines = sorted({column[0]["top"] for column in columns})
-    names = page.evaluate(BOXES, ".ts-stages > [aria-hidden] > div")
+    names = page.evaluate(BOXES, ".ts-piles > [aria-hidden] > div")
     assert len(lines) > 1
     assert [name["top"] for name in names[: len(lines)]] == lines
 
@@ -141,6 +167,7 @@ def test_each_piece_of_a_lattice_lies_under_its_letters(page):
     for bar, title in zip(page.evaluate(BOXES, ".ts-piece, .ts-runner-up"), titles, strict=True):
         above = [one for one in letters if bar["left"] <= one["left"] < bar["right"]]
         assert "".join(one["text"] for one in above) == title.split("\n")[0]
+        assert bar["text"].split()[0] == title.split("\n")[0]
 
 
 @pytest.mark.parametrize("family", ["gpt2", "bert", "t5"])
@@ -204,9 +231,8 @@ def test_a_word_that_runs_against_the_text_has_an_edge_where_it_starts(page):
 )
 def test_a_figure_holds_the_stages_and_the_steps_within_its_width(family, step, tmp_path):
     view_of(zoo.backend(family), "#panic() Unbelievably 💩").save(tmp_path / "a.pdf", width=200)
-    words = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "a.pdf", "-"], text=True)
-    assert max(map(float, re.findall(r'xMax="([\d.]+)"', words))) <= 200
-    text = " ".join(re.findall(r">([^<]+)</word>", words))
+    assert pdf.right_edge_of(tmp_path / "a.pdf") <= 200
+    text = pdf.text_of(tmp_path / "a.pdf")
     assert "as typed" in text
     assert step in text
 

@@ -12,9 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
 
+from tokenseam.alignment.aligner import align_text
 from tokenseam.backends.load import adapt
 from tokenseam.explanation.explanation import explain
-from tokenseam.explanation.lattices import score_of
+from tokenseam.explanation.replays import score_of
+from tokenseam.explanation.tracing import tokens_of, trace_words
 
 WORDS = "the Unbelievably tokenized aaaaa ----- ..... 1000000 naïve שלום 東京は晴れです ab💩cd"
 texts = awkward.texts | st.lists(
@@ -39,7 +41,7 @@ def replayed_ids(explanation):
         if first.lattice:
             ids += [symbol.id for edge in first.lattice.best for symbol in edge.symbols]
         elif first.search and not first.search.failure:
-            ids += [step.found.id for step in first.search.steps]
+            ids += [step.found.id for step in first.search.matches]
         else:
             assert first.origin in ("added", "lookup") or first.search.failure
             ids.append(first.tree.symbol.id)
@@ -47,7 +49,7 @@ def replayed_ids(explanation):
 
 
 def row(explanation, stage):
-    return [getattr(column, stage) for column in explanation.stages.columns]
+    return [getattr(column, stage) for column in explanation.stages.passages]
 
 
 @pytest.mark.parametrize("family", ["bert", "mbert", "t5", "xlmr", "sp-t5"])
@@ -73,7 +75,7 @@ def vocabulary_of(family):
 @given(word=st.text("etaoinsré", min_size=1, max_size=14))
 def test_a_failed_match_is_no_token_and_every_longer_match_failed(word):
     search = explained("mbert", word).tokens[0].search
-    for step in search.steps:
+    for step in search.matches:
         failed = [piece.decode() for piece in search.failed(step)]
         assert not set(failed) & vocabulary_of("mbert").keys()
         assert len(failed) == len(word) - step.end
@@ -102,7 +104,9 @@ def test_a_lattice_holds_every_piece_that_fits_with_its_score():
 
 def test_a_long_text_keeps_to_the_rounding_of_sentencepiece():
     text = "wait..... ----- aaaaaaa 1000000 unbelievably " * 400
-    assert "not-traced" not in [finding.code for finding in explained("sp-t5", text).findings]
+    backend = zoo.backend("sp-t5")
+    traced = tokens_of(trace_words(backend, align_text(backend, text)))
+    assert {token.origin for token in traced} == {"lattice"}
 
 
 @pytest.mark.parametrize("byte_fallback", [False, True])
@@ -159,18 +163,18 @@ def test_a_word_level_model_looks_each_word_up():
 @pytest.mark.parametrize(
     ("family", "text", "shown"),
     [
-        ("bert", "cat", "typed tokens"),
-        ("bert", "Cat", "typed normalized tokens"),
-        ("bert", "a cat", "typed words tokens"),
-        ("bert", "a [MASK]", "typed words tokens"),
-        ("bert", "A cat", "typed normalized words tokens"),
-        ("t5", "cat", "typed words tokens"),
-        ("sp-t5", "a cat", "typed normalized tokens"),
-        ("gpt2", "a cat", "typed words tokens"),
+        ("bert", "cat", "tokens"),
+        ("bert", "Cat", "normalized tokens"),
+        ("bert", "a cat", "words tokens"),
+        ("bert", "a [MASK]", "words tokens"),
+        ("bert", "A cat", "normalized words tokens"),
+        ("t5", "cat", "words tokens"),
+        ("sp-t5", "a cat", "normalized tokens"),
+        ("gpt2", "a cat", "words tokens"),
     ],
 )
 def test_a_stage_that_changes_nothing_is_left_out(family, text, shown):
-    assert explained(family, text).stages.shown == tuple(shown.split())
+    assert explained(family, text).stages.shown == ("as typed", *shown.split())
 
 
 def test_only_an_added_token_that_skips_the_normalizer_is_shown_as_typed():

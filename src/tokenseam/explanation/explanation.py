@@ -1,4 +1,4 @@
-"""The explanation of one text, as data. `drawing` turns it into HTML and terminal text."""
+"""The explanation of one text, as data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Explanation:
 
     Attributes:
         tokens: Each with its merges, its search or its lattice.
-        stages: What became of the text before the model saw it; `None` for a part of a text.
+        stages: What became of the text before the model saw it; none for a part of a text.
         name: The tokenizer's name.
         library: The library that encoded the text.
         is_byte_level: Whether the model starts from bytes.
@@ -44,7 +44,7 @@ class Explanation:
     """
 
     tokens: Sequence[TracedToken]
-    stages: Stages | None
+    stages: Stages
     name: str
     library: str
     is_byte_level: bool
@@ -72,28 +72,33 @@ def explain(
         )
     check_text(text)
     check_traceable(text)
-    placement = align_text(
-        backend, text, add_special_tokens=False, split_special_tokens=split_special_tokens
+    placement = align_text(backend, text, split_special_tokens=split_special_tokens)
+    total = int((~placement.from_template).sum())
+    # What lies far beyond the drawn tokens has no part in them, unless the replay says otherwise.
+    for enough in (2 * MOST_TOKENS, None):
+        words = _first_words(trace_words(backend, placement, split_special_tokens, enough))
+        shown = tokens_of(words)
+        if all(token.origin != "untraced" for token in shown):
+            break
+    findings, counts = _findings_on_trace(shown, backend), [count(total, "token")]
+    drawn = placement
+    if len(shown) < total:
+        # Findings quote the text, and must not quote what is left out.
+        end = placement.spans[1][shown[-1].number]
+        drawn = align_text(backend, text[:end], split_special_tokens=split_special_tokens)
+    findings += dict.fromkeys(
+        [*apply_limit(placement, backend.limit).findings, *findings_of(drawn)]
     )
-    words = trace_words(backend, placement, split_special_tokens)
-    tokens = tokens_of(words)
-    shown_words = _first_words(words, tokens)
-    shown = tokens_of(shown_words)
-    findings = [
-        *_findings_on_trace(tokens, backend),
-        *findings_of(apply_limit(placement, backend.limit)),
-    ]
-    if len(shown) < len(tokens):
-        left_out = count(len(tokens) - len(shown), "token")
+    if len(shown) < total:
+        left_out = count(total - len(shown), "token")
         message = f"Not drawn: the last {left_out}. Explain a shorter text to see them."
         findings.append(Finding("not-drawn", "info", message))
-    counts = [count(len(tokens), "token")]
-    if backend.merge_rules is not None:
-        merges = sum(node.parts is not None for token in tokens for node in token.tree.walk())
+    elif backend.merge_rules is not None:
+        merges = sum(node.parts is not None for token in shown for node in token.tree.walk())
         counts.append(count(merges, "merge"))
-    elif name != backend.model_kind:
+    if backend.merge_rules is None and name != backend.model_kind:
         counts.append(backend.model_kind)
-    stages = find_stages(backend, placement, shown_words, is_whole=len(shown) == len(tokens))
+    stages = find_stages(backend, placement, words, is_whole=len(shown) == total)
     return Explanation(
         shown,
         stages,
@@ -120,11 +125,14 @@ def explain_around(
         if b.number in sides and b.origin != "plain"
     ]
     counts = ["merges" if backend.merge_rules is not None else backend.model_kind]
-    return Explanation(tokens, None, name, backend.library, backend.is_byte_level, counts, findings)
+    return Explanation(
+        tokens, Stages(), name, backend.library, backend.is_byte_level, counts, findings
+    )
 
 
-def _first_words(words: list[TracedWord], tokens: list[TracedToken]) -> list[TracedWord]:
+def _first_words(words: list[TracedWord]) -> list[TracedWord]:
     """Keep the first tokens, and the rest of the search or lattice that the last is part of."""
+    tokens = tokens_of(words)
     if len(tokens) <= MOST_TOKENS:
         return words
     last = tokens[MOST_TOKENS - 1]

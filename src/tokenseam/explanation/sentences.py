@@ -1,7 +1,6 @@
 """Put the steps of a model, and the reasons for cuts, into words."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 import regex
 
@@ -12,10 +11,9 @@ from tokenseam._base.wording import (
     listing,
     without_middle,
 )
-from tokenseam.explanation.lattices import Edge, Lattice, score_of
-from tokenseam.explanation.matches import Search, Step
-from tokenseam.explanation.merges import Node
+from tokenseam.explanation.replays import Edge, Lattice, Match, Node, Search, score_of
 from tokenseam.explanation.tracing import TracedToken
+from tokenseam.rendering.blocks import Block, Column, Group, Heading, Paragraph, Table, Text
 
 _STRAY_BYTE_OR_TEXT = regex.compile("([\udc80-\udcff])|[^\udc80-\udcff]+")
 _SYMBOLS = str.maketrans(" \n\t", "␣↵→")
@@ -29,20 +27,13 @@ ORIGINS = {
 }
 
 
-class Part(NamedTuple):
-    """Readable text, or one byte in hexadecimal."""
-
-    text: str
-    is_byte: bool
-
-
-def parts_of(spelled: bytes) -> Iterator[Part]:
+def spelled_parts(spelled: bytes) -> Iterator[Text]:
     """Write the whole characters as text, and the bytes of broken ones as numbers."""
     for found in _STRAY_BYTE_OR_TEXT.finditer(spelled.decode(errors="surrogateescape")):
         if found[1]:
-            yield Part(f"{ord(found[1]) & 0xFF:02X}", is_byte=True)
+            yield Text(f"{ord(found[1]) & 0xFF:02X}", "code")
         else:
-            yield Part(escape_invisibles(found[0].translate(_SYMBOLS)), is_byte=False)
+            yield Text(escape_invisibles(found[0].translate(_SYMBOLS)))
 
 
 def shortened(spelled: bytes, most: int = _LONGEST_NAME) -> bytes:
@@ -52,8 +43,10 @@ def shortened(spelled: bytes, most: int = _LONGEST_NAME) -> bytes:
 
 
 def readable(spelled: bytes) -> str:
-    parts = parts_of(spelled)
-    return "".join(f"‹{text}›" if is_byte else isolate_direction(text) for text, is_byte in parts)
+    return "".join(
+        f"‹{part.text}›" if part.style == "code" else isolate_direction(part.text)
+        for part in spelled_parts(spelled)
+    )
 
 
 def name_of(node: Node) -> str:
@@ -76,10 +69,6 @@ def score_text(score: float, decimals: int = 2) -> str:
     return f"{score:.{decimals}f}".replace("-", "−")
 
 
-def path_text(path: Sequence[Edge]) -> str:
-    return "│".join(readable(shortened(edge.bytes)) for edge in path)
-
-
 def margin_text(lattice: Lattice) -> str:
     """Say how the runner-up fared."""
     if lattice.margin is None:
@@ -89,9 +78,9 @@ def margin_text(lattice: Lattice) -> str:
     return "under 0.01 behind" if lattice.margin < 0.01 else f"{lattice.margin:.2f} behind"
 
 
-def some_failed(search: Search, step: Step) -> list[bytes | int]:
-    """Return a step's failed pieces, with a count in place of the middle ones if they are many."""
-    failed = [shortened(piece, 14) for piece in search.failed(step)]
+def some_failed(search: Search, match: Match) -> list[bytes | int]:
+    """Return a match's failed pieces, with a count in place of the middle ones if they are many."""
+    failed = [shortened(piece, 14) for piece in search.failed(match)]
     if len(failed) <= _MOST_FAILED:
         return list(failed)
     return [*failed[:2], len(failed) - _MOST_FAILED + 1, *failed[3 - _MOST_FAILED :]]
@@ -103,7 +92,7 @@ def reason_for_unknown(search: Search) -> str:
             f"The word has {count(len(search.word), 'character')} and the model searches at most "
             f"{search.longest_word:,}, so it is unknown."
         )
-    start = search.steps[-1].start
+    start = search.matches[-1].start
     letter = readable(search.spell(search.word[start]))
     place = "inside a word" if start else "at the start of a word"
     return f"No piece fits “{letter}” {place}, so the whole word is unknown."
@@ -146,60 +135,66 @@ def _reason_in_lattice(before: TracedToken, token: TracedToken, lattice: Lattice
     return f"{names} would cross the cut, but no path through one scores higher."
 
 
-def list_word(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> Iterator[str]:
-    """Yield the word's tokens, and then the steps that led to them."""
+def list_word(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> list[Block]:
+    """Return the word's tokens, and then the steps that led to them."""
     ids = " ".join(str(token.tree.symbol.id) for token in tokens)
     names = "│".join(readable(label_of(token)) for token in tokens)
-    yield f"{names}  {'id' if len(tokens) == 1 else 'ids'} {ids}"
     if search := tokens[0].search:
-        lines = _list_search(search)
+        steps = _list_search(search)
     elif lattice := tokens[0].lattice:
-        lines = _list_lattice(lattice)
+        steps = _list_lattice(lattice)
     else:
-        lines = _list_merges(tokens, reasons)
-    yield from (f"  {line}" for line in lines)
+        steps = _list_merges(tokens, reasons)
+    heading = Heading(names, [f"{'id' if len(tokens) == 1 else 'ids'} {ids}"], level=3)
+    return [heading, Group(list(steps), "indented")]
 
 
-def _list_merges(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> Iterator[str]:
+def _list_merges(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> Iterator[Block]:
     merges = [node for token in tokens for node in token.tree.walk() if node.parts]
-    for node in sorted(merges, key=lambda node: node.step):
-        yield f"rank {node.rank:<6} {pair_of(node)} → {name_of(node)}"
+    merges.sort(key=lambda node: node.step)
+    rows = [(f"rank {node.rank}", f"{pair_of(node)} → {name_of(node)}") for node in merges]
+    yield Table([Column("", "code")] * 2, rows)
     for origin, meaning in ORIGINS.items():
         if any(token.origin == origin for token in tokens):
-            yield meaning
+            yield Paragraph(meaning)
     for token in tokens:
-        if token.entry.kind == "unknown" and token.tree.symbol.bytes:
-            yield f"The vocabulary lacks “{readable(shortened(token.tree.symbol.bytes))}”."
+        if token.entry.kind == "unknown" and (lost := token.tree.symbol.bytes):
+            yield Paragraph(f"The vocabulary lacks “{readable(shortened(lost))}”.")
         if token.origin == "merges" and not token.opens_word and token.number in reasons:
-            yield reasons[token.number]
+            yield Paragraph(reasons[token.number])
 
 
-def _list_search(search: Search) -> Iterator[str]:
-    for step in search.steps:
+def _list_search(search: Search) -> Iterator[Block]:
+    for match in search.matches:
         failed = ", ".join(
             f"{one} more" if isinstance(one, int) else readable(one)
-            for one in some_failed(search, step)
+            for one in some_failed(search, match)
         )
-        found = readable(search.piece(step.start, step.end)) if step.found else "nothing"
-        yield f"found {found}; not in the vocabulary: {failed}" if failed else f"found {found}"
+        found = readable(search.piece(match.start, match.end)) if match.found else "nothing"
+        yield Paragraph(f"found {found}" + (failed and f"; not in the vocabulary: {failed}"))
     if search.failure:
-        yield reason_for_unknown(search)
+        yield Paragraph(reason_for_unknown(search))
 
 
-def _list_lattice(lattice: Lattice) -> Iterator[str]:
-    yield f"best       {score_text(score_of(lattice.best)):>7}  {_scored(lattice.best)}"
+def _list_lattice(lattice: Lattice) -> Iterator[Block]:
+    rows = [("best", score_text(score_of(lattice.best)), _scored(lattice.best))]
     if path := lattice.runner_up:
-        total = score_text(score_of(path))
-        yield f"runner-up  {total:>7}  {_scored(path)}  ({margin_text(lattice)})"
-    else:
-        yield "There is no other path."
+        pieces = f"{_scored(path)}  ({margin_text(lattice)})"
+        rows.append(("runner-up", score_text(score_of(path)), pieces))
+    yield Table([Column(""), Column("", "figures"), Column("", "code")], rows)
+    if not path:
+        yield Paragraph("There is no other path.")
     for edge in lattice.best:
         if edge.kind != "piece":
             fate = "unknown" if edge.kind == "unknown" else "written in bytes"
-            yield f"No piece spells “{readable(shortened(edge.bytes))}”, so it is {fate}."
+            yield Paragraph(
+                f"No piece spells “{readable(shortened(edge.bytes))}”, so it is {fate}."
+            )
     if not lattice.is_closed:
-        yield "This is part of a longer stretch. Pieces that cross its ends are left out."
+        yield Paragraph(
+            "This is part of a longer stretch. Pieces that cross its ends are left out."
+        )
 
 
 def _scored(path: Sequence[Edge]) -> str:
-    return " │ ".join(f"{path_text([edge])} {score_text(edge.score)}" for edge in path)
+    return " │ ".join(f"{readable(shortened(one.bytes))} {score_text(one.score)}" for one in path)

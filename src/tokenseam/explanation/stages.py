@@ -10,22 +10,15 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.explanation.tracing import TracedToken, TracedWord, bytes_of, group_tokens
 
-Stage = Literal["typed", "normalized", "words", "tokens"]
+Stage = Literal["as typed", "normalized", "words", "tokens"]
 
-STAGE_NAMES: dict[Stage, str] = {
-    "typed": "as typed",
-    "normalized": "normalized",
-    "words": "words",
-    "tokens": "tokens",
-}
-
-_MOST_BYTES_IN_COLUMN = 24
-# How far past the last column the normalizer reads, so that it does not take that for the end.
+_MOST_BYTES_IN_PASSAGE = 24
+# How far past the last passage the normalizer reads, so that it does not take that for the end.
 _CONTEXT = 64
 
 
 class WordPart(NamedTuple):
-    """A word, or as much of a long one as lies in a column."""
+    """A word, or as much of a long one as lies in a passage."""
 
     bytes: bytes
     opens: bool = True
@@ -33,7 +26,7 @@ class WordPart(NamedTuple):
 
 
 @dataclass
-class Column:
+class Passage:
     """A stretch of the text, and what becomes of it. It has no tokens if it is dropped.
 
     Attributes:
@@ -54,20 +47,12 @@ class Column:
     typed: str = ""
     normalized: str = ""
 
-    def bytes_at(self, stage: Literal["typed", "normalized"]) -> bytes:
-        text = self.typed if stage == "typed" else self.normalized
-        return text.encode(errors="surrogateescape")
-
 
 class Stages(NamedTuple):
-    """The stages that change something, and the text in columns that run through all of them."""
+    """The stages that change something, and the text in passages that run through all of them."""
 
-    shown: tuple[Stage, ...]
-    columns: tuple[Column, ...]
-
-    @property
-    def names(self) -> list[str]:
-        return [STAGE_NAMES[stage] for stage in self.shown]
+    shown: tuple[Stage, ...] = ()
+    passages: tuple[Passage, ...] = ()
 
 
 def find_stages(
@@ -75,83 +60,83 @@ def find_stages(
 ) -> Stages:
     """Line up these words, which are all of the text's or, unless `is_whole`, its first."""
     text = placement.text
-    columns = _join_overlapping(_word_columns(placement, words))
-    columns = list(_with_gaps(columns, len(text) if is_whole else 0))
-    for column in columns:
-        column.typed = column.normalized = text[column.start : column.end]
-    for is_normalized, group in groupby(columns, lambda column: column.is_normalized):
+    passages = _join_overlapping(_word_passages(placement, words))
+    passages = list(_with_gaps(passages, len(text) if is_whole else 0))
+    for passage in passages:
+        passage.typed = passage.normalized = text[passage.start : passage.end]
+    for is_normalized, group in groupby(passages, lambda passage: passage.is_normalized):
         if is_normalized:
             section = list(group)
-            goes_on = section[-1] is columns[-1] and not is_whole
+            goes_on = section[-1] is passages[-1] and not is_whole
             _normalize(backend, text, section, _CONTEXT if goes_on else 0)
-    normalized = "".join(column.normalized for column in columns)
-    parts = [part for column in columns for part in column.words]
+    normalized = "".join(passage.normalized for passage in passages)
+    parts = [part for passage in passages for part in passage.words]
     is_cut = sum(part.opens for part in parts) > 1
     is_rewritten = b"".join(part.bytes for part in parts) != normalized.encode(errors="replace")
     has_words = any(token.origin != "plain" for word in words for token in word.tokens)
     changes: dict[Stage, bool] = {
-        "typed": True,
-        "normalized": normalized != "".join(column.typed for column in columns),
+        "as typed": True,
+        "normalized": normalized != "".join(passage.typed for passage in passages),
         "words": has_words and (is_cut or is_rewritten),
         "tokens": True,
     }
-    return Stages(tuple(stage for stage in changes if changes[stage]), tuple(columns))
+    return Stages(tuple(stage for stage in changes if changes[stage]), tuple(passages))
 
 
-def _word_columns(placement: Placement, words: Sequence[TracedWord]) -> Iterator[Column]:
+def _word_passages(placement: Placement, words: Sequence[TracedWord]) -> Iterator[Passage]:
     starts, ends = placement.spans
     position = 0
     for word in words:
-        groups = group_tokens(word.tokens, _MOST_BYTES_IN_COLUMN)
+        groups = group_tokens(word.tokens, _MOST_BYTES_IN_PASSAGE)
         if not groups:
-            yield Column(position, position, [WordPart(word.bytes)])
+            yield Passage(position, position, [WordPart(word.bytes)])
         for group in groups:
             spelled = word.bytes if len(groups) == 1 else bytes_of(group)
             part = WordPart(spelled, group is groups[0], group is groups[-1])
             numbers = [token.number for token in group]
             start, position = int(starts[numbers].min()), int(ends[numbers].max())
-            yield Column(start, position, [part], list(group), word.is_normalized)
+            yield Passage(start, position, [part], list(group), word.is_normalized)
 
 
-def _join_overlapping(columns: Iterator[Column]) -> list[Column]:
+def _join_overlapping(passages: Iterator[Passage]) -> list[Passage]:
     """Join the words that share a character, as the three of `½` do once it is normalized."""
-    joined: list[Column] = []
-    for column in columns:
-        if joined and column.start < joined[-1].end:
+    joined: list[Passage] = []
+    for passage in passages:
+        if joined and passage.start < joined[-1].end:
             last = joined[-1]
-            last.end = max(last.end, column.end)
-            last.words += column.words
-            last.tokens += column.tokens
+            last.end = max(last.end, passage.end)
+            last.words += passage.words
+            last.tokens += passage.tokens
         else:
-            joined.append(column)
+            joined.append(passage)
     return joined
 
 
-def _with_gaps(columns: list[Column], end: int) -> Iterator[Column]:
-    """Give a column to the text that is in no token. A word that was dropped lies there."""
+def _with_gaps(passages: list[Passage], end: int) -> Iterator[Passage]:
+    """Give a passage to the text that is in no token. A word that was dropped lies there."""
     position = 0
     dropped: list[WordPart] = []
-    for column in [*columns, None]:
-        if column and not column.tokens:
-            dropped += column.words
+    for passage in [*passages, None]:
+        if passage and not passage.tokens:
+            dropped += passage.words
             continue
-        start = column.start if column else max(end, position)
+        start = passage.start if passage else max(end, position)
         if start > position or dropped:
-            yield Column(position, start, dropped)
+            yield Passage(position, start, dropped)
             dropped = []
-        if column:
-            yield column
-            position = column.end
+        if passage:
+            yield passage
+            position = passage.end
 
 
-def _normalize(backend: Backend, text: str, section: list[Column], context: int) -> None:
-    """Share the normalizer's real output among the columns, by what it makes of each prefix."""
+def _normalize(backend: Backend, text: str, section: list[Passage], context: int) -> None:
+    """Share the normalizer's real output among the passages, by what it makes of each prefix."""
     start, end = section[0].start, section[-1].end
     whole = backend.normalize(text[start : end + context])
     position = 0
-    for column, following in zip(section, [*section[1:], None], strict=True):
+    for passage, following in zip(section, [*section[1:], None], strict=True):
         stop = len(whole)
         if following or context:
-            prefix = backend.normalize(text[start : column.end])
+            prefix = backend.normalize(text[start : passage.end])
             stop = max(position, common_prefix_length(whole, prefix))
-        column.normalized, position = whole[position:stop], stop
+        passage.normalized, position = whole[position:stop], stop

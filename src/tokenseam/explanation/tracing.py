@@ -22,9 +22,15 @@ from tokenseam.backends.rules import (
     WordPieceRules,
 )
 from tokenseam.backends.tokens import Entry
-from tokenseam.explanation.lattices import Lattice, find_lattices
-from tokenseam.explanation.matches import Search, search_word
-from tokenseam.explanation.merges import MergeConflict, Node, replay_merges
+from tokenseam.explanation.replays import (
+    Lattice,
+    MergeConflict,
+    Node,
+    Search,
+    find_lattices,
+    replay_merges,
+    search_word,
+)
 
 # "whole" is a word that a BPE looked up, and that its merges would not have reached. "lookup" is a
 # word of a model that only looks words up. "plain" is a token of a model with no rules to replay.
@@ -83,12 +89,23 @@ class _Replay(NamedTuple):
 
 
 def trace_words(
-    backend: Backend, placement: Placement, split_special_tokens: bool | None = None
+    backend: Backend,
+    placement: Placement,
+    split_special_tokens: bool | None = None,
+    enough: int | None = None,
 ) -> list[TracedWord]:
-    """Return every token of a placed text, the template's aside, by word and with its history."""
+    """Return every token of a placed text, the template's aside, by word and with its history.
+
+    With `enough`, the text is taken to end at the first cut between characters after that many
+    tokens. The last words may then not be traced.
+    """
     check_traceable(placement.text)
-    real = _RealTokens(backend, placement)
-    text, words = placement.text, []
+    text, numbers, words = placement.text, np.flatnonzero(~placement.from_template), []
+    if enough is not None:
+        starts, ends = placement.spans_of(numbers[enough:])
+        if len(cuts := np.flatnonzero(starts[1:] >= ends[:-1])):
+            text, numbers = text[: ends[cuts[0]]], numbers[: enough + cuts[0] + 1]
+    real = _RealTokens(backend, placement, numbers.tolist())
     if (merge_rules := backend.merge_rules) is not None:
         for word in merge_rules.words(text, split_special_tokens):
             replay = _replay_bpe(word, merge_rules)
@@ -114,9 +131,8 @@ def bytes_of(tokens: Sequence[TracedToken]) -> bytes:
 class _RealTokens:
     """Hands out the real tokens in order, each with the history of a replay that agrees."""
 
-    def __init__(self, backend: Backend, placement: Placement) -> None:
-        self._backend = backend
-        self._numbers: list[int] = np.flatnonzero(~placement.from_template).tolist()
+    def __init__(self, backend: Backend, placement: Placement, numbers: list[int]) -> None:
+        self._backend, self._numbers = backend, numbers
         self._ids = placement.tokens.ids[self._numbers]
         self._entries = list(map(placement.tokens.entry, self._numbers))
         # Replay and reality spell the same bytes, which is how they meet again after they disagree.
@@ -174,7 +190,7 @@ def _replay_pieces(word: PreToken, rules: PieceRules, real_ids: Ints) -> _Replay
         return _Replay(spelled, "lattice", list(_best_tokens(word.text, rules, real_ids)))
     if isinstance(rules, WordPieceRules):
         search = search_word(word.text, rules)
-        symbols = unknown if search.failure else [step.found for step in search.steps if step.found]
+        symbols = unknown if search.failure else [one.found for one in search.matches if one.found]
         return _Replay(spelled, "search", [_Built(Node(one), search=search) for one in symbols])
     found = rules.id_of(word.text) if isinstance(rules, WordLevelRules) else None
     symbols = unknown if found is None else [Symbol(found, spelled)]

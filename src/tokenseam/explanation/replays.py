@@ -1,6 +1,7 @@
-"""Replay a Unigram model on one word: every piece that fits, and the best paths through them."""
+"""Replay a model on one word: a BPE's merges, WordPiece's matches or a Unigram lattice."""
 
-from collections.abc import Iterator, Sequence
+import heapq
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -8,12 +9,143 @@ from math import fsum, inf
 from typing import Literal, NamedTuple
 
 from tokenseam._base.arrays import Ints
-from tokenseam.backends.rules import Symbol, UnigramRules
+from tokenseam.backends.rules import MergeRules, Symbol, UnigramRules, WordPieceRules
 
 # In letters. A lattice ends at the first cut past this length that no piece crosses.
 _USUAL_LENGTH = 16
 # Past this one it ends at any cut: in a run of dashes, some piece crosses each.
 _GREATEST_LENGTH = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A symbol, and the merge that made it if one did.
+
+    Attributes:
+        symbol: Its id and bytes.
+        parts: The two nodes that were joined.
+        rank: The rank of their merge.
+        step: How many merges in the word came before.
+    """
+
+    symbol: Symbol
+    parts: "tuple[Node, Node] | None" = None
+    rank: int = 0
+    step: int = 0
+
+    def walk(self) -> Iterator["Node"]:
+        """Yield the nodes of the tree: parts before their merge, and leaves in the text's order."""
+        for part in self.parts or ():
+            yield from part.walk()
+        yield self
+
+
+class MergeConflict(NamedTuple):
+    """A merge that would have crossed a cut, and the one that took a side of it first."""
+
+    loser: Node
+    winner: Node
+
+
+def replay_merges(
+    symbols: list[Symbol], rules: MergeRules
+) -> tuple[list[Node], list[MergeConflict | None]]:
+    """Merge a word. A node is kept at the place of its first symbol."""
+    nodes = {place: Node(symbol) for place, symbol in enumerate(symbols)}
+    before, after = list(range(-1, len(symbols))), list(range(1, len(symbols) + 1))
+    # By the place that they would cross: the merges now possible, and those that lost.
+    candidates: dict[int, Node] = {}
+    lost: dict[int, MergeConflict] = {}
+    queue: list[tuple[int, int]] = []
+
+    def propose(place: int) -> None:
+        if 0 < place < len(symbols):
+            left, right = nodes[before[place]], nodes[place]
+            if merge := rules.merge(left.symbol, right.symbol):
+                joined = Symbol(merge.id, left.symbol.bytes + right.symbol.bytes)
+                candidates[place] = Node(joined, (left, right), merge.rank)
+                heapq.heappush(queue, (merge.rank, place))
+
+    for place in nodes:
+        propose(place)
+    while queue:
+        rank, place = heapq.heappop(queue)
+        if place not in candidates or candidates[place].rank != rank:
+            continue
+        chosen, start, end = candidates.pop(place), before[place], after[place]
+        nodes[start] = Node(chosen.symbol, chosen.parts, rank, step=len(symbols) - len(nodes))
+        del nodes[place]
+        after[start], before[end] = end, start
+        for edge in (start, end):
+            if edge in candidates:
+                lost[edge] = MergeConflict(candidates.pop(edge), nodes[start])
+            propose(edge)
+    return list(nodes.values()), [lost.get(place) for place in nodes]
+
+
+class Match(NamedTuple):
+    """The search for one piece, which starts at `start` and first tries all the rest of the word.
+
+    Attributes:
+        start: Where in the word it starts.
+        end: Where the piece that it found ends; `start` if it found none.
+        found: That piece.
+    """
+
+    start: int
+    end: int
+    found: Symbol | None
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """How a word was cut.
+
+    Attributes:
+        word: The word, in the letters of the vocabulary.
+        matches: What was found, in order.
+        failure: Why the whole word is one unknown token, if it is.
+        prefix: What every piece but the first starts with.
+        longest_word: The most characters that the model searches.
+        spell: Returns the bytes that some letters stand for.
+    """
+
+    word: str
+    matches: tuple[Match, ...]
+    failure: Literal["too-long", "no-piece"] | None
+    prefix: str
+    longest_word: int
+    spell: Callable[[str], bytes]
+
+    def piece(self, start: int, end: int) -> bytes:
+        """Return what is looked up for a part of the word, with its prefix."""
+        return (self.prefix.encode() if start else b"") + self.spell(self.word[start:end])
+
+    def failed(self, match: Match) -> list[bytes]:
+        """Return the pieces that were tried before a match, the longest first."""
+        return [self.piece(match.start, end) for end in range(len(self.word), match.end, -1)]
+
+
+def search_word(word: str, rules: WordPieceRules) -> Search:
+    matches: list[Match] = []
+    failure: Literal["too-long", "no-piece"] | None = None
+    if len(word) > rules.longest_word:
+        failure = "too-long"
+    start = 0
+    while start < len(word) and failure is None:
+        matches.append(_longest_match(word, start, rules))
+        start = matches[-1].end
+        if matches[-1].found is None:
+            failure = "no-piece"
+    return Search(word, tuple(matches), failure, rules.prefix, rules.longest_word, rules.spell)
+
+
+def _longest_match(word: str, start: int, rules: WordPieceRules) -> Match:
+    prefix = rules.prefix if start else ""
+    for end in range(len(word), start, -1):
+        if (found := rules.id_of(prefix + word[start:end])) is not None:
+            return Match(start, end, Symbol(found, rules.spell(word[start:end])))
+    return Match(start, start, None)
 
 
 class Edge(NamedTuple):

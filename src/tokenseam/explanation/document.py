@@ -1,0 +1,107 @@
+"""Draw an explanation: the stages of the text, a panel for each word, and the steps in words."""
+
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
+
+from tokenseam._base.directions import direction_of
+from tokenseam.explanation.explanation import MOST_BYTES_IN_PANEL, Explanation
+from tokenseam.explanation.panels import Levels, sketch_word
+from tokenseam.explanation.sentences import label_of, list_word, readable, shortened
+from tokenseam.explanation.sketch import label, token_label
+from tokenseam.explanation.stages import Passage, Stage, WordPart
+from tokenseam.explanation.tracing import bytes_of
+from tokenseam.rendering.blocks import Document, Fold, Heading, Notes
+from tokenseam.rendering.diagram import Diagram, Label, Panel, Pile, Side
+
+_EDGE_GAP = 7
+# By the role of a label: its sample, and what it means.
+_KEY = {
+    "rank": ("123", "rank of a merge: the lowest goes first"),
+    "failed": ("abc", "tried first, but not in the vocabulary"),
+    "score": ("−9.5", "score of a piece: the highest sum wins"),
+    "runner-up": ("−9.5", "second-best path"),
+    "piece": ("−9.5", "other piece that fits"),
+}
+
+
+def document(explanation: Explanation) -> Document:
+    words = explanation.groups(4 * MOST_BYTES_IN_PANEL)
+    steps = [block for word in words for block in list_word(word, explanation.reasons)]
+    blocks = [
+        Heading(explanation.name, explanation.counts, explanation.library),
+        _diagram(explanation),
+        Notes(explanation.findings),
+        Fold("The steps in order, as text", steps, need="useful"),
+    ]
+    return Document(f"How {explanation.name} cuts a text", blocks, explanation.findings)
+
+
+def _diagram(explanation: Explanation) -> Diagram:
+    direction = _direction(bytes_of(explanation.tokens), "ltr")
+    stages, passages = explanation.stages
+    piles = [_pile(passage, stages, explanation.reasons, direction) for passage in passages]
+    panels = list(_panels(explanation, direction))
+    in_use = {what.role for panel in panels for _, what in panel.boxes}
+    key = [(label(role, text), meaning) for role, (text, meaning) in _KEY.items() if role in in_use]
+    if any(panel.has_edge for panel in panels):
+        key.append(
+            (label("edge", "\u200b", sides=("right",)), "edge of a word: no token crosses it")
+        )
+    return Diagram(direction, stages, piles, panels, key)
+
+
+def _direction(spelled: bytes, default: str) -> str:
+    text = spelled.decode(errors="ignore")
+    return direction_of(text, 0, len(text)) or default
+
+
+def _ends(direction: str) -> tuple[Side, Side]:
+    return ("right", "left") if direction == "rtl" else ("left", "right")
+
+
+def _panels(explanation: Explanation, text_direction: str) -> Iterator[Panel]:
+    groups = explanation.groups()
+    levels = Levels.of(explanation.tokens, explanation.is_byte_level)
+    for group, following in zip_longest(groups, groups[1:]):
+        sketch = sketch_word(group, explanation.reasons, levels)
+        direction = _direction(bytes_of(group), text_direction)
+        has_edge = group[0].opens_word and group is not groups[0]
+        # The line between panels is at the end of a word that runs against the text, not its start.
+        if has_edge and direction != text_direction and (not following or following[0].opens_word):
+            sketch.put(label("edge", sides=_ends(direction)[:1]), -_EDGE_GAP, 0, 0, sketch.height)
+        yield Panel(direction, sketch.width, sketch.height, sketch.boxes, has_edge)
+
+
+def _pile(
+    passage: Passage, stages: tuple[Stage, ...], reasons: Mapping[int, str], text_direction: str
+) -> Pile:
+    typed = shortened(passage.typed.encode())
+    normalized = shortened(passage.normalized.encode(errors="surrogateescape"))
+    direction = _direction(passage.typed.encode(), text_direction)
+    if passage.normalized == passage.typed:
+        result = label("stage", normalized, is_faded=True)
+    else:
+        result = label("changed", normalized)
+    words = "".join(
+        "[" * opens + readable(shortened(spelled)) + "]" * closes
+        for spelled, opens, closes in passage.words
+    )
+    cells: dict[Stage, tuple[list[Label], str]] = {
+        "as typed": ([label("stage", typed)], readable(typed)),
+        "normalized": ([result], readable(normalized)),
+        "words": ([_word_label(word, direction) for word in passage.words], words),
+        "tokens": (
+            [token_label("token", token, reasons) for token in passage.tokens],
+            "│".join(readable(label_of(token)) for token in passage.tokens),
+        ),
+    }
+    return Pile(direction, *zip(*(cells[stage] for stage in stages), strict=True))
+
+
+def _word_label(word: WordPart, direction: str) -> Label:
+    """Leave a box open on the side where its word goes on in another pile."""
+    if word.opens and word.closes:
+        return label("word", shortened(word.bytes))
+    start, end = _ends(direction)
+    sides = ("top", "bottom", *[start] * word.opens, *[end] * word.closes)
+    return label("word", shortened(word.bytes), sides=sides, radius=0)

@@ -1,0 +1,327 @@
+"""Lay out the steps of one word: a BPE's merge trees, WordPiece's search or a Unigram lattice."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from tokenseam.explanation.replays import Edge, Lattice, Match, Node, Search, score_of
+from tokenseam.explanation.sentences import (
+    ORIGINS,
+    label_of,
+    margin_text,
+    name_of,
+    pair_of,
+    readable,
+    reason_for_unknown,
+    score_text,
+    shortened,
+    some_failed,
+    spelled_parts,
+)
+from tokenseam.explanation.sketch import CHARACTER_ROW, ID_ROW, TOKEN_GAP, TOKEN_ROW, Sketch, label
+from tokenseam.explanation.tracing import TracedToken
+
+# In pixels. A column holds a rank of six digits between two lines, or a score with one decimal.
+_COLUMN, _ROW, _GAP, _PADDING = 36, 18, 3, 10
+_LETTER, _BYTE_ROW, _LEVEL, _MERGED_ROW = 10, 16, 36, 20
+_WIDEST_LEAF = 12 * _COLUMN
+_MOST_LANES = 8
+# In characters.
+_LONGEST_MATCH, _LONGEST_UNKNOWN = 21, 5
+
+
+class Levels(NamedTuple):
+    """The heights that the panels of trees and of searches share, so that their tokens line up.
+
+    Attributes:
+        shows_bytes: Whether there is a row of bytes under the characters.
+        floor: The top of the tokens.
+    """
+
+    shows_bytes: bool
+    floor: int
+
+    @classmethod
+    def of(cls, tokens: Sequence[TracedToken], is_byte_level: bool) -> "Levels":
+        shows_bytes = is_byte_level or any(
+            token.entry.kind == "byte" and token.origin == "merges" for token in tokens
+        )
+        depth = max([1, *(_depth_of(token.tree) for token in tokens)])
+        rows = [
+            max(len(some_failed(search, match)) + (2 if search.failure else 0), 2)
+            for search in {token.search for token in tokens if token.search}
+            for match in search.matches or [Match(0, len(search.word), None)]
+        ]
+        trees = _BYTE_ROW * shows_bytes + depth * _LEVEL - 6
+        return cls(shows_bytes, CHARACTER_ROW + max([trees, *(one * _ROW + 4 for one in rows)]))
+
+
+def _depth_of(node: Node) -> int:
+    return 1 + max(map(_depth_of, node.parts)) if node.parts else 0
+
+
+def sketch_word(
+    tokens: Sequence[TracedToken], reasons: Mapping[int, str], levels: Levels
+) -> Sketch:
+    if search := tokens[0].search:
+        return _SearchSketch(tokens, search, reasons, levels.floor)
+    if lattice := tokens[0].lattice:
+        return _LatticeSketch(tokens, lattice, reasons)
+    return _MergeSketch(tokens, reasons, levels)
+
+
+class _Tip(NamedTuple):
+    """Where the line down from a node starts, and how many merges lie above it."""
+
+    x: int
+    y: int
+    level: int
+
+
+class _MergeSketch(Sketch):
+    """A word's merges lie below its characters, and its tokens at the bottom."""
+
+    def __init__(
+        self, tokens: Sequence[TracedToken], reasons: Mapping[int, str], levels: Levels
+    ) -> None:
+        super().__init__(reasons)
+        self._shows_bytes, floor = levels
+        self._top = CHARACTER_ROW + _BYTE_ROW * levels.shows_bytes
+        self.height = floor + TOKEN_ROW + ID_ROW
+        self._leaves: list[tuple[bytes, int, int]] = []
+        for token in tokens:
+            start = self.width
+            if token.origin == "merges":
+                self._add_branch(self._add_node(token.tree, is_root=True), floor)
+            else:
+                remark = label("remark", ORIGINS[token.origin].partition(":")[0])
+                self._add_leaf(token.tree, least_width=remark.width + 4)
+                self.put(remark, start, floor - ID_ROW, self.width - start, ID_ROW)
+            self._put_token(token, start, floor, self.width - start)
+            self.width += TOKEN_GAP
+        self.width -= TOKEN_GAP
+        self._add_characters()
+
+    def _add_node(self, node: Node, is_root: bool = False) -> _Tip:
+        start = self.width
+        if node.parts is None:
+            self._add_leaf(node)
+            return _Tip((start + self.width) // 2, self._top, 0)
+        left, right = map(self._add_node, node.parts)
+        level = max(left.level, right.level) + 1
+        x, y = (left.x + right.x) // 2, self._top + level * _LEVEL - _MERGED_ROW
+        joint = y - 8
+        self._add_branch(left, joint)
+        self._add_branch(right, joint)
+        self.put(label("joint"), left.x, joint, right.x - left.x - 1, 7)
+        tooltip = f"{pair_of(node)} → {name_of(node)}\nrank {node.rank}, id {node.symbol.id}"
+        rank = label("rank", str(node.rank), tooltip=tooltip)
+        self.put(rank, left.x, y - 15, right.x - left.x, 14)
+        if is_root:
+            return _Tip(x, y, level)
+        reach = min(x - start, self.width - x)
+        merged = label("merged", node.symbol.bytes, tooltip=tooltip)
+        self.put(merged, x - reach, y, 2 * reach, _MERGED_ROW)
+        return _Tip(x, y + _MERGED_ROW, level)
+
+    def _add_leaf(self, node: Node, least_width: int = 0) -> None:
+        spelled, start = node.symbol.bytes, self.width
+        letters = sum(len(part.text) for part in spelled_parts(spelled))
+        self.width += max(_COLUMN, min(letters * _LETTER, _WIDEST_LEAF), least_width)
+        self._leaves.append((spelled, start, self.width))
+        if self._shows_bytes and len(spelled) == 1:
+            byte = label("byte", spelled.hex().upper())
+            self.put(byte, start, CHARACTER_ROW, self.width - start, _BYTE_ROW)
+
+    def _add_characters(self) -> None:
+        """Write each character over all of its bytes, whichever tokens they went into."""
+        for leaves in self._leaves_by_character():
+            start, end = leaves[0][1], leaves[-1][2]
+            parts = spelled_parts(shortened(b"".join(leaf[0] for leaf in leaves)))
+            text = "".join(part.text for part in parts if part.style != "code")
+            what = label("character", text, font_size=13 if len(text) > 2 else 17)
+            self._put_characters(what, start + 4, end - start - 8, is_joined=len(leaves) > 1)
+
+    def _leaves_by_character(self) -> Iterator[list[tuple[bytes, int, int]]]:
+        spelled = b"".join(leaf[0] for leaf in self._leaves)
+        characters = spelled.decode(errors="surrogateescape")
+        ends = {0, *accumulate(len(char.encode(errors="surrogateescape")) for char in characters)}
+        group, position = [], 0
+        for leaf in self._leaves:
+            group.append(leaf)
+            position += len(leaf[0])
+            if position in ends:
+                yield group
+                group = []
+
+    def _add_branch(self, tip: _Tip, until: int) -> None:
+        self.put(label("branch"), tip.x, tip.y, 0, until - tip.y)
+
+
+class _SearchSketch(Sketch):
+    """A column for each match: its text, the pieces that were tried in order, and the token."""
+
+    def __init__(
+        self, tokens: Sequence[TracedToken], search: Search, reasons: Mapping[int, str], floor: int
+    ) -> None:
+        super().__init__(reasons)
+        self._search = search
+        self.height = floor + TOKEN_ROW + ID_ROW
+        if search.failure:
+            self._add_unknown(tokens[0], floor)
+            return
+        for match, token in zip(search.matches, tokens, strict=True):
+            width = self._add_match(match, floor - 4)
+            self._put_token(token, self.width, floor, width)
+            self.width += width + TOKEN_GAP
+        self.width -= TOKEN_GAP
+
+    def _add_unknown(self, token: TracedToken, floor: int) -> None:
+        search, remark_top = self._search, floor - _ROW - 2
+        for match in search.matches:
+            width = self._add_match(match, remark_top - _ROW)
+            if match.found:
+                tooltip = "Found, but given up with the rest of the word"
+                piece = label("discarded", search.piece(match.start, match.end), tooltip=tooltip)
+                self.put(piece, self.width, remark_top - _ROW, width, _ROW)
+            self.width += width + TOKEN_GAP
+        if search.failure == "too-long":
+            remark = f"too long: {len(search.word):,} characters, over {search.longest_word:,}"
+            word = label("character", shortened(token.tree.symbol.bytes, _LONGEST_MATCH))
+            self.width = word.width
+            self._put_characters(word, 0, self.width)
+        else:
+            remark = f"no piece for {readable(search.spell(search.word[search.matches[-1].start]))}"
+            self.width -= TOKEN_GAP
+        failure = label("failure", remark, tooltip=reason_for_unknown(search))
+        self.width = max(
+            self.width, failure.width, label("built", label_of(token)).width + _PADDING
+        )
+        self.put(failure, 0, remark_top, self.width, _ROW)
+        self._put_token(token, 0, floor, self.width)
+
+    def _add_match(self, match: Match, bottom: int) -> int:
+        """Draw a match's text and failed pieces down to `bottom`, and return the column's width."""
+        search = self._search
+        end = match.end if match.found else len(search.word)
+        tried = [
+            label("remark", f"{one} more")
+            if isinstance(one, int)
+            else label("failed", one, tooltip="Not in the vocabulary")
+            for one in some_failed(search, match)
+        ]
+        piece = label("built", shortened(search.piece(match.start, end), _LONGEST_MATCH))
+        width = max(_COLUMN + 4, piece.width + _PADDING, *(one.width for one in tried))
+        text = shortened(search.spell(search.word[match.start : end]), _LONGEST_MATCH)
+        self._put_characters(label("character", text), self.width, width, is_joined=True)
+        for row, one in enumerate(tried, -len(tried)):
+            self.put(one, self.width, bottom + row * _ROW, width, _ROW)
+        return width
+
+
+class _LatticeSketch(Sketch):
+    """Each piece is a bar under its letters: the best path, the runner-up, and then the others."""
+
+    def __init__(
+        self, tokens: Sequence[TracedToken], lattice: Lattice, reasons: Mapping[int, str]
+    ) -> None:
+        super().__init__(reasons)
+        self._lattice = lattice
+        own = iter(tokens)
+        best = [(edge, [next(own) for _ in edge.symbols]) for edge in lattice.best]
+        widths = [width for edge, made in best for width in self._letter_widths(edge, made)]
+        self._edges = [0, *accumulate(widths)]
+        self.width = self._edges[-1] - _GAP
+        for edge, made in best:
+            self._add_best(edge, made)
+        self.height = CHARACTER_ROW + TOKEN_ROW + 2 * ID_ROW
+        self._add_caption(f"best {score_text(score_of(lattice.best))}")
+        if lattice.runner_up:
+            self._add_caption(f"runner-up: {margin_text(lattice)}")
+            self._add_lane(lattice.runner_up, "runner-up")
+            self.height += 2 * _GAP
+        lanes = list(self._other_lanes())
+        for lane in lanes[:_MOST_LANES]:
+            self._add_lane(lane, "piece")
+        if left_out := sum(map(len, lanes[_MOST_LANES:])):
+            self._add_caption(f"and {left_out:,} more")
+        if not lattice.is_closed:
+            self._add_caption("part of a longer stretch")
+
+    def _letters_of(self, edge: Edge) -> Sequence[bytes]:
+        """Return what stands over each letter. A long run of unknown ones is shortened into one."""
+        lattice, length = self._lattice, edge.end - edge.start
+        if edge.kind == "unknown" and length > _LONGEST_UNKNOWN:
+            pieces = (one for one in lattice.edges if one.kind == "piece")
+            if not any(one.start < edge.end and edge.start < one.end for one in pieces):
+                return [shortened(edge.bytes, _LONGEST_UNKNOWN), *[b""] * (length - 1)]
+        return lattice.letters[edge.start - lattice.start : edge.end - lattice.start]
+
+    def _letter_widths(self, edge: Edge, made: list[TracedToken]) -> list[int]:
+        letters = self._letters_of(edge)
+        share = label("built", label_of(made[0])).width // sum(map(bool, letters))
+        least = max(_COLUMN * len(made), share + _GAP)
+        # A piece of one letter needs room for that letter and its score.
+        return [
+            max(least, label("character", one).width, label("piece", one, " −00.0").width)
+            if one
+            else 0
+            for one in letters
+        ]
+
+    def _span(self, start: int, end: int) -> tuple[int, int]:
+        x, stop = (self._edges[position - self._lattice.start] for position in (start, end))
+        return x, stop - x - _GAP
+
+    def _add_best(self, edge: Edge, made: list[TracedToken]) -> None:
+        for position, letter in enumerate(self._letters_of(edge), edge.start):
+            if letter:
+                self._put_characters(
+                    label("character", letter), *self._span(position, position + 1)
+                )
+        x, width = self._span(edge.start, edge.end)
+        pitch = (width + _GAP) // len(made)
+        for place, token in enumerate(made):
+            self._put_token(token, x + place * pitch, CHARACTER_ROW, pitch - _GAP)
+        score = label("score", _score(edge), tooltip=_tooltip(edge))
+        self.put(score, x, CHARACTER_ROW + TOKEN_ROW + ID_ROW, width, ID_ROW)
+
+    def _add_lane(self, lane: Sequence[Edge], role: str) -> None:
+        for edge in lane:
+            x, width = self._span(edge.start, edge.end)
+            name = shortened(edge.bytes, _LONGEST_UNKNOWN) if edge.kind == "unknown" else edge.bytes
+            bar = label(role, name, " ", _score(edge), tooltip=_tooltip(edge))
+            self.put(bar, x, self.height, width, _ROW)
+        self.height += _ROW + _GAP
+
+    def _add_caption(self, text: str) -> None:
+        caption = label("remark", text)
+        self.width = max(self.width, caption.width)
+        self.put(caption, 0, self.height, max(caption.width, self._edges[-1] - _GAP), _ROW)
+        self.height += _ROW
+
+    def _other_lanes(self) -> Iterator[list[Edge]]:
+        """Pack the pieces of neither path, the longest first."""
+        lattice = self._lattice
+        drawn = {*lattice.best, *(lattice.runner_up or ())}
+        left = [edge for edge in lattice.edges if edge.kind == "piece" and edge not in drawn]
+        left.sort(key=lambda edge: (edge.start - edge.end, -edge.score))
+        while left:
+            lane: list[Edge] = []
+            for edge in left:
+                if all(edge.end <= one.start or one.end <= edge.start for one in lane):
+                    lane.append(edge)
+            left = [edge for edge in left if edge not in lane]
+            yield sorted(lane)
+
+
+def _tooltip(edge: Edge) -> str:
+    name = readable(shortened(edge.bytes))
+    if edge.kind == "piece":
+        return f"{name}\nscore {score_text(edge.score, 4)}, id {edge.symbols[0].id}"
+    return f"{name}\nno piece: the penalty is {score_text(edge.score, 4)}"
+
+
+def _score(edge: Edge) -> str:
+    """A direction mark keeps the minus sign on the left in a right-to-left panel."""
+    return f"\u200e{score_text(edge.score, 1)}"

@@ -1,1 +1,0 @@
-"""Lay out the steps of a model as boxes, which survive where a host strips SVG and styles."""
