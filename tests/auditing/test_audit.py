@@ -2,11 +2,12 @@ import json
 import pickle
 from functools import cache
 
+import pdf
 import pytest
 import tiktoken
 import zoo
 from gguf_files import CHATML, bpe_metadata, write_gguf
-from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from tokenseam import EncodingVisualizer, SequenceBPE, audit
 from tokenseam.backends.tokens import piece_of
@@ -120,6 +121,20 @@ def test_a_token_that_goes_on_from_another_is_tried_inside_a_word():
     assert not {"##ing", "cat", "##ж"} & pieces
     for family in ("t5", "sp-t5"):
         assert [entry.piece for entry in audit_of(family).unreachable] == ["▁Its", "▁mes"]
+
+
+def test_a_token_that_only_a_longer_text_gives_is_reached():
+    tokenizer = Tokenizer(models.BPE({"a": 0, " ": 1, "ʔ": 2, "a ": 3}, [("a", " ")]))
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(" +$"), "isolated")
+    assert tokenizer.encode("a ").ids == [0, 1]
+    assert audit(tokenizer).unreachable == []
+
+
+def test_one_unknown_letter_is_enough_to_name_its_script():
+    letters = [chr(code) for code in range(0x20, 0x500) if chr(code) != "ж"]
+    ids = {piece: number for number, piece in enumerate(["<unk>", *letters])}
+    result = audit(Tokenizer(models.BPE(ids, [], unk_token="<unk>")))
+    assert "Cyrillic (1 of 31)" in message(result, "scripts-unknown")
 
 
 def test_gaps_duplicates_and_long_tokens():
@@ -241,9 +256,9 @@ def test_the_page_draws_each_example_and_fits_a_phone(page):
     page.set_viewport_size({"width": 320, "height": 600})
     page.set_content(result.to_html(page=True))
     assert page.locator("img, script").count() == 0
-    assert page.locator(".ts-check:has(.tokenized-text)").count() == len(result.findings)
+    assert page.locator(".ts-section:has(.tokenized-text)").count() == len(result.findings)
     page.locator("summary").first.press("Enter")
-    assert page.locator(".ts-entries").first.is_visible()
+    assert page.locator(".ts-fold table").first.is_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     assert page.locator(".ts-bar").count() == len(result.scripts) + 5 + 1
 
@@ -266,7 +281,18 @@ def test_the_shell(run, tmp_path):
 
 
 def test_figures(tmp_path):
-    result = audit(small("dog"))
-    for view in (result, result.unreachable, result.partial):
+    def figure_of(view):
         view.save(tmp_path / "figure.pdf")
-        assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+        return pdf.text_of(tmp_path / "figure.pdf")
+
+    result = audit(small("dog", "x" * 32), name="pets")
+    text, row = figure_of(result), "id kind spells piece 259 text “dog” dog"
+    assert "261 tokens" in text
+    for finding in result.findings:
+        assert " ".join(finding.message.split()[:5]) in text
+        assert finding.code in text
+    assert row in text
+    assert text.count("id kind spells piece") == 2  # A note has its table too.
+    assert "Tokens by length in characters 1 256 98.1%" in text
+    assert row in figure_of(result.unreachable)
+    assert "0 tokens with a partial character" in figure_of(result.partial)

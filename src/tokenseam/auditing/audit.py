@@ -2,21 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
 from tokenseam.auditing import special_checks, text_checks, token_checks
 from tokenseam.auditing.checks import Result
-from tokenseam.auditing.document import AuditDrawing, Section
+from tokenseam.auditing.document import Inspection, document
 from tokenseam.backends.base import Backend
 from tokenseam.backends.libraries.sequence import SequenceBackend
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Catalog, Entry
 from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary
 
 _LEVELS = ("error", "warning", "info")
-_MOST_ROWS = 5
+
+
+class _Tokens(NamedTuple):
+    """What the list of tokens lacks, and which of them are of no use alone."""
+
+    missing_bytes: tuple[int, ...]
+    partial: list[Entry]
+    unreachable: list[Entry]
 
 
 class Audit(View):
@@ -37,25 +43,13 @@ class Audit(View):
         ((), 216, 0)
     """
 
-    _drawing: AuditDrawing
-
-    def __init__(
-        self,
-        drawing: AuditDrawing,
-        missing_bytes: tuple[int, ...],
-        partial: list[Entry],
-        unreachable: list[Entry],
-    ) -> None:
-        super().__init__(drawing)
-        self.missing_bytes = missing_bytes
-        self.partial = Vocabulary(
-            EntryTable(tuple(partial), drawing.name, "with a partial character")
-        )
-        self.unreachable = Vocabulary(
-            EntryTable(tuple(unreachable), drawing.name, "that no text reaches")
-        )
-        self.scripts = dict(drawing.scripts)
-        self.lengths = dict(drawing.lengths)
+    def __init__(self, inspection: Inspection, tokenizer: NamedTokenizer, tokens: _Tokens) -> None:
+        super().__init__(document(inspection, tokenizer))
+        self._inspection, name = inspection, inspection.name
+        self.missing_bytes, partial, unreachable = tokens
+        self.partial = Vocabulary(EntryTable(tuple(partial), name, "with a partial character"))
+        self.unreachable = Vocabulary(EntryTable(tuple(unreachable), name, "that no text reaches"))
+        self.scripts, self.lengths = inspection.scripts, inspection.lengths
 
 
 def audit(tokenizer: object, *, name: str | None = None) -> Audit:
@@ -88,32 +82,29 @@ def audit(tokenizer: object, *, name: str | None = None) -> Audit:
     if not catalog.entries:
         raise ValueError(f"{name} has no tokens. Train it first.")
 
-    missing_bytes = token_checks.find_missing_bytes(catalog)
-    partial = token_checks.find_partial(catalog)
-    unreachable = token_checks.find_unreachable(backend)
-    checks = _run_checks(backend, catalog, missing_bytes, partial, unreachable)
+    tokens = _Tokens(
+        token_checks.find_missing_bytes(catalog),
+        token_checks.find_partial(catalog),
+        token_checks.find_unreachable(backend, catalog.entries, catalog.texts),
+    )
+    checks = _run_checks(backend, catalog, tokens)
     results = [*map(Result, backend.findings), *(one for found in checks.values() for one in found)]
     results.sort(key=lambda result: _LEVELS.index(result.finding.level))
-    drawing = AuditDrawing(
+    inspection = Inspection(
         name,
         backend.library,
         len(catalog.entries),
-        [_section(result, named, name) for result in results],
+        results,
         passed=[check for check, found in checks.items() if not found],
         scripts={script: len(places) for script, places in catalog.scripts.items()},
         lengths=_count_lengths(catalog),
     )
-    return Audit(drawing, missing_bytes, partial, unreachable)
+    return Audit(inspection, named, tokens)
 
 
-def _run_checks(
-    backend: Backend,
-    catalog: Catalog,
-    missing_bytes: tuple[int, ...],
-    partial: list[Entry],
-    unreachable: list[Entry],
-) -> dict[str, list[Result]]:
+def _run_checks(backend: Backend, catalog: Catalog, tokens: _Tokens) -> dict[str, list[Result]]:
     """Return what each check finds, by the name under which it is listed if that is nothing."""
+    missing_bytes, partial, unreachable = tokens
     added = special_checks.find_added(backend, catalog)
     checks: dict[str, Iterable[Result]] = {
         "missing bytes": token_checks.check_missing_bytes(backend, missing_bytes),
@@ -141,23 +132,6 @@ def _run_checks(
     return {name: list(results) for name, results in checks.items()}
 
 
-def _section(result: Result, tokenizer: NamedTokenizer, name: str) -> Section:
-    table = EntryTable(tuple(result.entries), name, most_rows=_MOST_ROWS, remedy="")
-    return Section(result.finding, _draw(result, tokenizer), table if result.entries else None)
-
-
-def _draw(result: Result, tokenizer: NamedTokenizer) -> Picture | None:
-    if result.example is None:
-        return None
-    options: dict[str, Any] = {}
-    if isinstance(result.example, str):
-        options = {"add_special_tokens": False, "max_length": None}
-    try:
-        return make_picture(tokenizer, result.example, show_ids=result.shows_ids, **options)
-    except ValueError:  # The finding may be just that the tokenizer refuses this text.
-        return None
-
-
 def _count_lengths(catalog: Catalog) -> dict[int, int]:
     lengths = Counter(
         len(text)
@@ -169,19 +143,19 @@ def _count_lengths(catalog: Catalog) -> dict[int, int]:
 
 def as_data(result: Audit) -> dict[str, object]:
     """Describe an audit in the types that JSON has."""
-    drawing = result._drawing
+    inspection = result._inspection
     return {
-        "tokenizer": drawing.name,
-        "tokens": drawing.size,
+        "tokenizer": inspection.name,
+        "tokens": inspection.size,
         "findings": [
             {
-                "code": finding.code,
-                "level": finding.level,
-                "message": finding.message,
-                "example": picture and picture.placement.text,
-                "ids": [entry.id for entry in table.entries] if table else [],
+                "code": one.finding.code,
+                "level": one.finding.level,
+                "message": one.finding.message,
+                "example": one.example if isinstance(one.example, str) else None,
+                "ids": [entry.id for entry in one.entries],
             }
-            for finding, picture, table in drawing.sections
+            for one in inspection.results
         ],
         "missing_bytes": result.missing_bytes,
         "partial": [entry.id for entry in result.partial],

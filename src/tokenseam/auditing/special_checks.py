@@ -11,7 +11,7 @@ from tokenseam.alignment.inputs.dispatch import Ids
 from tokenseam.auditing.checks import Result, ids_of, ids_of_each, spelled_by
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.template import ChatTemplate
-from tokenseam.vocabulary.entries import Catalog, Entry, text_of
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
 
 # Nobody writes these forms but as control tokens.
 _CONTROL = regex.compile(r"<[|｜][\w▁/.:-]+[|｜]>|</?s>|<(?:bos|eos|(?:start|end)_of_\w+)>")
@@ -118,7 +118,7 @@ def check_added_in_words(
         return
     # A word that was one token until the addition is the better example.
     by_id = {entry.id: entry for entry in cutting}
-    texts = list(map(text_of, unreachable))
+    texts = list(map(entry_text, unreachable))
     lost = [
         (by_id[token_id], text)
         for text, ids in zip(texts, ids_of_each(backend, texts), strict=True)

@@ -9,8 +9,6 @@ from tokenseam._base.wording import count, quoted
 from tokenseam.auditing.checks import Result, has_unknown, ids_of, ids_of_each, spelled_by
 from tokenseam.backends.base import Backend
 
-# An alphabet's range has a few rare letters, so a script is named only if more than those fail.
-_SHARE_OF_LETTERS = 0.25
 _MOST_QUOTED = 40
 
 _PLAIN = "the cat sat"
@@ -209,10 +207,8 @@ def check_scripts(backend: Backend) -> Iterator[Result]:
 
 def _describe_scripts(failing: dict[str, list[str]]) -> tuple[str, str] | None:
     """Return the scripts in words, and an example with one letter of each."""
-    names, letters = [], []
+    names = []
     for script, found in failing.items():
         total = len(_ALPHABETS[script])
-        if len(found) >= _SHARE_OF_LETTERS * total:
-            names.append(script if len(found) == total else f"{script} ({len(found)} of {total})")
-            letters.append(found[0])
-    return (", ".join(names), " ".join(letters)) if names else None
+        names.append(script if len(found) == total else f"{script} ({len(found)} of {total})")
+    return (", ".join(names), " ".join(found[0] for found in failing.values())) if names else None

@@ -15,7 +15,7 @@ from tokenseam._base.wording import character_name, count, listing, quoted
 from tokenseam.auditing.checks import Result, encode_all, has_unknown, ids_of, spelled_by
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import is_whole_text
-from tokenseam.vocabulary.entries import Catalog, Entry, readable, text_of
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, readable
 
 _LONG = 32
 _LONGEST_EXAMPLE = 48
@@ -115,45 +115,35 @@ def _fate(backend: Backend, char: str, text: str) -> _Fate | None:
     return None if char in spelled_by(backend, ids) else "dropped"
 
 
-def find_unreachable(backend: Backend) -> list[Entry]:
-    """Return the tokens of several bytes that are valid text, but do not encode to their own id.
+def find_unreachable(
+    backend: Backend, entries: Sequence[Entry], texts: Sequence[str]
+) -> list[Entry]:
+    """Return those of these tokens that are valid text of several bytes, and that no try gives.
 
-    Where the tokenizer marks the edges of words, a token's text alone is not a fair test: `ing`
-    becomes `▁ing`, and never `##ing`. Such a token is tried inside words too.
+    A token's text alone is not a fair test: `ing` may become `▁ing`, and never `##ing`, and a rule
+    may cut at a space that ends the text. So a token is tried among other characters too.
     """
-    catalog = backend.derived(Catalog)
-    is_tested = [entry.kind == "text" and len(entry.bytes) > 1 for entry in catalog.entries]
-    entries = list(compress(catalog.entries, is_tested))
-    texts = list(compress(catalog.texts, is_tested))
-    if backend.keeps_spaces and not backend.inserts_space:
-        return _not_their_own_encoding(backend, entries, texts)
-
+    is_tested = [entry.kind == "text" and len(entry.bytes) > 1 for entry in entries]
+    entries, texts = list(compress(entries, is_tested)), list(compress(texts, is_tested))
     letter = _neutral_letter(backend, texts)
     # The first try reaches nearly every token. It is quicker with many words to a text.
     if backend.inserts_space:
-        words = [text[1:] if text[0] == " " else letter + text for text in texts]
-    else:
-        words = [
-            text if entry.piece.startswith(text) else letter + text
-            for entry, text in zip(entries, texts, strict=True)
-        ]
-    starts = range(0, len(words), _WORDS_IN_TEXT)
-    entries = _unused_by(
-        backend, entries, [" ".join(words[i : i + _WORDS_IN_TEXT]) for i in starts]
-    )
+        texts = _joined([text[1:] if text[0] == " " else letter + text for text in texts])
+    elif not backend.keeps_spaces:
+        pairs = zip(entries, texts, strict=True)
+        texts = _joined(
+            [text if one.piece.startswith(text) else letter + text for one, text in pairs]
+        )
+    entries = _unused_by(backend, entries, texts)
     for before, after in product(("", letter, "0", "\n", "«"), ("", letter)):
-        entries = _unused_by(backend, entries, [before + text_of(one) + after for one in entries])
+        entries = _unused_by(
+            backend, entries, [before + entry_text(one) + after for one in entries]
+        )
     return entries
 
 
-def _not_their_own_encoding(
-    backend: Backend, entries: list[Entry], texts: list[str]
-) -> list[Entry]:
-    ids, lengths = encode_all(backend, texts)
-    is_one_token = lengths == 1
-    encoded_to = np.full(len(texts), -1)
-    encoded_to[is_one_token] = ids[lengths.cumsum()[is_one_token] - 1]
-    return list(compress(entries, encoded_to != as_ints([entry.id for entry in entries])))
+def _joined(words: list[str]) -> list[str]:
+    return [" ".join(words[i : i + _WORDS_IN_TEXT]) for i in range(0, len(words), _WORDS_IN_TEXT)]
 
 
 def _unused_by(backend: Backend, entries: list[Entry], texts: list[str]) -> list[Entry]:
@@ -180,7 +170,7 @@ def check_unreachable(backend: Backend, unreachable: list[Entry]) -> Iterator[Re
     reserved = list(compress(unreachable, is_reserved))
     others = [entry for entry, flag in zip(unreachable, is_reserved, strict=True) if not flag]
     # Tokens of whitespace and punctuation make poor examples.
-    others.sort(key=lambda entry: not any(map(str.isalnum, text_of(entry))))
+    others.sort(key=lambda entry: not any(map(str.isalnum, entry_text(entry))))
     shown = [*others, *reserved]
     # With no spaces in the vocabulary, only the piece tells "##s" from "s".
     first = readable(shown[0]) if backend.keeps_spaces else quoted(shown[0].piece)
@@ -192,7 +182,9 @@ def check_unreachable(backend: Backend, unreachable: list[Entry]) -> Iterator[Re
         share = f"{len(reserved):,} of them" if others else "All"
         message += f" {share} look like placeholders that are kept for later use."
     level: Level = "warning" if others else "info"
-    yield Result(Finding("unreachable", level, message), text_of(shown[0]), shown, shows_ids=True)
+    yield Result(
+        Finding("unreachable", level, message), entry_text(shown[0]), shown, shows_ids=True
+    )
 
 
 def find_partial(catalog: Catalog) -> list[Entry]:
@@ -267,11 +259,13 @@ def check_long_tokens(catalog: Catalog) -> Iterator[Result]:
         if len(text) >= _LONG and entry.kind == "text"
     ]
     if long:
-        long.sort(key=lambda entry: -len(text_of(entry)))
+        long.sort(key=lambda entry: -len(entry_text(entry)))
         message = (
             f"There are {_LONG} characters or more in {count(len(long), 'token')}, and "
-            f"{len(text_of(long[0])):,} in the longest. Such tokens often come from text that was "
-            "repeated in the training data."
+            f"{len(entry_text(long[0])):,} in the longest. Such tokens often come from text "
+            "that was repeated in the training data."
         )
-        example = next((text for text in map(text_of, long) if len(text) <= _LONGEST_EXAMPLE), None)
-        yield Result(Finding("long-tokens", "info", message), example or text_of(long[-1]), long)
+        example = next(
+            (text for text in map(entry_text, long) if len(text) <= _LONGEST_EXAMPLE), None
+        )
+        yield Result(Finding("long-tokens", "info", message), example or entry_text(long[-1]), long)

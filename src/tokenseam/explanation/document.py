@@ -10,7 +10,7 @@ from tokenseam.explanation.sentences import label_of, list_word, readable, short
 from tokenseam.explanation.sketch import label, token_label
 from tokenseam.explanation.stages import Passage, Stage, WordPart
 from tokenseam.explanation.tracing import bytes_of
-from tokenseam.rendering.blocks import Document, Fold, Heading, Notes
+from tokenseam.rendering.blocks import Block, Document, Fold, Heading, Notes
 from tokenseam.rendering.diagram import Diagram, Label, Panel, Pile, Side
 
 _EDGE_GAP = 7
@@ -27,7 +27,7 @@ _KEY = {
 def document(explanation: Explanation) -> Document:
     words = explanation.groups(4 * MOST_BYTES_IN_PANEL)
     steps = [block for word in words for block in list_word(word, explanation.reasons)]
-    blocks = [
+    blocks: list[Block] = [
         Heading(explanation.name, explanation.counts, explanation.library),
         _diagram(explanation),
         Notes(explanation.findings),

@@ -9,6 +9,7 @@ from tokenseam._base.arrays import Ints
 from tokenseam._base.wording import escape_invisibles, isolate_direction
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Kind
+from tokenseam.rendering.blocks import Spelling, Text
 from tokenseam.vocabulary.scripts import group_by_script
 
 _STRAY_BYTES = regex.compile(r"([\udc80-\udcff]+)")
@@ -55,7 +56,7 @@ class Catalog:
     @cached_property
     def texts(self) -> list[str]:
         """What each entry spells."""
-        return list(map(text_of, self.entries))
+        return list(map(entry_text, self.entries))
 
     @cached_property
     def scripts(self) -> dict[str, Ints]:
@@ -68,7 +69,7 @@ class Catalog:
         )
 
 
-def text_of(entry: Entry) -> str:
+def entry_text(entry: Entry) -> str:
     """Return what a token spells, with a surrogate for each byte of an incomplete character.
 
     The unknown token and the tokens of a `SequenceBPE` have no bytes, so they go by their pieces.
@@ -76,40 +77,33 @@ def text_of(entry: Entry) -> str:
     return entry.bytes.decode(errors="surrogateescape") or entry.piece
 
 
-class Part(NamedTuple):
-    """A stretch of a spelling. A code stands for an invisible character or for stray bytes."""
-
-    text: str
-    is_code: bool = False
-
-
-def readable_parts(entry: Entry) -> list[Part]:
+def readable_parts(entry: Entry) -> list[Text]:
     """Cut what a token spells into plain text and codes, all of which is safe to print."""
-    text = text_of(entry)
-    parts: list[Part] = []
+    text = entry_text(entry)
+    parts: list[Text] = []
     for place, stretch in enumerate(_STRAY_BYTES.split(text[:_LONGEST_SHOWN])):
         if place % 2:
             stray = stretch.encode(errors="surrogateescape").hex(" ").upper()
-            parts.append(Part(f"⟨{stray}⟩", is_code=True))
+            parts.append(Text(f"⟨{stray}⟩", "code"))
             continue
         for char in stretch:
             shown = escape_invisibles(char)
-            if shown == char and parts and not parts[-1].is_code:
-                parts[-1] = Part(parts[-1].text + char)
+            if shown == char and parts and parts[-1].style != "code":
+                parts[-1] = Text(parts[-1].text + char)
             else:
-                parts.append(Part(shown, is_code=shown != char))
+                parts.append(Text(shown, "plain" if shown == char else "code"))
     if len(text) > _LONGEST_SHOWN:
-        parts.append(Part(f"… {len(text) - _LONGEST_SHOWN:,} more", is_code=True))
+        parts.append(Text(f"… {len(text) - _LONGEST_SHOWN:,} more", "code"))
     return parts
 
 
 def readable(entry: Entry) -> str:
-    """Write what a token spells in quotes. A backslash of its own is doubled, unlike a code's."""
-    parts = readable_parts(entry)
-    text = "".join(part.text if part.is_code else part.text.replace("\\", "\\\\") for part in parts)
-    return f"“{isolate_direction(text)}”"
+    return Spelling(readable_parts(entry)).quoted
 
 
 def readable_piece(entry: Entry) -> str:
     ending = "…" if len(entry.piece) > _LONGEST_SHOWN else ""
     return isolate_direction(escape_invisibles(entry.piece[:_LONGEST_SHOWN])) + ending
+
+
+text_of = entry_text  # Until diff has moved.

@@ -1,32 +1,40 @@
 """Some or all of a tokenizer's tokens, as a sequence that shows itself as a table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, overload
-
-from markupsafe import Markup
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.rendering.colors import Palette
-from tokenseam.rendering.html.styler import Styler
-from tokenseam.rendering.html.templating import render_template
-from tokenseam.rendering.terminal.tables import lay_out_table
-from tokenseam.rendering.terminal.text import bold, write_finding
+from tokenseam.rendering.blocks import (
+    Block,
+    Column,
+    Document,
+    Heading,
+    Notes,
+    Paragraph,
+    Spelling,
+    Table,
+)
 from tokenseam.rendering.view import View
-from tokenseam.vocabulary.entries import Entry, readable, readable_parts, readable_piece
+from tokenseam.vocabulary.entries import Entry, readable_parts, readable_piece
 
 MOST_ROWS = 50
-_WIDEST_COLUMN = 32
-_HEADINGS = ("id", "kind", "spells", "piece")
+_COLUMNS = (
+    Column("id", "figures"),
+    Column("kind"),
+    Column("spells", "quoted"),
+    Column("piece", "quoted"),
+)
 
 
 @dataclass(frozen=True)
 class EntryTable:
-    """The drawing of a `Vocabulary`. Other drawings can hold its `html_rows` or `terminal_rows`.
+    """The content of a `Vocabulary`.
 
     Attributes:
-        entries: The tokens, in id order.
+        entries: The tokens.
         name: The tokenizer's name.
         summary: What the tokens are, to follow their count: `of 50,257`.
         findings: Notes to put under the table.
@@ -41,69 +49,40 @@ class EntryTable:
     most_rows: int = MOST_ROWS
     remedy: str = "Take a slice, or pass the result to pandas.DataFrame."
 
-    @property
-    def title(self) -> str:
-        return f"Vocabulary of {escape_controls(self.name)}"
+    def html_rows(self, styler: Any) -> Any:  # Until diff has moved.
+        from markupsafe import Markup
 
-    @property
-    def palette(self) -> Palette:
-        return Palette()
+        from tokenseam.rendering.html.writer import write_blocks
 
-    def html_body(self, styler: Styler) -> Iterable[str]:
-        yield render_template(
-            "vocabulary/templates/vocabulary.html",
-            styler,
-            name=escape_controls(self.name),
-            counts=self._counts(),
-            rows=self.html_rows(styler),
-            findings=self.findings,
-        )
+        return Markup("".join(write_blocks(entry_table(self.entries, self.most_rows), styler)))
 
-    def html_rows(self, styler: Styler) -> Markup:
-        """Return the table, and the line that counts the tokens that are not in it."""
-        rows = [
-            (entry, readable_parts(entry), readable_piece(entry))
-            for entry in self.entries[: self.most_rows]
-        ]
-        template = "vocabulary/templates/entries.html"
-        return Markup(
-            render_template(template, styler, rows=rows, rest=self._rest(), fill=self.palette.odd)
-        )
+    def figure_blocks(self) -> Any:  # Until diff has moved.
+        from tokenseam.rendering.figures.writer import describe_document
 
-    def terminal_text(self, color: bool) -> str:
-        name = escape_controls(self.name)
-        lines = [f"{bold(name, color)} · {self._counts()}", *self.terminal_rows()]
-        return "\n".join(lines + [write_finding(finding, color) for finding in self.findings])
+        return describe_document(document(self))
 
-    def terminal_rows(self) -> list[str]:
-        if not self.entries:
-            return []
-        lines = lay_out_table(self._cells(), widest=_WIDEST_COLUMN)
-        return [*lines, self._rest()] if self._rest() else lines
+    def terminal_rows(self) -> list[str]:  # Until diff has moved.
+        return repr(View(Document("", entry_table(self.entries, self.most_rows)))).splitlines()
 
-    def figure_blocks(self) -> Iterator[dict[str, Any]]:
-        from tokenseam.rendering.figures import blocks  # Few programs need it.
 
-        yield blocks.heading(escape_controls(self.name), self._counts())
-        if self.entries:
-            yield blocks.table(self._cells(), left_columns=len(_HEADINGS))
-        if self._rest():
-            yield blocks.heading("", self._rest())
-        yield from blocks.notes(self.findings)
+def document(table: EntryTable) -> Document:
+    name = escape_controls(table.name)
+    counts = f"{count(len(table.entries), 'token')} {table.summary}".rstrip()
+    rows = entry_table(table.entries, table.most_rows, table.remedy)
+    blocks = [Heading(name, [counts]), *rows, Notes(table.findings)]
+    return Document(f"Vocabulary of {name}", blocks, table.findings)
 
-    def _cells(self) -> list[tuple[str, ...]]:
-        rows = [
-            (str(entry.id), entry.kind, readable(entry), readable_piece(entry))
-            for entry in self.entries[: self.most_rows]
-        ]
-        return [_HEADINGS, *rows]
 
-    def _counts(self) -> str:
-        return f"{count(len(self.entries), 'token')} {self.summary}".rstrip()
-
-    def _rest(self) -> str:
-        rest = len(self.entries) - self.most_rows
-        return f"… and {rest:,} more. {self.remedy}".rstrip() if rest > 0 else ""
+def entry_table(entries: Sequence[Entry], most_rows: int, remedy: str = "") -> list[Block]:
+    """Return a table of the first tokens, and a line that counts the others."""
+    rows = [
+        (str(entry.id), entry.kind, Spelling(readable_parts(entry)), readable_piece(entry))
+        for entry in entries[:most_rows]
+    ]
+    blocks: list[Block] = [Table(_COLUMNS, rows)] if rows else []
+    if rest := len(entries) - len(rows):
+        blocks.append(Paragraph(f"… and {rest:,} more. {remedy}".rstrip(), is_quiet=True))
+    return blocks
 
 
 class Vocabulary(View, Sequence[Entry]):
@@ -119,7 +98,7 @@ class Vocabulary(View, Sequence[Entry]):
     """
 
     def __init__(self, table: EntryTable) -> None:
-        super().__init__(table)
+        super().__init__(partial(document, table))
         self._table = table
 
     def __len__(self) -> int:
