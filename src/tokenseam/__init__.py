@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from tokenseam.alignment.annotations import Annotation as Annotation
     from tokenseam.alignment.model import Alignment as Alignment
     from tokenseam.alignment.model import Token as Token
+    from tokenseam.auditing.audit import Audit as Audit
+    from tokenseam.auditing.audit import audit as audit
     from tokenseam.comparison.comparison import compare as compare
     from tokenseam.datasets import tokenize_dataset as tokenize_dataset
     from tokenseam.differences.diffing import Diff as Diff
@@ -26,8 +28,6 @@ if TYPE_CHECKING:
     from tokenseam.training.sequence_bpe import SequenceBPE as SequenceBPE
     from tokenseam.training.text_bpe import train_bpe as train_bpe
     from tokenseam.visualizer import EncodingVisualizer as EncodingVisualizer
-    from tokenseam.vocabulary.auditing import Audit as Audit
-    from tokenseam.vocabulary.auditing import audit as audit
     from tokenseam.vocabulary.entries import Entry as Entry
     from tokenseam.vocabulary.vocabulary import Vocabulary as Vocabulary
 
@@ -38,7 +38,7 @@ _MODULES = {
     "Alignment": "alignment.model",
     "Annotation": "alignment.annotations",
     "Diff": "differences.diffing",
-    "Audit": "vocabulary.auditing",
+    "Audit": "auditing.audit",
     "EncodingVisualizer": "visualizer",
     "Entry": "vocabulary.entries",
     "Finding": "_base.findings",
@@ -47,7 +47,7 @@ _MODULES = {
     "Token": "alignment.model",
     "View": "rendering.view",
     "Vocabulary": "vocabulary.vocabulary",
-    "audit": "vocabulary.auditing",
+    "audit": "auditing.audit",
     "compare": "comparison.comparison",
     "diff": "differences.diffing",
     "explore": "explorer",
