@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import nbformat
@@ -22,6 +22,7 @@ CELLS = [
     "print('busy', flush=True)\n"
     "while not os.path.exists('explorer.free'): time.sleep(0.05)",
 ]
+DRAWING = ".ts-explorer > .tokenseam"
 STATIC_COPY = "[class^=ts-static]"
 PAINTED = """name => {
   const rows = {};
@@ -224,12 +225,20 @@ def test_the_drawing_follows_the_caret_among_repeated_characters(notebook):
     expect(line(page, 0)).to_be_in_viewport()
 
 
+@contextmanager
+def resized(page, **size):
+    before = page.viewport_size
+    page.set_viewport_size(before | size)
+    try:
+        yield page
+    finally:
+        page.set_viewport_size(before)
+
+
 @pytest.fixture
 def narrow(notebook):
-    size = notebook.viewport_size
-    notebook.set_viewport_size(size | {"width": 900})
-    yield notebook
-    notebook.set_viewport_size(size)
+    with resized(notebook, width=900) as page:
+        yield page
 
 
 def test_wrapped_lines_stay_in_place_when_the_rest_arrives(narrow):
@@ -249,7 +258,7 @@ def test_wrapped_lines_stay_in_place_when_the_rest_arrives(narrow):
 def test_after_many_edits_the_elements_are_those_of_a_fresh_drawing(notebook):
     page, box = notebook, notebook.locator(".ts-explorer textarea")
     text = "Otters 💩 swim\tשלום, naïvely"
-    drawn = page.locator(".ts-board .tokenseam")
+    drawn = page.locator(DRAWING)
     enter(page, "an otter 日本 swims")
     run(page, 0, "an").hover()
     page.mouse.move(0, 0)
@@ -312,7 +321,7 @@ def test_controls_errors_and_markup(lab, notebook):
     expect(page.locator(".ts-ids").first.locator("span")).to_have_count(9)
     page.get_by_label("Split special tokens").uncheck()
     for most, selector, text in [
-        ("2", ".ts-board", "Not drawn"),
+        ("2", DRAWING, "Not drawn"),
         ("0", ".ts-error >> nth=1", "max_tokens is 0"),
         ("", ".ts-ids >> nth=0", "50256275"),
     ]:
@@ -350,7 +359,7 @@ def test_a_search_result_is_clicked_into_the_text(notebook):
     expect(page.locator(".ts-found")).to_be_empty()
 
 
-def test_plain_keys_stay_in_the_explorer_and_shift_enter_reaches_the_notebook(notebook):
+def test_plain_keys_stay_in_the_explorer(notebook):
     page, cells = notebook, notebook.locator(".jp-Notebook .jp-Cell")
     enter(page, "keys")
     before = cells.count()
@@ -360,35 +369,167 @@ def test_plain_keys_stay_in_the_explorer_and_shift_enter_reaches_the_notebook(no
     expect(line(page, 0)).to_contain_text("المطر")  # The list has gone to Arabic.
     assert cells.count() == before
 
-    for control in (".ts-board", ".ts-explorer textarea"):
-        enter(page, "run again")
-        page.locator(control).press("Shift+Enter")
-        # The cell has made a new explorer.
-        expect(page.locator(".ts-explorer textarea")).to_have_value("")
+
+def test_no_enter_runs_the_cell_and_shift_enter_starts_a_line(notebook):
+    page, box = notebook, notebook.locator(".ts-explorer textarea")
+    enter(page, "one")
+    prompts = page.locator(".jp-InputPrompt").all_text_contents()
+    for control in (".ts-board", ".ts-explorer input[type=search]", ".ts-explorer textarea"):
+        for key in ("Control+Enter", "Alt+Enter", "Shift+Enter"):
+            page.locator(control).press(key)
+    page.keyboard.type("two")
+    expect(line(page, -1)).to_contain_text("two")
+    assert box.input_value().split() == ["one", "two"]
+    assert page.locator(".jp-InputPrompt").all_text_contents() == prompts
+
+
+def choose(page, name):
+    page.locator(".ts-explorer select").select_option(label=name)
+
+
+def test_each_text_has_its_own_caret_and_undo(notebook):
+    page, box = notebook, notebook.locator(".ts-explorer textarea")
+    choose(page, "Your text")
+    box.fill("")
+    page.keyboard.type("hello world")
+    page.keyboard.press("Home")
+    choose(page, "German")
+    german = box.input_value()
+    box.fill("")
+    choose(page, "Your text")
+    box.focus()
+    page.keyboard.type("oh")
+    for key, text in [
+        ("Control+z", "hello world"),
+        ("Control+z", "hello"),
+        ("Control+Shift+z", "hello world"),
+        ("Control+y", "ohhello world"),
+    ]:
+        page.keyboard.press(key)
+        expect(box).to_have_value(text)
+        expect(line(page, 0).locator(".tokenized-text")).to_have_text(text)
+    choose(page, "German (edited)")
+    expect(box).to_have_value("")
+    box.press("Control+z")
+    expect(box).to_have_value(german)
+
+
+def test_what_an_input_method_composes_is_undone_whole(notebook):
+    page, box = notebook, notebook.locator(".ts-explorer textarea")
+    session = page.context.new_cdp_session(page)
+    box.fill("")
+    for reading, word in [("にほん", "日本"), ("ご", "語")]:
+        for end in range(1, len(reading) + 1):
+            caret = {"selectionStart": end, "selectionEnd": end}
+            session.send("Input.imeSetComposition", {"text": reading[:end], **caret})
+            expect(line(page, 0)).to_contain_text(reading[:end])
+        session.send("Input.insertText", {"text": word})
+    for text in ("日本語", "日本", ""):
+        expect(box).to_have_value(text)
+        page.keyboard.press("Control+z")
+
+
+UNDOS = {
+    "Latin": {"key": "z", "code": "KeyZ", "windowsVirtualKeyCode": 90, "modifiers": 2},
+    "Hebrew": {"key": "ז", "code": "KeyZ", "windowsVirtualKeyCode": 90, "modifiers": 2},
+    "Russian": {"key": "я", "code": "KeyZ", "windowsVirtualKeyCode": 90, "modifiers": 2},
+    "menu": {"commands": ["undo"]},
+}
+
+
+@pytest.mark.parametrize("way", UNDOS)
+def test_undo_never_reaches_the_code_of_a_cell(notebook, way):
+    page, box = notebook, notebook.locator(".ts-explorer textarea")
+    session = page.context.new_cdp_session(page)
+
+    def undo_too_often():
+        for kind in ("rawKeyDown", "keyUp") * 4:
+            session.send("Input.dispatchKeyEvent", {"type": kind, **UNDOS[way]})
+
+    code = page.locator(".jp-Cell .cm-content").first
+    code.click()
+    page.keyboard.press("Control+End")
+    page.keyboard.type("  # kept")
+    written = code.text_content()
+    choose(page, "Spanish")
+    sample = box.input_value()
+    box.click()
+    page.keyboard.type("one two")
+    undo_too_often()
+    expect(box).to_have_value(sample)
+    for control in ("[type=search]", "[type=number]", ".ts-board .ts-name", ".ts-details"):
+        page.locator(".ts-explorer").locator(control).first.click()
+        undo_too_often()
+    assert code.text_content() == written
+    expect(box).to_have_value(sample)
+
+
+def test_at_1280_by_900_the_details_of_a_click_are_in_sight(notebook):
+    page = notebook
+    with resized(page, width=1280, height=900):
+        enter(page, "x")
+        page.locator(".ts-explorer textarea").fill("Unbelievably, 💩 שלום\n" * 20)
+        page.locator(".jp-Cell .cm-content").first.scroll_into_view_if_needed()
+        run(page, 0, "bel").click()
+        expect_heading(page, "“bel”")
+        for part in (run(page, 0, "bel"), *page.locator(".ts-details table").all()[:2]):
+            expect(part).to_be_in_viewport(ratio=0.99)
+        expect(page.locator(".ts-details .ts-picked")).to_be_in_viewport()
+
+
+@contextmanager
+def busy_kernel(lab, page):
+    """Keep the kernel in another cell until the end, or until the given function is called."""
+    free = lab.folder / "explorer.free"
+    free.unlink(missing_ok=True)
+    output = page.locator(".jp-Cell").nth(2).locator(".jp-OutputArea")
+    lab.run_cell(page, 2)
+    expect(page.locator(".jp-InputPrompt").nth(2)).to_contain_text("*")
+    expect(output).to_contain_text("busy")
+    try:
+        yield free.touch
+    finally:
+        free.touch()
+
+
+def test_with_a_busy_kernel_each_text_stays_under_its_own_name(lab, notebook):
+    page, box = notebook, notebook.locator(".ts-explorer textarea")
+    choose(page, "Your text")
+    enter(page, "mine")
+    with busy_kernel(lab, page):
+        box.press_sequentially("!")
+        choose(page, "Russian")
+        russian = box.input_value()
+        box.press_sequentially("?")
+    save_notebook(lab, page)
+    assert saved_drawing(lab, page).startswith(russian[:20])
+    page.reload()
+    expect(page.locator(".ts-explorer select")).to_have_value("Russian (edited)")
+    texts = {"Russian (edited)": f"{russian}?", "Russian": russian, "Your text": "mine!"}
+    for name, text in texts.items():
+        choose(page, name)
+        expect(box).to_have_value(text)
+    assert "mine" not in russian
 
 
 def test_with_a_busy_kernel_it_waits_visibly_and_saves_no_stale_text(lab, notebook):
     page = notebook
     enter(page, "older")
-    lab.run_cell(page, 2)
-    expect(page.locator(".jp-Cell").nth(2).locator(".jp-OutputArea")).to_contain_text("busy")
-    try:
+    with busy_kernel(lab, page) as free:
         page.locator(".ts-explorer textarea").fill("newer")
         page.keyboard.type(" <b>")
         expect(page.locator(".ts-status")).to_contain_text("Waiting for the kernel")
-        expect(page.locator(".ts-board")).to_have_css("opacity", "0.4")
+        expect(page.locator(DRAWING)).to_have_css("opacity", "0.4")
         copy = save_notebook(lab, page)
         assert "newer <b>" in copy.text
         assert "older" not in copy.text
         with page.expect_download() as downloading:
             page.get_by_role("button", name="Save as HTML").click()
-            (lab.folder / "explorer.free").touch()
-    finally:
-        (lab.folder / "explorer.free").touch()
+            free()
     assert first_text(parse(downloading.value.path().read_text("utf-8"))) == "newer <b>"
     assert saved_drawing(lab, page) == "newer <b>"
     expect(page.locator(".ts-status")).to_be_empty()
-    expect(page.locator(".ts-board")).to_have_css("opacity", "1")
+    expect(page.locator(DRAWING)).to_have_css("opacity", "1")
 
 
 def test_the_toolbar_saves_no_stale_text_right_after_a_key(lab, notebook):

@@ -41,12 +41,16 @@ def send(explorer, *events, wants_reply=False):
     explorer.set_state({"_events": numbered})
 
 
+def typed(text, name="Your text"):
+    return "text", {"name": name, "text": text}
+
+
 def pick(explorer, **target):
     send(explorer, ("pick", {"frame": explorer._frame["number"], "token": None, **target}))
 
 
 def test_traits_and_controls_follow_each_other(explorer):
-    send(explorer, ("text", "a cat"), ("shown", NAMES[1:]), ("add_special_tokens", False))
+    send(explorer, typed("a cat"), ("shown", NAMES[1:]), ("add_special_tokens", False))
     assert (explorer.text, explorer.shown) == ("a cat", ("bert-base-uncased",))
     assert rows_of(explorer) == {NAMES[1]: zoo.library_ids("bert", "a cat", False)}
 
@@ -59,7 +63,7 @@ def test_traits_and_controls_follow_each_other(explorer):
 def test_a_key_is_answered_in_one_message_and_only_once(explorer, monkeypatch):
     messages = []
     monkeypatch.setattr(explorer, "_send", lambda message, buffers: messages.append(message))
-    send(explorer, ("text", "a"))
+    send(explorer, typed("a"))
     assert [set(message["state"]) for message in messages] == [{"text", "_frame", "_answered"}]
 
     explorer.text = "b"
@@ -95,7 +99,7 @@ def test_a_key_sends_the_lines_around_it_just_as_the_whole_frame_has_them(share)
     explorer, at = explore([*NAMES, "xlm-roberta-base"], text), int(share * len(text))
     assert None not in markups_of(explorer)
 
-    send(explorer, ("text", f"{text[:at]}QQQ{text[at:]}"))
+    send(explorer, typed(f"{text[:at]}QQQ{text[at:]}"))
     part, number = markups_of(explorer), explorer._frame["number"]
     assert "QQQ" in parse("".join(filter(None, part[::3]))).text.replace("gpt2", "")
     assert part.count(None) > len(part) / 2
@@ -110,28 +114,17 @@ def test_a_key_sends_the_lines_around_it_just_as_the_whole_frame_has_them(share)
     assert [own or other for own, other in zip(part, whole, strict=True)] == whole
 
 
-def test_a_sample_does_not_cost_the_user_their_text(explorer):
-    samples = json.loads((files("tokenseam") / "samples.json").read_text("utf-8"))["passages"]
-    for passage in samples[:3]:
-        send(explorer, ("sample", passage["language"]))
-        assert explorer.text == passage["text"]
-
-    english = samples[0]["text"]
-    send(explorer, ("sample", "English"), ("text", english + "!"))
-    assert explorer._samples["chosen"] == "English (edited)"
-    send(explorer, ("sample", "English"), ("text", english + "?"))
-    texts = {
-        "Your text": "💩 otters",
-        "English": english,
-        "English (edited)": english + "!",
-        "English (edited 2)": english + "?",
-    }
-    for name, text in texts.items():
-        send(explorer, ("sample", name))
-        assert explorer.text == text
+def test_every_text_is_kept_and_python_replaces_only_the_users_own(explorer):
+    french = explorer._texts["kept"]["French"]
+    edited = "French (edited)"
+    send(explorer, typed("mine"), typed(french, "French"), typed("a", edited), typed("ab", edited))
+    assert (explorer._texts["chosen"], explorer.text) == (edited, "ab")
+    assert explorer._texts["kept"]["Your text"] == "mine"
 
     explorer.text = "from Python"
-    assert explorer._samples["chosen"] == "Your text"
+    assert explorer._texts["chosen"] == "Your text"
+    kept = explorer._texts["kept"]
+    assert (kept["Your text"], kept["French"], kept[edited]) == ("from Python", french, "ab")
 
 
 def test_a_selection_is_observed_described_and_cleared_by_an_edit(explorer):
@@ -210,12 +203,12 @@ def test_a_failing_tokenizer_is_reported_and_the_others_are_drawn(tmp_path):
     picky = Tokenizer(models.BPE({"a": 0}, [], unk_token="<unk>"))
     explorer = explore({"picky": picky, "lost": tmp_path / "no.json", "good": "gpt2"}, "a")
     assert list(rows_of(explorer)) == ["picky", "good"]
-    send(explorer, ("text", "ab"))
+    send(explorer, typed("ab"))
     assert list(rows_of(explorer)) == ["good"]
     lost, failed = explorer._errors
     assert lost.startswith("lost: There is no tokenizer file")
     assert failed.startswith("picky: BPE cannot encode this text")
-    send(explorer, ("text", "aa"))
+    send(explorer, typed("aa"))
     assert explorer._errors == [lost]
 
 
@@ -229,7 +222,7 @@ def test_the_button_and_save_give_the_present_view(explorer, tmp_path, monkeypat
     replies, path = [], tmp_path / "view.html"
     monkeypatch.setattr(explorer, "send", lambda message: replies.append(message["reply"]))
     for text in ("first", "second"):
-        send(explorer, ("text", text), ("page", None), wants_reply=True)
+        send(explorer, typed(text), ("page", None), wants_reply=True)
         explorer.save(path)
         assert replies[-1] == path.read_text("utf-8") == compare(NAMES, text).to_html(page=True)
 

@@ -13,6 +13,7 @@ from IPython.display import display
 from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.checks import check_text
 from tokenseam._base.files import StrPath
+from tokenseam._base.samples import read_samples
 from tokenseam._base.wording import escape_controls
 from tokenseam.backends.named import NamedTokenizer, Tokenizers, resolve_tokenizers
 from tokenseam.explorer import browser
@@ -21,11 +22,11 @@ from tokenseam.explorer.frames import FrameWriter
 from tokenseam.explorer.search import search_vocabularies
 from tokenseam.explorer.state import State
 from tokenseam.explorer.static_copy import StaticCopy
-from tokenseam.explorer.texts import OWN_TEXT, Texts
 from tokenseam.rendering.options import Options
 from tokenseam.rendering.view import View
 
 _OPTIONS = ("add_special_tokens", "split_special_tokens", "max_tokens")
+_OWN_TEXT = "Your text"
 
 
 class Event(TypedDict):
@@ -71,9 +72,10 @@ class Explorer(anywidget.AnyWidget):
     _events = traitlets.Any(()).tag(sync=True, echo_update=False)
     # The number of the last event that was handled.
     _answered = traitlets.Int(0).tag(sync=True)
-    # What never changes: the tokenizers' names, the styles and the element to draw in.
+    # What never changes: the names of tokenizers and samples, the styles and the root element.
     _setup = traitlets.Any().tag(sync=True)
-    _samples = traitlets.Any().tag(sync=True)
+    # The name of the `chosen` text, and all that were `kept` when it was chosen.
+    _texts = traitlets.Any().tag(sync=True)
     # `FrameWriter.write()`, with its `number` and the position last `edited`.
     _frame = traitlets.Any().tag(sync=True)
     _pick = traitlets.Any().tag(sync=True)
@@ -91,12 +93,15 @@ class Explorer(anywidget.AnyWidget):
         self._load_errors: list[str] = []
         resolved = resolve_tokenizers(tokenizers, on_error=self._load_errors.append)
         self._tokenizers = {escape_controls(name): one for name, one in resolved.items()}
-        self._texts, self._static_copy = Texts(text), StaticCopy()
+        samples, note = read_samples()
+        self._kept, self._static_copy = {_OWN_TEXT: text, **samples}, StaticCopy()
         self._writer, self._frame_numbers = FrameWriter(), count()
         self._drawn_text, self._event_in_hand = text, ""
         names = tuple(self._tokenizers)
-        setup = {"names": names, "styles": browser.styles(), "root": self._writer.root}
-        super().__init__(text=text, shown=names, _setup=setup)
+        setup = {"names": names, "samples": list(samples), "note": note}
+        setup |= {"styles": browser.styles(), "root": self._writer.root}
+        texts = {"chosen": _OWN_TEXT, "kept": dict(self._kept)}
+        super().__init__(text=text, shown=names, _setup=setup, _texts=texts)
         self._own_layout = self.layout
         self._redraw()
         self._search("")
@@ -175,8 +180,7 @@ class Explorer(anywidget.AnyWidget):
     def _handlers(self) -> dict[str, Callable[[Any], object]]:
         return {
             **{name: partial(setattr, self, name) for name in ("shown", *_OPTIONS)},
-            "text": self._follow_typing,
-            "sample": self._follow_sample,
+            "text": lambda typed: self._show_text(**typed),
             "pick": self._follow_pick,
             "search": self._search,
             "catch up": lambda _: self._catch_up(),
@@ -204,18 +208,13 @@ class Explorer(anywidget.AnyWidget):
         finally:
             self._event_in_hand = ""
 
-    def _follow_typing(self, text: str) -> None:
+    def _show_text(self, name: str, text: str) -> None:
+        """Show a text of the list. All are kept, so that a page that is reloaded loses none."""
         check_text(text)
-        self._texts.edit(text)
-        self._show_chosen_text()
-
-    def _follow_sample(self, name: str) -> None:
-        self._texts.choose(name)
-        self._show_chosen_text()
-
-    def _show_chosen_text(self) -> None:
-        self._samples = self._texts.listing()
-        self.text = self._texts.current
+        self._kept[name] = text
+        if name != self._texts["chosen"]:
+            self._texts = {"chosen": name, "kept": dict(self._kept)}
+        self.text = text
 
     def _follow_pick(self, pick: Pick | None) -> None:
         # The positions of a click are void if its drawing has been replaced since.
@@ -249,11 +248,9 @@ class Explorer(anywidget.AnyWidget):
         is_edited = self.text != self._drawn_text
         edited = common_prefix_length(self.text, self._drawn_text) if is_edited else None
         self._drawn_text = self.text
-        if self.text != self._texts.current:  # Python code has set it.
-            self._texts.choose(OWN_TEXT)
-            self._texts.edit(self.text)
         with self.hold_sync():
-            self._samples = self._texts.listing()
+            if self.text != self._kept[self._texts["chosen"]]:  # Python code has set it.
+                self._show_text(_OWN_TEXT, self.text)
             self._errors = self._tokenizer_errors
             self._send_frame(next(self._frame_numbers), edited, self._event_in_hand == "text")
             if is_edited:

@@ -12,7 +12,7 @@ export class Board {
   #catchUp;
   #rules = make("style");
   #figures = make("div");
-  #notes = make("div");
+  notes = make("div");
   #strips = make("div", "ts-strips");
   #tooltip = make("div", "ts-tooltip");
   #slots = new Slots("ts-rows");
@@ -33,12 +33,10 @@ export class Board {
   constructor(kernel, catchUp) {
     this.#kernel = kernel;
     this.#catchUp = catchUp;
-    const drawing = make("div");
-    drawing.innerHTML = kernel.get("_setup").root;
-    drawing.firstChild.append(this.#figures, this.#slots.box, this.#strips, this.#notes);
     // As a popover it is above the whole page, so no cell clips it.
     this.#tooltip.popover = "manual";
-    const board = make("div", "ts-board", this.#rules, drawing, this.#tooltip);
+    const parts = [this.#rules, this.#figures, this.#slots.box, this.#strips, this.#tooltip];
+    const board = make("div", "ts-board", ...parts);
     this.element = Object.assign(board, {
       tabIndex: 0,
       role: "application",
@@ -64,8 +62,8 @@ export class Board {
     const layout = JSON.parse(new TextDecoder().decode(frame.layout));
     setText(this.#rules, layout.rules);
     patch(this.#figures, layout.figures);
-    if (layout.notes !== null) patch(this.#notes, layout.notes);
-    this.#notes.classList.toggle("ts-outdated", layout.notes === null);
+    if (layout.notes !== null) patch(this.notes, layout.notes);
+    this.notes.classList.toggle("ts-outdated", layout.notes === null);
     this.#showLines(layout.lines);
     this.#showRows(layout.rows, frame.tokens);
     // Among repeated characters Python cannot tell where the edit was, but it is not past the caret.
@@ -86,14 +84,19 @@ export class Board {
     if (row) reveal(row.elementsOf(row.tokensIn(pick))[0], this.#slots.box);
   }
 
+  /** Scroll the notebook to as much of an element below as fits in sight with the lines. */
+  revealWithLines(element) {
+    if (!this.#pick || !this.element.matches(":focus-within")) return;
+    for (const one of [element, this.#slots.box]) one.scrollIntoView({ block: "nearest" });
+  }
+
   remove() {
     this.#sizes.disconnect();
     for (const marker of [this.#lit, this.#picked]) marker.mark([], null);
   }
 
   get #pick() {
-    const pending = this.#kernel.pending("pick");
-    const pick = pending ? pending.value : this.#kernel.get("_pick");
+    const pick = this.#kernel.latest("pick", this.#kernel.get("_pick"));
     return pick?.frame === this.#number ? pick : null;
   }
 

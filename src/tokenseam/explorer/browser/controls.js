@@ -1,31 +1,23 @@
-// The text box, and the settings under it.
+// The settings under the text box.
 
 import { make } from "./dom.js";
+import { History, sendable } from "./editor.js";
 
 export class Controls {
   #kernel;
 
-  constructor(kernel) {
+  constructor(kernel, editor) {
     this.#kernel = kernel;
-    this.textBox = Object.assign(make("textarea"), {
-      rows: 3,
-      spellcheck: false,
-      ariaLabel: "Text",
-      placeholder: "Type some text, or choose a sample language.",
-      oninput: () => kernel.tell("text", sendable(this.textBox.value)),
-    });
     this.search = Object.assign(make("input", "ts-field"), {
       type: "search",
       dir: "auto",
       spellcheck: false,
       ariaLabel: "Search the vocabularies",
       placeholder: "Search the vocabularies",
+      onbeforeinput: (event) => this.searchHistory.record(event),
       oninput: () => kernel.tell("search", sendable(this.search.value)),
     });
-    this.sample = Object.assign(make("select"), {
-      title: kernel.get("_samples").note,
-      onchange: () => kernel.tell("sample", this.sample.value),
-    });
+    this.searchHistory = new History(this.search);
     const { names } = kernel.get("_setup");
     const tellShown = () => kernel.tell("shown", names.filter((_, i) => this.shown[i].checked));
     this.shown = names.map(() => checkBox(tellShown));
@@ -50,11 +42,11 @@ export class Controls {
     this.element = make(
       "div",
       "",
-      this.textBox,
+      editor.box,
       make(
         "div",
         "ts-bar",
-        label("", "Sample", this.sample),
+        label("", "Sample", editor.list),
         ...names.map((name, i) => label("", this.shown[i], name)),
         this.search,
       ),
@@ -67,51 +59,21 @@ export class Controls {
         save,
       ),
     );
-    const traits = ["text", "shown", "add_special_tokens", "split_special_tokens", "max_tokens"];
-    kernel.watch([...traits, "_samples", "_found", "_answered"], () => this.#show());
+    const traits = ["shown", "add_special_tokens", "split_special_tokens", "max_tokens"];
+    kernel.watch([...traits, "_found", "_answered"], () => this.#show());
   }
 
-  /** The caret's position in code points, or `Infinity` if the text box is not being typed in. */
-  get caret() {
-    const box = this.textBox;
-    return box.matches(":focus") ? [...box.value.slice(0, box.selectionStart)].length : Infinity;
-  }
-
-  /** Put a text at the caret. */
-  insert(text) {
-    this.textBox.focus({ preventScroll: true });
-    // Unlike setting the value, this can be undone with Ctrl+Z.
-    document.execCommand("insertText", false, text);
-  }
-
-  /** Show the kernel's values, unless the user is ahead of it. */
   #show() {
     const kernel = this.#kernel;
-    const isFirstTime = !this.sample.length;
-    if (kernel.unanswered.some((event) => !event.wants_reply) && !isFirstTime) return;
-    // A text box turns every line ending into a line feed. Setting its value moves the caret.
-    const text = kernel.get("text").replace(/\r\n?/g, "\n");
-    if (this.textBox.value !== text) this.textBox.value = text;
-    const { query } = kernel.get("_found");
-    if (this.search.value !== query) this.search.value = query;
-
-    const { names, chosen } = kernel.get("_samples");
-    if (this.sample.length !== names.length) {
-      this.sample.replaceChildren(...names.map((name) => new Option(name)));
-    }
-    if (this.sample.value !== chosen) this.sample.value = chosen;
+    const query = kernel.latest("search", kernel.get("_found").query);
+    if (sendable(this.search.value) !== query) this.search.value = query;
     for (const [i, name] of kernel.get("_setup").names.entries()) {
-      this.shown[i].checked = kernel.get("shown").includes(name);
+      this.shown[i].checked = kernel.latest("shown").includes(name);
     }
-    this.addSpecial.checked = kernel.get("add_special_tokens");
-    this.splitSpecial.checked = kernel.get("split_special_tokens") === true;
-    if (!this.maxTokens.matches(":focus")) this.maxTokens.value = kernel.get("max_tokens") ?? "";
+    this.addSpecial.checked = kernel.latest("add_special_tokens");
+    this.splitSpecial.checked = kernel.latest("split_special_tokens") === true;
+    if (!this.maxTokens.matches(":focus")) this.maxTokens.value = kernel.latest("max_tokens") ?? "";
   }
-}
-
-/** Replace lone surrogates, which can be pasted but have no UTF-8 form. */
-function sendable(text) {
-  return text.replace(/\p{Surrogate}/gu, "\ufffd");
 }
 
 function checkBox(onChange) {

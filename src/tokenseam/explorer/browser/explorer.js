@@ -3,8 +3,9 @@
 import { Board } from "./board.js";
 import { Controls } from "./controls.js";
 import { make, setText } from "./dom.js";
+import { Editor } from "./editor.js";
 import { Kernel } from "./kernel.js";
-import { Notebook } from "./notebook.js";
+import { Notebook, shareKeys } from "./notebook.js";
 import { detailsPanel, errorsPanel, foundPanel, statusPanel } from "./panels.js";
 
 // After this long without a key, the kernel is asked for what it put off.
@@ -17,17 +18,24 @@ function render({ model, el }) {
   // In the page's own tree, each frame would make JupyterLab restyle all of its elements.
   host.attachShadow({ mode: "open" }).append(make("style", "", kernel.get("_setup").styles), root);
   el.append(hideStaticCopy, host);
+  // A click anywhere in the explorer keeps the keys from the notebook.
+  root.tabIndex = -1;
 
   const notebook = new Notebook(kernel, model, host, removal.signal);
-  const controls = new Controls(kernel);
+  const editor = new Editor(kernel);
+  const controls = new Controls(kernel, editor);
   const board = new Board(kernel, catchUp);
-  root.append(
+  shareKeys(host, notebook, removal.signal, (isRedo) => {
+    if (controls.search.matches(":focus")) controls.searchHistory.undo(isRedo);
+    else if (!controls.maxTokens.matches(":focus")) editor.history.undo(isRedo);
+  });
+  root.innerHTML = kernel.get("_setup").root;
+  root.firstChild.append(board.element, detailsPanel(kernel, board), board.notes);
+  root.prepend(
     controls.element,
     errorsPanel(kernel),
     statusPanel(kernel, root),
-    foundPanel(kernel, (text) => controls.insert(text)),
-    board.element,
-    detailsPanel(kernel),
+    foundPanel(kernel, (text) => editor.insert(text)),
   );
 
   let restTimer;
@@ -42,7 +50,7 @@ function render({ model, el }) {
   }
 
   kernel.watch(["_frame"], () => {
-    board.showFrame(kernel.get("_frame"), controls.caret);
+    board.showFrame(kernel.get("_frame"), editor.caret);
     clearTimeout(restTimer);
     restTimer = setTimeout(catchUp, REST_MS);
   });

@@ -23,15 +23,17 @@ export class Kernel {
     return this.get("_events").filter((event) => event.number > this.get("_answered"));
   }
 
-  /** The latest unanswered event of a kind, which the page shows in place of the kernel's value. */
-  pending(name) {
-    return this.unanswered.findLast((event) => event.name === name);
+  /** The value of the last unanswered event of a kind, or else the kernel's own. */
+  latest(name, settled = this.get(name)) {
+    const event = this.unanswered.findLast((one) => one.name === name);
+    return event ? event.value : settled;
   }
 
-  /** Send an event. It replaces the one before it, if that is of the same kind and unanswered. */
+  /** Send an event. It replaces an unanswered one before it that sets the same thing. */
   tell(name, value = null) {
     const events = this.unanswered;
-    if (events.at(-1)?.name === name) events.pop();
+    const last = events.at(-1);
+    if (last?.name === name && last.value?.name === value?.name) events.pop();
     this.#send(events, { name, value, wants_reply: false });
   }
 

@@ -6,8 +6,8 @@ import { make } from "./dom.js";
 const UNDRAWN_MS = 500;
 // How long saving the notebook waits for the static copy, since the kernel may never answer.
 const SAVE_PATIENCE_MS = 2000;
-// With Ctrl or ⌘, these keys edit text.
-const EDITING_KEYS = /^([acvxyz]|Arrow.*|Home|End|Backspace|Delete|Insert)$/i;
+// With Ctrl or ⌘, these keys edit text. Enter would run the cell, which makes a new explorer.
+const EDITING_KEYS = /^([acvx]|Arrow.*|Home|End|Backspace|Delete|Insert|Enter)$/i;
 
 export class Notebook {
   #kernel;
@@ -31,21 +31,10 @@ export class Notebook {
       clearTimeout(this.#undrawnTimer);
       this.#context?.saveState.disconnect(followSave);
     });
-    host.parentElement.tabIndex = -1;
-    // JupyterLab takes its keys at the document, on their way down. The window comes before that.
-    addEventListener("keydown", (event) => this.#route(event), { capture: true, signal });
-    // It would also cancel an undo in a text field, which it takes for an undo in the notebook.
-    addEventListener("beforeinput", (event) => {
-      if (event.composedPath().includes(host)) event.stopPropagation();
-    }, { capture: true, signal });
-    // Other hosts take keys on their way up.
-    host.addEventListener("keydown", (event) => {
-      if (!isForNotebook(event)) event.stopPropagation();
-    });
     kernel.watch(["_events"], () => {
       clearTimeout(this.#undrawnTimer);
       this.#undrawnTimer = setTimeout(() => {
-        if (kernel.pending("text")) this.#keepUndrawnText();
+        if (this.#undrawn) this.#keepUndrawnText();
       }, UNDRAWN_MS);
     });
   }
@@ -56,15 +45,31 @@ export class Notebook {
     // A page that was reloaded no longer knows which output the kernel's updates are for.
     if (this.#staleCopies().length) {
       const output = await this.#kernel.ask("static copy");
-      if (this.#kernel.pending("text")) return;
+      if (this.#undrawn) return;
       for (const { outputs, index } of this.#staleCopies()) outputs.set(index, output);
     }
     this.#saveAgainIfDrawn();
   }
 
+  /** Hold back the key that saves the notebook until the static copy shows the present text. */
+  async delaySave(event) {
+    if (!this.#context || this.#isReplaying) return;
+    if (!this.#kernel.unanswered.length && !this.#isBehind) return;
+    swallow(event);
+    const patience = new Promise((resolve) => setTimeout(resolve, SAVE_PATIENCE_MS));
+    await Promise.race([this.catchUp(), patience]);
+    this.#isReplaying = true;
+    this.#host.dispatchEvent(new KeyboardEvent("keydown", event));
+    this.#isReplaying = false;
+  }
+
+  get #undrawn() {
+    return this.#kernel.latest("text", null);
+  }
+
   /** Whether a static copy shows something other than the present text. */
   get #isBehind() {
-    return (this.#kernel.pending("text") ? this.#copies() : this.#staleCopies()).length > 0;
+    return (this.#undrawn ? this.#copies() : this.#staleCopies()).length > 0;
   }
 
   /** The toolbar, the menu and autosave cannot be held back, so they get the text alone. */
@@ -89,7 +94,7 @@ export class Notebook {
 
   /** Put the present text in place of the drawing of an older one. */
   #keepUndrawnText() {
-    const typed = this.#kernel.pending("text")?.value ?? this.#kernel.get("text");
+    const typed = this.#undrawn?.text ?? this.#kernel.get("text");
     const name = this.#kernel.get("_static_copy_name");
     const notice = "The kernel had not drawn this text yet:";
     const text = make("pre", "mathjax_ignore tex2jax_ignore", typed);
@@ -120,32 +125,43 @@ export class Notebook {
   #staleCopies() {
     return this.#copies().filter(({ frame }) => frame < this.#kernel.get("_frame").number);
   }
-
-  #route(event) {
-    if (!event.composedPath().includes(this.#host)) return;
-    this.#host.toggleAttribute("data-lm-suppress-shortcuts", !isForNotebook(event));
-    if (!isForNotebook(event) || !this.#context) return;
-    // JupyterLab runs no cell while a text field has the focus.
-    if (event.key === "Enter") this.#host.parentElement.focus({ preventScroll: true });
-    const mustWait = this.#kernel.unanswered.length || this.#isBehind;
-    if (event.key.toLowerCase() === "s" && mustWait && !this.#isReplaying) this.#saveLater(event);
-  }
-
-  /** Hold back the key that saves the notebook until the static copy shows the present text. */
-  async #saveLater(event) {
-    event.preventDefault();
-    event.stopPropagation();
-    const patience = new Promise((resolve) => setTimeout(resolve, SAVE_PATIENCE_MS));
-    await Promise.race([this.catchUp(), patience]);
-    this.#isReplaying = true;
-    this.#host.dispatchEvent(new KeyboardEvent("keydown", event));
-    this.#isReplaying = false;
-  }
 }
 
-/** Whether a key is the notebook's, as Shift+Enter and Ctrl+S are. */
-function isForNotebook({ key, shiftKey, ctrlKey, metaKey, altKey }) {
-  if (key === "Enter") return shiftKey || ctrlKey || metaKey || altKey;
+/** Give the notebook its shortcuts, such as Ctrl+S, but no key that edits or runs its cells. */
+export function shareKeys(host, notebook, signal, undo) {
+  // JupyterLab takes its keys at the document, on their way down. The window comes before that.
+  const early = { capture: true, signal };
+  addEventListener("keydown", (event) => {
+    if (!event.composedPath().includes(host)) return;
+    const key = shortcutOf(event);
+    host.toggleAttribute("data-lm-suppress-shortcuts", !key);
+    if (key === "S") notebook.delaySave(event);
+    if (key !== "Z" && key !== "Y") return;
+    swallow(event);
+    undo(key === "Y" || event.shiftKey);
+  }, early);
+  // The Undo of the browser's menus goes to the field that was last edited, wherever the focus is.
+  addEventListener("beforeinput", (event) => {
+    const hasFocus = host.matches(":focus-within");
+    if (!/^history/.test(event.inputType)) return;
+    if (hasFocus || event.composedPath().includes(host)) swallow(event);
+    if (hasFocus) undo(event.inputType === "historyRedo");
+  }, early);
+  // Other hosts take keys on their way up.
+  host.addEventListener("keydown", (event) => {
+    if (!shortcutOf(event)) event.stopPropagation();
+  });
+}
+
+/** The key that is pressed with Ctrl or ⌘, unless the browser is to edit text with it. */
+function shortcutOf({ key, keyCode, ctrlKey, metaKey, altKey }) {
+  // Under a Hebrew or Russian layout, only `keyCode` has the Latin letter that shortcuts go by.
+  const name = keyCode >= 65 && keyCode <= 90 ? String.fromCharCode(keyCode) : key;
   // Windows reports AltGr, which types characters, as Ctrl with Alt.
-  return (ctrlKey || metaKey) && !altKey && !EDITING_KEYS.test(key);
+  return (ctrlKey || metaKey) && !altKey && !EDITING_KEYS.test(name) ? name : null;
+}
+
+function swallow(event) {
+  event.preventDefault();
+  event.stopPropagation();
 }

@@ -64,11 +64,12 @@ export function foundPanel(kernel, insert) {
   return panel;
 }
 
-export function detailsPanel(kernel) {
+export function detailsPanel(kernel, board) {
   const panel = Object.assign(make("div", "ts-details"), { ariaLive: "polite" });
   kernel.watch(["_details"], () => {
     const details = kernel.get("_details");
     panel.replaceChildren(...(details ? detailElements(details) : [make("div", "ts-hint", HINT)]));
+    board.revealWithLines(panel);
   });
   return panel;
 }
