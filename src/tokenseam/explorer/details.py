@@ -12,7 +12,7 @@ from tokenseam._base.wording import (
 )
 from tokenseam.explanation.drawing import ExplanationDrawing
 from tokenseam.explanation.explanation import explain_around
-from tokenseam.explorer.state import State
+from tokenseam.explorer.frames import State
 from tokenseam.rendering.descriptions import HEADINGS, table_rows
 from tokenseam.rendering.view import View
 

@@ -1,22 +1,75 @@
-"""Pack a drawing for the browser: whole, or only the part in sight while keys are coming."""
+"""Draw a text and pack it for the browser: whole, or the part in sight while keys are coming."""
 
 import json
 from bisect import bisect_right
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from math import ceil
+from typing import Any
 
 import numpy as np
 
+from tokenseam.backends.base import Backend
+from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.comparison import Comparison
 from tokenseam.comparison.html import GAP, write_figures, write_lines, write_notes
 from tokenseam.comparison.rows import ComparisonRow
+from tokenseam.explanation.tracing import TracedWord, trace_words
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html.bars import LINE_HEIGHT
 from tokenseam.rendering.html.document import open_root
 from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.picture import Picture, make_picture
+from tokenseam.rendering.view import View
 
 # In pixels: the box that the lines scroll in.
 BOX_HEIGHT = 340
+_COLUMNS = 64
+
+
+class State:
+    """One state of the explorer, tokenized once for the drawing and for every selection in it.
+
+    Attributes:
+        pictures: By name, for each tokenizer that could encode the text.
+        backends: The adapters that they were made with.
+        errors: A sentence for each of the others.
+        drawing: The comparison, if there is anything to compare.
+        view: The same, to save or show.
+    """
+
+    def __init__(
+        self, tokenizers: Mapping[str, NamedTokenizer], text: str, options: Mapping[str, Any]
+    ) -> None:
+        self.pictures: dict[str, Picture] = {}
+        self.backends: dict[str, Backend] = {}
+        self.errors: list[str] = []
+        self._traces: dict[str, list[TracedWord]] = {}
+        self._split_special_tokens = options["split_special_tokens"]
+        # Encoding is a third of the work, and the libraries let other threads run meanwhile.
+        with ThreadPoolExecutor() as pool:
+            jobs = {
+                name: pool.submit(make_picture, tokenizer, text, table=False, **options)
+                for name, tokenizer in tokenizers.items()
+            }
+        for name, tokenizer in tokenizers.items():
+            try:
+                self.pictures[name] = jobs[name].result()
+            except Exception as error:  # A tokenizer may run the user's own code.
+                self.errors.append(f"{name}: {error}")
+                continue
+            self.backends[name] = tokenizer.backend()
+        pictures = list(self.pictures.values())
+        self.drawing = Comparison(pictures, _COLUMNS) if pictures else None
+        self.view = View(self.drawing) if self.drawing else None
+
+    def trace(self, name: str) -> list[TracedWord]:
+        """Return a row's tokens by word, with the steps that led to them."""
+        if name not in self._traces:
+            backend, placement = self.backends[name], self.pictures[name].placement
+            self._traces[name] = trace_words(backend, placement, self._split_special_tokens)
+        return self._traces[name]
 
 
 class FrameWriter:

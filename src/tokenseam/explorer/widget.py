@@ -18,9 +18,8 @@ from tokenseam._base.wording import escape_controls
 from tokenseam.backends.named import NamedTokenizer, Tokenizers, resolve_tokenizers
 from tokenseam.explorer import browser
 from tokenseam.explorer.details import Pick, describe_pick
-from tokenseam.explorer.frames import FrameWriter
+from tokenseam.explorer.frames import FrameWriter, State
 from tokenseam.explorer.search import search_vocabularies
-from tokenseam.explorer.state import State
 from tokenseam.explorer.static_copy import StaticCopy
 from tokenseam.rendering.options import Options
 from tokenseam.rendering.view import View

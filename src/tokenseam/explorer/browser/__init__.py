@@ -7,18 +7,7 @@ from tokenseam.explorer.frames import BOX_HEIGHT
 from tokenseam.rendering.html.style_sheet import style_sheet
 
 # Each comes after those that it imports.
-_MODULES = (
-    "dom",
-    "slots",
-    "rows",
-    "kernel",
-    "editor",
-    "controls",
-    "board",
-    "panels",
-    "notebook",
-    "explorer",
-)
+_MODULES = ("dom", "rows", "kernel", "editor", "controls", "board", "notebook", "explorer")
 _IMPORT = re.compile(r"^import [^;]*;$", re.MULTILINE)
 
 

@@ -1,8 +1,7 @@
 // Shows the frames that Python drew, and answers the pointer and the arrow keys.
 
-import { make, patch, reveal, setText } from "./dom.js";
-import { forwardKeyAt, Line, Marker, PIECE, Row, targetOfKey, tooltipOf } from "./rows.js";
-import { Slots } from "./slots.js";
+import { make, patch, reveal, setText, Slots } from "./dom.js";
+import { forwardKeyAt, Line, Marker, PIECE, RowTokens, targetOfKey, tooltipOf } from "./rows.js";
 
 export const HINT = "Click a token, or use the arrow keys, to see its bytes and why it was cut so.";
 const TOOLTIP_GAP = 4;
@@ -121,7 +120,7 @@ export class Board {
       setText(idSlots[i].box.previousSibling, row.label);
       const own = tokens;
       tokens = tokens.subarray(3 * row.size);
-      return new Row(row, own, this.#lines.filter((line) => line.row === i), idSlots[i]);
+      return new RowTokens(row, own, this.#lines.filter((line) => line.row === i), idSlots[i]);
     });
     const longest = Math.max(0, ...data.map((row) => row.label.length));
     this.element.style.setProperty("--ts-name-width", `min(${longest + 1}ch, 25%)`);

@@ -1,7 +1,9 @@
-// The settings under the text box.
+// The settings under the text box, and the search of the vocabularies.
 
 import { make } from "./dom.js";
 import { History, sendable } from "./editor.js";
+
+const INSERT_HINT = "Click to put it into the text.";
 
 export class Controls {
   #kernel;
@@ -74,6 +76,27 @@ export class Controls {
     this.splitSpecial.checked = kernel.latest("split_special_tokens") === true;
     if (!this.maxTokens.matches(":focus")) this.maxTokens.value = kernel.latest("max_tokens") ?? "";
   }
+}
+
+/** The tokens that the search found. Clicking one passes its text to `insert`. */
+export function foundTokens(kernel, insert) {
+  const element = make("div", "ts-found");
+  const button = ({ id, spelling, piece, text }) =>
+    Object.assign(make("button", "", make("bdi", "", spelling), " ", make("small", "", id)), {
+      type: "button",
+      disabled: text === null,
+      title: `${piece}\n${text === null ? "Part of a character cannot be typed." : INSERT_HINT}`,
+      onclick: () => insert(text),
+    });
+  const row = ({ name, summary, tokens }) =>
+    make(
+      "div",
+      "",
+      make("div", "ts-hint", make("b", "", name), ` · ${summary}`),
+      ...tokens.map(button),
+    );
+  kernel.watch(["_found"], () => element.replaceChildren(...kernel.get("_found").rows.map(row)));
+  return element;
 }
 
 function checkBox(onChange) {

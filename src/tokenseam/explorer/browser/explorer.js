@@ -1,15 +1,16 @@
-// Puts the explorer together.
+// Puts the explorer together, with what it says around its drawing.
 
-import { Board } from "./board.js";
-import { Controls } from "./controls.js";
+import { Board, HINT } from "./board.js";
+import { Controls, foundTokens } from "./controls.js";
 import { make, setText } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Kernel } from "./kernel.js";
 import { Notebook, shareKeys } from "./notebook.js";
-import { detailsPanel, errorsPanel, foundPanel, statusPanel } from "./panels.js";
 
 // After this long without a key, the kernel is asked for what it put off.
 const REST_MS = 1000;
+// An answer that comes sooner than this is not worth a notice.
+const PATIENCE_MS = 500;
 
 function render({ model, el }) {
   const kernel = new Kernel(model);
@@ -30,12 +31,12 @@ function render({ model, el }) {
     else if (!controls.maxTokens.matches(":focus")) editor.history.undo(isRedo);
   });
   root.innerHTML = kernel.get("_setup").root;
-  root.firstChild.append(board.element, detailsPanel(kernel, board), board.notes);
+  root.firstChild.append(board.element, pickDetails(kernel, board), board.notes);
   root.prepend(
     controls.element,
-    errorsPanel(kernel),
-    statusPanel(kernel, root),
-    foundPanel(kernel, (text) => editor.insert(text)),
+    errorList(kernel),
+    waitingNotice(kernel, root),
+    foundTokens(kernel, (text) => editor.insert(text)),
   );
 
   let restTimer;
@@ -70,6 +71,72 @@ function render({ model, el }) {
     kernel.disconnect();
     board.remove();
   };
+}
+
+function errorList(kernel) {
+  const element = Object.assign(make("div"), { role: "alert" });
+  kernel.watch(["_errors"], () => {
+    element.replaceChildren(
+      ...kernel.get("_errors").map((error) => make("div", "ts-error", error)),
+    );
+  });
+  return element;
+}
+
+/** Says so, and fades all that may be out of date, while the kernel has not answered the user. */
+function waitingNotice(kernel, root) {
+  const element = Object.assign(make("div", "ts-status"), { role: "status" });
+  const notice = make("span", "", "Waiting for the kernel. It is busy or has stopped.");
+  let timer = null;
+  const show = (isStale) => {
+    root.classList.toggle("ts-stale", isStale);
+    if (isStale) element.append(notice);
+    else notice.remove();
+  };
+  kernel.watch(["_events", "_answered"], () => {
+    if (kernel.unanswered.some((event) => !["catch up", "static copy"].includes(event.name))) {
+      timer ??= setTimeout(show, PATIENCE_MS, true);
+    } else {
+      clearTimeout(timer);
+      timer = null;
+      show(false);
+    }
+  });
+  // A kernel that is answering is not stuck, even if the keys keep ahead of it.
+  kernel.watch(["_answered"], () => {
+    if (timer === null) return;
+    clearTimeout(timer);
+    timer = setTimeout(show, PATIENCE_MS, true);
+  });
+  return element;
+}
+
+function pickDetails(kernel, board) {
+  const element = Object.assign(make("div", "ts-details"), { ariaLive: "polite" });
+  kernel.watch(["_details"], () => {
+    const details = kernel.get("_details");
+    element.replaceChildren(
+      ...(details ? detailElements(details) : [make("div", "ts-hint", HINT)]),
+    );
+    board.revealWithLines(element);
+  });
+  return element;
+}
+
+function detailElements({ heading, tables, explanation, tokens, remarks }) {
+  const line = (cells, i) =>
+    make("tr", "", ...cells.map((cell) => make(i ? "td" : "th", "", cell)));
+  const picture = make("div");
+  picture.innerHTML = explanation;
+  for (const built of picture.querySelectorAll(".ts-built")) {
+    built.classList.toggle("ts-picked", tokens.includes(parseInt(built.title.slice(1))));
+  }
+  return [
+    make("b", "", heading),
+    make("div", "ts-tables", ...tables.map((lines) => make("table", "", ...lines.map(line)))),
+    picture,
+    ...remarks.map((remark) => make("div", "ts-hint", remark)),
+  ];
 }
 
 export default { render };

@@ -1,7 +1,6 @@
 // Finds the elements of tokens and characters in each tokenizer's lines, and marks them.
 
-import { rangeIn, reveal } from "./dom.js";
-import { firstWhere } from "./slots.js";
+import { firstWhere, rangeIn, reveal } from "./dom.js";
 
 const RUN = ".even-token, .odd-token, .non-token";
 export const PIECE = `${RUN}, .ts-chip`;
@@ -40,7 +39,7 @@ export class Line {
 }
 
 /** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
-export class Row {
+export class RowTokens {
   constructor({ name, size }, tokens, lines, strip) {
     const [ids, starts, ends] = [0, 1, 2].map((i) => tokens.subarray(i * size, (i + 1) * size));
     Object.assign(this, { name, ids, starts, ends, lines, strip });
