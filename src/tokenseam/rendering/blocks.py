@@ -4,7 +4,7 @@ A feature turns its result into one `Document`, and each medium has one writer f
 strings are plain text, which the writers escape. Control characters must be escaped already.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias, Union
@@ -295,6 +295,17 @@ class Group:
 Block: TypeAlias = Union[
     Heading, Paragraph, Notes, Tokens, TokenList, Rows, Legend, Table, Fold, Group, "Diagram"
 ]
+
+
+def pictures_in(blocks: Sequence[Block]) -> Iterator[Picture]:
+    """Yield the pictures that some blocks draw."""
+    for block in blocks:
+        if isinstance(block, Tokens):
+            yield block.picture
+        elif isinstance(block, Rows):
+            yield from (row.picture for row in block.rows)
+        elif isinstance(block, Group | Fold):
+            yield from pictures_in(block.blocks)
 
 
 @dataclass(frozen=True)

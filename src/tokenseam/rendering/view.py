@@ -189,6 +189,10 @@ def _as_html(view: View, options: _SaveOptions) -> bytes:
 
 
 def _as_svg(view: View, options: _SaveOptions) -> bytes:
+    if isinstance(view._document, Document):
+        from tokenseam.rendering.html import svg
+
+        return svg.write_svg(view._document).encode()
     from tokenseam.rendering.svg.document import write_svg  # Few programs need it.
 
     return write_svg(view.to_html(stylesheet=False), view._document.title).encode()

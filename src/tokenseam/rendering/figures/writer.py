@@ -27,11 +27,11 @@ from tokenseam.rendering.blocks import (
     TokenList,
     Tokens,
     parts_of,
+    pictures_in,
 )
 from tokenseam.rendering.figures.blocks import check_size, legend, notes, text_block
 from tokenseam.rendering.figures.items import GREY, Item, pin_item, plain_chip
 from tokenseam.rendering.figures.lines import Line, write_lines
-from tokenseam.rendering.picture import Picture
 
 # What typst is given for a block.
 Part = dict[str, Any]
@@ -39,7 +39,7 @@ Part = dict[str, Any]
 
 def describe_document(document: Document) -> list[Part]:
     blocks = list(_flattened(document.blocks))
-    check_size([picture for block in blocks for picture in _pictures_of(block)])
+    check_size(list(pictures_in(blocks)))
     return [part for block in blocks for part in _describe(block)]
 
 
@@ -52,12 +52,6 @@ def _flattened(blocks: Sequence[Block]) -> Iterator[Block]:
             yield block
         elif block.need == "essential" and block.blocks:
             yield from (Heading(block.title, level=2), *_flattened(block.blocks))
-
-
-def _pictures_of(block: Block) -> list[Picture]:
-    if isinstance(block, Rows):
-        return [row.picture for row in block.rows]
-    return [block.picture] if isinstance(block, Tokens) else []
 
 
 def _describe(block: Block) -> Iterator[Part]:

@@ -13,7 +13,7 @@ from tokenseam.rendering.widths import widest_pixels
 
 # In pixels, like the text's own size, so that hosts cannot pull labels and bars apart.
 LINE_HEIGHT = 36
-_LANE_HEIGHT = 20
+LANE_HEIGHT = 20
 _FIRST_BAR = 6
 _LABEL_SIZE = 11
 
@@ -57,7 +57,7 @@ class BarWriter:
 
     def _write_opening(self, lane: int, label: str, cuts_token: bool) -> str:
         line = f"{bar_line(cuts_token)} {self._picture.palette.label(label)}"
-        style = f"padding-bottom:{_FIRST_BAR + lane * _LANE_HEIGHT}px;border-bottom:{line}"
+        style = f"padding-bottom:{_FIRST_BAR + lane * LANE_HEIGHT}px;border-bottom:{line}"
         classes = "annotation ts-cuts" if cuts_token else "annotation"
         attributes = self._styler.attributes(classes, style)
         return f'<span {attributes} data-label="{escape(drawn_label(label))}">'
@@ -77,7 +77,7 @@ class BarWriter:
         side = "right" if direction == "rtl" else "left"
         style = (
             f"position:absolute;{side}:0;bottom:0;"
-            f"margin-bottom:-{_FIRST_BAR + 16 + lane * _LANE_HEIGHT}px;"
+            f"margin-bottom:-{_FIRST_BAR + 16 + lane * LANE_HEIGHT}px;"
             f"font-size:{_LABEL_SIZE}px;line-height:14px;font-weight:bold;white-space:pre;"
             f"color:{self._picture.palette.label(label)}"
         )
@@ -103,7 +103,7 @@ def widest_label(picture: Picture) -> int:
 
 def room_for(lanes: int) -> str:
     """Return the style of a block with this many lanes. Line height is shared above and below."""
-    extra = lanes * _LANE_HEIGHT
+    extra = lanes * LANE_HEIGHT
     shift = extra // 2
     return (
         f"position:relative;line-height:{LINE_HEIGHT + extra}px;"
