@@ -353,13 +353,13 @@ class EncodingVisualizer:
             >>> "Ġcat" in EncodingVisualizer("gpt2").explain("a cat").to_html()
             True
         """
-        from tokenseam.explanation.drawing import ExplanationDrawing  # Few calls need them.
+        from tokenseam.explanation.document import document  # Few calls need them.
         from tokenseam.explanation.explanation import explain
 
         backend = self._tokenizer.backend()
         name = self._tokenizer.name_for(backend)
         explanation = explain(backend, text, name, split_special_tokens=split_special_tokens)
-        return View(ExplanationDrawing(explanation))
+        return View(document(explanation))
 
     def vocabulary(
         self,

@@ -270,7 +270,7 @@ class Fold:
 
 
 Layout: TypeAlias = Literal[
-    "section", "ruled", "scrolled", "indented", "column", "card", "wide card"
+    "section", "web", "ruled", "scrolled", "indented", "column", "card", "wide card"
 ]
 
 
@@ -283,7 +283,8 @@ class Group:
         layout: A `section` has room around it, and a `ruled` one a line above. An `indented` group
             belongs to the block before it. Neighbouring `column`s stand side by side where they
             fit, and so do `card`s, which have a frame. A `wide card` has the line to itself. On a
-            page, a `scrolled` group takes no more room than a screen.
+            page, a `scrolled` group takes no more room than a screen. A `web` group is a section
+            that only a page shows.
         anchor: A name that tiles can link to. It must be unique on any page that shows it.
     """
 

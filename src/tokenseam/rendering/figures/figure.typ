@@ -1,7 +1,7 @@
 // Stacks the blocks that `blocks.py` describes, on a page that is cropped to them.
 #import "style.typ": *
 #import "lines.typ": above, below, draw-items, draw-line, first-baseline
-#import "panels.typ": draw-columns, draw-panels, styled-chip
+#import "diagram.typ": draw-diagram
 
 #set document(title: figure-data.title, date: none)
 #set page(
@@ -147,9 +147,8 @@
   block(inset: (bottom: 0.3 * size), fit(box(width: own, prose(cells, room)), width))
 }
 
-// A sample is a list of items, a chip of an explanation, or the colour scale of a heat map.
+// A sample is a list of items, or the colour scale of a heat map.
 #let draw-sample(sample) = {
-  if type(sample) == dictionary and "style" in sample { return styled-chip(sample) }
   set text(size: size, top-edge: above, bottom-edge: -below)
   let body = if type(sample) == array { draw-items(sample, unlimited) } else {
     let fill = gradient.linear(..sample.colors.map(rgb), space: rgb)
@@ -172,12 +171,7 @@
   rows: draw-rows,
   table: draw-table,
   legend: draw-legend,
-  columns: draw-columns,
-  panels: draw-panels,
-  diagram: (part, width) => {
-    import "diagram.typ": draw-diagram
-    draw-diagram(part, width)
-  },
+  diagram: draw-diagram,
 )
 #let draw-block(part, width) = drawers.at(part.kind)(part, width)
 

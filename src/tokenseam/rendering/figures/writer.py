@@ -47,7 +47,7 @@ def _flattened(blocks: Sequence[Block]) -> Iterator[Block]:
     """A figure stacks everything, and has room for only the essential folds."""
     for block in blocks:
         if isinstance(block, Group):
-            yield from _flattened(block.blocks)
+            yield from _flattened(block.blocks if block.layout != "web" else ())
         elif not isinstance(block, Fold):
             yield block
         elif block.need == "essential" and block.blocks:

@@ -75,6 +75,8 @@ class _Writer:
                 return write_table(block, color)
             case Fold():
                 return self._write_fold(block)
+            case Group(_, "web"):
+                return []
             case Group(blocks, "indented"):
                 return filter(None, [indent(_joined(self.write(blocks)), "    ")])
             case Group(blocks):
