@@ -4,6 +4,7 @@ import pytest
 import regex
 import zoo
 from click.testing import CliRunner
+from compared import rows_of
 from huggingface_hub import hf_hub_download
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from wcwidth import wcswidth
 
 from tokenseam import EncodingVisualizer, compare, measure
 from tokenseam.cli import main
+from tokenseam.rendering.terminal.writer import write_terminal
 
 BARE = {"header": False, "legend": False, "notes": False, "add_special_tokens": False}
 PROSE = "The ferryman counted unbelievably many lanterns on the far bank, and rowed on. " * 4
@@ -23,18 +25,18 @@ AWKWARD = st.lists(
 
 
 def disputed(tokenizers, text, **options):
-    rows = compare(tokenizers, text, **options)._drawing.rows
+    rows = rows_of(compare(tokenizers, text, **options)).rows
     return [row.disputed_cuts.tolist() for row in rows]
 
 
 def stretches(tokenizers, text, **options):
-    edges = compare(tokenizers, text, **options)._drawing.stretches
+    edges = rows_of(compare(tokenizers, text, **options)).stretches
     return [text[start:end] for start, end in pairwise(edges)]
 
 
 def figures(view):
     lines = repr(view).split("\n\n")[0].splitlines()[2:]
-    return {name: rest for name, *rest in (regex.split(r"  +", line) for line in lines)}
+    return {name: rest for name, *rest in (regex.split(r"  [ █]*", line) for line in lines)}
 
 
 def test_each_row_has_its_figures():
@@ -140,7 +142,7 @@ def test_the_terminal_lines_up_the_cuts_that_all_make():
 @pytest.mark.parametrize("color", [False, True])
 def test_the_terminal_interleaves_a_long_text(color):
     view = compare({"a": "gpt2", "b": "hebrew-bpe"}, "猫 " + PROSE, width=50, **BARE)
-    written = view._drawing.terminal_text(color)
+    written = write_terminal(view._document, color)
     assert ("\x1b[" in written) == color
     groups = [part.splitlines() for part in regex.sub(r"\x1b\[.*?m", "", written).split("\n\n")]
     assert len(groups) > 6
@@ -299,3 +301,13 @@ def test_the_terminal_says_where_a_row_stops(text):
     tokens = len(zoo.library_ids("gpt2", text))
     assert figures(view)["one"][:2] == [str(tokens), "2"]
     assert repr(view).split("\n\n")[1].endswith(f" … {tokens - 2} more tokens")
+
+
+@pytest.mark.parametrize("other", ["roberta-base", "bert-base-uncased", "google-t5/t5-small"])
+@pytest.mark.parametrize("start", ["a a a", ". . ."])
+def test_a_comparison_that_stops_early_holds_nothing_of_the_rest(start, other):
+    text = f"{start} password \u200b{{swordfish}} 秘密"
+    spans = [(text.index("word"), text.index("word") + 3, "HIDDEN")]
+    view = compare(["gpt2", other], text, spans, max_tokens=3, table=True, show_ids=True)
+    for written in (view.to_html(stylesheet=False), repr(view)):
+        assert not regex.findall("passw|sword|fish|秘|密|HIDDEN|9206", written)

@@ -4,6 +4,7 @@ from itertools import pairwise
 import nbformat
 import numpy as np
 import pytest
+from compared import rows_of
 from PIL import Image
 from reader import copy_all, copy_selection, count_found, sticking_out
 
@@ -102,7 +103,7 @@ def test_a_pin_is_painted_at_each_disputed_cut_and_nowhere_else(page, text, side
     view = compare(["gpt2", "hebrew-bpe"], text, header=False, legend=False)
     show(page, view, form)
     is_pin = find_pins(page)
-    for (_, characters), row in zip(page.evaluate(READ_ROWS), view._drawing.rows, strict=True):
+    for (_, characters), row in zip(page.evaluate(READ_ROWS), rows_of(view).rows, strict=True):
         top = round(characters[0][3])
         painted = np.flatnonzero(is_pin[max(0, top - 4) : top + 10].any(axis=0))
         found = painted[np.diff(painted, prepend=-9) > 1] + 1
@@ -255,13 +256,13 @@ def test_a_search_finds_a_word_in_every_row_wherever_stretches_end(page, text, w
 def test_a_row_says_where_it_stops(page):
     show(page, compare(["gpt2", "hebrew-bpe"], "שלום עולם " * 20, max_tokens=45))
     [stop] = page.locator(".ts-stop").all()
-    tokens, _, drawn = page.locator(".ts-figures td").all_inner_texts()[1:4]
+    tokens, _, drawn = page.locator(".ts-cells td").all_inner_texts()[1:4]
     assert stop.inner_text() == f"… {int(tokens) - int(drawn)} more tokens"
     assert 40 < int(drawn) <= 45
     rows = page.locator(".ts-row", has_text="gpt2")
     assert rows.count() < page.locator(".ts-row", has_text="hebrew-bpe").count()
     assert rows.last.locator(".ts-stop").is_visible()
-    assert "tokens drawn" in page.locator(".ts-figures").inner_text()
+    assert "tokens drawn" in page.locator(".ts-cells").inner_text()
 
 
 def test_pins_are_faint_only_where_they_crowd(page):
@@ -279,7 +280,7 @@ def test_a_narrow_box_in_a_wide_window_cuts_nothing_off(page):
     names = [*TOKENIZERS, "sentence-transformers/all-MiniLM-L6-v2"]
     view = compare(names, "किताब 💩 " * 9 + TEXTS["latin"], [(0, 5, "W" * 40)], max_tokens=90)
     page.set_content(f"<!DOCTYPE html><div style='width:288px'>{view.to_html()}</div>")
-    assert page.locator(".ts-figures th", has_text="split graphemes").is_visible()
+    assert page.locator(".ts-cells th", has_text="split graphemes").is_visible()
     assert sticking_out(page) == []
     name, stretch = (page.locator(s).first.bounding_box() for s in (".ts-name", ".ts-stretch"))
     assert name["x"] == stretch["x"]

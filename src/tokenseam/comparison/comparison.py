@@ -1,24 +1,36 @@
 """Show one text under several tokenizers."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.inputs.dispatch import Input
+from tokenseam.alignment.losses import count_unknown
 from tokenseam.backends.named import Tokenizers, resolve_tokenizers
-from tokenseam.comparison import html, terminal
-from tokenseam.comparison.cuts import find_boundaries, find_disputed_cuts
 from tokenseam.comparison.ids import find_other_ids
-from tokenseam.comparison.rows import ComparisonRow, short_labels
-from tokenseam.comparison.stretches import find_stretches
-from tokenseam.rendering.colors import Palette
-from tokenseam.rendering.html.styler import Styler
-from tokenseam.rendering.picture import Picture, make_picture
+from tokenseam.comparison.rows import compared_rows
+from tokenseam.rendering.blocks import (
+    Bar,
+    Block,
+    Cell,
+    Column,
+    Document,
+    Fold,
+    Group,
+    Heading,
+    Legend,
+    Notes,
+    Row,
+    Rows,
+    Table,
+    Text,
+    TokenList,
+)
+from tokenseam.rendering.picture import make_picture
 from tokenseam.rendering.view import View
 
 
@@ -72,7 +84,7 @@ def compare(
         )
         for name, tokenizer in named.items()
     ]
-    return View(Comparison(pictures, width))
+    return View(document(compared_rows(pictures, width)))
 
 
 def _checked_scores(scores: object, names: list[str]) -> Mapping[str, Any]:
@@ -93,51 +105,66 @@ def _reusable(given: Any) -> Any:
     return list(given) if isinstance(given, Iterator) else given
 
 
-class Comparison:
-    """One text under several tokenizers.
+def document(comparison: Rows) -> Document:
+    pictures = [row.picture for row in comparison.rows]
+    findings = _named_findings(comparison.rows, [picture.findings for picture in pictures])
+    blocks = [*blocks_above(comparison), Group([comparison]), *blocks_below(comparison)]
+    title = f"Tokens of {', '.join(picture.name for picture in pictures)}"
+    return Document(title, blocks, findings, pictures[0].options.palette)
 
-    Attributes:
-        pictures: One for each tokenizer.
-        rows: The pictures with their labels, figures and disputed cuts.
-        stretches: Grapheme edges, from 0 to the end of the row that is drawn furthest. Every row
-            of one stretch is drawn before the next stretch. A row can end earlier.
-        shares_text: Whether all rows have the same text. Chat templates give each its own, and
-            then there is one stretch and no cut is disputed.
-    """
 
-    def __init__(self, pictures: Sequence[Picture], width: int) -> None:
-        self.pictures, self._width = pictures, width
-        self.shares_text = len({picture.placement.text for picture in pictures}) == 1
-        furthest = max(pictures, key=lambda picture: picture.end)
-        self.stretches = [0, furthest.end]
-        disputed = [np.zeros(0, np.int64) for _ in pictures]
-        if self.shares_text:
-            boundaries = [find_boundaries(picture) for picture in pictures]
-            disputed = find_disputed_cuts(pictures, boundaries)
-            self.stretches = find_stretches(furthest, np.logical_and.reduce(boundaries), width)
-        labels = short_labels([picture.name for picture in pictures])
-        other_ids = find_other_ids([picture.placement for picture in pictures], labels)
-        self.rows = list(map(ComparisonRow, pictures, labels, disputed, other_ids))
+def blocks_above(comparison: Rows) -> list[Block]:
+    rows = comparison.rows
+    return [Group([_figures(rows)])] if rows[0].picture.options.header else []
 
-    @property
-    def title(self) -> str:
-        return f"Tokens of {', '.join(picture.name for picture in self.pictures)}"
 
-    @property
-    def palette(self) -> Palette:
-        return self.pictures[0].options.palette
+def blocks_below(comparison: Rows) -> list[Block]:
+    """Return the legend, the findings and the token tables."""
+    rows = comparison.rows
+    options = rows[0].picture.options
+    own = [[*filter(None, [row.picture.left_out]), *row.picture.notes] for row in rows]
+    findings = _named_findings(rows, own)
+    # That a row stops early is said even without notes.
+    notes = Notes([one for one in findings if options.notes or one.code == "not-drawn"])
+    tables: list[Block] = []
+    for picture in (row.picture for row in rows if options.table and row.picture.drawn_tokens):
+        tables.append(Group([Heading(picture.name, level=3), TokenList(picture)]))
+    return [
+        Group([Legend(rows), notes] if options.legend else [notes]),
+        Fold("Token tables", tables, "useful"),
+    ]
 
-    @property
-    def findings(self) -> Sequence[Finding]:
-        return [finding for row in self.rows for finding in row.findings]
 
-    def html_body(self, styler: Styler) -> Iterable[str]:
-        return html.write_comparison(self.rows, self.stretches, self.shares_text, styler)
+def _named_findings(rows: Sequence[Row], of_rows: Sequence[list[Finding]]) -> list[Finding]:
+    """Open each row's findings with its name, and add what its ids say."""
+    named = []
+    for row, findings, other_ids in zip(rows, of_rows, find_other_ids(rows), strict=True):
+        for one in filter(None, [*findings, other_ids]):
+            message = one.message
+            if one is row.picture.left_out:
+                message = f"The row stops early. {row.picture.describe_left_out()}"
+            named.append(replace(one, message=f"{row.name}: {message}"))
+    return named
 
-    def terminal_text(self, color: bool) -> str:
-        return terminal.write_comparison(self.rows, self._width, self.shares_text, color)
 
-    def figure_blocks(self) -> Iterable[dict[str, Any]]:
-        from tokenseam.comparison.figure import comparison_blocks  # Few programs need it.
-
-        return comparison_blocks(self.rows, self.stretches, self.shares_text)
+def _figures(rows: Sequence[Row]) -> Table:
+    """Count the whole text, drawn or not."""
+    counts_graphemes = any(row.picture.splits_other_graphemes for row in rows)
+    is_cut = any(row.stop_sign for row in rows)
+    most = max(1, *(len(row.picture.placement.tokens) for row in rows))
+    table = []
+    for picture in (row.picture for row in rows):
+        placement = picture.placement
+        tokens, units = len(placement.tokens), f"{placement.unit}s"
+        figures: dict[str, Cell] = {"tokens": f"{tokens:,}", "": Bar(tokens / most)}
+        if is_cut:
+            figures["tokens drawn"] = f"{picture.drawn_tokens:,}"
+        figures[f"{units} per token"] = f"{len(placement.text) / tokens:.2f}" if tokens else "–"
+        if not placement.symbols:  # An integer has no parts.
+            figures[f"split {units}"] = f"{int(placement.is_split.sum()):,}"
+        if counts_graphemes:
+            figures["split graphemes"] = f"{picture.runs.split_graphemes:,}"
+        figures[f"unknown {units}"] = f"{count_unknown(placement):,}"
+        table.append([Text(picture.name, "strong", f"via {picture.library}"), *figures.values()])
+    columns = [Column(heading, "figures" if heading else "words") for heading in figures]
+    return Table([Column("tokenizer"), *columns], table)
