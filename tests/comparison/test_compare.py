@@ -4,14 +4,14 @@ import pytest
 import regex
 import zoo
 from click.testing import CliRunner
-from compared import rows_of
 from huggingface_hub import hf_hub_download
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from wcwidth import wcswidth
 
-from tokenseam import EncodingVisualizer, compare, measure
+from tokenseam import EncodingVisualizer, SequenceBPE, compare, measure
 from tokenseam.cli import main
+from tokenseam.rendering.blocks import Group, Rows
 from tokenseam.rendering.terminal.writer import write_terminal
 
 BARE = {"header": False, "legend": False, "notes": False, "add_special_tokens": False}
@@ -22,6 +22,16 @@ AWKWARD = st.lists(
     ),
     max_size=40,
 ).map("".join)
+
+
+def rows_of(view):
+    [rows] = [
+        inner
+        for block in view._document.blocks
+        for inner in (block.blocks if isinstance(block, Group) else [block])
+        if isinstance(inner, Rows)
+    ]
+    return rows
 
 
 def disputed(tokenizers, text, **options):
@@ -100,6 +110,14 @@ def test_a_disputed_cut_is_inside_a_token_of_the_other(text, other):
 
 def test_a_short_text_is_one_stretch():
     assert stretches(["gpt2", "hebrew-bpe"], "one\ntwo") == ["one\ntwo"]
+
+
+def test_a_stretch_starts_at_a_pairs_second_text_and_counts_the_names_of_symbols():
+    view = compare(["gpt2"], "Who rowed across?", pair="The ferryman rowed across.")
+    assert rows_of(view).stretches == [0, 17, 43]
+    tune = [60, 62, 64, 65] * 10
+    view = compare([SequenceBPE.train([tune], 5)], tune, symbol_names="note{}".format, width=60)
+    assert rows_of(view).stretches[:3] == [0, 8, 16]
 
 
 def test_stretches_keep_words_and_tokens_whole():

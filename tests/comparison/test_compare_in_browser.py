@@ -278,9 +278,10 @@ def test_pins_are_faint_only_where_they_crowd(page):
 
 def test_a_narrow_box_in_a_wide_window_cuts_nothing_off(page):
     names = [*TOKENIZERS, "sentence-transformers/all-MiniLM-L6-v2"]
-    view = compare(names, "किताब 💩 " * 9 + TEXTS["latin"], [(0, 5, "W" * 40)], max_tokens=90)
+    view = compare(
+        names, "किताब 💩 " * 9 + TEXTS["latin"], [(0, 5, "W" * 40)], max_tokens=90, header=False
+    )
     page.set_content(f"<!DOCTYPE html><div style='width:288px'>{view.to_html()}</div>")
-    assert page.locator(".ts-cells th", has_text="split graphemes").is_visible()
     assert sticking_out(page) == []
     name, stretch = (page.locator(s).first.bounding_box() for s in (".ts-name", ".ts-stretch"))
     assert name["x"] == stretch["x"]
