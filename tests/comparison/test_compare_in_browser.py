@@ -4,7 +4,6 @@ from itertools import pairwise
 import nbformat
 import numpy as np
 import pytest
-from compared import rows_of
 from PIL import Image
 from reader import copy_all, copy_selection, count_found, sticking_out
 
@@ -98,16 +97,19 @@ def test_every_stretch_of_a_right_to_left_line_starts_on_the_right(page):
 
 
 @pytest.mark.parametrize("form", ["page", "no style sheet"])
-@pytest.mark.parametrize(("text", "side"), [("שלום עולם", 2), ("unbelievably", 1)])
-def test_a_pin_is_painted_at_each_disputed_cut_and_nowhere_else(page, text, side, form):
+@pytest.mark.parametrize(
+    ("text", "side", "disputed"),
+    [("שלום עולם", 2, [[1, 2, 3, 6, 7, 8], []]), ("unbelievably", 1, [[], [3, 6, 7, 10, 11]])],
+)
+def test_a_pin_is_painted_at_each_disputed_cut_and_nowhere_else(page, text, side, disputed, form):
     view = compare(["gpt2", "hebrew-bpe"], text, header=False, legend=False)
     show(page, view, form)
     is_pin = find_pins(page)
-    for (_, characters), row in zip(page.evaluate(READ_ROWS), rows_of(view).rows, strict=True):
+    for (_, characters), cuts in zip(page.evaluate(READ_ROWS), disputed, strict=True):
         top = round(characters[0][3])
         painted = np.flatnonzero(is_pin[max(0, top - 4) : top + 10].any(axis=0))
         found = painted[np.diff(painted, prepend=-9) > 1] + 1
-        expected = sorted(characters[cut][side] for cut in row.disputed_cuts)
+        expected = sorted(characters[cut][side] for cut in cuts)
         assert found.tolist() == pytest.approx(expected, abs=1.5)
     assert is_pin.any()
 
