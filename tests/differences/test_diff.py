@@ -8,6 +8,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
+import pdf
 import pytest
 import zoo
 from click.testing import CliRunner
@@ -297,15 +298,17 @@ def test_what_cannot_be_compared_is_refused():
 
 def test_each_example_is_drawn_as_a_comparison_and_the_view_is_saved(tmp_path):
     result = extended()
-    [example] = parse(result).find("ts-example")
+    [example] = parse(result).find("ts-card")
     assert "Hebrew: a token was added" in example.text
     assert "".join(run.text for run in example.runs) == "שלום" * 2
     assert "new  שלום" in repr(result)
     result.save(tmp_path / "diff.html")
     assert "50257" in (tmp_path / "diff.html").read_text(encoding="utf-8")
     result.save(tmp_path / "diff.pdf")
-    assert (tmp_path / "diff.pdf").read_bytes().startswith(b"%PDF")
-    assert pickle.loads(pickle.dumps(result.lost)) == result.lost
+    for shown in (pdf.text_of(tmp_path / "diff.pdf"), repr(result), parse(result).text):
+        assert "The smallest texts that are cut differently" in shown
+        assert "50257" in shown
+    assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
 
 
 def test_tokens_and_words_stay_text():

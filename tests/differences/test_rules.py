@@ -3,9 +3,10 @@
 import json
 
 import pytest
+from dom import parse
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors
 
-from tokenseam import compare, diff
+from tokenseam import diff
 
 MERGES = [("q", "x"), ("x", "z"), ("j", "v"), ("j", "j")]
 # Among these, tokens that are joined at random seldom meet the merges above.
@@ -114,7 +115,7 @@ def test_a_vocabulary_file_equals_its_tokenizer_json_though_written_differently(
     assert (result.same, list(messages(result))) == (True, ["rules-written-differently"])
 
 
-def test_an_example_too_long_to_draw_names_a_call_that_draws_it():
+def test_an_example_of_many_tokens_is_drawn_whole():
     def word_piece(longest):
         pieces = {"[UNK]": 0, "a": 1, "##a": 2}
         model = models.WordPiece(pieces, unk_token="[UNK]", max_input_chars_per_word=longest)
@@ -122,8 +123,5 @@ def test_an_example_too_long_to_draw_names_a_call_that_draws_it():
 
     old, new = word_piece(150), word_piece(300)
     found = diff(old, new, ["a" * 200])
-    assert "31 more tokens" in str(found)
-    assert "compare()" in str(found)
-    assert "max_tokens" not in str(found)
-    (example,) = found.examples
-    assert "more tokens" not in str(compare({"old": old, "new": new}, example))
+    assert found.examples == ("a" * 151,)
+    assert [len(row.runs) for row in parse(found).find("ts-rows")] == [1 + 151]

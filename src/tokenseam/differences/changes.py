@@ -13,7 +13,7 @@ from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Source
 from tokenseam.differences.counting import Count, Tally, WordChange, quotable_words, rank_words
 from tokenseam.differences.examples import Example, find_examples
-from tokenseam.differences.pair import Pair, TokenChanges, match_tokens
+from tokenseam.differences.pair import Pair, match_tokens
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, token_probes, written_probes
 from tokenseam.differences.rules import compare_decoders, compare_models, compare_written_rules
 from tokenseam.differences.settings import Setting, compare_kinds, compare_settings
@@ -41,13 +41,27 @@ class CorpusChanges:
     lost: tuple[WordChange, ...] = ()
     has_every_word: bool = True
 
+    @property
+    def summary(self) -> str:
+        documents, changed = count(self.documents, "document"), self.documents_changed
+        if not changed:
+            return f"None of {documents} is cut differently: {count(self.old_tokens, 'token')}."
+        share = ""
+        if self.old_tokens and self.new_tokens != self.old_tokens:
+            share = f" ({self.new_tokens / self.old_tokens - 1:+.1%})".replace("-", "−")
+        return (
+            f"{changed:,} of {documents} {'is' if changed == 1 else 'are'} cut differently, the "
+            f"first at {self.first_changed}. Tokens: {self.old_tokens:,} → "
+            f"{self.new_tokens:,}{share}."
+        )
+
 
 @dataclass(frozen=True)
 class Changes:
     """All that was found.
 
     Attributes:
-        tokens: How the vocabularies match.
+        pair: The two tokenizers.
         settings: Those that changed, by name.
         examples: The smallest text of each kind of difference.
         corpus: `None` if none was given.
@@ -55,7 +69,7 @@ class Changes:
         tried: What was tried, as a sentence.
     """
 
-    tokens: TokenChanges
+    pair: Pair
     settings: dict[str, Setting]
     examples: list[Example]
     corpus: CorpusChanges | None
@@ -72,11 +86,11 @@ class Changes:
         for kind, text in self.examples:
             findings.append(Finding("cut-differently", "info", f"{kind.title}, in {quoted(text)}."))
         if self.corpus and self.corpus.documents_changed:
-            findings.append(Finding("documents-changed", "info", self.corpus_summary()))
+            findings.append(Finding("documents-changed", "info", self.corpus.summary))
         return findings + self.notes
 
     def token_findings(self) -> Iterator[Finding]:
-        tokens = self.tokens
+        tokens = self.pair.tokens
         if tokens.added:
             yield Finding("tokens-added", "info", f"Added {_some_of(tokens.added)}.")
         if tokens.removed:
@@ -84,7 +98,7 @@ class Changes:
         yield from self.renumbering_findings()
 
     def renumbering_findings(self) -> Iterator[Finding]:
-        offset, moved = self.tokens.id_offset, self.tokens.renumbered
+        offset, moved = self.pair.tokens.id_offset, self.pair.tokens.renumbered
         consequence = "A model trained with one would misread the other's ids."
         if offset:
             direction = "higher" if offset > 0 else "lower"
@@ -97,20 +111,6 @@ class Changes:
             yield Finding(
                 "tokens-renumbered", "warning", message if offset else f"{message} {consequence}"
             )
-
-    def corpus_summary(self) -> str:
-        corpus = self.corpus or CorpusChanges()
-        documents, changed = count(corpus.documents, "document"), corpus.documents_changed
-        if not changed:
-            return f"None of {documents} is cut differently: {count(corpus.old_tokens, 'token')}."
-        share = ""
-        if corpus.old_tokens and corpus.new_tokens != corpus.old_tokens:
-            share = f" ({corpus.new_tokens / corpus.old_tokens - 1:+.1%})".replace("-", "−")
-        return (
-            f"{changed:,} of {documents} {'is' if changed == 1 else 'are'} cut differently, the "
-            f"first at {corpus.first_changed}. Tokens: {corpus.old_tokens:,} → "
-            f"{corpus.new_tokens:,}{share}."
-        )
 
 
 def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runner) -> Changes:
@@ -148,7 +148,7 @@ def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runn
         f"{count(len(written), 'probe')} of {WRITTEN_SUBJECTS}; and "
         f"{count(corpus.documents, 'document') if corpus else 'no corpus'}."
     )
-    return Changes(pair.tokens, settings, examples, corpus, notes, tried)
+    return Changes(pair, settings, examples, corpus, notes, tried)
 
 
 def _run_over(

@@ -9,9 +9,9 @@ from tokenseam.backends.named import NamedTokenizer
 from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus
-from tokenseam.differences.changes import CorpusChanges, find_changes
+from tokenseam.differences.changes import Changes, CorpusChanges, find_changes
 from tokenseam.differences.counting import WordChange
-from tokenseam.differences.drawing import DiffDrawing
+from tokenseam.differences.document import document
 from tokenseam.differences.settings import Setting
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Entry
@@ -44,12 +44,11 @@ class Diff(View):
         (False, 1, 6, 2)
     """
 
-    _drawing: DiffDrawing
-
-    def __init__(self, drawing: DiffDrawing) -> None:
-        super().__init__(drawing)
-        changes, (old_name, new_name) = drawing.changes, drawing.names
-        tokens, corpus = changes.tokens, changes.corpus or CorpusChanges()
+    def __init__(self, changes: Changes) -> None:
+        # It is drawn at once, since the user may go on to edit a tokenizer.
+        super().__init__(document(changes))
+        tokens, corpus = changes.pair.tokens, changes.corpus or CorpusChanges()
+        self._names = old_name, new_name = changes.pair.old.name, changes.pair.new.name
         self.same: bool = changes.same
         self.added = Vocabulary(EntryTable(tokens.added, new_name, "added"))
         self.removed = Vocabulary(EntryTable(tokens.removed, old_name, "removed"))
@@ -67,7 +66,7 @@ class Diff(View):
 
 def as_data(result: Diff) -> dict[str, Any]:
     """Return the attributes in JSON's own types, for `tokenseam diff --json`."""
-    old_name, new_name = result._drawing.names
+    old_name, new_name = result._names
     return {
         "old": old_name,
         "new": new_name,
@@ -156,5 +155,4 @@ def diff(
                 "see how two of them cut a sequence."
             )
         backend.refuse_randomness()
-    changes = find_changes(backends[0], backends[1], source, runner)
-    return Diff(DiffDrawing(changes, backends))
+    return Diff(find_changes(backends[0], backends[1], source, runner))

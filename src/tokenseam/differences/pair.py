@@ -11,7 +11,7 @@ import numpy as np
 from tokenseam._base.arrays import Flags, Ints, any_between, edges_of
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch, piece_of
-from tokenseam.vocabulary.entries import Catalog, Entry, text_of
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
 
 NO_ID = -1
 
@@ -74,7 +74,7 @@ def match_tokens(old: Backend, new: Backend) -> TokenChanges:
 
 def has_affix(entry: Entry) -> bool:
     """Tell whether a piece also says where in a word it stands, as `##s` and `s</w>` do."""
-    is_longer = entry.kind == "text" and len(entry.piece) > len(text_of(entry))
+    is_longer = entry.kind == "text" and len(entry.piece) > len(entry_text(entry))
     return is_longer and entry.piece != piece_of(entry.bytes)
 
 
@@ -83,7 +83,7 @@ def _as_written(entry: Entry) -> Hashable:
 
 
 def _as_spelled(entry: Entry) -> Hashable:
-    return text_of(entry), entry.piece if has_affix(entry) else None
+    return entry_text(entry), entry.piece if has_affix(entry) else None
 
 
 def _pair_by(

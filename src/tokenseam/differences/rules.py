@@ -11,7 +11,7 @@ from tokenseam._base.wording import listing, listing_of, quoted
 from tokenseam.backends.rules import MergeRules, Symbol, UnigramRules
 from tokenseam.differences.pair import NO_ID, Pair
 from tokenseam.differences.probes import DECODED_SAMPLES
-from tokenseam.vocabulary.entries import Catalog, Entry, readable, text_of
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, readable
 
 # Some formats keep a score in 32 bits.
 _SCORE_PRECISION = 1e-6
@@ -129,7 +129,7 @@ def _compare_merges(pair: Pair, old: MergeRules, new: MergeRules) -> ModelChange
     if _are_written_alike(pair):
         findings += _findings("Merges were added or removed that make {}.", rebuilt)
     # A word that is a token may be looked up whole, so only a longer word shows its merges.
-    texts = [text_of(entry) for entry in rebuilt if entry.kind == "text"]
+    texts = [entry_text(entry) for entry in rebuilt if entry.kind == "text"]
     longer = [text + text[-1] for text in texts]
     return ModelChanges(findings, (*_overlapping(moved + rebuilt, pair), *longer))
 
@@ -159,7 +159,7 @@ def _overlapping(changed: list[Entry], pair: Pair) -> Iterator[str]:
         for entry, text in zip(catalog.entries, catalog.texts, strict=True)
         if entry.kind == "text"
     ]
-    texts = [text_of(entry) for entry in changed if entry.kind == "text"]
+    texts = [entry_text(entry) for entry in changed if entry.kind == "text"]
     for text in texts[:_TOKENS_OVERLAPPED]:
         yield from islice(_overlaps_of(text, others), _OVERLAPS_PER_TOKEN)
 
