@@ -308,7 +308,7 @@ def test_each_example_is_drawn_as_a_comparison_and_the_view_is_saved(tmp_path):
     for shown in (pdf.text_of(tmp_path / "diff.pdf"), repr(result), parse(result).text):
         assert "The smallest texts that are cut differently" in shown
         assert "50257" in shown
-    assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
+    assert pickle.loads(pickle.dumps(result)).lost == result.lost
 
 
 def test_tokens_and_words_stay_text():

@@ -124,4 +124,4 @@ def test_an_example_of_many_tokens_is_drawn_whole():
     old, new = word_piece(150), word_piece(300)
     found = diff(old, new, ["a" * 200])
     assert found.examples == ("a" * 151,)
-    assert [len(row.runs) for row in parse(found).find("ts-rows")] == [1 + 151]
+    assert "".join(run.text for run in parse(found).runs) == "a" * 151 * 2
