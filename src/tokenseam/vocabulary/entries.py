@@ -104,6 +104,3 @@ def readable(entry: Entry) -> str:
 def readable_piece(entry: Entry) -> str:
     ending = "…" if len(entry.piece) > _LONGEST_SHOWN else ""
     return isolate_direction(escape_invisibles(entry.piece[:_LONGEST_SHOWN])) + ending
-
-
-text_of = entry_text  # Until diff has moved.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, overload
+from typing import overload
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls
@@ -48,21 +48,6 @@ class EntryTable:
     findings: tuple[Finding, ...] = ()
     most_rows: int = MOST_ROWS
     remedy: str = "Take a slice, or pass the result to pandas.DataFrame."
-
-    def html_rows(self, styler: Any) -> Any:  # Until diff has moved.
-        from markupsafe import Markup
-
-        from tokenseam.rendering.html.writer import write_blocks
-
-        return Markup("".join(write_blocks(entry_table(self.entries, self.most_rows), styler)))
-
-    def figure_blocks(self) -> Any:  # Until diff has moved.
-        from tokenseam.rendering.figures.writer import describe_document
-
-        return describe_document(document(self))
-
-    def terminal_rows(self) -> list[str]:  # Until diff has moved.
-        return repr(View(Document("", entry_table(self.entries, self.most_rows)))).splitlines()
 
 
 def document(table: EntryTable) -> Document:
