@@ -6,6 +6,7 @@ from functools import partial
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, isolate_direction, listing, quoted
+from tokenseam.alignment.normalization import ACCENT
 from tokenseam.rendering.blocks import (
     Bar,
     Block,
@@ -144,8 +145,8 @@ def _figures(rows: Sequence[Measurement]) -> Iterator[Block]:
         yield Group([Heading(heading, level=3), table, *map(_note, notes)])
 
 
-def _on_page(title: str, explanation: str, *blocks: Block) -> Fold:
-    return Fold(title, [_note(explanation), *blocks], "optional", is_open=True)
+def _on_page(title: str, explanation: str, *blocks: Block) -> Group:
+    return Group([Heading(title, level=2), _note(explanation), *blocks], "web")
 
 
 def _charts(
@@ -256,5 +257,6 @@ def _caption(example: Example) -> str:
     times = "once" if example.occurrences == 1 else count(example.occurrences, "time")
     if example.extra_tokens:
         return f"{example.extra_tokens:,} extra, seen {times}"
-    subject = example.text and _WHITESPACE.get(example.text, quoted(example.text))
+    carrier = "◌" if ACCENT.match(example.text) else ""
+    subject = example.text and _WHITESPACE.get(example.text, quoted(carrier + example.text))
     return f"{subject} {escape_controls(example.cause) or 'is lost'}, {times}".lstrip()
