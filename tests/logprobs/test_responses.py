@@ -214,7 +214,7 @@ def test_an_echoed_first_token_has_no_score():
 
 def test_each_choice_is_a_row_with_its_own_perplexity():
     view = render_logprobs(chat([token(b"a", 0.5)], [token(b"a", 0.125)], text="a"))
-    headers = [one.text for one in parse(view).find("ts-header", "ts-panel-header")]
+    headers = [one.text for one in parse(view).find("ts-header", "ts-heading")]
     assert [header.split("perplexity ")[1][:4] for header in headers] == ["4.00", "2.00", "8.00"]
 
 
@@ -227,7 +227,19 @@ def test_replies_are_never_run_together():
 def test_a_choice_without_scores_keeps_its_row():
     view = render_logprobs(chat(None, TOKENS))
     assert [one.message[:6] for one in view.findings] == ["Row 0:"]
-    assert len(parse(view).find("ts-panel")) == 2
+    assert len(parse(view).find("ts-ruled")) == 2
+
+
+@pytest.mark.parametrize("options", [{"rows": [0]}, {"max_tokens": 1}])
+def test_a_saved_view_holds_nothing_that_it_left_out(options):
+    secret = token(b"SECRET", 0.001, {b"HIDDEN": 0.5})
+    reply = chat(TOKENS[:1], [TOKENS[0], secret], text="Hi SECRET!") | {
+        "model": "/home/jane/m.gguf"
+    }
+    view = render_logprobs(reply, table=True, **options)
+    shown = view.to_html(page=True) + repr(view)
+    assert "m.gguf" in shown
+    assert not any(word in shown for word in ("SECRET", "HIDDEN", "jane"))
 
 
 def test_a_replys_text_stays_text():

@@ -62,7 +62,7 @@ def test_generate_agrees_with_transformers(torch, model, tokenizer, kind, settin
     assert logprobs_of(view) == close_to(expected.tolist())
     assert codes_of(view) == ["processed-scores"] * (kind == "scores")
     assert f"perplexity {exp(-expected.mean()):,.2f}" in repr(view).splitlines()[0]
-    first, *_, last = parse(view).find("ts-panel")
+    first, *_, last = parse(view).find("ts-ruled")
     assert "".join(run.text for run in first.find("ts-prompt")) == "Otters sleep in the"
     assert [chip.text for chip in last.find("padding-token")] == ["<|endoftext|> ×5"]
     for other_way in (visualizer_of(tokenizer).render, visualizer_of(tokenizer).render_ids):

@@ -1,6 +1,8 @@
-"""`render_logprobs`: turn scored tokens into a stack of heat maps."""
+"""`render_logprobs`: turn scored tokens into heat maps."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import heapq
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from math import exp, isnan
 from typing import Any, Literal, Unpack
 
@@ -15,17 +17,11 @@ from tokenseam.backends.tokens import Entry
 from tokenseam.logprobs.generation import Generation, Prediction, ScoredText
 from tokenseam.logprobs.logits import HOW_TO_GENERATE, is_model_output, read_model_output
 from tokenseam.logprobs.responses import read_response
-from tokenseam.rendering.options import AppearanceOptions, Direction, Options
+from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
+from tokenseam.rendering.documents import Section, check_rows_drawn, choose_rows, sections_document
+from tokenseam.rendering.options import AppearanceOptions, Direction, Options, read_appearance
 from tokenseam.rendering.picture import Picture, TokenDetails
 from tokenseam.rendering.scores import Probabilities, probability_text
-from tokenseam.rendering.stack import (
-    Panel,
-    Stack,
-    Summary,
-    check_rows_drawn,
-    choose_rows,
-    make_stack_options,
-)
 from tokenseam.rendering.view import View
 
 _MOST_UNLIKELY_TOKENS = 10
@@ -73,29 +69,37 @@ def render_logprobs(
         Response · 2 scored tokens · perplexity 3.32
     """
     own = {"direction": direction, "max_tokens": max_tokens, "show_ids": show_ids}
-    options = make_stack_options("render_logprobs", appearance, **own)
+    options = read_appearance("render_logprobs", appearance, **own)
     generation = _read(source, tokenizer, whole_number("top", top))
-    name = escape_controls(generation.name if name is None else str(name))
-    texts = generation.texts
-    chosen = choose_rows(rows, [len(text.steps) for text in texts])
+    if name is not None:
+        generation = replace(generation, name=str(name))
+    chosen = choose_rows(rows, [len(text.steps) for text in generation.texts])
+    return View(document(generation, chosen, options, appearance.get("table", False)))
+
+
+def document(
+    generation: Generation, chosen: Sequence[int], options: Options, prints_tables: bool
+) -> Document:
+    """Draw the `chosen` rows, under the figures of them all."""
+    name, texts = escape_controls(generation.name), generation.texts
     steps = [step for text in texts for step in text.steps]
     is_alone = len(texts) == 1
-    panels = [
-        Panel(
-            "" if is_alone else f"Row {n}", _describe(texts[n]), _picture(texts[n], name, options)
-        )
-        for n in chosen
+    pictures = {number: _picture(texts[number], name, options) for number in chosen}
+    sections = [
+        Section("" if is_alone else f"Row {number}", _describe(texts[number]), picture)
+        for number, picture in pictures.items()
     ]
-    stack = Stack(
-        "Generation",
-        name,
-        _describe(texts[0]) if is_alone else [count(len(texts), "row"), *_describe_scores(steps)],
-        panels,
-        [*generation.findings, *_check_withheld(steps), *check_rows_drawn(len(chosen), len(texts))],
-        _least_likely(texts),
-        prints_tables=appearance.get("table", False),
+    counts = (
+        _describe(texts[0]) if is_alone else [count(len(texts), "row"), *_describe_scores(steps)]
     )
-    return View(stack)
+    return sections_document(
+        f"Generation of {name}",
+        Heading(name, counts),
+        sections,
+        [*generation.findings, *_check_withheld(steps), *check_rows_drawn(len(chosen), len(texts))],
+        _least_likely(texts, pictures),
+        prints_tables,
+    )
 
 
 def _read(source: Any, tokenizer: object, top: int) -> Generation:
@@ -130,15 +134,18 @@ def _describe(text: ScoredText) -> list[str]:
 
 def _describe_scores(steps: Sequence[Prediction]) -> list[str]:
     scored = [step for step in steps if not isnan(step.logprob)]
-    known = [step.logprob for step in scored if not step.is_withheld]
+    known = [step.logprob for step in scored if not (step.is_withheld or step.may_be_padding)]
     figures = [count(len(scored), "scored token")]
     if known:
         with np.errstate(over="ignore"):
             perplexity = float(np.exp(-np.mean(known)))
         value = f"{perplexity:,.2f}" if perplexity < 1e6 else f"{perplexity:.3g}"
-        without = len(scored) - len(known)
-        caveat = f" without {count(without, 'very unlikely token')}" if without else ""
-        figures.append(f"perplexity {value}{caveat}")
+        without = []
+        if withheld := sum(step.is_withheld for step in steps):
+            without.append(count(withheld, "very unlikely token"))
+        if ends := sum(step.may_be_padding for step in steps):
+            without.append(f"{count(ends, 'end token')} that may be padding")
+        figures.append(" without ".join([f"perplexity {value}", *without]))
     return figures
 
 
@@ -162,21 +169,23 @@ def _picture(text: ScoredText, name: str, options: Options) -> Picture:
     return Picture(text.placement, [], options, name, "", scores, TokenDetails(columns=columns))
 
 
-def _least_likely(texts: Sequence[ScoredText]) -> Summary | None:
-    scored = [
+def _least_likely(texts: Sequence[ScoredText], pictures: Mapping[int, Picture]) -> Fold:
+    """List only tokens that are drawn, since a saved view must not hold what it left out."""
+    scored = (
         (step.logprob, number, index)
-        for number, text in enumerate(texts)
-        for index, step in enumerate(text.steps)
+        for number, picture in pictures.items()
+        for index, step in enumerate(texts[number].steps[: picture.drawn_tokens])
         if not isnan(step.logprob)
-    ]
-    lines = [["row", "#", "probability", "rank", "token", "top"]]
-    for logprob, number, index in sorted(scored)[:_MOST_UNLIKELY_TOKENS]:
+    )
+    columns = [Column(heading) for heading in ("row", "#", "probability", "rank")]
+    columns += [Column("token", "quoted"), Column("top", "quoted")]
+    first = 1 if len(texts) == 1 else 0
+    rows = []
+    for logprob, number, index in heapq.nsmallest(_MOST_UNLIKELY_TOKENS, scored):
         step, entry = texts[number].steps[index], texts[number].placement.tokens.entry(index)
         figures = [str(number), str(index), probability_text(exp(logprob)), _rank_text(step)]
-        lines.append([*figures, _token_text(entry), _alternatives_text(step)])
-    if len(texts) == 1:
-        lines = [line[1:] for line in lines]
-    return Summary("Least likely tokens", lines) if scored else None
+        rows.append([*figures, _token_text(entry), _alternatives_text(step)][first:])
+    return Fold("Least likely tokens", [Table(columns[first:], rows)] if rows else [])
 
 
 def _logprob_text(step: Prediction) -> str:

@@ -26,6 +26,7 @@ class Prediction(NamedTuple):
         is_rank_exact: If not, the token has this rank or a worse one.
         alternatives: The most likely tokens in order, of which this token can be one.
         is_withheld: Whether an API said only that the token is very unlikely.
+        may_be_padding: Whether it is an end token that cannot be told from padding.
     """
 
     logprob: float = nan
@@ -33,6 +34,7 @@ class Prediction(NamedTuple):
     is_rank_exact: bool = True
     alternatives: Sequence[Alternative] = ()
     is_withheld: bool = False
+    may_be_padding: bool = False
 
 
 @dataclass(frozen=True)

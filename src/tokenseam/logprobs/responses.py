@@ -11,7 +11,8 @@ import numpy as np
 
 from tokenseam._base.arrays import leading
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, quoted
+from tokenseam._base.quoting import short_paths
+from tokenseam._base.wording import count
 from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.limits import check_length
@@ -52,7 +53,9 @@ def read_response(source: Any, top: int) -> Generation:
     replies = list(reader.replies.values())
     if not any(reply.tokens for reply in replies):
         raise ValueError(f"The response has no log probabilities. {_HOW_TO_ASK}")
-    return Generation(reader.model or "Response", list(map(_place, replies)))
+    # A local server may call a model by its file.
+    [name] = short_paths([reader.model or "Response"]).values()
+    return Generation(name, list(map(_place, replies)))
 
 
 class _Reader:
@@ -266,7 +269,7 @@ def _check_text(text: str, reply: _Reply) -> Iterator[Finding]:
     drawn, said = ("".join(one.split()).strip("\ufffd") for one in (spelled, text))
     if said not in drawn:
         message = (
-            f"The tokens do not spell the reply's own text, {quoted(text, 60)}. The server left "
-            "some tokens out, or sent other bytes than the model's. The tokens are drawn as sent."
+            "The tokens do not spell the reply's own text. The server left some tokens out, or "
+            "sent other bytes than the model's. The tokens are drawn as sent."
         )
         yield Finding("reply-differs", "warning", message)
