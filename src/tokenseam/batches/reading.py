@@ -7,8 +7,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, leading, trailing
+from tokenseam._base.arrays import Ints, leading, trailing
 from tokenseam._base.wording import count, listing
+from tokenseam.alignment.inputs.padding import find_padding
 from tokenseam.alignment.inputs.results import refuse_response
 from tokenseam.alignment.limits import check_length
 from tokenseam.backends.base import Backend
@@ -213,7 +214,7 @@ def _input_rows(
     if "attention_mask" in columns:
         paddings = [mask == 0 for mask in columns.per_token("attention_mask")]
     else:
-        paddings = _find_padding(columns.ids, labels, backend)
+        paddings = find_padding(columns.ids, labels, backend)
     # Some packers number the documents in the attention mask, as `seq_idx` does.
     numberings = [columns.per_token(key) for key in ("attention_mask", "seq_idx") if key in columns]
     positions = columns.per_token("position_ids") if "position_ids" in columns else None
@@ -235,43 +236,13 @@ def _input_rows(
 
 def _decoder_rows(columns: _Columns, key: str, backend: Backend) -> list[Row]:
     labels = [np.where(row < 0, IGNORED, row) for row in columns.sequences(key)]
-    paddings = _find_padding(labels, labels, backend)
+    paddings = find_padding(labels, labels, backend)
     rows = []
     for number, (row, is_pad_token) in enumerate(zip(labels, paddings, strict=True)):
         _check_ids(row.clip(min=0), number, key, backend)
         is_outside = leading(row < 0) | trailing(row < 0)
         rows.append(Row(number, row, is_outside | is_pad_token, row, side="decoder"))
     return rows
-
-
-def _find_padding(
-    rows: Sequence[Ints], labels: Sequence[Ints] | None, backend: Backend
-) -> list[Flags]:
-    """Without an attention mask, take a run of pad tokens at either end of a row for padding."""
-    # A bare `tokenizers.Tokenizer` does not name its pad token.
-    candidates = [backend.pad_id, *map(backend.id_of, ("[PAD]", "<pad>"))]
-    pad_ids = [one for one in candidates if one is not None][:1]
-    # A causal model's tokenizer with no pad token is nearly always given its end token for one.
-    if backend.pad_id is None and not backend.template_ends()[1]:
-        pad_ids += backend.end_ids()
-    is_collated = len(set(map(len, rows))) == 1
-    is_pad = [np.isin(ids, pad_ids) for ids in rows]
-    paddings = [np.zeros(len(ids), bool) for ids in rows]
-    has_second_use = not {*backend.start_ids(), *backend.end_ids()}.isdisjoint(pad_ids)
-    for find_run, innermost in ((leading, -1), (trailing, 0)):
-        runs = [np.flatnonzero(find_run(flags)) for flags in is_pad]
-        # The longest row needs no padding, so a lone pad token at its edge starts or ends its text.
-        all_have_own = min(map(len, runs)) == 1 or not is_collated
-        for number, run in enumerate(runs):
-            paddings[number][run] = True
-            if has_second_use and len(run):
-                is_trained = (
-                    np.zeros(len(run), bool) if labels is None else labels[number][run] >= 0
-                )
-                paddings[number][run[innermost]] = not (all_have_own or is_trained[innermost])
-                if len(run) == 2 and (labels is None or is_trained.all()) and find_run is leading:
-                    paddings[number][run] = False  # That is a doubled start token.
-    return paddings
 
 
 def _check_ids(ids: Ints, number: int, key: str, backend: Backend) -> None:
