@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import zoo
 
+from tokenseam import EncodingVisualizer
 from tokenseam.alignment.inputs.padding import find_padding
 
 END = 50256
@@ -22,6 +23,6 @@ END = 50256
     ],
 )
 def test_a_texts_own_start_and_end_are_no_padding(family, rows, labels, expected):
-    backend = zoo.visualizer(family)._tokenizer.backend()
+    backend = EncodingVisualizer(zoo.HUB[family])._tokenizer.backend()
     found = find_padding(list(map(np.array, rows)), labels and list(map(np.array, labels)), backend)
     assert ["".join(np.where(flags, "p", ".")) for flags in found] == expected
