@@ -132,7 +132,7 @@ def test_type_hover_click_and_read_the_selection_in_python(lab, notebook):
     run(page, 1, "שלום").click()
     expect_heading(page, "1:6 · 1 token of hebrew-bpe")
     for fact in ("20 D7 A9 D7 9C D7 95 D7 9D", "U+05E9 hebrew letter shin"):
-        expect(page.locator(".ts-tables")).to_contain_text(fact)
+        expect(page.locator(".ts-details")).to_contain_text(fact)
     expect(page.locator(".ts-details .ts-rank")).to_have_count(8)
     expect(page.locator(".ts-details .ts-picked")).to_have_text("␣שלום")
     lab.run_cell(page, 1)
@@ -171,6 +171,19 @@ def test_the_arrow_keys_walk_through_tokens_and_rows(notebook):
     run(page, 1, "שלום").click()
     page.keyboard.press("ArrowLeft")
     expect_heading(page, "4:9")
+
+
+def test_a_click_finds_its_token_whatever_the_tooltips_say(notebook):
+    page = notebook
+    enter(page, "a\u200b cafe\u0301")
+    page.locator(".ts-board [title]").evaluate_all("all => all.forEach(e => e.title = '#0\\t')")
+    for piece, heading, token in [
+        (run(page, 2, "cafe"), "1 token of bert", "2"),
+        (line(page, 2).locator(".ts-chip").last, "No text of its own · 8:8", "3"),
+    ]:
+        piece.click()
+        expect_heading(page, heading)
+        expect(page.locator(".ts-details td").first).to_have_text(token)
 
 
 def test_an_arrow_key_goes_on_where_the_lines_change_direction(notebook):
@@ -271,7 +284,7 @@ def test_after_many_edits_the_elements_are_those_of_a_fresh_drawing(notebook):
     for label in ("gpt2", "hebrew-bpe", "bert-base-uncased"):
         page.get_by_label(label).check()
     expect(line(page, 2)).to_contain_text(box.input_value())
-    parts = "e => [...e.querySelectorAll('.ts-figures, .ts-row > *, .ts-legend, .ts-note')]"
+    parts = "e => [...e.querySelectorAll('.ts-cells, .ts-row > *, .ts-legend, .ts-note')]"
     assert drawn.evaluate(
         f"""(fresh, patched) => {{
           const [a, b] = [fresh, patched].map({parts});
@@ -286,9 +299,9 @@ def test_a_line_that_is_kept_through_an_edit_still_names_the_right_tokens(notebo
     page.locator(".ts-explorer textarea").fill("cat\nsleeps here\n" + "on and on " * 9)
     run(page, 3, "here").hover()
     page.keyboard.press("Control+Home")
-    for typed, heading in [("bob", "13:18"), ("a ", "15:20")]:
+    for typed, drawn, heading in [("bob", "bobcat", "13:18"), ("a ", "a bobcat", "15:20")]:
         page.keyboard.type(typed)
-        expect(line(page, 0)).to_contain_text(typed)
+        expect(line(page, 0)).to_contain_text(drawn)
         run(page, 3, "here").click()
         expect_heading(page, f"“ here” · {heading} · 1 token of gpt2")
         page.locator(".ts-explorer textarea").press("Control+Home")
@@ -300,12 +313,13 @@ def test_controls_errors_and_markup(lab, notebook):
     expect(page.locator(".ts-error")).to_contain_text("no tokenizer file or folder at ./<i>lost")
     run(page, 0, "><").click()
     expect_heading(page, "of gpt2")
-    assert page.locator(".ts-canvas i").count() == 0
+    assert page.locator(".ts-explorer i").count() == 0
 
     page.get_by_label("Add special tokens").uncheck()
     expect(page.locator(".ts-board .ts-chip")).to_have_count(0)
     page.get_by_label("hebrew-bpe").uncheck()
-    expect(page.locator(".ts-strip .ts-name")).to_have_text(["gpt2", "bert-base-uncased"])
+    expect(page.locator(".ts-strip .ts-name")).to_contain_text(["gpt2", "bert-base-uncased"])
+    expect(page.locator(".ts-strip")).to_have_count(2)
     page.locator(".ts-explorer select").select_option(label="French")
     expect(line(page, 0)).to_contain_text("Il a plu")
     saved = download(page)

@@ -3,6 +3,7 @@
 import json
 from importlib.resources import files
 from itertools import islice
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -24,18 +25,18 @@ def explorer():
 
 
 def rows_of(explorer):
-    frame = explorer._frame
+    frame = explorer._packed_frame
     numbers = iter(np.frombuffer(frame["tokens"], "<u4").tolist())
     return {
-        row["name"]: list(islice(numbers, 3 * row["size"]))[: row["size"]]
-        for row in json.loads(frame["layout"])["rows"]
+        name: list(islice(numbers, 3 * size))[:size]
+        for name, _, _, size in json.loads(frame["layout"])["rows"]
     }
 
 
-def send(explorer, *events, wants_reply=False):
+def send(explorer, *events):
     """Deliver what the browser sends when the user acts."""
     numbered = [
-        {"number": number, "name": name, "value": value, "wants_reply": wants_reply}
+        {"number": number, "name": name, "value": value}
         for number, (name, value) in enumerate(events, explorer._answered + 1)
     ]
     explorer.set_state({"_events": numbered})
@@ -46,7 +47,20 @@ def typed(text, name="Your text"):
 
 
 def pick(explorer, **target):
-    send(explorer, ("pick", {"frame": explorer._frame["number"], "token": None, **target}))
+    send(explorer, ("pick", {"frame": explorer._packed_frame["number"], "token": None, **target}))
+
+
+def heading_of(explorer):
+    return details_of(explorer).findtext("b")
+
+
+def tables_of(explorer):
+    bodies = details_of(explorer).iter("tbody")
+    return [[["".join(cell.itertext()) for cell in row] for row in body] for body in bodies]
+
+
+def details_of(explorer):
+    return ElementTree.fromstring(f"<div>{explorer._details['markup']}</div>")
 
 
 def test_traits_and_controls_follow_each_other(explorer):
@@ -64,10 +78,12 @@ def test_a_key_is_answered_in_one_message_and_only_once(explorer, monkeypatch):
     messages = []
     monkeypatch.setattr(explorer, "_send", lambda message, buffers: messages.append(message))
     send(explorer, typed("a"))
-    assert [set(message["state"]) for message in messages] == [{"text", "_frame", "_answered"}]
+    assert [set(message["state"]) for message in messages] == [
+        {"text", "_packed_frame", "_answered"}
+    ]
 
     explorer.text = "b"
-    later = {"number": 2, "name": "shown", "value": ["gpt2"], "wants_reply": False}
+    later = {"number": 2, "name": "shown", "value": ["gpt2"]}
     explorer.set_state({"_events": [*explorer._events, later]})
     assert (explorer.text, explorer.shown) == ("b", ("gpt2",))
 
@@ -75,21 +91,21 @@ def test_a_key_is_answered_in_one_message_and_only_once(explorer, monkeypatch):
 def test_the_options_that_the_notes_name_are_there():
     text = "a <|endoftext|> b"
     explorer = explore(["gpt2"], text, max_tokens=3)
-    notes = json.loads(explorer._frame["layout"])["notes"]
+    notes = json.loads(explorer._packed_frame["layout"])["below"]
     assert "max_tokens" in notes
     assert "split_special_tokens" in notes
     assert rows_of(explorer) == {"gpt2": [64, 220, 50256]}
 
     explorer.max_tokens, explorer.split_special_tokens = None, True
-    assert "ts-note" not in json.loads(explorer._frame["layout"])["notes"]
+    assert "ts-note" not in json.loads(explorer._packed_frame["layout"])["below"]
     assert rows_of(explorer) == {"gpt2": [64, 1279, 91, 437, 1659, 5239, 91, 29, 275]}
     pick(explorer, row="gpt2", start=1, end=3, token=1)
-    assert "ts-rank" in explorer._details["explanation"]
-    assert "not traced" not in explorer._details["explanation"]
+    assert "ts-rank" in explorer._details["markup"]
+    assert "not traced" not in explorer._details["markup"]
 
 
 def markups_of(explorer):
-    return [line["markup"] for line in json.loads(explorer._frame["layout"])["lines"]]
+    return [line["markup"] for line in json.loads(explorer._packed_frame["layout"])["lines"]]
 
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.5, 0.8, 1])
@@ -100,17 +116,17 @@ def test_a_key_sends_the_lines_around_it_just_as_the_whole_frame_has_them(share)
     assert None not in markups_of(explorer)
 
     send(explorer, typed(f"{text[:at]}QQQ{text[at:]}"))
-    part, number = markups_of(explorer), explorer._frame["number"]
+    part, number = markups_of(explorer), explorer._packed_frame["number"]
     assert "QQQ" in parse("".join(filter(None, part[::3]))).text.replace("gpt2", "")
     assert part.count(None) > len(part) / 2
-    assert json.loads(explorer._frame["layout"])["notes"] is None
+    assert json.loads(explorer._packed_frame["layout"])["below"] is None
 
     send(explorer, ("catch up", None))
     whole = markups_of(explorer)
     # The browser may get only this frame, and must still scroll to the edit.
-    assert (explorer._frame["number"], explorer._frame["edited"]) == (number, at)
+    assert (explorer._packed_frame["number"], explorer._packed_frame["edited"]) == (number, at)
     assert None not in whole
-    assert "unknown token" in json.loads(explorer._frame["layout"])["notes"]
+    assert "unknown token" in json.loads(explorer._packed_frame["layout"])["below"]
     assert [own or other for own, other in zip(part, whole, strict=True)] == whole
 
 
@@ -131,41 +147,45 @@ def test_a_selection_is_observed_described_and_cleared_by_an_edit(explorer):
     seen = []
     explorer.observe(lambda change: seen.append(change.new), "selection")
     pick(explorer, row="gpt2", start=0, end=1)
-    details = explorer._details
-    tokens, characters = details["tables"]
-    assert [row[3] for row in tokens[1:]] == ["F0 9F", "92", "A9"]
-    assert characters[1:] == [["0", "💩", "U+1F4A9 pile of poo", "F0 9F 92 A9"]]
-    assert "rank 8326" in details["explanation"]
+    tokens, characters = tables_of(explorer)[:2]
+    assert [row[3] for row in tokens] == ["F0 9F", "92", "A9"]
+    assert characters == [["0", "“💩”", "U+1F4A9 pile of poo", "F0 9F 92 A9"]]
+    assert "rank 8326" in explorer._details["markup"]
     explorer.text += "!"
     assert seen == [(0, 1), None]
     assert explorer._details is None
+
+
+def test_a_selection_past_max_tokens_is_described(explorer):
+    explorer.max_tokens, explorer.selection = 1, (1, 4)
+    assert tables_of(explorer)[0] == [["3", "30972", "Ġot", "20 6F 74", "1:4", "text"]]
 
 
 def test_a_selection_outlives_its_row(explorer):
     pick(explorer, row="gpt2", start=1, end=4, token=3)
     explorer.shown = "bert-base-uncased"
     assert explorer.selection == (1, 4)
-    assert explorer._details["heading"].endswith("1 token of bert-base-uncased")
-    assert "ts-built" in explorer._details["explanation"]
+    assert heading_of(explorer).endswith("1 token of bert-base-uncased")
+    assert "ts-built" in explorer._details["markup"]
     explorer.shown = []
     assert explorer.selection == (1, 4)
     assert explorer._details is None
     explorer.shown = NAMES
-    assert explorer._details["heading"].endswith("of gpt2")
+    assert heading_of(explorer).endswith("of gpt2")
 
 
 @pytest.mark.parametrize("family", ["gpt2", "bert", "t5", "sp-t5"])
 def test_the_panel_explains_every_model(family):
     explorer = explore({"it": zoo.load(family)}, "an unbelievably odd word")
     explorer.selection = (3, 15)
-    drawn = parse(explorer._details["explanation"]).find("ts-built")
-    indices = {int(token.title.split()[0].removeprefix("#")) for token in drawn}
+    drawn = parse(explorer._details["markup"]).find("ts-built")
+    indices = {int(token.attrs["data-token"]) for token in drawn}
     assert indices >= set(explorer._details["tokens"]) > set()
-    assert "not traced" not in explorer._details["explanation"]
+    assert "not traced" not in explorer._details["markup"]
 
 
 def test_a_click_on_a_replaced_drawing_selects_nothing(explorer):
-    stale = explorer._frame["number"]
+    stale = explorer._packed_frame["number"]
     explorer.text = "a"
     pick(explorer, frame=stale, row="gpt2", start=4, end=8, token=4)
     assert explorer.selection is None
@@ -222,13 +242,13 @@ def test_the_button_and_save_give_the_present_view(explorer, tmp_path, monkeypat
     replies, path = [], tmp_path / "view.html"
     monkeypatch.setattr(explorer, "send", lambda message: replies.append(message["reply"]))
     for text in ("first", "second"):
-        send(explorer, typed(text), ("page", None), wants_reply=True)
+        send(explorer, typed(text), ("page", None))
         explorer.save(path)
         assert replies[-1] == path.read_text("utf-8") == compare(NAMES, text).to_html(page=True)
 
     explorer.shown = []
-    send(explorer, ("page", None), wants_reply=True)
-    assert replies[-1] is None
+    send(explorer, ("page", None))
+    assert len(replies) == 2
     assert "nothing to save" in explorer._errors[0]
     with pytest.raises(ValueError, match="nothing to save"):
         explorer.save(path)

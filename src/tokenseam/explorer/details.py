@@ -1,20 +1,16 @@
 """Describe what is selected: its tokens, its code points and the steps that made them."""
 
-from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from tokenseam._base.wording import (
-    character_name,
-    count,
-    escape_invisibles,
-    isolate_direction,
-    quoted,
-)
-from tokenseam.explanation.drawing import ExplanationDrawing
+from tokenseam._base.wording import character_name, count, quoted
+from tokenseam.explanation.document import document
 from tokenseam.explanation.explanation import explain_around
-from tokenseam.explorer.frames import State
-from tokenseam.rendering.descriptions import HEADINGS, table_rows
-from tokenseam.rendering.view import View
+from tokenseam.explorer.frames import Frame
+from tokenseam.rendering.blocks import Block, Column, Group, Paragraph, Table
+from tokenseam.rendering.descriptions import bytes_text, piece_text
+from tokenseam.rendering.html.styler import Styler, element
+from tokenseam.rendering.html.writer import write_blocks
+from tokenseam.rendering.picture import Picture
 
 _MOST_LINES = 32
 
@@ -37,58 +33,52 @@ class Pick(TypedDict):
     token: int | None
 
 
-def describe_pick(state: State, pick: Pick) -> dict[str, Any]:
-    """Return plain strings for the browser to lay out, and the HTML of the explanation."""
-    picture, start, end = state.pictures[pick["row"]], pick["start"], pick["end"]
-    text = picture.placement.text[start:end]
-    tokens = _tokens_of(state, pick)
+def describe_pick(frame: Frame, pick: Pick) -> dict[str, Any]:
+    """Return the HTML, and the tokens for the browser to outline in it."""
+    picture, start, end = frame.pictures[pick["row"]], pick["start"], pick["end"]
+    text, tokens = picture.placement.text[start:end], _tokens_of(picture, pick)
     listed = tokens[:_MOST_LINES]
-    code_points = [
-        [
-            str(position),
-            isolate_direction(escape_invisibles(char)),
-            character_name(char),
-            _utf8(char),
-        ]
-        for position, char in enumerate(text[:_MOST_LINES], start)
+    characters = [
+        [str(at), quoted(char), character_name(char), char.encode().hex(" ").upper()]
+        for at, char in enumerate(text[:_MOST_LINES], start)
     ]
-    token_rows = table_rows(picture, listed.stop)[listed.start :]
-    headings = HEADINGS[: HEADINGS.index("text")]
-    tables: list[list[Sequence[str]]] = [
-        [headings, *([row.cells[heading] for heading in headings] for row in token_rows)],
-        [["at", "character", "code point", "UTF-8"], *code_points],
-    ]
-    explanation, remarks = _explain(state, pick["row"], listed) if listed else ("", [])
-    if max(len(tokens), len(text)) > _MOST_LINES:
-        remarks.append(f"Only the first {_MOST_LINES} tokens and characters are listed.")
-    what = quoted(text) if text else "No text of its own"
-    return {
-        "heading": f"{what} · {start}:{end} · {count(len(tokens), 'token')} of {picture.name}",
-        "tables": [table for table in tables if len(table) > 1],
-        "explanation": explanation,
-        "tokens": list(listed),
-        "remarks": remarks,
+    tables = {
+        ("#", "id", "piece", "bytes", "span", "kind"): [_cells(picture, one) for one in listed],
+        ("at", "character", "code point", "UTF-8"): characters,
     }
+    blocks: list[Block] = [
+        Group([Table([Column(heading, "code") for heading in headings], rows)], "column")
+        for headings, rows in tables.items()
+    ]
+    blocks += _explain(frame, pick["row"], listed) if listed else []
+    if max(len(tokens), len(text)) > _MOST_LINES:
+        blocks.append(Paragraph(f"Only the first {_MOST_LINES} tokens and characters are listed."))
+    what = quoted(text) if text else "No text of its own"
+    heading = f"{what} · {start}:{end} · {count(len(tokens), 'token')} of {picture.name}"
+    body = write_blocks(blocks, Styler(is_inline=True, is_scripted=True))
+    return {"markup": "".join([element("b", "", heading), *body]), "tokens": list(listed)}
 
 
-def _tokens_of(state: State, pick: Pick) -> range:
+def _tokens_of(picture: Picture, pick: Pick) -> range:
     if pick["token"] is not None:
         return range(pick["token"], pick["token"] + 1)
-    coverage = state.pictures[pick["row"]].placement.coverage
+    coverage = picture.placement.coverage
     first, stop = (edge[pick["start"] : pick["end"]] for edge in (coverage.first, coverage.stop))
     return range(first[stop > 0].min(), stop.max()) if stop.any() else range(0)
 
 
-def _explain(state: State, name: str, tokens: range) -> tuple[str, list[str]]:
+def _cells(picture: Picture, index: int) -> list[str]:
+    tokens, (starts, ends) = picture.placement.tokens, picture.placement.spans
+    entry, token_id, span = tokens.entry(index), tokens.ids[index], f"{starts[index]}:{ends[index]}"
+    return [str(index), str(token_id), piece_text(entry), bytes_text(entry), span, entry.kind]
+
+
+def _explain(frame: Frame, name: str, tokens: range) -> list[Block]:
     try:
-        traced = state.trace(name)
+        traced = frame.trace(name)
     except (ImportError, ValueError) as error:
-        return "", [str(error)]
-    explanation = explain_around(traced, tokens, state.backends[name], name)
+        return [Paragraph(str(error))]
+    explanation = explain_around(traced, tokens, frame.backends[name], name)
     if not explanation.tokens:
-        return "", ["The tokenizer puts this token around the text. The model does not make it."]
-    return View(ExplanationDrawing(explanation)).to_html(stylesheet=False), []
-
-
-def _utf8(char: str) -> str:
-    return char.encode().hex(" ").upper()
+        return [Paragraph("The tokenizer puts this token around the text, not the model.")]
+    return list(document(explanation).blocks)

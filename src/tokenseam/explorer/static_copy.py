@@ -6,7 +6,7 @@ from typing import Any
 from IPython.display import display
 from markupsafe import escape
 
-from tokenseam.rendering.view import View
+from tokenseam.explorer.frames import Frame
 
 
 class StaticCopy:
@@ -20,24 +20,21 @@ class StaticCopy:
             tells the browser which frame it shows.
     """
 
-    def __init__(self) -> None:
-        self.name = f"ts-static-{uuid.uuid4().hex}"
+    def __init__(self, load_errors: list[str]) -> None:
+        self.name, self._load_errors = f"ts-static-{uuid.uuid4().hex}", load_errors
         self.output: dict[str, Any] | None = None
 
-    def show(self, frame: int, view: View | None, errors: list[str]) -> None:
-        self._publish(frame, view, errors, update=False)
+    def update(self, frame: Frame) -> None:
+        if self.output and self.output["metadata"][self.name] != frame.number:
+            self.show(frame, update=True)
 
-    def update(self, frame: int, view: View | None, errors: list[str]) -> None:
-        if self.output and self.output["metadata"][self.name] != frame:
-            self._publish(frame, view, errors, update=True)
-
-    def _publish(self, frame: int, view: View | None, errors: list[str], update: bool) -> None:
-        parts = [*errors, *([view] if view else [])]
+    def show(self, frame: Frame, *, update: bool = False) -> None:
+        parts = [*self._load_errors, *frame.errors, *([frame.view] if frame.view else [])]
         body = "".join(f"<div>{escape(part)}</div>" for part in parts)
         data = {
             "text/html": f'<div class="{self.name}">{body}</div>',
             "text/plain": "\n".join(map(str, parts)),
         }
-        metadata = {self.name: frame}
+        metadata = {self.name: frame.number}
         self.output = {"output_type": "display_data", "data": data, "metadata": metadata}
         display(data, metadata=metadata, raw=True, display_id=self.name, update=update)

@@ -3,14 +3,12 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from typing import Any, TypedDict
 
 import anywidget
 import traitlets
 from IPython.display import display
 
-from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.checks import check_text
 from tokenseam._base.files import StrPath
 from tokenseam._base.samples import read_samples
@@ -18,9 +16,12 @@ from tokenseam._base.wording import escape_controls
 from tokenseam.backends.named import NamedTokenizer, Tokenizers, resolve_tokenizers
 from tokenseam.explorer import browser
 from tokenseam.explorer.details import Pick, describe_pick
-from tokenseam.explorer.frames import FrameWriter, State
+from tokenseam.explorer.frames import Frame
 from tokenseam.explorer.search import search_vocabularies
 from tokenseam.explorer.static_copy import StaticCopy
+from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.writer import open_root
 from tokenseam.rendering.options import Options
 from tokenseam.rendering.view import View
 
@@ -34,14 +35,12 @@ class Event(TypedDict):
     Attributes:
         number: Counts the events, so that each is handled once and in order.
         name: A key of `Explorer._handlers`.
-        value: The handler's argument.
-        wants_reply: Whether to send back what the handler returns.
+        value: The handler's argument. What the handler returns, if anything, is sent back.
     """
 
     number: int
     name: str
     value: Any
-    wants_reply: bool
 
 
 class Explorer(anywidget.AnyWidget):
@@ -75,8 +74,7 @@ class Explorer(anywidget.AnyWidget):
     _setup = traitlets.Any().tag(sync=True)
     # The name of the `chosen` text, and all that were `kept` when it was chosen.
     _texts = traitlets.Any().tag(sync=True)
-    # `FrameWriter.write()`, with its `number` and the position last `edited`.
-    _frame = traitlets.Any().tag(sync=True)
+    _packed_frame = traitlets.Any().tag(sync=True)
     _pick = traitlets.Any().tag(sync=True)
     _details = traitlets.Any().tag(sync=True)
     _found = traitlets.Any().tag(sync=True)
@@ -89,22 +87,24 @@ class Explorer(anywidget.AnyWidget):
         check_text(text)
         for name, value in options.items():
             setattr(self, name, value)
-        self._load_errors: list[str] = []
-        resolved = resolve_tokenizers(tokenizers, on_error=self._load_errors.append)
+        failures: list[str] = []
+        resolved = resolve_tokenizers(tokenizers, on_error=failures.append)
+        self._load_errors = list(map(escape_controls, failures))
         self._tokenizers = {escape_controls(name): one for name, one in resolved.items()}
         samples, note = read_samples()
-        self._kept, self._static_copy = {_OWN_TEXT: text, **samples}, StaticCopy()
-        self._writer, self._frame_numbers = FrameWriter(), count()
-        self._drawn_text, self._event_in_hand = text, ""
-        names = tuple(self._tokenizers)
+        self._kept, self._event_in_hand = {_OWN_TEXT: text, **samples}, ""
+        self._static_copy = StaticCopy(self._load_errors)
+        # It gives a style the same class in every frame, so that a line that stays can be kept.
+        self._styler = Styler(is_inline=False, is_scripted=True)
+        names, root = tuple(self._tokenizers), open_root(Palette(), self._styler)
         setup = {"names": names, "samples": list(samples), "note": note}
-        setup |= {"styles": browser.styles(), "root": self._writer.root}
+        setup |= {"styles": browser.styles(), "root": root}
         texts = {"chosen": _OWN_TEXT, "kept": dict(self._kept)}
         super().__init__(text=text, shown=names, _setup=setup, _texts=texts)
         self._own_layout = self.layout
-        self._redraw()
+        self._redraw(None)
         self._search("")
-        self.observe(lambda _: self._redraw(), ["text", "shown", *_OPTIONS])
+        self.observe(lambda _: self._redraw(self._frame), ["text", "shown", *_OPTIONS])
         self.observe(lambda _: self._search(self._found["query"]), "shown")
         self.observe(lambda _: self._follow_selection(), "selection")
         self.observe(lambda change: self._answer(change.new), "_events")
@@ -129,7 +129,7 @@ class Explorer(anywidget.AnyWidget):
     def close(self) -> None:
         """Remove the widget from the notebook, which then shows its static copy."""
         if self.comm is not None:
-            self._update_static_copy()
+            self._static_copy.update(self._frame)
             self._own_layout.close()
         super().close()
 
@@ -141,7 +141,7 @@ class Explorer(anywidget.AnyWidget):
             self._static_copy_name = self._static_copy.name
             data, metadata = self._repr_mimebundle_() or ({}, {})
             display(data, metadata=metadata, raw=True)
-        self._static_copy.show(self._frame["number"], self._state.view, self._tokenizer_errors)
+        self._static_copy.show(self._frame)
 
     @traitlets.validate("text")
     def _check_text(self, proposal: Any) -> Any:
@@ -194,7 +194,7 @@ class Explorer(anywidget.AnyWidget):
                 if event["number"] > self._answered:
                     reply = self._handle(event)
                     self._answered = event["number"]
-                    if event["wants_reply"]:
+                    if reply is not None:
                         self.send({"number": event["number"], "reply": reply})
 
     def _handle(self, event: Event) -> object:
@@ -202,7 +202,7 @@ class Explorer(anywidget.AnyWidget):
         try:
             return self._handlers[event["name"]](event["value"])
         except Exception as error:  # It may be from the user's observer, and would only be logged.
-            self._errors = [*self._tokenizer_errors, escape_controls(str(error) or repr(error))]
+            self._show_errors(escape_controls(str(error) or repr(error)))
             return None
         finally:
             self._event_in_hand = ""
@@ -217,13 +217,13 @@ class Explorer(anywidget.AnyWidget):
 
     def _follow_pick(self, pick: Pick | None) -> None:
         # The positions of a click are void if its drawing has been replaced since.
-        if pick is None or pick["frame"] == self._frame["number"]:
+        if pick is None or pick["frame"] == self._frame.number:
             self._show_pick(pick)
             self.selection = pick and (pick["start"], pick["end"])
 
     def _follow_selection(self) -> None:
         """Pick the selected characters in the present drawing, unless a click already has."""
-        pick, frame, rows = self._pick, self._frame["number"], list(self._state.pictures)
+        pick, frame, rows = self._pick, self._frame.number, list(self._frame.pictures)
         if self.selection is None or not rows:
             self._show_pick(None)
         elif not pick or (pick["frame"], pick["start"], pick["end"]) != (frame, *self.selection):
@@ -236,55 +236,46 @@ class Explorer(anywidget.AnyWidget):
             if pick:
                 self._complete_frame()
             self._pick = pick
-            self._details = pick and describe_pick(self._state, pick)
+            self._details = pick and describe_pick(self._frame, pick)
 
     def _search(self, query: str) -> None:
         self._found = search_vocabularies(self._shown_tokenizers, query)
 
-    def _redraw(self) -> None:
+    def _redraw(self, before: Frame | None) -> None:
         options = {name: getattr(self, name) for name in _OPTIONS}
-        self._state = State(self._shown_tokenizers, self.text, options)
-        is_edited = self.text != self._drawn_text
-        edited = common_prefix_length(self.text, self._drawn_text) if is_edited else None
-        self._drawn_text = self.text
+        self._frame = Frame(self._shown_tokenizers, self.text, options, before)
         with self.hold_sync():
             if self.text != self._kept[self._texts["chosen"]]:  # Python code has set it.
                 self._show_text(_OWN_TEXT, self.text)
-            self._errors = self._tokenizer_errors
-            self._send_frame(next(self._frame_numbers), edited, self._event_in_hand == "text")
-            if is_edited:
+            self._show_errors()
+            self._packed_frame = self._frame.pack(
+                self._styler, in_part=self._event_in_hand == "text"
+            )
+            if self._frame.edited is not None:
                 self.selection = None
             self._follow_selection()
         # After the user's own changes, the static copy waits until the browser asks to catch up.
         if not self._event_in_hand:
-            self._update_static_copy()
-
-    def _send_frame(self, number: int, edited: int | None, in_part: bool) -> None:
-        content = self._writer.write(self._state.drawing, edited if in_part else None)
-        self._frame = {"number": number, "edited": edited, **content}
-        self._is_sent_in_part = in_part
+            self._static_copy.update(self._frame)
 
     def _complete_frame(self) -> None:
-        if self._is_sent_in_part:
-            self._send_frame(self._frame["number"], self._frame["edited"], in_part=False)
+        if not self._packed_frame["is_whole"]:
+            self._packed_frame = self._frame.pack(self._styler)
 
-    def _catch_up(self) -> None:
-        """Do what was put off while keys were coming."""
+    def _catch_up(self) -> int:
+        """Do what was put off while keys were coming, and return the frame's number."""
         self._complete_frame()
-        self._update_static_copy()
+        self._static_copy.update(self._frame)
+        return self._frame.number
 
-    def _update_static_copy(self) -> None:
-        self._static_copy.update(self._frame["number"], self._state.view, self._tokenizer_errors)
+    def _show_errors(self, *further: str) -> None:
+        self._errors = [*self._load_errors, *self._frame.errors, *further]
 
     @property
     def _shown_tokenizers(self) -> dict[str, NamedTokenizer]:
         return {name: self._tokenizers[name] for name in self.shown}
 
-    @property
-    def _tokenizer_errors(self) -> list[str]:
-        return [escape_controls(error) for error in self._load_errors + self._state.errors]
-
     def _view_to_save(self) -> View:
-        if self._state.view is None:
+        if self._frame.view is None:
             raise ValueError("There is nothing to save. Show at least one tokenizer.")
-        return self._state.view
+        return self._frame.view

@@ -1,7 +1,7 @@
 // Shows the frames that Python drew, and answers the pointer and the arrow keys.
 
 import { make, patch, reveal, setText, Slots } from "./dom.js";
-import { forwardKeyAt, Line, Marker, PIECE, RowTokens, targetOfKey, tooltipOf } from "./rows.js";
+import { forwardKeyAt, Line, Marker, PIECE, RowTokens, targetOfKey } from "./rows.js";
 
 export const HINT = "Click a token, or use the arrow keys, to see its bytes and why it was cut so.";
 const TOOLTIP_GAP = 4;
@@ -12,8 +12,9 @@ export class Board {
   #rules = make("style");
   #figures = make("div");
   notes = make("div");
-  #strips = make("div", "ts-strips");
-  #tooltip = make("div", "ts-tooltip");
+  #strips = make("div.ts-strips");
+  // As a popover it is above the whole page, so no cell clips it.
+  #tooltip = make("div.ts-tooltip", { popover: "manual" });
   #slots = new Slots("ts-rows");
   #idSlots = [];
   #rows = [];
@@ -32,11 +33,8 @@ export class Board {
   constructor(kernel, catchUp) {
     this.#kernel = kernel;
     this.#catchUp = catchUp;
-    // As a popover it is above the whole page, so no cell clips it.
-    this.#tooltip.popover = "manual";
     const parts = [this.#rules, this.#figures, this.#slots.box, this.#strips, this.#tooltip];
-    const board = make("div", "ts-board", ...parts);
-    this.element = Object.assign(board, {
+    this.element = make("div.ts-board", ...parts, {
       tabIndex: 0,
       role: "application",
       ariaLabel: `Tokens. ${HINT}`,
@@ -45,13 +43,8 @@ export class Board {
       onclick: (event) => this.#click(event),
       onkeydown: (event) => this.#press(event),
     });
-    board.addEventListener("scroll", () => this.#fillInSight(), true);
-    this.#sizes.observe(board);
-  }
-
-  /** Whether the frame left out the notes and some lines. */
-  get isPartial() {
-    return this.#lines.some((line) => line.markup === null);
+    this.element.addEventListener("scroll", () => this.#fillInSight(), true);
+    this.#sizes.observe(this.element);
   }
 
   showFrame(frame, caret) {
@@ -60,9 +53,10 @@ export class Board {
     this.#number = frame.number;
     const layout = JSON.parse(new TextDecoder().decode(frame.layout));
     setText(this.#rules, layout.rules);
-    patch(this.#figures, layout.figures);
-    if (layout.notes !== null) patch(this.notes, layout.notes);
-    this.notes.classList.toggle("ts-outdated", layout.notes === null);
+    patch(this.#figures, layout.above);
+    if (frame.is_whole) patch(this.notes, layout.below);
+    this.notes.classList.toggle("ts-outdated", !frame.is_whole);
+    this.element.style.setProperty("--ts-name-width", `min(${layout.margin}px, 40%)`);
     this.#showLines(layout.lines);
     this.#showRows(layout.rows, frame.tokens);
     // Among repeated characters Python cannot tell where the edit was, but it is not past the caret.
@@ -112,18 +106,17 @@ export class Board {
     const idSlots = this.#idSlots;
     let tokens = new Uint32Array(buffer.slice(byteOffset, byteOffset + byteLength));
     while (idSlots.length > data.length) idSlots.pop().box.parentNode.remove();
-    this.#rows = data.map((row, i) => {
+    this.#rows = data.map(([name, label, count, size], i) => {
       if (!idSlots[i]) {
         idSlots.push(new Slots("ts-ids"));
-        this.#strips.append(make("div", "ts-strip", make("div", "ts-name"), idSlots[i].box));
+        this.#strips.append(make("div.ts-strip", make("div.ts-name"), idSlots[i].box));
       }
-      setText(idSlots[i].box.previousSibling, row.label);
-      const own = tokens;
-      tokens = tokens.subarray(3 * row.size);
-      return new RowTokens(row, own, this.#lines.filter((line) => line.row === i), idSlots[i]);
+      // A count in the first line scrolls out of sight, and this one does not.
+      setText(idSlots[i].box.previousSibling, count ? `${label} · ${count}` : label);
+      const own = tokens.subarray(0, 3 * size);
+      tokens = tokens.subarray(3 * size);
+      return new RowTokens(name, own, this.#lines.filter((line) => line.row === i), idSlots[i]);
     });
-    const longest = Math.max(0, ...data.map((row) => row.label.length));
-    this.element.style.setProperty("--ts-name-width", `min(${longest + 1}ch, 25%)`);
   }
 
   /** Scroll to the lines and the ids at a position. All are filled first, to lay out only once. */
@@ -160,7 +153,9 @@ export class Board {
   /** Show it above the lines, or else below the ids, so that it covers nothing that is lit. */
   #showTooltip(piece) {
     const tooltip = this.#tooltip;
-    tooltip.textContent = piece.dataset.title = tooltipOf(piece);
+    // The title moves to where the browser does not show it too.
+    piece.dataset.title ??= (piece.querySelector("[title]") ?? piece).title;
+    tooltip.textContent = piece.dataset.title;
     piece.removeAttribute("title");
     if (!tooltip.matches(":popover-open")) tooltip.showPopover();
     const [own, under, lines, ids] = [tooltip, piece, this.#slots.box, this.#strips]

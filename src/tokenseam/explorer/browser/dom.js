@@ -1,9 +1,14 @@
 // Makes and changes elements with little work for the browser. Positions count code points.
 
-export function make(tag, className, ...children) {
+/** `make("div.name", { title }, "text", child)`: an object has properties, the rest is content. */
+export function make(selector, ...parts) {
+  const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children);
+  element.classList.add(...classes);
+  for (const part of parts) {
+    if (part.constructor === Object) Object.assign(element, part);
+    else element.append(part);
+  }
   return element;
 }
 
@@ -76,7 +81,7 @@ export class Slots {
 
   constructor(className) {
     // A browser would give the box a tab stop, where the arrow keys move the selection instead.
-    this.box = Object.assign(make("div", className), { tabIndex: -1 });
+    this.box = make(`div.${className}`, { tabIndex: -1 });
   }
 
   /** Show other items in the same elements. `markupOf(i)` is `null` for one that is not known. */

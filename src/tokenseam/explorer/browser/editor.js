@@ -61,7 +61,7 @@ export class Editor {
 
   constructor(kernel) {
     this.#kernel = kernel;
-    this.box = Object.assign(make("textarea"), {
+    this.box = make("textarea", {
       rows: 3,
       spellcheck: false,
       ariaLabel: "Text",
@@ -70,7 +70,7 @@ export class Editor {
       oninput: () => this.#followEdit(),
     });
     this.box.addEventListener("compositionstart", () => this.history.record());
-    this.list = Object.assign(make("select"), {
+    this.list = make("select", {
       title: kernel.get("_setup").note,
       onchange: () => this.#tell(this.list.value, this.#texts.kept[this.list.value]),
     });

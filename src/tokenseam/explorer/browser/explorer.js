@@ -1,7 +1,7 @@
 // Puts the explorer together, with what it says around its drawing.
 
 import { Board, HINT } from "./board.js";
-import { Controls, foundTokens } from "./controls.js";
+import { search, settings } from "./controls.js";
 import { make, setText } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Kernel } from "./kernel.js";
@@ -13,45 +13,48 @@ const REST_MS = 1000;
 const PATIENCE_MS = 500;
 
 function render({ model, el }) {
-  const kernel = new Kernel(model);
   const removal = new AbortController();
-  const [host, root, hideStaticCopy] = [make("div"), make("div", "ts-explorer"), make("style")];
+  const kernel = new Kernel(model, removal.signal);
+  const [host, root, hideStaticCopy] = [make("div"), make("div.ts-explorer"), make("style")];
   // In the page's own tree, each frame would make JupyterLab restyle all of its elements.
-  host.attachShadow({ mode: "open" }).append(make("style", "", kernel.get("_setup").styles), root);
+  host.attachShadow({ mode: "open" }).append(make("style", kernel.get("_setup").styles), root);
   el.append(hideStaticCopy, host);
   // A click anywhere in the explorer keeps the keys from the notebook.
   root.tabIndex = -1;
 
-  const notebook = new Notebook(kernel, model, host, removal.signal);
+  const notebook = new Notebook(kernel, model, removal.signal);
   const editor = new Editor(kernel);
-  const controls = new Controls(kernel, editor);
+  const { tokenizers, options } = settings(kernel);
+  const { field, history, found } = search(kernel, (text) => editor.insert(text));
   const board = new Board(kernel, catchUp);
-  shareKeys(host, notebook, removal.signal, (isRedo) => {
-    if (controls.search.matches(":focus")) controls.searchHistory.undo(isRedo);
-    else if (!controls.maxTokens.matches(":focus")) editor.history.undo(isRedo);
+  shareKeys(host, removal.signal, (isRedo) => {
+    if (field.matches(":focus")) history.undo(isRedo);
+    else if (!root.querySelector(".ts-field:focus")) editor.history.undo(isRedo);
   });
   root.innerHTML = kernel.get("_setup").root;
   root.firstChild.append(board.element, pickDetails(kernel, board), board.notes);
   root.prepend(
-    controls.element,
+    editor.box,
+    make("div.ts-controls", make("label", "Sample", editor.list), ...tokenizers, field),
+    make("div.ts-controls", ...options),
     errorList(kernel),
     waitingNotice(kernel, root),
-    foundTokens(kernel, (text) => editor.insert(text)),
+    found,
   );
 
   let restTimer;
   let caughtUpFrame;
 
   function catchUp() {
-    const { number } = kernel.get("_frame");
-    const isPutOff = board.isPartial || kernel.get("_static_copy_name");
+    const { number, is_whole } = kernel.get("_packed_frame");
+    const isPutOff = !is_whole || kernel.get("_static_copy_name");
     if (!isPutOff || number === caughtUpFrame) return;
     caughtUpFrame = number;
     notebook.catchUp();
   }
 
-  kernel.watch(["_frame"], () => {
-    board.showFrame(kernel.get("_frame"), editor.caret);
+  kernel.watch(["_packed_frame"], () => {
+    board.showFrame(kernel.get("_packed_frame"), editor.caret);
     clearTimeout(restTimer);
     restTimer = setTimeout(catchUp, REST_MS);
   });
@@ -68,75 +71,49 @@ function render({ model, el }) {
   return () => {
     clearTimeout(restTimer);
     removal.abort();
-    kernel.disconnect();
     board.remove();
   };
 }
 
 function errorList(kernel) {
-  const element = Object.assign(make("div"), { role: "alert" });
+  const element = make("div", { role: "alert" });
   kernel.watch(["_errors"], () => {
-    element.replaceChildren(
-      ...kernel.get("_errors").map((error) => make("div", "ts-error", error)),
-    );
+    element.replaceChildren(...kernel.get("_errors").map((error) => make("div.ts-error", error)));
   });
   return element;
 }
 
 /** Says so, and fades all that may be out of date, while the kernel has not answered the user. */
 function waitingNotice(kernel, root) {
-  const element = Object.assign(make("div", "ts-status"), { role: "status" });
-  const notice = make("span", "", "Waiting for the kernel. It is busy or has stopped.");
-  let timer = null;
+  const element = make("div.ts-status", { role: "status" });
+  const notice = make("span", "Waiting for the kernel. It is busy or has stopped.");
+  let timer, answered;
   const show = (isStale) => {
     root.classList.toggle("ts-stale", isStale);
-    if (isStale) element.append(notice);
-    else notice.remove();
+    element.replaceChildren(...(isStale ? [notice] : []));
   };
   kernel.watch(["_events", "_answered"], () => {
-    if (kernel.unanswered.some((event) => !["catch up", "static copy"].includes(event.name))) {
-      timer ??= setTimeout(show, PATIENCE_MS, true);
-    } else {
-      clearTimeout(timer);
-      timer = null;
-      show(false);
-    }
-  });
-  // A kernel that is answering is not stuck, even if the keys keep ahead of it.
-  kernel.watch(["_answered"], () => {
-    if (timer === null) return;
-    clearTimeout(timer);
-    timer = setTimeout(show, PATIENCE_MS, true);
+    // A kernel that is answering is not stuck, even if the keys keep ahead of it.
+    if (answered !== kernel.get("_answered")) timer = clearTimeout(timer);
+    answered = kernel.get("_answered");
+    const names = kernel.unanswered.map((event) => event.name);
+    if (names.every((name) => ["catch up", "static copy"].includes(name))) show(false);
+    else timer ??= setTimeout(show, PATIENCE_MS, true);
   });
   return element;
 }
 
 function pickDetails(kernel, board) {
-  const element = Object.assign(make("div", "ts-details"), { ariaLive: "polite" });
+  const element = make("div.ts-details", { ariaLive: "polite" });
   kernel.watch(["_details"], () => {
-    const details = kernel.get("_details");
-    element.replaceChildren(
-      ...(details ? detailElements(details) : [make("div", "ts-hint", HINT)]),
-    );
+    const { markup, tokens } = kernel.get("_details") ?? {};
+    element.innerHTML = markup ?? `<div class="ts-hint">${HINT}</div>`;
+    for (const built of element.querySelectorAll(".ts-built")) {
+      built.classList.toggle("ts-picked", tokens.includes(Number(built.dataset.token)));
+    }
     board.revealWithLines(element);
   });
   return element;
-}
-
-function detailElements({ heading, tables, explanation, tokens, remarks }) {
-  const line = (cells, i) =>
-    make("tr", "", ...cells.map((cell) => make(i ? "td" : "th", "", cell)));
-  const picture = make("div");
-  picture.innerHTML = explanation;
-  for (const built of picture.querySelectorAll(".ts-built")) {
-    built.classList.toggle("ts-picked", tokens.includes(parseInt(built.title.slice(1))));
-  }
-  return [
-    make("b", "", heading),
-    make("div", "ts-tables", ...tables.map((lines) => make("table", "", ...lines.map(line)))),
-    picture,
-    ...remarks.map((remark) => make("div", "ts-hint", remark)),
-  ];
 }
 
 export default { render };

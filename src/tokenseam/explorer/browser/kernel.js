@@ -3,10 +3,12 @@
 export class Kernel {
   #model;
   #replies = new Map();
-  #listeners = [];
+  #signal;
 
-  constructor(model) {
+  /** It listens until `signal` is aborted. */
+  constructor(model, signal) {
     this.#model = model;
+    this.#signal = signal;
     this.#listen("msg:custom", ({ number, reply }) => {
       this.#replies.get(number)?.(reply);
       this.#replies.delete(number);
@@ -30,19 +32,16 @@ export class Kernel {
   }
 
   /** Send an event. It replaces an unanswered one before it that sets the same thing. */
-  tell(name, value = null) {
+  tell(name, value) {
     const events = this.unanswered;
     const last = events.at(-1);
     if (last?.name === name && last.value?.name === value?.name) events.pop();
-    this.#send(events, { name, value, wants_reply: false });
+    this.#send(events, name, value);
   }
 
-  /** Send an event, and return a promise of the reply. That is `null` if there was an error. */
+  /** Send an event, and return a promise of the reply. An error is shown in place of a reply. */
   ask(name) {
-    return new Promise((resolve) => {
-      this.#replies.set(this.#nextNumber, resolve);
-      this.#send(this.unanswered, { name, value: null, wants_reply: true });
-    });
+    return new Promise((resolve) => this.#replies.set(this.#send(this.unanswered, name), resolve));
   }
 
   /** Call a function now, and whenever one of some traits has changed. */
@@ -61,21 +60,15 @@ export class Kernel {
     show();
   }
 
-  disconnect() {
-    for (const [name, listener] of this.#listeners) this.#model.off(name, listener);
-  }
-
-  get #nextNumber() {
-    return Math.max(this.get("_events").at(-1)?.number ?? 0, this.get("_answered")) + 1;
-  }
-
-  #send(earlier, event) {
-    this.#model.set("_events", [...earlier, { ...event, number: this.#nextNumber }]);
+  #send(earlier, name, value = null) {
+    const number = Math.max(this.get("_events").at(-1)?.number ?? 0, this.get("_answered")) + 1;
+    this.#model.set("_events", [...earlier, { number, name, value }]);
     this.#model.save_changes();
+    return number;
   }
 
   #listen(name, listener) {
     this.#model.on(name, listener);
-    this.#listeners.push([name, listener]);
+    this.#signal.addEventListener("abort", () => this.#model.off(name, listener));
   }
 }

@@ -4,24 +4,18 @@ import { make } from "./dom.js";
 
 // How long a typed text may go undrawn before the static copy says so.
 const UNDRAWN_MS = 500;
-// How long saving the notebook waits for the static copy, since the kernel may never answer.
-const SAVE_PATIENCE_MS = 2000;
 // With Ctrl or ⌘, these keys edit text. Enter would run the cell, which makes a new explorer.
 const EDITING_KEYS = /^([acvx]|Arrow.*|Home|End|Backspace|Delete|Insert|Enter)$/i;
 
 export class Notebook {
   #kernel;
-  #host;
   #context;
-  #isReplaying = false;
   #isSaving = false;
   #isSavedUndrawn = false;
   #undrawnTimer;
 
-  /** `host` is the element that has the explorer in its shadow tree. */
-  constructor(kernel, model, host, signal) {
+  constructor(kernel, model, signal) {
     this.#kernel = kernel;
-    this.#host = host;
     // Only JupyterLab and Jupyter Notebook have a context with a document in it.
     const context = model.widget_manager?.context;
     if (context?.model) this.#context = context;
@@ -51,18 +45,6 @@ export class Notebook {
     this.#saveAgainIfDrawn();
   }
 
-  /** Hold back the key that saves the notebook until the static copy shows the present text. */
-  async delaySave(event) {
-    if (!this.#context || this.#isReplaying) return;
-    if (!this.#kernel.unanswered.length && !this.#isBehind) return;
-    swallow(event);
-    const patience = new Promise((resolve) => setTimeout(resolve, SAVE_PATIENCE_MS));
-    await Promise.race([this.catchUp(), patience]);
-    this.#isReplaying = true;
-    this.#host.dispatchEvent(new KeyboardEvent("keydown", event));
-    this.#isReplaying = false;
-  }
-
   get #undrawn() {
     return this.#kernel.latest("text", null);
   }
@@ -72,7 +54,7 @@ export class Notebook {
     return (this.#undrawn ? this.#copies() : this.#staleCopies()).length > 0;
   }
 
-  /** The toolbar, the menu and autosave cannot be held back, so they get the text alone. */
+  /** A save cannot wait for the kernel. It gets the text alone, and is repeated with the drawing. */
   #followSave(state) {
     this.#isSaving = state === "started";
     if (this.#isSaving) {
@@ -97,11 +79,11 @@ export class Notebook {
     const typed = this.#undrawn?.text ?? this.#kernel.get("text");
     const name = this.#kernel.get("_static_copy_name");
     const notice = "The kernel had not drawn this text yet:";
-    const text = make("pre", "mathjax_ignore tex2jax_ignore", typed);
+    const text = make("pre.mathjax_ignore.tex2jax_ignore", typed);
     const output = {
       output_type: "display_data",
       data: {
-        "text/html": make("div", name, notice, text).outerHTML,
+        "text/html": make(`div.${name}`, notice, text).outerHTML,
         "text/plain": `${notice}\n${typed}`,
       },
       metadata: { [name]: -1 },
@@ -123,19 +105,18 @@ export class Notebook {
   }
 
   #staleCopies() {
-    return this.#copies().filter(({ frame }) => frame < this.#kernel.get("_frame").number);
+    return this.#copies().filter(({ frame }) => frame < this.#kernel.get("_packed_frame").number);
   }
 }
 
 /** Give the notebook its shortcuts, such as Ctrl+S, but no key that edits or runs its cells. */
-export function shareKeys(host, notebook, signal, undo) {
+export function shareKeys(host, signal, undo) {
   // JupyterLab takes its keys at the document, on their way down. The window comes before that.
   const early = { capture: true, signal };
   addEventListener("keydown", (event) => {
     if (!event.composedPath().includes(host)) return;
     const key = shortcutOf(event);
     host.toggleAttribute("data-lm-suppress-shortcuts", !key);
-    if (key === "S") notebook.delaySave(event);
     if (key !== "Z" && key !== "Y") return;
     swallow(event);
     undo(key === "Y" || event.shiftKey);

@@ -6,16 +6,6 @@ const RUN = ".even-token, .odd-token, .non-token";
 export const PIECE = `${RUN}, .ts-chip`;
 const IDS_IN_CHUNK = 16;
 
-/** The tooltip of a run or a chip. Hovering moves it to where the browser does not show it. */
-export function tooltipOf(element) {
-  return element.dataset.title ?? (element.querySelector("[title]") ?? element).title;
-}
-
-/** The indices of the tokens that a run's tooltip lists. */
-function tokensOf(element) {
-  return Array.from(tooltipOf(element).matchAll(/^#(\d+)\t/gm), (found) => Number(found[1]));
-}
-
 /** One tokenizer's part of one stretch of the text. */
 export class Line {
   #runs;
@@ -40,7 +30,8 @@ export class Line {
 
 /** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
 export class RowTokens {
-  constructor({ name, size }, tokens, lines, strip) {
+  constructor(name, tokens, lines, strip) {
+    const size = tokens.length / 3;
     const [ids, starts, ends] = [0, 1, 2].map((i) => tokens.subarray(i * size, (i + 1) * size));
     Object.assign(this, { name, ids, starts, ends, lines, strip });
     // With one width for all ids, an empty chunk is as wide as a full one.
@@ -87,10 +78,12 @@ export class RowTokens {
     const element = node.closest(PIECE);
     const line = this.lines.find((one) => one.element.contains(element));
     if (!line) return null;
-    const tokens = tokensOf(element);
-    if (tokens.length === 1) return this.targetOfToken(tokens[0]);
+    if (element.dataset.token) return this.targetOfToken(Number(element.dataset.token));
     const run = line.runs.find((one) => one.element === element);
-    return run ? { row: this.name, start: run.start, end: run.end, token: null } : null;
+    if (!run) return null;
+    const target = { row: this.name, start: run.start, end: run.end, token: null };
+    const tokens = element.matches(".non-token") ? [] : this.tokensIn(target);
+    return tokens.length === 1 ? this.targetOfToken(tokens[0]) : target;
   }
 
   tokensIn({ row, start, end, token }) {
@@ -106,7 +99,7 @@ export class RowTokens {
     // A token with no text is drawn right after the token before it.
     const chips = this.linesAt(Math.min(start, this.ends[tokens[0] - 1] ?? 0), end)
       .flatMap((line) => [...line.filled.querySelectorAll(".ts-chip")])
-      .filter((chip) => tokens.includes(tokensOf(chip)[0]));
+      .filter((chip) => tokens.includes(Number(chip.dataset.token)));
     return [...this.runsIn(start, end).map((run) => run.element), ...chips];
   }
 
