@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import zoo
 from batching import codes_of, tables_of
+from dom import parse
 
-from tokenseam import render_logprobs
+from tokenseam import EncodingVisualizer, render_logprobs
 
 A, B, END, SIZE = 64, 65, 50256, 50257
 
@@ -54,6 +55,54 @@ def test_what_follows_the_end_of_a_row_is_padding(short_row, favoured, scored):
     view = render_logprobs(output, "gpt2")
     assert probabilities(view)[1] == ["none", *["0.5"] * scored, *["none"] * (4 - scored)]
     assert f"{4 + scored} scored tokens · perplexity 2.00" in repr(view)
+
+
+@pytest.mark.parametrize(
+    ("rows", "figures"),
+    [
+        ([[A, B, A, B], [A, B, END, END]], "4 scored tokens · perplexity 2.00 without 1 end token"),
+        ([[A, B, END, END]], "1 scored token · perplexity 2.00 without 1 end token that may be"),
+        ([[A, B, A, B], [END, END, END, B]], "3 scored tokens · perplexity 2.00\n"),
+        ([[A, B, A, END], [A, END, END, END]], "4 scored tokens · perplexity 2.00\n"),
+    ],
+)
+def test_padding_is_found_without_a_mask(rows, figures):
+    favoured = [[*row[1:], A] for row in rows]
+    favoured = [
+        [A if a == b == END else b for a, b in zip(*pair, strict=True)]
+        for pair in zip(rows, favoured, strict=True)
+    ]
+    view = render_logprobs({"input_ids": rows, "logits": favouring(favoured)}, "gpt2")
+    assert figures in repr(view).splitlines(keepends=True)[0]
+    batch = EncodingVisualizer("gpt2").render_batch({"input_ids": rows})
+    chips = [[chip.text for chip in parse(one).find("padding-token")] for one in (view, batch)]
+    assert chips[0] == chips[1] != []
+
+
+def test_the_pad_token_that_starts_a_decoder_is_no_padding():
+    source = {
+        "input_ids": [[0, 5, 1], [0, 1, 0]],
+        "logits": favouring([[5, 1, 0], [1, 5, 5]], 32128),
+    }
+    view = render_logprobs(source, zoo.HUB["t5"])
+    assert probabilities(view) == [["none", "0.5", "0.5"], ["none", "0.5", "none"]]
+
+
+def test_a_sampled_end_token_that_may_be_padding_is_not_in_the_perplexity():
+    logits = favouring(np.transpose([[B, A, A], [B, A, A]]))
+    logits[2, 0] = favouring(A)
+    logits[2, 0, B] = logits[2, 0, A] - 1e-4  # The second choice, so this is sampling.
+    output = {"sequences": [[A, B, A, B], [A, B, END, END]], "logits": tuple(logits)}
+    header = repr(render_logprobs(output, "gpt2")).splitlines()[0]
+    assert f"perplexity {(2**3 * 3) ** 0.25:.2f} without 1 end token that may be padding" in header
+
+
+def test_a_masked_models_logits_are_refused():
+    ids = [101, 1037, 4937, 2938, 2182, 102]
+    with pytest.raises(ValueError, match="masked language model"):
+        render_logprobs(
+            {"input_ids": ids, "logits": favouring(ids, 30522)}, zoo.load("bert"), top=0
+        )
 
 
 def test_a_models_spare_ids_can_be_alternatives():

@@ -100,6 +100,18 @@ def test_a_forward_pass_has_the_models_own_loss(torch, model, tokenizer):
     assert logprobs_of(render_logprobs(half, "gpt2")) == close_to([expected[:, 0].tolist()])
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_forward_pass_has_the_same_perplexity_without_its_mask(model, tokenizer, side):
+    texts = ["One of the best days", "One of the", "It is"]
+    batch = tokenizer(texts, padding=True, padding_side=side, return_tensors="pt")
+    bare = {"input_ids": batch.input_ids, "logits": model(**batch).logits}
+    masked, found = (
+        repr(render_logprobs(source, tokenizer)).splitlines()[0]
+        for source in ({**batch, **bare}, bare)
+    )
+    assert found == masked + " without 2 end tokens that may be padding" * (side == "right")
+
+
 def test_the_bare_result_of_generate_says_how_to_get_scores(torch, tokenizer):
     with pytest.raises(TypeError, match="return_dict_in_generate=True"):
         render_logprobs(torch.tensor([[64, 65]]), tokenizer)

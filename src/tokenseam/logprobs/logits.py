@@ -10,6 +10,7 @@ from tokenseam._base.arrays import Flags, Ints, leading, trailing
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
 from tokenseam.alignment.inputs.ids import check_decoding, place_tokens, read_ids
+from tokenseam.alignment.inputs.padding import find_padding
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.base import Backend
@@ -46,7 +47,7 @@ def read_model_output(source: Any, backend: Backend, name: str, top: int) -> Gen
             findings.append(Finding("processed-scores", "info", message))
     else:
         rows = _read_forward_pass(source, scorer, backend)
-        findings += _check_direction(rows, backend)
+        findings += scorer.check_direction()
     return Generation(name, [_place(row, backend) for row in rows], [*scorer.check(), *findings])
 
 
@@ -56,8 +57,9 @@ class _Scorer:
     def __init__(self, backend: Backend, top: int) -> None:
         self._backend, self._top = backend, top
         self._width = self._broken = 0
+        self._repeats: list[bool] = []
 
-    def score(self, logits: Any, token_id: int) -> Prediction:
+    def score(self, logits: Any, token_id: int, previous_id: int = -1) -> Prediction:
         values = _as_array(logits).astype(np.float64)
         self._width = len(values)
         if token_id >= len(values):
@@ -72,6 +74,7 @@ class _Scorer:
         logprobs = values - highest
         logprobs -= np.log(np.exp(logprobs).sum())
         rank = 1 + int(np.count_nonzero(logprobs > logprobs[token_id]))
+        self._repeats.append(rank > 1 and bool(values.argmax() == previous_id))
         # Top-k sampling leaves most tokens impossible, and those have no order.
         is_possible = logprobs > -np.inf
         candidates = np.flatnonzero(is_possible)
@@ -106,6 +109,19 @@ class _Scorer:
             )
             yield Finding("logits-not-finite", "warning", message)
 
+    def check_direction(self) -> Iterator[Finding]:
+        """A masked model's favourite at each place is the token that stands there."""
+        if len(self._repeats) < _FEWEST_TO_JUDGE or np.mean(self._repeats) <= 0.5:
+            return
+        sign = "Most rows of logits favour their own token and not the next"
+        if all(self._backend.template_ends()):  # As [CLS] and [SEP] are put around a text.
+            raise ValueError(
+                f"{sign}, as a masked language model's do. Those give no probability for a next "
+                "token. Pass the logits of a causal model, such as AutoModelForCausalLM loads."
+            )
+        message = f"{sign}. An untrained model's do that. If they were shifted, pass them whole."
+        yield Finding("logits-not-ahead", "warning", message)
+
 
 def _read_generation(output: Any, scorer: _Scorer, backend: Backend) -> list[_Sequence]:
     scores = field_of(output, "logits")
@@ -129,7 +145,9 @@ def _read_generation(output: Any, scorer: _Scorer, backend: Backend) -> list[_Se
         )
     prompt_length = width - origins.shape[1]
     is_prompt = np.arange(width) < prompt_length
-    paddings = _find_prompt_padding(output, [ids[:prompt_length] for ids in sequences], backend)
+    paddings = _find_padding([ids[:prompt_length] for ids in sequences], None, backend)
+    if (mask := field_of(output, "attention_mask")) is not None:
+        paddings = list(np.atleast_2d(_as_array(mask))[:, :prompt_length] == 0)
     rows = []
     for ids, own_origins, is_prompt_padding in zip(sequences, origins, paddings, strict=True):
         steps = [Prediction()] * prompt_length
@@ -144,34 +162,42 @@ def _read_generation(output: Any, scorer: _Scorer, backend: Backend) -> list[_Se
     return rows
 
 
-def _find_prompt_padding(output: Any, prompts: Sequence[Ints], backend: Backend) -> list[Flags]:
-    """Prompts are padded on the left. What all of them start with is a start token."""
-    if (mask := field_of(output, "attention_mask")) is not None:
-        return list(np.atleast_2d(_as_array(mask))[:, : len(prompts[0])] == 0)
-    pad_ids = backend.end_ids() if backend.pad_id is None else [backend.pad_id]
-    runs = [int(leading(np.isin(ids, pad_ids)).sum()) for ids in prompts]
-    return [np.arange(len(prompts[0])) < run - min(runs) for run in runs]
+def _find_padding(
+    rows: Sequence[Ints], labels: Sequence[Ints] | None, backend: Backend
+) -> list[Flags]:
+    """Find it as in a batch, except that a decoder such as T5's starts with one pad token."""
+    # Told that nothing is trained, it does not take two pad tokens for a doubled start token.
+    paddings = find_padding(rows, labels or [np.full(len(ids), -100) for ids in rows], backend)
+    if all(leading(is_padding).sum() == 1 for is_padding in paddings):
+        for is_padding in paddings:
+            is_padding[0] = False
+    return paddings
 
 
 def _mark_finished(rows: Sequence[_Sequence], prompt_length: int, backend: Backend) -> None:
     """Mark what `generate` appended to the rows that had stopped while others went on."""
     tails = [_find_tail(row.ids[prompt_length:], backend) + prompt_length for row in rows]
     # The last row to stop has no padding.
-    if max(tails) < len(rows[0].ids) - 1:
+    latest = [tail for tail in tails if tail >= len(rows[0].ids) - 1]
+    if not latest:
         return
     pairs = list(zip(rows, tails, strict=True))
     ranks = [step.rank for row, tail in pairs for step in row.steps[prompt_length:tail]]
     is_greedy = len(ranks) >= _FEWEST_TO_JUDGE and set(ranks) == {1}
     for row, tail in pairs:
-        if tail == len(row.ids):
+        if tail == len(row.ids) or latest == [tail]:
             continue
         token_id, step = int(row.ids[tail]), row.steps[tail]
         follows_end = tail > prompt_length and _is_end(row.ids[tail - 1], backend)
         is_only_pad = token_id == backend.pad_id and token_id not in backend.end_ids()
         # After a stop string, the first end token is padding too, as its rank may show.
         was_not_chosen = step.logprob == -np.inf or (is_greedy and step.rank > 1)
-        is_own = not (follows_end or is_only_pad or was_not_chosen)
-        row.is_padding[tail + is_own :] = True
+        is_padding = follows_end or is_only_pad or was_not_chosen
+        also_pads = backend.pad_id in (None, token_id) or tail + 1 < len(row.ids)
+        row.steps[tail] = step._replace(may_be_padding=also_pads and not is_greedy)
+        start = tail if is_padding else tail + 1
+        row.is_padding[start:] = True
+        row.steps[start:] = [Prediction()] * (len(row.ids) - start)
 
 
 def _find_tail(generated: Ints, backend: Backend) -> int:
@@ -206,9 +232,12 @@ def _read_forward_pass(source: Any, scorer: _Scorer, backend: Backend) -> list[_
     masks, labels, positions = (
         _per_token(source, key, expected) for key in ("attention_mask", "labels", "position_ids")
     )
+    if masks is None:
+        paddings = _find_padding(sequences, None if labels is None else list(labels), backend)
+    else:
+        paddings = list(masks == 0)
     rows = []
-    for number, ids in enumerate(sequences):
-        is_padding = np.zeros(len(ids), bool) if masks is None else masks[number] == 0
+    for number, (ids, is_padding) in enumerate(zip(sequences, paddings, strict=True)):
         is_prompt = np.append(True, is_padding[:-1])
         if positions is not None:
             is_prompt[1:] |= np.diff(positions[number]) <= 0
@@ -221,26 +250,14 @@ def _read_forward_pass(source: Any, scorer: _Scorer, backend: Backend) -> list[_
                 )
         steps = [Prediction()] * len(ids)
         for index in np.flatnonzero(~is_prompt & ~is_padding).tolist():
-            steps[index] = scorer.score(logits[number][index - 1], int(ids[index]))
+            steps[index] = scorer.score(logits[number][index - 1], ids[index], ids[index - 1])
+        last = len(ids) - int(trailing(is_padding).sum()) - 1
+        if masks is None and labels is None and 0 <= last < len(ids) - 1:
+            # Padding that starts with an end token may have taken in the text's own.
+            is_doubtful = _is_end(ids[last + 1], backend) and not _is_end(ids[last], backend)
+            steps[last + 1] = Prediction(may_be_padding=is_doubtful)
         rows.append(_Sequence(ids, steps, is_padding, is_prompt))
     return rows
-
-
-def _check_direction(rows: Sequence[_Sequence], backend: Backend) -> Iterator[Finding]:
-    """A masked model's favourite at each place is the token that stands there."""
-    repeats = [
-        step.alternatives[0].entry == backend.entry(int(row.ids[index - 1])) and step.rank > 1
-        for row in rows
-        for index, step in enumerate(row.steps)
-        if step.alternatives
-    ]
-    if len(repeats) >= _FEWEST_TO_JUDGE and np.mean(repeats) > 0.5:
-        message = (
-            "Most rows of logits favour their own token and not the next, as a masked language "
-            "model's do. They are read as scores for the next token, so these probabilities are "
-            "wrong unless the model is causal and its logits were not shifted."
-        )
-        yield Finding("logits-not-ahead", "warning", message)
 
 
 def _place(row: _Sequence, backend: Backend) -> ScoredText:
@@ -249,11 +266,7 @@ def _place(row: _Sequence, backend: Backend) -> ScoredText:
     )
     placement = placement.with_region("prompt", Region("tokens", row.is_prompt & ~row.is_padding))
     placement = placement.with_region("padding", Region("tokens", row.is_padding))
-    steps = [
-        Prediction() if is_pad else one
-        for one, is_pad in zip(row.steps, row.is_padding, strict=True)
-    ]
-    return ScoredText(placement.with_findings(*check_decoding(placement, backend)), steps)
+    return ScoredText(placement.with_findings(*check_decoding(placement, backend)), row.steps)
 
 
 def _read_rows(ids: Any, backend: Backend) -> list[Ints]:

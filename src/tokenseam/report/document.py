@@ -52,12 +52,12 @@ def document(rows: Sequence[Measurement]) -> Document:
         Fold(line.corpus, _examples(line, anchors), "optional", is_open=True)
         for line in arranged.lines
     ]
-    layout = "scrolled" if len(rows) > _MOST_UNSCROLLED else "section"
+    box = Group(examples, "scrolled" if len(rows) > _MOST_UNSCROLLED else "section")
     blocks = [
         Group(list(_grid(rows, arranged, anchors))),
         Fold("All figures", list(_figures(rows)), "useful"),
         *_charts(rows, arranged, anchors),
-        _on_page("Examples", _ABOUT_EXAMPLES, Group(examples, layout)),
+        _on_page("Examples", _ABOUT_EXAMPLES, box),
     ]
     return Document("Tokenizer report", blocks, [one for row in rows for one in _findings(row)])
 
