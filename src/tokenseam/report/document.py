@@ -135,7 +135,7 @@ def _figures(rows: Sequence[Measurement]) -> Iterator[Block]:
         for group in metrics.groups_of(rows):
             lines.append([_name(group.heading, is_strong=True)])
             for label, row in [*group.rows, *([("total", group.total)] if group.total else [])]:
-                figures = (one.text(row) + one.marks(row) for one in shown)
+                figures = (one.marked(row) for one in shown)
                 lines.append([_name(f"  {label}", row is group.total), *figures])
                 listed.append(row)
         columns = [Column(one.heading, "figures", one.meaning) for one in shown]
@@ -156,7 +156,7 @@ def _charts(
         def tile(_: Line, cell: Contender) -> Tile:
             value, marks = metric.value(cell.row), metric.marks(cell.row)
             bar = Bar((value or 0) / full, grid.DOUBTFUL_COLOR if marks else color)
-            return Tile([metric.text(cell.row) + marks, "" if value is None else bar])
+            return Tile([metric.marked(cell.row), "" if value is None else bar])
 
         full = metric.largest(rows)
         yield _matrix(arranged, arranged.lines, tile)

@@ -69,6 +69,9 @@ class Metric(NamedTuple):
         value = getattr(row, self.field)
         return "–" if value in (None, ()) else self.write(value)
 
+    def marked(self, row: Measurement) -> str:
+        return self.text(row) + self.marks(row)
+
     def largest(self, rows: Sequence[Measurement]) -> float:
         """Return the value of a full bar. All the rows share it, so that they can be compared."""
         return 1 if self.write is percent else max(self.value(row) or 0 for row in rows) or 1
