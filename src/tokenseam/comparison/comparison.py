@@ -168,6 +168,3 @@ def _figures(rows: Sequence[Row]) -> Table:
         table.append([Text(picture.name, "strong", f"via {picture.library}"), *figures.values()])
     columns = [Column(heading, "figures" if heading else "words") for heading in figures]
     return Table([Column("tokenizer"), *columns], table)
-
-
-from tokenseam.comparison.old import Comparison as Comparison  # noqa: E402

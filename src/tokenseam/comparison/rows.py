@@ -85,6 +85,3 @@ def _within(firsts: Ints, lasts: Ints, length: int) -> Flags:
     changes = np.bincount(firsts, minlength=length + 1)
     changes -= np.bincount(lasts + 1, minlength=length + 1)
     return np.greater(np.cumsum(changes[:length]), 0)
-
-
-from tokenseam.comparison.old_rows import ComparisonRow as ComparisonRow  # noqa: E402
