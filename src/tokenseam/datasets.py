@@ -17,9 +17,8 @@ from tokenseam._base.files import StrPath, atomic_writer, check_writable, is_str
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.libraries.plain import Encoder, load_encoder
+from tokenseam.backends.load import Encoder, load_encoder
 from tokenseam.backends.tokens import Batch
-from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import DocumentBatch, worker_tokenizer
 from tokenseam.corpus.outputs import refuse_overwriting
 from tokenseam.corpus.reading import Reader
@@ -106,7 +105,7 @@ def tokenize_dataset(
     id_type = _id_type(dtype)
     has_chats = reader.has_chats(source)
     sendable = _prepare_tokenizer(tokenizer, has_chats, split_special_tokens)
-    encoder = sendable.content
+    encoder = sendable
     add_special_tokens = add_special_tokens and not has_chats
     backend = encoder if isinstance(encoder, Backend) else None
     if backend:
@@ -155,7 +154,7 @@ def tokenize_dataset(
 
 def _prepare_tokenizer(
     tokenizer: object, has_chats: bool, split_special_tokens: bool | None
-) -> WorkerTokenizer[Encoder]:
+) -> Encoder:
     encoder = load_encoder(tokenizer)
     if has_chats and split_special_tokens:
         raise ValueError(
@@ -169,7 +168,7 @@ def _prepare_tokenizer(
             f"The corpus holds chats, and {encoder.name} has no chat template. Pass the model's "
             "Hub name or its transformers tokenizer."
         )
-    return WorkerTokenizer(encoder)
+    return encoder
 
 
 def _description_path(output: Path) -> Path:
@@ -203,14 +202,14 @@ class _Encoded:
 class _Encode:
     """The job that a worker is sent."""
 
-    tokenizer: WorkerTokenizer[Encoder]
+    tokenizer: Encoder
     id_type: np.dtype[Any]
     end_id: int | None
     add_special_tokens: bool
     split_special_tokens: bool | None
 
     def __call__(self, batches: Batches) -> _Encoded:
-        encoder = self.tokenizer.content
+        encoder = self.tokenizer
         arrays = [np.empty(0, self.id_type)]
         documents = characters = 0
         for batch in batches:
@@ -226,7 +225,7 @@ class _Encode:
         return _Encoded(np.concatenate(arrays, dtype=self.id_type), documents, characters)
 
     def _encode(self, batch: DocumentBatch) -> tuple[list[str], Batch]:
-        encoder = self.tokenizer.content
+        encoder = self.tokenizer
         texts = batch.documents
         if isinstance(encoder, Backend):
             texts = batch.texts(encoder)

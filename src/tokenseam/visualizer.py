@@ -160,7 +160,7 @@ class EncodingVisualizer:
             stride=stride,
             symbol_names=symbol_names,
         )
-        placement, _ = align_input(self._tokenizer.backend(), text, options)
+        placement = align_input(self._tokenizer.backend(), text, options)
         return Alignment(placement, self._converter)
 
     def render(
@@ -255,7 +255,7 @@ class EncodingVisualizer:
             ('a cat', (1,))
         """
         options = InputOptions(symbol_names=symbol_names)
-        placement, _ = align_input(self._tokenizer.backend(), Ids(ids), options)
+        placement = align_input(self._tokenizer.backend(), Ids(ids), options)
         return Alignment(placement, self._converter)
 
     def render_ids(

@@ -14,7 +14,6 @@ from huggingface_hub import hf_hub_download
 from tokenseam import EncodingVisualizer, measure
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import fill_unknown
-from tokenseam.backends.workers import WorkerTokenizer
 
 FILL = "def add(a):<FILL_ME>\n    return a"
 
@@ -87,7 +86,7 @@ def test_the_ids_are_those_of_a_call(python_tokenizers, family):
     for text in samples:
         assert list(visualizer.align(text).ids) == tokenizer(text).input_ids
     assert list(visualizer.align("a", pair="the").ids) == tokenizer("a", "the").input_ids
-    in_worker = pickle.loads(pickle.dumps(WorkerTokenizer(load_backend(tokenizer)))).content
+    in_worker = pickle.loads(pickle.dumps(load_backend(tokenizer)))
     expected = [tokenizer(text, add_special_tokens=False).input_ids for text in samples]
     assert in_worker.encode_ids(samples).ids.tolist() == [i for ids in expected for i in ids]
     assert "No steps are drawn" in repr(visualizer.explain("the cat"))
@@ -145,7 +144,7 @@ def test_code_llama_fills_a_gap(code_llama, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "transformers", None)
         backends = [load_backend(code_llama), load_backend(tokenizer)]
-    backends.append(pickle.loads(pickle.dumps(WorkerTokenizer(backends[1]))).content)
+    backends.append(pickle.loads(pickle.dumps(backends[1])))
     cases = [("def f", True), ("a<FILL_ME>", True), (FILL, True), ("<FILL_ME>x", False)]
     before = tokenizer.backend_tokenizer.to_str()
     found = [

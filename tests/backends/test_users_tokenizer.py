@@ -17,7 +17,6 @@ from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, models, nor
 from tokenseam import EncodingVisualizer
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.backends.workers import WorkerTokenizer
 
 
 def use_in_every_way(tokenizer):
@@ -165,7 +164,7 @@ def test_workers_keep_the_options_of_sentencepiece(monkeypatch):
         SentencePieceProcessor, "__getstate__", SentencePieceProcessor.serialized_model_proto
     )
     processor = SentencePieceProcessor(zoo.MISTRAL_MODEL, add_bos=True, add_eos=True)
-    in_worker = pickle.loads(pickle.dumps(WorkerTokenizer(load_backend(processor)))).content
+    in_worker = pickle.loads(pickle.dumps(load_backend(processor)))
     assert in_worker.encode("a b").ids.tolist() == [1, 264, 287, 2]
 
 

@@ -14,8 +14,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 from tokenseam import Report, datasets, measure, tokenize_dataset
-from tokenseam.backends.load import adapt
-from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.backends.libraries import adapt
 from tokenseam.corpus import running
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
@@ -176,14 +175,14 @@ def test_the_commands_take_a_scheduler(run, client, folder, tmp_path):
 
 
 def shipped(tokenizer):
-    return pickle.loads(pickle.dumps(WorkerTokenizer(adapt(tokenizer)))).content
+    return pickle.loads(pickle.dumps(adapt(tokenizer)))
 
 
 @pytest.mark.parametrize("family", ["minilm", "auto-t5", "byt5", "tiktoken", "sp-mistral"])
 def test_a_shipped_tokenizer_is_the_same_to_the_last_digit(family):
     copy, text = shipped(zoo.load(family)), "שלום 💩 <mask>"
     assert copy.encode_ids([text]).ids.tolist() == zoo.library_ids(family, text, False)
-    assert copy.definition() == adapt(zoo.load(family)).definition()
+    assert copy.engine.identity() == adapt(zoo.load(family)).engine.identity()
 
 
 def test_shipping_keeps_the_settings_that_files_do_not_hold():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers
 
 from tokenseam.alignment.aligner import align_text
-from tokenseam.backends.load import adapt
+from tokenseam.backends.libraries import adapt
 from tokenseam.explanation.explanation import explain
 from tokenseam.explanation.replays import score_of
 from tokenseam.explanation.tracing import tokens_of, trace_words

@@ -167,6 +167,6 @@ def test_a_special_token_decodes_as_itself_or_is_refused():
 
 @pytest.mark.parametrize(("train", "data"), [(train_bpe, LINES), (SequenceBPE.train, [b"abab"])])
 def test_training_is_refused_under_tokenizers_1(monkeypatch, train, data):
-    monkeypatch.setattr("tokenseam.backends.libraries.tokenizers.training.IS_VERSION_1", True)
+    monkeypatch.setattr("tokenseam.backends.libraries.tokenizers.IS_VERSION_1", True)
     with pytest.raises(ImportError, match='pip install "tokenizers<1"'):
         train(data, 300)

@@ -16,6 +16,7 @@ class Finding:
         code: What was found. A code is kept in every release, so a test can assert on it.
         level: `"info"`, `"warning"` or `"error"`.
         message: Plain sentences for a reader. Their wording may change.
+        rows: The rows that it is about, where a view has several.
 
     Example:
         >>> from tokenseam import EncodingVisualizer
@@ -27,6 +28,7 @@ class Finding:
     code: str
     level: Level
     message: str
+    rows: tuple[int, ...] = ()
 
 
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:

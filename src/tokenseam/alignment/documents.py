@@ -52,7 +52,7 @@ class Placed(NamedTuple):
 
 def place_documents(backend: Backend, documents: list[str]) -> Iterator[Placed]:
     """Yield placements that hold all the documents, in order."""
-    if backend.is_byte_level:
+    if backend.engine.is_byte_level:
         ids, lengths = backend.encode_ids(documents)
         encoded = Encoded(ids, np.zeros(len(ids), bool))
         if exact := place_exactly(backend, "".join(documents), encoded):

@@ -55,7 +55,7 @@ def find_dropped(placement: Placement, backend: Backend) -> Flags:
     if placement.trace is None:
         return np.zeros(len(placement.text), bool)
     is_skipped = np.equal(placement.coverage.stop, 0)
-    if backend.is_byte_level:
+    if backend.engine.is_byte_level:
         is_skipped[find_partly_dropped(placement)] = True
     codes, places = distinct(placement.codes[is_skipped])
     normalized = Normalizer(backend, spells_all=True).inside_text

@@ -116,27 +116,27 @@ class Normalizer:
     def __init__(self, backend: Backend, *, spells_all: bool = False) -> None:
         self.backend = backend
         self._spells_all = spells_all
-        self._opening = backend.normalize(_FRAME)
-        self._closing = backend.normalize(2 * _FRAME).removeprefix(self._opening)
-        self.strips_start = backend.normalize(" " + _FRAME) == self._opening == _FRAME
+        self._opening = backend.engine.normalize(_FRAME)
+        self._closing = backend.engine.normalize(2 * _FRAME).removeprefix(self._opening)
+        self.strips_start = backend.engine.normalize(" " + _FRAME) == self._opening == _FRAME
         self.inside_text = _cached_if_short(self._inside_text)
         self._rewrites = _cached_if_short(self._is_rewritten)
         self._alone = lru_cache(_REMEMBERED_SAMPLES)(self._trace_alone)
         self._merges_in = _cached_if_short(self._find_merges)
 
     def as_whole_text(self, sample: str) -> str:
-        return self._spellable(self.backend.normalize(sample))
+        return self._spellable(self.backend.engine.normalize(sample))
 
     def _spellable(self, normalized: str) -> str:
-        return normalized if self._spells_all else self.backend.drop_unspellable(normalized)
+        return normalized if self._spells_all else self.backend.engine.drop_unspellable(normalized)
 
     def _inside_text(self, sample: str) -> str:
         return self._spellable(self._normalize_inside(sample))
 
     def _normalize_inside(self, sample: str) -> str:
-        framed = self.backend.normalize(_FRAME + sample + _FRAME)
+        framed = self.backend.engine.normalize(_FRAME + sample + _FRAME)
         if not (framed.startswith(self._opening) and framed.endswith(self._closing)):
-            return self.backend.normalize(sample)
+            return self.backend.engine.normalize(sample)
         return framed[len(self._opening) : len(framed) - len(self._closing)]
 
     def _is_rewritten(self, sample: str) -> bool:

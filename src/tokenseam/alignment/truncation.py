@@ -10,7 +10,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
 from tokenseam.alignment.placement import Marker, Placement, Region
 from tokenseam.alignment.windows import cut_windows
-from tokenseam.backends.base import Limit
+from tokenseam.backends.settings import Limit
 
 MaxLength = int | Literal["auto"] | None
 
@@ -75,17 +75,14 @@ def _truncate(placement: Placement, limit: Limit, opening: str) -> Placement:
     if limit.side == "left":
         marker = marker._replace(token=lost[-1], side="after")
         where = f"up to character {ends[-1]:,}"
-    message = (
-        f"{opening} Truncated to that, the input loses {count(len(lost), 'token')}, {where}. "
-        f"{limit.caveat}"
-    )
+    message = f"{opening} Truncated to that, the input loses {count(len(lost), 'token')}, {where}."
     placement = placement.with_markers(marker)
     # Text past a limit that nobody asked for may never be cut, so it is not faded.
     if limit.is_requested:
         is_lost = np.zeros(len(placement.tokens), bool)
         is_lost[lost.start : lost.stop] = True
         placement = placement.with_region("truncated", Region("tokens", is_lost))
-    return placement.with_findings(Finding("over-limit", "warning", message.rstrip()))
+    return placement.with_findings(Finding("over-limit", "warning", message))
 
 
 def _lost_tokens(placement: Placement, limit: Limit) -> range:

@@ -10,7 +10,7 @@ from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.annotations import Annotation, describe
 from tokenseam.alignment.labels import WORD, is_content
 from tokenseam.alignment.placement import Marker, Placement, Region
-from tokenseam.backends.base import Limit
+from tokenseam.backends.settings import Limit
 
 # How far from a cut to look for the ends of its word, in characters.
 _WORD_REACH = 40

@@ -8,7 +8,6 @@ from tokenseam.auditing import special_checks, text_checks, token_checks
 from tokenseam.auditing.checks import Result
 from tokenseam.auditing.document import Inspection, document
 from tokenseam.backends.base import Backend
-from tokenseam.backends.libraries.sequence import SequenceBackend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Catalog, Entry
@@ -73,10 +72,7 @@ def audit(tokenizer: object, *, name: str | None = None) -> Audit:
     named = NamedTokenizer(tokenizer, name)
     backend = named.backend()
     name = named.name_for(backend)
-    if isinstance(backend, SequenceBackend):
-        raise TypeError(
-            "An audit tries texts, and a SequenceBPE encodes integers. Pass a text tokenizer."
-        )
+    backend.require_text("An audit")
     backend.refuse_randomness()
     catalog = backend.derived(Catalog)
     if not catalog.entries:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 from tokenseam._base.wording import distinct_names
 from tokenseam.backends.base import Backend
+from tokenseam.backends.engine import Engine
 from tokenseam.backends.load import load_backend
-from tokenseam.backends.workers import WorkerTokenizer
 
 Tokenizers = Iterable[object] | Mapping[str, object]
 
@@ -16,7 +16,7 @@ class NamedTokenizer:
 
     Attributes:
         source: The name, path or object that the user gave. It may be replaced.
-        name: What to call it, or `None` for its adapter's own name.
+        name: What to call it, or `None` for its backend's own name.
     """
 
     def __init__(self, source: object, name: str | None = None) -> None:
@@ -29,14 +29,16 @@ class NamedTokenizer:
         backend = self.backend()
         if isinstance(self.source, str | os.PathLike):
             # The other process may have neither the file nor a way to the Hub.
-            return _with_backend, (self.source, self.name, backend.derived(_for_workers))
-        return _from_copy, (backend.pickled(self.source), self.name)
+            return _with_backend, (self.source, self.name, backend)
+        if self.source is backend.engine.tokenizer:
+            # The libraries' own pickles lose some of what decides the ids.
+            return _of_engine, (backend.engine, self.name)
+        return NamedTokenizer, (self.source, self.name)
 
     def backend(self) -> Backend:
-        """Return the adapter, made anew if the tokenizer was edited or replaced since."""
+        """Return the backend, made anew if the tokenizer was edited or replaced since."""
         source, backend = self._loaded
-        is_users_object = not isinstance(source, str | os.PathLike)
-        if source is not self.source or (is_users_object and not backend.is_current()):
+        if source is not self.source or not backend.is_current():
             backend = load_backend(self.source)
             self._loaded = (self.source, backend)
         return backend
@@ -45,20 +47,14 @@ class NamedTokenizer:
         return backend.name if self.name is None else self.name
 
 
-def _for_workers(backend: Backend) -> WorkerTokenizer[Backend]:
-    return WorkerTokenizer(backend, with_chat_template=True)
-
-
-def _with_backend(
-    source: object, name: str | None, carried: WorkerTokenizer[Backend]
-) -> NamedTokenizer:
-    tokenizer = NamedTokenizer(carried.content, name)
-    tokenizer.source, tokenizer._loaded = source, (source, carried.content)
+def _with_backend(source: object, name: str | None, backend: Backend) -> NamedTokenizer:
+    tokenizer = NamedTokenizer(backend, name)
+    tokenizer.source, tokenizer._loaded = source, (source, backend)
     return tokenizer
 
 
-def _from_copy(make_copy: Callable[[], object], name: str | None) -> NamedTokenizer:
-    return NamedTokenizer(make_copy(), name)
+def _of_engine(engine: Engine, name: str | None) -> NamedTokenizer:
+    return _with_backend(engine.tokenizer, name, Backend.of(engine))
 
 
 def is_one_tokenizer(tokenizers: object) -> bool:

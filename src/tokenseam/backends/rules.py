@@ -45,7 +45,7 @@ class MergeRules(ABC):
     """All that is needed to replay a BPE."""
 
     @abstractmethod
-    def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
+    def words(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
         """Yield the words of `text`, normalized and cut as the tokenizer does it."""
 
     @abstractmethod
@@ -104,7 +104,7 @@ class PieceRules:
         unknown_id: The id of the unknown token, if there is one.
     """
 
-    words: Callable[[str, bool | None], Iterable[PreToken]]
+    words: Callable[[str, bool], Iterable[PreToken]]
     spell: Callable[[str], bytes]
     unknown_id: int | None
 

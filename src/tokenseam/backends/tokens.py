@@ -95,6 +95,21 @@ class Encoded:
     unknown_text: Mapping[int, str] = field(default_factory=dict)
 
     @classmethod
+    def bare(cls, ids: list[int]) -> "Encoded":
+        """Describe ids of which none was put around the text."""
+        return cls(as_ints(ids), np.zeros(len(ids), bool))
+
+    def with_template(self, before: Sequence[int], after: Sequence[int]) -> "Encoded":
+        """Put ids before and after the text's own."""
+        claims, padding = self.offsets, (len(before), len(after))
+        return Encoded(
+            np.concatenate([as_ints([*before]), self.ids, as_ints([*after])]),
+            np.pad(self.from_template, padding, constant_values=True),
+            claims and (lambda: np.pad(claims(), (padding, (0, 0)))),
+            {len(before) + index: text for index, text in self.unknown_text.items()},
+        )
+
+    @classmethod
     def join(cls, each: Sequence["Encoded"], text_starts: Ints) -> "Encoded":
         """Describe encodings without special tokens as one, of a text that holds their texts."""
         counts = [len(one.ids) for one in each]
@@ -129,7 +144,7 @@ class Batch(NamedTuple):
             lengths.append(len(ids))
         return cls(as_ints(joined), as_ints(lengths))
 
-    def with_template(self, before: list[int], after: list[int]) -> "Batch":
+    def with_template(self, before: Sequence[int], after: Sequence[int]) -> "Batch":
         """Put ids before and after each text."""
         ends = self.lengths.cumsum()
         edges = np.column_stack([ends - self.lengths, ends])
@@ -156,14 +171,3 @@ def fallback_byte(piece: str) -> bytes | None:
     """Return the byte that a `<0xNN>` piece stands for, or `None` for any other piece."""
     found = _FALLBACK_PIECE.fullmatch(piece)
     return bytes.fromhex(found[1]) if found else None
-
-
-def split_template(ids: Sequence[int], is_text: Sequence[bool]) -> list[list[int]]:
-    """Cut the ids of a sample whose texts are one token each into what surrounds the texts."""
-    around: list[list[int]] = [[]]
-    for token_id, is_own in zip(ids, is_text, strict=True):
-        if is_own:
-            around.append([])
-        else:
-            around[-1].append(token_id)
-    return around

@@ -11,7 +11,6 @@ from tokenseam._base.wording import count, escape_controls, isolate_direction
 from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.placement import Marker, Placement, Region, TokenTable
 from tokenseam.backends.base import Backend
-from tokenseam.backends.libraries.sequence import SequenceBackend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.tokens import Entry
 from tokenseam.batches.mistakes import Mistake, find_mistakes
@@ -56,8 +55,7 @@ def draw_batch(
     """See `EncodingVisualizer.render_batch`."""
     options = make_stack_options("EncodingVisualizer.render_batch", appearance, **own_options)
     backend = tokenizer.backend()
-    if isinstance(backend, SequenceBackend):
-        raise TypeError("A SequenceBPE has no text to draw a batch on. Draw a row with render_ids.")
+    backend.require_text("render_batch")
     names = read_label_names(label_names)
     batch = read_batch(given, backend, task, names)
     mistakes = find_mistakes(batch, backend)

@@ -10,8 +10,8 @@ from tokenseam._base.checks import check_text
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat.template import ChatTemplate, Messages, is_chat, is_message
-from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.backends.chat.messages import Messages, is_chat
+from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, too_long
 from tokenseam.corpus.places import FilePart, Place
 
@@ -58,7 +58,7 @@ class DocumentBatch:
         """Return the ids of chats, unless they are what encoding `texts` gives."""
         if not self.has_chats:
             return None
-        id_lists = self._of_each_chat(ChatTemplate(backend, _OWN_TEMPLATE).sanitized_ids)
+        id_lists = self._of_each_chat(ChatTemplate(backend, _OWN_TEMPLATE).own_ids)
         return [ids for ids in id_lists if ids is not None] or None
 
     def contents(self) -> list[str]:
@@ -98,10 +98,10 @@ class Nulls:
         return [Finding("null-cells", "warning", message)]
 
 
-def worker_tokenizer(backend: Backend, has_chats: bool) -> WorkerTokenizer[Backend]:
+def worker_tokenizer(backend: Backend, has_chats: bool) -> Backend:
     """Prepare a tokenizer for a job. For chats it is the one that the template encodes with."""
     if not has_chats:
-        return WorkerTokenizer(backend)
+        return backend.for_workers(False)
     try:
         template = ChatTemplate(backend, _OWN_TEMPLATE)
     except ValueError as error:
@@ -109,7 +109,7 @@ def worker_tokenizer(backend: Backend, has_chats: bool) -> WorkerTokenizer[Backe
             f"The corpus holds chats, and {backend.name} has no chat template. Use an "
             "instruction-tuned model's tokenizer, or a field that holds text."
         ) from error
-    return WorkerTokenizer(template.backend, with_chat_template=True)
+    return template.backend
 
 
 def in_batches(
@@ -178,7 +178,7 @@ def _checked_chat(value: Any, place: Place) -> Messages:
     if not is_chat(value):
         _refuse_text(value, place)
     for number, message in enumerate(value):
-        if not is_message(message):
+        if "role" not in message:
             raise ValueError(
                 f"{_the_document(place)} is not a chat: message {number} needs a “role” and a "
                 f"“content”, and has {listing([quoted(str(key)) for key in message], 8)}. Rename "

@@ -8,7 +8,7 @@ from typing import Any
 from tokenseam._base.files import is_stream, printable_path
 from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import listing, quoted
-from tokenseam.backends.chat.template import is_chat
+from tokenseam.backends.chat.messages import is_chat
 from tokenseam.corpus.documents import Nulls, Section, in_batches, is_blank
 from tokenseam.corpus.fields import DEFAULT_FIELD
 from tokenseam.corpus.formats.base import Fields as Fields

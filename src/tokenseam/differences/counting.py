@@ -12,7 +12,6 @@ from tokenseam._base.arrays import Ints
 from tokenseam._base.quoting import word_spans
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
-from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.places import Place
 from tokenseam.corpus.running import Batches
@@ -64,8 +63,8 @@ class Tally:
 class Count:
     """The job that a worker is sent. `new_ids` is as in `TokenChanges`."""
 
-    old: WorkerTokenizer[Backend]
-    new: WorkerTokenizer[Backend]
+    old: Backend
+    new: Backend
     new_ids: Ints
 
     def __call__(self, batches: Batches) -> Tally:

@@ -4,7 +4,6 @@ from concurrent.futures import Executor
 from dataclasses import asdict
 from typing import Any
 
-from tokenseam.backends.libraries.sequence import SequenceBackend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Runner
@@ -149,10 +148,6 @@ def diff(
     tokenizers = [NamedTokenizer(old), NamedTokenizer(new)]
     backends = [tokenizer.backend() for tokenizer in tokenizers]
     for backend in backends:
-        if isinstance(backend, SequenceBackend):
-            raise TypeError(
-                "diff takes tokenizers of text, and a SequenceBPE encodes integers. Use compare to "
-                "see how two of them cut a sequence."
-            )
+        backend.require_text("diff")
         backend.refuse_randomness()
     return Diff(find_changes(backends[0], backends[1], source, runner))

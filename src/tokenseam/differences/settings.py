@@ -6,7 +6,8 @@ from typing import NamedTuple
 from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
-from tokenseam.backends.base import Backend, Role
+from tokenseam.backends.base import Backend
+from tokenseam.backends.settings import Role
 from tokenseam.differences.pair import TokenChanges
 
 _ROLES: dict[Role, str] = {

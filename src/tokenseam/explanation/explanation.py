@@ -13,7 +13,6 @@ from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.limits import check_traceable
 from tokenseam.alignment.truncation import apply_limit
 from tokenseam.backends.base import Backend
-from tokenseam.backends.libraries.sequence import SequenceBackend
 from tokenseam.explanation.sentences import reason_for_cut
 from tokenseam.explanation.stages import Stages, find_stages
 from tokenseam.explanation.tracing import (
@@ -65,11 +64,7 @@ def explain(
     backend: Backend, text: str, name: str, *, split_special_tokens: bool | None = None
 ) -> Explanation:
     """Trace `text` through the tokenizer's stages and its model."""
-    if isinstance(backend, SequenceBackend):
-        raise ValueError(
-            "The merges of a SequenceBPE cannot be drawn; only a tokenizer of text can be "
-            "explained. Use render(sequence) to see its tokens."
-        )
+    backend.require_text("explain")
     check_text(text)
     check_traceable(text)
     placement = align_text(backend, text, split_special_tokens=split_special_tokens)

@@ -67,7 +67,8 @@ def make_picture(
     reading = {name: options.pop(name) for name in _INPUT_OPTIONS if name in options}
     refuse_template_variables(given, sorted(options.keys() - OPTION_NAMES))
     drawing = make_options(**options)
-    placement, backend = align_input(tokenizer.backend(), given, InputOptions(**reading))
+    backend = tokenizer.backend()
+    placement = align_input(backend, given, InputOptions(**reading))
     return Picture(
         placement,
         read_sets(annotations, placement.text, converter),

@@ -11,7 +11,6 @@ from tokenseam._base.quoting import UNSPACED
 from tokenseam.alignment.documents import place_documents
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
-from tokenseam.backends.workers import WorkerTokenizer
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.running import Batches
 from tokenseam.report.lengths import LengthTally
@@ -136,7 +135,7 @@ class Tally:
 class Count:
     """The job that a worker is sent. All tokenizers share one pass: a stream can be read once."""
 
-    tokenizers: list[WorkerTokenizer[Backend]]
+    tokenizers: list[Backend]
 
     def __call__(self, batches: Batches) -> Tally:
         backends = [tokenizer.content for tokenizer in self.tokenizers]

@@ -14,9 +14,9 @@ from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import whole_number
 from tokenseam._base.quoting import short_paths
 from tokenseam._base.wording import distinct_names
-from tokenseam.backends.base import NO_LIMIT, Backend
+from tokenseam.backends.base import Backend
 from tokenseam.backends.named import is_one_tokenizer, resolve_tokenizers
-from tokenseam.backends.workers import WorkerTokenizer
+from tokenseam.backends.settings import NO_LIMIT
 from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.objects import refuse_splits
 from tokenseam.corpus.reading import Fields, FormatName, Reader
@@ -144,7 +144,7 @@ class _Measured(NamedTuple):
     """A tokenizer that is ready for one kind of corpus: text, or chats."""
 
     name: str
-    sendable: WorkerTokenizer[Backend]
+    sendable: Backend
     fingerprint: str | None
     max_length: int | None
     is_for_chats: bool

@@ -11,7 +11,6 @@ from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
 
 from tokenseam import EncodingVisualizer, measure
 from tokenseam.backends.load import load_backend
-from tokenseam.backends.workers import WorkerTokenizer
 
 DATA = Path(str(files("mistral_common"))) / "data"
 TEXTS = ["", " ", "Hello [INST] <s>", "שָׁלוֹם हिन्दी 💩 12345\r\n\tcamelCase  "]
@@ -130,7 +129,7 @@ def test_the_wrappers_mode_and_limit_are_followed(path):
 
 def test_workers_corpora_explain_and_the_shell(path, run):
     backend = load_backend(path)
-    copy = pickle.loads(pickle.dumps(WorkerTokenizer(backend))).content
+    copy = pickle.loads(pickle.dumps(backend))
     batch = copy.encode_ids(TEXTS, add_special_tokens=True)
     assert batch.ids.tolist() == [i for text in TEXTS for i in backend.encode(text).ids.tolist()]
     [row] = measure([path], {"texts": TEXTS[2:]}).rows

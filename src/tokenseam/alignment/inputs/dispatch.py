@@ -17,8 +17,9 @@ from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.truncation import MaxLength, apply_limit, check_limit_options
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat.template import ChatTemplate, Messages, is_chat
-from tokenseam.backends.libraries.sequence import SequenceBackend, SymbolNames, Symbols
+from tokenseam.backends.chat.messages import Messages, is_chat, read_messages
+from tokenseam.backends.chat.template import ChatTemplate
+from tokenseam.backends.libraries.sequence import SequenceEngine, SymbolNames, Symbols
 
 Input = Text | Messages | Symbols
 _CHAT_OPTIONS = ("add_generation_prompt", "chat_template", "tools", "chat_options")
@@ -58,26 +59,26 @@ class InputOptions:
         check_limit_options(self.max_length, self.stride)
 
 
-def align_input(backend: Backend, given: Any, options: InputOptions) -> tuple[Placement, Backend]:
-    """Return the placement, and the backend whose tokens it holds."""
+def align_input(backend: Backend, given: Any, options: InputOptions) -> Placement:
     refuse_result(given.values if isinstance(given, Ids) else given)
     if isinstance(given, Ids):
         _refuse(options, "ids", "pair", "split_special_tokens", "stride", *_CHAT_OPTIONS)
-        return align_ids(backend, given.values, options.symbol_names), backend
+        return align_ids(backend, given.values, options.symbol_names)
+    given = read_messages(given) if is_chat(given) else given
     check_length(_length(given) + _length(options.pair))
-    if isinstance(backend, SequenceBackend):
+    if isinstance(backend.engine, SequenceEngine):
         _refuse(options, "a sequence of integers", "pair", *_CHAT_OPTIONS)
-        placement = align_sequence(backend, given, options.symbol_names)
+        placement = align_sequence(backend, backend.engine, given, options.symbol_names)
     elif is_chat(given):
-        _refuse(options, "chat messages", "symbol_names", "pair", "split_special_tokens")
+        _refuse(options, "chat messages", "symbol_names", "pair")
         template = ChatTemplate(backend, _chat_settings(options))
-        placement, backend = align_chat(template, given), template.backend
+        placement = align_chat(template, given, options.split_special_tokens)
     else:
         _refuse(options, "text", "symbol_names")
         _refuse(options, "text that is not a list of messages", *_CHAT_OPTIONS)
         placement = _align_plain(backend, given, options)
-    placement = check_double_start(placement, backend).with_findings(*backend.findings)
-    return apply_limit(placement, backend.limit, options.max_length, options.stride), backend
+    placement = check_double_start(placement, backend).with_findings(*backend.settings.findings)
+    return apply_limit(placement, backend.settings.limit, options.max_length, options.stride)
 
 
 def refuse_template_variables(given: object, unknown_options: Iterable[str]) -> None:

@@ -18,7 +18,7 @@ from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.placement import Placement, Segment, TokenTable
 from tokenseam.alignment.spelling import spell
 from tokenseam.backends.base import Backend
-from tokenseam.backends.libraries.sequence import SequenceBackend, SymbolNames
+from tokenseam.backends.libraries.sequence import SequenceEngine, SymbolNames
 
 _CONTEXT = 12
 # Escaped stray bytes: a character that lacks its end, one that lacks its start, or any one byte.
@@ -29,8 +29,8 @@ _BROKEN_CHARACTER = re.compile(
 
 def align_ids(backend: Backend, ids: Any, symbol_names: SymbolNames | None = None) -> Placement:
     tokens = TokenTable.look_up(read_ids(ids, backend), backend)
-    if isinstance(backend, SequenceBackend):
-        return place_symbols(backend, tokens.ids, symbol_names)
+    if isinstance(backend.engine, SequenceEngine):
+        return place_symbols(tokens, backend.engine, symbol_names)
     if symbol_names is not None:
         raise ValueError("symbol_names does not apply to text. Leave it out.")
     placement = check_double_start(place_tokens(tokens, backend), backend)
@@ -43,7 +43,7 @@ def check_decoding(placement: Placement, backend: Backend) -> Iterator[Finding]:
     Decoders differ in the whitespace that they tidy, and in what they write for broken bytes.
     """
     has_text = ~placement.from_template & ~placement.tokens.is_kind("unknown")
-    decoded = backend.decode(placement.tokens.ids[has_text].tolist())
+    decoded = backend.engine.decode(placement.tokens.ids[has_text].tolist())
     if decoded is None:
         return
     drawn, theirs = _comparable(placement.text), _comparable(decoded)
@@ -160,10 +160,11 @@ def read_ids(ids: Any, backend: Backend) -> Ints:
             "a batch, or use render_batch."
         ) from None
     check_length(len(values), "ids", is_lower_bound=len(values) == MOST_CHARACTERS + 1)
+    size = backend.engine.vocab_size
     for position, value in enumerate(values):
-        if not 0 <= value < backend.vocab_size:
+        if not 0 <= value < size:
             raise ValueError(
                 f"The id {value} at position {position} is not in {backend.name}, whose ids are 0 "
-                f"to {backend.vocab_size - 1:,}. Check the tokenizer, and remove any -100 padding."
+                f"to {size - 1:,}. Check the tokenizer, and remove any -100 padding."
             )
     return as_ints(values)

@@ -1,95 +1,133 @@
-"""Find and apply a tokenizer's chat template."""
+"""Write a chat with a tokenizer's template, and tell what the template makes of it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.base import Messages as Messages
+from tokenseam.backends.chat.formats import Options
+from tokenseam.backends.chat.messages import Messages, without_calls
 
 _Result = TypeVar("_Result")
 
-
-def is_chat(value: object) -> bool:
-    """Tell a sequence of mappings from a text, a list of texts and a list of ids."""
-    return (
-        isinstance(value, Sequence)
-        and len(value) > 0
-        and all(isinstance(message, Mapping) for message in value)
-    )
-
-
-def is_message(message: Mapping[str, Any]) -> bool:
-    """Tell whether a mapping has the keys that any template needs."""
-    return "role" in message and ("content" in message or "tool_calls" in message)
+# Options that are checked in another way, or that act without the template reading them.
+_NOT_VARIABLES = (
+    *("tools", "chat_template", "add_generation_prompt", "continue_final_message"),
+    "sanitize_control_tokens",
+)
 
 
 class ChatTemplate:
-    """Writes messages out as the model's own template does."""
+    """Writes messages out as the model's own template does.
 
-    def __init__(self, backend: Backend, settings: Mapping[str, Any]) -> None:
-        if backend.chat_format is None:
+    Attributes:
+        backend: The tokenizer.
+        options: Those of transformers' `apply_chat_template`.
+        source: The Jinja text in use, unless the model's library has rules of its own.
+    """
+
+    def __init__(self, backend: Backend, options: Options | None = None) -> None:
+        self.backend, self.options = backend, options or {}
+        if (chat_format := backend.settings.chat_format) is None:
             raise ValueError(
                 f"{backend.name} has no chat template. Pass the model's Hub name or its "
                 "transformers tokenizer, or pass the formatted prompt as one string."
             )
-        if settings["chat_template"] is None and not backend.chat_format.has_template:
-            raise ValueError(
-                f"{backend.name} has no chat template. Pass a Jinja template as chat_template=, "
-                "use an instruction-tuned model, or pass the formatted prompt as one string."
-            )
-        if settings["chat_template"] is not None and not backend.chat_format.takes_template:
+        if self.options.get("chat_template") is not None and not chat_format.takes_template:
             raise ValueError(
                 f"{backend.name} encodes chats by its own rules and takes no template. Leave out "
                 "chat_template, or pass the model's tokenizer.json."
             )
-        self._backend, self.settings, self._format = backend, settings, backend.chat_format
-
-    @cached_property
-    def backend(self) -> Backend:
-        """The tokenizer that `apply_chat_template` would encode with.
-
-        For a name it is the one that transformers loads, which can cut differently from
-        `tokenizer.json`.
-        """
-        encoder = self._format.encoder() or self._backend
-        encoder.name = self._backend.name
-        return encoder
-
-    @property
-    def source(self) -> str | None:
-        """The Jinja text in use, if it is known."""
-        given = self.settings["chat_template"]
-        if given is not None:
-            return str(given) if "{" in given else None  # Otherwise it is a template's name.
-        return self._format.source
+        if self.options.get("sanitize_control_tokens"):
+            raise ValueError("In place of sanitize_control_tokens, pass split_special_tokens=True.")
+        self._format, self.source = chat_format, chat_format.choose(self.options)
+        if self.source is None and chat_format.takes_template:
+            raise ValueError(
+                f"{backend.name} has no chat template. Pass a Jinja template as chat_template=, "
+                "use an instruction-tuned model, or pass the formatted prompt as one string."
+            )
 
     def write(self, messages: Messages) -> str:
         return self._apply(self._format.write, messages)
 
-    def try_write(self, messages: Messages, **changed_settings: Any) -> str | None:
+    def try_write(self, messages: Messages, **changed_options: Any) -> str | None:
         """Write a variation of the chat, or return `None` if the template refuses it."""
         try:
-            return self._format.write(messages, {**self.settings, **changed_settings})
+            return self._format.write(messages, {**self.options, **changed_options})
         except Exception:  # A template can raise anything.
             return None
 
-    def sanitized_ids(self, messages: Messages) -> list[int] | None:
-        """Return the ids of a tokenizer that reads typed control tokens as plain text."""
+    def own_ids(self, messages: Messages) -> list[int] | None:
+        """Return the ids of a library that itself reads typed special tokens as plain text."""
         return self._apply(self._format.ids, messages)
 
-    def _apply(
-        self, method: Callable[[Messages, Mapping[str, Any]], _Result], messages: Messages
-    ) -> _Result:
+    def find_faults(self, messages: Messages, text: str) -> Iterator[Finding]:
+        """Say what the template left out or misprinted when it wrote `text`."""
+        yield from self._ignored_tools(messages, text)
+        yield from self._ignored_variables()
+        yield from self._misread_parts(messages, text)
+
+    def _ignored_tools(self, messages: Messages, text: str) -> Iterator[Finding]:
+        ignored = []
+        if self.options.get("tools") and self.try_write(messages, tools=None) == text:
+            ignored.append("the tools")
+        if any(message.get("tool_calls") for message in messages):
+            no_calls = [without_calls(one) if one.get("tool_calls") else one for one in messages]
+            if self.try_write(no_calls) == text:
+                ignored.append("the tool calls")
+        if ignored:
+            message = (
+                f"The chat template never prints {' or '.join(ignored)}, so the model does not "
+                "see them. Use a template that is made for tools, or write them into a message."
+            )
+            yield Finding("tools-ignored", "warning", message)
+
+    def _ignored_variables(self) -> Iterator[Finding]:
+        variables = [name for name in self.options if name not in _NOT_VARIABLES]
+        if unread := [quoted(name) for name in variables if name not in (self.source or name)]:
+            message = (
+                f"The chat template never reads {listing(unread)}, so that changes nothing. Check "
+                "the spelling, or leave it out of chat_options."
+            )
+            yield Finding("chat-option-ignored", "warning", message)
+
+    def _misread_parts(self, messages: Messages, text: str) -> Iterator[Finding]:
+        """A template that expects a string prints a list of parts as Python does, or skips it."""
+        for number, message in enumerate(messages):
+            content = message.get("content")
+            if not content or not isinstance(content, list | tuple):
+                continue
+            if str(content) in text:
+                effect = f"printed the parts of message {number} as a Python list"
+            elif self._skips_parts(messages, number, text):
+                effect = f"left out the parts of message {number}"
+            else:
+                continue
+            note = (
+                f"The chat template needs each content to be a string, so it {effect}. Join their "
+                "text into one string."
+            )
+            yield Finding("content-not-string", "warning", note)
+            return
+
+    def _skips_parts(self, messages: Messages, number: int, text: str) -> bool:
+        def write_with(content: str) -> str | None:
+            changed = {**messages[number], "content": content}
+            return self.try_write([*messages[:number], changed, *messages[number + 1 :]])
+
+        return write_with("") == text and write_with("text") not in (text, None)
+
+    def _apply(self, method: Callable[[Messages, Options], _Result], messages: Messages) -> _Result:
         try:
-            return method(messages, self.settings)
+            return method(messages, self.options)
         except ImportError:
             raise
         except Exception as error:
             raise ValueError(self._explain_failure(messages, error)) from error
 
     def _explain_failure(self, messages: Messages, error: Exception) -> str:
-        opening = f"The chat template of {self._backend.name}"
+        opening = f"The chat template of {self.backend.name}"
         others = [n for n, one in enumerate(messages) if not isinstance(one.get("content"), str)]
 
         def works_with_strings_from(first: int) -> bool:

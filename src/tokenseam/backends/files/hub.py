@@ -58,6 +58,11 @@ class HubFolder:
             self._files[filename] = self._fetch(filename)
         return self._files[filename]
 
+    @property
+    def found(self) -> list[str]:
+        """The files that were asked for and are there."""
+        return [filename for filename, path in self._files.items() if path]
+
     def nothing_found(self, what: str) -> ValueError:
         """Explain why `get` gave no file."""
         if not self.unchecked:

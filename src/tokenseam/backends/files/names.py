@@ -6,21 +6,21 @@ from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 
 from tokenseam._base.extras import import_extra
-from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files import hub
-from tokenseam.backends.files.model_settings import CONFIG, MODEL_CONFIG, Settings
+from tokenseam.backends.files.model_settings import CONFIG, MODEL_CONFIG, SENTENCE_CONFIG, Settings
 from tokenseam.backends.files.registry import read_file, read_folder, read_model
 from tokenseam.backends.files.tekken_json import is_tekken
 from tokenseam.backends.files.tokenizer_json import FILENAME
 from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES
+from tokenseam.backends.libraries import adapt
 from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
-from tokenseam.backends.load import adapt, files_of
 
 _BUNDLED = {"hebrew-bpe": Path(__file__).parents[1] / "bundled" / "hebrew-bpe" / FILENAME}
 _FILE_SUFFIXES = (".json", ".model", ".gguf", ".txt")
 _FOLDER_FILES = (
     *(FILENAME, CONFIG, MODEL_CONFIG, "special_tokens_map.json", "added_tokens.json"),
+    SENTENCE_CONFIG,
     *("chat_template.*", "*tekken*.json", "*.gguf", *VOCABULARY_FILES),
 )
 
@@ -35,8 +35,8 @@ def load_name_or_path(tokenizer: str | os.PathLike[str]) -> Backend:
     if path.exists():
         backend = adapt(read_folder(path) if path.is_dir() else read_file(path))
         path = Path(os.path.normpath(path.absolute()))
-        backend.name = path.parent.name if path.name in (FILENAME, "vocab.txt") else path.name
-        return backend
+        named = path.parent if path.name in (FILENAME, "vocab.txt") else path
+        return backend.with_settings(name=named.name)
     if "://" in name:
         raise FileNotFoundError(
             f"{name} is an address, and only the Hugging Face Hub is downloaded from. Pass "
@@ -71,8 +71,7 @@ def _load_named(name: str) -> Backend:
         backend = adapt(_read_tiktoken(name.removeprefix("tiktoken:")))
     else:
         backend = _load_from_hub(name)
-    backend.name = name.removeprefix(hub.SCHEME)
-    return backend
+    return backend.with_settings(name=name.removeprefix(hub.SCHEME))
 
 
 def _load_from_hub(name: str) -> Backend:
@@ -86,18 +85,18 @@ def _load_from_hub(name: str) -> Backend:
 
     folder = hub.HubFolder(name, reference)
     tokenizer = read_model(
-        lambda loader: map(folder.get, loader.on_hub), partial(Settings, name, folder.get)
+        lambda loader: map(folder.get, loader.on_hub),
+        partial(Settings, name, folder.get, folder.unchecked),
     )
     if tokenizer is None:
         raise folder.nothing_found("tokenizer")
-    backend = adapt(tokenizer)
     if unchecked := [file for file in folder.unchecked if file in (FILENAME, CONFIG)]:
-        message = (
-            f"The Hub could not be asked for {unchecked[0]}, which is not in the cache. If the "
-            "model has that file, its ids may differ from these. Load it once while online."
+        raise ValueError(
+            f"The ids of {name} may depend on its {unchecked[0]}, which is not in the cache, and "
+            "the Hub cannot be reached. Load it once while online, or name the cached file, as in "
+            f"{hub.SCHEME}{name.removeprefix(hub.SCHEME)}/{folder.found[0]}."
         )
-        backend.findings += (Finding("settings-not-read", "warning", message),)
-    return backend
+    return adapt(tokenizer)
 
 
 def _read_tiktoken(name: str) -> object:
@@ -136,4 +135,4 @@ def is_tokenizer_json(path: Path) -> bool:
     if (isinstance(model, dict) and "vocab" in model) or is_tekken(content):
         return True
     folders = {path.parent, path.resolve().parent}
-    return any(path.samefile(file) for folder in folders for file in files_of(folder))
+    return any(path.samefile(file) for folder in folders for file in files_at(folder))

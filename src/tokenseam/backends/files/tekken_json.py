@@ -7,7 +7,7 @@ from typing import Any
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files.loader import Loader
-from tokenseam.backends.libraries.mistral import FileChat, TekkenBackend
+from tokenseam.backends.libraries.mistral import FileChat, TekkenEngine
 
 # Files of these versions may list no special tokens. They then have the ones below.
 _EARLY_VERSIONS = ("v1", "v2", "v3", "v7")
@@ -33,15 +33,14 @@ def parse(content: bytes, path: Path) -> Backend:
         saved = json.loads(content)
         special_tokens = _special_tokens(saved)
         ranks = _ranks(saved, saved["config"]["default_vocab_size"] - len(special_tokens))
-        backend = TekkenBackend(saved["config"]["pattern"], ranks, special_tokens)
+        engine = TekkenEngine(saved["config"]["pattern"], ranks, special_tokens)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise ValueError(
             f"{path} is not a valid Tekken file ({reason}). Download it again. If it is a "
             "tokenizer of another format, give it its usual name."
         ) from error
-    backend.chat_format = FileChat(path)
-    return backend
+    return Backend.of(engine).with_settings(chat_format=FileChat(path))
 
 
 def _special_tokens(saved: Any) -> list[str]:

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from tokenseam.backends.base import Backend
 from tokenseam.backends.files.hub import Reference
 from tokenseam.backends.files.loader import Loader
 from tokenseam.backends.files.model_settings import CONFIG, MODEL_CONFIG, Settings, local_settings
+from tokenseam.backends.libraries import adapt
 from tokenseam.backends.libraries.transformers import import_transformers
 
 VOCABULARY_FILES = (
@@ -23,9 +25,9 @@ _NEED_NO_VOCABULARY = ("byt5", "canine", "perceiver", "dia")
 _MOST_PLACEHOLDER_PIECES = 2
 
 
-def read_with_transformers(origin: str, purpose: str = "A model with no tokenizer.json") -> Any:
+def _load(origin: str) -> Any:
     repo, revision, folder = Reference.parse(origin)
-    transformers = import_transformers(purpose)
+    transformers = import_transformers("A model with no tokenizer.json")
     try:
         return transformers.AutoTokenizer.from_pretrained(
             repo, revision=revision, subfolder=folder, trust_remote_code=False
@@ -42,18 +44,18 @@ def read(path: Path) -> object:
     return read_in_model(path, local_settings(path.parent))
 
 
-def read_in_model(path: Path, settings: Settings) -> object:
-    if settings.family in _NEED_NO_VOCABULARY:
-        return read_with_transformers(settings.origin)
+def read_in_model(path: Path, settings: Settings) -> Backend | None:
+    needs_files = settings.family not in _NEED_NO_VOCABULARY
     folder = Path(settings.origin)
-    has_no_files = path.name == MODEL_CONFIG and folder.is_absolute()
-    if has_no_files and not any(any(folder.glob(pattern)) for pattern in VOCABULARY_FILES):
+    may_lack_files = needs_files and path.name == MODEL_CONFIG and folder.is_absolute()
+    if may_lack_files and not any(any(folder.glob(pattern)) for pattern in VOCABULARY_FILES):
         return None
-    tokenizer = read_with_transformers(settings.origin)
+    tokenizer = _load(settings.origin)
     added = {*getattr(tokenizer, "added_tokens_encoder", ()), *tokenizer.all_special_tokens}
-    if len(tokenizer) <= len(added) + _MOST_PLACEHOLDER_PIECES:
+    if needs_files and len(tokenizer) <= len(added) + _MOST_PLACEHOLDER_PIECES:
         raise _no_tokenizer(settings)
-    return tokenizer
+    backend = adapt(tokenizer)
+    return backend.with_settings(limit=settings.limit or backend.settings.limit)
 
 
 def _no_tokenizer(settings: Settings) -> Exception:

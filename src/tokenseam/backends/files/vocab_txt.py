@@ -48,15 +48,15 @@ def _build(ids: dict[str, int], path: Path, settings: Settings) -> Backend:
     backend = tokenizer_json.build_with_settings(
         json.dumps(_bert_definition(ids, settings)), str(path), settings
     )
-    backend.is_converted = True
+    findings = backend.settings.findings
     if not settings.class_name and "do_lower_case" not in settings.stated:
         case = "lower-cased" if assumed["do_lower_case"] else "not lower-cased"
         message = (
             f"Nothing says how to use this {_FILENAME}, so it is read as BERT's. Going by its "
             f"pieces, the text is {case}. To be sure, put the model's {CONFIG} beside it."
         )
-        backend.findings += (Finding("settings-not-read", "warning", message),)
-    return backend
+        findings += (Finding("settings-not-read", "warning", message),)
+    return backend.with_settings(is_converted=True, findings=findings)
 
 
 def _bert_definition(ids: dict[str, int], settings: Settings) -> Definition:
@@ -79,7 +79,7 @@ def _bert_definition(ids: dict[str, int], settings: Settings) -> Definition:
         },
         "pre_tokenizer": {"type": "BertPreTokenizer"},
         "post_processor": template_processor(
-            single, [*single, "$B", last], {first: ids[first], last: ids[last]}
+            single, [*single, "$B", last], {first: ids[first], last: ids[last]}, second_from=3
         ),
         "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
         "model": {

@@ -1,21 +1,23 @@
 """Tekken vocabularies, and the objects of `mistral-common`, which encode chats straight to ids."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from tokenseam._base.arrays import as_ints
 from tokenseam._base.extras import import_extra
-from tokenseam.backends.base import Backend, ChatFormat, Limit, Messages, ids_by_role
-from tokenseam.backends.libraries.sentencepiece import SentencePieceBackend
-from tokenseam.backends.libraries.tiktoken import TiktokenBackend
-from tokenseam.backends.libraries.transformers import model_limit
-from tokenseam.backends.tokens import Batch, Encoded, fallback_byte
+from tokenseam.backends.base import Backend
+from tokenseam.backends.chat.formats import ChatFormat, Options
+from tokenseam.backends.chat.messages import Messages
+from tokenseam.backends.engine import Engine
+from tokenseam.backends.libraries.sentencepiece import SentencePieceEngine
+from tokenseam.backends.libraries.tiktoken import TiktokenEngine
+from tokenseam.backends.libraries.tiktoken import private_parts as tiktoken_parts
+from tokenseam.backends.settings import ModelSettings, ids_by_role, model_limit
+from tokenseam.backends.tokens import fallback_byte
 
 
 class _MistralChat(ChatFormat):
@@ -27,27 +29,29 @@ class _MistralChat(ChatFormat):
     def _tokenizer(self, is_training: bool) -> Any:
         """Return the `MistralTokenizer`. `is_training` tells that the chat ends with an answer."""
 
-    def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
-        raw = self._tokenizer(_is_training(messages, settings)).instruct_tokenizer.tokenizer
-        ids = self.ids(messages, settings)
+    def write(self, messages: Messages, options: Options) -> str:
+        raw = self._tokenizer(_is_training(messages, options)).instruct_tokenizer.tokenizer
+        ids = self.ids(messages, options)
         return b"".join(_spell(raw, token_id) for token_id in ids).decode()
 
-    def ids(self, messages: Messages, settings: Mapping[str, Any]) -> list[int]:
+    def ids(self, messages: Messages, options: Options) -> list[int]:
         # mistral-common would download an image, and put tokens for it that spell nothing.
         for message in messages:
             content = message.get("content")
             for part in content if isinstance(content, list | tuple) else []:
                 if part.get("type", "text").startswith(("image", "audio", "input_audio")):
                     raise ValueError(f"only text can be drawn, so leave out the {part['type']}")
-        given = {name: value for name, value in settings.items() if value is not None}
-        return self._encode(messages, given)
+        given = {name: value for name, value in options.items() if value is not None}
+        # Its requests refuse ShareGPT's keys, which are kept beside the role for templates.
+        plain = [{key: one[key] for key in one.keys() - {"from", "value"}} for one in messages]
+        return self._encode(plain, given)
 
-    def _encode(self, messages: Messages, settings: dict[str, Any]) -> list[int]:
-        tokenizer = self._tokenizer(_is_training(messages, settings))
+    def _encode(self, messages: Messages, options: dict[str, Any]) -> list[int]:
+        tokenizer = self._tokenizer(_is_training(messages, options))
         # Mistral's prompts have nothing that opens the assistant's turn.
-        settings.pop("add_generation_prompt", None)
+        options.pop("add_generation_prompt", None)
         requests = import_module("mistral_common.protocol.instruct.request")
-        request = requests.ChatCompletionRequest.from_openai(list(map(dict, messages)), **settings)
+        request = requests.ChatCompletionRequest.from_openai(list(map(dict, messages)), **options)
         return list(tokenizer.encode_chat_completion(request).tokens)
 
 
@@ -67,8 +71,8 @@ class WrapperChat(ObjectChat):
     def _tokenizer(self, is_training: bool) -> Any:
         return self._source.tokenizer
 
-    def _encode(self, messages: Messages, settings: dict[str, Any]) -> list[int]:
-        return list(self._source.apply_chat_template(list(messages), **settings, return_dict=False))
+    def _encode(self, messages: Messages, options: dict[str, Any]) -> list[int]:
+        return list(self._source.apply_chat_template(list(messages), **options, return_dict=False))
 
 
 class FileChat(_MistralChat):
@@ -82,8 +86,8 @@ class FileChat(_MistralChat):
         return _load(self._path, self._path.stat().st_mtime_ns, mode)
 
 
-def _is_training(messages: Messages, settings: Mapping[str, Any]) -> bool:
-    is_continued = settings.get("continue_final_message") or messages[-1].get("prefix")
+def _is_training(messages: Messages, options: Options) -> bool:
+    is_continued = options.get("continue_final_message") or messages[-1].get("prefix")
     return messages[-1]["role"] == "assistant" and not is_continued
 
 
@@ -98,28 +102,13 @@ def _load(path: Path, modified: int, mode: str) -> Any:
 
 def _spell(raw: Any, token_id: int) -> bytes:
     if hasattr(raw, "id_to_byte_piece") and token_id >= raw.num_special_tokens:
-        return bytes(raw._model.decode_single_token_bytes(token_id - raw.num_special_tokens))
+        model, _ = private_parts(raw)
+        return bytes(model.decode_single_token_bytes(token_id - raw.num_special_tokens))
     piece: str = raw.id_to_piece(token_id)
     return fallback_byte(piece) or piece.replace("▁", " ").encode()
 
 
-class _MayHaveWrapper(Backend):
-    """Takes the length limit of the transformers tokenizer that it came from, if there is one."""
-
-    _wrapper: Any = None
-
-    def follow(self, wrapper: Any) -> None:
-        self._wrapper = wrapper
-        self.limit = self._limit_of_wrapper()
-
-    def is_current(self) -> bool:
-        return self._wrapper is None or self.limit == self._limit_of_wrapper()
-
-    def _limit_of_wrapper(self) -> Limit | None:
-        return model_limit(self._wrapper.model_max_length, self._wrapper.truncation_side, {})
-
-
-class TekkenBackend(_MayHaveWrapper, TiktokenBackend):
+class TekkenEngine(TiktokenEngine):
     """A tiktoken encoding whose special tokens come first. Typed, they are plain text.
 
     Args:
@@ -146,85 +135,56 @@ class TekkenBackend(_MayHaveWrapper, TiktokenBackend):
             )
         )
         self._arguments = (pattern, ranks, special_tokens, adds_end)
-        self._special_token_ids = ids
-        self.special_ids = ids_by_role(*map(ids.get, ("<s>", "</s>", "<pad>", "<unk>")))
-        self._before, self._after = [ids["<s>"]], [ids["</s>"]] if adds_end else []
+        self.before, self.after = [ids["<s>"]], [ids["</s>"]] if adds_end else []
 
-    def encode(
-        self,
-        text: str,
-        *,
-        add_special_tokens: bool = True,
-        split_special_tokens: bool | None = None,
-    ) -> Encoded:
-        own = super().encode(text, split_special_tokens=split_special_tokens)
-        if not add_special_tokens:
-            return own
-        ids = np.concatenate([as_ints(self._before), own.ids, as_ints(self._after)])
-        lengths = (len(self._before), len(own.ids), len(self._after))
-        return Encoded(ids, np.repeat([True, False, True], lengths))
+    def __reduce__(self) -> tuple[object, ...]:
+        return TekkenEngine, self._arguments
 
-    def encode_ids(
-        self,
-        texts: list[str],
-        *,
-        add_special_tokens: bool = False,
-        split_special_tokens: bool | None = None,
-    ) -> Batch:
-        batch = super().encode_ids(texts, split_special_tokens=split_special_tokens)
-        return batch.with_template(self._before, self._after) if add_special_tokens else batch
+    def read_settings(self) -> ModelSettings:
+        roles = ids_by_role(*map(self.id_of, ("<s>", "</s>", "<pad>", "<unk>")))
+        return ModelSettings("Tekken", roles, splits_special_tokens=True)
 
-    def template(self, texts: int) -> list[list[int]]:
-        return [self._before, *[self._after + self._before] * (texts - 1), self._after]
-
-    def splits_special_tokens(self) -> bool:
-        return True
-
-    def id_of(self, piece: str) -> int | None:
-        return self._special_token_ids.get(piece)
-
-    def definition(self) -> bytes:
-        return super().definition() + str(self.template(1)).encode()
-
-    def recipe(self) -> Callable[[], object]:
-        return partial(TekkenBackend, *self._arguments)
+    def identity(self) -> bytes:
+        return super().identity() + str([self.before, self.after]).encode()
 
 
-class _MistralSentencePiece(_MayHaveWrapper, SentencePieceBackend):
-    """The tokenizers of Mistral's models before Tekken."""
+def private_parts(raw: Any) -> tuple[Any, Path | None]:
+    """Return the encoder inside a `Tekkenizer` or a `SentencePieceTokenizer`, and its file."""
+    return raw._model, None if raw._file_path is None else Path(raw._file_path)
 
 
-def adapt_raw_tokenizer(tokenizer: Any) -> Backend:
+def adapt_raw(raw: Any) -> Backend:
     """Adapt a `Tekkenizer` or a `SentencePieceTokenizer`. Only its file says how chats go."""
-    path = tokenizer._file_path
-    return _adapt(tokenizer, None if path is None else FileChat(Path(path)))
+    _, path = private_parts(raw)
+    return _adapt(raw, FileChat(path) if path else None)
 
 
-def adapt_mistral_tokenizer(tokenizer: Any) -> Backend:
+def adapt_tokenizer(tokenizer: Any) -> Backend:
     return _adapt(tokenizer.instruct_tokenizer.tokenizer, ObjectChat(tokenizer))
 
 
-def adapt_mistral_wrapper(wrapper: Any) -> Backend:
+def adapt_wrapper(wrapper: Any) -> Backend:
     """Adapt transformers' `MistralCommonBackend`, whose mode and version decide on an end token."""
     adds_end = len(wrapper.encode("")) > 1
-    raw = wrapper.tokenizer.instruct_tokenizer.tokenizer
-    backend = _adapt(raw, WrapperChat(wrapper), adds_end)
-    backend.follow(wrapper)
-    return backend
+    inner = _adapt(wrapper.tokenizer.instruct_tokenizer.tokenizer, WrapperChat(wrapper), adds_end)
+
+    def read_settings() -> ModelSettings:
+        limit = model_limit(wrapper.model_max_length, wrapper.truncation_side)
+        return replace(inner.settings, limit=limit)
+
+    return Backend.of(inner.engine, read_settings)
 
 
-def _adapt(raw: Any, chat: ChatFormat | None, adds_end: bool = False) -> _MayHaveWrapper:
-    backend: _MayHaveWrapper
-    model = raw._model
-    if hasattr(model, "serialized_model_proto"):
+def _adapt(raw: Any, chat: ChatFormat | None, adds_end: bool = False) -> Backend:
+    engine: Engine
+    model, path = private_parts(raw)
+    if hasattr(model, "serialized_model_proto"):  # As in Mistral's models before Tekken.
         saved = model.serialized_model_proto()
-        processor = type(model)(model_proto=saved, add_bos=True, add_eos=adds_end)
-        backend = _MistralSentencePiece(processor)
+        engine = SentencePieceEngine(type(model)(model_proto=saved, add_bos=True, add_eos=adds_end))
     else:
-        ranks = sorted(model._mergeable_ranks, key=model._mergeable_ranks.get)
+        parts = tiktoken_parts(model)
+        ranks = sorted(parts["mergeable_ranks"], key=parts["mergeable_ranks"].get)
         pieces = [raw.id_to_piece(token_id) for token_id in range(raw.num_special_tokens)]
-        backend = TekkenBackend(model._pat_str, ranks, pieces, adds_end)
-    if raw._file_path is not None:
-        backend.name = Path(raw._file_path).name
-    backend.chat_format = chat
-    return backend
+        engine = TekkenEngine(parts["pat_str"], ranks, pieces, adds_end)
+    own = engine.read_settings()
+    return Backend(engine, replace(own, name=path.name if path else own.name, chat_format=chat))

@@ -1,14 +1,10 @@
 """Take ids from any object with an `encode` method, where ids are all that is needed."""
 
 import inspect
-import os
-from collections.abc import Callable
 from functools import partial
 from numbers import Integral
 from typing import Any
 
-from tokenseam.backends.base import Backend
-from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import Batch
 
 _TEXTS_ENCODED_TWICE = 32
@@ -54,9 +50,6 @@ class PlainEncoder:
         except OverflowError:
             raise ValueError(f"{self.name} gave an id beyond 64 bits. Check it.") from None
 
-    def recipe(self) -> Callable[[], object]:
-        return partial(_itself, self._tokenizer)
-
     def _encode(self, text: str, **options: bool) -> list[int]:
         result = self._tokenizer.encode(text, **options)
         ids = getattr(result, "ids", result)
@@ -72,27 +65,5 @@ class PlainEncoder:
         )
 
 
-Encoder = Backend | PlainEncoder
-
-
-def load_encoder(tokenizer: object) -> Encoder:
-    """Accept every form of tokenizer, and any other object that can encode."""
-    if isinstance(tokenizer, str | os.PathLike):
-        return load_backend(tokenizer)
-    try:
-        return load_backend(tokenizer)
-    except TypeError:
-        if callable(getattr(tokenizer, "encode", None)):
-            return PlainEncoder(tokenizer)
-    raise TypeError(
-        f"An object of type {type(tokenizer).__name__} has no encode method. Pass a tokenizer, a "
-        "Hub name or a path."
-    )
-
-
 def _is_integer(kind: type) -> bool:
     return kind is not bool and issubclass(kind, Integral)
-
-
-def _itself(tokenizer: object) -> object:
-    return tokenizer

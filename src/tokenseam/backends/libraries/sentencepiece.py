@@ -1,8 +1,8 @@
-"""The adapter for `sentencepiece`."""
+"""The engine for `sentencepiece`."""
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from importlib import import_module
 from itertools import groupby
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tokenseam._base.arrays import Ints, as_ints
-from tokenseam.backends.base import Backend, ids_by_role
+from tokenseam.backends.engine import Engine
 from tokenseam.backends.rules import (
     UNKNOWN_PENALTY,
     Merge,
@@ -25,68 +25,71 @@ from tokenseam.backends.rules import (
     any_of,
     byte_symbols,
 )
+from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Batch, Encoded, Entry
 
 # Overrides whatever the processor was made with.
 _BARE = {"add_bos": False, "add_eos": False, "reverse": False, "emit_unk_piece": False}
 _OPTIONS = (*_BARE, "enable_sampling", "nbest_size", "alpha")
 _OLDEST_VERSION = (0, 2, 2)
+# The library adds scores as 32-bit floats, and each sum on a path is rounded.
+_SINGLE_PRECISION = 1e-6
 
 
-class SentencePieceBackend(Backend):
+def private_options(processor: Any) -> dict[str, Any]:
+    """Return the options that a processor was made with. It has no public way to them."""
+    return {name: getattr(processor, f"_{name}") for name in _OPTIONS}
+
+
+def _rebuild(processor_class: Any, model: bytes, options: dict[str, Any]) -> Engine:
+    return SentencePieceEngine(processor_class(model_proto=model, **options))
+
+
+class SentencePieceEngine(Engine):
     """Follows the processor's own `add_bos` and `add_eos`. Typed control pieces are plain text."""
 
     library = "sentencepiece"
-    name = "SentencePiece"
 
     def __init__(self, processor: Any) -> None:
-        super().__init__()
         _refuse_old_version()
-        self.processor = processor
-        self.vocab_size = processor.get_piece_size()
-        if not self.vocab_size:
+        self.tokenizer = processor
+        if not processor.get_piece_size():
             raise ValueError("This SentencePieceProcessor has no model. Load a .model file first.")
-        self._before = processor.encode("", return_type=int, add_eos=False)
-        self._after = processor.encode("", return_type=int, add_bos=False)
-        self.special_ids = ids_by_role(
-            processor.bos_id(), processor.eos_id(), processor.pad_id(), processor.unk_id()
-        )
-        self._state = self._read_state()
+        self.before = processor.encode("", return_type=int, add_eos=False)
+        self.after = processor.encode("", return_type=int, add_bos=False)
 
-    def encode(
-        self,
-        text: str,
-        *,
-        add_special_tokens: bool = True,
-        split_special_tokens: bool | None = None,
-    ) -> Encoded:
-        result = self.processor.encode(text, return_type="offset_mapping", **_BARE)
-        return self._read(result, add_special_tokens)
+    def __reduce__(self) -> tuple[object, ...]:
+        # The library's own pickle loses the options in version 0.2.2.
+        return _rebuild, (type(self.tokenizer), self.identity(), private_options(self.tokenizer))
 
-    def encode_ids(
-        self,
-        texts: list[str],
-        *,
-        add_special_tokens: bool = False,
-        split_special_tokens: bool | None = None,
-    ) -> Batch:
-        id_lists = self.processor.encode(texts, return_type=int, **_BARE)
+    def read_settings(self) -> ModelSettings:
+        one = self.tokenizer
+        roles = ids_by_role(one.bos_id(), one.eos_id(), one.pad_id(), one.unk_id())
+        return ModelSettings("SentencePiece", roles)
+
+    def encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
+        encode = partial(self.tokenizer.encode, return_type="offset_mapping", **_BARE)
+        # A list is handed to a pool of threads, which takes longer to start than a short text.
+        each = map(self._read, encode(texts) if len(texts) > 1 else map(encode, texts))
         if add_special_tokens:
-            id_lists = [self._before + ids + self._after for ids in id_lists]
-        return Batch.of(id_lists)
+            return [one.with_template(self.before, self.after) for one in each]
+        return list(each)
 
-    def encode_each(self, texts: list[str]) -> list[Encoded]:
-        results = self.processor.encode(texts, return_type="offset_mapping", **_BARE)
-        return [self._read(result, add_special_tokens=False) for result in results]
+    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
+        batch = Batch.of(self.tokenizer.encode(texts, return_type=int, **_BARE))
+        return batch.with_template(self.before, self.after) if add_special_tokens else batch
+
+    def all_ids(self) -> Sequence[int]:
+        return range(self.tokenizer.get_piece_size())
 
     def decode(self, ids: Sequence[int]) -> str:
         # The library leaves control pieces out, so it is given the stretches between them.
         parts: list[str] = []
-        for is_control, group in groupby(map(int, ids), self.processor.is_control):
+        for is_control, group in groupby(map(int, ids), self.tokenizer.is_control):
             if is_control:
-                parts += map(self.processor.id_to_piece, group)
+                parts += map(self.tokenizer.id_to_piece, group)
             else:
-                parts.append(self.processor.decode(list(group)))
+                parts.append(self.tokenizer.decode(list(group)))
         return "".join(parts)
 
     @cached_property
@@ -103,7 +106,7 @@ class SentencePieceBackend(Backend):
     def piece_rules(self) -> PieceRules | None:
         if self.model_kind != "Unigram":
             return None
-        return read_unigram_rules(self, self.processor, self._saved)
+        return _unigram_rules(self, self._saved)
 
     @cached_property
     def _saved(self) -> Any:
@@ -116,72 +119,48 @@ class SentencePieceBackend(Backend):
                 "sentencepiece was built with. Run pip install --upgrade protobuf. The reason "
                 f"given: {' '.join(str(error).split())}"
             ) from error
-        return schema.ModelProto.FromString(self.definition())
+        return schema.ModelProto.FromString(self.identity())
 
     def id_of(self, piece: str) -> int | None:
-        found: int = self.processor.piece_to_id(piece)
-        return found if self.processor.id_to_piece(found) == piece else None
+        found: int = self.tokenizer.piece_to_id(piece)
+        return found if self.tokenizer.id_to_piece(found) == piece else None
 
     def randomness(self) -> str | None:
-        return "enable_sampling" if self.processor._enable_sampling else None
+        return "enable_sampling" if private_options(self.tokenizer)["enable_sampling"] else None
 
-    def definition(self) -> bytes:
-        return bytes(self.processor.serialized_model_proto())
+    def identity(self) -> bytes:
+        return bytes(self.tokenizer.serialized_model_proto())
 
-    def recipe(self) -> Callable[[], object]:
-        # The library's own pickle loses the options in version 0.2.2.
-        processor_class: Any = type(self.processor)
-        return partial(processor_class, model_proto=self.definition(), **self._options())
-
-    def pickled(self, source: object) -> Callable[[], object]:
-        return self.recipe() if source is self.processor else super().pickled(source)
-
-    def is_current(self) -> bool:
-        return self._state == self._read_state()
-
-    def _options(self) -> dict[str, Any]:
-        return {name: getattr(self.processor, f"_{name}") for name in _OPTIONS}
-
-    def _read_state(self) -> tuple[object, ...]:
-        """Summarise, cheaply, what changes when the user loads another model or sets an option."""
-        size = self.processor.get_piece_size()
+    def read_state(self) -> object:
+        size = self.tokenizer.get_piece_size()
         sample = range(0, size, size // 16 + 1)
-        pieces = [(self.processor.id_to_piece(i), self.processor.get_score(i)) for i in sample]
-        return size, pieces, self._options()
+        pieces = [(self.tokenizer.id_to_piece(i), self.tokenizer.get_score(i)) for i in sample]
+        return size, pieces, private_options(self.tokenizer)
 
-    def _read(self, result: Any, add_special_tokens: bool) -> Encoded:
-        before, after = (self._before, self._after) if add_special_tokens else ([], [])
-        ids = as_ints([*before, *result["ids"], *after])
-        own = slice(len(before), len(ids) - len(after))
-        from_template = np.ones(len(ids), bool)
-        from_template[own] = False
+    def _read(self, result: Any) -> Encoded:
+        ids = as_ints(result["ids"])
+        unknown_text = {
+            index: result["pieces"][index].replace("▁", " ")
+            for index in np.flatnonzero(ids == self.tokenizer.unk_id()).tolist()
+        }
 
         def offsets() -> Ints:
-            claims = np.zeros((len(ids), 2), np.int64)
-            claims[own] = np.reshape(result["offsets"], (-1, 2))
-            return claims
+            return np.array(result["offsets"], np.int64).reshape(-1, 2)
 
-        unknown_text = {
-            index: result["pieces"][index - own.start].replace("▁", " ")
-            for index in np.flatnonzero(ids == self.processor.unk_id()).tolist()
-        }
-        return Encoded(ids, from_template, offsets, unknown_text)
-
-    def template(self, texts: int) -> list[list[int]]:
-        return [self._before, *[self._after + self._before] * (texts - 1), self._after]
+        return Encoded(ids, np.zeros(len(ids), bool), offsets, unknown_text)
 
     def normalize(self, text: str) -> str:
-        return str(self.processor.normalize(text)).replace("▁", " ")
+        return str(self.tokenizer.normalize(text)).replace("▁", " ")
 
-    def _look_up(self, token_id: int) -> Entry:
-        if not 0 <= token_id < self.vocab_size:
-            raise self._no_such_id(token_id)
-        piece = self.processor.id_to_piece(token_id)
-        if self.processor.is_unknown(token_id):
+    def look_up(self, token_id: int) -> Entry | None:
+        if not 0 <= token_id < self.tokenizer.get_piece_size():
+            return None
+        piece = self.tokenizer.id_to_piece(token_id)
+        if self.tokenizer.is_unknown(token_id):
             return Entry(piece, b"", "unknown")
-        if self.processor.is_control(token_id):
+        if self.tokenizer.is_control(token_id):
             return Entry(piece, piece.encode(), "special")
-        if self.processor.is_byte(token_id):
+        if self.tokenizer.is_byte(token_id):
             return Entry(piece, bytes.fromhex(piece[3:5]), "byte")
         return Entry(piece, piece.replace("▁", " ").encode(), "text")
 
@@ -198,8 +177,8 @@ def _refuse_old_version() -> None:
 class _SentencePieceRules(MergeRules):
     """Any two neighbours merge if together they spell a piece; the scores give the ranks."""
 
-    def __init__(self, backend: SentencePieceBackend, saved: Any) -> None:
-        self._backend = backend
+    def __init__(self, engine: Engine, saved: Any) -> None:
+        self._engine = engine
         pieces = dict(enumerate(saved.pieces))
         self._user_ids = {p.piece: i for i, p in pieces.items() if p.type == p.USER_DEFINED}
         self._user_defined = any_of(self._user_ids)
@@ -210,8 +189,8 @@ class _SentencePieceRules(MergeRules):
         ranks = {score: rank for rank, score in enumerate(scores)}
         self._merges = {p.piece: Merge(ranks[p.score], i) for i, p in merged.items()}
 
-    def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
-        normalized = self._backend.processor.normalize(text)
+    def words(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
+        normalized = self._engine.tokenizer.normalize(text)
         for place, part in enumerate(self._user_defined.split(normalized)):
             if place % 2:
                 yield Word([], self._symbol(self._user_ids[part]), is_added=True)
@@ -219,16 +198,16 @@ class _SentencePieceRules(MergeRules):
                 yield Word(self._letters(part))
 
     def merge(self, left: Symbol, right: Symbol) -> Merge | None:
-        entry = self._backend.entry
-        return self._merges.get(entry(left.id).piece + entry(right.id).piece)
+        piece_of = self._engine.tokenizer.id_to_piece
+        return self._merges.get(piece_of(left.id) + piece_of(right.id))
 
     def _letters(self, word: str) -> list[Symbol]:
         symbols: list[Symbol] = []
-        unknown_id = self._backend.processor.unk_id()
+        unknown_id = self._engine.tokenizer.unk_id()
         for letter in word:
             if letter in self._letter_ids:
                 symbols.append(self._symbol(self._letter_ids[letter]))
-            elif fallback := byte_symbols(letter, self._backend.id_of):
+            elif fallback := byte_symbols(letter, self._engine.id_of):
                 symbols += fallback
             else:
                 lost = symbols.pop().bytes if symbols and symbols[-1].id == unknown_id else b""
@@ -236,15 +215,14 @@ class _SentencePieceRules(MergeRules):
         return symbols
 
     def _symbol(self, token_id: int) -> Symbol:
-        return Symbol(token_id, self._backend.entry(token_id).bytes)
+        return Symbol(
+            token_id, self._engine.tokenizer.id_to_piece(token_id).replace("▁", " ").encode()
+        )
 
 
-# The library adds scores as 32-bit floats, and each sum on a path is rounded.
-_SINGLE_PRECISION = 1e-6
-
-
-def read_unigram_rules(backend: Backend, processor: Any, saved: Any) -> UnigramRules:
+def _unigram_rules(engine: Engine, saved: Any) -> UnigramRules:
     """Describe a processor, given its parsed model file."""
+    processor = engine.tokenizer
     pieces = {
         piece.piece: ScoredPiece(token_id, _score_of(piece))
         for token_id, piece in enumerate(saved.pieces)
@@ -252,7 +230,7 @@ def read_unigram_rules(backend: Backend, processor: Any, saved: Any) -> UnigramR
     }
     lowest = min((one.score for one in saved.pieces if one.type == one.NORMAL), default=0.0)
 
-    def words(text: str, split_special_tokens: bool | None) -> list[PreToken]:
+    def words(text: str, split_special_tokens: bool) -> list[PreToken]:
         normalized = processor.normalize(text)
         return [PreToken(normalized)] if normalized else []
 
@@ -262,7 +240,7 @@ def read_unigram_rules(backend: Backend, processor: Any, saved: Any) -> UnigramR
         processor.unk_id(),
         pieces,
         lowest - UNKNOWN_PENALTY,
-        partial(byte_symbols, id_of=backend.id_of),
+        partial(byte_symbols, id_of=engine.id_of),
         _SINGLE_PRECISION,
     )
 

@@ -1,24 +1,33 @@
-"""The adapter for `tiktoken`."""
+"""The engine for `tiktoken`."""
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
-import numpy as np
 import regex
 
-from tokenseam._base.arrays import as_ints
 from tokenseam._base.wording import character_name
-from tokenseam.backends.base import Backend, ids_by_role
+from tokenseam.backends.engine import Engine
 from tokenseam.backends.rules import Merge, MergeRules, Symbol, Word, any_of
+from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Batch, Encoded, Entry, ordinary_entry, piece_of
 
 
-class TiktokenBackend(Backend):
+def private_parts(encoding: Any) -> dict[str, Any]:
+    """Return the arguments that an encoding was made with. It has no public way to them."""
+    names = ("pat_str", "mergeable_ranks", "special_tokens")
+    return {name: getattr(encoding, f"_{name}") for name in names}
+
+
+def _rebuild(encoding_class: Any, name: str, parts: dict[str, Any]) -> Engine:
+    return TiktokenEngine(encoding_class(name, **parts))
+
+
+class TiktokenEngine(Engine):
     """tiktoken has no vocabulary strings, so pieces are written as GPT-2 writes them."""
 
     library = "tiktoken"
@@ -26,76 +35,59 @@ class TiktokenBackend(Backend):
     is_byte_level = True
 
     def __init__(self, encoding: Any) -> None:
-        super().__init__()
-        self._encoding = encoding
-        self._control_ids = {
-            encoding.encode(piece, allowed_special="all")[0]
-            for piece in encoding.special_tokens_set
-        }
-        self.name = encoding.name
-        self.vocab_size = encoding.n_vocab
-        self.special_ids = ids_by_role(eos=self.parts()["special_tokens"].get("<|endoftext|>"))
+        self.tokenizer = encoding
+        self.parts = private_parts(encoding)
+        self._control_ids = set(self.parts["special_tokens"].values())
 
-    def encode(
-        self,
-        text: str,
-        *,
-        add_special_tokens: bool = True,
-        split_special_tokens: bool | None = None,
-    ) -> Encoded:
-        [ids] = self._call([text], split_special_tokens)
-        return Encoded(as_ints(ids), np.zeros(len(ids), bool))
+    def __reduce__(self) -> tuple[object, ...]:
+        # A well-known encoding pickles as its name, which every worker would have to download.
+        return _rebuild, (type(self.tokenizer), self.tokenizer.name, self.parts)
 
-    def encode_ids(
-        self,
-        texts: list[str],
-        *,
-        add_special_tokens: bool = False,
-        split_special_tokens: bool | None = None,
-    ) -> Batch:
+    def read_settings(self) -> ModelSettings:
+        end_id = self.parts["special_tokens"].get("<|endoftext|>")
+        return ModelSettings(self.tokenizer.name, ids_by_role(eos=end_id))
+
+    def encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
+        each = list(map(Encoded.bare, self._call(texts, split)))
+        if add_special_tokens and (self.before or self.after):
+            return [one.with_template(self.before, self.after) for one in each]
+        return each
+
+    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
         # tiktoken's encode_batch makes a task of each text, which costs more than encoding a line.
         size = len(texts) // (os.cpu_count() or 1) + 1
         shares = [texts[start : start + size] for start in range(0, len(texts), size)]
         with ThreadPoolExecutor(len(shares) or 1) as pool:
-            results = pool.map(lambda share: self._call(share, split_special_tokens), shares)
-            return Batch.of(list(chain.from_iterable(results)))
+            batch = Batch.of(chain.from_iterable(pool.map(self._call, shares, repeat(split))))
+        return batch.with_template(self.before, self.after) if add_special_tokens else batch
+
+    def added_ids(self) -> Collection[int]:
+        return self._control_ids
+
+    def id_of(self, piece: str) -> int | None:
+        found: int | None = self.parts["special_tokens"].get(piece)
+        return found
 
     def all_ids(self) -> Sequence[int]:
-        return sorted({*self.parts()["mergeable_ranks"].values(), *self._control_ids})
+        return sorted({*self.parts["mergeable_ranks"].values(), *self._control_ids})
 
     def decode(self, ids: Sequence[int]) -> str:
-        return str(self._encoding.decode(list(ids)))
+        return str(self.tokenizer.decode(list(ids)))
 
     @cached_property
     def merge_rules(self) -> MergeRules:
-        return _TiktokenRules(self)
+        return _TiktokenRules(self.parts)
 
     def written_rules(self) -> dict[str, object]:
-        return {"the pattern": self.parts()["pat_str"]}
+        return {"the pattern": self.parts["pat_str"]}
 
-    def definition(self) -> bytes:
-        parts = self.parts()
-        ranks = parts["mergeable_ranks"]
-        parts["mergeable_ranks"] = {spelled.hex(): rank for spelled, rank in ranks.items()}
-        return json.dumps(parts, sort_keys=True).encode()
+    def identity(self) -> bytes:
+        ranks = {spelled.hex(): rank for spelled, rank in self.parts["mergeable_ranks"].items()}
+        return json.dumps(self.parts | {"mergeable_ranks": ranks}, sort_keys=True).encode()
 
-    def recipe(self) -> Callable[[], object]:
-        # A well-known encoding pickles as its name, which every worker would have to download.
-        encoding_class: Any = type(self._encoding)
-        return partial(encoding_class, self._encoding.name, **self.parts())
-
-    def pickled(self, source: object) -> Callable[[], object]:
-        return self.recipe() if source is self._encoding else super().pickled(source)
-
-    def parts(self) -> dict[str, Any]:
-        names = ("pat_str", "mergeable_ranks", "special_tokens")
-        return {name: getattr(self._encoding, f"_{name}") for name in names}
-
-    def _call(self, texts: list[str], split_special_tokens: bool | None) -> list[list[int]]:
-        if split_special_tokens is None:
-            split_special_tokens = self.splits_special_tokens()
-        allowed = set() if split_special_tokens else "all"
-        encode = partial(self._encoding.encode, allowed_special=allowed, disallowed_special=())
+    def _call(self, texts: list[str], split: bool) -> list[list[int]]:
+        allowed = set() if split else "all"
+        encode = partial(self.tokenizer.encode, allowed_special=allowed, disallowed_special=())
         try:
             return list(map(encode, texts))
         except BaseException as error:
@@ -105,25 +97,21 @@ class TiktokenBackend(Backend):
             raise
 
     def _explain_failure(self, texts: list[str], error: BaseException) -> str:
-        ranks = self.parts()["mergeable_ranks"]
+        ranks = self.parts["mergeable_ranks"]
         for char in sorted(set().union(*texts)):
             for byte in char.encode(errors="replace"):
                 if bytes([byte]) not in ranks:
                     return (
-                        f"{self.name} cannot encode this text: it has no token for the byte "
-                        f"0x{byte:02X} of {character_name(char)}. Give the encoding a rank for "
-                        "each of the 256 bytes."
+                        f"it has no token for the byte 0x{byte:02X} of {character_name(char)}. "
+                        "Give the encoding a rank for each of the 256 bytes."
                     )
-        return (
-            f"tiktoken cannot encode this text ({error}). Shorten its longest run of whitespace "
-            "or letters."
-        )
+        return f"tiktoken fails ({error}). Shorten its longest run of whitespace or letters."
 
-    def _look_up(self, token_id: int) -> Entry:
+    def look_up(self, token_id: int) -> Entry | None:
         try:
-            spelled = self._encoding.decode_single_token_bytes(token_id)
+            spelled = self.tokenizer.decode_single_token_bytes(token_id)
         except (KeyError, OverflowError):
-            raise self._no_such_id(token_id) from None
+            return None
         if token_id in self._control_ids:
             return Entry(spelled.decode(), spelled, "special", is_added=True)
         return ordinary_entry(piece_of(spelled), spelled)
@@ -132,16 +120,12 @@ class TiktokenBackend(Backend):
 class _TiktokenRules(MergeRules):
     """Any two neighbours merge if together they spell a token, and its id is the rank."""
 
-    def __init__(self, backend: TiktokenBackend) -> None:
-        self._backend = backend
-        parts = backend.parts()
+    def __init__(self, parts: dict[str, Any]) -> None:
         self._ranks, self._special_ids = parts["mergeable_ranks"], parts["special_tokens"]
         self._pattern = regex.compile(parts["pat_str"])
         self._special = any_of(self._special_ids)
 
-    def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
-        if split_special_tokens is None:
-            split_special_tokens = self._backend.splits_special_tokens()
+    def words(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
         for place, part in enumerate([text] if split_special_tokens else self._special.split(text)):
             if place % 2:
                 yield Word([], Symbol(self._special_ids[part], part.encode()), is_added=True)

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from tokenseam._base.findings import Finding
-from tokenseam.backends.base import Backend, Limit, Messages, ids_by_role
-from tokenseam.backends.chat.formats import JinjaChat
+from tokenseam.backends.base import Backend
+from tokenseam.backends.chat.formats import JinjaChat, Options
+from tokenseam.backends.chat.messages import Messages
 from tokenseam.backends.files.gguf.conversion import Conversion, convert
 from tokenseam.backends.files.gguf.metadata import MAGIC, read_metadata
 from tokenseam.backends.files.gguf.vocabulary import GGUFVocabulary
 from tokenseam.backends.files.loader import Loader
 from tokenseam.backends.files.tokenizer_json import build
+from tokenseam.backends.settings import Limit, ids_by_role
 
 _TEMPLATE_KEY = "tokenizer.chat_template"
 _NO_PRE_TOKENIZER = Finding(
@@ -25,15 +27,14 @@ _NO_PRE_TOKENIZER = Finding(
 def read(path: Path) -> Backend:
     vocabulary = GGUFVocabulary(read_metadata(path), path)
     conversion = convert(vocabulary)
-    backend = build(conversion.json, str(path))
-    backend.is_converted = True
-    roles = vocabulary.special_ids
-    backend.special_ids = ids_by_role(*map(roles.get, ("bos", "eos", "pad", "unk")))
-    backend.limit = _limit(vocabulary.metadata)
-    backend.chat_format = _GGUFChat(vocabulary, conversion)
-    if vocabulary.model == "gpt2" and not vocabulary.setting("pre", ""):
-        backend.findings += (_NO_PRE_TOKENIZER,)
-    return backend
+    has_default_cuts = vocabulary.model == "gpt2" and not vocabulary.setting("pre", "")
+    return build(conversion.json, str(path)).with_settings(
+        special_ids=ids_by_role(*map(vocabulary.special_ids.get, ("bos", "eos", "pad", "unk"))),
+        limit=_limit(vocabulary.metadata),
+        chat_format=_GGUFChat(vocabulary, conversion),
+        findings=(_NO_PRE_TOKENIZER,) if has_default_cuts else (),
+        is_converted=True,
+    )
 
 
 def _limit(metadata: Mapping[str, Any]) -> Limit | None:
@@ -56,8 +57,8 @@ class _GGUFChat(JinjaChat):
         self._start = "".join(pieces[token_id] for token_id in conversion.before)
         self._end = "".join(pieces[token_id] for token_id in conversion.after)
 
-    def write(self, messages: Messages, settings: Mapping[str, Any]) -> str:
-        text = super().write(messages, settings)
+    def write(self, messages: Messages, options: Options) -> str:
+        text = super().write(messages, options)
         return self._start + text.removeprefix(self._start).removesuffix(self._end) + self._end
 
 

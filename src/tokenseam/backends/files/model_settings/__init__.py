@@ -1,14 +1,17 @@
 """Read `tokenizer_config.json` and the older files that go with it, as transformers does."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tokenseam.backends.files.model_settings.classes import GENERIC, class_of, family_of
+from tokenseam.backends.settings import Limit, model_limit
 
 CONFIG = "tokenizer_config.json"
 MODEL_CONFIG = "config.json"
+SENTENCE_CONFIG = "sentence_bert_config.json"
 
 GetFile = Callable[[str], Path | None]
 # The arguments of an `AddedToken`.
@@ -26,6 +29,7 @@ class Settings:
     Attributes:
         origin: The folder or the Hub name.
         get_file: Finds another file in the same place.
+        unchecked: The files that were asked for, and of which the Hub could not say if they exist.
         stated: The settings that the files hold.
         values: Those, and the defaults of the tokenizer's class.
         model_config: The model's `config.json`. It is read only if nothing else names the class.
@@ -35,8 +39,8 @@ class Settings:
         overrides_tokens: Whether those replace the entries of `tokenizer.json`.
     """
 
-    def __init__(self, origin: str, get_file: GetFile) -> None:
-        self.origin, self.get_file = origin, get_file
+    def __init__(self, origin: str, get_file: GetFile, unchecked: Collection[str] = ()) -> None:
+        self.origin, self.get_file, self.unchecked = origin, get_file, unchecked
         self.stated = self._read(CONFIG)
         self.overrides_tokens = "added_tokens_decoder" in self.stated
         if not self.overrides_tokens:
@@ -61,29 +65,35 @@ class Settings:
         """Whether the class is one that builds no setting into the pipeline."""
         return self.class_name.removesuffix("Fast") in GENERIC
 
+    @cached_property
+    def sentence_config(self) -> dict[str, Any]:
+        """What a model of sentence-transformers adds."""
+        return self._read(SENTENCE_CONFIG)
+
+    @property
+    def limit(self) -> Limit | None:
+        """The limit of the call that loads this model. No such call applies a saved truncation."""
+        side, values = self.values.get("truncation_side"), self.values
+        embedded = model_limit(self.sentence_config.get("max_seq_length"), side, is_requested=True)
+        return embedded or model_limit(values.get("model_max_length", values.get("max_len")), side)
+
     def piece(self, key: str) -> str | None:
         """Return the text of a named token, such as `eos_token`."""
-        token = self.values.get(key)
-        piece = token.get("content") if isinstance(token, dict) else token
-        return piece if isinstance(piece, str) and piece else None
+        return self.named_pieces().get(key)
 
     def named_pieces(self) -> dict[str, str]:
         """Return every named token's text. A chat template can use each as a variable."""
-        extra = self.values.get("extra_special_tokens")
-        named = {key: self.piece(key) for key in (*_NAMED_TOKENS, *self.values)}
-        named |= extra if isinstance(extra, dict) else {}
-        return {key: piece for key, piece in named.items() if key.endswith("_token") and piece}
+        return {key: token["content"] for key, token in _named_tokens(self.values).items()}
 
     def special_tokens(self, *, stated_only: bool = False) -> list[TokenFields]:
         values = self.stated if stated_only else self.values
-        tokens = [values[key] for key in _NAMED_TOKENS if values.get(key)]
+        tokens = list(_named_tokens(values).values())
         for key in _TOKEN_LISTS:
             listed = values.get(key) or []
             if isinstance(listed, str):
                 raise TypeError(f"{key} is not a list")
-            tokens += listed.values() if isinstance(listed, dict) else listed
-        saved = [{"content": token} if isinstance(token, str) else token for token in tokens]
-        return [_token_fields(fields | {"special": True}) for fields in saved]
+            tokens += [] if isinstance(listed, dict) else map(_special_token, listed)
+        return tokens
 
     def _numbered_tokens(self) -> dict[int, TokenFields]:
         if self.overrides_tokens:
@@ -118,6 +128,23 @@ def local_settings(folder: Path) -> Settings:
 
     folder = folder.absolute()
     return Settings(str(folder), get_file)
+
+
+def _named_tokens(values: dict[str, Any]) -> dict[str, TokenFields]:
+    """Find the tokens that have a role: the usual ones, then others such as `image_token`."""
+    named = {key: values.get(key) for key in _NAMED_TOKENS}
+    for key in values:
+        if key.endswith("_token") and isinstance(values[key], str | dict):
+            named[key] = values[key]
+    for key in ("model_specific_special_tokens", *_TOKEN_LISTS):
+        named |= values[key] if isinstance(values.get(key), dict) else {}
+    return {key: _special_token(token) for key, token in named.items() if token}
+
+
+def _special_token(saved: Any) -> TokenFields:
+    return _token_fields(
+        ({"content": saved} if isinstance(saved, str) else saved) | {"special": True}
+    )
 
 
 def _token_fields(saved: dict[str, Any]) -> TokenFields:

@@ -9,10 +9,10 @@ from typing import Any
 
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import listing, quoted
-from tokenseam.backends.base import Backend, ids_by_role
+from tokenseam.backends.base import Backend
 from tokenseam.backends.files.model_settings import CONFIG, Settings, TokenFields
 from tokenseam.backends.files.model_settings.chat import ModelChat
-from tokenseam.backends.libraries.transformers import model_limit
+from tokenseam.backends.settings import Limit, ids_by_role
 
 # The content of a tokenizer.json.
 Definition = dict[str, Any]
@@ -63,24 +63,24 @@ def _has(definition: Definition, piece: str) -> bool:
     return piece in (vocabulary if isinstance(vocabulary, dict) else dict(vocabulary))
 
 
-def describe(backend: Backend, settings: Settings) -> None:
-    """Give the adapter what changes no id: the roles of its tokens, its limit and its chats."""
+def describe(backend: Backend, settings: Settings, limit: Limit | None) -> Backend:
+    """Give the backend what changes no id: the roles of its tokens, its limit and its chats."""
     roles = {}
     for role in ("bos", "eos", "pad"):
         piece = settings.piece(f"{role}_token")
-        token_id = backend.id_of(piece) if piece else None
+        token_id = backend.engine.id_of(piece) if piece else None
         if not settings.tokenizer_class.defaults and f"{role}_token" not in settings.stated:
             token_id = settings.model_config.get(f"{role}_token_id")
         if isinstance(token_id, int):
             roles[role] = token_id
-    backend.special_ids |= ids_by_role(**roles)
-    backend.chat_format = ModelChat(settings)
-    values = settings.values
-    backend.has_model_settings = bool(values)
-    backend.limit = backend.limit or model_limit(
-        values.get("model_max_length", values.get("max_len")),
-        values.get("truncation_side"),
-        saved=values,
+    side, names = settings.stated.get("padding_side"), settings.stated.get("model_input_names")
+    return backend.with_settings(
+        special_ids={**backend.settings.special_ids, **ids_by_role(**roles)},
+        limit=limit,
+        padding=({"side": side} if side else {}) if settings.values else backend.settings.padding,
+        input_names=tuple(names) if names else None,
+        chat_format=ModelChat(settings),
+        has_model_settings=bool(settings.values),
     )
 
 
@@ -99,12 +99,15 @@ def check(backend: Backend, settings: Settings) -> Iterator[Finding]:
     if moved := [
         f"{quoted(token['content'])} ({token_id})"
         for token_id, token in settings.numbered_tokens.items()
-        if backend.id_of(token["content"]) != token_id
+        if backend.engine.id_of(token["content"]) != token_id
     ]:
         yield _not_applied(
             f"The settings give added tokens ids that they do not get here: {listing(moved)}. "
             "A new token gets the next free id, as it does in transformers."
         )
+    if settings.sentence_config.get("do_lower_case") and "A" in backend.engine.normalize("A"):
+        message = "sentence-transformers lower-cases a text for this model. Pass it in lower case."
+        yield Finding("setting-not-applied", "warning", message)
     if _names_own_code(settings):
         yield _not_applied(
             f"{CONFIG} names a tokenizer class in the model's own code, which is never run. The "
@@ -120,11 +123,12 @@ def _not_applied(reason: str, level: Level = "warning") -> Finding:
 def _behaviour(backend: Backend, settings: Settings) -> dict[str, bool | None]:
     """Find the value that each setting has in effect, or `None` where it has no meaning."""
     before, after = backend.template_ends()
-    start, end = backend.special_ids.get("bos"), backend.special_ids.get("eos")
+    roles = backend.settings.special_ids
+    start, end = roles.get("bos"), roles.get("eos")
     found: dict[str, bool | None] = {
         "add_bos_token": None if start is None else before[:1] == [start],
         "add_eos_token": None if end is None else after[-1:] == [end],
-        "do_lower_case": "a" in backend.normalize("A"),
+        "do_lower_case": "a" in backend.engine.normalize("A"),
         "fix_mistral_regex": False if settings.stated.get("fix_mistral_regex") else None,
     }
     if "add_prefix_space" in settings.stated and backend.keeps_spaces:
@@ -219,15 +223,21 @@ def _edit_language_code(definition: Definition, settings: Settings) -> Iterator[
         yield "src_lang"
 
 
-def template_processor(single: list[str], pair: list[str], ids: dict[str, int]) -> Definition:
-    """Write a post-processor as JSON. `$A` and `$B` stand for the texts."""
+def template_processor(
+    single: list[str], pair: list[str], ids: dict[str, int], second_from: int | None = None
+) -> Definition:
+    """Write a post-processor as JSON.
+
+    `$A` and `$B` stand for the texts. The type id is 1 from the place `second_from` on, if given.
+    """
 
     def steps(names: list[str]) -> list[Definition]:
+        type_ids = [int(place >= (second_from or len(names))) for place in range(len(names))]
         return [
-            {"SpecialToken": {"id": name, "type_id": 0}}
+            {"SpecialToken": {"id": name, "type_id": type_id}}
             if name in ids
-            else {"Sequence": {"id": name.removeprefix("$"), "type_id": 0}}
-            for name in names
+            else {"Sequence": {"id": name.removeprefix("$"), "type_id": type_id}}
+            for name, type_id in zip(names, type_ids, strict=True)
         ]
 
     return {

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from tokenseam.backends.base import Backend
+from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
 from tokenseam.backends.rules import (
     UNKNOWN_PENALTY,
@@ -26,13 +26,11 @@ _DOUBLE_PRECISION = 1e-12
 class WordCutter:
     """Yields the added tokens of a text, and the words that the model is handed."""
 
-    def __init__(self, backend: Backend, pipeline: Pipeline) -> None:
-        self._backend, self._pipeline = backend, pipeline
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
         self._added_ids = {one.content: i for i, one in pipeline.added.items()}
 
-    def __call__(self, text: str, split_special_tokens: bool | None) -> Iterator[PreToken]:
-        if split_special_tokens is None:
-            split_special_tokens = self._backend.splits_special_tokens()
+    def __call__(self, text: str, split_special_tokens: bool) -> Iterator[PreToken]:
         for word, is_added in self._pipeline.cut(text, split_special_tokens):
             if is_added:
                 added = Symbol(self._added_ids[word], word.encode())
@@ -41,15 +39,15 @@ class WordCutter:
                 yield PreToken(word)
 
 
-def read_piece_rules(backend: Backend, pipeline: Pipeline) -> PieceRules | None:
+def read_piece_rules(pipeline: Pipeline) -> PieceRules | None:
     model = pipeline.model
-    shared = WordCutter(backend, pipeline), pipeline.spell, pipeline.unknown_id
-    if backend.model_kind == "WordLevel":
+    shared = WordCutter(pipeline), pipeline.spell, pipeline.unknown_id
+    if pipeline.model_kind == "WordLevel":
         return WordLevelRules(*shared, model.token_to_id)
-    if backend.model_kind == "WordPiece":
+    if pipeline.model_kind == "WordPiece":
         longest_word = model.max_input_chars_per_word
         return WordPieceRules(*shared, model.token_to_id, pipeline.prefix, longest_word)
-    if backend.model_kind != "Unigram":
+    if pipeline.model_kind != "Unigram":
         return None
 
     def fallback(letter: str) -> list[Symbol]:
@@ -64,8 +62,8 @@ def read_piece_rules(backend: Backend, pipeline: Pipeline) -> PieceRules | None:
 class TokenizersRules(MergeRules):
     """Only the listed pairs merge, and a pair's place in the list is its rank."""
 
-    def __init__(self, backend: Backend, pipeline: Pipeline) -> None:
-        self._backend, self._pipeline = backend, pipeline
+    def __init__(self, engine: Engine, pipeline: Pipeline) -> None:
+        self._engine, self._pipeline = engine, pipeline
         self._model = pipeline.model
         saved = json.loads(self._model.__getstate__())  # BPE has no attribute for its merges.
         ids, prefix = saved["vocab"], len(pipeline.prefix)
@@ -73,9 +71,9 @@ class TokenizersRules(MergeRules):
             (ids[left], ids[right]): Merge(rank, ids[left + right[prefix:]])
             for rank, (left, right) in enumerate(saved["merges"])
         }
-        self._cut = WordCutter(backend, pipeline)
+        self._cut = WordCutter(pipeline)
 
-    def words(self, text: str, split_special_tokens: bool | None) -> Iterator[Word]:
+    def words(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
         for word, added, is_normalized in self._cut(text, split_special_tokens):
             if added:
                 yield Word([], added, is_added=True, is_normalized=is_normalized)
@@ -87,7 +85,7 @@ class TokenizersRules(MergeRules):
         return self._merges.get((left.id, right.id))
 
     def _letters(self, word: str) -> list[Symbol]:
-        backend, pipeline, model = self._backend, self._pipeline, self._model
+        engine, pipeline, model = self._engine, self._pipeline, self._model
         symbols: list[Symbol] = []
         # The library holds an unknown token back until the next letter that it knows, so the bytes
         # of a fallback can overtake it.
@@ -99,7 +97,7 @@ class TokenizersRules(MergeRules):
             if known := self._symbol(piece):
                 symbols += [*held, known]
                 held = []
-            elif model.byte_fallback and (fallback := byte_symbols(piece, backend.id_of)):
+            elif model.byte_fallback and (fallback := byte_symbols(piece, engine.id_of)):
                 symbols += fallback
             elif pipeline.unknown_id is not None:
                 lost = held.pop().bytes if held and model.fuse_unk else b""
@@ -109,4 +107,5 @@ class TokenizersRules(MergeRules):
 
     def _symbol(self, piece: str) -> Symbol | None:
         found = self._model.token_to_id(piece)
-        return None if found is None else Symbol(found, self._backend.entry(found).bytes)
+        entry = None if found is None else self._engine.look_up(found)
+        return entry and Symbol(found, entry.bytes)

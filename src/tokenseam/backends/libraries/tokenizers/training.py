@@ -2,20 +2,17 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
-from tokenseam.backends.libraries.tokenizers import IS_VERSION_1
+from tokenseam.backends.libraries.tokenizers import batch_encoder, require_version_0
 
 TrainedTokenizer: TypeAlias = Tokenizer
 
 
 def require_training() -> None:
-    if IS_VERSION_1:
-        raise ImportError(
-            'tokenizers 1.0 and later cannot train, so run pip install "tokenizers<1" first.'
-        )
+    require_version_0("and later cannot train")
 
 
 class BpeTrainer:
@@ -77,11 +74,7 @@ class MergeEncoder:
     def __init__(self, pieces: Sequence[str], merges: Iterable[tuple[int, int]]) -> None:
         ids = {piece: token_id for token_id, piece in enumerate(pieces)}
         pairs = [(pieces[left], pieces[right]) for left, right in merges]
-        tokenizer: Any = Tokenizer(models.BPE(ids, pairs))
-        if IS_VERSION_1:
-            self._encode_batch = tokenizer.compile().encode_batch
-        else:
-            self._encode_batch = tokenizer.encode_batch_fast
+        self._encode_batch = batch_encoder(Tokenizer(models.BPE(ids, pairs)))
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._encode_batch(texts)]

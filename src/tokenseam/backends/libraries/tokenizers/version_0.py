@@ -1,21 +1,23 @@
-"""The adapter for version 0.x of the `tokenizers` library."""
+"""The engine for version 0.x of the `tokenizers` library."""
 
 import json
 import threading
-from collections.abc import Callable, Sequence
-from functools import cache, partial
-from itertools import chain, groupby
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer, models
 
 from tokenseam._base.arrays import Ints, as_ints, distinct
-from tokenseam.backends.base import Backend, Limit, Role, ids_by_role
-from tokenseam.backends.libraries.tokenizers.base import MODEL_SETTINGS, PipelineBackend
+from tokenseam.backends.engine import Engine, Slot
+from tokenseam.backends.libraries.tokenizers.base import MODEL_SETTINGS, PipelineEngine
 from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
 from tokenseam.backends.libraries.tokenizers.unknown import UnknownFinder
-from tokenseam.backends.tokens import Batch, Encoded, Entry, split_template
+from tokenseam.backends.settings import ModelSettings
+from tokenseam.backends.tokens import Batch, Encoded, Entry
 
 _RANDOM_SETTINGS = ("dropout", "alpha")
 _SAMPLED_PIECES = 32
@@ -28,23 +30,20 @@ class _Encoders(threading.local):
         self.by_split: dict[bool, Any] = {}
 
 
-class TokenizersBackend(PipelineBackend):
+class TokenizersEngine(PipelineEngine):
     """Encodes with private tokenizers that share the user's components but not its settings.
 
     Nothing cheap tells one model from another: `tokenizer.model` is a new Python object each time,
-    and serializing it takes longer than most views. So `is_current` compares a sample, and each
+    and serializing it takes longer than most views. So `read_state` takes a sample, and each
     call encodes with the model that the user's tokenizer has by then.
     """
 
     def __init__(self, tokenizer: Any) -> None:
         super().__init__(Pipeline(tokenizer))
-        self._source = tokenizer
-        self._state = self._read_state()
+        self.tokenizer = tokenizer
         self._encoders = _Encoders()
         self._unknown = UnknownFinder(self.pipeline)
         self._piece_of = cache(self._model.id_to_token)
-        self.special_ids = self._read_special_ids()
-        self.limit = self._read_limit()
         self._post_processor = tokenizer.post_processor
         self._template_pieces = {
             token_id: piece
@@ -63,17 +62,17 @@ class TokenizersBackend(PipelineBackend):
     def all_ids(self) -> Sequence[int]:
         # A Unigram model may list a piece twice, and `get_vocab` then has only one of its ids.
         if self.model_kind == "Unigram":
-            listed = range(self._source.get_vocab_size(with_added_tokens=False))
-            added = self._source.get_added_tokens_decoder()
+            listed = range(self.tokenizer.get_vocab_size(with_added_tokens=False))
+            added = self.tokenizer.get_added_tokens_decoder()
             return sorted({*listed, *added, *self._template_pieces})
-        return sorted({*self._source.get_vocab().values(), *self._template_pieces})
+        return sorted({*self.tokenizer.get_vocab().values(), *self._template_pieces})
 
-    def _encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
+    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
         encodings = self._call(texts, add_special_tokens, split, with_offsets=False)
         ids, lengths = Batch.of(encoding.ids for encoding in encodings)
         return Batch(self._corrected(ids), lengths)
 
-    def _encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
+    def encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
         # Offsets take a third longer and are seldom needed, so one text is encoded again for them.
         # That would be slow for many texts, and wrong if two calls can give different tokens.
         with_offsets = len(texts) > 1 or self.randomness() is not None
@@ -88,41 +87,32 @@ class TokenizersBackend(PipelineBackend):
     def _refuse_other_pieces(self, ids: Ints) -> None:
         """Catch a replaced model that differs only in pieces which are not in the sample."""
         used = distinct(ids)[0]
-        if list(map(self._source.model.id_to_token, used)) != list(map(self._piece_of, used)):
+        if list(map(self.tokenizer.model.id_to_token, used)) != list(map(self._piece_of, used)):
             raise ValueError(
-                f"The model of {self.name} was replaced by one with other tokens. Make a new "
-                "visualizer."
+                "its model was replaced by one with other tokens. Make a new visualizer."
             )
 
-    def template(self, texts: int) -> list[list[int]]:
+    def layout(self, texts: int) -> list[Slot]:
         sample = self._template_sample(texts)
-        if [number for number in sample.sequence_ids if number is not None] != [0, 1][:texts]:
-            raise self._repeats_or_reorders()
-        return split_template(sample.ids, [not mask for mask in sample.special_tokens_mask])
-
-    def template_ends(self) -> tuple[list[int], list[int]]:
-        # Unlike `template`, this also reads a template that repeats its text.
-        sample = self._template_sample(1)
-        around = split_template(sample.ids, [not mask for mask in sample.special_tokens_mask])
-        return around[0], around[-1]
+        # A template that repeats a text numbers only one copy of it.
+        names = ["AB"[number or 0] for number in sample.sequence_ids]
+        places = zip(sample.ids, sample.special_tokens_mask, names, sample.type_ids, strict=True)
+        return [Slot(one if is_added else name, kind) for one, is_added, name, kind in places]
 
     def decode(self, ids: Sequence[int]) -> str | None:
-        if self._source.decoder is None:
+        if self.tokenizer.decoder is None:
             return None
-        return str(self._source.decode(list(ids), skip_special_tokens=False))
+        return str(self.tokenizer.decode(list(ids), skip_special_tokens=False))
 
-    def implies_space(self, before: Entry, after: Entry) -> bool:
-        if self.keeps_spaces or (decoder := self._source.decoder) is None:
-            return super().implies_space(before, after)
+    def ends_word(self, before: Entry, after: Entry) -> bool:
+        if (decoder := self.tokenizer.decoder) is None:
+            return super().ends_word(before, after)
         return " " in decoder.decode([before.piece, after.piece]).strip()
 
     def written_rules(self) -> dict[str, object]:
         return super().written_rules() | {
             "the normalizer": _settings(self.pipeline.normalizer),
             "the pre-tokenizer": _settings(self.pipeline.pre_tokenizer),
-            "the type ids of a pair": [
-                key for key, _ in groupby(self._template_sample(2).type_ids)
-            ],
         }
 
     def _template_sample(self, texts: int) -> Any:
@@ -139,34 +129,33 @@ class TokenizersBackend(PipelineBackend):
         return corrected
 
     def id_of(self, piece: str) -> int | None:
-        found: int | None = self._source.token_to_id(piece)
+        found: int | None = self.tokenizer.token_to_id(piece)
         return found
 
     def randomness(self) -> str | None:
         settings = [name for name in _RANDOM_SETTINGS if getattr(self._model, name, None)]
         return f"model.{settings[0]}" if settings else None
 
-    def definition(self) -> bytes:
-        return self._serialize(self._encoder(split_special_tokens=False))
-
-    def _serialize(self, tokenizer: Any) -> bytes:
-        if self._corrected_ids:
-            raise TypeError(f"{self.name} cannot be serialized (its added tokens would change ids)")
+    def identity(self) -> bytes | None:
         try:
-            return str(tokenizer.to_str()).encode()
+            return self._serialized()
+        except TypeError:
+            return None
+
+    def _serialized(self) -> bytes:
+        if self._corrected_ids:
+            raise TypeError("its added tokens would change ids")
+        try:
+            return str(self._encoder(split_special_tokens=False).to_str()).encode()
         except Exception as error:  # The library raises a bare Exception.
-            raise TypeError(f"{self.name} cannot be serialized ({error})") from error
+            raise TypeError(str(error)) from error
 
-    def recipe(self) -> Callable[[], object]:
-        decoder = self._source.decoder
+    def __reduce__(self) -> tuple[object, ...]:
+        source = self.tokenizer
         # A decoder that is written in Python cannot be pickled, and decides no id.
-        decoder = decoder if isinstance(_settings(decoder), bytes) else None
-        return partial(_rebuild, self.definition(), self.splits_special_tokens(), decoder)
-
-    def pickled(self, source: object) -> Callable[[], object]:
-        if source is self._source:
-            return partial(_rebuild, self._serialize(source), self.splits_special_tokens())
-        return super().pickled(source)
+        decoder = source.decoder if isinstance(_settings(source.decoder), bytes) else None
+        rest = decoder, source.encode_special_tokens, source.truncation, source.padding
+        return _rebuild, (self._serialized(), *rest), {"library": self.library}
 
     def _call(
         self,
@@ -180,7 +169,7 @@ class TokenizersBackend(PipelineBackend):
         try:
             return encode_batch(texts, add_special_tokens=add_special_tokens)
         except Exception as error:  # The library raises a bare Exception.
-            raise ValueError(f"{self.name} cannot encode this text: {error}") from error
+            raise ValueError(str(error)) from error
 
     def _read(
         self, text: str, encoding: Any, add_special_tokens: bool, split: bool, has_offsets: bool
@@ -208,36 +197,21 @@ class TokenizersBackend(PipelineBackend):
             lost = self._unknown.by_offsets(text, with_offsets(), unknown, split)
         return Encoded(ids, from_template, offsets, dict(zip(unknown, lost, strict=False)))
 
-    def is_current(self) -> bool:
-        return self._state == self._read_state()
-
     def _encoder(self, split_special_tokens: bool) -> Any:
         """Return a tokenizer of our own, with no truncation or padding."""
         encoders = self._encoders.by_split
         if split_special_tokens not in encoders:
             encoders[split_special_tokens] = self.pipeline.around(self._model, split_special_tokens)
             encoders[split_special_tokens].post_processor = self._post_processor
-        encoders[split_special_tokens].model = self._source.model
+        encoders[split_special_tokens].model = self.tokenizer.model
         return encoders[split_special_tokens]
 
-    def splits_special_tokens(self) -> bool:
-        return bool(self._source.encode_special_tokens)
+    def read_settings(self) -> ModelSettings:
+        saved = self._saved_settings(self.tokenizer.truncation, self.tokenizer.padding)
+        return replace(saved, splits_special_tokens=bool(self.tokenizer.encode_special_tokens))
 
-    def _read_limit(self) -> Limit | None:
-        truncation = self._source.truncation
-        if not truncation:
-            return None
-        is_usual = truncation["strategy"] == "longest_first"
-        stride = truncation["stride"] or None
-        return Limit(truncation["max_length"], truncation["direction"], is_usual, stride=stride)
-
-    def _read_special_ids(self) -> dict[Role, int]:
-        padding = self._source.padding or {}
-        return ids_by_role(pad=padding.get("pad_id"), unk=self.pipeline.unknown_id)
-
-    def _read_state(self) -> tuple[object, ...]:
-        """Summarise, cheaply, what changes when the user edits or retrains the tokenizer."""
-        source, model = self._source, self._source.model
+    def read_state(self) -> object:
+        source, model = self.tokenizer, self.tokenizer.model
         return (
             type(model),
             [getattr(model, name, None) for name in (*MODEL_SETTINGS, *_RANDOM_SETTINGS)],
@@ -245,31 +219,24 @@ class TokenizersBackend(PipelineBackend):
             {key: token.__getstate__() for key, token in source.get_added_tokens_decoder().items()},
             [_settings(part) for part in (source.normalizer, source.pre_tokenizer)],
             _settings(source.post_processor),
-            self._read_limit(),
-            self._read_special_ids(),
         )
 
 
-def adapt_wrapper(wrapper: Any) -> Backend:
-    """Adapt a class such as `ByteLevelBPETokenizer`."""
-    return TokenizersBackend(wrapper._tokenizer)
-
-
-def adapt_definition(definition: bytes) -> Backend:
-    return TokenizersBackend(_rebuild(definition, split_special_tokens=False))
-
-
-def _rebuild(definition: bytes, split_special_tokens: bool, decoder: Any = None) -> Any:
-    tokenizer = Tokenizer.from_buffer(definition)
+def _rebuild(saved: bytes, decoder: Any, splits: bool, truncation: Any, padding: Any) -> Engine:
+    tokenizer = Tokenizer.from_buffer(saved)
     if decoder is not None:
         tokenizer.decoder = decoder
     if isinstance(tokenizer.model, models.Unigram):
         # The library reads a score's last digit inexactly, and that can turn a tie the other way.
-        saved = json.loads(definition)["model"]
-        scores = list(map(tuple, saved["vocab"]))
-        tokenizer.model = models.Unigram(scores, saved["unk_id"], saved["byte_fallback"])
-    tokenizer.encode_special_tokens = split_special_tokens  # The JSON does not hold it.
-    return tokenizer
+        model = json.loads(saved)["model"]
+        scores = list(map(tuple, model["vocab"]))
+        tokenizer.model = models.Unigram(scores, model["unk_id"], model["byte_fallback"])
+    tokenizer.encode_special_tokens = splits  # The JSON does not hold it.
+    if truncation:
+        tokenizer.enable_truncation(**truncation)
+    if padding:
+        tokenizer.enable_padding(**padding)
+    return TokenizersEngine(tokenizer)
 
 
 def _sample(model: Any, size: int) -> tuple[object, ...]:

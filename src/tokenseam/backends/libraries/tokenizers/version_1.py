@@ -1,12 +1,12 @@
-"""Take the ids of many texts from tokenizers 1.0 without one Python object for each text.
+"""The engine for version 1.0 of the `tokenizers` library: `Tokenizer` and `CompiledTokenizer`.
 
-For short texts, making and reading an `Encoding` costs more than the encoding itself. A tokenizer
-treats the stretches between added tokens as texts of their own, so the texts are joined by one.
+That version gives ids and nothing else. The aligner places them by what they spell.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -15,10 +15,10 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tokenseam._base.arrays import as_ints
-from tokenseam.backends.base import Limit, ids_by_role
-from tokenseam.backends.libraries.tokenizers import GET_VERSION_0
-from tokenseam.backends.libraries.tokenizers.base import PipelineBackend
+from tokenseam.backends.engine import Slot
+from tokenseam.backends.libraries.tokenizers.base import PipelineEngine
 from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
+from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Batch, Encoded, Entry, fill_unknown, piece_of
 
 # Encodes texts with no template, and returns an `Encoding` for each.
@@ -35,7 +35,11 @@ def ids_of(encodings: Any) -> Batch:
 
 
 class Joiner:
-    """Encodes texts joined by an added token, and cuts the ids apart again."""
+    """Encodes texts joined by an added token, and cuts the ids apart again.
+
+    For short texts, making and reading an `Encoding` costs more than the encoding itself. A
+    tokenizer treats the stretches between added tokens as texts of their own.
+    """
 
     def __init__(self, encode_batch: EncodeBatch, separator: str, separator_id: int) -> None:
         self._encode_batch = encode_batch
@@ -114,7 +118,11 @@ class _SavedModel:
 
 
 class CompiledPipeline(Pipeline):
-    """Takes a tokenizer's JSON and its added tokens by id."""
+    """Takes a tokenizer's JSON and its added tokens by id. Its parts cannot be run alone.
+
+    To see what a part makes of a text, it is compiled in front of a model that has one token for
+    each byte and no merges: that model's ids spell what it was given.
+    """
 
     def __init__(self, definition: Mapping[str, Any], added: Mapping[int, Any]) -> None:
         self._definition = definition
@@ -198,74 +206,70 @@ class CompiledPipeline(Pipeline):
         return tokenizer.compile()
 
 
-class CompiledBackend(PipelineBackend):
-    """Encodes with a compiled tokenizer, which cannot change.
-
-    Args:
-        tokenizer: Either class. An editable one is compiled.
-        split_special_tokens: Whether a typed special token is plain text unless a call says so.
-    """
+class CompiledEngine(PipelineEngine):
+    """Encodes with a compiled tokenizer, which cannot change. An editable one is compiled."""
 
     pipeline: CompiledPipeline
 
-    def __init__(self, tokenizer: Any, split_special_tokens: bool = False) -> None:
-        self._editable = tokenizer if hasattr(tokenizer, "compile") else None
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+        self._is_editable = hasattr(tokenizer, "compile")
+        self._compiled = tokenizer.compile() if self._is_editable else tokenizer
         self._json = _json_of(tokenizer)
-        try:
-            self._compiled = tokenizer if self._editable is None else tokenizer.compile()
-        except ValueError as error:
-            raise ValueError(
-                f"tokenizers 1.0 cannot run this tokenizer ({error}). Version 0.x runs more kinds "
-                f"of pipeline: {GET_VERSION_0}"
-            ) from error
         self._saved = json.loads(self._json)
         super().__init__(CompiledPipeline(self._saved, self._compiled.added_tokens))
-        self._splits_special_tokens = split_special_tokens
-        self.limit = _read_limit(self._saved.get("truncation"))
-        padding = self._saved.get("padding") or {}
-        self.special_ids = ids_by_role(pad=padding.get("pad_id"), unk=self.pipeline.unknown_id)
+        self._template_pieces = {
+            token: self._compiled.id_to_token(token) or f"<{token}>"
+            for token, _ in (*self.layout(1), *self.layout(2))
+            if isinstance(token, int)
+        }
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return CompiledEngine, (self.tokenizer,)
+
+    def read_settings(self) -> ModelSettings:
+        saved = self._saved_settings(self._saved.get("truncation"), self._saved.get("padding"))
         named = self._saved.get("role_to_token") or {}
         pieces = (named.get(role, named.get(f"{role}_token")) for role in ("bos", "eos", "pad"))
-        self.special_ids |= ids_by_role(*(self.id_of(piece) if piece else None for piece in pieces))
-        self._template_pieces = {
-            token_id: self._compiled.id_to_token(token_id) or f"<{token_id}>"
-            for texts in (1, 2)
-            for step in self._template_steps(texts)
-            for token_id in step.get("ids", ())
-        }
+        roles = ids_by_role(*(self.id_of(piece) if piece else None for piece in pieces))
+        return replace(saved, special_ids={**saved.special_ids, **roles})
+
+    def read_state(self) -> object:
+        return self._is_editable and _json_of(self.tokenizer)
 
     def all_ids(self) -> Sequence[int]:
         return sorted({*self._model.pieces, *self._added, *self._template_pieces})
 
-    def template(self, texts: int) -> list[list[int]]:
-        around: list[list[int]] = [[]]
-        order = ""
-        for step in self._template_steps(texts):
-            if "seq" in step:
-                around.append([])
-                order += step["seq"]
-            else:
-                around[-1] += step["ids"]
-        if order != "AB"[:texts]:
-            raise self._repeats_or_reorders()
-        return around
+    def layout(self, texts: int) -> list[Slot]:
+        if (processor := self._saved.get("post_processor")) is None:
+            return [Slot("A", 0), Slot("B", 1)][:texts]
+        return [
+            Slot(token, step.get("type_id", 0))
+            for step in processor["single" if texts == 1 else "pair"]
+            for token in step.get("ids") or step["seq"]
+        ]
+
+    @cached_property
+    def _ends(self) -> tuple[list[int], list[int]]:
+        """The ids that are put before one text, and after it."""
+        tokens: list[Any] = [slot.token for slot in self.layout(1)]
+        if tokens.count("A") != 1:
+            raise ValueError("its template repeats the text. Pass add_special_tokens=False.")
+        return tokens[: tokens.index("A")], tokens[tokens.index("A") + 1 :]
 
     def decode(self, ids: Sequence[int]) -> str | None:
         if self._saved.get("decoder") is None:
             return None
         return str(self._compiled.decode(list(map(int, ids)), skip_special_tokens=False))
 
-    def implies_space(self, before: Entry, after: Entry) -> bool:
+    def ends_word(self, before: Entry, after: Entry) -> bool:
         ids = [found for one in (before, after) if (found := self.id_of(one.piece)) is not None]
-        decoded = None if self.keeps_spaces or len(ids) < 2 else self.decode(ids)
-        return super().implies_space(before, after) if decoded is None else " " in decoded.strip()
+        decoded = None if len(ids) < 2 else self.decode(ids)
+        return super().ends_word(before, after) if decoded is None else " " in decoded.strip()
 
     def id_of(self, piece: str) -> int | None:
         found: int | None = self._compiled.token_to_id(piece)
         return found
-
-    def splits_special_tokens(self) -> bool:
-        return self._splits_special_tokens
 
     def written_rules(self) -> dict[str, object]:
         return super().written_rules() | {
@@ -273,21 +277,15 @@ class CompiledBackend(PipelineBackend):
             "the pre-tokenizer": self._saved.get("pre_tokenizer"),
         }
 
-    def definition(self) -> bytes:
+    def identity(self) -> bytes:
         if not (self._saved.get("truncation") or self._saved.get("padding")):
             return self._json
         unlimited: Any = Tokenizer.from_str(self._json.decode())
         unlimited.truncation = unlimited.padding = None
         return _json_of(unlimited)
 
-    def recipe(self) -> Callable[[], object]:
-        return partial(CompiledBackend, self._compiled, self._splits_special_tokens)
-
-    def is_current(self) -> bool:
-        return self._editable is None or self._json == _json_of(self._editable)
-
-    def _encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
-        before, after = map(len, self.template(1)) if add_special_tokens else (0, 0)
+    def encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
+        before, after = map(len, self._ends) if add_special_tokens else (0, 0)
         each = []
         for text, encoding in zip(texts, self._call(texts, add_special_tokens, split), strict=True):
             ids = ids_of([encoding]).ids
@@ -300,11 +298,11 @@ class CompiledBackend(PipelineBackend):
             each.append(Encoded(ids, from_template, None, unknown_text))
         return each
 
-    def _encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
+    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
         joined = self._joiner.encode(texts) if self._joiner and not split else None
         if joined is None:
             return ids_of(self._call(texts, add_special_tokens, split))
-        return joined.with_template(*self.template(1)) if add_special_tokens else joined
+        return joined.with_template(*self._ends) if add_special_tokens else joined
 
     @cached_property
     def _joiner(self) -> Joiner | None:
@@ -321,27 +319,10 @@ class CompiledBackend(PipelineBackend):
                 truncation=None,
             )
         except Exception as error:  # Which type the library raises depends on the model.
-            raise ValueError(f"{self.name} cannot encode this text: {error}") from error
-
-    def _template_steps(self, texts: int) -> list[dict[str, Any]]:
-        processor = self._saved.get("post_processor")
-        if processor is None:
-            return [{"seq": name} for name in "AB"[:texts]]
-        return list(processor["single" if texts == 1 else "pair"])
+            raise ValueError(str(error)) from error
 
 
 def _json_of(tokenizer: Any) -> bytes:
     """A compiled tokenizer has no `to_str`, but both classes pickle as their JSON."""
     _, (saved,) = tokenizer.__reduce__()
     return bytes(saved)
-
-
-def _read_limit(truncation: Mapping[str, Any] | None) -> Limit | None:
-    if not truncation:
-        return None
-    return Limit(
-        truncation["max_length"],
-        "left" if truncation["direction"] == "Left" else "right",
-        truncation["strategy"] == "LongestFirst",
-        stride=truncation.get("stride") or None,
-    )

@@ -4,14 +4,19 @@ import copy
 import json
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tokenseam._base.arrays import as_ints
-from tokenseam.backends.base import Backend, Encode, Override
+from tokenseam.backends.engine import Engine
+from tokenseam.backends.libraries.tokenizers import engine_of_json
+from tokenseam.backends.settings import (
+    Encode,
+    Override,
+)
 from tokenseam.backends.tokens import Encoded
 
 
@@ -22,7 +27,8 @@ class Infilling(Override):
         fill_token: What marks the gap in the text.
         around: The ids before the first part, between the two and after the second.
         template: The start and end ids, which are added along with the special tokens.
-        make_backend: Makes the adapter of `without_prefix_space`. It can be pickled.
+        definition: The content of the tokenizer.json.
+        added_tokens: The arguments of each `AddedToken` that is added to it.
     """
 
     def __init__(
@@ -30,23 +36,17 @@ class Infilling(Override):
         fill_token: str,
         around: tuple[int, int, int],
         template: tuple[list[int], list[int]],
-        make_backend: Callable[[], Backend],
+        definition: Mapping[str, Any],
+        added_tokens: Sequence[Mapping[str, Any]] = (),
     ) -> None:
-        self._arguments = (fill_token, around, template, make_backend)
-        self._fill_token, self._around, self._template, self._make_backend = self._arguments
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Infilling, self._arguments
-
-    @staticmethod
-    def without_prefix_space(definition: Mapping[str, Any]) -> str:
-        """Give a tokenizer.json the normalizer with which the class encodes the two parts."""
+        self._fill_token, self._around, self._template = fill_token, around, template
+        # The class encodes the two parts with a normalizer that puts no space before them.
         normalizer = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
-        return json.dumps({**definition, "normalizer": normalizer})
+        self._json, self._added = json.dumps({**definition, "normalizer": normalizer}), added_tokens
 
     @cached_property
-    def _backend(self) -> Backend:
-        return self._make_backend()
+    def _engine(self) -> Engine:
+        return engine_of_json(self._json, "The tokenizer for infilling", self._added)
 
     def applies_to(self, text: str) -> bool:
         return self._fill_token in text
@@ -55,14 +55,13 @@ class Infilling(Override):
         prefix, suffix, *more = text.split(self._fill_token)
         if more:
             raise ValueError(
-                f"The text has {self._fill_token} {len(more) + 1} times, and the tokenizer fills "
+                f"it has {self._fill_token} {len(more) + 1} times, and the tokenizer fills "
                 "one gap. Remove the others."
             )
         if not suffix:
             return inner(prefix)
         first, second = (
-            self._backend.encode(part, add_special_tokens=False, split_special_tokens=split).ids
-            for part in (" " + prefix, suffix)
+            one.ids for one in self._engine.encode([" " + prefix, suffix], False, split)
         )
         start, end = self._template if add_special_tokens else ([], [])
         before, after = [*start, self._around[0]], [self._around[2], *end]
@@ -105,4 +104,4 @@ def call_class(tokenizer: Any, text: str, **options: bool) -> Any:
         # With no max_length, it compares the length with a model_max_length that may be None.
         return tokenizer(text, truncation=False, max_length=sys.maxsize, **options)
     except Exception as error:  # Each tokenizer class fails in its own way.
-        raise ValueError(f"{type(tokenizer).__name__} cannot encode this text: {error}") from error
+        raise ValueError(str(error)) from error

@@ -1,28 +1,23 @@
-"""The adapters for the tokenizers of `transformers` that are written in Python.
+"""The engines for the tokenizers of `transformers` that are written in Python.
 
 They give no offsets and have no normalizer to ask. What their pieces spell is worked out from the
 vocabulary's conventions, and the rest from how they cut single words.
 """
 
-import copy
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property, lru_cache, partial
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 
 from tokenseam._base.arrays import Ints, as_ints
-from tokenseam.backends.base import Backend
-from tokenseam.backends.libraries.transformers import (
-    TransformersChat,
-    limit_of,
-    name_of,
-    plain_settings_of,
-    special_ids_of,
-)
+from tokenseam.backends.engine import Engine, Slot
+from tokenseam.backends.libraries.transformers import plain_attributes_of, settings_of
 from tokenseam.backends.libraries.transformers.overrides import call_class
+from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import (
     Batch,
     Encoded,
@@ -32,7 +27,6 @@ from tokenseam.backends.tokens import (
     fill_unknown,
     is_whole_text,
     ordinary_entry,
-    split_template,
 )
 
 _WORD = regex.compile(r"\S+")
@@ -54,81 +48,70 @@ class _Markers(NamedTuple):
     word_end: str = ""  # As in `ing</w>`.
 
 
-class PythonTransformersBackend(Backend):
+class PythonEngine(Engine):
     """The ids are those of calling the tokenizer."""
 
     library = "transformers"
     model_kind = "Python"
 
     def __init__(self, tokenizer: Any) -> None:
-        super().__init__()
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._added = dict(tokenizer.added_tokens_decoder)
         self._control_ids = set(tokenizer.all_special_ids)
-        self.name = name_of(tokenizer)
-        self.chat_format = TransformersChat(tokenizer)
-        self.limit = limit_of(tokenizer)
         self.has_target_model = hasattr(tokenizer, "spm_target")
-        self.special_ids = special_ids_of(tokenizer)
         sample = self._sample = "".join(tokenizer.tokenize("a a"))
         self.is_byte_level = self.is_byte_level or "Ġ" in sample
         # Byte-level vocabularies name their end token as unknown, though none can occur.
-        self._unknown_id = None if self.is_byte_level else self.special_ids.get("unk")
+        self._unknown_id = None if self.is_byte_level else tokenizer.unk_token_id
         self._normalize_word = lru_cache(1 << 15)(self._read_word)
-        self._state = self._read_state()
-
-    @cached_property
-    def vocab_size(self) -> int:  # type: ignore[override]
-        return max(self.all_ids(), default=-1) + 1
 
     def all_ids(self) -> Sequence[int]:
         if self._has_id_for_every_character:
-            return range(len(self._tokenizer))
-        return sorted({*self._tokenizer.get_vocab().values(), *self._added})
+            return range(len(self.tokenizer))
+        return sorted({*self.tokenizer.get_vocab().values(), *self._added})
 
-    def encode(
-        self,
-        text: str,
-        *,
-        add_special_tokens: bool = True,
-        split_special_tokens: bool | None = None,
-    ) -> Encoded:
-        ids, own = self._call(text, add_special_tokens, split_special_tokens)
+    def encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
+        return [self._encode(text, add_special_tokens, split) for text in texts]
+
+    def _encode(self, text: str, add_special_tokens: bool, split: bool) -> Encoded:
+        ids, own = self._call(text, add_special_tokens, split)
         from_template = np.ones(len(ids), bool)
         from_template[own] = False
-        by_word = cache(partial(self._locate, text, ids, own, split_special_tokens))
+        by_word = cache(partial(self._locate, text, ids, own, split))
         has_unknown = self._unknown_id in ids[own]
         unknown_text = by_word()[1] if has_unknown else {}
         return Encoded(as_ints(ids), from_template, lambda: by_word()[0], unknown_text)
 
-    def encode_ids(
-        self,
-        texts: list[str],
-        *,
-        add_special_tokens: bool = False,
-        split_special_tokens: bool | None = None,
-    ) -> Batch:
-        return Batch.of([self._call(t, add_special_tokens, split_special_tokens)[0] for t in texts])
+    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
+        return Batch.of(self._call(text, add_special_tokens, split)[0] for text in texts)
 
-    def template(self, texts: int) -> list[list[int]]:
-        ids = self._tokenizer.build_inputs_with_special_tokens(*[[-1]] * texts)
-        return split_template(ids, [token_id < 0 for token_id in ids])
+    def layout(self, texts: int) -> list[Slot]:
+        samples = [[-1], [-2]][:texts]
+        ids = self.tokenizer.build_inputs_with_special_tokens(*samples)
+        type_ids = self.tokenizer.create_token_type_ids_from_sequences(*samples)
+        names = {-1: "A", -2: "B"}
+        pairs = zip_longest(ids, type_ids[: len(ids)])
+        return [Slot(names.get(token_id, token_id), type_id) for token_id, type_id in pairs]
+
+    def added_ids(self) -> Collection[int]:
+        return self._added.keys()
+
+    def written_rules(self) -> dict[str, object]:
+        target = getattr(self.tokenizer, "spm_target", None)
+        return {} if target is None else {"the target model": target.serialized_model_proto()}
 
     def decode(self, ids: Sequence[int]) -> str:
         # A speech tokenizer would take a doubled letter for one that was heard for two frames.
         options = {"group_tokens": False} if self._word_delimiter else {}
-        return str(self._tokenizer.decode(list(ids), clean_up_tokenization_spaces=False, **options))
-
-    def splits_special_tokens(self) -> bool:
-        return bool(self._tokenizer.split_special_tokens)
+        return str(self.tokenizer.decode(list(ids), clean_up_tokenization_spaces=False, **options))
 
     def id_of(self, piece: str) -> int | None:
         if self._has_id_for_every_character and len(piece) != 1:
-            return self._tokenizer.added_tokens_encoder.get(piece)  # type: ignore[no-any-return]
-        found: int | None = self._tokenizer.convert_tokens_to_ids(piece)
+            return self.tokenizer.added_tokens_encoder.get(piece)  # type: ignore[no-any-return]
+        found: int | None = self.tokenizer.convert_tokens_to_ids(piece)
         return None if found is None or self._piece_of(found) != piece else found
 
-    def implies_space(self, before: Entry, after: Entry) -> bool:
+    def ends_word(self, before: Entry, after: Entry) -> bool:
         markers = self._markers
         if markers.word_end:
             return before.piece.endswith(markers.word_end)
@@ -140,7 +123,7 @@ class PythonTransformersBackend(Backend):
 
     def randomness(self) -> str | None:
         # Each class has its own setting for sampling, so it is watched for.
-        cuts = {tuple(self._tokenizer.tokenize(_SAMPLE)) for _ in range(_SAMPLINGS)}
+        cuts = {tuple(self.tokenizer.tokenize(_SAMPLE)) for _ in range(_SAMPLINGS)}
         return "for sampling, such as sp_model_kwargs" if len(cuts) > 1 else None
 
     def normalize(self, text: str) -> str:
@@ -148,33 +131,34 @@ class PythonTransformersBackend(Backend):
             return text
         return _WORD.sub(lambda word: self._normalize_word(word[0]), text)
 
-    def definition(self) -> bytes:
-        raise TypeError(f"{self.name} is written in Python, and has no saved form")
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.tokenizer,)
 
-    def recipe(self) -> Callable[[], object]:
-        return partial(copy.copy, self._tokenizer)
+    def read_settings(self) -> ModelSettings:
+        return settings_of(self.tokenizer)
 
-    def is_current(self) -> bool:
-        return self._state == self._read_state()
+    def read_state(self) -> object:
+        added = self.tokenizer.added_tokens_decoder
+        return {i: one.__getstate__() for i, one in added.items()}, plain_attributes_of(
+            self.tokenizer
+        )
 
-    def _call(self, text: str, add_special: bool, split: bool | None) -> tuple[list[int], slice]:
+    def _call(self, text: str, add_special: bool, split: bool) -> tuple[list[int], slice]:
         """Return the ids, and where among them the text's own are."""
-        split = self.splits_special_tokens() if split is None else split
         own = call_class(
-            self._tokenizer, text, add_special_tokens=False, split_special_tokens=split
+            self.tokenizer, text, add_special_tokens=False, split_special_tokens=split
         )["input_ids"]
         if None in own:
             raise ValueError(
-                f"{self.name} cannot encode this text: some of it is not in the vocabulary, and "
-                "there is no unknown token. Set unk_token."
+                "some of it is not in the vocabulary, and there is no unknown token. Set unk_token."
             )
         if not add_special:
             return own, slice(0, len(own))
-        start = len(self.template_ends()[0])
-        return self._tokenizer.build_inputs_with_special_tokens(own), slice(start, start + len(own))
+        start = self.tokenizer.build_inputs_with_special_tokens([-1]).index(-1)
+        return self.tokenizer.build_inputs_with_special_tokens(own), slice(start, start + len(own))
 
     def _locate(
-        self, text: str, ids: list[int], own: slice, split: bool | None
+        self, text: str, ids: list[int], own: slice, split: bool
     ) -> tuple[Ints, dict[int, str]]:
         """Cut each word alone, to find the word of each token and the text of the unknown ones.
 
@@ -197,7 +181,7 @@ class PythonTransformersBackend(Backend):
         offsets[spelling[done:]] = end, len(text)
         return offsets, unknown_text
 
-    def _cut_word(self, word: str, split: bool | None) -> tuple[list[int], list[str]]:
+    def _cut_word(self, word: str, split: bool) -> tuple[list[int], list[str]]:
         """Return a word's ids but for those of spaces, and the text of each unknown token."""
         ids = [token_id for token_id in self._call(word, False, split)[0] if self._spells(token_id)]
         if self._unknown_id not in ids:
@@ -221,13 +205,12 @@ class PythonTransformersBackend(Backend):
         if None in spellings:
             return word if len(word) == 1 else "".join(map(self._normalize_word, word))
         spelled = "".join(filter(None, spellings))
-        return spelled.removeprefix(" ") if self.inserts_space else spelled
+        return spelled.removeprefix(" ") if self._inserts_space else spelled
 
-    def _spellings(self, word: str, split: bool | None) -> list[tuple[str | None, bool]]:
+    def _spellings(self, word: str, split: bool) -> list[tuple[str | None, bool]]:
         """Return each piece's text, or `None` if that is lost, and whether it is unknown."""
-        split = self.splits_special_tokens() if split is None else split
-        pieces = self._tokenizer.tokenize(word, split_special_tokens=split)
-        unknown = self._tokenizer.unk_token if self._unknown_id is not None else None
+        pieces = self.tokenizer.tokenize(word, split_special_tokens=split)
+        unknown = self.tokenizer.unk_token if self._unknown_id is not None else None
         spellings: list[tuple[str | None, bool]] = []
         held = b""  # The first bytes of a character that is spelled in `<0xNN>` pieces.
         for piece in pieces:
@@ -237,14 +220,16 @@ class PythonTransformersBackend(Backend):
                 continue
             held += self._spell(piece)
             if is_whole_text(held):
-                is_unknown = self._tokenizer.convert_tokens_to_ids(piece) == self._unknown_id
+                is_unknown = self.tokenizer.convert_tokens_to_ids(piece) == self._unknown_id
                 spellings.append((held.decode(), is_unknown))
                 held = b""
         return spellings
 
     def _spells(self, token_id: int) -> bool:
         """Tell whether a token stands for more than a space."""
-        return token_id == self._unknown_id or bool(self.entry(token_id).bytes.strip())
+        return token_id == self._unknown_id or bool(
+            (entry := self.look_up(token_id)) and entry.bytes.strip()
+        )
 
     def _spell(self, piece: str) -> bytes:
         if self.is_byte_level:
@@ -256,10 +241,10 @@ class PythonTransformersBackend(Backend):
         bare = bare.removesuffix(word_end)
         return (bare.replace(space, " ") if space else bare).encode(errors="surrogatepass")
 
-    def _look_up(self, token_id: int) -> Entry:
+    def look_up(self, token_id: int) -> Entry | None:
         piece = self._piece_of(token_id)
         if piece is None:
-            raise self._no_such_id(token_id)
+            return None
         if token_id == self._unknown_id:
             return Entry(piece, b"", "unknown", is_added=True)
         added = self._added.get(token_id)
@@ -278,22 +263,26 @@ class PythonTransformersBackend(Backend):
         if token_id in self._added:
             return str(self._added[token_id].content)
         try:
-            piece = self._tokenizer.convert_ids_to_tokens(token_id) if token_id >= 0 else None
+            piece = self.tokenizer.convert_ids_to_tokens(token_id) if token_id >= 0 else None
         except (LookupError, OverflowError, ValueError):
             return None
         # Most classes give the unknown token for an id that they do not have.
-        is_stand_in = piece == self._tokenizer.unk_token and token_id != self.special_ids.get("unk")
+        is_stand_in = piece == self.tokenizer.unk_token and token_id != self.tokenizer.unk_token_id
         return None if piece is None or is_stand_in else str(piece)
 
     @cached_property
+    def _inserts_space(self) -> bool:
+        return any(self._spell(piece)[:1] == b" " for piece in self.tokenizer.tokenize("a")[:1])
+
+    @cached_property
     def _word_delimiter(self) -> str | None:
-        delimiter = getattr(self._tokenizer, "word_delimiter_token", None)
+        delimiter = getattr(self.tokenizer, "word_delimiter_token", None)
         return None if delimiter is None else str(delimiter)
 
     @cached_property
     def _has_id_for_every_character(self) -> bool:
         """True of Canine, whose million pieces take a second to list."""
-        return bool(self._tokenizer.convert_tokens_to_ids(list("a💩")) == list(map(ord, "a💩")))
+        return bool(self.tokenizer.convert_tokens_to_ids(list("a💩")) == list(map(ord, "a💩")))
 
     @cached_property
     def _markers(self) -> _Markers:
@@ -301,7 +290,7 @@ class PythonTransformersBackend(Backend):
             return _Markers(space=self._word_delimiter or "▁")
         if " " in self._sample:
             return _Markers()
-        pieces = self._tokenizer.get_vocab()
+        pieces = self.tokenizer.get_vocab()
         counts = {
             _Markers(goes_on_from="##"): sum(piece[:-1].startswith("##") for piece in pieces),
             _Markers(goes_on_to="@@"): sum(piece[1:].endswith("@@") for piece in pieces),
@@ -310,13 +299,8 @@ class PythonTransformersBackend(Backend):
         commonest = max(counts, key=counts.__getitem__)
         return commonest if counts[commonest] else _Markers()
 
-    def _read_state(self) -> tuple[object, ...]:
-        tokenizer = self._tokenizer
-        added = {key: one.__getstate__() for key, one in tokenizer.added_tokens_decoder.items()}
-        return added, limit_of(tokenizer), special_ids_of(tokenizer), plain_settings_of(tokenizer)
 
-
-class ByteTransformersBackend(PythonTransformersBackend):
+class ByteEngine(PythonEngine):
     """One token for each byte, such as ByT5's. A byte's piece is the character of that number."""
 
     model_kind = "one-token-per-byte"
@@ -325,8 +309,8 @@ class ByteTransformersBackend(PythonTransformersBackend):
     def all_ids(self) -> Sequence[int]:
         return sorted({*self._byte_of_id, *self._added})
 
-    def definition(self) -> bytes:
-        return json.dumps(self._tokenizer.get_vocab(), sort_keys=True).encode()
+    def identity(self) -> bytes:
+        return json.dumps(self.tokenizer.get_vocab(), sort_keys=True).encode()
 
     def _spell(self, piece: str) -> bytes:
         return piece.encode("latin-1")
@@ -339,10 +323,10 @@ class ByteTransformersBackend(PythonTransformersBackend):
     @cached_property
     def _byte_of_id(self) -> dict[int, str]:
         pieces = list(map(chr, range(256)))
-        return dict(zip(self._tokenizer.convert_tokens_to_ids(pieces), pieces, strict=True))
+        return dict(zip(self.tokenizer.convert_tokens_to_ids(pieces), pieces, strict=True))
 
 
-def adapt_python_tokenizer(tokenizer: Any) -> Backend:
+def python_engine_of(tokenizer: Any) -> Engine:
     sample = "Aé 日💩"
     try:
         pieces = tokenizer.tokenize(sample)
@@ -353,5 +337,5 @@ def adapt_python_tokenizer(tokenizer: Any) -> Backend:
             f"({error.__cause__ or error}). Pass a tokenizer that can be called with a string."
         ) from error
     if pieces == list(sample.encode().decode("latin-1")):
-        return ByteTransformersBackend(tokenizer)
-    return PythonTransformersBackend(tokenizer)
+        return ByteEngine(tokenizer)
+    return PythonEngine(tokenizer)

@@ -3,33 +3,36 @@
 Searching the prompt for each message would not do: a match could be in the template's text.
 """
 
-import itertools
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
 from tokenseam._base.arrays import Flags, common_prefix_length
-from tokenseam.alignment.placement import Placement
-from tokenseam.backends.chat.template import ChatTemplate, Messages
+from tokenseam.backends.chat.messages import Messages, strings_in, unused_marks, without_calls
+from tokenseam.backends.chat.template import ChatTemplate
 
-# Marks are taken from the Yi syllables: they have no case, and neither repr nor JSON escapes them.
-_FIRST_MARK = 0xA000
 # Templates branch on these, so they are left as they are. Tool calls are found in another way.
-_UNFENCED_FIELDS = ("role", "type", "name", "id", "tool_call_id", "tool_calls")
+_UNFENCED_FIELDS = ("role", "type", "name", "id", "tool_call_id", "tool_calls", "from")
 _TAG = re.compile(r"</?\w+>")
 
 
-def find_content(template: ChatTemplate, messages: Messages, placement: Placement) -> Flags | None:
-    """Mark the characters that the messages gave, or return `None` if that cannot be told."""
-    text = placement.text
+def find_content(
+    template: ChatTemplate, messages: Messages, text: str
+) -> tuple[Flags, list[range]] | None:
+    """Find what the messages gave to `text`, or return `None` if that cannot be told.
+
+    Returns:
+        A mark on each character of their texts, and the stretches where the template wrote out a
+        call or an object.
+    """
     is_text = _find_texts(template, messages, text)
     if is_text is None:
         return None
-    is_content, searched = is_text.copy(), 0
+    stretches, searched = [], 0
     for number, message in enumerate(messages):
         found = None
         if message.get("tool_calls"):
@@ -43,33 +46,14 @@ def find_content(template: ChatTemplate, messages: Messages, placement: Placemen
             for written in (json.dumps(data, ensure_ascii=False, default=str), str(data)):
                 found = found or _find(written, text, searched, is_text)
         if found:
-            start, end = _token_span(placement, found[0]), _token_span(placement, found[-1])
-            is_content[start.start : end.stop] = True
+            stretches.append(found)
             searched = found.stop
-    return is_content
-
-
-def without_calls(message: Mapping[str, Any]) -> dict[str, Any]:
-    others = {name: value for name, value in message.items() if name != "tool_calls"}
-    return {**others, "content": message.get("content") or ""}
-
-
-def strings_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from strings_in(item)
-
-
-def _unused_marks(text: str) -> Iterator[str]:
-    used = set(text)
-    return (char for char in map(chr, itertools.count(_FIRST_MARK)) if char not in used)
+    return is_text, stretches
 
 
 def _find_texts(template: ChatTemplate, messages: Messages, text: str) -> Flags | None:
     """Write the chat again with each text between two unused characters, its fences."""
-    opening, closing = islice(_unused_marks(text), 2)
+    opening, closing = islice(unused_marks(text), 2)
     source = template.source
     tags = _TAG.pattern if source is None else "|".join(set(_TAG.findall(source)))
 
@@ -117,7 +101,7 @@ def _write_calls(template: ChatTemplate, message: Mapping[str, Any], text: str) 
     That is tried in a chat of two turns. In the whole chat, a template may refuse a result that has
     lost its call.
     """
-    mark = next(_unused_marks(text))
+    mark = next(unused_marks(text))
     question = {"role": "user", "content": mark}
     calling, answering = (
         template.try_write(
@@ -168,15 +152,6 @@ def _difference(text: str, other: str) -> tuple[int, int]:
     """Return the start and end of the stretch of `text` that is not in `other`."""
     start = common_prefix_length(text, other)
     return start, len(text) - _common_suffix_length(text[start:], other[start:])
-
-
-def _token_span(placement: Placement, position: int) -> range:
-    """Return the characters of the tokens at `position`, or that character alone."""
-    first, stop = placement.coverage.first, placement.coverage.stop
-    if not 0 <= position < len(stop) or not stop[position]:
-        return range(position, position + 1)
-    starts, ends = placement.spans
-    return range(starts[first[position]], ends[stop[position] - 1])
 
 
 def _function_of(call: Any) -> Mapping[str, Any]:

@@ -1,0 +1,177 @@
+"""Turn chats into ids. A special token that a message spells can be that token, or plain text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import regex
+
+from tokenseam._base.wording import listing, quoted
+from tokenseam.backends.base import Backend
+from tokenseam.backends.chat.messages import Messages, read_messages, strings_in, unused_marks
+from tokenseam.backends.chat.template import ChatTemplate
+from tokenseam.backends.rules import any_of
+from tokenseam.backends.tokens import Batch
+
+# The options that hold the user's data, as the messages do.
+_DATA_OPTIONS = ("tools", "documents")
+
+
+class Prompt(NamedTuple):
+    """A chat, written out.
+
+    Attributes:
+        text: What the template wrote.
+        ids: Its ids, or `None` if they are what encoding the text gives.
+        typed: The special tokens that the messages spell and that become real ones.
+    """
+
+    text: str
+    ids: list[int] | None = None
+    typed: Sequence[str] = ()
+
+
+class Chat(NamedTuple):
+    """A record of a corpus: its messages in any form, and the tools that go with them."""
+
+    messages: Sequence[Any]
+    tools: Sequence[Any] | None = None
+
+
+def write_prompt(template: ChatTemplate, messages: Messages, split: bool | None) -> Prompt:
+    """Write a chat. `split` is `split_special_tokens`, and never touches the template's own."""
+    text, ids = template.write(messages), template.own_ids(messages)
+    data = [messages, *map(template.options.get, _DATA_OPTIONS)]
+    specials = template.backend.derived(_special_pattern)
+    typed = [one for one in dict.fromkeys(specials.findall(_joined(data))) if one in text]
+    if ids is not None and not (typed and split is False):
+        return Prompt(text, ids)
+    if typed and split:
+        return Prompt(text, _with_plain_text(template, messages, text, typed))
+    # The tokenizer's own setting takes every special token apart, as `apply_chat_template` does.
+    if split is None and template.backend.splits(None):
+        return Prompt(text, _ids(template.backend, text, True))
+    return Prompt(text, None, typed)
+
+
+def encode_chats(
+    backend: Backend,
+    chats: Sequence[Chat],
+    where: Callable[[int], str],
+    split_special_tokens: bool | None = None,
+    *,
+    refuses_typed: bool = False,
+) -> tuple[list[str], Batch]:
+    """Return the prompt and the ids of each chat, or stop at one that the template spoils.
+
+    Args:
+        backend: The tokenizer.
+        chats: The chats.
+        where: Names the place of the chat at an index, for an error.
+        split_special_tokens: Whether a special token that a message spells is plain text.
+        refuses_typed: Stop at such a token, if that option is `None` and it would become real.
+    """
+    prompts = []
+    for index, (given, tools) in enumerate(chats):
+        try:
+            template = ChatTemplate(backend, {"tools": tools} if tools else {})
+            messages = read_messages(given)
+            prompt = write_prompt(template, messages, split_special_tokens)
+            for fault in template.find_faults(messages, prompt.text):
+                raise ValueError(fault.message)
+            if refuses_typed and prompt.typed and split_special_tokens is None:
+                raise ValueError(
+                    f"A message spells the special token {quoted(prompt.typed[0])}. Set "
+                    "split_special_tokens to True if that is plain text, or to False if it is "
+                    "meant as the token."
+                )
+        except ValueError as error:
+            raise ValueError(f"{where(index)}: {error}") from error
+        prompts.append(prompt)
+    texts = [prompt.text for prompt in prompts]
+    if all(prompt.ids is None for prompt in prompts):
+        return texts, backend.encode_ids(texts, split_special_tokens=False)
+    each = (_ids(backend, one.text, False) if one.ids is None else one.ids for one in prompts)
+    return texts, Batch.of(each)
+
+
+def _special_pattern(backend: Backend) -> regex.Pattern[str]:
+    return any_of(backend.special_pieces)
+
+
+def _joined(data: object) -> str:
+    return "\0".join(strings_in(data))
+
+
+def _ids(backend: Backend, text: str, split: bool) -> list[int]:
+    ids: list[int] = backend.encode_ids([text], split_special_tokens=split).ids.tolist()
+    return ids
+
+
+def _with_plain_text(
+    template: ChatTemplate, messages: Messages, text: str, typed: list[str]
+) -> list[int]:
+    """Encode a prompt in which only the template's own special tokens are special.
+
+    The chat is written again with a mark for each typed token, which leaves just the template's.
+    Each stretch between those that has a mark is then encoded on its own, as plain text.
+    """
+    backend = template.backend
+    failure = ValueError(
+        f"{backend.name} cannot read {listing([quoted(one) for one in typed])} in a message as "
+        "plain text. Take it out of the message, or set split_special_tokens to False."
+    )
+    unknown = [backend.entry(i).piece for i in {*backend.engine.added_ids()} if _is_unk(backend, i)]
+    marks = dict(zip([*typed, *unknown], unused_marks(text), strict=False))
+    unmark, to_mark = {ord(mark): piece for piece, mark in marks.items()}, any_of(marks)
+    data = {name: template.options[name] for name in _DATA_OPTIONS if name in template.options}
+    hidden, options = _replaced(
+        (messages, data), lambda one: to_mark.sub(lambda m: marks[m[0]], one)
+    )
+    marked = template.try_write(hidden, **options) or ""
+    stretches = backend.derived(_special_pattern).split(marked)[::2]
+    ids, special_ids = _ids(backend, marked, False), list(backend.special_pieces.values())
+    edges = [-1, *np.flatnonzero(np.isin(ids, special_ids)).tolist(), len(ids)]
+    if marked.translate(unmark) != text or len(stretches) != len(edges) - 1:
+        raise failure
+
+    result: list[int] = []
+    for stretch, before, after in zip(stretches, edges, edges[1:], strict=False):
+        own: list[int] | None = ids[before + 1 : after]
+        if (plain := stretch.translate(unmark)) != stretch:
+            ways = (way for way in _ways_to_encode(backend) if way(stretch) == own)
+            own = next((way(plain) for way in ways), None)
+        if own is None or not set(special_ids).isdisjoint(own):
+            raise failure
+        result += [*own, *ids[after : after + 1]]
+    return result
+
+
+def _is_unk(backend: Backend, token_id: int) -> bool:
+    return backend.entry(token_id).kind == "unknown"
+
+
+def _ways_to_encode(backend: Backend) -> list[Callable[[str], list[int] | None]]:
+    """List how a stretch may be encoded in the middle of a text.
+
+    It may lack the space that a text's start gets, and a special token may take its whitespace.
+    """
+
+    def way(lead: str, trim: Callable[[str], str]) -> Callable[[str], list[int] | None]:
+        def encode(stretch: str) -> list[int] | None:
+            opening, ids = _ids(backend, lead, True), _ids(backend, lead + trim(stretch), True)
+            return ids[len(opening) :] if ids[: len(opening)] == opening else None
+
+        return encode
+
+    trims: list[Callable[[str], str]] = [str, str.lstrip, str.rstrip, str.strip]
+    return [way(lead, trim) for lead, trim in product(("", "\n"), trims)]
+
+
+def _replaced(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, Mapping):
+        return dict(_replaced(list(value.items()), change))
+    if isinstance(value, list | tuple):
+        return [_replaced(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
