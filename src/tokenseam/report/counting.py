@@ -88,10 +88,8 @@ class TokenTally:
         for placed in place_documents(backend, texts):
             each_ids.append(placed.placement.tokens.ids)
             each_lengths.append(placed.lengths)
-            self.text["split_characters"] += int(np.count_nonzero(placed.placement.is_split))
-            self.text["unaligned_characters"] += int(
-                np.count_nonzero(placed.placement.is_unaligned)
-            )
+            self.text["split_characters"] += int(placed.placement.is_split.sum())
+            self.text["unaligned_characters"] += int(placed.placement.is_unaligned.sum())
             self.text.update(self.losses.count(placed, backend))
         ids, lengths = np.concatenate(each_ids), np.concatenate(each_lengths)
         if not batch.has_chats:
@@ -135,15 +133,14 @@ class Tally:
 class Count:
     """The job that a worker is sent. All tokenizers share one pass: a stream can be read once."""
 
-    tokenizers: list[Backend]
+    backends: list[Backend]
 
     def __call__(self, batches: Batches) -> Tally:
-        backends = [tokenizer.content for tokenizer in self.tokenizers]
-        tally = Tally.empty(backends)
+        tally = Tally.empty(self.backends)
         for batch in batches:
             tally.sample.offer(batch.contents())
             shared = None if batch.has_chats else _count_text(batch.contents())
-            for backend, own in zip(backends, tally.by_tokenizer, strict=True):
+            for backend, own in zip(self.backends, tally.by_tokenizer, strict=True):
                 texts = batch.texts(backend)
                 own.text.update(shared or _count_text(texts))
                 own.count(batch, texts, backend)

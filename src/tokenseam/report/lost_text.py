@@ -66,7 +66,7 @@ class LossTally:
         self._blame(placement, losses.dropped | losses.line_breaks | is_mark, "is dropped")
         self._blame(placement, losses.indentation, "is dropped from indentation")
         self._blame(placement, losses.marks & ~is_mark, "is read without its marks")
-        if backend.model_kind in ("BPE", "Unigram"):
+        if backend.engine.model_kind in ("BPE", "Unigram"):
             self._blame(placement, losses.unknown, "is unknown")
         elif losses.unknown.any():
             self._blame_words(placement, trace, losses.unknown, backend)
@@ -85,7 +85,7 @@ class LossTally:
         self, placement: Placement, trace: Trace, is_unknown: Flags, backend: Backend
     ) -> None:
         """Find why whole words are unknown. Most of their characters are not at fault."""
-        positions, rules = np.flatnonzero(is_unknown), backend.piece_rules
+        positions, rules = np.flatnonzero(is_unknown), backend.engine.piece_rules
         _, starts, words = np.unique(placement.coverage.first[positions], True, True)
         if not isinstance(rules, WordPieceRules):
             self.by_cause[_Cause("", "a word is not in the vocabulary")] += len(starts)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.objects import refuse_splits
 from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Runner
-from tokenseam.corpus.sources import Corpus, Source
+from tokenseam.corpus.sources import Corpus
 from tokenseam.report.counting import Count, Tally, TokenTally
 from tokenseam.report.examples import find_examples
 from tokenseam.report.lost_text import keeps_layout
@@ -111,22 +111,29 @@ def measure(
         backend.refuse_randomness()
 
     has_chats = {name: reader.has_chats(source) for name, source in sources.items()}
-    prepared = {
-        is_for_chats: [
-            _Measured.of(name, backend, max_length, is_for_chats)
-            for name, backend in backends.items()
-        ]
+    jobs = {
+        is_for_chats: Count([worker_tokenizer(one, is_for_chats) for one in backends.values()])
         for is_for_chats in set(has_chats.values())
     }
+    hashes = {name: backend.fingerprint() for name, backend in backends.items()}
     rows: list[Measurement] = []
-    for name, source in sources.items():
-        measured = prepared[has_chats[name]]
-        tally = Tally.empty([one.sendable.content for one in measured])
-        runner.run(Count([one.sendable for one in measured]), source, name, tally.add)
-        rows += [
-            _row_of(one, name, source, own, tally.sample.documents())
-            for one, own in zip(measured, tally.by_tokenizer, strict=True)
-        ]
+    for corpus, source in sources.items():
+        job = jobs[has_chats[corpus]]
+        tally = Tally.empty(job.backends)
+        runner.run(job, source, corpus, tally.add)
+        files = short_paths(source if isinstance(source, list) else [])
+        for name, backend, own in zip(backends, job.backends, tally.by_tokenizer, strict=True):
+            limit = backend.settings.limit.tokens if backend.settings.limit else None
+            row = Measurement(
+                tokenizer=name,
+                corpus=corpus,
+                tokenizer_sha256=hashes[name],
+                has_chats=has_chats[corpus],
+                max_length=limit if max_length == "auto" else max_length,
+                longest_documents=own.lengths.longest_documents(files),
+                **_figures(backend, own, tally.sample.documents()),
+            )
+            rows.append(row)
     return Report(with_reference(rows, reference))
 
 
@@ -140,55 +147,22 @@ def _shown_names(given: Iterable[object]) -> dict[str, str]:
     return dict(zip(names, distinct_names([short.get(name, name) for name in names]), strict=True))
 
 
-class _Measured(NamedTuple):
-    """A tokenizer that is ready for one kind of corpus: text, or chats."""
-
-    name: str
-    sendable: Backend
-    fingerprint: str | None
-    max_length: int | None
-    is_for_chats: bool
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        backend: Backend,
-        max_length: int | Literal["auto"] | None,
-        is_for_chats: bool,
-    ) -> "_Measured":
-        sendable = worker_tokenizer(backend, is_for_chats)
-        if max_length == "auto":
-            max_length = backend.limit.tokens if backend.limit else None
-        return cls(name, sendable, backend.fingerprint(), max_length, is_for_chats)
-
-
-def _row_of(
-    tokenizer: _Measured, corpus: str, source: Source, tally: TokenTally, sample: dict[str, int]
-) -> Measurement:
-    backend = tokenizer.sendable.content
+def _figures(backend: Backend, tally: TokenTally, sample: dict[str, int]) -> dict[str, Any]:
     kinds = backend.count_kinds(tally.uses)
-    counts: dict[str, Any] = {name: tally.text[name] for name in COUNTS}
-    counts.update(tokens=kinds.total(), byte_tokens=kinds["byte"], unknown_tokens=kinds["unknown"])
     words, characters = find_examples(backend, sample)
-    files = source if isinstance(source, list) else []
-    return Measurement(
-        tokenizer=tokenizer.name,
-        corpus=corpus,
-        tokenizer_sha256=tokenizer.fingerprint,
-        vocabulary_size=backend.vocab_size,
-        vocabulary_used=int(np.count_nonzero(tally.uses)),
-        renyi_efficiency=_renyi_efficiency(tally.uses),
-        costly_words=words,
-        costly_characters=characters,
-        has_chats=tokenizer.is_for_chats,
-        keeps_layout=keeps_layout(backend),
-        lost_examples=tally.losses.examples(backend),
-        max_length=tokenizer.max_length,
-        length_counts=tuple(sorted(tally.lengths.counts.items())),
-        longest_documents=tally.lengths.longest_documents(short_paths(files)),
-        **counts,
-    )
+    return {name: tally.text[name] for name in COUNTS} | {
+        "tokens": kinds.total(),
+        "byte_tokens": kinds["byte"],
+        "unknown_tokens": kinds["unknown"],
+        "vocabulary_size": backend.vocab_size,
+        "vocabulary_used": int(np.count_nonzero(tally.uses)),
+        "renyi_efficiency": _renyi_efficiency(tally.uses),
+        "costly_words": words,
+        "costly_characters": characters,
+        "keeps_layout": keeps_layout(backend),
+        "lost_examples": tally.losses.examples(backend),
+        "length_counts": tuple(sorted(tally.lengths.counts.items())),
+    }
 
 
 def _renyi_efficiency(uses: Ints) -> float | None:
