@@ -61,7 +61,7 @@ def test_another_pad_token_mends_it_and_the_counts_are_the_batchs(side):
         return f"{trained} trained · {masked} masked · {padding} padding"
 
     page = parse(view)
-    headers = [one.text for one in page.find("ts-header", "ts-panel-header")]
+    headers = [one.text for one in page.find("ts-header", "ts-heading")]
     for header, part in zip(headers, [batch, *each_row(batch)], strict=True):
         assert header.endswith(figures(part))
         assert header in repr(view)
@@ -117,7 +117,7 @@ def test_a_decoders_labels_are_a_row_of_their_own(family, padding):
     batch = collate("ForSeq2Seq", rows, tokenizer, **padding)
     view = draw(tokenizer, batch)
     assert view.findings == ()
-    panels = parse(view).find("ts-panel")
+    panels = parse(view).find("ts-ruled")
     texts = ["".join(run.text for run in panel.runs) for panel in panels]
     assert texts == [TEXTS[0], targets[0], TEXTS[1], targets[1]]
     assert f"-100 ×{(batch['labels'][0] == -100).sum()}" in panels[1].text
@@ -165,7 +165,7 @@ def test_a_class_for_each_row_is_in_its_heading():
     batch = collate("WithPadding", rows, tokenizer)
     view = draw(tokenizer, batch, label_names=["animals", "<b>cities"])
     assert view.findings == ()
-    assert parse(view).find("ts-panel-header")[1].text.startswith("Row 1, label <b>cities")
+    assert parse(view).find("ts-heading")[1].text.startswith("Row 1, label <b>cities")
 
 
 @pytest.mark.parametrize(

@@ -122,12 +122,12 @@ def test_rows_without_tokens_are_drawn():
     batch = {"input_ids": [[], [END], [64, END]], "attention_mask": [[], [0], [1, 1]]}
     view = render(batch | {"labels": [[], [-100], [64, END]]}, show_ids=True, table=True)
     assert warnings_of(view)["nothing-trained"].startswith("In rows 0 and 1, ")
-    assert len(parse(view).find("ts-panel")) == repr(view).count("\nRow ") == 3
+    assert len(parse(view).find("ts-ruled")) == repr(view).count("\nRow ") == 3
 
 
 def test_rows_can_be_chosen():
     def drawn(**options):
-        headers = parse(render(sound(rows=12), **options)).find("ts-panel-header")
+        headers = parse(render(sound(rows=12), **options)).find("ts-heading")
         return [int(header.text.split()[1]) for header in headers]
 
     assert drawn() == list(range(8))

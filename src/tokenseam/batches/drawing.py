@@ -1,4 +1,4 @@
-"""Turn a batch and its mistakes into a stack of pictures."""
+"""Turn a batch and its mistakes into a document."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,19 +16,18 @@ from tokenseam.backends.tokens import Entry
 from tokenseam.batches.mistakes import Mistake, find_mistakes
 from tokenseam.batches.model import IGNORED, Counts, Row, Task, TrainingBatch
 from tokenseam.batches.reading import read_batch, read_label_names
+from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
 from tokenseam.rendering.descriptions import piece_text
-from tokenseam.rendering.html.document import MOST_TABLE_ROWS
-from tokenseam.rendering.options import Options
-from tokenseam.rendering.picture import Picture, TokenDetails
-from tokenseam.rendering.stack import (
-    Panel,
+from tokenseam.rendering.documents import (
+    MOST_TABLE_ROWS,
     RowChoice,
-    Stack,
-    Summary,
+    Section,
     check_rows_drawn,
     choose_rows,
-    make_stack_options,
+    sections_document,
 )
+from tokenseam.rendering.options import Options, read_appearance
+from tokenseam.rendering.picture import Picture, TokenDetails
 
 _TASK_NAMES: dict[Task | None, str] = {
     "causal": "causal language model",
@@ -51,9 +50,9 @@ def draw_batch(
     choice: RowChoice,
     appearance: Mapping[str, Any],
     own_options: Mapping[str, Any],
-) -> Stack:
+) -> Document:
     """See `EncodingVisualizer.render_batch`."""
-    options = make_stack_options("EncodingVisualizer.render_batch", appearance, **own_options)
+    options = read_appearance("EncodingVisualizer.render_batch", appearance, **own_options)
     backend = tokenizer.backend()
     backend.require_text("render_batch")
     names = read_label_names(label_names)
@@ -66,11 +65,12 @@ def draw_batch(
     rows_by_number = defaultdict(list)
     for row in batch.rows:
         rows_by_number[row.number].append(row)
-    return Stack(
-        "Batch",
-        name,
-        [_TASK_NAMES[batch.task], count(len(batch), "row"), *_describe(batch.counts)],
-        [painter.panel(row) for number in chosen for row in rows_by_number[number]],
+    return sections_document(
+        f"Batch of {name}",
+        Heading(
+            name, [_TASK_NAMES[batch.task], count(len(batch), "row"), *_describe(batch.counts)]
+        ),
+        [painter.section(row) for number in chosen for row in rows_by_number[number]],
         [*findings, *backend.findings, *check_rows_drawn(len(chosen), len(batch))],
         _summarize(batch, mistakes) if len(chosen) < len(batch) else None,
         prints_tables=appearance.get("table", False),
@@ -96,7 +96,7 @@ def _describe(counts: Counts) -> list[str]:
     return [count(sum(counts), "token"), *figures]
 
 
-def _summarize(batch: TrainingBatch, mistakes: Sequence[Mistake]) -> Summary:
+def _summarize(batch: TrainingBatch, mistakes: Sequence[Mistake]) -> Fold:
     codes = defaultdict(list)
     for mistake in mistakes:
         for row in mistake.rows:
@@ -115,12 +115,13 @@ def _summarize(batch: TrainingBatch, mistakes: Sequence[Mistake]) -> Summary:
         if row in listed
     ]
     title = "All rows" if len(listed) == len(batch.rows) else f"{len(listed)} of the rows"
-    return Summary(title, [["row", *kinds, "findings"], *lines])
+    columns = [Column("row"), *(Column(kind, "figures") for kind in kinds), Column("findings")]
+    return Fold(title, [Table(columns, lines)])
 
 
 @dataclass(frozen=True)
 class _Painter:
-    """Makes the panels of one batch."""
+    """Makes the sections of one batch."""
 
     batch: TrainingBatch
     mistakes: Sequence[Mistake]
@@ -129,7 +130,7 @@ class _Painter:
     label_names: Mapping[int, str] | None
     options: Options
 
-    def panel(self, row: Row) -> Panel:
+    def section(self, row: Row) -> Section:
         warnings: dict[int, str] = {}
         for mistake in self.mistakes:
             if row in mistake.rows:
@@ -154,7 +155,7 @@ class _Painter:
         if row.row_label:
             label += f", label {isolate_direction(escape_controls(row.row_label))}"
         says_nothing_new = len(self.batch.rows) == 1 and not row.breaks and not row.row_label
-        return Panel("" if says_nothing_new else label, counts, picture)
+        return Section("" if says_nothing_new else label, counts, picture)
 
     def _place(self, row: Row, flagged: list[int]) -> Placement:
         distinct_ids, places = np.unique(row.ids, return_inverse=True)
