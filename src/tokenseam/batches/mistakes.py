@@ -10,8 +10,8 @@ from tokenseam._base.arrays import Ints, as_ints, leading, trailing
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend
+from tokenseam.batches.batch import IGNORED, BatchRow, TrainingBatch, find_shifted
 from tokenseam.batches.canonical import Reencoding
-from tokenseam.batches.model import IGNORED, Row, TrainingBatch, find_shifted
 from tokenseam.batches.spellings import Spellings
 
 # A chat model may end its turn with a token that the tokenizer does not name as its end token.
@@ -38,8 +38,8 @@ class Mistake:
     """
 
     finding: Finding
-    rows: Sequence[Row] = ()
-    find_tokens: Callable[[Row], Ints] = field(default=lambda row: _NO_TOKENS)
+    rows: Sequence[BatchRow] = ()
+    find_tokens: Callable[[BatchRow], Ints] = field(default=lambda row: _NO_TOKENS)
 
 
 def find_mistakes(batch: TrainingBatch, backend: Backend) -> list[Mistake]:
@@ -56,7 +56,7 @@ def find_mistakes(batch: TrainingBatch, backend: Backend) -> list[Mistake]:
     ]
 
 
-def name_rows(rows: Sequence[Row]) -> str:
+def name_rows(rows: Sequence[BatchRow]) -> str:
     """Write `row 3`, or `rows 0 to 5, 7 and 9`."""
     numbers = np.unique([row.number for row in rows])
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
@@ -70,17 +70,17 @@ def name_rows(rows: Sequence[Row]) -> str:
     return f"{noun} {', '.join(others)} and {last}" if others else f"{noun} {last}"
 
 
-def _in_rows(code: str, level: Level, rows: Sequence[Row], message: str) -> Iterator[Mistake]:
+def _in_rows(code: str, level: Level, rows: Sequence[BatchRow], message: str) -> Iterator[Mistake]:
     if rows:
         yield Mistake(Finding(code, level, f"In {name_rows(rows)}, {message}"), rows)
 
 
-def _at_tokens(code: str, places: Mapping[Row, Ints], message: str) -> Mistake:
+def _at_tokens(code: str, places: Mapping[BatchRow, Ints], message: str) -> Mistake:
     finding = Finding(code, "warning", f"In {name_rows(list(places))}, {message}")
     return Mistake(finding, list(places), places.__getitem__)
 
 
-def _places(rows: Sequence[Row], find: Callable[[Row], Ints]) -> dict[Row, Ints]:
+def _places(rows: Sequence[BatchRow], find: Callable[[BatchRow], Ints]) -> dict[BatchRow, Ints]:
     return {row: tokens for row in rows if len(tokens := find(row))}
 
 
@@ -152,7 +152,7 @@ class _Checks:
         message = f"no token is trained on.{effect} {remedy}"
         yield from _in_rows("nothing-trained", "error" if effect else "warning", rows, message)
 
-    def _trains_something(self, row: Row) -> bool:
+    def _trains_something(self, row: BatchRow) -> bool:
         # The model drops the first label when it shifts them.
         first = 1 if self._is_causal else 0
         return bool(row.is_trained[first:].any())
@@ -195,13 +195,13 @@ class _Checks:
                 message += " It is also the pad token, so it may have been masked with the padding."
             yield Mistake(Finding("no-end-token", "info", message))
 
-    def _untrained_ends(self, row: Row) -> Ints:
+    def _untrained_ends(self, row: BatchRow) -> Ints:
         # The end of a prompt is rightly masked, and a start token can have the end token's id.
         could_end = np.logical_or.accumulate(row.is_trained) & ~row.opens_document
         never_trained = np.setdiff1d(self._end_ids, row.targets[could_end])
         return np.flatnonzero(np.isin(row.ids, never_trained) & could_end & ~row.is_padding)
 
-    def _after_text(self, row: Row, ends: Ints) -> Ints:
+    def _after_text(self, row: BatchRow, ends: Ints) -> Ints:
         """Leave out the ends that follow a trained end of a turn, where the model stops first."""
         spellings = self._backend.derived(Spellings)
         spellings.learn(row.ids.clip(min=0))
@@ -210,7 +210,7 @@ class _Checks:
         follows_end = np.append(False, is_end)[np.searchsorted(trained, ends)]
         return np.extract(~follows_end, ends)
 
-    def _own_ends(self, row: Row, ends: Ints) -> Ints:
+    def _own_ends(self, row: BatchRow, ends: Ints) -> Ints:
         """Keep the tokenizer's own end token, which is the one that `generate` stops at."""
         return ends[np.isin(row.ids[ends], self._backend.end_ids())]
 
@@ -239,14 +239,14 @@ class _Checks:
             )
             yield _at_tokens("padding-trained", places, message)
 
-    def _is_unattended_end(self, row: Row, labelled: Ints) -> bool:
+    def _is_unattended_end(self, row: BatchRow, labelled: Ints) -> bool:
         """Tell whether the only padding with a label is an end token that the text lacks."""
         first = int(labelled[0])
         follows_text = first > 0 and not row.is_padding[first - 1]
         is_ended = [token_id in self._end_ids for token_id in row.ids[first - 1 : first + 1]]
         return len(labelled) == 1 and follows_text and is_ended == [False, True]
 
-    def _unmasked_padding(self, row: Row) -> Ints:
+    def _unmasked_padding(self, row: BatchRow) -> Ints:
         own = np.flatnonzero(~row.is_padding)
         is_pad = row.ids[own] == self._backend.pad_id
         before, after = own[leading(is_pad)], own[trailing(is_pad)]
@@ -259,7 +259,7 @@ class _Checks:
     def double_start(self) -> Iterator[Mistake]:
         start_ids = self._backend.start_ids()
 
-        def second_starts(row: Row) -> Ints:
+        def second_starts(row: BatchRow) -> Ints:
             ids = self._batch.text_ids(row)
             is_start = np.isin(ids, start_ids) & ~row.is_padding
             is_second = is_start[1:] & is_start[:-1] & (ids[1:] == ids[:-1])
@@ -281,7 +281,7 @@ class _Checks:
             yield _at_tokens("double-start", places, message)
 
     def no_separator(self) -> Iterator[Mistake]:
-        def bare_ends(row: Row) -> Ints:
+        def bare_ends(row: BatchRow) -> Ints:
             return as_ints(
                 [
                     before[-1]
@@ -322,7 +322,7 @@ class _Checks:
             "whole text in one call, or move the space at the end of a prompt to its answer."
         )
 
-        def find_tokens(row: Row) -> Ints:
+        def find_tokens(row: BatchRow) -> Ints:
             places = reencoding.differences(row)
             return as_ints([index for one in places for index in range(one.start, one.stop)])
 
@@ -335,5 +335,5 @@ class _Checks:
         return listing(list(map(self._piece, ids)), _MOST_QUOTED_TOKENS) or "left out"
 
 
-def _other_labels(row: Row) -> Ints:
+def _other_labels(row: BatchRow) -> Ints:
     return np.flatnonzero(row.is_trained & ~row.opens_document & (row.targets != row.ids))

@@ -13,7 +13,7 @@ from tokenseam.alignment.inputs.padding import find_padding
 from tokenseam.alignment.inputs.results import refuse_response
 from tokenseam.alignment.limits import check_length
 from tokenseam.backends.base import Backend
-from tokenseam.batches.model import IGNORED, Row, Task, TrainingBatch
+from tokenseam.batches.batch import IGNORED, BatchRow, Task, TrainingBatch
 from tokenseam.batches.tasks import guess_task
 
 _LABEL_KEYS = ("labels", "label")
@@ -210,7 +210,7 @@ def _transposed(rows: Any) -> Mapping[str, Any]:
 
 def _input_rows(
     columns: _Columns, backend: Backend, labels: Sequence[Ints] | None = None
-) -> list[Row]:
+) -> list[BatchRow]:
     if "attention_mask" in columns:
         paddings = [mask == 0 for mask in columns.per_token("attention_mask")]
     else:
@@ -230,18 +230,18 @@ def _input_rows(
         if "cu_seq_lens_q" in columns and len(columns.ids) == 1:
             is_break |= np.isin(own[1:], columns.whole("cu_seq_lens_q"))
         breaks = tuple(own[1:][is_break].tolist())
-        rows.append(Row(number, ids, is_padding, labels[number] if labels else None, breaks))
+        rows.append(BatchRow(number, ids, is_padding, labels[number] if labels else None, breaks))
     return rows
 
 
-def _decoder_rows(columns: _Columns, key: str, backend: Backend) -> list[Row]:
+def _decoder_rows(columns: _Columns, key: str, backend: Backend) -> list[BatchRow]:
     labels = [np.where(row < 0, IGNORED, row) for row in columns.sequences(key)]
     paddings = find_padding(labels, labels, backend)
     rows = []
     for number, (row, is_pad_token) in enumerate(zip(labels, paddings, strict=True)):
         _check_ids(row.clip(min=0), number, key, backend)
         is_outside = leading(row < 0) | trailing(row < 0)
-        rows.append(Row(number, row, is_outside | is_pad_token, row, side="decoder"))
+        rows.append(BatchRow(number, row, is_outside | is_pad_token, row, side="decoder"))
     return rows
 
 
@@ -257,7 +257,7 @@ def _check_ids(ids: Ints, number: int, key: str, backend: Backend) -> None:
 
 
 def _check_labels(
-    rows: Sequence[Row], task: Task, backend: Backend, names: Mapping[int, str] | None
+    rows: Sequence[BatchRow], task: Task, backend: Backend, names: Mapping[int, str] | None
 ) -> None:
     for row in rows:
         if task != "token-classification":

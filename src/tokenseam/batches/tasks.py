@@ -6,7 +6,7 @@ import numpy as np
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Entry
-from tokenseam.batches.model import Row, Task, find_shifted
+from tokenseam.batches.batch import BatchRow, Task, find_shifted
 
 # Tag sets are smaller than this, and nearly any text has an id that is greater.
 _MOST_CLASSES = 1_000
@@ -16,7 +16,7 @@ _FEW_CLASSES = 64
 _MOST_KEPT_BY_CHANCE = 5
 
 
-def guess_task(rows: Sequence[Row], backend: Backend) -> Task:
+def guess_task(rows: Sequence[BatchRow], backend: Backend) -> Task:
     if find_shifted(rows):
         return "causal"
     # A packing collator may put a separator in the first label of each document.
@@ -58,12 +58,12 @@ def _is_mask(entry: Entry) -> bool:
     return (entry.kind == "special" or entry.is_added) and "mask" in entry.piece.lower()
 
 
-def _is_sequence(row: Row) -> bool:
+def _is_sequence(row: BatchRow) -> bool:
     """Tell whether the labels are one unbroken run from an end of the row, as padded text is."""
     return int(np.count_nonzero(np.diff(row.has_label))) <= 1
 
 
-def _is_ended(row: Row, backend: Backend) -> bool:
+def _is_ended(row: BatchRow, backend: Backend) -> bool:
     """Tell whether the labels end as the tokenizer ends a text. A row with none is no evidence."""
     _, ending = backend.template_ends()
     labels = row.targets[row.has_label & (row.targets != backend.pad_id)]

@@ -26,7 +26,7 @@ class Counts(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class BatchRow:
     """One sequence that the model reads or writes.
 
     Attributes:
@@ -89,7 +89,7 @@ class Row:
         return np.equal(self.targets[compared - ahead], self.ids[compared])
 
 
-def find_shifted(rows: Sequence[Row]) -> list[Row]:
+def find_shifted(rows: Sequence[BatchRow]) -> list[BatchRow]:
     """Return the rows in which each label is the next token's id."""
     ahead = {row: row.labels_match(1) for row in rows if not row.labels_match(0).all()}
     shifted = [row for row, matches in ahead.items() if len(matches) and matches.all()]
@@ -108,7 +108,7 @@ class TrainingBatch:
         is_task_guessed: Whether neither the user nor a key of the batch named the task.
     """
 
-    rows: list[Row]
+    rows: list[BatchRow]
     task: Task | None
     label_key: str = "labels"
     is_task_guessed: bool = False
@@ -121,9 +121,9 @@ class TrainingBatch:
         return Counts(*map(sum, zip(*(row.counts for row in self.rows), strict=True)))
 
     @property
-    def labelled_rows(self) -> list[Row]:
+    def labelled_rows(self) -> list[BatchRow]:
         return [row for row in self.rows if row.labels is not None]
 
-    def text_ids(self, row: Row) -> Ints:
+    def text_ids(self, row: BatchRow) -> Ints:
         """Return a row's ids as they were encoded, before any were hidden from a masked model."""
         return np.where(row.has_label, row.targets, row.ids) if self.task == "masked" else row.ids
