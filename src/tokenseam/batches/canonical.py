@@ -57,7 +57,7 @@ class Reencoding:
     def first_differences(self) -> dict[BatchRow, Difference]:
         """Return the first difference of each row that has any, encoding as little as will do."""
         rows, found = self._batch.rows, {}
-        if self._backend.has_target_model:
+        if self._backend.engine.has_target_model:
             rows = [row for row in rows if row.side != "decoder"]
         for row in rows:
             if len(row.ids) >= _LONG_ROW and (first := next(self.differences(row, _HEAD), None)):
@@ -107,7 +107,7 @@ class Reencoding:
             # Such a tokenizer adds or strips spaces at the edges of any text that it is given.
             is_at_edge = backend.inserts_space and (own.start == 0 or own.stop == len(given))
             # Pieces in another order have the same score, so rounding chooses between them.
-            is_tie = backend.model_kind == "Unigram" and sorted(ours) == sorted(theirs)
+            is_tie = backend.engine.model_kind == "Unigram" and sorted(ours) == sorted(theirs)
             if not (is_tie or (is_blank and (is_cut_off or is_at_edge))):
                 start = min(own.start, len(given) - 1)
                 stop = max(own.stop, start + 1)

@@ -71,7 +71,7 @@ def draw_batch(
             name, [_TASK_NAMES[batch.task], count(len(batch), "row"), *_describe(batch.counts)]
         ),
         [painter.section(row) for number in chosen for row in rows_by_number[number]],
-        [*findings, *backend.findings, *check_rows_drawn(len(chosen), len(batch))],
+        [*findings, *backend.settings.findings, *check_rows_drawn(len(chosen), len(batch))],
         _summarize(batch, mistakes) if len(chosen) < len(batch) else None,
         prints_tables=appearance.get("table", False),
     )
@@ -145,7 +145,7 @@ class _Painter:
             [],
             self.options,
             self.name,
-            self.backend.library,
+            self.backend.engine.library,
             details=TokenDetails(self._captions(row), columns=columns),
         )
         counts = _describe(row.counts)

@@ -88,7 +88,7 @@ class _Checks:
     def __init__(self, batch: TrainingBatch, backend: Backend) -> None:
         self._batch, self._backend = batch, backend
         self._is_causal = batch.task == "causal"
-        usual = [one for one in map(backend.id_of, _USUAL_END_PIECES) if one is not None]
+        usual = [one for one in map(backend.engine.id_of, _USUAL_END_PIECES) if one is not None]
         special = [one for one in usual if backend.entry(one).kind == "special"]
         self._end_ids = [*backend.end_ids(), *special]
 
@@ -307,7 +307,7 @@ class _Checks:
 
     def not_canonical(self) -> Iterator[Mistake]:
         # The words of a tagged text are encoded apart on purpose, and so are sampled tokens.
-        if self._batch.task == "token-classification" or self._backend.randomness():
+        if self._batch.task == "token-classification" or self._backend.engine.randomness():
             return
         reencoding = Reencoding(self._batch, self._backend)
         firsts = reencoding.first_differences()

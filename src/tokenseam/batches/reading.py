@@ -246,13 +246,13 @@ def _decoder_rows(columns: _Columns, key: str, backend: Backend) -> list[BatchRo
 
 
 def _check_ids(ids: Ints, number: int, key: str, backend: Backend) -> None:
-    if len(strays := np.flatnonzero((ids < 0) | (ids >= backend.vocab_size))):
+    if len(strays := np.flatnonzero((ids < 0) | (ids >= backend.engine.vocab_size))):
         remedy = "Use the tokenizer that made the batch, with any tokens that were added to it."
         if ids[strays[0]] < 0:
             remedy = "Only labels may hold -100: copy the ids before you mask them."
         raise ValueError(
             f"Row {number} of {key} has the id {ids[strays[0]]} at position {strays[0]}, but the "
-            f"ids of {backend.name} are 0 to {backend.vocab_size - 1:,}. {remedy}"
+            f"ids of {backend.name} are 0 to {backend.engine.vocab_size - 1:,}. {remedy}"
         )
 
 

@@ -24,11 +24,11 @@ class Spellings:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        flags = np.zeros((6, backend.vocab_size), bool)
+        flags = np.zeros((6, backend.engine.vocab_size), bool)
         self.is_text, self.is_special, self.is_blank = flags[:3]
         self._is_known, self._opens_word, self._closes_word = flags[3:]
         self.joins_words = False
-        self._bytes = pick([b""], np.zeros(backend.vocab_size, np.int64))
+        self._bytes = pick([b""], np.zeros(backend.engine.vocab_size, np.int64))
         # A vocabulary that keeps no spaces marks the start or the end of a word. A token is
         # tested for those marks beside this whole word.
         self._word: Entry | None = None

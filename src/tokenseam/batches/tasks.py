@@ -30,7 +30,7 @@ def guess_task(rows: Sequence[BatchRow], backend: Backend) -> Task:
     # By chance, masking can hide no token. It never chooses an end token.
     could_be_masked = (
         ends_texts
-        and any(backend.id_of(piece) is not None for piece in ("[MASK]", "<mask>"))
+        and any(backend.engine.id_of(piece) is not None for piece in ("[MASK]", "<mask>"))
         and len(ids) <= sum(row.counts.masked for row in rows)
         and not np.isin(ids, backend.end_ids()).any()
     )

@@ -17,7 +17,7 @@ def find_padding(
     it has a label, if no row is without it, or if the rows differ in length.
     """
     # A bare `tokenizers.Tokenizer` does not name its pad token.
-    candidates = [backend.pad_id, *map(backend.id_of, ("[PAD]", "<pad>"))]
+    candidates = [backend.pad_id, *map(backend.engine.id_of, ("[PAD]", "<pad>"))]
     pad_ids = [one for one in candidates if one is not None][:1]
     # A causal model's tokenizer with no pad token is nearly always given its end token for one.
     if backend.pad_id is None and not backend.template_ends()[1]:
