@@ -489,6 +489,8 @@ def test_at_1280_by_900_the_details_of_a_click_are_in_sight(notebook):
         for part in (run(page, 0, "bel"), *page.locator(".ts-details table").all()[:2]):
             expect(part).to_be_in_viewport(ratio=0.99)
         expect(page.locator(".ts-details .ts-picked")).to_be_in_viewport()
+        expect(ids(page, 0, "picked")).to_be_in_viewport()
+        expect(page.locator(".ts-lit")).to_have_count(0)
 
 
 @contextmanager

@@ -74,7 +74,7 @@ class Frame:
     @cached_property
     def view(self) -> View | None:
         """The comparison, if there is anything to compare."""
-        return self._rows and View(document(self._rows))
+        return View(document(self._rows)) if self._rows else None
 
     def trace(self, name: str) -> list[TracedWord]:
         """Return a row's tokens by word, with the steps that led to them."""

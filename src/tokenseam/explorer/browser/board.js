@@ -21,6 +21,7 @@ export class Board {
   #lines = [];
   #lit = new Marker("ts-lit");
   #picked = new Marker("ts-picked");
+  #pointedAt;
   #hovered = null;
   #number;
   #shownPick;
@@ -38,7 +39,8 @@ export class Board {
       tabIndex: 0,
       role: "application",
       ariaLabel: `Tokens. ${HINT}`,
-      onpointerover: (event) => this.#hover(event.target),
+      // What is only scrolled under a resting pointer is not hovered.
+      onpointermove: ({ target }) => target === this.#pointedAt || this.#hover(target),
       onpointerleave: () => this.#hover(null),
       onclick: (event) => this.#click(event),
       onkeydown: (event) => this.#press(event),
@@ -80,6 +82,7 @@ export class Board {
   /** Scroll the notebook to as much of an element below as fits in sight with the lines. */
   revealWithLines(element) {
     if (!this.#pick || !this.element.matches(":focus-within")) return;
+    this.#hover(null);
     for (const one of [element, this.#slots.box]) one.scrollIntoView({ block: "nearest" });
   }
 
@@ -144,6 +147,7 @@ export class Board {
   }
 
   #hover(node) {
+    this.#pointedAt = node;
     this.#hovered = node && this.#targetAt(node);
     this.#lit.mark(this.#rows, this.#hovered);
     if (this.#hovered && node.closest(PIECE)) this.#showTooltip(node.closest(PIECE));
