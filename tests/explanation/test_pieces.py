@@ -63,7 +63,9 @@ def test_the_replay_ends_in_the_real_ids_and_the_stages_hold_the_whole_text(fami
     if len(real) <= 200:
         assert "".join(row(explanation, "typed")) == text
         if not any(token.origin == "added" for token in explanation.tokens):
-            assert "".join(row(explanation, "normalized")) == zoo.backend(family).normalize(text)
+            assert "".join(row(explanation, "normalized")) == zoo.backend(family).engine.normalize(
+                text
+            )
 
 
 @cache

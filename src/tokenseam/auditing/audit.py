@@ -84,11 +84,14 @@ def audit(tokenizer: object, *, name: str | None = None) -> Audit:
         token_checks.find_unreachable(backend, catalog.entries, catalog.texts),
     )
     checks = _run_checks(backend, catalog, tokens)
-    results = [*map(Result, backend.findings), *(one for found in checks.values() for one in found)]
+    results = [
+        *map(Result, backend.settings.findings),
+        *(one for found in checks.values() for one in found),
+    ]
     results.sort(key=lambda result: _LEVELS.index(result.finding.level))
     inspection = Inspection(
         name,
-        backend.library,
+        backend.engine.library,
         len(catalog.entries),
         results,
         passed=[check for check, found in checks.items() if not found],
@@ -123,7 +126,7 @@ def _run_checks(backend: Backend, catalog: Catalog, tokens: _Tokens) -> dict[str
     }
     if backend.pad_id is not None:
         checks["the pad token"] = special_checks.check_padding(backend)
-    if backend.chat_format is not None and backend.chat_format.source is not None:
+    if backend.settings.chat_format is not None and backend.settings.chat_format.source is not None:
         checks["the chat template's tokens"] = special_checks.check_chat_template(backend)
     return {name: list(results) for name, results in checks.items()}
 

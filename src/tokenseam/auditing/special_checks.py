@@ -43,7 +43,7 @@ def check_typed_special(backend: Backend, catalog: Catalog) -> Iterator[Result]:
         f"{f' and {len(typed) - 1:,} more' if len(typed) > 1 else ''}."
     )
     level: Level = "info"
-    if backend.chat_format is not None and backend.chat_format.has_template:
+    if backend.settings.chat_format is not None and backend.settings.chat_format.has_template:
         level = "warning"
         message += " A message can so pose as another turn of the chat."
     message += " Encode text from others with split_special_tokens=True."
@@ -51,7 +51,10 @@ def check_typed_special(backend: Backend, catalog: Catalog) -> Iterator[Result]:
 
 
 def check_chat_template(backend: Backend) -> Iterator[Result]:
-    if backend.chat_format is None or (text := backend.chat_format.source) is None:
+    if (
+        backend.settings.chat_format is None
+        or (text := backend.settings.chat_format.source) is None
+    ):
         return
     # Writing a chat also finds the tokens that a template puts together from a role's name.
     settings = {"chat_template": None, "tools": None, "add_generation_prompt": True}
@@ -97,7 +100,7 @@ def find_added(backend: Backend, catalog: Catalog) -> list[Entry]:
 
 
 def check_added_decoding(backend: Backend, added: list[Entry]) -> Iterator[Result]:
-    decoded = {entry: backend.decode([entry.id]) or "" for entry in added}
+    decoded = {entry: backend.engine.decode([entry.id]) or "" for entry in added}
     if broken := [e for e in added if "\ufffd" in decoded[e] and "\ufffd" not in e.piece]:
         message = (
             f"Decoding breaks {count(len(broken), 'added token')}: {quoted(broken[0].piece)} comes "

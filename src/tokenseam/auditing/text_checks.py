@@ -78,7 +78,7 @@ class _Loss(NamedTuple):
 
 
 def check_round_trip(backend: Backend) -> Iterator[Result]:
-    if backend.decode([]) is None:
+    if backend.engine.decode([]) is None:
         message = (
             "There is no decoder, so decoding joins the raw pieces with spaces. Set the "
             "tokenizer's decoder to the one that suits its pre-tokenizer."
@@ -116,7 +116,7 @@ def _decoded(backend: Backend, text: str) -> str | None:
     ids = ids_of(backend, text)
     if not ids or (has_unknown(backend, ids) and text not in _WHITESPACE.values()):
         return None
-    return backend.decode(ids)
+    return backend.engine.decode(ids)
 
 
 def _level_of_loss(backend: Backend, what: str, text: str, decoded: str) -> Level:

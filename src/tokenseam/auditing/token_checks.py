@@ -110,7 +110,9 @@ def _fate(backend: Backend, char: str, text: str) -> _Fate | None:
         return "refused"
     if has_unknown(backend, ids):
         return "unknown"
-    if char not in backend.normalize(text) or (char.isspace() and not backend.is_byte_level):
+    if char not in backend.engine.normalize(text) or (
+        char.isspace() and not backend.engine.is_byte_level
+    ):
         return None
     return None if char in spelled_by(backend, ids) else "dropped"
 
@@ -158,7 +160,7 @@ def _neutral_letter(backend: Backend, texts: list[str]) -> str:
         for letter in _RARE_LETTERS
         if (ids := ids_of(backend, letter))
         and not has_unknown(backend, ids)
-        and backend.normalize(letter).strip() == letter
+        and backend.engine.normalize(letter).strip() == letter
     ]
     return min(known or _RARE_LETTERS, key="".join(texts).count)
 

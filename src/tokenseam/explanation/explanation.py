@@ -82,24 +82,24 @@ def explain(
         end = placement.spans[1][shown[-1].number]
         drawn = align_text(backend, text[:end], split_special_tokens=split_special_tokens)
     findings += dict.fromkeys(
-        [*apply_limit(placement, backend.limit).findings, *findings_of(drawn)]
+        [*apply_limit(placement, backend.settings.limit).findings, *findings_of(drawn)]
     )
     if len(shown) < total:
         left_out = count(total - len(shown), "token")
         message = f"Not drawn: the last {left_out}. Explain a shorter text to see them."
         findings.append(Finding("not-drawn", "info", message))
-    elif backend.merge_rules is not None:
+    elif backend.engine.merge_rules is not None:
         merges = sum(node.parts is not None for token in shown for node in token.tree.walk())
         counts.append(count(merges, "merge"))
-    if backend.merge_rules is None and name != backend.model_kind:
-        counts.append(backend.model_kind)
+    if backend.engine.merge_rules is None and name != backend.engine.model_kind:
+        counts.append(backend.engine.model_kind)
     stages = find_stages(backend, placement, words, is_whole=len(shown) == total)
     return Explanation(
         shown,
         stages,
         escape_controls(name),
-        backend.library,
-        backend.is_byte_level,
+        backend.engine.library,
+        backend.engine.is_byte_level,
         counts,
         findings,
     )
@@ -119,9 +119,15 @@ def explain_around(
         for a, b in pairwise(traced)
         if b.number in sides and b.origin != "plain"
     ]
-    counts = ["merges" if backend.merge_rules is not None else backend.model_kind]
+    counts = ["merges" if backend.engine.merge_rules is not None else backend.engine.model_kind]
     return Explanation(
-        tokens, Stages(), name, backend.library, backend.is_byte_level, counts, findings
+        tokens,
+        Stages(),
+        name,
+        backend.engine.library,
+        backend.engine.is_byte_level,
+        counts,
+        findings,
     )
 
 
@@ -149,8 +155,8 @@ def _first_words(words: list[TracedWord]) -> list[TracedWord]:
 def _findings_on_trace(tokens: Sequence[TracedToken], backend: Backend) -> list[Finding]:
     """Say where a trace cannot be taken for what the tokenizer did."""
     findings = []
-    if setting := backend.randomness():
-        does = "skip merges" if backend.merge_rules is not None else "choose its cuts"
+    if setting := backend.engine.randomness():
+        does = "skip merges" if backend.engine.merge_rules is not None else "choose its cuts"
         message = (
             f"{setting} makes this tokenizer {does} at random, so it may have reached these "
             "tokens another way. Turn it off for an exact trace."
@@ -164,8 +170,8 @@ def _findings_on_trace(tokens: Sequence[TracedToken], backend: Backend) -> list[
         findings.append(Finding("not-traced", "warning", message))
     if any(token.origin == "plain" for token in tokens):
         message = (
-            f"No steps are drawn for this {backend.model_kind} model. Those of BPE, WordPiece, "
-            "Unigram and WordLevel models can be replayed."
+            f"No steps are drawn for this {backend.engine.model_kind} model. Those of BPE, "
+            "WordPiece, Unigram and WordLevel models can be replayed."
         )
         findings.append(Finding("no-steps", "info", message))
     return findings

@@ -132,11 +132,11 @@ def _with_gaps(passages: list[Passage], end: int) -> Iterator[Passage]:
 def _normalize(backend: Backend, text: str, section: list[Passage], context: int) -> None:
     """Share the normalizer's real output among the passages, by what it makes of each prefix."""
     start, end = section[0].start, section[-1].end
-    whole = backend.normalize(text[start : end + context])
+    whole = backend.engine.normalize(text[start : end + context])
     position = 0
     for passage, following in zip(section, [*section[1:], None], strict=True):
         stop = len(whole)
         if following or context:
-            prefix = backend.normalize(text[start : passage.end])
+            prefix = backend.engine.normalize(text[start : passage.end])
             stop = max(position, common_prefix_length(whole, prefix))
         passage.normalized, position = whole[position:stop], stop

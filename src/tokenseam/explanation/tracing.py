@@ -106,15 +106,15 @@ def trace_words(
         if len(cuts := np.flatnonzero(starts[1:] >= ends[:-1])):
             text, numbers = text[: ends[cuts[0]]], numbers[: enough + cuts[0] + 1]
     real = _RealTokens(backend, placement, numbers.tolist())
-    if (merge_rules := backend.merge_rules) is not None:
+    if (merge_rules := backend.engine.merge_rules) is not None:
         for word in merge_rules.words(text, backend.splits(split_special_tokens)):
             replay = _replay_bpe(word, merge_rules)
             words.append(TracedWord(replay.bytes, real.take(replay), word.is_normalized))
-    elif (piece_rules := backend.piece_rules) is not None:
+    elif (piece_rules := backend.engine.piece_rules) is not None:
         for stretch in piece_rules.words(text, backend.splits(split_special_tokens)):
             replay = _replay_pieces(stretch, piece_rules, real.following_ids())
             words.append(TracedWord(replay.bytes, real.take(replay), stretch.is_normalized))
-    has_rules = merge_rules is not None or backend.piece_rules is not None
+    has_rules = merge_rules is not None or backend.engine.piece_rules is not None
     if rest := real.take_until(inf, "untraced" if has_rules else "plain"):
         words.append(TracedWord(bytes_of(rest), rest))
     return words
