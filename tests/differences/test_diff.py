@@ -94,7 +94,7 @@ def test_gpt2_extended_for_hebrew():
 
 def test_gpt2_retrained_for_hebrew_has_a_few_examples_and_not_hundreds():
     result = diff("gpt2", "hebrew-bpe", HEBREW)
-    old, new = zoo.load("gpt2"), load_backend("hebrew-bpe")._source
+    old, new = zoo.load("gpt2"), load_backend("hebrew-bpe").engine.tokenizer
     assert {entry.piece for entry in result.added} == new.get_vocab().keys() - old.get_vocab()
     assert {entry.piece for entry in result.removed} == old.get_vocab().keys() - new.get_vocab()
     assert all(old.id_to_token(a) == new.id_to_token(b) for a, b in result.renumbered)
@@ -290,7 +290,7 @@ def test_what_cannot_be_compared_is_refused():
     random = Tokenizer(models.BPE({"a": 0}, [], dropout=0.5))
     with pytest.raises(ValueError, match="dropout"):
         diff(wordpiece(), random)
-    with pytest.raises(TypeError, match="Use compare"):
+    with pytest.raises(TypeError, match="tokenizer of text"):
         diff(SequenceBPE.train([[1, 2, 1, 2]], vocab_size=3), wordpiece())
     with pytest.raises(FileNotFoundError):
         diff(wordpiece(), wordpiece(), "missing.txt")

@@ -4,11 +4,20 @@ import json
 
 import pytest
 from dom import parse
-from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors
+from tokenizers import (
+    AddedToken,
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+)
 
 from tokenseam import diff
 
 MERGES = [("q", "x"), ("x", "z"), ("j", "v"), ("j", "j")]
+BERT_TEXT, BERT_PAIR = "[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1"
 # Among these, tokens that are joined at random seldom meet the merges above.
 FILLER = [chr(code) for code in range(0x4E00, 0x5E00)]
 
@@ -75,10 +84,72 @@ def test_the_options_of_an_added_token_are_compared():
     assert "options of the added token “<a>”" in messages(diff(old, new))["rules-changed"]
 
 
-def test_type_ids_are_compared():
+@pytest.mark.parametrize(
+    ("single", "pair", "changed"),
+    [
+        (BERT_TEXT, f"{BERT_TEXT} $B [SEP]:1", {"type ids of a pair": ("0 0 0 1 1", "0 0 0 0 1")}),
+        ("[CLS]:1 $A [SEP]", BERT_PAIR, {"type ids of a text": ("0 0 0", "1 0 0")}),
+        (
+            "[CLS] $A $A [SEP]",
+            BERT_PAIR,
+            {"tokens around a text": ("[CLS] … [SEP]", "[CLS] $A $A [SEP]")},
+        ),
+        (
+            BERT_TEXT,
+            "[CLS] $B [SEP] $A:1 [SEP]:1",
+            {"tokens around a pair": ("[CLS] … [SEP] … [SEP]", "[CLS] $B [SEP] $A [SEP]")},
+        ),
+        (BERT_TEXT, BERT_PAIR, {}),
+    ],
+)
+def test_a_template_is_compared_position_by_position(single, pair, changed):
+    old, new = bpe(more=["[CLS]", "[SEP]"]), bpe(more=["[CLS]", "[SEP]"])
+    start, end = ("[CLS]", 9), ("[SEP]", 10)
+    old.post_processor = processors.BertProcessing(end, start)
+    new.post_processor = processors.TemplateProcessing(single, pair, [start, end])
+    result = diff(old, new)
+    assert (result.same, result.settings) == (not changed, changed)
+
+
+@pytest.mark.parametrize(
+    ("padding", "truncation", "changed"),
+    [
+        ({"direction": "left"}, {}, {"padding side": ("right", "left")}),
+        ({"length": 8}, {}, {"padding length": (None, 8)}),
+        ({"pad_to_multiple_of": 8}, {}, {"padding multiple": (None, 8)}),
+        ({}, {"stride": 2}, {"stride": (None, 2)}),
+        (
+            {},
+            {"strategy": "only_second"},
+            {"truncation strategy": ("longest_first", "only one text")},
+        ),
+    ],
+)
+def test_padding_and_truncation_are_compared(padding, truncation, changed):
     old, new = bpe(), bpe()
-    new.post_processor = processors.TemplateProcessing("$A", "$A:0 $B:0")
-    assert messages(diff(old, new)) == {"rules-changed": "Changed: the type ids of a pair."}
+    old.enable_padding()
+    old.enable_truncation(8)
+    new.enable_padding(**padding)
+    new.enable_truncation(8, **truncation)
+    assert diff(old, new).settings == changed
+
+
+@pytest.mark.parametrize(
+    ("config", "changed"),
+    [
+        ({"padding_side": "right"}, {}),
+        ({"padding_side": "left"}, {"padding side": ("right", "left")}),
+        ({"model_input_names": ["input_ids"]}, {"model's inputs": (None, "input_ids")}),
+        ({"sep_token": "x"}, {"way that a chat is written": ("Helloq", "Hellox")}),
+    ],
+)
+def test_what_only_a_models_files_state_is_compared(config, changed, tmp_path):
+    common = {"chat_template": "{{ messages[0].content + sep_token }}", "sep_token": "q"}
+    for name, own in (("old", common), ("new", common | config)):
+        (tmp_path / name).mkdir()
+        bpe().save(str(tmp_path / name / "tokenizer.json"))
+        (tmp_path / name / "tokenizer_config.json").write_text(json.dumps(own))
+    assert diff(tmp_path / "old", tmp_path / "new").settings == changed
 
 
 @pytest.mark.parametrize(
@@ -108,11 +179,21 @@ def test_a_lost_limit_and_a_changed_template_for_tools_are_found(tmp_path):
     assert result.settings == {"length limit": (8, None), "chat template “tool_use”": ("b", "c")}
 
 
-def test_a_vocabulary_file_equals_its_tokenizer_json_though_written_differently():
+def test_a_vocabulary_file_equals_its_tokenizer_json():
     from huggingface_hub import hf_hub_download
 
     result = diff("bert-base-uncased", hf_hub_download("bert-base-uncased", "vocab.txt"))
-    assert (result.same, list(messages(result))) == (True, ["rules-written-differently"])
+    assert (result.same, list(messages(result))) == (True, [])
+
+
+def test_a_rule_that_two_forms_write_differently_is_only_a_note():
+    from transformers import PreTrainedTokenizerFast
+
+    old, new = bpe(), bpe()
+    old.normalizer, new.normalizer = normalizers.Replace("qq", "qq"), normalizers.Replace("x", "x")
+    result = diff(old, PreTrainedTokenizerFast(tokenizer_object=new))
+    assert result.same
+    assert "the normalizer" in messages(result)["rules-written-differently"]
 
 
 def test_an_example_of_many_tokens_is_drawn_whole():

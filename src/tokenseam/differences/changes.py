@@ -8,7 +8,6 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.quoting import short_paths
 from tokenseam._base.wording import count, listing_of, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Source
 from tokenseam.differences.counting import Count, Tally, WordChange, quotable_words, rank_words
@@ -124,11 +123,8 @@ def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runn
         corpus, from_corpus, warnings = _run_over(source, pair, runner)
         notes += warnings
     written = written_probes()
-    from_tokens = list(
-        dict.fromkeys(
-            [*token_probes(old, pair.tokens.removed), *token_probes(new, pair.tokens.added)]
-        )
-    )
+    probes = [*token_probes(old, pair.tokens.removed), *token_probes(new, pair.tokens.added)]
+    from_tokens = list(dict.fromkeys(probes))
     sources = [pair.changed_among(texts) for texts in (from_corpus, from_tokens, written)]
     if not any(sources):
         # This takes as long again, and says little once some text is known to differ.
@@ -140,7 +136,9 @@ def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runn
         message = f"The {side} tokenizer fails on {quoted(text)}, which the other encodes."
         notes.append(Finding("cannot-encode", "error", message))
     for side, backend in (("old", old), ("new", new)):
-        notes += [replace(one, message=f"{side}: {one.message}") for one in backend.findings]
+        notes += [
+            replace(one, message=f"{side}: {one.message}") for one in backend.settings.findings
+        ]
     tried = (
         f"Tried: every token's id and spelling; the settings and rules; "
         f"{count(len(from_tokens), 'text')} made of the two vocabularies' tokens, special ones "
@@ -156,12 +154,9 @@ def _run_over(
 ) -> tuple[CorpusChanges, list[str], list[Finding]]:
     """Return what changed, texts in which to look for examples, and warnings about the corpus."""
     has_chats = runner.reader.has_chats(source)
-    old, new = (worker_tokenizer(backend, has_chats) for backend in (pair.old, pair.new))
-    tokens = pair.tokens
-    if old.content is not pair.old or new.content is not pair.new:
-        tokens = match_tokens(old.content, new.content)  # A chat template brought its own.
+    old, new = pair.old.for_workers(has_chats), pair.new.for_workers(has_chats)
     tally = Tally()
-    warnings = list(runner.run(Count(old, new, tokens.new_ids), source, "diff", tally.add))
+    warnings = list(runner.run(Count(old, new, pair.tokens.new_ids), source, "diff", tally.add))
     if not tally.totals["documents"]:
         message = "The corpus has no documents, so it shows nothing. Check the path and the field."
         warnings.append(Finding("corpus-empty", "warning", message))

@@ -74,7 +74,7 @@ class Count:
         return tally
 
     def _count(self, batch: DocumentBatch) -> Tally:
-        old, new = _encode(batch, self.old.content), _encode(batch, self.new.content)
+        old, new = _encode(batch, self.old), _encode(batch, self.new)
         is_changed = find_changed(old, new, self.new_ids)
         totals = Counter(
             documents=len(batch),

@@ -85,7 +85,7 @@ def _examples(changes: Changes) -> Iterator[Block]:
         # The cuts can look alike where the tokens are not.
         old, new = (_pieces(row.picture) for row in rows.rows)
         pieces = Paragraph(["pieces:", *old, " →", *new], is_quiet=True)
-        card = [Heading(quoted(text), [kind.title], level=3), rows, pieces]
+        card: list[Block] = [Heading(quoted(text), [kind.title], level=3), rows, pieces]
         yield Group(card, "wide card" if len(text) > _LONGEST_IN_A_CARD else "card")
     yield Legend(drawn)
     if rest := [quoted(example.text) for example in changes.examples[_DRAWN_EXAMPLES:]]:

@@ -55,7 +55,7 @@ def match_tokens(old: Backend, new: Backend) -> TokenChanges:
         altered += pairs
     altered.sort()
 
-    new_ids = np.full(old.vocab_size, NO_ID)
+    new_ids = np.full(old.engine.vocab_size, NO_ID)
     unchanged_ids = [entry.id for entry in unchanged]
     new_ids[unchanged_ids] = unchanged_ids
     new_ids[[entry.id for entry, _ in altered]] = [entry.id for _, entry in altered]

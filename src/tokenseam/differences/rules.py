@@ -29,7 +29,7 @@ class ModelChanges:
 
 def compare_written_rules(pair: Pair) -> list[Finding]:
     """Report the steps that both have, but with other settings."""
-    old, new = pair.old.written_rules(), pair.new.written_rules()
+    old, new = pair.old.engine.written_rules(), pair.new.engine.written_rules()
     names = [name for name in old if name in new and old[name] != new[name]]
     if not names:
         return []
@@ -53,7 +53,7 @@ def compare_decoders(pair: Pair) -> list[Finding]:
         # Each library has its own way to write an unknown token.
         if NO_ID in new_ids or any(pair.old.entry(i).kind == "unknown" for i in old_ids):
             continue
-        old, new = pair.old.decode(old_ids), pair.new.decode(new_ids)
+        old, new = pair.old.engine.decode(old_ids), pair.new.engine.decode(new_ids)
         if old is not None and new is not None and old != new:
             message = f"Tokens that were decoded to {quoted(old)} now give {quoted(new)}."
             return [Finding("decoder-changed", "warning", message)]
@@ -67,21 +67,21 @@ def compare_models(pair: Pair) -> ModelChanges:
     """Compare the merges of two BPEs, or the scores of two Unigram models."""
     if (fingerprint := pair.old.fingerprint()) and fingerprint == pair.new.fingerprint():
         return ModelChanges()
-    if pair.old.model_kind == pair.new.model_kind == "Unigram":
+    if pair.old.engine.model_kind == pair.new.engine.model_kind == "Unigram":
         return _compare_scores(pair)
-    if (old := pair.old.merge_rules) and (new := pair.new.merge_rules):
+    if (old := pair.old.engine.merge_rules) and (new := pair.new.engine.merge_rules):
         return _compare_merges(pair, old, new)
     return ModelChanges()
 
 
 def _are_written_alike(pair: Pair) -> bool:
     """Tell whether the same rule would be written the same way in both."""
-    old, new = pair.old, pair.new
-    return old.library == new.library and old.is_converted == new.is_converted
+    forms = {(one.engine.library, one.settings.is_converted) for one in (pair.old, pair.new)}
+    return len(forms) == 1
 
 
 def _compare_scores(pair: Pair) -> ModelChanges:
-    old, new = pair.old.piece_rules, pair.new.piece_rules
+    old, new = pair.old.engine.piece_rules, pair.new.engine.piece_rules
     if not isinstance(old, UnigramRules) or not isinstance(new, UnigramRules):
         return ModelChanges()
     old_scores, new_scores = dict(old.pieces.values()), dict(new.pieces.values())
