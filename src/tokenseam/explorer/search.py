@@ -30,7 +30,7 @@ def _search_one(name: str, tokenizer: NamedTokenizer, query: str) -> dict[str, A
     if len(listed) < len(found.entries):
         summary = f"the shortest {len(listed)} of {summary}"
     summary = ". ".join([summary, *(finding.message for finding in found.findings)])
-    tokens = [_describe(entry, backend.model_kind == "WordPiece") for entry in listed]
+    tokens = [_describe(entry, backend.engine.model_kind == "WordPiece") for entry in listed]
     return {"name": name, "summary": summary, "tokens": tokens}
 
 
