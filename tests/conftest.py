@@ -1,6 +1,5 @@
 import gc
 import gzip
-import json
 import os
 import random
 import shutil
@@ -119,12 +118,11 @@ def lines():
 
 @pytest.fixture
 def folder(tmp_path, lines):
-    """`lines`, spread over every kind of file."""
+    """`lines`, spread over text files that are saved in several ways."""
     folder = tmp_path / "corpus"
     folder.mkdir()
-    records = (json.dumps({"text": line}) for line in lines[2000:2500])
     (folder / "a.txt").write_bytes("\r\n".join(lines[:2000]).encode("utf-8-sig"))
-    (folder / "b.jsonl").write_text("\n".join(records))
+    (folder / "b").write_text("\n".join(lines[2000:2500]))
     (folder / "c.txt").touch()
     (folder / "d.txt.gz").write_bytes(gzip.compress("\n".join(lines[2500:]).encode()))
     return folder

@@ -1,36 +1,40 @@
 """Write a corpus's ids to a flat binary file."""
 
+import copy
 import hashlib
 import json
 import operator
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from tokenseam._base.files import StrPath, atomic_writer, check_writable, is_stream, printable_path
+from tokenseam._base.arrays import Flags
+from tokenseam._base.files import StrPath, atomic_writer, check_replaceable, is_stream
 from tokenseam._base.findings import warn_caller
-from tokenseam._base.wording import quoted
+from tokenseam._base.quoting import short_paths
+from tokenseam._base.wording import count, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.load import Encoder, load_encoder
 from tokenseam.backends.tokens import Batch
-from tokenseam.corpus.documents import DocumentBatch, worker_tokenizer
-from tokenseam.corpus.outputs import refuse_overwriting
-from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.documents import DocumentBatch, the_document, worker_tokenizer
+from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Batches, Runner
-from tokenseam.corpus.sources import Corpus, find_source
+from tokenseam.corpus.sources import Corpus, refuse_overwriting
 
 _FORMAT = "tokenseam-dataset"
 _FORMAT_VERSION = 1
 # A shard's ids come back whole, so a large gzipped file must not be one shard.
 _LARGEST_SHARD = 16 << 20
-
-_Ids = NDArray[np.unsignedinteger[Any]]
+# Tokenizers cut after a lone line feed, so passages that end there get the ids of the whole file.
+_AFTER_LONE_LINE_FEED = r"(?<=[^ \t\r\n]\n)(?=[^ \t\r\n])"
+_BEFORE_LINE_WITH_TEXT = r"(?<=[\r\n])(?=[ \t]*[^ \t\r\n])"
 
 
 def tokenize_dataset(
@@ -39,10 +43,11 @@ def tokenize_dataset(
     output: StrPath,
     *,
     dtype: DTypeLike = "uint32",
-    end_token: str | int | None = None,
+    end_token: str | int | None = "auto",
     add_special_tokens: bool = False,
     split_special_tokens: bool | None = None,
-    field: str | None = None,
+    field: Fields | None = None,
+    format: FormatName | None = None,
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
@@ -62,61 +67,80 @@ def tokenize_dataset(
             something with `.ids`.
         output: The file to write.
         dtype: `"uint32"`, or `"uint16"` for a vocabulary of at most 65,536.
-        end_token: A token to put after each document, as its text or its id.
+        end_token: A token to put after each document, as its text or its id. `"auto"` ends records,
+            whole files and strings with the tokenizer's end token, or else parts them with a line
+            break. `None` puts nothing. With either, a text file keeps all its whitespace.
         add_special_tokens: Put the tokenizer's own tokens, such as `[CLS]`, around each document.
             A chat has those that its template writes, and gets no more.
-        split_special_tokens: Read a special token that is typed in a document as plain text.
-            `None` follows the tokenizer.
-        field: The column or key that holds the text, dotted if it is nested.
-            `None` looks for `text`.
+        split_special_tokens: Whether a special token that a document spells is plain text. With
+            `None`, one that would become the real token is an error.
+        field: The column or key that holds the text, dotted if it is nested. Several make one
+            document. `None` looks for `text`.
+        format: The format of the files, where their suffix does not say.
         encoding: The encoding of the files.
-        keep_whitespace: Keep indentation, line ends and blank lines.
+        keep_whitespace: Keep line ends and blank lines, though an `end_token` is given.
         whole_files: Make each file one document, not each line.
         batch_size: The most documents in one call to the tokenizer.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
         progress: Show a progress bar in a terminal or a notebook.
 
     Raises:
+        FileExistsError: If a file that is no earlier dataset would be replaced.
         FileNotFoundError: If an input is missing.
         TypeError: If the tokenizer's `encode` returns something other than ids.
-        ValueError: If an input is damaged, an input or an unrelated `.json` file would be
-            replaced, an id does not fit `dtype`, or the tokenizer has dropout or sampling on.
+        ValueError: If the corpus is damaged, is empty or would hold the output, an id does not fit
+            `dtype`, or the tokenizer has dropout or sampling on.
 
     Example:
         >>> import numpy, tempfile
         >>> from tokenseam import tokenize_dataset
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     path = f"{folder}/train.bin"
-        ...     count = tokenize_dataset(["a cat", "a dog"], "gpt2", path, end_token=50256)
+        ...     count = tokenize_dataset(["a cat", "a dog"], "gpt2", path)
         ...     count, numpy.fromfile(path, "<u4").tolist()
         (6, [64, 3797, 50256, 64, 3290, 50256])
     """
+    is_auto = isinstance(end_token, str) and end_token == "auto"
+    seam = _BEFORE_LINE_WITH_TEXT if add_special_tokens else _AFTER_LONE_LINE_FEED
     reader = Reader(
-        field=field, encoding=encoding, keep_whitespace=keep_whitespace, whole_files=whole_files
+        field=field,
+        format=format,
+        encoding=encoding,
+        keep_whitespace=keep_whitespace,
+        whole_files=whole_files,
+        seam=seam if is_auto or end_token is None else None,
     )
-    source = find_source(corpus)
-    reader.check([source])
+    [source] = reader.sources(corpus)
     target = Path(output).expanduser()
-    refuse_overwriting([target, _description_path(target)], source, [tokenizer])
-    check_writable(target)
+    beside = Path(f"{target}.json")
+    refuse_overwriting([target, beside], [source], [tokenizer])
+    # Ids look like any bytes, so an earlier output is known by its description.
+    check_replaceable(target, "a described dataset", "" if os.path.isfile(beside) else "(?!)")  # noqa: PTH113
     if not is_stream(target):
-        check_writable(_description_path(target))
-        _refuse_foreign_description(target)
-    id_type = _id_type(dtype)
+        check_replaceable(beside, "the description of a dataset", f'"{_FORMAT}"')
+
+    encoder, id_type = load_encoder(tokenizer), _id_type(dtype)
     has_chats = reader.has_chats(source)
-    sendable = _prepare_tokenizer(tokenizer, has_chats, split_special_tokens)
-    encoder = sendable
-    add_special_tokens = add_special_tokens and not has_chats
-    backend = encoder if isinstance(encoder, Backend) else None
-    if backend:
+    backend = None
+    if isinstance(encoder, Backend):
+        encoder = backend = worker_tokenizer(encoder, has_chats)
         backend.refuse_randomness()
-        for finding in backend.findings:
+        for finding in backend.settings.findings:
             if finding.level != "info":  # The ids may not be those that the model gets.
                 warn_caller(finding.message)
-        _check_fit([backend.vocab_size - 1], id_type, backend.name)
-    end_id = None if end_token is None else _end_id(encoder, end_token)
-    _check_fit([end_id or 0], id_type, "end_token")
-    job = _Encode(sendable, id_type, end_id, add_special_tokens, split_special_tokens)
+        _check_fit([backend.engine.vocab_size - 1], id_type, backend.name)
+    elif has_chats:
+        raise ValueError(
+            f"The corpus holds chats, and {encoder.name} has no chat template. Pass the model's "
+            "Hub name or its transformers tokenizer."
+        )
+    job = _Encode(encoder, id_type, add_special_tokens and not has_chats, split_special_tokens)
+    if is_auto:
+        has_ends = whole_files or not isinstance(source, list) or source.has_fields
+        own_ends = backend.end_ids()[-1:] if backend and has_ends else []
+        job = replace(job, is_auto=True, end_ids=own_ends, break_ids=_ids_of(encoder, "\n")[-1:])
+    elif end_token is not None:
+        job = replace(job, end_ids=[_end_id(encoder, end_token)])
     runner = Runner(
         reader=reader,
         executor=executor,
@@ -128,138 +152,158 @@ def tokenize_dataset(
 
     with ExitStack() as stack:
         # Both drafts are written before either takes its name. A pipe has nothing beside it.
-        description_file = None
-        if not is_stream(target):
-            description_file = stack.enter_context(atomic_writer(_description_path(target)))
-        writer = _Writer(stack.enter_context(atomic_writer(target)), backend)
+        description = None if is_stream(target) else stack.enter_context(atomic_writer(beside))
+        writer = _Writer(stack.enter_context(atomic_writer(target)), job)
         runner.run(job, source, target.name, writer.write)
-        description = {
-            "format": _FORMAT,
-            "version": _FORMAT_VERSION,
-            "dtype": id_type.name,
-            "byte_order": "little",
-            **writer.summary(),
-            "tokenizer": printable_path(encoder.name),
-            "tokenizer_sha256": backend.fingerprint() if backend else None,
-            "vocabulary_size": backend.vocab_size if backend else None,
-            "end_token_id": end_id,
-            "add_special_tokens": add_special_tokens,
-            "split_special_tokens": split_special_tokens,
-        }
-        if description_file:
-            description_file.write(json.dumps(description, indent=2).encode() + b"\n")
-            description_file.flush()
+        figures = writer.describe()
+        if description:
+            description.write(json.dumps(figures, indent=2).encode() + b"\n")
+            description.flush()
+    if unknown := figures["unknown_tokens"]:
+        warn_caller(
+            f"Wrote {count(unknown, 'unknown token')}, {unknown / writer.tokens:.2%} of all, in "
+            f"place of text that {encoder.name} cannot spell. A report shows that text."
+        )
     return writer.tokens
 
 
-def _prepare_tokenizer(
-    tokenizer: object, has_chats: bool, split_special_tokens: bool | None
-) -> Encoder:
-    encoder = load_encoder(tokenizer)
-    if has_chats and split_special_tokens:
-        raise ValueError(
-            "The corpus holds chats, and split_special_tokens would take apart the special tokens "
-            "that the template writes. Leave it out."
-        )
-    if isinstance(encoder, Backend):
-        return worker_tokenizer(encoder, has_chats)
-    if has_chats:
-        raise ValueError(
-            f"The corpus holds chats, and {encoder.name} has no chat template. Pass the model's "
-            "Hub name or its transformers tokenizer."
-        )
-    return encoder
+class _Encoded(NamedTuple):
+    """The ids of consecutive documents, and a line break that is due if another follows."""
 
-
-def _description_path(output: Path) -> Path:
-    return Path(f"{output}.json")
-
-
-def _refuse_foreign_description(output: Path) -> None:
-    """Keep a file that the user never named, unless it describes an earlier output."""
-    path = _description_path(output)
-    if not path.is_file():
-        return
-    with path.open("rb") as stream:
-        opening = stream.read(1024)  # It may be a dataset of any size.
-    if f'"{_FORMAT}"'.encode() not in opening:
-        raise ValueError(
-            f"The description of {output} would replace {path}, which tokenseam did not write as "
-            "one. Give the output another name, or move that file."
-        )
-
-
-@dataclass(frozen=True)
-class _Encoded:
-    """The ids of consecutive documents, and how much text they stand for."""
-
-    ids: _Ids
+    ids: NDArray[Any]
+    due: NDArray[Any]
     documents: int
     characters: int
 
 
 @dataclass(frozen=True)
 class _Encode:
-    """The job that a worker is sent."""
+    """The job that a worker is sent. `end_ids` and `break_ids` each hold one id or none."""
 
-    tokenizer: Encoder
+    encoder: Encoder
     id_type: np.dtype[Any]
-    end_id: int | None
     add_special_tokens: bool
     split_special_tokens: bool | None
+    is_auto: bool = False
+    end_ids: Sequence[int] = ()
+    break_ids: Sequence[int] = ()
 
-    def __call__(self, batches: Batches) -> _Encoded:
-        encoder = self.tokenizer
-        arrays = [np.empty(0, self.id_type)]
-        documents = characters = 0
-        for batch in batches:
-            texts, (ids, lengths) = self._encode(batch)
-            _check_fit(
-                [int(ids.min(initial=0)), int(ids.max(initial=0))], self.id_type, encoder.name
+    def __call__(self, batches: Batches) -> list[_Encoded]:
+        return list(map(self._encode, batches))
+
+    def _encode(self, batch: DocumentBatch) -> _Encoded:
+        encoder, texts = self.encoder, batch.documents
+        is_passage = np.array([bool(part and part.unit == "passage") for part in batch.parts])
+        # Unless each is wrapped in special tokens, the passages of a file are one document.
+        goes_on = is_passage & (not self.add_special_tokens)
+        goes_on &= [
+            n > 1 or bool(p and p.start) for p, n in zip(batch.parts, batch.numbers, strict=True)
+        ]
+        if not isinstance(encoder, Backend):
+            ids, lengths = self._encode_texts(texts)
+        elif batch.has_chats:
+            texts, (ids, lengths) = batch.encode_chats(
+                encoder, split_special_tokens=self.split_special_tokens, refuses_typed=True
             )
-            if self.end_id is not None:
-                ids = np.insert(ids, lengths.cumsum(), self.end_id)
-            arrays.append(ids.astype(self.id_type))
-            documents += len(batch)
-            characters += sum(map(len, texts))
-        return _Encoded(np.concatenate(arrays, dtype=self.id_type), documents, characters)
+        else:
+            ids, lengths = encoded = self._encode_passages(encoder, texts, goes_on)
+            if self.split_special_tokens is None:
+                self._refuse_typed(encoder, batch, encoded)
 
-    def _encode(self, batch: DocumentBatch) -> tuple[list[str], Batch]:
-        encoder = self.tokenizer
-        texts = batch.documents
-        if isinstance(encoder, Backend):
-            texts = batch.texts(encoder)
-            if (id_lists := batch.template_ids(encoder)) is not None:
-                return texts, Batch.of(id_lists)
-        return texts, encoder.encode_ids(
+        ends = lengths.cumsum()
+        gets_end, gets_break = np.full(len(texts), bool(self.end_ids)), np.zeros(len(texts), bool)
+        if self.is_auto:
+            has_ended = (lengths > 0) & np.isin(np.append(ids, 0)[ends - 1], self.end_ids)
+            if batch.has_chats and self.end_ids and isinstance(encoder, Backend):
+                piece = encoder.entry(self.end_ids[0]).piece  # A line break may follow it.
+                has_ended |= [text.rstrip().endswith(piece) for text in texts]
+            gets_end &= ~(has_ended | is_passage)
+            if self.break_ids:
+                gets_break = ~(has_ended | gets_end) & [not text.endswith("\n") for text in texts]
+        marks = np.where(gets_end, sum(self.end_ids), sum(self.break_ids))
+        ids = np.insert(ids, ends[gets_end | gets_break], marks[gets_end | gets_break])
+        _check_fit([int(ids.min(initial=0)), int(ids.max(initial=0))], self.id_type, encoder.name)
+        own, due = np.split(ids.astype(self.id_type), [len(ids) - gets_break[-1]])
+        return _Encoded(own, due, int(np.count_nonzero(~goes_on)), sum(map(len, texts)))
+
+    def _encode_texts(self, texts: list[str]) -> Batch:
+        return self.encoder.encode_ids(
             texts,
             add_special_tokens=self.add_special_tokens,
             split_special_tokens=self.split_special_tokens,
         )
 
+    def _encode_passages(self, backend: Backend, texts: list[str], goes_on: Flags) -> Batch:
+        """Keep a tokenizer that puts a space before a text from putting one before each passage."""
+        spelled = _ids_of(backend, "\n")[-1:] if goes_on.any() and backend.inserts_space else []
+        if not spelled or backend.entry(spelled[0]).bytes != b"\n":
+            return self._encode_texts(texts)
+        # So each is encoded behind a character that it does not merge with, which is then removed.
+        leads = np.where(goes_on, ["a" if text[:1].isspace() else "\n" for text in texts], "")
+        ids, lengths = self._encode_texts(list(map(operator.add, leads.tolist(), texts)))
+        ids_by_lead = {lead: _ids_of(backend, lead) for lead in ("", "a", "\n")}
+        lead_ids, extra = Batch.of(map(ids_by_lead.__getitem__, leads.tolist()))
+        kept = lengths - extra
+        places = np.arange(len(lead_ids)) + np.repeat(kept.cumsum() - kept, extra)
+        if not np.array_equal(ids.take(places, mode="clip"), lead_ids):
+            raise ValueError(f"{backend.name} merges across lines. Add the option whole_files.")
+        return Batch(np.delete(ids, places), kept)
+
+    def _refuse_typed(self, backend: Backend, batch: DocumentBatch, encoded: Batch) -> None:
+        """Stop at a document that has more special tokens than an empty one gets."""
+        specials = list(backend.special_pieces.values())
+        found = np.flatnonzero(np.isin(encoded.ids, specials))
+        owners = encoded.lengths.cumsum().searchsorted(found, "right")
+        allowed = np.isin(self._encode_texts([""]).ids, specials).sum()
+        for index in np.flatnonzero(np.bincount(owners) > allowed)[:1].tolist():
+            text, place = batch.documents[index], batch.place(index)
+            pieces = [
+                backend.entry(one).piece for one in encoded.ids[found[owners == index]].tolist()
+            ]
+            piece = next((one for one in pieces if one in text), pieces[0])
+            if place.part and place.part.unit == "passage":
+                below = text.partition(piece)[0].count("\n")
+                place = place._replace(number_in_part=place.number_in_part + below)
+            raise ValueError(
+                f"{the_document(place)} spells the special token {quoted(piece, 40)}. Set the "
+                "option split_special_tokens to True if that is plain text, or to False "
+                "(--no-split-special-tokens) if it is meant as the token."
+            )
+
 
 class _Writer:
-    """Writes the parts, and keeps the figures that describe them."""
+    """Writes the ids, and keeps the figures that describe them."""
 
-    def __init__(self, stream: BinaryIO, backend: Backend | None) -> None:
-        self._stream, self._backend = stream, backend
+    def __init__(self, stream: BinaryIO, job: _Encode) -> None:
+        self._stream, self._job = stream, job
+        self._backend = job.encoder if isinstance(job.encoder, Backend) else None
         self._digest = hashlib.sha256()
-        self._uses = np.zeros(backend.vocab_size if backend else 0, np.int64)
+        self._uses = np.zeros(self._backend.engine.vocab_size if self._backend else 0, np.int64)
+        self._due = np.zeros(0, job.id_type)
         self._documents = self._characters = self.tokens = 0
 
-    def write(self, part: _Encoded) -> None:
-        content = part.ids.tobytes()
-        self._stream.write(content)
-        self._digest.update(content)
-        self.tokens += len(part.ids)
-        self._documents += part.documents
-        self._characters += part.characters
-        if self._backend:
-            np.add.at(self._uses, part.ids, 1)
+    def write(self, parts: list[_Encoded]) -> None:
+        for part in parts:
+            ids, self._due = np.append(self._due, part.ids).astype(self._job.id_type), part.due
+            self._stream.write(content := ids.tobytes())
+            self._digest.update(content)
+            self.tokens += len(ids)
+            self._documents += part.documents
+            self._characters += part.characters
+            if self._backend:
+                np.add.at(self._uses, ids, 1)
 
-    def summary(self) -> dict[str, object]:
-        kinds = self._backend.count_kinds(self._uses) if self._backend else None
+    def describe(self) -> dict[str, Any]:
+        if not self._documents:
+            raise ValueError("The corpus has no documents. Check its path, and the option field.")
+        job, backend = self._job, self._backend
+        kinds = backend.count_kinds(self._uses) if backend else None
+        [name] = short_paths([job.encoder.name]).values()
         return {
+            "format": _FORMAT,
+            "version": _FORMAT_VERSION,
+            "dtype": job.id_type.name,
+            "byte_order": "little",
             "documents": self._documents,
             "characters": self._characters,
             "tokens": self.tokens,
@@ -267,7 +311,24 @@ class _Writer:
             "unknown_tokens": None if kinds is None else kinds["unknown"],
             "byte_share": kinds["byte"] / self.tokens if kinds else None,
             "sha256": self._digest.hexdigest(),
+            "tokenizer": name,
+            "tokenizer_sha256": backend.fingerprint() if backend else None,
+            "vocabulary_size": len(self._uses) or None,
+            "end_token_id": next(iter(job.end_ids), None),
+            "add_special_tokens": job.add_special_tokens,
+            "split_special_tokens": job.split_special_tokens,
         }
+
+
+def _ids_of(encoder: Encoder, text: str) -> list[int]:
+    # A plain encoder watches its first texts for dropout, and those should be the corpus's.
+    prober = encoder if isinstance(encoder, Backend) else copy.copy(encoder)
+    try:
+        return list(map(int, prober.encode_ids([text]).ids))
+    except KeyError:  # A table of characters may lack one.
+        raise ValueError(
+            f"{encoder.name} cannot encode {quoted(text)}. Give an end_token."
+        ) from None
 
 
 def _id_type(dtype: DTypeLike) -> np.dtype[Any]:
@@ -292,18 +353,18 @@ def _end_id(encoder: Encoder, end_token: str | int) -> int:
         if isinstance(end_token, bool) or not hasattr(end_token, "__index__"):
             raise TypeError(f"end_token is {end_token!r}. Give a token's text or its id.")
         end_id = operator.index(end_token)
-        if isinstance(encoder, Backend) and not 0 <= end_id < encoder.vocab_size:
+        if isinstance(encoder, Backend) and not 0 <= end_id < encoder.engine.vocab_size:
             raise ValueError(
                 f"{encoder.name} has no token with id {end_id}. Give an end token from 0 to "
-                f"{encoder.vocab_size - 1}, or add one to the tokenizer."
+                f"{encoder.engine.vocab_size - 1}, or add one to the tokenizer."
             )
         return end_id
-    if isinstance(encoder, Backend) and (found := encoder.id_of(end_token)) is not None:
+    if isinstance(encoder, Backend) and (found := encoder.engine.id_of(end_token)) is not None:
         return found
-    ids = encoder.encode_ids([end_token]).ids.tolist()
+    ids = _ids_of(encoder, end_token)
     if len(ids) != 1 or (isinstance(encoder, Backend) and encoder.entry(ids[0]).kind == "unknown"):
         raise ValueError(
             f"The end token {quoted(end_token)} is not one token of {encoder.name}. Give a token "
             "of its vocabulary, or an id."
         )
-    return int(ids[0])
+    return ids[0]

@@ -45,19 +45,20 @@ def test_what_cannot_be_written(tmp_path, write, name, error, message):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "link"]
 
 
-def test_a_programs_own_handling_of_sigterm_is_kept(tmp_path):
-    received = []
-    before = signal.signal(signal.SIGTERM, lambda *_: received.append(True))
-    try:
-        with atomic_writer(tmp_path / "out") as stream:
-            signal.raise_signal(signal.SIGTERM)
-            stream.write(b"whole")
-        assert (received, (tmp_path / "out").read_bytes()) == ([True], b"whole")
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        write_text(tmp_path / "out", "again")
-        assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    finally:
-        signal.signal(signal.SIGTERM, before)
+def test_writing_sets_no_signal_handler(tmp_path):
+    before = signal.getsignal(signal.SIGTERM)
+    with atomic_writer(tmp_path / "out"):
+        assert signal.getsignal(signal.SIGTERM) == before
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_a_draft_is_no_more_readable_than_the_file_that_it_replaces(tmp_path, mode):
+    (tmp_path / "out").touch()
+    (tmp_path / "out").chmod(mode)
+    with atomic_writer(tmp_path / "out"):
+        [draft] = tmp_path.glob(".*")
+        assert draft.stat().st_mode & 0o777 & ~mode == 0
+    assert (tmp_path / "out").stat().st_mode & 0o777 == mode
 
 
 def test_any_thread_can_write(tmp_path):

@@ -55,6 +55,33 @@ def test_tokenize(run):
     assert np.fromfile("a.bin", "<u2").tolist() == [64, 3797, 50256]
 
 
+def test_a_format_several_fields_and_the_end_token(run):
+    Path("a.dat").write_text('{"q": "a", "a": " cat"}')
+    arguments = [
+        "tokenize",
+        "a.dat",
+        "-t",
+        "gpt2",
+        "-o",
+        "a.bin",
+        "--format",
+        "jsonl",
+        "--field",
+        "q",
+        "--field",
+        "a",
+    ]
+    for more, expected in [([], [64, 3797, 50256]), (["--end-token", ""], [64, 3797])]:
+        assert run(*arguments, *more).exit_code == 0
+        assert np.fromfile("a.bin", "<u4").tolist() == expected
+
+
+def test_a_report_names_no_folder(run, tmp_path):
+    paths = [tmp_path / name for name in ("en.txt", "lang=he/en.txt", "h*.txt")]
+    assert run("report", *paths, "-o", "r.json").exit_code == 0
+    assert str(tmp_path) not in Path("r.json").read_text()
+
+
 def test_tokenize_between_pipes(tmp_path):
     arguments = ["-m", "tokenseam", "tokenize", "/dev/stdin", "-t", "gpt2", "-o", "/dev/stdout"]
     done = subprocess.run([sys.executable, *arguments], input=b"a cat", capture_output=True)
@@ -69,7 +96,7 @@ def test_tokenize_between_pipes(tmp_path):
         ("report en=", "lacks a name or a path"),
         ("report en.txt -r english", "not among the corpora"),
         ("report en.txt -o r.xlsx", "Cannot tell the format"),
-        ("report en.txt -o missing/r.csv", "folder is missing"),
+        ("report en.txt -o missing/r.csv", "a folder that exists"),
         ("report en.txt -o en.txt", "also an input"),
         ("report --load missing.yaml", "no report at"),
         ("report en.txt --scheduler nonsense://", "No Dask scheduler answers"),
@@ -95,16 +122,18 @@ def test_a_mistake_is_one_line(run, arguments, message):
         ("report en.txt -t tok.json -o model/../tok.json", "a file of the tokenizer"),
         ("report en.txt -t model -o model/tokenizer.json", "a file of the tokenizer"),
         ("tokenize en.txt -t gpt2 -o data", "would replace data.json"),
+        ("tokenize en.txt -t gpt2 -o data.json", "would replace data.json"),
+        ("report en.txt -o data.csv", "would replace data.csv"),
     ],
 )
 def test_no_output_destroys_a_file(run, arguments, message):
     Path("model").mkdir()
     content = train_bpe(["a"], 256).to_str()
-    files = [Path(name) for name in ("tok.json", "model/tokenizer.json", "data.json")]
+    files = [Path(name) for name in ("tok.json", "model/tokenizer.json", "data.json", "data.csv")]
     for file in files:
         file.write_text(content, "utf-8")
     assert message in run(*arguments.split()).output
-    assert [file.read_text("utf-8") for file in files] == [content] * 3
+    assert [file.read_text("utf-8") for file in files] == [content] * 4
 
 
 def test_quiet_runs_can_replace_their_own_output(run):

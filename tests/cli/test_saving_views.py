@@ -1,7 +1,7 @@
-import subprocess
 import sys
 from pathlib import Path
 
+import pdf
 import pytest
 
 AUDIT, DIFF = ["audit", "hebrew-bpe"], ["diff", "hebrew-bpe", "hebrew-bpe"]
@@ -15,7 +15,7 @@ VOCABULARY = ["vocabulary", "hebrew-bpe", "שלום"]
 def test_a_result_is_saved_as_a_figure_and_as_a_page(run, command, expected):
     for name in ("a.pdf", "a.html"):
         assert run(*command, "-o", name).exit_code == 0
-    assert expected in subprocess.check_output(["pdftotext", "a.pdf", "-"], encoding="utf-8")
+    assert expected in pdf.text_of("a.pdf")
     assert expected in Path("a.html").read_text("utf-8")
 
 

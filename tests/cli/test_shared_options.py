@@ -34,5 +34,15 @@ def test_typed_special_tokens_follow_the_flag_or_else_the_tokenizer(run, saved, 
         printed = run(command, text, "-t", "model", *flags).output
         assert printed == f"{draw(text, split_special_tokens=split)}\n"
     Path("a.txt").write_text(text)
-    assert run("tokenize", "a.txt", "-t", "model", "-o", "a.bin", *flags).exit_code == 0
+    arguments = ("tokenize", "a.txt", "-t", "model", "-o", "a.bin")
+    if not split:
+        assert "--no-split-special-tokens" in run(*arguments).output
+        flags = ["--no-split-special-tokens"]
+    assert run(*arguments, *flags).exit_code == 0
     assert tuple(np.fromfile("a.bin", "<u4")) == ids
+
+
+def test_annotations_count_the_characters_of_the_file(run):
+    text = "one\r\ntwo\r\nOtters nap.\r\n"
+    Path("crlf.txt").write_bytes(text.encode("utf-8-sig"))
+    assert f"“{text[10:16]}”" in run("show", "-f", "crlf.txt", "-a", 10, 16, "X").output

@@ -92,8 +92,8 @@ def test_the_file_is_the_same_in_any_process_with_any_number_of_threads(kind):
     [
         ("absent.txt -o out.json", "absent.txt"),
         ("blank.txt -o out.json", "corpus is empty"),
-        ("empty -o out.json", "corpus is empty"),
-        ("empty -o out.json --kind bytes", "no data"),
+        ("empty -o out.json", "no file of data"),
+        ("empty -o out.json --kind bytes", "no file of data"),
         ("text.txt -o out.json --vocab-size 255", "256 or more"),
         ("text.txt -o out.model", "End the name in .json"),
         ("text.txt -o empty", "is a folder"),
@@ -101,7 +101,8 @@ def test_the_file_is_the_same_in_any_process_with_any_number_of_threads(kind):
         (". -o text.json --kind bytes", "also an input"),
         # The corpus is bad too: the output must be checked before any of it is read.
         ("data.bin -o absent/out.json", "Cannot write"),
-        ("data.bin -o text.json", "--kind bytes"),
+        ("data.bin -o out.json", "--kind bytes"),
+        ("text.txt -o text.json", "which is not a model"),
         ("tunes.jsonl -o out.json", "--kind integers"),
         ("text.txt -o out.json --kind integers", ".jsonl"),
         ("text.txt -o out.json --alphabet 0 9", "only with --kind integers"),

@@ -18,7 +18,6 @@ from tokenseam.backends.libraries import adapt
 from tokenseam.corpus import running
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
-from tokenseam.corpus.sources import find_source
 
 # A task that kills its worker the first time, written so that any process can unpickle it.
 DIE_ONCE = """
@@ -130,7 +129,7 @@ def test_places_are_counted_from_the_start_of_the_file(tmp_path, monkeypatch):
         found = []
         with ThreadPoolExecutor(2) as pool:
             runner = Runner(reader=Reader(), executor=(watched := Watched(pool)))
-            runner.run(places, find_source(name), "", found.extend)
+            runner.run(places, *Reader().sources(name), "", found.extend)
         assert watched.tasks > 2
         assert found == [(number, f"{name}, {unit} {number}") for number in numbers[first:]]
 

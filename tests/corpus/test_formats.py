@@ -10,6 +10,7 @@ import sys
 import threading
 import tracemalloc
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -153,8 +154,6 @@ def test_a_damaged_table(name):
     content = Path(write_table(name)).read_bytes()
     with pytest.raises(ValueError, match=f"{name} cannot be read as .* downloaded whole"):
         read(written(name, content[:-30]))
-    with pytest.raises(ValueError, match="git lfs pull"):
-        read(written(name, "version https://git-lfs.github.com/spec/v1\n"))
 
 
 def test_a_table_names_its_extra(monkeypatch):
@@ -171,24 +170,61 @@ def test_a_name_that_is_not_utf8():
         assert read(name) == ["a"]
 
 
-def test_a_folder_of_shards_reads_only_the_shards():
-    Path("data").mkdir()
-    for name in ("data/1.parquet", "data/0.parquet"):
-        write_table(name, [{"text": name}])
-    for name in ("README.md", "LICENSE", "data/_SUCCESS", "dataset_infos.json"):
-        written(name, "not data")
-    assert read(".") == read("*") == ["data/0.parquet", "data/1.parquet"]
-    written("notes.txt", "a note")
-    with pytest.warns(UserWarning, match=r"and not notes\.txt"):
-        assert len(read(".")) == 2
-    assert read([Path("data"), Path("notes.txt")])[-1] == "a note"
+@pytest.mark.parametrize(
+    "name", ["a.jl", "a.jsonl.00", "a.jsonl.aa", "a.json-00001-of-00016", "a.tab", "a.CSV.1"]
+)
+def test_names_that_shards_and_other_tools_have(name):
+    content = TEXT_FORMATS["a.jsonl" if ".j" in name else "a.tsv"]
+    assert read(written(name, content)) == TEXTS
+    assert read(written(f"{name}.gz", gzip.compress(content.encode()))) == TEXTS
 
 
-def test_a_readme_beside_json_lines_is_read_with_a_warning():
-    written("README.md", "About")
-    write_records("a.jsonl")
-    with pytest.warns(UserWarning, match=r"includes README\.md, read as text"):
-        assert read(".") == ["About", *TEXTS]
+@pytest.mark.parametrize("name", [*TEXT_FORMATS, "a.parquet", "a.arrow"])
+def test_format_overrides_the_suffix(name):
+    written(name, TEXT_FORMATS[name]) if name in TEXT_FORMATS else write_table(name)
+    assert read(Path(name).rename("part-0.txt"), format=name[2:]) == TEXTS
+
+
+def test_json_lines_with_no_such_name_are_asked_about():
+    with pytest.raises(ValueError, match="option format: jsonl or text"):
+        read(written("xaa", '{"text": "a"}\n'))
+    assert read("xaa", format="text") == ['{"text": "a"}']
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.json", "a.jsonl.gz", "a.parquet"])
+def test_a_git_lfs_pointer(name):
+    with pytest.raises(ValueError, match="git lfs pull"):
+        read(written(name, "version https://git-lfs.github.com/spec/v1\nsize 12\n"))
+
+
+@pytest.mark.parametrize("padding", [0, 4, 200_000])
+def test_xz_with_padding_between_its_streams(padding):
+    streams = [lzma.compress(text) + bytes(padding) for text in (b"a\n", b"", b"b\n" * 99_999)]
+    assert read(written("a.xz", b"".join(streams))) == ["a", *"b" * 99_999]
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".XZ"])
+def test_no_flipped_bit_loses_a_document(suffix):
+    lines = [f"document {number}" for number in range(3)]
+    content = b"".join(COMPRESSORS[suffix](f"{line}\n".encode()) for line in lines)
+    for position in range(len(content)):
+        damaged = bytearray(content)
+        damaged[position] ^= 1 << position % 8
+        with suppress(ValueError):
+            assert read(written(f"a{suffix}", damaged)) == lines
+
+
+@pytest.mark.parametrize("name", [*NESTING, "a.csv"])
+def test_several_fields_are_one_document(name):
+    records = [{"q": "Tide? ", "a": "High."}, {"q": None, "a": "Low."}]
+    if name == "a.csv":
+        written(name, as_csv([["q", "a"], *map(dict.values, records)]))
+    else:
+        write_records(name, records)
+    assert read(name, field=["q", "a"]) == ["Tide? High.", "Low."]
+    assert read(name, field=["a", "q"]) == ["High.Tide? ", "Low."]
+    with pytest.raises(ValueError, match="no field “b”"):
+        read(name, field=["q", "b"])
 
 
 @pytest.mark.parametrize(
@@ -245,11 +281,11 @@ def test_empty_cells_and_files():
 @pytest.mark.parametrize(
     "content", ["id,body\n1,a", "id,type\n1,text", ",type\n0,text", "id,type\n\n1,text\n\n2,b"]
 )
-def test_csv_with_no_text_column_is_a_document_a_line(content):
-    with pytest.warns(UserWarning, match="each whole line is a document.* option field; the first"):
-        assert read(written("a.csv", content)) == content.split()
-    assert read("a.csv", whole_files=True) == [content]
-    assert read("a.csv", whole_files=True, field="text") == [content]
+def test_csv_with_no_text_column_lists_its_columns(content):
+    with pytest.raises(ValueError, match=r"no field “text”.* has .*“(body|type)”.* format to text"):
+        read_documents(written("a.csv", content))
+    assert read("a.csv", format="text") == content.split()
+    assert read("a.csv", format="text", whole_files=True) == [content]
 
 
 def test_the_default_field_is_required_of_a_table_once_it_is_named():
@@ -272,9 +308,9 @@ def test_the_default_field_is_required_of_a_table_once_it_is_named():
         ("a.csv", b"id,body\n1,caf\xe9", "line 2: the bytes are not utf-8"),
         ("a.json", '["a", {"body": "b"', "item 2: this is not valid JSON"),
         ("a.json", '["a", "b"', "item 2: .* nor a closing bracket"),
-        ("a.json", '["a"]\n["b"]', r"more after the array.* \.jsonl"),
+        ("a.json", '["a"]\n["b"]', r"more after the array.* format to jsonl"),
         ("a.json", "[" * 100_000, "item 1: .* nested too deeply"),
-        ("a.json", b'["a",\n"caf\xe9"]', "line 2: the bytes are not utf-8"),
+        ("a.json", b'["a",\n"caf\xe9"]', "a.json: the bytes are not utf-8"),
         ("a.json", '["' + "a" * 30_000_000, "item 1: the item is longer than the limit"),
         ("a.json", '{\n"data": [{"body": "a"}]}', r"line 1: .* jq -c '\.data\[\]'"),
         ("a.jsonl.zst", bytes.fromhex("28b52ffd00a8110000") + b'""', "zstd -d --long=31"),

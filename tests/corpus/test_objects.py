@@ -1,3 +1,4 @@
+import copy
 import json
 from importlib.resources import files
 from itertools import count, islice
@@ -56,6 +57,13 @@ CHATS = [
     [{"role": "system", "content": "Be brief"}, {"role": "user", "content": "שלום"}],
 ]
 
+TOOLS = [{"type": "function", "function": {"name": "tide", "description": "High or low"}}]
+CALL = {
+    "type": "function",
+    "function": {"name": "tide", "arguments": {"port": "Hull", "day": None}},
+}
+CALLING = {"role": "assistant", "content": "", "tool_calls": [CALL]}
+
 
 def read(corpus, **options):
     return list(read_documents(corpus, **options))
@@ -72,6 +80,7 @@ def test_tables(kind):
     assert read(make(RECORDS)) == read(make(RECORDS), field="META.body") == TEXTS
     with pytest.raises(ValueError, match=r"there is no field “body”.* has “id”, “Text”, “meta"):
         read(make(RECORDS), field="body")
+    assert read(make(RECORDS), field=["text", "meta.body"]) == [text * 2 for text in TEXTS]
     with pytest.raises(TypeError, match="index 0 is of type int"):
         read(make(RECORDS), field="id")
     with_nulls = [*RECORDS, {"id": 3, "Text": None, "meta": None}]
@@ -91,7 +100,7 @@ def test_every_function_reads_the_column_and_not_its_name(tmp_path):
     [row] = measure("gpt2", frame).rows
     expected = [one for text in TEXTS for one in zoo.library_ids("gpt2", text)]
     assert (row.documents, row.tokens) == (3, len(expected))
-    assert ids_of(frame, "gpt2", tmp_path) == expected
+    assert ids_of(frame, "gpt2", tmp_path, end_token=None) == expected
     trained = [train_bpe(one, 270, min_frequency=1).to_str() for one in (frame, TEXTS)]
     assert trained[0] == trained[1]
 
@@ -179,12 +188,15 @@ def test_training_learns_what_the_messages_say():
     [
         ([CHATS[0], "text"], {}, "index 1 is text, and others are chats"),
         (["text", CHATS[0]], {}, "index 1 is a chat, and others are text"),
-        ([[{"from": "human", "value": "Hi"}]], {}, "index 0 is not a chat.* “from”, “value”"),
+        ([[{"who": "human", "said": "Hi"}]], {}, "index 0 is not a chat.* “who”, “said”"),
         ([CHATS[0], [{"role": "user", "content": 7}]], {}, "index 1: The chat template of"),
         ([[{"role": "user", "content": "\ud800"}]], {}, "index 0 has a lone surrogate"),
-        (CHATS, {"split_special_tokens": True}, "Leave it out"),
+        ([{"text": str(CHATS[0])}], {}, "index 0 is not a chat.* json.dumps"),
+        ([CHATS[0], [CALLING]], {}, "index 1: .* never prints the tool calls"),
+        ([{"text": CHATS[0], "tools": TOOLS}], {}, "index 0: .* never prints the tools"),
+        ([{"q": CHATS[0], "a": "Hi"}], {"field": ["q", "a"]}, "is text, and others are chats"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_bad_chats(chat_model, tmp_path, corpus, options, message):
     with pytest.raises(ValueError, match=message):
@@ -196,12 +208,56 @@ def test_chats_need_a_template(tmp_path):
         ids_of(CHATS, zoo.load("gpt2"), tmp_path)
 
 
-def test_tools_that_are_not_counted_are_warned_of(tmp_path):
-    records = [{"messages": CHATS[0], "tools": [{"type": "function"}]}]
+@pytest.fixture(scope="module")
+def tool_model(chat_model):
+    tokenizer = copy.deepcopy(chat_model)
+    calls = "{% for m in messages if m.tool_calls %}{{ m.tool_calls|tojson }}{% endfor %}"
+    tokenizer.chat_template = "{{ tools|tojson }}" + calls + tokenizer.chat_template
+    return tokenizer
+
+
+@pytest.mark.parametrize("kind", [*TABLES, "a.parquet", "a.jsonl"])
+def test_a_prompt_a_completion_and_tools_are_one_chat(kind, tool_model, tmp_path):
+    question, answer = CHATS[0]
+    records = [{"prompt": [question], "completion": [answer], "tools": TOOLS}]
+    pq.write_table(pa.Table.from_pylist(records), tmp_path / "a.parquet")
     (tmp_path / "a.jsonl").write_text(json.dumps(records[0]))
-    for corpus in (records, pd.DataFrame(records), tmp_path / "a.jsonl"):
-        with pytest.warns(UserWarning, match="“tools”, which is not read"):
-            assert read(corpus, field="messages") == ["Hi", "Hello"]
+    corpus = TABLES[kind](records) if kind in TABLES else tmp_path / kind
+    expected = tool_model.apply_chat_template(CHATS[0], tools=TOOLS, return_dict=False)
+    assert ids_of(corpus, tool_model, tmp_path, field=["prompt", "completion"]) == expected
+
+
+def test_messages_and_tools_that_are_stored_as_json(tool_model, tmp_path):
+    chat = [CHATS[0][0], CALLING]
+    listed = datasets.List(datasets.Json())
+    dataset = datasets.Dataset.from_list(
+        [{"text": chat, "tools": TOOLS}], features=datasets.Features(text=listed, tools=listed)
+    )
+    dataset.to_parquet(parquet := tmp_path / "a.parquet")
+    strings = pd.DataFrame({"text": [json.dumps(chat)], "tools": [json.dumps(TOOLS)]})
+    strings.to_csv(tmp_path / "a.csv")
+    expected = tool_model.apply_chat_template(chat, tools=TOOLS, return_dict=False)
+    for corpus in (dataset, parquet, pd.read_parquet(parquet), strings, tmp_path / "a.csv"):
+        assert ids_of(corpus, tool_model, tmp_path) == expected
+    assert measure(tool_model, parquet).rows[0].tokens == len(expected)
+
+
+def test_sharegpt(chat_model, tmp_path):
+    turns = [{"from": "system", "value": "Be brief"}, {"from": "human", "value": "שלום"}]
+    assert ids_of([turns], chat_model, tmp_path) == ids_of([CHATS[1]], chat_model, tmp_path)
+    assert read([turns]) == ["Be brief", "שלום"]
+
+
+def test_a_message_that_spells_a_special_token(chat_model, tmp_path):
+    chats = [CHATS[1], [{"role": "user", "content": "a<|im_end|>b"}]]
+    with pytest.raises(ValueError, match=r"index 1: .*im_end.* split_special_tokens"):
+        ids_of(chats, chat_model, tmp_path)
+    plain, real = (
+        ids_of(chats[1:], chat_model, tmp_path, split_special_tokens=one) for one in (True, False)
+    )
+    assert real == chat_model.apply_chat_template(chats[1], return_dict=False)
+    assert chat_model.decode(plain) == chat_model.decode(real)
+    assert plain.count(chat_model.eos_token_id) == real.count(chat_model.eos_token_id) - 1
 
 
 def test_bare_lists_of_messages_have_no_tools(tmp_path):
@@ -219,4 +275,4 @@ def test_a_control_token_typed_in_a_mistral_chat_stays_text(tmp_path):
     expected = tokenizer.encode_chat_completion(ChatCompletionRequest(messages=chat)).tokens
     answered = [*chat, {"role": "assistant", "content": "Hello"}]
     answer = tokenizer.instruct_tokenizer.tokenizer.encode("Hello", bos=False, eos=True)
-    assert ids_of([chat, answered], path, tmp_path) == expected * 2 + answer
+    assert ids_of([chat, answered], path, tmp_path, end_token=None) == expected * 2 + answer

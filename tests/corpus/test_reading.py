@@ -31,17 +31,17 @@ def written(path, content):
 def test_every_way_of_saving_gives_the_same_documents(tmp_path, name, end, encoding):
     lines = ["  één\t", "", " ", "two\u2028still two"]
     if "json" in name.lower():
-        lines = ['{"text": "één"}', "", " ", '{"id": 2, "text": "two\u2028still two"}']
+        lines = ['{"text": "  één\\t"}', "", " ", '{"id": 2, "text": "two\u2028still two"}']
     path = written(tmp_path / name, end.join(lines).encode(encoding))
-    assert read(path) == ["één", "two\u2028still two"]
+    assert read(path) == ["  één\t", "two\u2028still two"]
 
 
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"keep_whitespace": True}, [" a\n", "\n", "b \n"]),
-        ({"whole_files": True}, ["a\n\nb"]),
-        ({"whole_files": True, "keep_whitespace": True}, [" a\n\nb \n"]),
+        ({}, [" a", "b "]),
+        ({"keep_whitespace": True}, [" a\r\n", "\r\n", "b \r\n"]),
+        ({"whole_files": True}, [" a\r\n\r\nb \r\n"]),
     ],
 )
 def test_options(tmp_path, options, expected):
@@ -59,13 +59,23 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
 def test_strings_and_json_fields_are_taken_as_they_are(tmp_path):
     path = written(tmp_path / "a.jsonl", b'{"body": " a\\nb "}\n{"body": ""}')
     assert read(path, field="body") == read([" a\nb ", ""]) == [" a\nb ", ""]
-    with pytest.warns(UserWarning, match=r"give each as a pathlib\.Path"):
-        assert read([str(path)]) == [str(path)]
 
 
-@pytest.mark.filterwarnings("error")
-def test_documents_that_only_look_like_paths_get_no_warning():
-    for documents in (["."], [__file__, "a cat"], ["a\0"], ["a" * 5000]):
+@pytest.mark.parametrize(
+    "names", [["a.py"], ["a.py", "missing.jsonl.gz"], ["data"], ["da*"], ["**/*.rs"]]
+)
+def test_strings_that_name_files_are_refused(tmp_path, monkeypatch, names):
+    monkeypatch.chdir(tmp_path)
+    written(tmp_path / "a.py", b"a")
+    written(tmp_path / "data" / "b", b"b")
+    for corpus in (names, iter(names)):
+        with pytest.raises(ValueError, match=r"each file as a pathlib\.Path"):
+            read(corpus)
+    assert read([{"text": name} for name in names]) == names
+
+
+def test_documents_that_only_look_like_paths():
+    for documents in (["."], ["*"], [__file__, "a cat"], ["a\0"], ["a" * 5000], ["see a.txt"]):
         assert read(documents) == documents
 
 
@@ -126,11 +136,11 @@ def test_a_missing_input_is_reported_before_reading(name):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.txt", b"fine\r" * 50_000 + b"caf\xe9\n", "line 50001: the bytes are not utf-8"),
+        ("a.txt", b"fine\r\n" * 50_000 + b"caf\xe9\n", "line 50001: the bytes are not utf-8"),
         ("a.txt.gz", b"fine\n\xff", "line 2: the bytes are not utf-8"),
         ("a.jsonl", b'{"text": "a"}\n\n{"text": "b', "line 3: this is not valid JSON"),
         ("a.jsonl", b"[" * 100_000, "line 1: this is not valid JSON"),
-        ("a.jsonl", b'[\n  {"text": "a"}\n]', "line 1: .* convert JSON that spans lines"),
+        ("a.jsonl", b'[\n  {"text": "a"}\n]', "line 1: .* format to json"),
         ("a.jsonl", b'["a", "b"]', "line 1: the document is of type list"),
         ("a.jsonl", b'{"body": "a"}', "line 1: there is no field “text”.* has “body”"),
         ("a.jsonl", b'{"text": 7}', "line 1: the document is of type int, not str: 7"),
@@ -170,8 +180,13 @@ def test_what_is_not_a_corpus(corpus, error, message):
 
 
 def test_options_that_cannot_apply(tmp_path):
-    with pytest.raises(ValueError, match="no text encoding named 'hex'"):
+    with pytest.raises(ValueError, match="no encoding 'hex'"):
         read([], encoding="hex")
+    with pytest.raises(ValueError, match="one of text, jsonl"):
+        read([], format="xml")
+    for field in ([], 3, ["a", None]):
+        with pytest.raises(TypeError, match="a list of names"):
+            read([], field=field)
     with pytest.raises(ValueError, match="field is for JSON Lines"):
         read(written(tmp_path / "a.txt", b"body"), field="body")
     with pytest.raises(ValueError, match="JSON Lines"):
@@ -209,15 +224,15 @@ list(read_documents("line.txt", **{options}))
         st.sampled_from(["a", "שש", " ", "\n", "\r", "\r\n", "\ufeff", "\u0a0a"]), max_size=40
     ),
     st.integers(1, 12),
-    st.booleans(),
+    st.sampled_from([{}, {"keep_whitespace": True}, {"seam": "(?<=a\\n)(?=a)"}]),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
-def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, keep, encoding):
+def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, options, encoding):
     path = written(tmp_path_factory.getbasetemp() / "shards.txt", "".join(parts).encode(encoding))
-    reader = Reader(keep_whitespace=keep, encoding=encoding)
+    reader = Reader(**options, encoding=encoding)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(running, "_SMALLEST_SHARD", size)
-        shards = list(running.plan_shards([path, path], reader, float("inf")))
+        shards = list(running.plan_shards([path], reader, float("inf")))
     sections = [section for shard in shards for section in shard.sections(reader)]
-    expected = read([path, path], keep_whitespace=keep, encoding=encoding)
+    expected = read(path, **options, encoding=encoding)
     assert [document for section in sections for _, document in section.cells] == expected

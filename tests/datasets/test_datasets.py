@@ -16,6 +16,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tokenseam import tokenize_dataset
+from tokenseam.corpus.formats import plain_text
 
 TEXTS = ["a 💩", "", "שלום <mask> 日本", "hi " * 300]
 
@@ -37,20 +38,26 @@ def encoder(function):
     return SimpleNamespace(encode=function)
 
 
+@pytest.mark.filterwarnings("ignore:Wrote .* unknown")
 @pytest.mark.parametrize("special", [False, True])
 @pytest.mark.parametrize("family", zoo.FAMILIES)
 def test_ids_are_the_librarys(output, family, special):
     expected = [i for text in TEXTS for i in [*zoo.library_ids(family, text, special), 1]]
     count = tokenize_dataset(
-        TEXTS, zoo.load(family), output, end_token=1, add_special_tokens=special
+        TEXTS,
+        zoo.load(family),
+        output,
+        end_token=1,
+        add_special_tokens=special,
+        split_special_tokens=False,
     )
     assert (count, ids_in(output)) == (len(expected), expected)
 
 
 def test_the_bytes_do_not_depend_on_batches_or_files(output, folder, lines):
-    expected = [i for line in lines for i in zoo.library_ids("gpt2", line)]
+    expected = [i for line in lines for i in [*zoo.library_ids("gpt2", line), 7]]
     for corpus, batch_size in [(lines, None), (folder, 7), (iter(lines), 1000)]:
-        tokenize_dataset(corpus, "gpt2", output, batch_size=batch_size)
+        tokenize_dataset(corpus, "gpt2", output, end_token=7, batch_size=batch_size)
         assert output.read_bytes() == b"".join(i.to_bytes(4, "little") for i in expected)
 
 
@@ -120,9 +127,73 @@ def test_bad_options_leave_no_file(output, family, options, error, message):
     assert not list(output.parent.iterdir())
 
 
-def test_a_typed_special_token_can_stay_text(output):
-    assert tokenize_dataset(["<|endoftext|>"], "gpt2", output) == 1
-    assert tokenize_dataset(["<|endoftext|>"], "gpt2", output, split_special_tokens=True) == 7
+CODE = "It was the best of\ntimes.\n\n\nif x:\n    return 1  \n\treturn 2\n \nשלום\n\nend"
+
+
+@pytest.mark.parametrize("end_token", ["auto", None])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("family", ["gpt2", "auto-smollm2", "sp-mistral"])
+def test_a_text_file_gets_the_ids_of_its_whole_text(output, tmp_path, family, line_end, end_token):
+    text = CODE.replace("\n", line_end)
+    (tmp_path / "a.py").write_bytes(text.encode("utf-8-sig"))
+    tokenize_dataset(tmp_path / "a.py", zoo.load(family), output, end_token=end_token, batch_size=1)
+    assert ids_in(output) == zoo.library_ids(family, text, False)
+    assert (description(output)["documents"], description(output)["end_token_id"]) == (1, None)
+
+
+def test_text_with_no_seam_is_cut_at_any_line_and_gets_no_space(output, tmp_path, monkeypatch):
+    monkeypatch.setattr(plain_text, "_LONGEST_PASSAGE", 1)
+    (tmp_path / "a.txt").write_text(CODE)
+    tokenizer = Tokenizer.from_str(zoo.load("gpt2").to_str())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
+    tokenize_dataset(tmp_path / "a.txt", tokenizer, output)
+    assert tokenizer.decode(ids_in(output)) == f" {CODE}"
+
+
+@pytest.mark.parametrize("batch_size", [None, 1])
+def test_what_comes_between_documents(output, tmp_path, batch_size):
+    def written(corpus, tokenizer="gpt2", **options):
+        tokenize_dataset(corpus, tokenizer, output, batch_size=batch_size, **options)
+        return zoo.load("gpt2").decode(ids_in(output), False).replace("<|endoftext|>", "¶")
+
+    texts = ["a", "b\n", "c"]
+    files = [tmp_path / f"{number}.txt" for number in range(3)]
+    list(map(Path.write_text, files, texts))
+    assert written(texts) == written(files, whole_files=True) == "a¶b\n¶c¶"
+    assert written(["a<|endoftext|>", "", "b"], split_special_tokens=False) == "a¶¶b¶"
+    # A bare tokenizer names no end token.
+    assert written(texts, zoo.load("gpt2")) == written(files) == "a\nb\nc"
+    assert written(texts, end_token=None) == "ab\nc"
+    assert written(files, end_token=50256) == "a¶b¶c¶"
+
+
+def test_special_tokens_go_around_each_line_with_text(output, tmp_path):
+    (tmp_path / "a.txt").write_text("a\n\n  b\n")
+    for corpus in (tmp_path / "a.txt", ["a", "b"]):
+        tokenize_dataset(corpus, "bert-base-uncased", output, add_special_tokens=True)
+        assert ids_in(output) == [101, 1037, 102, 101, 1038, 102]
+
+
+def test_a_document_that_spells_a_special_token(output, tmp_path):
+    (path := tmp_path / "a.txt").write_text("a\nb\n\n c <|endoftext|>")
+    with pytest.raises(ValueError, match=r"a\.txt, line 4: .*endoftext.* split_special_tokens"):
+        tokenize_dataset(path, "gpt2", output)
+    with pytest.raises(ValueError, match=r"index 1 spells the special token “\[SEP\]”"):
+        tokenize_dataset(["a", "[SEP]"], "bert-base-uncased", output, add_special_tokens=True)
+    for split in (True, False):
+        tokenize_dataset(path, "gpt2", output, split_special_tokens=split)
+        assert (50256 in ids_in(output)) != split
+
+
+def test_unknown_tokens_are_reported(output):
+    with pytest.warns(UserWarning, match=r"1 unknown token, 25\.00% of all"):
+        tokenize_dataset(["a 💩 b"], "bert-base-uncased", output)
+
+
+def test_the_description_names_no_folder(output, tmp_path):
+    zoo.load("gpt2").save(str(tmp_path / "tokenizer.json"))
+    tokenize_dataset(["a"], tmp_path / "tokenizer.json", output)
+    assert str(tmp_path) not in json.dumps(description(output))
 
 
 @pytest.mark.skipif(not hasattr(models.Unigram, "alpha"), reason="this Unigram cannot sample")
@@ -185,12 +256,16 @@ def test_what_is_not_ids(output, result, error, message):
         tokenize_dataset(["a"], encoder(lambda text: result), output, dtype="uint16")
 
 
-def test_missing_and_empty_inputs(output, tmp_path):
-    with pytest.raises(FileNotFoundError):
-        tokenize_dataset(tmp_path / "a.txt", "gpt2", output)
-    (tmp_path / "a.txt").touch()
-    assert tokenize_dataset(tmp_path / "a.txt", "gpt2", output) == 0
-    assert (output.read_bytes(), description(output)["tokens"]) == (b"", 0)
+def test_missing_and_empty_inputs_leave_the_earlier_output(output, tmp_path, earlier):
+    (hidden := tmp_path / ".inputs").mkdir()
+    for corpus in (hidden, hidden / "a.txt"):
+        with pytest.raises(FileNotFoundError):
+            tokenize_dataset(corpus, "gpt2", output)
+    (hidden / "a.txt").touch()
+    for corpus in (hidden, []):
+        with pytest.raises(ValueError, match="no documents"):
+            tokenize_dataset(corpus, "gpt2", output)
+    assert earlier()
 
 
 def test_the_output_may_not_be_an_input(tmp_path):
@@ -246,7 +321,12 @@ write(["a"] * {documents}, letters, "ids.bin")
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM])
 def test_a_kill_leaves_the_earlier_output(output, earlier, sent):
-    program = "tokenseam.tokenize_dataset(itertools.repeat('a cat'), letters, 'ids.bin')"
+    program = """
+import tokenseam.cli.tokenize as module
+write = module.tokenize_dataset
+module.tokenize_dataset = lambda *_, **__: write(itertools.repeat("a cat"), letters, "ids.bin")
+tokenseam.cli.main(["tokenize", "ids.bin", "-t", "gpt2", "-o", "ids.bin"])
+"""
     with start(output, program) as process:
         try:
             while not any(draft.stat().st_size for draft in output.parent.glob(".*")):
@@ -255,7 +335,7 @@ def test_a_kill_leaves_the_earlier_output(output, earlier, sent):
         finally:
             process.send_signal(sent)
     assert earlier()
-    assert process.returncode == -sent
+    assert process.returncode == (-sent if sent == signal.SIGKILL else 128 + sent)
     assert len(list(output.parent.glob(".*"))) == (2 if sent == signal.SIGKILL else 0)
 
 
@@ -276,7 +356,7 @@ def test_a_doubt_about_the_tokenizer_is_a_warning(output, tmp_path):
     zoo.load("gpt2").save(str(folder / "tokenizer.json"))
     (folder / "tokenizer_config.json").write_text("{")
     with pytest.warns(UserWarning, match="tokenizer_config"):
-        assert tokenize_dataset(["a cat"], folder / "tokenizer.json", output) == 2
+        assert tokenize_dataset(["a cat"], folder / "tokenizer.json", output, end_token=None) == 2
 
 
 def test_a_write_protected_output_is_kept(output, earlier):

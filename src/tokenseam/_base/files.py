@@ -1,16 +1,15 @@
-"""Write a file whole or not at all, and name files safely."""
+"""Read a file as text, write one whole or not at all, and name files safely."""
 
 import errno
 import io
 import os
-import shutil
-import signal
-import threading
-from collections.abc import Iterator
+import re
+import stat
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from types import FrameType
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 StrPath = str | os.PathLike[str]
 
@@ -24,8 +23,28 @@ _REMEDIES = {
 _USUAL_REMEDY = "Choose a folder that exists and is writable."
 _ANY_WRITE_PERMISSION = 0o222
 
-# Each draft that is being written, with the id of its process: a forked worker inherits this.
-_drafts: dict[Path, int] = {}
+
+@contextmanager
+def as_text(
+    stream: BinaryIO, encoding: str, where: Callable[[int], str], *, newline: str | None = None
+) -> Iterator[TextIO]:
+    """Decode a stream. `where` names the place that is so many lines past what has been read."""
+    try:
+        text = io.TextIOWrapper(stream, encoding, newline=newline)
+    except LookupError:
+        raise ValueError(
+            f"There is no encoding {encoding!r} for text. Use one such as utf-8, utf-16 or cp1252."
+        ) from None
+    try:
+        with text:
+            yield text
+    except UnicodeError as error:
+        decoded = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        place = where(decoded.count(b"\n"))
+        raise ValueError(
+            f"{place}: the bytes are not {encoding} text. Name the file's encoding, such as cp1252 "
+            "or utf-16, with the option encoding (--encoding), or leave it out if it is not text."
+        ) from error
 
 
 @contextmanager
@@ -42,14 +61,15 @@ def atomic_writer(path: StrPath) -> Iterator[BinaryIO]:
         return
     target = _through_links(target)
     with _draft_beside(target) as draft:
-        with _opened(draft, "xb", path) as stream:
+        # Until it has the permissions of the file that it replaces, only its owner reads it.
+        with _opened(draft, "xb", path, 0o600 if target.exists() else 0o666) as stream:
             yield stream
             stream.flush()
             with _explained(path):
                 os.fsync(stream.fileno())
         with _explained(path):
             if target.exists():
-                shutil.copymode(target, draft)
+                _copy_permissions(target, draft)
             draft.replace(target)
 
 
@@ -65,6 +85,19 @@ def check_writable(path: StrPath) -> None:
     if target.is_file() or not target.exists():
         with _draft_beside(_through_links(target)) as draft, _opened(draft, "xb", path):
             pass
+
+
+def check_replaceable(path: StrPath, kind: str, mark: str) -> None:
+    """Also refuse to replace another kind of file, which is one whose opening lacks a pattern."""
+    check_writable(path)
+    if not is_stream(target := Path(path).expanduser()) and target.exists():
+        with target.open("rb") as stream:
+            opening = stream.read(1024)
+        if opening and not re.search(mark.encode(), opening):
+            raise FileExistsError(
+                f"The output would replace {printable_path(path)}, which is not {kind}. Give the "
+                "output another name, or move that file."
+            )
 
 
 def is_stream(path: Path) -> bool:
@@ -97,6 +130,17 @@ def _checked_target(path: StrPath) -> Path:
     return target
 
 
+def _copy_permissions(target: Path, draft: Path) -> None:
+    earlier = target.stat()
+    mode = stat.S_IMODE(earlier.st_mode)
+    if earlier.st_gid != draft.stat().st_gid:
+        try:
+            os.chown(draft, -1, earlier.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG  # They were meant for another group.
+    draft.chmod(mode)
+
+
 def _through_links(target: Path) -> Path:
     return Path(os.path.realpath(target))  # Path.resolve raises RuntimeError for a loop of links.
 
@@ -118,10 +162,10 @@ def _explained(path: StrPath) -> Iterator[None]:
 class _OutputFile(io.FileIO):
     """A file whose errors name the output, so that they are told from those of reading an input."""
 
-    def __init__(self, file: Path, mode: str, output: StrPath) -> None:
+    def __init__(self, file: Path, mode: str, output: StrPath, permissions: int) -> None:
         self._output = output
         with _explained(output):
-            super().__init__(file, mode)
+            super().__init__(file, mode, opener=partial(os.open, mode=permissions))
 
     def write(self, content: Any, /) -> int:
         with _explained(self._output):
@@ -132,40 +176,16 @@ class _OutputFile(io.FileIO):
             super().close()
 
 
-def _opened(file: Path, mode: str, output: StrPath) -> BinaryIO:
-    return io.BufferedWriter(_OutputFile(file, mode, output))
+def _opened(file: Path, mode: str, output: StrPath, permissions: int = 0o600) -> BinaryIO:
+    return io.BufferedWriter(_OutputFile(file, mode, output, permissions))
 
 
 @contextmanager
 def _draft_beside(target: Path) -> Iterator[Path]:
-    """Name a hidden file, which is removed when the block ends or the process is terminated."""
+    """Name a hidden file, which is removed when the block ends."""
     draft = target.with_name(f".{os.urandom(16).hex()}.partial")
-    # Only the main thread may set a handler, and one that the program has set is left alone.
-    takes_signal = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    )
-    _drafts[draft] = os.getpid()
-    if takes_signal:
-        signal.signal(signal.SIGTERM, _remove_drafts_and_terminate)
     try:
         yield draft
     finally:
-        _remove(draft)
-        del _drafts[draft]
-        if takes_signal and signal.getsignal(signal.SIGTERM) is _remove_drafts_and_terminate:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-def _remove_drafts_and_terminate(number: int, frame: FrameType | None) -> None:
-    for draft, process in list(_drafts.items()):
-        if process == os.getpid():
-            _remove(draft)
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
-    os._exit(128 + number)  # The first process of a container is not ended by the default action.
-
-
-def _remove(draft: Path) -> None:
-    with suppress(OSError):  # It has been renamed, or could not be made.
-        draft.unlink()
+        with suppress(OSError):  # It has been renamed, or could not be made.
+            draft.unlink()

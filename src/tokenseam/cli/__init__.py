@@ -3,6 +3,7 @@
 import importlib
 import io
 import pkgutil
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -12,7 +13,6 @@ from typing import Any
 import click
 
 from tokenseam._base.wording import escape_controls
-from tokenseam.cli._output import errors_as_one_line
 
 
 class _Commands(click.Group):
@@ -26,8 +26,28 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        with errors_as_one_line(), _plain_warnings():
+        with errors_as_one_line(), _plain_warnings(), _exit_on_sigterm():
             return super().invoke(ctx)
+
+
+@contextmanager
+def errors_as_one_line(kind: type[click.ClickException] = click.ClickException) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # click ends quietly when the reader has gone.
+    except (ImportError, OSError, TypeError, ValueError) as error:
+        raise kind(escape_controls(" ".join(str(error).splitlines()))) from error
+
+
+@contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    """Unwind as Ctrl-C does, so that the drafts of outputs are removed."""
+    earlier = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 @contextmanager

@@ -1,28 +1,23 @@
 """The options that name a command's tokenizers, its text or its corpus."""
 
-import io
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from tokenseam._base.extras import import_extra
+from tokenseam._base.files import as_text
 from tokenseam.alignment.limits import MOST_CHARACTERS
-from tokenseam.corpus.reading import Reader
-from tokenseam.corpus.sources import find_source
+from tokenseam.corpus.folders import Files
+from tokenseam.corpus.reading import FormatName, require_fields
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
-
-
-def as_utf8(argument: str) -> str:
-    """Read as UTF-8 the bytes that an ASCII locale could not."""
-    return argument.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def together(*options: Decorator) -> Decorator:
@@ -47,23 +42,22 @@ one_tokenizer_option = _repeatable()
 required_tokenizer_option = _option(required=True)
 
 split_special_tokens_option = click.option(
-    "--split-special-tokens",
-    is_flag=True,
-    callback=lambda context, option, is_given: is_given or None,  # None follows the tokenizer.
-    help="Read typed ones as plain text.",
+    "--split-special-tokens/--no-split-special-tokens",
+    default=None,
+    help="Read typed ones as plain text, or as the real tokens.",
 )
 
 
 # The arguments of `read_text`.
 text_options = together(
-    click.argument("text", type=as_utf8, required=False),
+    click.argument("text", required=False),
     click.option(
         "-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file."
     ),
     click.option(
         "--encoding", default="utf-8", show_default=True, help="Of the file or the input."
     ),
-    click.option("--exact", is_flag=True, help="Keep its byte order mark and its CR line ends."),
+    click.option("--exact", is_flag=True, help="Keep its byte order mark."),
 )
 
 
@@ -84,17 +78,12 @@ def read_text(
 
 def _read(file: Path | None, encoding: str, exact: bool) -> str:
     try:
-        with sys.stdin.buffer if file is None else file.open("rb") as content:
-            stream = io.TextIOWrapper(content, encoding, newline="" if exact else None)
-            text = stream.read(MOST_CHARACTERS + 1)
+        stream = sys.stdin.buffer if file is None else file.open("rb")
     except OSError as error:
         raise type(error)(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    except LookupError:
-        raise ValueError(f"There is no encoding {encoding!r}. Try utf-16 or cp1252.") from None
-    except UnicodeError as error:
-        raise ValueError(
-            f"{file or 'The input'} is not {encoding} ({error}). Name its encoding with --encoding."
-        ) from None
+    # Line ends stay as they are, so that positions are those of the file.
+    with as_text(stream, encoding, lambda _: str(file or "The input"), newline="") as content:
+        text = content.read(MOST_CHARACTERS + 1)
     if len(text) > MOST_CHARACTERS:
         raise ValueError(
             f"{file or 'The input'} has over {MOST_CHARACTERS:,} characters, which is the most "
@@ -108,34 +97,27 @@ corpus_options = together(
     click.option(
         "--field",
         metavar="NAME",
-        help="The column or key that holds the text or the chat; dotted if it is nested. Without "
-        "this, the one named text.",
+        multiple=True,
+        callback=lambda context, option, names: names or None,
+        help="The column or key that holds the text or the chat; dotted if it is nested. Repeat "
+        "it to join several.  [default: text]",
     ),
     click.option(
-        "--encoding",
-        default="utf-8",
-        show_default=True,
-        metavar="NAME",
-        help="The encoding of the files.",
+        "--format", type=click.Choice(get_args(FormatName)), help="Where the suffix does not say."
     ),
-    click.option(
-        "--keep-whitespace",
-        is_flag=True,
-        help="Keep indentation, line ends and blank lines.",
-    ),
+    click.option("--encoding", default="utf-8", show_default=True, help="Of the files."),
+    click.option("--keep-whitespace", is_flag=True, help="Keep line ends and blank lines."),
     click.option("--whole-files", is_flag=True, help="Make each file one document, not each line."),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress bar."),
 )
 
 
-def files_in(corpus: Iterable[str | Path]) -> list[Path]:
-    """Find the files, and refuse a --field that none of them can use, even `--field text`."""
-    sources = [find_source(name) for name in corpus]
-    files = [file for source in sources if isinstance(source, list) for file in source]
-    options = click.get_current_context().params
-    if options["field"] is not None:
-        Reader(field=options["field"], encoding=options["encoding"]).require_fields([files])
-    return files
+def find_files(corpora: Iterable[Sequence[str]], reading: Mapping[str, Any]) -> list[Files]:
+    """Find each corpus's files, and refuse a --field that none can use, even `--field text`."""
+    sources = [Files(names, reading["format"]) for names in corpora]
+    if reading["field"] and sources:
+        require_fields(sources)
+    return sources
 
 
 _CONNECT_SECONDS = 10

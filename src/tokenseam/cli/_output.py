@@ -2,28 +2,16 @@
 
 import json
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from tokenseam._base.wording import escape_controls
+from tokenseam.cli import errors_as_one_line
 from tokenseam.cli._input import Command, Decorator, together
 from tokenseam.rendering.view import View, show
-
-
-@contextmanager
-def errors_as_one_line(kind: type[click.ClickException] = click.ClickException) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise  # click ends quietly when the reader has gone.
-    except (ImportError, OSError, TypeError, ValueError) as error:
-        raise kind(escape_controls(" ".join(str(error).splitlines()))) from error
-
 
 # The arguments of `write_view`.
 output_options = together(

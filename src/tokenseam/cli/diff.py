@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from tokenseam.cli._input import corpus_options, executor_at, files_in, scheduler_option
+from tokenseam.cli._input import corpus_options, executor_at, find_files, scheduler_option
 from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
-from tokenseam.corpus.outputs import refuse_overwriting
+from tokenseam.corpus.sources import refuse_overwriting
 from tokenseam.differences import diffing
 from tokenseam.rendering.view import check_savable
 
@@ -35,12 +35,12 @@ def command(
     they are one corpus. The exit status is 0 if no difference is found, 1 if one is, and 2 on an
     error.
     """
-    files = files_in(corpus) if corpus else None
+    sources = find_files([corpus] if corpus else [], reading)
     # A mistake must not surface only after the long work.
-    refuse_overwriting(outputs, files or [], (old, new))
+    refuse_overwriting(outputs, sources, (old, new))
     for output in outputs:
         check_savable(output)
     with executor_at(scheduler) as executor:
-        result = diffing.diff(old, new, files, executor=executor, progress=not quiet, **reading)
+        result = diffing.diff(old, new, *sources, executor=executor, progress=not quiet, **reading)
     data = diffing.as_data(result) if as_json else None
     give_verdict(result, data, is_well=result.same, outputs=outputs)

@@ -9,23 +9,25 @@ from typing import Any, get_args
 
 import click
 
-from tokenseam._base.files import check_writable
+from tokenseam._base.files import check_replaceable, printable_path
+from tokenseam._base.quoting import short_paths
 from tokenseam.cli._input import (
     corpus_options,
     executor_at,
-    files_in,
+    find_files,
     scheduler_option,
     tokenizers_option,
 )
 from tokenseam.cli._output import outputs_option
-from tokenseam.corpus.formats.registry import stem
-from tokenseam.corpus.outputs import refuse_overwriting
-from tokenseam.report.columns import has_lengths, has_premium
+from tokenseam.corpus.formats.decoding import COMPRESSIONS
+from tokenseam.corpus.sources import refuse_overwriting
+from tokenseam.rendering.view import View, show
+from tokenseam.report.document import examples_document
+from tokenseam.report.measurement import Measurement
 from tokenseam.report.measuring import measure
-from tokenseam.report.report import Report
-from tokenseam.report.rows import Row, has_totals, with_distinct_names, with_reference
-from tokenseam.report.saving import Chart, checked_charts, checked_format
-from tokenseam.report.terminal import write_examples
+from tokenseam.report.metrics import has_lengths, has_premium
+from tokenseam.report.report import Chart, Report, checked_charts, checked_format
+from tokenseam.report.rows import has_totals, with_distinct_names, with_reference
 
 
 def _max_length(argument: str) -> int | str:
@@ -84,16 +86,17 @@ def command(
         raise ValueError("There is nothing to report on. Give a corpus, or --load a saved report.")
     if options["max_length"] and not corpora:
         raise ValueError("--max-length applies to what is measured now. Give a corpus.")
-    files = _name_corpora(corpora)
+    named = _name_corpora(corpora)
+    files = dict(zip(named, find_files(named.values(), options), strict=True))
     reports = [_load(argument) for argument in saved]
     # A mistake must not surface only after the long work.
-    inputs = files_in(path for paths in files.values() for path in paths)
-    refuse_overwriting(outputs, inputs, tokenizers)
+    refuse_overwriting(outputs, files.values(), tokenizers)
     for output in outputs:
         checked_format(output)
-        if not output.expanduser().parent.is_dir():
-            raise FileNotFoundError(f"Cannot write {output}: its folder is missing. Make it first.")
-        check_writable(output)
+        is_data = output.suffix.lower() in (".csv", ".json", ".yaml", ".yml")
+        check_replaceable(
+            output, "a report", "tokenseam-report|tokenizer_sha256" if is_data else ""
+        )
     if reference is not None or charts:
         outline = _outline(reports, tokenizers, list(files))
         with_reference(outline, reference)
@@ -113,10 +116,13 @@ def command(
     finally:
         click.echo(report)
     if examples:
-        click.echo("\n" + write_examples(report.rows))
+        click.echo()
+        show(View(examples_document(report.rows)))
 
 
-def _outline(saved: list[Report], tokenizers: tuple[str, ...], corpora: list[str]) -> list[Row]:
+def _outline(
+    saved: list[Report], tokenizers: tuple[str, ...], corpora: list[str]
+) -> list[Measurement]:
     """Return the rows that the report will have, with their names but not their sizes."""
     planned = [measure(tokenizers, {name: [] for name in corpora})] if corpora else []
     rows = [replace(row, characters=0) for report in (*saved, *planned) for row in report.rows]
@@ -133,27 +139,26 @@ def _split_name(argument: str) -> tuple[str | None, str]:
     return name, path
 
 
-def _name_corpora(arguments: tuple[str, ...]) -> dict[str, list[Path]]:
-    """Name a corpus after its file or folder, or by its whole path where two would be alike."""
+def _name_corpora(arguments: tuple[str, ...]) -> dict[str, list[str]]:
+    """Name a corpus after its file or folder, or by more of its path where two would be alike."""
     pairs = list(map(_split_name, arguments))
-    names = [name or _short_name(path) for name, path in pairs]
+    paths = short_paths(path for _, path in pairs)
+    names = [name or _stem(path) or paths[printable_path(path)] for name, path in pairs]
     uses = Counter(names)
-    corpora: dict[str, list[Path]] = {}
+    corpora: dict[str, list[str]] = {}
     for (given, path), name in zip(pairs, names, strict=True):
-        if not path:
-            raise ValueError("A corpus's path is empty. Give a file, a folder or a glob.")
         is_clear = given or uses[name] == 1
-        corpora.setdefault(name if is_clear else path, []).append(Path(path))
+        corpora.setdefault(name if is_clear else paths[printable_path(path)], []).append(path)
     return corpora
 
 
-def _short_name(argument: str) -> str:
+def _stem(argument: str) -> str | None:
     path = Path(argument).expanduser()
     if path.is_dir():
         return path.resolve().name
     if not path.exists():
-        return argument
-    return stem(path)
+        return None
+    return Path(path.stem).stem if path.suffix.lower() in COMPRESSIONS else path.stem
 
 
 def _load(argument: str) -> Report:

@@ -6,7 +6,6 @@ from typing import Any, get_args
 import click
 
 from tokenseam.cli._input import (
-    as_utf8,
     read_text,
     split_special_tokens_option,
     text_options,
@@ -27,7 +26,7 @@ from tokenseam.visualizer import EncodingVisualizer
     "-a",
     "--annotate",
     "annotations",
-    type=(int, int, as_utf8),
+    type=(int, int, str),
     multiple=True,
     metavar="START END LABEL",
     help="Label the characters from START up to END.",

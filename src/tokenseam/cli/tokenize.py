@@ -10,7 +10,7 @@ from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._input import (
     corpus_options,
     executor_at,
-    files_in,
+    find_files,
     required_tokenizer_option,
     scheduler_option,
     split_special_tokens_option,
@@ -19,7 +19,7 @@ from tokenseam.datasets import tokenize_dataset
 
 
 @click.command("tokenize", short_help="Write a corpus's ids to a binary file.")
-@click.argument("corpus", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("corpus", nargs=-1, required=True)
 @required_tokenizer_option
 @click.option(
     "-o", "--output", required=True, metavar="FILE", help="The ids; FILE.json describes them."
@@ -28,7 +28,11 @@ from tokenseam.datasets import tokenize_dataset
     "--dtype", type=click.Choice(["uint32", "uint16"]), default="uint32", show_default=True
 )
 @click.option(
-    "--end-token", metavar="TOKEN", help="Put this after each document; digits are read as an id."
+    "--end-token",
+    default="auto",
+    show_default=True,
+    metavar="TOKEN",
+    help="Put this after each document; digits are read as an id, and '' puts nothing.",
 )
 @click.option(
     "--special-tokens", "add_special_tokens", is_flag=True, help="Add tokens such as [CLS]."
@@ -37,10 +41,10 @@ from tokenseam.datasets import tokenize_dataset
 @corpus_options
 @scheduler_option
 def command(
-    corpus: tuple[Path, ...],
+    corpus: tuple[str, ...],
     tokenizer: str,
     output: str,
-    end_token: str | None,
+    end_token: str,
     scheduler: str | None,
     quiet: bool,
     **options: Any,
@@ -49,13 +53,13 @@ def command(
 
     CORPUS is one or more files, folders or quoted globs, which are read in the order given.
     """
-    files = files_in(corpus)
+    [files] = find_files([corpus], options)
     with executor_at(scheduler) as executor:
         tokens = tokenize_dataset(
             files,
             tokenizer,
             output,
-            end_token=int(end_token) if end_token and end_token.isdecimal() else end_token,
+            end_token=int(end_token) if end_token.isdecimal() else end_token or None,
             executor=executor,
             progress=not quiet,
             **options,

@@ -1,5 +1,6 @@
 """`tokenseam train`: train a BPE on text, on lists of integers or on binary files."""
 
+import reprlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from tokenseam._base.files import check_writable, write_text
+from tokenseam._base.files import check_replaceable, write_text
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.cli._input import corpus_options, files_in
-from tokenseam.corpus.outputs import refuse_overwriting
-from tokenseam.corpus.reading import read_documents
+from tokenseam.cli._input import corpus_options, find_files
+from tokenseam.corpus.folders import Files
+from tokenseam.corpus.places import Place
+from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.sources import refuse_overwriting
+from tokenseam.training.alphabet import IntegerArray, as_integers
 from tokenseam.training.sequence_bpe import SequenceBPE
-from tokenseam.training.sequence_reading import read_sequences
 from tokenseam.training.text_bpe import train_bpe
 
 # The options that mean nothing for some kinds of input, with the kinds that they are for.
@@ -21,6 +24,7 @@ _ONLY_FOR = {
     "special_tokens": ("text",),
     "keep_whitespace": ("text",),
     "whole_files": ("text",),
+    "format": ("text", "integers"),
     "field": ("text", "integers"),
     "encoding": ("text", "integers"),
     "alphabet": ("integers",),
@@ -83,19 +87,28 @@ def command(
     _refuse_idle_options(kind)
     if alphabet and alphabet[0] > alphabet[1]:
         raise click.UsageError("--alphabet takes the lower integer first.")
-    files = files_in(corpus)
-    _check_output(output, files)
+    # To bytes, no suffix means anything.
+    [files] = find_files([corpus], reading | {"format": "text"} if kind == "bytes" else reading)
+    refuse_overwriting([output], [files])
+    check_replaceable(output, "a model", '"added_tokens"|"tokenseam-sequence-bpe"')
+    if not output.lower().endswith(".json"):
+        raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")
     options: dict[str, Any] = {"min_frequency": min_frequency, "progress": not quiet}
     if kind == "text":
-        documents = _documents(files, reading)
-        tokenizer = train_bpe(documents, vocab_size, special_tokens=special_tokens, **options)
+        options |= reading
+        try:
+            tokenizer = train_bpe(files, vocab_size, special_tokens=special_tokens, **options)
+        except ValueError as error:
+            if not str(error).startswith(tuple(map(str, files))):
+                raise
+            raise ValueError(
+                f"{error} For other data, add --kind integers or --kind bytes."
+            ) from error
         write_text(output, tokenizer.to_str())
         size = tokenizer.get_vocab_size()
     else:
         model = SequenceBPE.train(
-            map(Path.read_bytes, files)
-            if kind == "bytes"
-            else read_sequences(files, field=reading["field"], encoding=reading["encoding"]),
+            map(Path.read_bytes, files) if kind == "bytes" else _integers(files, Reader(**reading)),
             vocab_size,
             alphabet=range(alphabet[0], alphabet[1] + 1) if alphabet else None,
             **options,
@@ -121,18 +134,16 @@ def _refuse_idle_options(kind: str) -> None:
             raise click.UsageError(f"{option.opts[0]} goes only with --kind {' or '.join(kinds)}.")
 
 
-def _documents(files: list[Path], reading: dict[str, Any]) -> Iterator[str]:
-    documents = read_documents(files, **reading)
-    try:
-        yield from documents
-    except ValueError as error:
-        raise ValueError(f"{error} For other data, add --kind integers or --kind bytes.") from error
-
-
-def _check_output(output: str, files: list[Path]) -> None:
-    """Find out now, and not after the training, whether the model can be written."""
-    target = Path(output).expanduser()
-    refuse_overwriting([target], files)
-    check_writable(output)
-    if target.suffix.lower() != ".json":
-        raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")
+def _integers(files: Files, reader: Reader) -> Iterator[IntegerArray]:
+    """Yield each record's list: the record itself, or its field."""
+    for part, cells, _ in reader.sections(files):
+        for number, value in cells:
+            if not isinstance(value, list) or bool in map(type, value):
+                raise ValueError(
+                    f"{Place(part, number)}: {reprlib.repr(value)} is not a list of integers. "
+                    "Write one list a line, such as [60, 64, 67], in a .jsonl file."
+                )
+            try:
+                yield as_integers(value, "the list")
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"{Place(part, number)}: {error}") from None

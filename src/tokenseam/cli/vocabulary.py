@@ -9,7 +9,6 @@ import regex
 
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import Kind, is_whole_text
-from tokenseam.cli._input import as_utf8
 from tokenseam.cli._output import output_options, write_view
 from tokenseam.vocabulary.entries import Entry
 from tokenseam.vocabulary.searching import search
@@ -18,7 +17,7 @@ from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary
 
 @click.command("vocabulary", short_help="List or search a tokenizer's tokens.")
 @click.argument("tokenizer")
-@click.argument("pattern", type=as_utf8, required=False)
+@click.argument("pattern", required=False)
 @click.option("-e", "--regex", "is_regex", is_flag=True, help="PATTERN is a regular expression.")
 @click.option("--script", metavar="NAME", help="Only tokens in this script, such as Hebrew.")
 @click.option("--kind", type=click.Choice(get_args(Kind)), help="Only tokens of this kind.")

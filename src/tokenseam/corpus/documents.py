@@ -1,28 +1,34 @@
 """Check a corpus's documents, and group them in batches that know where each one is."""
 
+import json
 import os
+import re
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from tokenseam._base.checks import check_text
-from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, listing, quoted
+from tokenseam._base.findings import Finding, warn_caller
+from tokenseam._base.wording import count
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat.messages import Messages, is_chat
+from tokenseam.backends.chat.messages import is_chat, read_messages
+from tokenseam.backends.chat.prompts import Chat, encode_chats
 from tokenseam.backends.chat.template import ChatTemplate
+from tokenseam.backends.tokens import Batch
+from tokenseam.corpus.fields import Record
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, too_long
 from tokenseam.corpus.places import FilePart, Place
-
-_Result = TypeVar("_Result")
 
 _CORES = os.cpu_count() or 1
 _BATCH_CHARACTERS = max(1 << 18, _CORES << 16)
 _MOST_BATCH_CHARACTERS = 1 << 24
 # Each document costs a tokenizer about as much memory as this many characters.
 _DOCUMENT_OVERHEAD = 16
-_OWN_TEMPLATE = {"chat_template": None}
+# The opening of a message that is written out as JSON, or as Python prints it.
+_MESSAGE = r"""\s*\{\s*(["'](content|value|name)["']\s*:.*?)?["'](role|from)["']\s*:"""
+_WRITTEN_MESSAGE = re.compile(_MESSAGE, re.DOTALL)
+_WRITTEN_CHAT = re.compile(rf"\s*\[{_MESSAGE}", re.DOTALL)
 
 
 class Section(NamedTuple):
@@ -35,7 +41,7 @@ class Section(NamedTuple):
 
 @dataclass
 class DocumentBatch:
-    """Consecutive documents: all strings, or all chats, each a list of messages."""
+    """Consecutive documents: each a string, or each a `Chat`."""
 
     has_chats: bool
     documents: list[Any] = field(default_factory=list)
@@ -48,33 +54,26 @@ class DocumentBatch:
     def place(self, index: int) -> Place:
         return Place(self.parts[index], self.numbers[index])
 
+    def encode_chats(self, backend: Backend, **options: Any) -> tuple[list[str], Batch]:
+        """Return what the template writes, and its ids. The options are `encode_chats`'s."""
+        return encode_chats(backend, self.documents, lambda at: str(self.place(at)), **options)
+
     def texts(self, backend: Backend) -> list[str]:
-        """Return the text to encode. A chat's is what the template writes, with special tokens."""
-        if not self.has_chats:
-            return self.documents
-        return self._of_each_chat(ChatTemplate(backend, _OWN_TEMPLATE).write)
+        return self.encode_chats(backend)[0] if self.has_chats else self.documents
 
     def template_ids(self, backend: Backend) -> list[list[int]] | None:
-        """Return the ids of chats, unless they are what encoding `texts` gives."""
         if not self.has_chats:
             return None
-        id_lists = self._of_each_chat(ChatTemplate(backend, _OWN_TEMPLATE).own_ids)
-        return [ids for ids in id_lists if ids is not None] or None
+        ids, lengths = self.encode_chats(backend)[1]
+        return [
+            ids[end - n : end].tolist() for end, n in zip(lengths.cumsum(), lengths, strict=True)
+        ]
 
     def contents(self) -> list[str]:
         """Return the documents, or what the messages of the chats say, with no template."""
         if not self.has_chats:
             return self.documents
         return [text for chat in self.documents for text in _contents(chat)]
-
-    def _of_each_chat(self, apply: Callable[[Messages], _Result]) -> list[_Result]:
-        results = []
-        for index, chat in enumerate(self.documents):
-            try:
-                results.append(apply(chat))
-            except ValueError as error:
-                raise ValueError(f"{_the_document(self.place(index))}: {error}") from error
-        return results
 
 
 @dataclass
@@ -88,28 +87,34 @@ class Nulls:
         self.number += other.number
         self.first = self.first or other.first
 
-    def findings(self) -> list[Finding]:
+    def warn(self) -> tuple[Finding, ...]:
+        """Warn of any that were skipped, and return the same as findings."""
         if not self.number:
-            return []
+            return ()
         message = (
             f"Skipped {count(self.number, 'null or empty cell')}, the first at {self.first}. "
             "Remove such rows, or check that the option field names the right column."
         )
-        return [Finding("null-cells", "warning", message)]
+        warn_caller(message)
+        return (Finding("null-cells", "warning", message),)
 
 
 def worker_tokenizer(backend: Backend, has_chats: bool) -> Backend:
-    """Prepare a tokenizer for a job. For chats it is the one that the template encodes with."""
-    if not has_chats:
-        return backend.for_workers(False)
+    """Return the tokenizer to put in a job. For chats it needs a template."""
     try:
-        template = ChatTemplate(backend, _OWN_TEMPLATE)
+        return ChatTemplate(backend).backend if has_chats else backend.for_workers(False)
     except ValueError as error:
+        cause = str(error).partition(". ")[0]  # Its remedies are those of a view.
         raise ValueError(
-            f"The corpus holds chats, and {backend.name} has no chat template. Use an "
-            "instruction-tuned model's tokenizer, or a field that holds text."
+            f"The corpus holds chats, and {cause}. Use an instruction-tuned model's tokenizer, or "
+            "a field that holds text."
         ) from error
-    return template.backend
+
+
+def holds_chats(cells: Iterable[object], *, reads_json: bool) -> bool:
+    """Judge by the first value. With `reads_json`, a string may be messages written out."""
+    first = next((value for cell in cells for value in _values(cell)), None)
+    return _is_chat(first) and (reads_json or not isinstance(first, str))
 
 
 def in_batches(
@@ -117,18 +122,20 @@ def in_batches(
 ) -> Iterator[DocumentBatch]:
     """Group documents by size, so that memory stays flat and every core has one to encode."""
     batch, size = DocumentBatch(has_chats), 0
+    document: Any
     for part, cells, allows_nulls in sections:
         for number, document in cells:
             if not has_chats and _is_sound_text(document):
-                size += len(document) + _DOCUMENT_OVERHEAD  # type: ignore[arg-type]
-            elif allows_nulls and is_blank(document):
+                size += len(document) + _DOCUMENT_OVERHEAD
+            elif allows_nulls and not _values(document):
                 nulls.add(Nulls(1, Place(part, number)))
                 continue
             elif has_chats:
-                document = _checked_chat(document, Place(part, number))
-                size += sum(map(len, _contents(document))) + _DOCUMENT_OVERHEAD * len(document)
+                document = _read_chat(document, Place(part, number))
+                size += sum(len(text) + _DOCUMENT_OVERHEAD for text in ["", *_contents(document)])
             else:
-                _refuse_text(document, Place(part, number))
+                document = _join_texts(_values(document) or [document], Place(part, number))
+                size += len(document) + _DOCUMENT_OVERHEAD
             batch.documents.append(document)
             batch.parts.append(part)
             batch.numbers.append(number)
@@ -143,9 +150,22 @@ def in_batches(
         yield batch
 
 
-def is_blank(value: object) -> bool:
-    """Tell a null cell or a chat with no messages. An empty string is a document."""
-    return value is None or (type(value) is list and not value)
+def the_document(place: Place) -> str:
+    return f"{place}: the document" if place.part else f"The document at {place}"
+
+
+def _values(cell: object) -> list[Any]:
+    """List a cell's values, but for nulls and chats with no messages. An empty string stays."""
+    values = cell.values if isinstance(cell, Record) else [cell]
+    return [value for value in values if value is not None and (type(value) is not list or value)]
+
+
+def _is_chat(value: object) -> bool:
+    if isinstance(value, str):
+        return bool(_WRITTEN_CHAT.match(value))
+    if isinstance(value, list) and value and isinstance(value[0], str):
+        return bool(_WRITTEN_MESSAGE.match(value[0]))
+    return is_chat(value)
 
 
 def _is_sound_text(value: object) -> bool:
@@ -157,54 +177,63 @@ def _is_sound_text(value: object) -> bool:
         return False
 
 
-def _refuse_text(value: object, place: Place) -> None:
-    what = _the_document(place)
-    if is_chat(value):
-        raise _mixed_kinds(what, "is a chat, and others are text")
-    if not isinstance(value, str):
-        # A file's content is a value, and what a program passes is a type.
-        error = ValueError if place.part else TypeError
-        raise error(
-            f"{what} is of type {type(value).__name__}, not str: {reprlib.repr(value)}. Give "
-            "text or a list of chat messages; the option field chooses a column."
-        )
-    check_text(value, what)
-    raise too_long(what)
-
-
-def _checked_chat(value: Any, place: Place) -> Messages:
-    if isinstance(value, str):
-        raise _mixed_kinds(_the_document(place), "is text, and others are chats")
-    if not is_chat(value):
-        _refuse_text(value, place)
-    for number, message in enumerate(value):
-        if "role" not in message:
+def _join_texts(values: Sequence[Any], place: Place) -> str:
+    """Join texts, or say why they are no document. Naming a place may read a file up to it."""
+    for value in values:
+        if isinstance(value, str):
+            continue
+        if _is_chat(value):
             raise ValueError(
-                f"{_the_document(place)} is not a chat: message {number} needs a “role” and a "
-                f"“content”, and has {listing([quoted(str(key)) for key in message], 8)}. Rename "
-                "its keys."
+                f"{the_document(place)} is a chat, and others are text. Give chats as a corpus of "
+                "their own, and in a file, not a pipe."
             )
-    if not _is_sound_text(text := "".join(_contents(value))):
-        _refuse_text(text, place)
-    # An export from a table gives every message every key, and templates test for keys.
-    return [
-        {key: item for key, item in message.items() if item is not None or key == "content"}
-        for message in value
-    ]
+        # A file's content is a value, and what a program passes is a type.
+        raise (ValueError if place.part else TypeError)(
+            f"{the_document(place)} is of type {type(value).__name__}, not str: "
+            f"{reprlib.repr(value)}. Give text or a list of chat messages; the option field "
+            "chooses a column."
+        )
+    if not _is_sound_text(text := "".join(values)):
+        check_text(text, the_document(place))
+        raise too_long(the_document(place))
+    return text
 
 
-def _contents(chat: Messages) -> Iterator[str]:
-    for message in chat:
+def _read_chat(cell: object, place: Place) -> Chat:
+    values = _values(cell) or [cell]
+    for value in values:
+        if not _is_chat(value):
+            _join_texts([value], place)
+            raise ValueError(
+                f"{the_document(place)} is text, and others are chats. Give chats and text as "
+                "separate corpora."
+            )
+    try:
+        messages = read_messages([message for value in values for message in _as_list(value)])
+        chat = Chat(messages, _as_list(cell.tools) if isinstance(cell, Record) else None)
+    except ValueError as error:
+        raise ValueError(f"{the_document(place)} is not a chat. {error}") from None
+    _join_texts(list(_contents(chat)), place)
+    return chat
+
+
+def _as_list(value: Any) -> list[Any]:
+    """Read messages or tools, which a table may hold as JSON, all in one string or one each."""
+    try:
+        value = json.loads(value) if isinstance(value, str) and value else value
+        items = value if isinstance(value, list | tuple) else [value] if value else []
+        return [json.loads(item) if isinstance(item, str) else item for item in items]
+    except (json.JSONDecodeError, RecursionError):
+        raise ValueError(
+            f"Its messages or tools, {reprlib.repr(value)}, are not JSON. Store them as lists of "
+            "dicts, or write them with json.dumps."
+        ) from None
+
+
+def _contents(chat: Chat) -> Iterator[str]:
+    for message in chat.messages:
         content = message.get("content")
         for part in content if isinstance(content, list) else [content]:
             text = part.get("text") if isinstance(part, Mapping) else part
             if isinstance(text, str):
                 yield text
-
-
-def _mixed_kinds(what: str, problem: str) -> ValueError:
-    return ValueError(f"{what} {problem}. Give chats and text as separate corpora.")
-
-
-def _the_document(place: Place) -> str:
-    return f"{place}: the document" if place.part else f"The document at {place}"

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tokenseam._base.wording import listing, quoted
 
 DEFAULT_FIELD = "text"
+TOOLS_FIELD = "tools"
 _MOST_NAMES_LISTED = 12
 _DEEPEST_NAME_LISTED = 3
 _MISSING_VALUE_TYPES = ("NoneType", "NAType", "NaTType")
@@ -19,15 +20,56 @@ class FieldError(ValueError):
     """Says what is wrong with a field. Whoever reads the record adds its place."""
 
 
+class Record(NamedTuple):
+    """The cell of a document that has several fields, or tools. Any other is its one value."""
+
+    values: Sequence[object]
+    tools: object = None
+
+
+def cell_of(record: Mapping[Any, Any], fields: Sequence[str]) -> object:
+    if len(fields) == 1 and TOOLS_FIELD not in record:
+        return value_of(record, fields[0])
+    tools = value_of(record, TOOLS_FIELD) if TOOLS_FIELD in record else None
+    return Record([value_of(record, field) for field in fields], tools)
+
+
+def zip_cells(columns: list[Iterator[object]], has_tools: bool) -> Iterator[object]:
+    """Return the cells of a table, from a column for each field and then any column of tools."""
+    if has_tools:
+        return (Record(values, tools) for *values, tools in zip(*columns, strict=True))
+    return columns[0] if len(columns) == 1 else map(Record, zip(*columns, strict=True))
+
+
 def value_of(record: Mapping[Any, Any], field: str) -> object:
     """Return a record's field, or `None` if it or a record around it is null."""
     value: Any = record
     for key in [field] if field in record else find_field(record, field, _items):
         value = value[key]
-    return value if type(value) is str or not is_null(value) else None
+    return value if type(value) in (str, list) else plain(value)
 
 
-def is_null(value: object) -> bool:
+def plain(value: Any, *, is_listed: bool = False) -> object:
+    """Turn a table's cell into plain lists and dicts, with `None` for every kind of null.
+
+    The nulls that a table adds to give all messages, or all their parts, the same keys are dropped.
+    """
+    if _is_null(value):
+        return None
+    if getattr(value, "ndim", 0):  # pandas holds a list as an array.
+        value = value.tolist()
+    if isinstance(value, list):
+        return [plain(item, is_listed=True) for item in value]
+    if isinstance(value, Mapping):
+        return {
+            key: plain(item, is_listed=is_listed)
+            for key, item in value.items()
+            if item is not None or key == "content" or not is_listed
+        }
+    return value
+
+
+def _is_null(value: object) -> bool:
     """Tell `None`, NaN and the missing values of pandas."""
     if isinstance(value, float):
         return math.isnan(value)
@@ -78,7 +120,7 @@ def _paths(
         if field == name:
             yield [key]
         elif field.startswith(f"{name}."):
-            if is_null(child):
+            if _is_null(child):
                 yield [key]  # What lies inside a null record is null.
             for keys in _paths(child, field.removeprefix(f"{name}."), children, spell):
                 yield [key, *keys]

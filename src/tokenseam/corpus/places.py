@@ -11,7 +11,8 @@ from tokenseam._base.files import printable_path
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-Unit = Literal["line", "row", "item", "file", "index"]
+# A passage is numbered by its first line.
+Unit = Literal["line", "passage", "row", "item", "file", "index"]
 # Is told of each number of bytes that is taken from disk.
 OnRead = Callable[[int], object] | None
 
@@ -57,14 +58,15 @@ class Place(NamedTuple):
 
     @property
     def unit(self) -> Unit:
-        return self.part.unit if self.part else "index"
+        unit = self.part.unit if self.part else "index"
+        return "line" if unit == "passage" else unit
 
     @property
     def number(self) -> int:
         """Its number in the whole file. For a line, this may read all that comes before it."""
         if self.part is None:
             return self.number_in_part
-        if self.part.unit == "line" and self.part.start:
+        if self.unit == "line" and self.part.start:
             changed = self.part.path.stat().st_mtime_ns
             return _lines_before(self.part, changed) + self.number_in_part
         return self.part.rows_before + self.number_in_part

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Generic, NamedTuple, Never, TypeVar
+from typing import Any, Generic, NamedTuple, Never, TypeVar
 
 from tqdm.auto import tqdm
 
@@ -20,6 +20,7 @@ from tokenseam._base.wording import escape_controls
 from tokenseam.corpus.documents import DocumentBatch, Nulls, Section, in_batches
 from tokenseam.corpus.formats.base import Format, ReadOptions
 from tokenseam.corpus.formats.registry import format_of
+from tokenseam.corpus.objects import InMemory
 from tokenseam.corpus.places import FilePart
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.sources import Source
@@ -122,11 +123,8 @@ class Runner:
         """Call `job` on consecutive parts of the corpus, and `collect` on each result in order.
 
         A part may have no batches.
-        Returns what it also warns of, such as null cells that were skipped.
+        Returns what it also warns of: null cells that were skipped.
         """
-        findings = self.reader.findings(source)
-        for finding in findings:
-            warn_caller(finding.message)
         nulls = Nulls()
         with ExitStack() as stack:
             bar = stack.enter_context(self._bar(source, label))
@@ -141,10 +139,7 @@ class Runner:
                 collect(result)
                 nulls.add(skipped)
                 bar.update(weight)
-        for finding in nulls.findings():
-            warn_caller(finding.message)
-            findings.append(finding)
-        return tuple(findings)
+        return nulls.warn()
 
     def _tasks(
         self, job: Callable[[Batches], Result], source: Source
@@ -155,13 +150,13 @@ class Runner:
             return
         for shard in plan_shards(source, self.reader, self.largest_shard):
             if isinstance(shard, Shard):
-                call = partial(_run_shard, job, shard, self.reader, has_chats, self.batch_size)
-                yield _Task(call, shard.size)
+                call = partial(_run_shard, job, shard, self.reader)
+                yield _Task(partial(call, has_chats=has_chats, most=self.batch_size), shard.size)
             else:
                 yield from self._read_here(job, [shard], has_chats)
 
     def _read_here(
-        self, job: Callable[[Batches], Result], source: Source, has_chats: bool
+        self, job: Callable[[Batches], Result], source: InMemory | list[Path], has_chats: bool
     ) -> Iterator[_Task[tuple[Result, Nulls]]]:
         sizes: list[int] = []
         nulls = Nulls()
@@ -195,15 +190,10 @@ def _run_batches(
 
 
 def _run_shard(
-    job: Callable[[Batches], Result],
-    shard: Shard,
-    reader: Reader,
-    has_chats: bool,
-    batch_size: int | None,
+    job: Callable[[Batches], Result], shard: Shard, reader: Reader, **batching: Any
 ) -> tuple[Result, Nulls]:
     nulls = Nulls()
-    batches = in_batches(shard.sections(reader), nulls, has_chats=has_chats, most=batch_size)
-    return job(batches), nulls
+    return job(in_batches(shard.sections(reader), nulls, **batching)), nulls
 
 
 def _in_order(

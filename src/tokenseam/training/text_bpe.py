@@ -14,7 +14,7 @@ from tokenseam.backends.libraries.tokenizers.training import (
     decode_byte_level,
     require_training,
 )
-from tokenseam.corpus.reading import read_documents
+from tokenseam.corpus.reading import Fields, FormatName, read_documents
 from tokenseam.corpus.sources import Corpus
 from tokenseam.training.trainer import check_vocab_size, run_trainer
 
@@ -31,7 +31,8 @@ def train_bpe(
     min_frequency: int = 2,
     special_tokens: Iterable[str] = (),
     progress: bool = True,
-    field: str | None = None,
+    field: Fields | None = None,
+    format: FormatName | None = None,
     encoding: str = "utf-8",
     keep_whitespace: bool = False,
     whole_files: bool = False,
@@ -49,10 +50,11 @@ def train_bpe(
         special_tokens: Tokens that are never cut, such as `<|endoftext|>`. They get the first ids,
             and nothing is learned from their spelling.
         progress: Show a progress bar in a terminal or a notebook.
-        field: The column or key that holds the text, dotted if it is nested.
-            `None` looks for `text`.
+        field: The column or key that holds the text, dotted if it is nested. Several make one
+            document. `None` looks for `text`.
+        format: The format of the files, where their suffix does not say.
         encoding: The encoding of the files.
-        keep_whitespace: Keep the indentation, line ends and blank lines of files.
+        keep_whitespace: Keep the line ends and blank lines of text files.
         whole_files: Make each file one document, not each line.
 
     Returns:
@@ -77,6 +79,7 @@ def train_bpe(
     documents = read_documents(
         corpus,
         field=field,
+        format=format,
         encoding=encoding,
         keep_whitespace=keep_whitespace,
         whole_files=whole_files,

@@ -4,9 +4,11 @@ import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
+from tokenseam._base.files import as_text
 from tokenseam.corpus.fields import DEFAULT_FIELD
 from tokenseam.corpus.places import FilePart, OnRead, Unit
 
@@ -21,28 +23,33 @@ FormatName = Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "arrow"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """The options that every function on a corpus takes."""
+    """The options that every function on a corpus takes, and one more.
+
+    Attributes:
+        seam: Has a text file read as running text, with its line ends, in passages. One starts at
+            each line where this matches: an ASCII pattern of no width that looks back two at most.
+    """
 
     field: Fields | None = None
     format: FormatName | None = None
     encoding: str = "utf-8"
     keep_whitespace: bool = False
     whole_files: bool = False
+    seam: str | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.field, str | None):
-            raise TypeError(f"field is {self.field!r}. Give one column's name, as a string.")
-        try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
-        except LookupError:
-            raise ValueError(
-                f"There is no text encoding named {self.encoding!r}. Use one such as utf-8, "
-                "utf-16 or cp1252."
-            ) from None
+        if not (self.fields and all(isinstance(field, str) for field in self.fields)):
+            raise TypeError(f"field is {self.field!r}. Give a column's name, or a list of names.")
+        if self.format not in (None, *get_args(FormatName)):
+            names = ", ".join(get_args(FormatName))
+            raise ValueError(f"format is {self.format!r}. Give one of {names}.")
+        with as_text(io.BytesIO(), self.encoding, str):
+            pass  # An unknown encoding is refused now.
 
-    @property
-    def field_name(self) -> str:
-        return DEFAULT_FIELD if self.field is None else str(self.field)
+    @cached_property
+    def fields(self) -> tuple[str, ...]:
+        field = DEFAULT_FIELD if self.field is None else self.field
+        return (field,) if isinstance(field, str) or not isinstance(field, Sequence) else (*field,)
 
 
 class SizedPart(NamedTuple):
@@ -56,22 +63,16 @@ class Format(ABC):
     """Turns files of one kind into documents.
 
     Attributes:
-        name: What messages call the format.
-        suffixes: How its files' names end, in lower case, before any suffix of compression.
+        title: What messages call the format.
         unit: What its documents are numbered by.
-        has_fields: Whether the option `field` applies.
-        holds_chats: Whether a field can be a list of messages.
     """
 
-    name: str
-    suffixes: tuple[str, ...]
+    title: str
     unit: Unit
-    has_fields = True
-    holds_chats = True
 
-    def accepts(self, path: Path, options: ReadOptions) -> bool:
-        """Tell whether a file with one of the suffixes is of this format, or raise if it is bad."""
-        return True
+    def for_file(self, path: Path, options: ReadOptions) -> "Format":
+        """Return the variant that reads a file, or raise if the file's opening is bad."""
+        return self
 
     @abstractmethod
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:

@@ -1,7 +1,7 @@
 """Parquet and Arrow files: typed columns, stored in groups of rows."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -9,15 +9,22 @@ from typing import Any, BinaryIO
 
 from tokenseam._base.extras import import_extra
 from tokenseam._base.files import is_stream
-from tokenseam.corpus.fields import FieldError, find_field
+from tokenseam.corpus.fields import TOOLS_FIELD, FieldError, find_field, zip_cells
 from tokenseam.corpus.formats.base import Cells, Format, ReadOptions, SizedPart
-from tokenseam.corpus.formats.decoding import compression_of
 from tokenseam.corpus.objects import cells_of_column
 from tokenseam.corpus.places import FilePart, OnRead
 
+# For each field, the keys that lead to it.
+_Keys = list[list[str]]
+
+# Without a buffer, pyarrow reads a row group's whole column, and a file may be one row group.
+_BUFFER_BYTES = 1 << 20
+_MOST_BATCH_ROWS = 4096
+_ARROW_FILE_MARK = b"ARROW1"
+
 
 class Columnar(Format):
-    """A format that pyarrow reads. Only the one column is taken from disk."""
+    """A format that pyarrow reads. Only the columns that are needed are taken from disk."""
 
     unit = "row"
 
@@ -26,38 +33,37 @@ class Columnar(Format):
         """Return the file's Arrow schema."""
 
     @abstractmethod
-    def count_rows(self, file: BinaryIO, keys: list[str]) -> Sequence[int] | None:
-        """Return the rows in each group, or `None` if a group cannot be read by itself."""
+    def count_rows(self, file: BinaryIO, keys: _Keys) -> Sequence[int]:
+        """Return the rows in each group that can be read by itself."""
 
     @abstractmethod
-    def read_batches(self, file: BinaryIO, part: FilePart, keys: list[str]) -> Iterable[Any]:
-        """Yield a part's record batches, which hold the field that `keys` lead to."""
+    def read_batches(self, file: BinaryIO, part: FilePart, keys: _Keys) -> Iterator[Any]:
+        """Yield a part's record batches, which hold the fields that `keys` lead to."""
 
-    def accepts(self, path: Path, options: ReadOptions) -> bool:
+    def for_file(self, path: Path, options: ReadOptions) -> Format:
         if is_stream(path):
-            raise ValueError(f"{self.name} cannot be read from the pipe {path}. Save it first.")
+            raise ValueError(f"{self.title} cannot be read from the pipe {path}. Save it first.")
         with self._open(self.whole(path), options):
-            return True  # A bad last shard or a wrong field is found before the work starts.
+            return self  # A bad last shard or a wrong field is found before the work starts.
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
         with self._open(part, options) as (file, keys):
             number = position = 0
             for batch in self.read_batches(file, part, keys):
-                column = batch.column(keys[0])
-                for key in keys[1:]:
-                    # Unlike `field`, `flatten` makes what lies inside a null record null.
-                    column = column.flatten()[column.type.get_field_index(key)]
                 if on_read and file.tell() > position:
                     on_read(file.tell() - position)
                     position = file.tell()
-                yield from enumerate(cells_of_column(column), number + 1)
-                number += len(column)
+                columns = [cells_of_column(_column_at(batch, *own)) for own in keys]
+                yield from enumerate(
+                    zip_cells(columns, len(keys) > len(options.fields)), number + 1
+                )
+                number += len(batch)
 
     def split(self, path: Path, options: ReadOptions, size: int) -> Iterator[SizedPart]:
         whole = self.whole(path)
         with self._open(whole, options) as (file, keys):
             groups = self.count_rows(file, keys)
-        if not groups or not any(groups):
+        if not any(groups):
             yield from super().split(path, options, size)
             return
         bytes_per_row = path.stat().st_size / sum(groups)
@@ -70,19 +76,20 @@ class Columnar(Format):
                 start, rows_before, rows = stop, rows_before + rows, 0
 
     def library(self, module: str = "pyarrow") -> ModuleType:
-        return import_extra(module, "parquet", f"Reading {self.name}")
+        return import_extra(module, "parquet", f"Reading {self.title}")
 
     @contextmanager
-    def _open(self, part: FilePart, options: ReadOptions) -> Iterator[tuple[BinaryIO, list[str]]]:
-        """Open a file and find the field in it, and explain what goes wrong while it is read."""
+    def _open(self, part: FilePart, options: ReadOptions) -> Iterator[tuple[BinaryIO, _Keys]]:
+        """Open a file, find its fields and tools, and explain what goes wrong while it is read."""
         pyarrow = self.library()
         # Python opens the file, because pyarrow refuses a name that is not UTF-8.
         with part.path.open("rb") as file:
             try:
-                record = pyarrow.struct(list(self.read_schema(file)))
-                keys = find_field(record, options.field_name, _struct_fields)
+                schema = self.read_schema(file)
+                fields = [*options.fields, *[TOOLS_FIELD] * (TOOLS_FIELD in schema.names)]
+                record = pyarrow.struct(list(schema))
                 file.seek(0)
-                yield file, keys
+                yield file, [find_field(record, field, _struct_fields) for field in fields]
             except FieldError as error:
                 raise ValueError(f"{part.name}: {error}") from None
             except UnicodeError as error:
@@ -94,44 +101,24 @@ class Columnar(Format):
                 if getattr(error, "errno", None):
                     raise
                 raise ValueError(
-                    f"{part.name} cannot be read as {self.name} ({str(error).strip()}). "
-                    f"{_remedy(part.path)}"
+                    f"{part.name} cannot be read as {self.title} ({str(error).strip()}). Check "
+                    "that it is of that format, is unpacked, and was written or downloaded whole."
                 ) from error
 
 
-def _remedy(path: Path) -> str:
-    with path.open("rb") as file:
-        if file.read(64).startswith(b"version https://git-lfs"):
-            return "It is a Git LFS pointer: fetch the data with git lfs pull."
-    if compression_of(path):
-        return "Unpack it first."
-    return "Check that it is of that format, and was written or downloaded whole."
-
-
-def _struct_fields(data_type: Any) -> list[tuple[str, Any]]:
-    is_struct = str(data_type).startswith("struct<")
-    return [(field.name, field.type) for field in data_type] if is_struct else []
-
-
-# Without a buffer, pyarrow reads a row group's whole column, and a file may be one row group.
-_BUFFER_BYTES = 1 << 20
-_MOST_BATCH_ROWS = 4096
-
-
 class Parquet(Columnar):
-    """A Parquet file, with any compression inside it."""
+    """A Parquet file, with any compression inside it. It is split by row group."""
 
-    name = "Parquet"
-    suffixes = (".parquet", ".parquet.gzip", ".parq", ".pq")
+    title = "Parquet"
 
     def read_schema(self, file: BinaryIO) -> Any:
         return self._reader(file).schema_arrow
 
-    def count_rows(self, file: BinaryIO, keys: list[str]) -> list[int]:
+    def count_rows(self, file: BinaryIO, keys: _Keys) -> list[int]:
         metadata = self._reader(file).metadata
         return [metadata.row_group(index).num_rows for index in range(metadata.num_row_groups)]
 
-    def read_batches(self, file: BinaryIO, part: FilePart, keys: list[str]) -> Iterator[Any]:
+    def read_batches(self, file: BinaryIO, part: FilePart, keys: _Keys) -> Iterator[Any]:
         reader = self._reader(file)
         for index in range(reader.num_row_groups)[part.start : part.stop]:
             group = reader.metadata.row_group(index)
@@ -139,7 +126,7 @@ class Parquet(Columnar):
             yield from reader.iter_batches(
                 batch_size=min(max(rows_in_buffer, 1), _MOST_BATCH_ROWS),
                 row_groups=[index],
-                columns=[".".join(keys)],
+                columns=list(dict.fromkeys(map(".".join, keys))),
                 use_threads=False,
             )
 
@@ -148,44 +135,43 @@ class Parquet(Columnar):
         return parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
 
 
-_FILE_FORMAT_MARK = b"ARROW1"
-
-
 class Arrow(Columnar):
-    """An Arrow file. Only the file format has an index of record batches to be split by."""
+    """Arrow's stream format, or its file format, Feather, which has an index to be split by."""
 
-    name = "Arrow"
-    suffixes = (".arrow", ".arrows", ".feather", ".ipc")
+    title = "Arrow"
 
     def read_schema(self, file: BinaryIO) -> Any:
         return self._reader(file).schema
 
-    def count_rows(self, file: BinaryIO, keys: list[str]) -> list[int] | None:
-        if not _has_index(file):
-            return None
-        reader = self._reader(file, keys[0])
-        return [reader.get_batch(index).num_rows for index in range(reader.num_record_batches)]
+    def count_rows(self, file: BinaryIO, keys: _Keys) -> list[int]:
+        reader = self._reader(file, keys[:1])
+        batches = getattr(reader, "num_record_batches", 0)
+        return [reader.get_batch(index).num_rows for index in range(batches)]
 
-    def read_batches(self, file: BinaryIO, part: FilePart, keys: list[str]) -> Iterator[Any]:
-        has_index = _has_index(file)
-        reader = self._reader(file, keys[0])
-        if has_index:
-            yield from map(
-                reader.get_batch, range(reader.num_record_batches)[part.start : part.stop]
-            )
-        else:
-            yield from reader
+    def read_batches(self, file: BinaryIO, part: FilePart, keys: _Keys) -> Iterator[Any]:
+        reader = self._reader(file, keys)
+        if not hasattr(reader, "num_record_batches"):
+            return iter(reader)
+        return map(reader.get_batch, range(reader.num_record_batches)[part.start : part.stop])
 
-    def _reader(self, file: BinaryIO, column: str | None = None) -> Any:
+    def _reader(self, file: BinaryIO, keys: _Keys | None = None) -> Any:
         ipc = self.library("pyarrow.ipc")
-        columns = None if column is None else [self.read_schema(file).get_field_index(column)]
+        columns = keys and sorted({self.read_schema(file).get_field_index(own[0]) for own in keys})
+        file.seek(0)
+        has_index = file.read(len(_ARROW_FILE_MARK)) == _ARROW_FILE_MARK
+        file.seek(0)
         options = ipc.IpcReadOptions(included_fields=columns, use_threads=False)
-        return (ipc.open_file if _has_index(file) else ipc.open_stream)(file, options=options)
+        return (ipc.open_file if has_index else ipc.open_stream)(file, options=options)
 
 
-def _has_index(file: BinaryIO) -> bool:
-    """Tell the file format from the stream format, and go back to the start."""
-    file.seek(0)
-    opening = file.read(len(_FILE_FORMAT_MARK))
-    file.seek(0)
-    return opening == _FILE_FORMAT_MARK
+def _column_at(batch: Any, outer: str, *inner: str) -> Any:
+    column = batch.column(outer)
+    for key in inner:
+        # Unlike `field`, `flatten` makes what lies inside a null record null.
+        column = column.flatten()[column.type.get_field_index(key)]
+    return column
+
+
+def _struct_fields(data_type: Any) -> list[tuple[str, Any]]:
+    is_struct = str(data_type).startswith("struct<")
+    return [(field.name, field.type) for field in data_type] if is_struct else []

@@ -9,64 +9,84 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
-from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from tokenseam._base.extras import import_extra
+from tokenseam._base.files import as_text
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, SizedPart, too_long
 from tokenseam.corpus.places import ByteRange, FilePart, OnRead, Place
 
-# Joining files with cat leaves a byte order mark wherever one of them started.
-_BYTE_ORDER_MARKS = re.compile("^\ufeff+", re.MULTILINE)
-_UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
 _BUFFER_BYTES = 64 << 10
 
 
-class Compression(NamedTuple):
-    """A compression's name, and what wraps a stream of its bytes to unpack them."""
+class _Streams(io.RawIOBase):
+    """Unpacks each stream of a file. `bz2.open` and `lzma.open` take a bad one for the end."""
 
-    name: str
-    unpack: Callable[[Any], Any]
+    def __init__(self, start_stream: Callable[[], Any], file: BinaryIO) -> None:
+        self._start_stream, self._file = start_stream, file
+        self._stream = start_stream()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        content = b""
+        while not content:
+            packed = b""
+            if self._stream.eof:
+                packed = self._stream.unused_data
+                while not (packed := packed.lstrip(b"\0")):  # Zeros may pad a stream.
+                    if not (packed := self._file.read(_BUFFER_BYTES)):
+                        return 0
+                self._stream = self._start_stream()
+            elif self._stream.needs_input and not (packed := self._file.read(_BUFFER_BYTES)):
+                raise EOFError("it ends too soon")
+            content = self._stream.decompress(packed, len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
 
 
-def _unpack_zstandard(stream: Any) -> Any:
+def _unpack_streams(start_stream: Callable[[], Any], file: BinaryIO) -> Any:
+    return io.BufferedReader(_Streams(start_stream, file), _BUFFER_BYTES)
+
+
+def _unpack_zstandard(file: BinaryIO) -> Any:
     pyarrow = import_extra("pyarrow", "parquet", "Reading a .zst file")
-    return pyarrow.CompressedInputStream(stream, "zstd")
+    return pyarrow.CompressedInputStream(file, "zstd")
 
 
-COMPRESSIONS = {
-    ".gz": Compression("gzip", gzip.open),
-    ".bz2": Compression("bzip2", bz2.open),
-    ".xz": Compression("xz", lzma.open),
-    ".zst": Compression("Zstandard", _unpack_zstandard),
-    ".zstd": Compression("Zstandard", _unpack_zstandard),
+# By suffix, the name of each compression and what unpacks it.
+COMPRESSIONS: dict[str, tuple[str, Callable[[BinaryIO], Any]]] = {
+    ".gz": ("gzip", gzip.open),
+    ".bz2": ("bzip2", partial(_unpack_streams, bz2.BZ2Decompressor)),
+    ".xz": ("xz", partial(_unpack_streams, partial(lzma.LZMADecompressor, lzma.FORMAT_XZ))),
+    ".zst": ("Zstandard", _unpack_zstandard),
+    ".zstd": ("Zstandard", _unpack_zstandard),
 }
 
 
-def compression_of(path: Path) -> Compression | None:
-    return COMPRESSIONS.get(path.suffix.lower())
-
-
 def read_lines(
-    part: FilePart, encoding: str, on_read: OnRead = None, *, as_one: bool = False
+    part: FilePart, encoding: str, on_read: OnRead = None, *, newline: str | None = None
 ) -> Iterator[str]:
-    """Yield each line with its line feed, or with `as_one` the whole text."""
-    most = MAX_DOCUMENT_CHARACTERS
-    number = 1
-    with open_text(part, encoding, on_read, line=lambda: number) as stream:
-        read = stream.read if as_one else stream.readline
-        while text := read(most + 2):
-            if "\0" in text:
-                number += text.count("\n", 0, text.index("\0"))
+    """Yield each line with its end. `newline` is as for `open`."""
+    most, number = MAX_DOCUMENT_CHARACTERS, 1
+
+    def where(ahead: int = 0) -> str:
+        return str(Place(part._replace(unit="line"), number + ahead))
+
+    with open_text(part, encoding, on_read, where, newline) as stream:
+        for line in iter(partial(stream.readline, most + 2), ""):
+            if "\0" in line:
                 raise ValueError(
-                    f"{_line(part, number)}: there is a NUL character, which text does not have. "
-                    "If the file is UTF-16, name that with the option encoding (utf-16-le or "
-                    "utf-16-be); otherwise remove the NUL, or leave the file out."
+                    f"{where()}: there is a NUL character, which text does not have. Remove it, or "
+                    "name the file's encoding, such as utf-16-le, with the option encoding."
                 )
-            if len(text) > most and text[most:] != "\n":
-                raise too_long(f"{_line(part, number)}: the document")
-            yield _BYTE_ORDER_MARKS.sub("", text) if "\ufeff" in text else text
+            if len(line) > most and line[most:].strip("\r\n"):
+                raise too_long(f"{where()}: the document")
+            # Joining files with cat leaves a byte order mark wherever one of them started.
+            yield line.lstrip("\ufeff")
             number += 1
 
 
@@ -75,24 +95,19 @@ def open_text(
     part: FilePart,
     encoding: str,
     on_read: OnRead = None,
-    *,
-    line: Callable[[], int | None] = lambda: None,
+    where: Callable[[int], str] | None = None,
+    newline: str | None = None,
 ) -> Iterator[TextIO]:
-    """Open a part as text, and explain what goes wrong. `line` tells how far the reader is."""
-    compression = compression_of(part.path)
-    with ByteRange(part, on_read) as raw:
+    """Open a part as text, and explain what goes wrong. `where` is as for `as_text`."""
+    where = where or (lambda ahead: part.name)
+    name, unpack = COMPRESSIONS.get(part.path.suffix.lower(), (None, lambda file: file))
+    with io.BufferedReader(ByteRange(part, on_read), _BUFFER_BYTES) as file:
         try:
-            with _decoded(raw, compression, encoding, "strict") as stream:
+            with as_text(unpack(file), encoding, where, newline=newline) as stream:
                 yield stream
-        except UnicodeError as error:
-            raise ValueError(
-                f"{_line(part, _undecodable_line(part, encoding))}: the bytes are not {encoding} "
-                "text. Name the file's encoding with the option encoding (such as cp1252 or "
-                "utf-16), or leave the file out if it is not text."
-            ) from error
-        except _UNPACKING_ERRORS as error:
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             # An error with a number is the disk's, and says nothing of the file's content.
-            if compression is None or getattr(error, "errno", None):
+            if name is None or getattr(error, "errno", None):
                 raise
             if "requires too much memory" in str(error):
                 raise ValueError(
@@ -100,52 +115,25 @@ def open_text(
                     "Unpack it first, with zstd -d --long=31."
                 ) from error
             raise ValueError(
-                f"{_line(part, line())}: this is not a whole {compression.name} file ({error}). "
-                "Download or compress it again."
+                f"{where(0)}: this is not a whole {name} file ({error}). Download or compress it "
+                "again."
             ) from error
 
 
-def split_at_lines(whole: FilePart, encoding: str, size: int) -> list[SizedPart]:
-    """Cut a file about every `size` bytes, where a line starts."""
+def split_at_lines(
+    whole: FilePart, encoding: str, size: int, seam: str | None = None
+) -> list[SizedPart]:
+    """Cut a file about every `size` bytes, where a line starts or else where `seam` matches."""
     end = whole.path.stat().st_size
-    cuts = [0]
+    cuts = set()
     # In other encodings the byte 0A may be half of a character.
-    is_utf8 = codecs.lookup(encoding).name == "utf-8"
-    if is_utf8 and compression_of(whole.path) is None and end > size:
+    if codecs.lookup(encoding).name == "utf-8" and whole.path.suffix.lower() not in COMPRESSIONS:
         with whole.path.open("rb") as stream:
-            position = size
-            while position < end:
+            for position in range(size, end, size):
                 stream.seek(position)
-                if stream.readline(_BUFFER_BYTES).endswith(b"\n") and stream.tell() < end:
-                    cuts.append(stream.tell())
-                position = stream.tell() + size
+                if found := re.search((seam or "(?<=\n)").encode(), stream.read(_BUFFER_BYTES)):
+                    cuts.add(position + found.start())
     return [
         SizedPart(whole._replace(start=start, stop=stop), stop - start)
-        for start, stop in pairwise([*cuts, end])
+        for start, stop in pairwise([0, *sorted(cuts - {end}), end])
     ]
-
-
-def _decoded(raw: ByteRange, compression: Compression | None, encoding: str, errors: str) -> TextIO:
-    stream = io.BufferedReader(raw, _BUFFER_BYTES)
-    return io.TextIOWrapper(compression.unpack(stream) if compression else stream, encoding, errors)
-
-
-def _undecodable_line(part: FilePart, encoding: str) -> int | None:
-    """Read again to find the line, because decoding runs ahead of the lines that are handed out."""
-    if not part.path.is_file():
-        return None  # A pipe cannot be read twice.
-    number = 1
-    with _decoded(ByteRange(part), compression_of(part.path), encoding, "surrogateescape") as text:
-        try:
-            while line := text.readline(MAX_DOCUMENT_CHARACTERS):
-                line.encode()
-                number += line.endswith("\n")
-        except UnicodeEncodeError:
-            return number
-        except (UnicodeError, *_UNPACKING_ERRORS):
-            pass
-    return None
-
-
-def _line(part: FilePart, number: int | None) -> str:
-    return part.name if number is None else str(Place(part._replace(unit="line"), number))

@@ -1,8 +1,8 @@
 """CSV and TSV, as spreadsheets and data frames save them."""
 
 import csv
-from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count
 from tokenseam.corpus.fields import (
-    DEFAULT_FIELD,
+    TOOLS_FIELD,
     FieldError,
+    Record,
     find_column,
     missing_field,
     names_field,
@@ -51,55 +52,49 @@ class _Row(NamedTuple):
 class Delimited(Format):
     """A table with a header. It is never split, since a line break may lie inside a cell."""
 
-    name = "CSV"
-    suffixes = (".csv", ".tsv")
+    title = "CSV"
     unit = "line"
-    holds_chats = False
 
-    def accepts(self, path: Path, options: ReadOptions) -> bool:
-        if options.whole_files:
-            # With another field, the two options conflict, which the registry reports.
-            return options.field_name != DEFAULT_FIELD
-        if is_stream(path):
-            return True  # A pipe cannot be looked at first.
-        opening = self._opening(path, options)
-        if _is_empty(opening) or _find_header(opening, options.field_name):
-            return True
-        if options.field is None:
-            return False
-        raise _no_header(self.whole(path), opening, options.field)
-
-    def column_names(self, path: Path, options: ReadOptions) -> list[str]:
-        """Guess the names of the columns, for a message."""
-        return _likeliest_names(self._opening(path, options))
+    def for_file(self, path: Path, options: ReadOptions) -> Format:
+        if not is_stream(path):  # A pipe cannot be looked at first.
+            _read_header(read_lines(whole := self.whole(path), options.encoding), whole, options)
+        return self
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
         lines = read_lines(part, options.encoding, on_read)
-        opening = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
-        if _is_empty(opening):
-            return
-        header = _find_header(opening, options.field_name)
-        if header is None:
-            raise _no_header(part, opening, options.field_name)
-        body = chain(opening[header.last_line :], lines)
-        has_quoting = not _quotes_are_text(part, options.encoding, header)
-        rows = _read_rows(body, part, header, has_quoting=has_quoting)
+        header, body = _read_header(lines, part, options)
+        if header:
+            has_quoting = not _quotes_are_text(part, options.encoding, header)
+            rows = _read_rows(body, part, header, has_quoting=has_quoting)
+            yield from _take_columns(rows, part, header, options.fields)
+
+
+def _read_header(
+    lines: Iterator[str], part: FilePart, options: ReadOptions
+) -> tuple[_Row | None, Iterator[str]]:
+    """Return the header, or `None` for an empty file, and the lines below it."""
+    opening = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
+    if len(opening) < _LINES_SEARCHED_FOR_HEADER and not any(map(str.strip, opening)):
+        return None, lines
+    header = _find_header(opening, options.fields[0])
+    if header is None:
+        raise _no_header(part, opening, options.fields[0])
+    return header, chain(opening[header.last_line :], lines)
+
+
+def _take_columns(
+    rows: Iterable[tuple[int, list[str]]], part: FilePart, header: _Row, fields: Sequence[str]
+) -> Cells:
+    width, names = len(header.cells), set(header.cells)
+    has_tools = TOOLS_FIELD in names
+
+    def columns_in(cells: list[str]) -> list[int]:
         try:
-            yield from _take_column(rows, part, header, options.field_name)
+            return [find_column(cells, field) for field in [*fields, *[TOOLS_FIELD] * has_tools]]
         except FieldError as error:
             raise ValueError(f"{Place(part, header.first_line)}: {error}") from None
 
-    def _opening(self, path: Path, options: ReadOptions) -> list[str]:
-        lines: Any = read_lines(self.whole(path), options.encoding)
-        with closing(lines):
-            return list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
-
-
-def _take_column(
-    rows: Iterable[tuple[int, list[str]]], part: FilePart, header: _Row, field: str
-) -> Cells:
-    width, names = len(header.cells), set(header.cells)
-    column = find_column(header.cells, field)
+    columns = columns_in(header.cells)
     for number, cells in rows:
         if width == 1 and cells == [""]:
             yield number, None  # It was written as "", to tell it from an empty row.
@@ -107,7 +102,7 @@ def _take_column(
             continue
         elif len(cells) == width > 1 and set(cells) == names:
             # Joined files repeat their header, and need not agree on its order.
-            column = find_column(cells, field)
+            columns = columns_in(cells)
         elif any(map(str.strip, cells[width:])):
             raise ValueError(
                 f"{Place(part, number)}: the row has {len(cells)} cells, and the header has "
@@ -115,7 +110,12 @@ def _take_column(
                 f"{header.delimiter!r} in it."
             )
         else:
-            yield number, (cells[column] or None) if column < len(cells) else None
+            cells += [""] * (width - len(cells))
+            if len(columns) == 1:
+                yield number, cells[columns[0]] or None
+            else:
+                values = [cells[column] or None for column in columns]
+                yield number, Record(values[: len(fields)], *values[len(fields) :])
 
 
 def _read_rows(
@@ -177,10 +177,6 @@ def _quotes_are_text(part: FilePart, encoding: str, header: _Row) -> bool:
     return False
 
 
-def _is_empty(opening: list[str]) -> bool:
-    return len(opening) < _LINES_SEARCHED_FOR_HEADER and not any(map(str.strip, opening))
-
-
 def _find_header(opening: list[str], field: str) -> _Row | None:
     """Find the first row that names the field and has nothing but a title above it."""
     candidates = [
@@ -214,7 +210,7 @@ def _no_header(part: FilePart, opening: list[str], field: str) -> ValueError:
     message = f"{part.name}: {missing_field(field, _likeliest_names(opening))}"
     if lines := [row.first_line for rows in _readings(opening) for row in rows if row.has(field)]:
         message += f" If line {min(lines)} is the header, put an empty line above it."
-    return ValueError(message)
+    return ValueError(f"{message} To read whole lines, set the option format to text.")
 
 
 def _likeliest_names(opening: list[str]) -> list[str]:
@@ -222,7 +218,8 @@ def _likeliest_names(opening: list[str]) -> list[str]:
     rows = [row for rows in _readings(opening) for row in rows if row.filled]
     if not rows:
         return []
-    header = min([row for row in rows if row.filled > 1] or rows, key=_first_and_widest)
+    several = [row for row in rows if row.filled > 1 or not row.cells[0].strip()]
+    header = min(several or rows, key=_first_and_widest)
     return [name.strip() for name in header.cells if name.strip()]
 
 

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
 from tokenseam._base.files import is_stream
-from tokenseam.corpus.fields import FieldError, value_of
+from tokenseam.corpus.fields import FieldError, cell_of
 from tokenseam.corpus.formats.base import (
     MAX_DOCUMENT_CHARACTERS,
     Cells,
@@ -20,24 +20,25 @@ from tokenseam.corpus.formats.base import (
 from tokenseam.corpus.formats.decoding import open_text, read_lines, split_at_lines
 from tokenseam.corpus.places import FilePart, OnRead, Place
 
+_BLOCK_CHARACTERS = 1 << 16
+_NOT_BLANK = re.compile("[^ \t\n\r\ufeff]")
+_DECODER = json.JSONDecoder()
+
 
 class JsonLines(Format):
     """A file with a JSON value on each line."""
 
-    name = "JSON Lines"
-    suffixes = (".jsonl", ".ndjson", ".jsonlines", ".json")
+    title = "JSON Lines"
     unit = "line"
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        return take_field(read_records(part, options.encoding, on_read), part, options.field_name)
+        return _take_fields(_read_records(part, options.encoding, on_read), part, options.fields)
 
     def split(self, path: Path, options: ReadOptions, size: int) -> list[SizedPart]:
         return split_at_lines(self.whole(path), options.encoding, size)
 
 
-def read_records(
-    part: FilePart, encoding: str, on_read: OnRead = None
-) -> Iterator[tuple[int, Any]]:
+def _read_records(part: FilePart, encoding: str, on_read: OnRead) -> Cells:
     """Yield the number and the value of each line that is not blank."""
     for number, line in enumerate(read_lines(part, encoding, on_read), 1):
         if not line.strip():
@@ -45,31 +46,26 @@ def read_records(
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
+            reason = re.sub(r"line \d+ | \(char \d+\)", "", str(error))
             raise ValueError(
-                f"{Place(part, number)}: this is not valid JSON ({_reason(error)}). JSON Lines "
+                f"{Place(part, number)}: this is not valid JSON ({reason}). JSON Lines "
                 f"has one whole record on each line: {_remedy(line)}"
             ) from None
         yield number, record
 
 
-def take_field(records: Cells, part: FilePart, field: str) -> Cells:
-    """Take a field of each object. Any other value, such as a string, is the document itself."""
+def _take_fields(records: Cells, part: FilePart, fields: Sequence[str]) -> Cells:
+    """Take the fields of each object. Any other value, such as a string, is the document itself."""
     for number, record in records:
         try:
-            yield number, value_of(record, field) if isinstance(record, dict) else record
+            yield number, cell_of(record, fields) if isinstance(record, dict) else record
         except FieldError as error:
             raise ValueError(f"{Place(part, number)}: {error}") from None
 
 
-def _reason(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg}: column {error.pos + 1}"
-    return str(error)
-
-
 def _remedy(line: str) -> str:
     if line.strip() == "[":
-        return "convert JSON that spans lines with jq -c '.[]', or end the name in .json."
+        return "for an array that spans lines, set the option format to json."
     if line.rstrip().endswith(("[", "{")):
         return (
             "convert JSON that spans lines with jq -c. For a list of records under a key such as "
@@ -78,38 +74,33 @@ def _remedy(line: str) -> str:
     return "mend or remove this one."
 
 
-_BLOCK_CHARACTERS = 1 << 16
-_NOT_BLANK = re.compile("[^ \t\n\r\ufeff]")
-_DECODER = json.JSONDecoder()
-
-
 class JsonArray(Format):
     """A `.json` file that opens with a bracket. Any other is taken for JSON Lines."""
 
-    name = "JSON"
-    suffixes = (".json",)
+    title = "JSON"
     unit = "item"
 
-    def accepts(self, path: Path, options: ReadOptions) -> bool:
+    def for_file(self, path: Path, options: ReadOptions) -> Format:
         if is_stream(path):
-            return False
+            return self if options.format else JsonLines()  # A pipe cannot be looked at first.
         with open_text(self.whole(path), options.encoding) as stream:
-            return _Scanner(stream).peek() == "["
+            return self if _Scanner(stream).peek() == "[" else JsonLines()
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        return take_field(_read_items(part, options.encoding, on_read), part, options.field_name)
+        return _take_fields(_read_items(part, options.encoding, on_read), part, options.fields)
 
 
 def _read_items(part: FilePart, encoding: str, on_read: OnRead) -> Cells:
     def invalid(number: int, reason: str) -> ValueError:
         return ValueError(
-            f"{Place(part, number)}: this is not valid JSON ({reason}). Mend the file, or end its "
-            "name in .jsonl if it has one record on each line."
+            f"{Place(part, number)}: this is not valid JSON ({reason}). Mend the file, or set the "
+            "option format to jsonl if it has one record on each line."
         )
 
     with open_text(part, encoding, on_read) as stream:
         scanner = _Scanner(stream)
-        scanner.take("[")
+        if not scanner.take("["):
+            raise invalid(1, "it is no array")
         number = 0
         if not scanner.take("]"):
             for number in count(1):

@@ -1,46 +1,79 @@
-"""Plain text, where each line or each whole file is a document."""
+"""Plain text, where a document is a line, a passage or a whole file."""
 
-from operator import itemgetter
+import re
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
-from tokenseam.corpus.formats.base import Cells, Format, ReadOptions, SizedPart
+from tokenseam.corpus.formats.base import (
+    MAX_DOCUMENT_CHARACTERS,
+    Cells,
+    Format,
+    ReadOptions,
+    SizedPart,
+)
 from tokenseam.corpus.formats.decoding import read_lines, split_at_lines
-from tokenseam.corpus.places import FilePart, OnRead
+from tokenseam.corpus.places import FilePart, OnRead, Unit
+
+_LONGEST_PASSAGE = 1 << 17
+_JSON_OBJECT = re.compile(r'\{\s*"[^"]+"\s*:.*\}\s*')
 
 
 class WholeText(Format):
     """A file that is one document."""
 
-    name = "plain text"
-    suffixes = ("",)
+    title = "plain text"
     unit = "file"
-    has_fields = holds_chats = False
-
-    def accepts(self, path: Path, options: ReadOptions) -> bool:
-        return options.whole_files
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        return _read(part, options, on_read)
+        lines = read_lines(part, options.encoding, on_read, newline="")
+        return _passages(lines, None, MAX_DOCUMENT_CHARACTERS)  # One that is cut is refused.
 
 
 class TextLines(Format):
     """A file with a document on each line."""
 
-    name = "plain text"
-    suffixes = ("",)
-    unit = "line"
-    has_fields = holds_chats = False
+    title = "plain text"
+    unit: Unit = "line"
+
+    def for_file(self, path: Path, options: ReadOptions) -> Format:
+        return WholeText() if options.whole_files else RunningText() if options.seam else self
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        return _read(part, options, on_read)
+        keeps_ends = options.keep_whitespace or options.seam
+        lines = read_lines(part, options.encoding, on_read, newline="" if keeps_ends else None)
+        first = next(lines, "")
+        if options.format is None and not part.start and _JSON_OBJECT.fullmatch(first):
+            raise ValueError(
+                f"{part.name} starts with a line of JSON, and is not named as JSON Lines. Say "
+                "which it is, with the option format: jsonl or text."
+            )
+        every_line = chain([first], lines)
+        if options.seam:
+            return _passages(every_line, re.compile(options.seam), _LONGEST_PASSAGE)
+        if keeps_ends:
+            return ((number, line) for number, line in enumerate(every_line, 1) if line)
+        return ((n, line.rstrip("\n")) for n, line in enumerate(every_line, 1) if line.strip())
 
     def split(self, path: Path, options: ReadOptions, size: int) -> list[SizedPart]:
-        return split_at_lines(self.whole(path), options.encoding, size)
+        return split_at_lines(self.whole(path), options.encoding, size, options.seam)
 
 
-def _read(part: FilePart, options: ReadOptions, on_read: OnRead) -> Cells:
-    texts = read_lines(part, options.encoding, on_read, as_one=options.whole_files)
-    # Built-in iterators, because on short lines the time of a loop in Python shows.
-    cells = enumerate(texts if options.keep_whitespace else map(str.strip, texts), 1)
-    has_text = itemgetter(1)
-    return filter(has_text, cells)
+class RunningText(TextLines):
+    """A file that is read with all its whitespace, in passages that end at the option `seam`."""
+
+    unit = "passage"
+
+
+def _passages(lines: Iterable[str], seam: re.Pattern[str] | None, longest: int) -> Cells:
+    """Join lines up to each seam, or until they pass `longest`. The number is the first line's."""
+    held: list[str] = []
+    first, size, end = 1, 0, ""
+    for number, line in enumerate(lines, 1):
+        if size > longest or (size and seam and seam.match(end + line, len(end))):
+            yield first, "".join(held)
+            held, first, size = [], number, 0
+        held.append(line)
+        size, end = size + len(line), line[-2:]
+    if size:
+        yield first, "".join(held)

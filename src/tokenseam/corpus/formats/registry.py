@@ -1,60 +1,56 @@
-"""The formats of a corpus's files. To add one, write a `Format` and list it in `FORMATS`."""
+"""Tell a file's format. To add one, write a `Format`, and list it in `_FORMATS`."""
 
+import re
 from pathlib import Path
 
-from tokenseam.corpus.formats.base import Format, ReadOptions
+from tokenseam._base.files import is_stream
+from tokenseam.corpus.formats.base import Format, FormatName, ReadOptions
 from tokenseam.corpus.formats.columnar import Arrow, Parquet
-from tokenseam.corpus.formats.decoding import compression_of
 from tokenseam.corpus.formats.delimited import Delimited
 from tokenseam.corpus.formats.json_records import JsonArray, JsonLines
-from tokenseam.corpus.formats.plain_text import TextLines, WholeText
+from tokenseam.corpus.formats.plain_text import TextLines
 
-# A file has the first format that has its suffix and accepts it. The last accepts every file.
-FORMATS: tuple[Format, ...] = (
-    Parquet(),
-    Arrow(),
-    JsonArray(),
-    JsonLines(),
-    Delimited(),
-    WholeText(),
-    TextLines(),
-)
-
+# Each format, and the suffixes that name it. A file with none of them is text.
+_FORMATS: dict[FormatName, tuple[Format, str]] = {
+    "text": (TextLines(), "txt text md"),
+    "jsonl": (JsonLines(), "jsonl ndjson jsonlines jl"),
+    "json": (JsonArray(), "json"),
+    "csv": (Delimited(), "csv"),
+    "tsv": (Delimited(), "tsv tab"),
+    "parquet": (Parquet(), "parquet parq pq"),
+    "arrow": (Arrow(), "arrow arrows feather ipc"),
+}
+SUFFIXES = {suffix: name for name, (_, own) in _FORMATS.items() for suffix in own.split()}
+# Shards and compression put more after a format's suffix: .jsonl.00, .json-00001-of-00016.gz.
+_SUFFIX = re.compile(rf"\.({'|'.join(SUFFIXES)})(?![a-z])", re.IGNORECASE)
 _REFUSED = {
-    (".tar", ".tgz", ".txz", ".tbz2", ".zip", ".lz4", ".7z", ".rar"): (
+    r"\.(tar(\.\w+)?|tgz|txz|tbz2|zip|lz4|7z|rar)$": (
         "is an archive or is packed in a way that is not read. Unpack it first."
     ),
-    (".xlsx", ".xls", ".ods"): "is a workbook. Save its sheet as CSV, or pass it as a data frame.",
+    r"\.(xlsx?|ods)$": "is a workbook. Save its sheet as CSV, or pass it as a data frame.",
 }
+_LFS_OPENING = b"version https://git-lfs"
+_LARGEST_LFS_POINTER = 1024
+
+
+def format_name(path: Path, given: FormatName | None = None) -> FormatName:
+    """Return the format that is given, or else that of the last suffix that names one."""
+    return given or SUFFIXES[["txt", *_SUFFIX.findall(path.name)][-1].lower()]
 
 
 def format_of(path: Path, options: ReadOptions) -> Format:
-    """Return a file's format. This may read the start of the file, unless it is a pipe."""
-    for suffixes, reason in _REFUSED.items():
-        if _has_suffix(path, suffixes):
+    """Return what reads a file. This may read the start of the file, unless it is a pipe."""
+    for pattern, reason in _REFUSED.items():
+        if re.search(pattern, path.name.lower()):
             raise ValueError(f"{path} {reason}")
-    found = next(one for one in formats_named_by(path) if one.accepts(path, options))
-    if found.has_fields and options.whole_files:
+    is_small = path.stat().st_size < _LARGEST_LFS_POINTER and not is_stream(path)
+    if is_small and path.read_bytes().startswith(_LFS_OPENING):
+        raise ValueError(f"{path} is a Git LFS pointer. Fetch the data with git lfs pull.")
+    name = format_name(path, options.format)
+    found, _ = _FORMATS[name]
+    if options.whole_files and name != "text":
         raise ValueError(
-            f"{path} is {found.name}, where each record is a document. Leave out the option "
-            "whole_files."
+            f"{path} is {found.title}, where each record is a document. Leave out the option "
+            "whole_files, or set the option format to text."
         )
-    return found
-
-
-def formats_named_by(path: Path) -> list[Format]:
-    """Return the formats that a file may have by its name, the likeliest first."""
-    return [one for one in FORMATS if _has_suffix(path, one.suffixes)]
-
-
-def stem(path: Path) -> str:
-    """Return a file's name without the suffixes of its format and its compression."""
-    return _unpacked(path).stem
-
-
-def _has_suffix(path: Path, suffixes: tuple[str, ...]) -> bool:
-    return _unpacked(path).name.lower().endswith(suffixes)
-
-
-def _unpacked(path: Path) -> Path:
-    return path.with_suffix("") if compression_of(path) else path
+    return found.for_file(path, options)
