@@ -21,20 +21,12 @@ from tokenseam.report.grid import Grid
 
 @pytest.fixture(scope="module", params=zoo.FAMILIES)
 def backend(request):
-    yield from hashed_once(zoo.backend(request.param))
+    return zoo.backend(request.param)
 
 
 @pytest.fixture(scope="module")
 def gpt2():
-    yield from hashed_once(zoo.backend("gpt2"))
-
-
-def hashed_once(backend):
-    """Hashing a vocabulary takes far longer than measuring a few short texts."""
-    fingerprint = backend.fingerprint()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(backend, "fingerprint", lambda: fingerprint)
-        yield backend
+    return zoo.backend("gpt2")
 
 
 def split_in_header(visualizer, text):

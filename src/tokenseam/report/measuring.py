@@ -115,7 +115,6 @@ def measure(
         is_for_chats: Count([worker_tokenizer(one, is_for_chats) for one in backends.values()])
         for is_for_chats in set(has_chats.values())
     }
-    hashes = {name: backend.fingerprint() for name, backend in backends.items()}
     rows: list[Measurement] = []
     for corpus, source in sources.items():
         job = jobs[has_chats[corpus]]
@@ -127,7 +126,7 @@ def measure(
             row = Measurement(
                 tokenizer=name,
                 corpus=corpus,
-                tokenizer_sha256=hashes[name],
+                tokenizer_sha256=backends[name].derived(Backend.fingerprint),
                 has_chats=has_chats[corpus],
                 max_length=limit if max_length == "auto" else max_length,
                 longest_documents=own.lengths.longest_documents(files),
