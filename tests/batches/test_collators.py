@@ -184,6 +184,24 @@ def test_several_classes_or_scores_for_each_row(labels, names, heading):
     assert f"Row 1, label {heading} ·" in repr(view)
 
 
+def test_labels_that_do_not_show_their_task_are_asked_about():
+    batch = {"input_ids": zoo.library_ids("bert", "in Oslo"), "labels": [-100, 9000, -100, -100]}
+    with pytest.raises(ValueError, match='task="token-classification", "masked"'):
+        zoo.visualizer("bert").render_batch(batch)
+    assert zoo.visualizer("bert").render_batch(batch, task="masked").findings == ()
+
+
+def test_the_first_label_of_a_causal_row_is_not_in_the_loss():
+    view = draw(auto("gpt2"), {"input_ids": [64, 3797, 50256], "labels": [64, 3797, 50256]})
+    assert "2 trained · 1 masked" in repr(view)
+    assert [run.text for run in parse(view).find("masked-token")] == ["a"]
+
+
+def test_a_class_does_not_hide_a_completion_mask():
+    batch = {"input_ids": [[64, 3797, 50256]], "completion_mask": [[0] * 3], "label": [True]}
+    assert codes_of(draw(auto("gpt2"), batch)) == ["nothing-trained"]
+
+
 def test_with_two_masks_only_what_both_mark_is_trained():
     masks = {"assistant_masks": [0, 1, 1], "completion_mask": [0, 0, 1]}
     view = zoo.visualizer("gpt2").render_batch({"input_ids": [64, 3797, 50256], **masks})

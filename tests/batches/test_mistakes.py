@@ -5,6 +5,7 @@ import json
 import random
 
 import numpy as np
+import pdf
 import pytest
 import zoo
 from batching import TEXTS, auto, codes_of, draw, tables_of, warnings_of
@@ -136,6 +137,26 @@ def test_rows_can_be_chosen():
     assert drawn(rows=-1) == [11]
 
 
+@pytest.mark.parametrize("options", [{"rows": [0]}, {"max_tokens": 3}])
+def test_a_saved_view_holds_nothing_that_it_left_out(options, tmp_path):
+    secret = [*encode(" swordf"), *encode("ish"), *encode(" tiger"), END]
+    rows = [[*encode("One two three"), END], [*encode("One two three"), *secret]]
+    labels = [rows[0], [*rows[1][:-2], *encode(" camel"), END]]
+    positions = [[0, 1, 2, 3], [0, 1, 2, *range(len(secret))]]
+    batch = {"input_ids": rows, "labels": labels, "position_ids": positions}
+
+    def saved(**chosen):
+        view = render(batch, table=True, show_ids=True, **chosen)
+        assert {"not-canonical", "labels-differ"} <= set(codes_of(view))
+        view.save(tmp_path / "batch.pdf")
+        return view.to_html(), repr(view), pdf.text_of(tmp_path / "batch.pdf")
+
+    for whole, part in zip(saved(), saved(**options), strict=True):
+        for word in ("sword", "tiger", "camel", str(secret[0])):
+            assert word in whole
+            assert word not in part
+
+
 def test_only_the_padding_that_has_a_label_is_marked():
     batch = sound(rows=1)
     batch["labels"][0, -2:] = END
@@ -197,7 +218,7 @@ def test_a_prompt_and_its_answer_that_were_encoded_apart():
     view = render({"input_ids": ids, "labels": ids})
     assert "At token 2 of row 0, “Ġ”, “yes” would be “Ġyes”." in warnings_of(view)["not-canonical"]
     assert flagged(view) == [["Ġ", "yes", "Ġ", "no"]]
-    assert "Q│:│⚠{ │yes}│↵" in repr(view)
+    assert "«Q»│:│⚠{ │yes}│↵" in repr(view)
 
 
 @pytest.mark.parametrize(
@@ -251,13 +272,11 @@ def test_the_rows_named_are_those_that_encoding_all_of_them_would_mark(family):
         row.insert(chance.randrange(len(row)), chance.choice(ids))
     visualizer = zoo.visualizer(family)
     backend = visualizer._tokenizer.backend()
-    reencoding = Reencoding(
-        batch := read_batch({"input_ids": rows}, backend, "auto", None), backend
-    )
-    in_full = {row: next(reencoding.differences(row), None) for row in batch.rows}
+    reencoding, batch = Reencoding(backend), read_batch({"input_ids": rows}, backend, "auto", None)
+    in_full = {row: next(reencoding.differences(row), None) for row in batch}
     expected = {row: first for row, first in in_full.items() if first}
     assert 0 < len(expected) < 25
-    assert reencoding.first_differences() == expected
+    assert reencoding.first_differences(batch) == expected
 
 
 def test_a_token_that_spans_a_space_is_not_overlooked():

@@ -1,6 +1,6 @@
 """A training batch as arrays, whichever collator made it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -24,6 +24,10 @@ class Counts(NamedTuple):
     masked: int
     padding: int
 
+    @classmethod
+    def total(cls, parts: Iterable["Counts"]) -> "Counts":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
 
 @dataclass(frozen=True, eq=False)
 class BatchRow:
@@ -37,6 +41,9 @@ class BatchRow:
         breaks: The index of the first token of each packed document but the first.
         side: In an encoder-decoder model, which of the two gets the row.
         row_label: The class or value of the whole row, in words.
+        task: What the batch's labels are for, or `None` if it has none.
+        label_key: The key of the batch that says what is trained on.
+        is_task_assumed: Whether only the length of the labels suggests a decoder.
     """
 
     number: int
@@ -46,6 +53,9 @@ class BatchRow:
     breaks: tuple[int, ...] = ()
     side: Literal["", "encoder", "decoder"] = ""
     row_label: str = ""
+    task: Task | None = None
+    label_key: str = "labels"
+    is_task_assumed: bool = False
 
     @cached_property
     def targets(self) -> Ints:
@@ -58,7 +68,16 @@ class BatchRow:
 
     @cached_property
     def is_trained(self) -> Flags:
-        return self.has_label & ~self.is_padding
+        flags = self.has_label & ~self.is_padding
+        flags[:1] &= self.task != "causal"  # No token comes before the first to predict it.
+        return flags
+
+    @property
+    def text_ids(self) -> Ints:
+        """The ids as they were encoded, before any were hidden from a masked model."""
+        return (
+            np.where(self.has_label, self.targets, self.ids) if self.task == "masked" else self.ids
+        )
 
     @cached_property
     def documents(self) -> list[Ints]:
@@ -85,7 +104,9 @@ class BatchRow:
     def labels_match(self, ahead: int) -> Flags:
         """Tell for each trained token whether its label is the id that stands `ahead` places on."""
         predicted = np.flatnonzero(~self.is_padding & ~self.opens_document)
-        compared = predicted[self.is_trained[predicted - ahead]]
+        compared = predicted[
+            self.has_label[predicted - ahead] & ~self.is_padding[predicted - ahead]
+        ]
         return np.equal(self.targets[compared - ahead], self.ids[compared])
 
 
@@ -95,35 +116,3 @@ def find_shifted(rows: Sequence[BatchRow]) -> list[BatchRow]:
     shifted = [row for row, matches in ahead.items() if len(matches) and matches.all()]
     # One such label could be chance.
     return shifted if sum(len(ahead[row]) for row in shifted) > 1 else []
-
-
-@dataclass(frozen=True)
-class TrainingBatch:
-    """The rows of a batch, and what they train.
-
-    Attributes:
-        rows: In order. A decoder's row follows its encoder's.
-        task: What the labels are for, or `None` if there are none.
-        label_key: The key of the batch that says what is trained on.
-        is_task_guessed: Whether neither the user nor a key of the batch named the task.
-    """
-
-    rows: list[BatchRow]
-    task: Task | None
-    label_key: str = "labels"
-    is_task_guessed: bool = False
-
-    def __len__(self) -> int:
-        return self.rows[-1].number + 1
-
-    @property
-    def counts(self) -> Counts:
-        return Counts(*map(sum, zip(*(row.counts for row in self.rows), strict=True)))
-
-    @property
-    def labelled_rows(self) -> list[BatchRow]:
-        return [row for row in self.rows if row.labels is not None]
-
-    def text_ids(self, row: BatchRow) -> Ints:
-        """Return a row's ids as they were encoded, before any were hidden from a masked model."""
-        return np.where(row.has_label, row.targets, row.ids) if self.task == "masked" else row.ids

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from tokenseam._base.arrays import Flags, Ints, edges_of, lengths_of
 from tokenseam.backends.base import Backend
-from tokenseam.batches.batch import BatchRow, TrainingBatch
+from tokenseam.batches.batch import BatchRow
 from tokenseam.batches.spellings import Spellings
 
 # A long row is tried on its first tokens before the rest of it is looked at.
@@ -45,8 +45,8 @@ class _Stretch(NamedTuple):
 class Reencoding:
     """Compares the rows of a batch with what their text encodes to."""
 
-    def __init__(self, batch: TrainingBatch, backend: Backend) -> None:
-        self._batch, self._backend = batch, backend
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._spellings = backend.derived(Spellings)
 
     def differences(self, row: BatchRow, most_tokens: int | None = None) -> Iterator[Difference]:
@@ -54,9 +54,9 @@ class Reencoding:
         for stretch in self._cut(row, most_tokens):
             yield from self._compare(stretch)
 
-    def first_differences(self) -> dict[BatchRow, Difference]:
+    def first_differences(self, rows: Sequence[BatchRow]) -> dict[BatchRow, Difference]:
         """Return the first difference of each row that has any, encoding as little as will do."""
-        rows, found = self._batch.rows, {}
+        found = {}
         if self._backend.engine.has_target_model:
             rows = [row for row in rows if row.side != "decoder"]
         for row in rows:
@@ -73,7 +73,7 @@ class Reencoding:
 
     def _cut(self, row: BatchRow, most_tokens: int | None = None) -> Iterator[_Stretch]:
         spellings, part = self._spellings, slice(most_tokens)
-        given = self._batch.text_ids(row)[part]
+        given = row.text_ids[part]
         ids, is_own = given.clip(min=0), ~row.is_padding[part] & (given >= 0)
         spellings.learn(ids)
         is_special, is_text = spellings.is_special[ids] & is_own, spellings.is_text[ids] & is_own

@@ -13,7 +13,7 @@ from tokenseam.alignment.placement import Marker, Placement, Region, TokenTable
 from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.tokens import Entry
-from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task, TrainingBatch
+from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task
 from tokenseam.batches.mistakes import Mistake, find_mistakes
 from tokenseam.batches.reading import read_batch, read_label_names
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
@@ -56,34 +56,43 @@ def draw_batch(
     backend = tokenizer.backend()
     backend.require_text("render_batch")
     names = read_label_names(label_names)
-    batch = read_batch(given, backend, task, names)
-    mistakes = find_mistakes(batch, backend)
-    chosen = _choose(choice, batch, mistakes)
+    rows = read_batch(given, backend, task, names)
+    mistakes = find_mistakes(rows, backend)
+    chosen = _choose(choice, rows, mistakes)
     name = escape_controls(tokenizer.name_for(backend))
-    painter = _Painter(batch, mistakes, backend, name, names, options)
+    painter = _Painter(mistakes, backend, name, names, options)
+    counts = Counts.total(row.counts for row in rows)
     findings = [mistake.finding for mistake in mistakes]
     rows_by_number = defaultdict(list)
-    for row in batch.rows:
+    for row in rows:
         rows_by_number[row.number].append(row)
     return sections_document(
         f"Batch of {name}",
         Heading(
-            name, [_TASK_NAMES[batch.task], count(len(batch), "row"), *_describe(batch.counts)]
+            name, [_TASK_NAMES[rows[0].task], count(len(rows_by_number), "row"), *_describe(counts)]
         ),
-        [painter.section(row) for number in chosen for row in rows_by_number[number]],
-        [*findings, *backend.settings.findings, *check_rows_drawn(len(chosen), len(batch))],
-        _summarize(batch, mistakes) if len(chosen) < len(batch) else None,
+        [
+            painter.section(row, len(rows) == 1)
+            for number in chosen
+            for row in rows_by_number[number]
+        ],
+        [
+            *findings,
+            *backend.settings.findings,
+            *check_rows_drawn(len(chosen), len(rows_by_number)),
+        ],
+        _summarize(rows, mistakes) if len(chosen) < len(rows_by_number) else None,
         prints_tables=appearance.get("table", False),
     )
 
 
-def _choose(choice: RowChoice, batch: TrainingBatch, mistakes: Sequence[Mistake]) -> list[int]:
+def _choose(choice: RowChoice, rows: Sequence[BatchRow], mistakes: Sequence[Mistake]) -> list[int]:
     """Prefer one example of each mistake, and then the other rows that have one."""
-    sizes = [0] * len(batch)
-    for row in batch.rows:
+    sizes = [0] * (rows[-1].number + 1)
+    for row in rows:
         sizes[row.number] += len(row.ids) - row.counts.padding
     faulty = [one.rows for one in mistakes if one.rows and one.finding.level != "info"]
-    preferred = [rows[0] for rows in faulty] + [row for rows in faulty for row in rows]
+    preferred = [own[0] for own in faulty] + [row for own in faulty for row in own]
     return choose_rows(choice, sizes, [row.number for row in preferred])
 
 
@@ -96,25 +105,25 @@ def _describe(counts: Counts) -> list[str]:
     return [count(sum(counts), "token"), *figures]
 
 
-def _summarize(batch: TrainingBatch, mistakes: Sequence[Mistake]) -> Fold:
+def _summarize(rows: Sequence[BatchRow], mistakes: Sequence[Mistake]) -> Fold:
     codes = defaultdict(list)
     for mistake in mistakes:
         for row in mistake.rows:
             codes[row].append(mistake.finding.code)
-    kinds = ["input"] if batch.counts.input else []
-    kinds += ["trained", "masked", "padding"] if batch.labelled_rows else ["padding"]
+    kinds = ["input"] if any(row.counts.input for row in rows) else []
+    kinds += ["trained", "masked", "padding"] if rows[-1].labels is not None else ["padding"]
     # A long batch has room only for the rows with findings and the first of the others.
-    listed = set(sorted(batch.rows, key=lambda row: row not in codes)[:MOST_TABLE_ROWS])
+    listed = set(sorted(rows, key=lambda row: row not in codes)[:MOST_TABLE_ROWS])
     lines = [
         [
             f"{row.number} {row.side}".rstrip(),
             *(f"{getattr(row.counts, kind):,}" for kind in kinds),
             ", ".join(codes.get(row, [])),
         ]
-        for row in batch.rows
+        for row in rows
         if row in listed
     ]
-    title = "All rows" if len(listed) == len(batch.rows) else f"{len(listed)} of the rows"
+    title = "All rows" if len(listed) == len(rows) else f"{len(listed)} of the rows"
     columns = [Column("row"), *(Column(kind, "figures") for kind in kinds), Column("findings")]
     return Fold(title, [Table(columns, lines)])
 
@@ -123,14 +132,13 @@ def _summarize(batch: TrainingBatch, mistakes: Sequence[Mistake]) -> Fold:
 class _Painter:
     """Makes the sections of one batch."""
 
-    batch: TrainingBatch
     mistakes: Sequence[Mistake]
     backend: Backend
     name: str
     label_names: Mapping[int, str] | None
     options: Options
 
-    def section(self, row: BatchRow) -> Section:
+    def section(self, row: BatchRow, is_alone: bool) -> Section:
         warnings: dict[int, str] = {}
         for mistake in self.mistakes:
             if row in mistake.rows:
@@ -154,7 +162,7 @@ class _Painter:
         label = f"Row {row.number}{_SIDE_NAMES[row.side]}"
         if row.row_label:
             label += f", label {isolate_direction(escape_controls(row.row_label))}"
-        says_nothing_new = len(self.batch.rows) == 1 and not row.breaks and not row.row_label
+        says_nothing_new = is_alone and not row.breaks and not row.row_label
         return Section("" if says_nothing_new else label, counts, picture)
 
     def _place(self, row: BatchRow, flagged: list[int]) -> Placement:
@@ -166,7 +174,7 @@ class _Painter:
         )
         regions = {"padding": row.is_padding, "flagged": np.isin(np.arange(len(tokens)), flagged)}
         if row.labels is not None:
-            regions |= {"trained": row.is_trained, "masked": ~row.has_label & ~row.is_padding}
+            regions |= {"trained": row.is_trained, "masked": ~row.is_trained & ~row.is_padding}
         for name, flags in regions.items():
             placement = placement.with_region(name, Region("tokens", flags))
         return placement.with_markers(*_mark_documents(row))
@@ -176,12 +184,14 @@ class _Painter:
 
     def _captions(self, row: BatchRow) -> dict[int, str]:
         is_shown = row.has_label
-        if self.batch.task != "token-classification":
+        if row.task != "token-classification":
             is_shown = is_shown & (row.targets != row.ids)
-        return {i: self._name_label(int(row.targets[i])) for i in np.flatnonzero(is_shown).tolist()}
+        return {
+            i: self._name_label(row, int(row.targets[i])) for i in np.flatnonzero(is_shown).tolist()
+        }
 
-    def _name_label(self, label: int) -> str:
-        if self.batch.task != "token-classification":
+    def _name_label(self, row: BatchRow, label: int) -> str:
+        if row.task != "token-classification":
             return piece_text(self.backend.entry(label))
         if self.label_names is None:
             return str(label)
@@ -191,10 +201,10 @@ class _Painter:
         label = int(row.targets[index])
         if label < 0:
             return str(label)
-        if self.batch.task == "causal" and index == 0:
+        if row.task == "causal" and index == 0:
             return f"{label} (not in the loss: no token before it predicts it)"
-        is_evident = self.batch.task != "token-classification" and label == row.ids[index]
-        name = "" if is_evident else self._name_label(label)
+        is_evident = row.task != "token-classification" and label == row.ids[index]
+        name = "" if is_evident else self._name_label(row, label)
         return str(label) if name in ("", str(label)) else f"{label} {name}"
 
 

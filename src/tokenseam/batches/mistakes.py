@@ -10,7 +10,7 @@ from tokenseam._base.arrays import Ints, as_ints, leading, trailing
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.batches.batch import IGNORED, BatchRow, TrainingBatch, find_shifted
+from tokenseam.batches.batch import IGNORED, BatchRow, find_shifted
 from tokenseam.batches.canonical import Reencoding
 from tokenseam.batches.spellings import Spellings
 
@@ -42,9 +42,9 @@ class Mistake:
     find_tokens: Callable[[BatchRow], Ints] = field(default=lambda row: _NO_TOKENS)
 
 
-def find_mistakes(batch: TrainingBatch, backend: Backend) -> list[Mistake]:
+def find_mistakes(rows: Sequence[BatchRow], backend: Backend) -> list[Mistake]:
     """Check every row. What spoils training most comes first."""
-    checks = _Checks(batch, backend)
+    checks = _Checks(rows, backend)
     return [
         *checks.labels(),
         *checks.nothing_trained(),
@@ -85,22 +85,23 @@ def _places(rows: Sequence[BatchRow], find: Callable[[BatchRow], Ints]) -> dict[
 
 
 class _Checks:
-    def __init__(self, batch: TrainingBatch, backend: Backend) -> None:
-        self._batch, self._backend = batch, backend
-        self._is_causal = batch.task == "causal"
+    def __init__(self, rows: Sequence[BatchRow], backend: Backend) -> None:
+        self._rows, self._backend = rows, backend
+        self._labelled = [row for row in rows if row.labels is not None]
+        self._task, self._label_key = rows[0].task, rows[0].label_key
         usual = [one for one in map(backend.engine.id_of, _USUAL_END_PIECES) if one is not None]
         special = [one for one in usual if backend.entry(one).kind == "special"]
         self._end_ids = [*backend.end_ids(), *special]
 
     def labels(self) -> Iterator[Mistake]:
-        batch, rows = self._batch, self._batch.labelled_rows
-        if batch.task is None:
+        rows = self._labelled
+        if self._task is None:
             message = (
                 "The batch has no labels, so it does not say what is trained on. Pass what the "
                 "collator returns."
             )
             yield Mistake(Finding("no-labels", "info", message))
-        if self._is_causal:
+        if self._task == "causal":
             message = (
                 "each label is already the id of the next token. A transformers model shifts the "
                 "labels itself, so it would learn to predict two tokens ahead. Make the labels a "
@@ -115,8 +116,7 @@ class _Checks:
                     "nothing is to be learned. For another kind of model, name it with task=."
                 )
                 yield _at_tokens("labels-differ", places, message)
-        is_made_for_decoders = not self._backend.template_ends()[1]
-        if batch.task == "seq2seq" and batch.is_task_guessed and is_made_for_decoders:
+        if self._rows[0].is_task_assumed and not self._backend.template_ends()[1]:
             message = (
                 "The labels are another text than the input, so they are drawn as a decoder's. A "
                 "causal model cannot train on that: join prompt and answer in input_ids, and make "
@@ -131,42 +131,36 @@ class _Checks:
         yield from _in_rows("label-negative", "info", strays, message)
 
     def nothing_trained(self) -> Iterator[Mistake]:
-        batch = self._batch
-        rows = [row for row in batch.labelled_rows if not self._trains_something(row)]
-        is_whole_batch = len(rows) == len(batch)
-        if batch.task == "masked":
+        rows = [row for row in self._labelled if not row.counts.trained]
+        is_whole_batch = len(rows) == len(self._labelled)
+        if self._task == "masked":
             is_long = sum(row.counts.masked for row in rows) >= _FEWEST_SURELY_MASKED
             if not (is_whole_batch and (is_long or len(rows) > 1)):
                 message = "masking chose no token. In a short row, that happens by chance."
                 yield from _in_rows("none-chosen", "info", rows, message)
                 return
         remedy = "If truncation cut the answer off, raise max_length or drop such rows."
-        if batch.label_key == "assistant_masks" and is_whole_batch:
+        if self._label_key == "assistant_masks" and is_whole_batch:
             remedy = (
                 "assistant_masks is all 0 unless the chat template wraps the assistant's turn in "
                 f"{{% generation %}} and {{% endgeneration %}}. {remedy}"
             )
-        elif batch.task in ("masked", "token-classification"):
+        elif self._task in ("masked", "token-classification"):
             remedy = "Check the code that sets the labels, or drop such rows."
         effect = " The loss of such a batch is NaN or 0." if is_whole_batch else ""
         message = f"no token is trained on.{effect} {remedy}"
         yield from _in_rows("nothing-trained", "error" if effect else "warning", rows, message)
 
-    def _trains_something(self, row: BatchRow) -> bool:
-        # The model drops the first label when it shifts them.
-        first = 1 if self._is_causal else 0
-        return bool(row.is_trained[first:].any())
-
     def end_tokens(self) -> Iterator[Mistake]:
-        if self._batch.task not in ("causal", "seq2seq") or not self._end_ids:
+        if self._task not in ("causal", "seq2seq") or not self._end_ids:
             return
-        rows = [row for row in self._batch.labelled_rows if self._trains_something(row)]
+        rows = [row for row in self._labelled if row.counts.trained]
         untrained = _places(rows, self._untrained_ends)
         if places := _places(list(untrained), lambda row: self._after_text(row, untrained[row])):
             row, tokens = next(iter(places.items()))
             end_id = int(row.ids[tokens[0]])
             remedy = "Give the end token of each answer its own id as its label."
-            if self._batch.label_key == "assistant_masks":
+            if self._label_key == "assistant_masks":
                 remedy = "Move it inside the template's {% generation %} block."
             elif self._pads_with(end_id):
                 remedy = (
@@ -215,14 +209,14 @@ class _Checks:
         return ends[np.isin(row.ids[ends], self._backend.end_ids())]
 
     def _pads_with(self, token_id: int) -> bool:
-        is_used = any((row.ids[row.is_padding] == token_id).any() for row in self._batch.rows)
+        is_used = any((row.ids[row.is_padding] == token_id).any() for row in self._rows)
         return is_used or token_id == self._backend.pad_id
 
     def padding_trained(self) -> Iterator[Mistake]:
-        rows = self._batch.labelled_rows
+        rows = self._labelled
         if places := _places(rows, lambda row: np.flatnonzero(row.has_label & row.is_padding)):
             remedy = "Set labels[attention_mask == 0] = -100."
-            if self._batch.task == "seq2seq":
+            if self._task == "seq2seq":
                 remedy = "Pad the labels with -100, as DataCollatorForSeq2Seq does."
             elif all(self._is_unattended_end(row, found) for row, found in places.items()):
                 remedy = (
@@ -232,7 +226,7 @@ class _Checks:
             tokens = count(sum(map(len, places.values())), "padding token")
             message = f"the loss counts {tokens}, so the model is trained on padding. {remedy}"
             yield _at_tokens("padding-trained", places, message)
-        if self._is_causal and (places := _places(rows, self._unmasked_padding)):
+        if self._task == "causal" and (places := _places(rows, self._unmasked_padding)):
             message = (
                 "a run of pad tokens has labels and is inside the attention mask. Leave the "
                 "padding to the collator, or keep the mask that came with it."
@@ -260,7 +254,7 @@ class _Checks:
         start_ids = self._backend.start_ids()
 
         def second_starts(row: BatchRow) -> Ints:
-            ids = self._batch.text_ids(row)
+            ids = row.text_ids
             is_start = np.isin(ids, start_ids) & ~row.is_padding
             is_second = is_start[1:] & is_start[:-1] & (ids[1:] == ids[:-1])
             # Where the start token also ends a text, it stands twice between any two texts.
@@ -271,10 +265,10 @@ class _Checks:
                 return _NO_TOKENS
             return np.flatnonzero(is_second) + 1
 
-        if places := _places(self._batch.rows, second_starts):
+        if places := _places(self._rows, second_starts):
             row, tokens = next(iter(places.items()))
             message = (
-                f"the start token {self._piece(self._batch.text_ids(row)[tokens[0]])} is there "
+                f"the start token {self._piece(row.text_ids[tokens[0]])} is there "
                 "twice; models expect it once. If the text already holds it, as a chat template's "
                 "does, encode with add_special_tokens=False."
             )
@@ -291,7 +285,7 @@ class _Checks:
                 ]
             )
 
-        if places := _places([row for row in self._batch.rows if row.breaks], bare_ends):
+        if places := _places([row for row in self._rows if row.breaks], bare_ends):
             ends = self._end_ids
             token = f"the end token {self._piece(ends[0])}" if ends else "an end token"
             message = (
@@ -307,14 +301,14 @@ class _Checks:
 
     def not_canonical(self) -> Iterator[Mistake]:
         # The words of a tagged text are encoded apart on purpose, and so are sampled tokens.
-        if self._batch.task == "token-classification" or self._backend.engine.randomness():
+        if self._task == "token-classification" or self._backend.engine.randomness():
             return
-        reencoding = Reencoding(self._batch, self._backend)
-        firsts = reencoding.first_differences()
+        reencoding = Reencoding(self._backend)
+        firsts = reencoding.first_differences(self._rows)
         if not firsts:
             return
         row, (start, stop, expected) = next(iter(firsts.items()))
-        given = self._batch.text_ids(row)[start:stop].tolist()
+        given = row.text_ids[start:stop].tolist()
         message = (
             f"In {name_rows(list(firsts))}, the ids are not what their text encodes to, so the "
             f"model trains on tokens that a prompt never gives it. At token {start} of row "

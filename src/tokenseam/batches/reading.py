@@ -13,8 +13,8 @@ from tokenseam.alignment.inputs.padding import find_padding
 from tokenseam.alignment.inputs.results import refuse_response
 from tokenseam.alignment.limits import check_length
 from tokenseam.backends.base import Backend
-from tokenseam.batches.batch import IGNORED, BatchRow, Task, TrainingBatch
-from tokenseam.batches.tasks import guess_task
+from tokenseam.batches.batch import IGNORED, BatchRow, Task
+from tokenseam.batches.tasks import infer_task
 
 _LABEL_KEYS = ("labels", "label")
 # Without labels, these say which of the ids are trained on. The second is TRL's.
@@ -23,46 +23,53 @@ _REMEDY = 'Pass what a collator returns, or {"input_ids": ids, "labels": labels}
 
 
 def read_batch(
-    batch: Any, backend: Backend, task: str, label_names: Mapping[int, str] | None
-) -> TrainingBatch:
+    batch: Any, backend: Backend, task: Any, label_names: Mapping[int, str] | None
+) -> list[BatchRow]:
+    """Return the rows in order. A decoder's row follows its encoder's."""
     if task not in ("auto", *get_args(Task)):
         raise ValueError(f"task is {task!r}. Give auto, or one of {', '.join(get_args(Task))}.")
     columns = _Columns(batch)
-    key = next((key for key in (*_LABEL_KEYS, *_MASK_KEYS) if key in columns), None)
-    if key is None:
-        return TrainingBatch(_input_rows(columns, backend), None)
-    if key in _MASK_KEYS:
-        labels = columns.ids
-        for name in [name for name in _MASK_KEYS if name in columns]:
-            masks = zip(columns.per_token(name), labels, strict=True)
-            labels = [np.where(mask > 0, row, IGNORED) for mask, row in masks]
-        return TrainingBatch(_input_rows(columns, backend, labels), "causal", key)
-    if task == "sequence-classification" or (
-        task == "auto" and columns.has_one_per_row(key, label_names)
-    ):
-        named = zip(_input_rows(columns, backend), columns.per_row(key), strict=True)
+    key = next((key for key in _LABEL_KEYS if key in columns), None)
+    has_class = key and (
+        task == "sequence-classification"
+        or (task == "auto" and columns.has_one_per_row(key, label_names))
+    )
+    masks = [name for name in _MASK_KEYS if name in columns]
+    if key and not has_class:
+        return _labelled_rows(columns, key, backend, task, label_names)
+    if masks:
+        flags = zip(*map(columns.per_token, masks), strict=True)
+        pairs = zip(flags, columns.ids, strict=True)
+        labels = [np.where(np.all(own, 0), ids, IGNORED) for own, ids in pairs]
+        rows = _input_rows(columns, backend, labels, task="causal", label_key=masks[0])
+    else:
+        rows = _input_rows(columns, backend, task="sequence-classification" if key else None)
+    if key:
+        named = zip(rows, columns.per_row(key), strict=True)
         rows = [replace(row, row_label=_name_label(label, label_names)) for row, label in named]
-        return TrainingBatch(rows, "sequence-classification", key)
+    return rows
 
+
+def _labelled_rows(
+    columns: "_Columns", key: str, backend: Backend, task: Any, names: Mapping[int, str] | None
+) -> list[BatchRow]:
     if task in ("auto", "causal") and columns.is_one_ahead(key):
         labels = [np.append(row, IGNORED) for row in columns.sequences(key)]
-        return TrainingBatch(_input_rows(columns, backend, labels), "causal", key)
-    if task == "auto" and label_names is not None:
+        return _input_rows(columns, backend, labels, task="causal")
+    if task == "auto" and names is not None:
         task = "token-classification"
     if task == "auto" and "decoder_input_ids" in columns:
         task = "seq2seq"
-    is_guessed = task == "auto"
-    if is_guessed and not columns.fits_ids(key):
-        task = "seq2seq"
-    if task != "seq2seq":
+    is_apart = task == "auto" and not columns.fits_ids(key)
+    if task != "seq2seq" and not is_apart:
         rows = _input_rows(columns, backend, columns.per_token(key))
-        known: Any = guess_task(rows, backend) if task == "auto" else task
-        if known != "seq2seq":
-            _check_labels(rows, known, backend, label_names)
-            return TrainingBatch(rows, known, key, is_guessed)
-    pairs = zip(_input_rows(columns, backend), _decoder_rows(columns, key, backend), strict=True)
-    rows = [row for one, other in pairs for row in (replace(one, side="encoder"), other)]
-    return TrainingBatch(rows, "seq2seq", key, is_guessed)
+        task = infer_task(rows, backend) if task == "auto" else task
+        if task != "seq2seq":
+            _check_labels(rows, task, backend, names)
+            return [replace(row, task=task) for row in rows]
+    encoders = _input_rows(columns, backend, task="seq2seq", side="encoder")
+    pairs = zip(encoders, _decoder_rows(columns, key, backend), strict=True)
+    return [replace(row, is_task_assumed=is_apart) for pair in pairs for row in pair]
 
 
 def read_label_names(label_names: Any) -> Mapping[int, str] | None:
@@ -209,7 +216,7 @@ def _transposed(rows: Any) -> Mapping[str, Any]:
 
 
 def _input_rows(
-    columns: _Columns, backend: Backend, labels: Sequence[Ints] | None = None
+    columns: _Columns, backend: Backend, labels: Sequence[Ints] | None = None, **fields: Any
 ) -> list[BatchRow]:
     if "attention_mask" in columns:
         paddings = [mask == 0 for mask in columns.per_token("attention_mask")]
@@ -230,7 +237,9 @@ def _input_rows(
         if "cu_seq_lens_q" in columns and len(columns.ids) == 1:
             is_break |= np.isin(own[1:], columns.whole("cu_seq_lens_q"))
         breaks = tuple(own[1:][is_break].tolist())
-        rows.append(BatchRow(number, ids, is_padding, labels[number] if labels else None, breaks))
+        rows.append(
+            BatchRow(number, ids, is_padding, labels[number] if labels else None, breaks, **fields)
+        )
     return rows
 
 
@@ -241,7 +250,9 @@ def _decoder_rows(columns: _Columns, key: str, backend: Backend) -> list[BatchRo
     for number, (row, is_pad_token) in enumerate(zip(labels, paddings, strict=True)):
         _check_ids(row.clip(min=0), number, key, backend)
         is_outside = leading(row < 0) | trailing(row < 0)
-        rows.append(BatchRow(number, row, is_outside | is_pad_token, row, side="decoder"))
+        rows.append(
+            BatchRow(number, row, is_outside | is_pad_token, row, side="decoder", task="seq2seq")
+        )
     return rows
 
 
