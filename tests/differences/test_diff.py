@@ -214,6 +214,13 @@ def test_no_key_address_or_number_of_the_corpus_is_quoted(secret, tmp_path):
         assert tmp_path.name not in shown
 
 
+def test_a_format_and_several_fields_are_passed_on(tmp_path):
+    corpus = tmp_path / "export"
+    corpus.write_text("prompt,completion\na,b cat\n")
+    result = diff(wordpiece(), without("cat"), corpus, format="csv", field=["prompt", "completion"])
+    assert (result.documents, result.old_tokens, result.new_tokens) == (1, 2, 4)
+
+
 def test_a_word_is_counted_without_its_punctuation():
     result = diff(wordpiece(), without("cat"), ["cat, (cat) cat cat1"])
     assert result.gained == (("cat", 3, 3, 9),)

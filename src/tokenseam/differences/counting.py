@@ -100,8 +100,9 @@ def _count_words(texts: list[str]) -> Counter[str]:
 
 
 def _encode(batch: DocumentBatch, backend: Backend) -> Batch:
-    id_lists = batch.template_ids(backend)
-    return Batch.of(id_lists) if id_lists else backend.encode_ids(batch.texts(backend))
+    if batch.has_chats:
+        return batch.encode_chats(backend)[1]
+    return backend.encode_ids(batch.documents)
 
 
 def quotable_words(counted: Counter[str]) -> Counter[str]:
