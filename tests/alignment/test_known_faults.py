@@ -2,8 +2,9 @@
 
 import pytest
 import zoo
+from tokenizers import Tokenizer, pre_tokenizers
 
-from tokenseam import Token
+from tokenseam import EncodingVisualizer, Token
 
 
 def pieces(alignment):
@@ -166,3 +167,13 @@ def test_typed_special_tokens_can_be_read_as_text(family, typed):
     plain = align(family, typed, split_special_tokens=True)
     assert {token.kind for token in plain.tokens} == {"text"}
     assert all(coverage(plain))
+
+
+@pytest.mark.parametrize("cutter", [pre_tokenizers.Metaspace(), pre_tokenizers.Whitespace()])
+def test_spaces_that_no_token_spells_or_implies_are_a_loss(cutter):
+    tokenizer = Tokenizer(zoo.load("gpt2").model)
+    tokenizer.pre_tokenizer = cutter
+    [finding] = EncodingVisualizer(tokenizer).align("kelp grows fast").findings
+    assert (finding.code, finding.level) == ("dropped", "warning")
+    assert "2 characters" in finding.message
+    assert "where a word ends" in finding.message

@@ -45,6 +45,14 @@ REPOS = {
         "main": {"tokenizer.json": 403, "vocab.txt": VOCAB_TXT, "tokenizer_config.json": CASED}
     },
     "org/no-settings": {"main": {"tokenizer.json": with_id(1), "tokenizer_config.json": 403}},
+    "org/chat": {
+        "main": {
+            "tokenizer.json": with_id(1),
+            "chat_template.jinja": b"{{ 'plain' }}",
+            "additional_chat_templates/rag.jinja": b"{{ 'rag' }}",
+            "additional_chat_templates/tool_use.jinja": b"{{ tools | length }} tool",
+        }
+    },
     "org/weights": {"main": {}},
 }
 
@@ -145,7 +153,7 @@ def test_what_is_refused(hub, name, message):
 def test_a_cached_name_takes_one_request(hub):
     align("org/plain")
     hub.requests.clear()
-    assert load.load_backend("org/plain").limit.tokens == 8
+    assert load.load_backend("org/plain").settings.limit.tokens == 8
     assert hub.requests == ["/org/plain/resolve/main/tokenizer.json"]
 
 
@@ -156,11 +164,36 @@ def test_offline(hub, monkeypatch):
     hub.requests.clear()
     for name, expected in zip(("org/plain", "org/bert"), online, strict=True):
         assert (align(name).ids, align(name).findings) == (expected.ids, ())
-    [finding] = align("hf://org/plain@v1.0").findings
-    assert finding.code == "settings-not-read"
+    with pytest.raises(ValueError, match=r"as in hf://org/plain@v1\.0/tokenizer\.json"):
+        align("hf://org/plain@v1.0")
+    assert align("hf://org/plain@v1.0/tokenizer.json").ids == (3,)
     with pytest.raises(ValueError, match="Unset HF_HUB_OFFLINE"):
         align("org/spm")
     assert hub.requests == []
+
+
+def prompt(**options):
+    chat = [{"role": "user", "content": "Hi"}]
+    return EncodingVisualizer("org/chat").align(chat, **options).text
+
+
+def test_named_chat_templates(hub):
+    assert [prompt(), prompt(chat_template="rag"), prompt(tools=[{}])] == ["plain", "rag", "1 tool"]
+    with pytest.raises(ValueError, match="no chat template named “rga”"):
+        prompt(chat_template="rga")
+
+
+def test_offline_a_template_that_was_never_fetched_is_not_said_to_be_missing(hub, monkeypatch):
+    align("org/chat")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(ValueError, match="could not be looked up"):
+        prompt()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    prompt()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert prompt() == "plain"
+    with pytest.raises(ValueError, match=r"rag\.jinja is not in the cache"):
+        prompt(chat_template="rag")
 
 
 def test_the_command_prints_one_line(hub, tmp_path):

@@ -1,6 +1,7 @@
 """A folder gives the ids of AutoTokenizer, without transformers."""
 
 import json
+import pickle
 import shutil
 import sys
 
@@ -42,6 +43,18 @@ def findings(tokenizer):
         ("gpt2", {"pad_token": "[NEW]", "additional_special_tokens": ["<think>"]}, None),
         ("gpt2", {}, {"added_tokens.json": {"[NEW]": 50258, "<think>": 50257}}),
         ("gpt2", {}, {"special_tokens_map.json": {"pad_token": {"content": "[NEW]"}}}),
+        ("gpt2", {"image_token": "<think>", "pad_token": "[NEW]", "a_token": "<mask>"}, None),
+        ("gpt2", {"model_specific_special_tokens": {"video_token": "[NEW]"}}, None),
+        (
+            "gpt2",
+            {
+                "extra_special_tokens": ["<mask>"],
+                "model_specific_special_tokens": {"video_token": "[NEW]"},
+                "image_token": "<think>",
+            },
+            None,
+        ),
+        ("gpt2", {"extra_special_tokens": {"b_token": "[NEW]"}, "a_token": "<think>"}, None),
         ("bert", {"do_lower_case": False}, None),
         ("bert", {"strip_accents": False, "tokenize_chinese_chars": False}, None),
         (
@@ -60,9 +73,9 @@ def test_the_ids_and_roles_of_auto_tokenizer(tmp_path, monkeypatch, family, sett
     backend = load_backend(tmp_path)
     assert [ids(backend, text) for text in TEXTS] == expected
     if "split_special_tokens" in settings:  # The one setting that the saved JSON does not hold.
-        assert ids(backend.recipe()(), TEXTS[1]) == expected[1]
-    assert backend.findings == ()
-    roles = [backend.special_ids.get(role) for role in ("bos", "eos", "pad")]
+        assert ids(pickle.loads(pickle.dumps(backend)), TEXTS[1]) == expected[1]
+    assert backend.settings.findings == ()
+    roles = [backend.settings.special_ids.get(role) for role in ("bos", "eos", "pad")]
     assert roles == [auto.bos_token_id, auto.eos_token_id, auto.pad_token_id]
 
 
@@ -70,7 +83,7 @@ def test_the_class_is_known_by_the_type_of_the_model(tmp_path):
     files = {"config.json": {"model_type": "roberta"}}
     model(tmp_path, "roberta", files, tokenizer_class=None, add_prefix_space=True)
     assert ids(tmp_path, "Hello") == [0, 20920, 2]
-    assert load_backend(tmp_path).special_ids == {"bos": 0, "eos": 2, "pad": 1}
+    assert load_backend(tmp_path).settings.special_ids == {"bos": 0, "eos": 2, "pad": 1}
 
 
 def test_no_prefix_space_for_a_sentencepiece_model(tmp_path):
@@ -118,13 +131,29 @@ def test_a_name_has_its_limit_and_nothing_is_faded():
     [finding] = view.findings
     assert finding.message.startswith("The model takes at most 512 tokens.")
     assert "✂" in repr(view)
-    assert not load_backend("bert-base-uncased").limit.is_requested
-    assert load_backend(zoo.HUB["minilm"]).limit.tokens == 128
+    assert not load_backend("bert-base-uncased").settings.limit.is_requested
+
+
+def test_a_limit_is_the_one_that_the_users_own_call_applies(tmp_path):
+    name = zoo.HUB["minilm"]
+    file = hf_hub_download(name, "tokenizer.json")
+    auto = transformers.AutoTokenizer.from_pretrained(name)
+    auto.save_pretrained(tmp_path)
+    long = "word " * 600
+    limits = [load_backend(one).settings.limit.tokens for one in (name, auto, tmp_path, file)]
+    assert limits == [256, 512, 512, 128]
+    assert len(auto(long, truncation=True).input_ids) == 512
+    assert len(zoo.load("minilm").encode(long).ids) == 128
+
+
+def test_lower_casing_by_sentence_transformers_is_named(tmp_path):
+    model(tmp_path, "gpt2", {"sentence_bert_config.json": {"do_lower_case": True}})
+    assert "lower-cases" in findings(tmp_path)["setting-not-applied"]
 
 
 @pytest.mark.parametrize("limit", [None, 1e30, int(1e30)])
 def test_no_limit(tmp_path, limit):
-    assert load_backend(model(tmp_path, "bert", model_max_length=limit)).limit is None
+    assert load_backend(model(tmp_path, "bert", model_max_length=limit)).settings.limit is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -163,4 +192,5 @@ def test_a_vocab_txt_alone(tmp_path, newline):
     (tmp_path / "vocab.txt").write_text("\n".join(lines) + "\n", "utf-8-sig", newline=newline)
     for form in (tmp_path, tmp_path / "vocab.txt"):
         assert ids(form, TEXTS[1]) == zoo.library_ids("bert", TEXTS[1])
+    assert load_backend(tmp_path).engine.layout(2) == zoo.backend("bert").engine.layout(2)
     assert "the text is lower-cased" in findings(tmp_path)["settings-not-read"]

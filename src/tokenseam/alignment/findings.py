@@ -90,8 +90,16 @@ def _dropped(placement: Placement) -> Iterator[Finding]:
         characters = [chr(code) for code in distinct(dropped)[0]]
         names = listing([character_name(char) for char in characters])
         message = f"The tokenizer dropped {count(len(dropped), 'character')}: {names}."
-        is_only_whitespace = "".join(characters).isspace()
-        yield Finding("dropped", "info" if is_only_whitespace else "warning", message)
+        is_harmless = "".join(characters).isspace()
+        if " " in characters and _joins_words(placement):
+            is_harmless = False
+            message += " No token spells a space, so the model cannot tell where a word ends."
+        yield Finding("dropped", "info" if is_harmless else "warning", message)
+
+
+def _joins_words(placement: Placement) -> bool:
+    has_space = any(b" " in entry.bytes for entry in placement.tokens.entries)
+    return not has_space and len(placement.text.split(maxsplit=1)) > 1
 
 
 def _partly_dropped(placement: Placement) -> Iterator[Finding]:

@@ -60,7 +60,7 @@ class Trace(NamedTuple):
         is_rewritten: Marks those that came out as other text, beyond case and composition. An
             accent that the normalizer removes is one of them, so that "é" is rewritten in both of
             its forms. Any other character that comes out as nothing is dropped, not rewritten.
-        keeps_spaces: False if the tokenizer never puts spaces in tokens, so that none is a loss.
+        keeps_spaces: False if the tokens imply spaces and never spell them, so none is a loss.
         is_grapheme_start: The text's graphemes, if tracing found them. They are slow to find.
     """
 
@@ -79,7 +79,7 @@ class Trace(NamedTuple):
         return cls(text, positions, positions[:-1], none, none)
 
     @classmethod
-    def join(cls, traces: Sequence["Trace"], keeps_spaces: bool) -> "Trace":
+    def join(cls, traces: Sequence["Trace"]) -> "Trace":
         """Describe the traces of several texts as one, of those texts end to end."""
         starts = edges_of(lengths_of([trace.owner for trace in traces]))
         return cls(
@@ -88,7 +88,7 @@ class Trace(NamedTuple):
             np.concatenate([trace.owner + at for trace, at in zip(traces, starts, strict=False)]),
             np.concatenate([trace.is_changed for trace in traces]),
             np.concatenate([trace.is_rewritten for trace in traces]),
-            keeps_spaces,
+            all(trace.keeps_spaces for trace in traces),
         )
 
 
@@ -186,7 +186,8 @@ class Normalizer:
             is_changed[start:end] = is_rewritten[start:end] = False
         lengths = lengths_of(images)
         normalized = text_of(join_picked(code_points("".join(images)), lengths, places))
-        edges, keeps_spaces = edges_of(lengths[places]), self.backend.keeps_spaces
+        edges = edges_of(lengths[places])
+        keeps_spaces = self.backend.keeps_spaces or self.backend.loses_spaces
         return Trace(normalized, edges, owner, is_changed, is_rewritten, keeps_spaces, is_start)
 
     def _find_merges(self, grapheme: str) -> list[_Output]:

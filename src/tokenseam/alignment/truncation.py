@@ -23,6 +23,13 @@ def check_limit_options(max_length: MaxLength, stride: int | None) -> None:
         whole_number("stride", stride, alternative="None for no windows")
 
 
+def limit_of(own_limit: Limit | None, max_length: MaxLength) -> Limit | None:
+    """Return the limit that holds, given the tokenizer's own and the user's choice."""
+    if max_length is None or max_length == "auto":
+        return own_limit if max_length else None
+    return Limit(int(max_length), own_limit.side if own_limit else "right")
+
+
 def apply_limit(
     placement: Placement,
     own_limit: Limit | None,
@@ -37,10 +44,7 @@ def apply_limit(
         max_length: The user's choice, as for `EncodingVisualizer.align`.
         stride: The user's choice. It takes the place of a saved one.
     """
-    limit = own_limit if max_length == "auto" else None
-    if max_length is not None and max_length != "auto":
-        limit = Limit(int(max_length), own_limit.side if own_limit else "right")
-    if limit is None:
+    if (limit := limit_of(own_limit, max_length)) is None:
         if stride is not None:
             raise ValueError("stride needs a limit to cut windows at. Give a number as max_length.")
         return placement

@@ -205,8 +205,7 @@ class Backend:
     @cached_property
     def loses_spaces(self) -> bool:
         """Whether the tokens of two words neither spell nor imply the space between them."""
-        letters = [entry for entry in self._sample("a a") if entry.kind == "text"]
-        return not self.keeps_spaces and len(letters) == 2 and not self.implies_space(*letters)
+        return not self.engine.marks_words and not self.keeps_spaces and bool(self._sample("a a"))
 
     @cached_property
     def inserts_space(self) -> bool:

@@ -35,6 +35,7 @@ class Engine(ABC):
         model_kind: The algorithm, such as `BPE` or `WordPiece`.
         is_byte_level: Whether the tokens' bytes can be expected to rejoin to the text.
         has_target_model: Whether a decoder's text is cut by another model, as Marian's is.
+        marks_words: Whether, if no token spells a space, the pieces still show where words end.
         takes_text: False if its input is integers.
         before: The ids that are put before each text, unless `layout` says otherwise.
         after: Those that are put after it.
@@ -45,6 +46,7 @@ class Engine(ABC):
     model_kind: str
     is_byte_level: bool = False
     has_target_model: bool = False
+    marks_words: bool = True
     takes_text: bool = True
     before: Sequence[int] = ()
     after: Sequence[int] = ()

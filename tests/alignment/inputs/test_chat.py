@@ -1,6 +1,7 @@
 """Chats: their ids, what is the template's, and what the template ignores."""
 
 import copy
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,12 +54,22 @@ def users_text(view):
 
 
 @pytest.mark.parametrize("prompt", [False, True])
-@pytest.mark.parametrize("by_name", [False, True])
-def test_chat_ids_equal_apply_chat_template(prompt, by_name):
+def test_chat_ids_equal_apply_chat_template(prompt):
     tokenizer = zoo.load("auto-smollm2")
-    visualizer = EncodingVisualizer(zoo.HUB["smollm2"] if by_name else tokenizer)
     expected = tokenizer.apply_chat_template(CHAT, add_generation_prompt=prompt, return_dict=False)
-    assert list(visualizer.align(CHAT, add_generation_prompt=prompt).ids) == expected
+    assert (
+        list(EncodingVisualizer(tokenizer).align(CHAT, add_generation_prompt=prompt).ids)
+        == expected
+    )
+
+
+def test_by_name_a_chat_is_encoded_like_any_text_with_or_without_transformers(monkeypatch):
+    chat = [{"role": "user", "content": "    1  23"}]
+    text = zoo.load("auto-smollm2").apply_chat_template(chat, tokenize=False)
+    for module in (sys.modules["transformers"], None):
+        monkeypatch.setitem(sys.modules, "transformers", module)
+        alignment = EncodingVisualizer("hf://" + zoo.HUB["smollm2"]).align(chat)
+        assert (alignment.text, list(alignment.ids)) == (text, zoo.library_ids("smollm2", text))
 
 
 def test_template_text_is_told_apart_and_counted():

@@ -88,15 +88,15 @@ def _join(backend: Backend, parts: list[Placement], around: list[list[int]]) -> 
         TokenTable.look_up(np.concatenate(ids), backend),
         np.concatenate(from_template),
         Coverage(np.concatenate(first), np.concatenate(stop), tuple(unaligned)),
-        _join_traces(parts, backend.keeps_spaces),
+        _join_traces(parts),
         segments=tuple(segments),
     )
 
 
-def _join_traces(parts: list[Placement], keeps_spaces: bool) -> Trace | None:
+def _join_traces(parts: list[Placement]) -> Trace | None:
     if not any(part.trace for part in parts):
         return None
-    return Trace.join([part.trace or Trace.unchanged(part.text) for part in parts], keeps_spaces)
+    return Trace.join([part.trace or Trace.unchanged(part.text) for part in parts])
 
 
 def _shifted(numbers: range, shift: int) -> range:

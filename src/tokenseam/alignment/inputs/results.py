@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 _LOGPROB_FIELDS = (
-    *("choices", "output", "logprobs", "logprob", "token_logprobs"),  # From an API.
+    *("choices", "output", "logprobs", "logprob", "token_logprobs"),  # From APIs.
+    *("completion_probabilities", "candidates", "logprobs_result", "logprobsResult"),
     *("sequences", "logits"),  # From transformers.
 )
 

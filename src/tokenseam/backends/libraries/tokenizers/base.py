@@ -36,6 +36,9 @@ class PipelineEngine(Engine):
         self._model, self._added = pipeline.model, pipeline.added
         self.model_kind = pipeline.model_kind
         self.is_byte_level = pipeline.is_byte_level
+        self.marks_words = (
+            bool(pipeline.prefix or pipeline.suffix) or self.model_kind == "WordLevel"
+        )
         self._template_pieces: dict[int, str] = {}
 
     @cached_property

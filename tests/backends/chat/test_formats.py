@@ -1,0 +1,114 @@
+import copy
+import importlib.util
+import pickle
+from pathlib import Path
+
+import pytest
+import zoo
+from jinja2.exceptions import SecurityError
+
+from tokenseam import EncodingVisualizer
+from tokenseam.backends.chat.formats import JinjaChat
+
+MESSAGES = [{"role": "user", "content": "<b>é</b>"}, {"role": "assistant", "content": "Sure, "}]
+WITH_EVERYTHING = """{{ bos_token }}{{ strftime_now("%Y") | length }}{{ mood }}
+{% if tools %}{{ tools | tojson(indent=1) }}{% endif %}
+{% for message in messages %}
+    {% if loop.index > 5 %}{% break %}{% endif %}
+    {{ message | tojson }}
+    {% generation %}{{ message.content | trim }}{% endgeneration %}{{ eos_token }}
+{% endfor %}"""
+
+
+def add(a: int, b: int):
+    """Add two numbers.
+
+    Args:
+        a: One.
+        b: The other.
+    """
+
+
+@pytest.mark.parametrize("template", [None, WITH_EVERYTHING])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"add_generation_prompt": True},
+        {"continue_final_message": True},
+        {"tools": [{"name": "é<", "a": 1}, add], "mood": "calm"},
+    ],
+)
+def test_a_chat_is_written_as_transformers_writes_it(template, settings):
+    tokenizer = zoo.load("auto-smollm2")
+    chat = JinjaChat({"default": tokenizer.chat_template}, tokenizer.special_tokens_map)
+    settings = {"chat_template": template, **settings}
+    expected = tokenizer.apply_chat_template(MESSAGES, tokenize=False, **settings)
+    if "continue_final_message" in settings and template:
+        # The message is written twice, and each library leaves its own end mark in the first.
+        expected = expected.replace("CONTINUE_FINAL_MESSAGE_TAG", "TOKENSEAM_END_OF_MESSAGE")
+    assert pickle.loads(pickle.dumps(chat)).write(MESSAGES, settings) == expected
+
+
+def test_named_templates():
+    chat = JinjaChat({"default": "plain", "tool_use": "with tools", "rag": "with documents"}, {})
+    assert chat.write(MESSAGES, {}) == "plain"
+    assert chat.write(MESSAGES, {"tools": [{}]}) == "with tools"
+    assert chat.write(MESSAGES, {"chat_template": "rag"}) == "with documents"
+
+
+def test_a_template_cannot_change_the_messages():
+    with pytest.raises(SecurityError):
+        JinjaChat({"default": "{{ messages[0].clear() }}"}, {}).write(MESSAGES, {})
+
+
+CALL = {"type": "function", "function": {"name": "tide", "arguments": {"port": "Hull"}}}
+REPLIES = [
+    {"content": "", "tool_calls": [CALL]},
+    {"content": None, "tool_calls": [CALL]},
+    {"content": None, "tool_calls": [CALL], "reasoning": "The moon is up."},
+    {"content": "High.", "tool_calls": None, "thinking": "The moon is up."},
+]
+
+
+def test_every_template_of_trl_is_written_as_transformers_writes_it():
+    if (trl := importlib.util.find_spec("trl")) is None:
+        pytest.skip("trl is not installed")
+    tokenizer = zoo.load("auto-smollm2")
+    files = sorted(Path(trl.origin).with_name("chat_templates").glob("*.jinja"))
+    compared = 0
+    for file in files:
+        source = file.read_text(encoding="utf-8")
+        ours = JinjaChat({"default": source}, tokenizer.special_tokens_map)
+        for reply in REPLIES:
+            chat = [{"role": "user", "content": "Tide?"}, {"role": "assistant", **reply}]
+            try:
+                theirs = tokenizer.apply_chat_template(chat, chat_template=source, tokenize=False)
+            except Exception:
+                continue
+            assert ours.write(chat, {}) == theirs, file.name
+            compared += 1
+    assert compared > 2 * len(files) > 0
+
+
+def test_reasoning_can_be_continued_under_any_of_its_names():
+    chat = JinjaChat({"default": "<think>{{ messages[-1].reasoning_content }}</think>"}, {})
+    started = [{"role": "assistant", "reasoning": "First, "}]
+    assert chat.write(started, {"continue_final_message": "reasoning"}) == "<think>First, "
+
+
+def test_a_template_gets_no_object_with_methods(tmp_path):
+    chat = [{"role": "user", "content": "a", "image": tmp_path / "file"}]
+    template = "{{ messages[0].image.touch is defined }}"
+    assert zoo.visualizer("auto-smollm2").align(chat, chat_template=template).text == "False"
+
+
+@pytest.mark.parametrize("by_folder", [False, True])
+def test_an_unknown_name_is_no_template(tmp_path, by_folder):
+    tokenizer = copy.deepcopy(zoo.load("auto-smollm2"))
+    tokenizer.chat_template = {"default": "{{ 'plain' }}", "rag": "{{ 'with documents' }}"}
+    tokenizer.save_pretrained(tmp_path)
+    visualizer = EncodingVisualizer(tmp_path if by_folder else tokenizer)
+    assert visualizer.align(MESSAGES, chat_template="rag").text == "with documents"
+    with pytest.raises(ValueError, match=r"no chat template named “rga”.*one of default, rag"):
+        visualizer.align(MESSAGES, chat_template="rga")
