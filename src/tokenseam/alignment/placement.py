@@ -173,10 +173,15 @@ class Placement:
     def with_markers(self, *markers: Marker) -> "Placement":
         return replace(self, markers=(*self.markers, *markers))
 
-    @property
+    @cached_property
     def segment_breaks(self) -> list[int]:
         """The positions at which one segment ends and the next starts."""
         return [segment.start for segment in self.segments[1:]]
+
+    @cached_property
+    def breaks_at(self) -> frozenset[int]:
+        """The `segment_breaks`, to look a position up in."""
+        return frozenset(self.segment_breaks)
 
     @property
     def unit(self) -> str:
@@ -211,9 +216,10 @@ class Placement:
         opening = 0 if self.from_template.all() else self.from_template.argmin()
         starts[indices < opening] = ends[indices < opening] = 0
         # The tokens that a template puts between two segments sit at the break.
-        for position in self.segment_breaks:
-            is_between = self.from_template[indices] & (starts >= position) & (reached <= position)
-            starts[is_between] = ends[is_between] = position
+        breaks = as_ints([*self.segment_breaks, len(self.text) + 1])
+        next_break = breaks[np.searchsorted(breaks, reached)]
+        is_between = self.from_template[indices] & (starts >= next_break)
+        starts[is_between] = ends[is_between] = next_break[is_between]
         return starts, ends
 
     @cached_property

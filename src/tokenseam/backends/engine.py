@@ -130,6 +130,10 @@ class Engine(ABC):
         """Return the settings of each step by its name, as this library writes them."""
         return {}
 
+    def model_identity(self) -> object | None:
+        """Return what decides the ids of a text with no added token, if that is quick to tell."""
+        return None
+
     def identity(self) -> bytes | None:
         """Write out all that decides the ids, alike on every run, unless some of it is code."""
         return None

@@ -132,12 +132,15 @@ def local_settings(folder: Path) -> Settings:
 
 def _named_tokens(values: dict[str, Any]) -> dict[str, TokenFields]:
     """Find the tokens that have a role: the usual ones, then others such as `image_token`."""
-    named = {key: values.get(key) for key in _NAMED_TOKENS}
-    for key in values:
-        if key.endswith("_token") and isinstance(values[key], str | dict):
-            named[key] = values[key]
-    for key in ("model_specific_special_tokens", *_TOKEN_LISTS):
-        named |= values[key] if isinstance(values.get(key), dict) else {}
+    own = {
+        key: value
+        for key, value in values.items()
+        if key.endswith("_token") and key not in _NAMED_TOKENS and isinstance(value, str | dict)
+    }
+    for key in _TOKEN_LISTS:
+        own |= values[key] if isinstance(values.get(key), dict) else {}
+    usual = {key: values.get(key) for key in _NAMED_TOKENS}
+    named = usual | (own or values.get("model_specific_special_tokens") or {})
     return {key: _special_token(token) for key, token in named.items() if token}
 
 

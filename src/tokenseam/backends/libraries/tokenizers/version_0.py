@@ -136,6 +136,11 @@ class TokenizersEngine(PipelineEngine):
         settings = [name for name in _RANDOM_SETTINGS if getattr(self._model, name, None)]
         return f"model.{settings[0]}" if settings else None
 
+    def model_identity(self) -> object | None:
+        parts = (self.pipeline.normalizer, self.pipeline.pre_tokenizer, self._model)
+        states = tuple(map(_settings, parts))
+        return None if any(isinstance(state, type) for state in states) else states
+
     def identity(self) -> bytes | None:
         try:
             return self._serialized()
