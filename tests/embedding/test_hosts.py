@@ -27,6 +27,7 @@ def _():
     import marimo as mo
     import tokenseam
     {SHOW}
+    6 * 7000
     return mo, tokenseam
 
 @app.cell
@@ -106,6 +107,7 @@ def test_marimo(tmp_path, page):
     with serving(tmp_path, page, "marimo", "run", "app.py", *options):
         page.get_by_text("Python sees start None").wait_for()
         check_the_view(page)
+        expect(page.get_by_text("42000")).to_be_visible()
 
         box, rows = page.locator(".ts-explorer textarea"), page.locator(".ts-board .ts-row")
         box.fill("")

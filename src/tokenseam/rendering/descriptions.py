@@ -61,11 +61,6 @@ def piece_text(entry: Entry) -> str:
     return isolate_direction(escape_invisibles(entry.piece))
 
 
-def header_details(library: str, counts: Sequence[str]) -> str:
-    """Return what a header says after the tokenizer's name."""
-    return " · ".join([f"via {library}", *counts])
-
-
 def chip_text(picture: Picture, chip: Chip) -> str:
     if chip.marker is not None:
         return chip.marker.text

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tokenseam.rendering.blocks import Row
+from tokenseam.rendering.blocks import Legend
 from tokenseam.rendering.colors import chip_color
 from tokenseam.rendering.invisibles import Invisible
 from tokenseam.rendering.marks import LISTED_MARKS, MARK_NAMED, MOST_TICKS, SPLIT, Look
@@ -55,10 +55,11 @@ Sample = (
 )
 
 
-def legend_entries(
-    pictures: Sequence[Picture], rows: Sequence[Row] = ()
-) -> Iterator[tuple[Sample, str]]:
+def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     """Yield a sample and its meaning for each mark in use."""
+    pictures, rows = legend.pictures, legend.rows
+    if not pictures:
+        return
     yield from _shades(pictures)
     if not all(row.is_crowded.all() for row in rows):
         yield PinSample(is_crowded=False), DISPUTED

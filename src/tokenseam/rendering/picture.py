@@ -291,10 +291,6 @@ class Picture:
         """Every finding in full, for a program to read."""
         return [self.left_out, *self._remarks] if self.left_out else self._remarks
 
-    @property
-    def shown_findings(self) -> list[Finding]:
-        return [*filter(None, [self.left_out]), *(self.notes if self.options.notes else [])]
-
     @cached_property
     def left_out(self) -> Finding | None:
         """What `max_tokens` kept from being drawn. It is shown even when notes are off."""

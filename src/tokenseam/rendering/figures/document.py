@@ -16,7 +16,6 @@ import regex
 from tokenseam._base.extras import import_extra
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import character_name, listing, quoted
-from tokenseam.rendering.figures.blocks import Block
 
 _TEMPLATES = Path(__file__).parent
 # Left to itself, typst falls back to whatever has a glyph, such as serif Hebrew beside sans Latin.
@@ -60,8 +59,8 @@ def import_typst() -> ModuleType:
     return import_extra("typst", "figure", "A figure")
 
 
-def write_figure(
-    blocks: Sequence[Block], title: str, file_format: str, options: FigureOptions
+def typeset(
+    blocks: Sequence[dict[str, Any]], title: str, file_format: str, options: FigureOptions
 ) -> bytes:
     typst = import_typst()
     content = json.dumps(blocks, ensure_ascii=False)
@@ -80,13 +79,13 @@ def write_figure(
         font_paths=_installed_fonts(),
         sys_inputs={"figure": json.dumps(figure)},
     )
-    typeset = partial(compiler.compile, pdf_tags=False)
+    compiled = partial(compiler.compile, pdf_tags=False)
     if file_format == "png":
-        _check_pixels(typeset(format="svg"), options.dpi)
-    result: bytes = typeset(format=file_format, ppi=float(options.dpi))
+        _check_pixels(compiled(format="svg"), options.dpi)
+    result: bytes = compiled(format=file_format, ppi=float(options.dpi))
     try:
         # This standard forbids missing glyphs, and typst reports them in no other way.
-        typeset(format="pdf", pdf_standards=["a-2u"], timestamp=0)
+        compiled(format="pdf", pdf_standards=["a-2u"], timestamp=0)
     except typst.TypstError as error:
         _warn_of_missing_glyphs(error.diagnostic)
     return result

@@ -1,4 +1,4 @@
-// Stacks the blocks that `blocks.py` describes, on a page that is cropped to them.
+// Stacks the blocks that `__init__.py` describes, on a page that is cropped to them.
 #import "style.typ": *
 #import "lines.typ": above, below, draw-items, draw-line, first-baseline
 #import "diagram.typ": draw-diagram
@@ -31,11 +31,6 @@
     if measure(word).width > room { word.text.clusters().join("\u{200b}") } else { word }
   }
   block(inset: (y: 0.15 * size), body)
-}
-
-#let draw-heading(part, width) = {
-  let name = if part.name != "" { strong(part.name) + " " }
-  prose(name + text(fill: quiet, part.details), width)
 }
 
 #let longest-bar = 5 * size
@@ -76,8 +71,8 @@
   let beside = text.with(size: small, top-edge: 1em)
   let name-of(row) = beside(fill: quiet, row.name)
   let figures = (
-    row => align(right, beside(strong(row.at("count", default: "")))),
-    row => beside([#draw-words(row.at("bar", default: ()))]),
+    row => align(right, beside(strong(row.count))),
+    row => beside([#draw-words(row.bar)]),
   )
   let widest(draw) = calc.max(..part.rows.map(row => room-for(draw(row))))
   figures = figures.filter(draw => widest(draw) > 0.2pt)
@@ -101,7 +96,7 @@
   grid(columns: columns, column-gutter: gutter, ..cells)
 }
 
-#let draw-cells(part, width) = {
+#let draw-table(part, width) = {
   let (gutter, columns) = (0.9 * size, part.is_flush_right.len())
   let is-heading(y) = y == 0 and part.headings.len() > 0
   let draw-cell(cell, span) = {
@@ -128,25 +123,6 @@
   block(inset: (bottom: 0.3 * size), fit(box(width: own, prose(cells, room)), width))
 }
 
-#let draw-table(part, width) = {
-  let (headings, ..rows) = part.rows
-  let gutter = 0.9 * size
-  let side(x) = if x < part.left_columns { left } else { right }
-  let cells = table(
-    columns: headings.len(),
-    align: (x, y) => side(x) + if y == 0 { bottom } else { top },
-    inset: (x, _) => (left: if x == 0 { 0pt } else { gutter }, right: 0pt, y: 0.08 * size),
-    stroke: (_, y) => if y == 0 { (bottom: 0.04 * size + faint) },
-    ..headings.map(cell => text(fill: quiet, cell)),
-    ..rows.flatten(),
-  )
-  // Cells wrap until a column is 6 em wide. Past that, the whole table shrinks.
-  let widest = calc.max(width, headings.len() * 6 * size)
-  let own = calc.min(room-for(prose(cells, unlimited)), widest)
-  let room = widest / headings.len() - gutter
-  block(inset: (bottom: 0.3 * size), fit(box(width: own, prose(cells, room)), width))
-}
-
 // A sample is a list of items, or the colour scale of a heat map.
 #let draw-sample(sample) = {
   set text(size: size, top-edge: above, bottom-edge: -below)
@@ -163,9 +139,7 @@
 }
 
 #let drawers = (
-  heading: draw-heading,
   prose: draw-prose,
-  cells: draw-cells,
   note: draw-note,
   lines: draw-lines,
   rows: draw-rows,

@@ -29,18 +29,45 @@ from tokenseam.rendering.blocks import (
     parts_of,
     pictures_in,
 )
-from tokenseam.rendering.figures.blocks import check_size, legend, notes, text_block
-from tokenseam.rendering.figures.items import GREY, Item, pin_item, plain_chip
-from tokenseam.rendering.figures.lines import Line, write_lines
+from tokenseam.rendering.colors import NOTE_COLORS, Palette
+from tokenseam.rendering.figures.document import FigureOptions, typeset
+from tokenseam.rendering.figures.items import (
+    BELOW_ZERO,
+    GREY,
+    Item,
+    bar_line,
+    line_of,
+    look_of,
+    pin_item,
+    plain_chip,
+    run_item,
+)
+from tokenseam.rendering.figures.lines import SIGNS, Line, write_lines
+from tokenseam.rendering.legend import (
+    TICKS,
+    CaptionSample,
+    ChipSample,
+    PinSample,
+    RunSample,
+    Sample,
+    legend_entries,
+)
+from tokenseam.rendering.marks import Look, Stroke
+from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.scores import STEPS, Scores
 
 # What typst is given for a block.
 Part = dict[str, Any]
 
 
-def describe_document(document: Document) -> list[Part]:
+_MOST_TOKENS = 10_000
+
+
+def write_figure(document: Document, file_format: str, options: FigureOptions) -> bytes:
     blocks = list(_flattened(document.blocks))
-    check_size(list(pictures_in(blocks)))
-    return [part for block in blocks for part in _describe(block)]
+    _check_size(list(pictures_in(blocks)))
+    parts = [part for block in blocks for part in _describe(block)]
+    return typeset(parts, document.title, file_format, options)
 
 
 def _flattened(blocks: Sequence[Block]) -> Iterator[Block]:
@@ -63,14 +90,15 @@ def _describe(block: Block) -> Iterator[Part]:
             if words := _phrase(block.text, "quiet" if block.is_quiet else "plain"):
                 yield {"kind": "prose", "words": words, "is_set_off": False}
         case Notes():
-            yield from notes(block.findings, block.shows_codes)
+            yield from _describe_notes(block)
         case Tokens(picture):
-            yield text_block(picture)
-            yield from notes([picture.left_out] if picture.left_out else [])
+            yield {"kind": "lines", "lines": [line for _, line in write_lines(picture)]}
+            yield from _describe_notes(Notes([picture.left_out] if picture.left_out else []))
         case Rows():
             yield {"kind": "rows", "rows": list(_describe_rows(block))}
         case Legend():
-            yield from legend(block.pictures, rows=block.rows) if block.shown else ()
+            if entries := list(_describe_legend(block)):
+                yield {"kind": "legend", "entries": entries}
         case Table():
             yield from [_describe_table(block)] if block.rows else ()
         case TokenList() | Fold() | Group():
@@ -98,7 +126,7 @@ def _describe_table(table: Table) -> Part:
         return {"lines": lines, "color": tile.color}
 
     return {
-        "kind": "cells",
+        "kind": "table",
         "headings": [column.heading for column in table.columns] if table.has_headings else [],
         "is_flush_right": [column.kind == "figures" for column in table.columns],
         "rows": [
@@ -133,3 +161,63 @@ def _describe_rows(block: Rows) -> Iterable[Part]:
 def _pins(row: Row) -> dict[int, Item]:
     cuts = zip(row.disputed_cuts.tolist(), row.is_crowded.tolist(), strict=True)
     return {cut: pin_item(is_crowded) for cut, is_crowded in cuts}
+
+
+def _check_size(pictures: Sequence[Picture]) -> None:
+    tokens = sum(picture.drawn_tokens for picture in pictures)
+    if tokens > _MOST_TOKENS:
+        raise ValueError(
+            f"A figure holds at most {_MOST_TOKENS:,} tokens, and this view draws {tokens:,}. Draw "
+            f"it with max_tokens={max(_MOST_TOKENS // len(pictures), 1)}, or save it as .html."
+        )
+
+
+def _describe_notes(block: Notes) -> Iterator[Part]:
+    for finding in block.findings:
+        label = "" if finding.level == "info" else f"{finding.level.capitalize()}:"
+        text = f"{finding.message} [{finding.code}]" if block.shows_codes else finding.message
+        yield {"kind": "note", "label": label, "text": text, "color": NOTE_COLORS[finding.level]}
+
+
+def _describe_legend(legend: Legend) -> Iterator[Part]:
+    is_scored = any(picture.scores for picture in legend.pictures)
+    for sample, meaning in legend_entries(legend):
+        drawn = _draw_sample(sample, legend.pictures[0].options.palette, is_scored)
+        yield {"sample": drawn, "meaning": meaning + ", a tick each" * (sample == TICKS)}
+        if isinstance(sample, Scores) and sample.has_both_signs:
+            yield {"sample": [_letter(_with_line(line_of(BELOW_ZERO)))], "meaning": "below zero"}
+
+
+def _plain_text(text: str, is_sign: bool = False) -> Item:
+    return run_item([{"text": text, "is_sign": is_sign}], look_of(Look(is_token=False), Palette()))
+
+
+def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item] | dict[str, Any]:
+    if isinstance(sample, Scores):
+        low, high = sample.limit_texts
+        return {"low": low, "high": high, "colors": list(map(sample.color, range(STEPS + 1)))}
+    if isinstance(sample, RunSample):
+        looks = [look_of(look, palette, sample.tokens) for look in sample.looks]
+        # In a heat map, the scores take the place of these shades.
+        if is_scored and len(looks) == 1:
+            looks[0]["fills"] = []
+            looks[0]["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
+        return list(map(_letter, looks))
+    if isinstance(sample, PinSample):
+        letter, pin = _plain_text("a"), pin_item(sample.is_crowded)
+        return [letter, *[pin, letter] * (2 if sample.is_crowded else 1)]
+    if isinstance(sample, ChipSample):
+        return [plain_chip(*sample)]
+    if isinstance(sample, CaptionSample):
+        return [_plain_text(sample.text, is_sign=True)]
+    if sample == "dashed bar":
+        return [_letter(_with_line(bar_line(GREY, cuts_token=True)))]
+    return [_plain_text(SIGNS.get(sample, "␀"), is_sign=True)]
+
+
+def _letter(look: dict[str, Any]) -> Item:
+    return run_item([{"text": "\u00a0a\u00a0", "is_sign": False}], look)
+
+
+def _with_line(line: dict[str, Any]) -> dict[str, Any]:
+    return {**look_of(Look(is_token=False), Palette()), "lines": [line]}

@@ -1,10 +1,10 @@
 """Write the samples of a legend as HTML."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from tokenseam.rendering.blocks import Row
+from tokenseam.rendering.blocks import Legend
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html.appearance import (
     chip_style,
@@ -15,7 +15,7 @@ from tokenseam.rendering.html.appearance import (
 from tokenseam.rendering.html.bars import bar_line
 from tokenseam.rendering.html.chips import CAPTION
 from tokenseam.rendering.html.heat import color_bar, with_heat
-from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.styler import QUIET, Styler, element
 from tokenseam.rendering.legend import (
     TICKS,
     CaptionSample,
@@ -26,23 +26,35 @@ from tokenseam.rendering.legend import (
     legend_entries,
 )
 from tokenseam.rendering.marks import MARK_NAMED, SPLIT, Look
-from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import Scores
 
 
-def legend_items(
-    pictures: Sequence[Picture], styler: Styler, rows: Sequence[Row] = ()
-) -> Iterator[tuple[Markup, str]]:
-    """Yield a sample and a meaning for each mark in use."""
-    palette = pictures[0].options.palette
-    is_scored = any(picture.scores for picture in pictures)
-    for sample, meaning in legend_entries(pictures, rows):
+def write_legend(legend: Legend, styler: Styler) -> Markup:
+    is_scored = any(picture.scores for picture in legend.pictures)
+    entries = []
+    for sample, meaning in legend_entries(legend):
+        palette = legend.pictures[0].options.palette
         markup = _write_sample(sample, palette, styler, is_scored=is_scored)
         if sample == TICKS:
             # Without the style sheet there is a dotted line, whose dots count nothing.
             ticks = styler.attributes("ts-with-sheet", fallback="display:none")
             meaning = Markup(f"{meaning}<span {ticks}>, a tick each</span>")
-        yield markup, meaning
+        entries.append((markup, meaning))
+    return write_key(styler, entries)
+
+
+def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
+    """Write a legend of these samples and meanings."""
+    if not entries:
+        return Markup()
+    box = styler.attributes("ts-legend", "margin-top:6px;font-size:12px;line-height:24px")
+    item = styler.attributes("", "display:inline-block;margin-right:16px")
+    label = styler.attributes("", f"{QUIET};margin-left:5px")
+    items = (
+        element("span", item, sample, element("span", label, meaning))
+        for sample, meaning in entries
+    )
+    return element("div", box, *items)
 
 
 def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored: bool) -> Markup:

@@ -17,8 +17,8 @@ from tokenseam.rendering.html.appearance import pin_style
 from tokenseam.rendering.html.bars import LINE_HEIGHT, widest_label
 from tokenseam.rendering.html.blocks import FULL_LINE, SOFT_BREAK
 from tokenseam.rendering.html.chips import chip_widths
-from tokenseam.rendering.html.styler import Styler, element, escape
-from tokenseam.rendering.html.tables import LONGEST_BAR, QUIET, write_phrase
+from tokenseam.rendering.html.styler import QUIET, Styler, element, escape
+from tokenseam.rendering.html.tables import LONGEST_BAR, write_phrase
 from tokenseam.rendering.html.text import text_box, write_blocks
 from tokenseam.rendering.widths import widest_pixels
 

@@ -85,7 +85,7 @@ def _size_of_block(block: Block, room: float) -> Size:
         case Legend():
             entries = (
                 Size((190 if isinstance(sample, Scores) else 45) + _pixels(meaning, 12), 24)
-                for sample, meaning in legend_entries(block.pictures, block.rows)
+                for sample, meaning in legend_entries(block)
             )
             return _wrapped(entries, room).grown(0, 6)
         case Table():

@@ -6,15 +6,12 @@ from pathlib import Path
 
 from tokenseam.rendering.marks import MARKS
 
-_PACKAGE = Path(__file__).parents[2]
-
 
 @cache
 def style_sheet() -> str:
-    """Return `view.css`, the marks' rules and each feature's `shared.css`, on one line."""
+    """Return `view.css` and the marks' rules, on one line."""
     parts = [Path(__file__).with_name("view.css").read_text("utf-8")]
     parts += [mark.html.rules for mark in MARKS]
-    parts += [path.read_text("utf-8") for path in sorted(_PACKAGE.glob("*/templates/shared.css"))]
     source = re.sub(r"/\*.*?\*/", "", "".join(parts), flags=re.DOTALL)
     compact = re.sub(r" ?([{};]) ?", r"\1", " ".join(source.split()))
     return re.sub(r"([:,]) ", r"\1", compact)

@@ -14,6 +14,8 @@ _LOOSE_UNDERSCORE = re.compile(r"_(?:(?<![^\W_]_)|(?![^\W_]))")
 _EMOJI_NAME = re.compile(r":(?=[\w+-]+:)")
 _MAY_NEED_ESCAPING = re.compile(r"[\0-\x1f!-/:-@\[-`{-\x7f]")  # ASCII controls and signs.
 
+QUIET = "opacity:0.75"
+
 
 class Styler:
     """Writes `class` and `style` attributes.

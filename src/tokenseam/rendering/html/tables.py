@@ -20,10 +20,9 @@ from tokenseam.rendering.blocks import (
 from tokenseam.rendering.colors import Palette, tint
 from tokenseam.rendering.descriptions import describe_unlisted, table_rows
 from tokenseam.rendering.documents import MOST_TABLE_ROWS
-from tokenseam.rendering.html.styler import Styler, element, escape
+from tokenseam.rendering.html.styler import QUIET, Styler, element, escape
 from tokenseam.rendering.picture import Picture
 
-QUIET = "opacity:0.75"
 # In pixels.
 LONGEST_BAR, MATRIX_NAMES, WIDEST_MATRIX_CELL = 96, 120, 220
 _STYLES = {"plain": "", "quiet": QUIET, "code": "font-family:monospace;font-size:11px"}

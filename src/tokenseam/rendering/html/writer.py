@@ -1,6 +1,6 @@
 """Write a document as an HTML fragment or page. The markup is also well-formed XML."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from markupsafe import Markup
 
@@ -21,11 +21,11 @@ from tokenseam.rendering.blocks import (
 )
 from tokenseam.rendering.colors import NOTE_COLORS, Palette
 from tokenseam.rendering.html import text
-from tokenseam.rendering.html.legend import legend_items
+from tokenseam.rendering.html.legend import write_legend
 from tokenseam.rendering.html.rows import write_rows
 from tokenseam.rendering.html.style_sheet import style_sheet
-from tokenseam.rendering.html.styler import Styler, element, escape
-from tokenseam.rendering.html.tables import QUIET, write_phrase, write_table, write_token_list
+from tokenseam.rendering.html.styler import QUIET, Styler, element, escape
+from tokenseam.rendering.html.tables import write_phrase, write_table, write_token_list
 
 _HEADINGS = {
     1: "margin-bottom:4px",
@@ -120,8 +120,7 @@ def _write_block(block: Block, styler: Styler) -> Iterable[str]:
         case Rows():
             return write_rows(block, styler)
         case Legend():
-            items = legend_items(block.pictures, styler, block.rows) if block.shown else ()
-            return [write_key(styler, list(items))]
+            return [write_legend(block, styler)]
         case Table():
             return [write_table(block, styler)]
         case Fold():
@@ -165,20 +164,6 @@ def _write_tokens(block: Tokens, styler: Styler) -> list[str]:
     if left_out := block.picture.left_out:
         strings.append(_write_note(left_out, styler))
     return strings
-
-
-def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
-    """Write a legend of these samples and meanings."""
-    if not entries:
-        return Markup()
-    box = styler.attributes("ts-legend", "margin-top:6px;font-size:12px;line-height:24px")
-    item = styler.attributes("", "display:inline-block;margin-right:16px")
-    label = styler.attributes("", f"{QUIET};margin-left:5px")
-    items = (
-        element("span", item, sample, element("span", label, meaning))
-        for sample, meaning in entries
-    )
-    return element("div", box, *items)
 
 
 def _write_fold(fold: Fold, styler: Styler) -> Iterator[str]:

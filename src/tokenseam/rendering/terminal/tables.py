@@ -1,8 +1,5 @@
 """Write phrases, and line them up in the cells of a terminal."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
-
 import wcwidth
 
 from tokenseam.rendering.blocks import (
@@ -17,7 +14,10 @@ from tokenseam.rendering.blocks import (
     Tile,
     parts_of,
 )
+from tokenseam.rendering.descriptions import describe_unlisted, table_rows
+from tokenseam.rendering.picture import Picture
 
+_MOST_LISTED = 50
 # In columns. A quoted cell that is wider than `_WIDEST_QUOTE` does not widen its column.
 _LONGEST_BAR, _WIDEST_QUOTE = 24, 32
 
@@ -89,23 +89,13 @@ def _write_cell(cell: Cell, color: bool) -> str:
     return f"{first} ({', '.join(rest)})" if rest else first
 
 
-def lay_out_table(
-    rows: Sequence[Sequence[str]], *, has_figures: bool = False, widest: int | None = None
-) -> list[str]:
-    """Return a line for each row. A row of one cell is a heading, which may overhang its column.
-
-    Args:
-        rows: The cells.
-        has_figures: Set every column but the first flush right.
-        widest: A cell that is wider than this does not widen its column.
-    """
-    columns = zip_longest(*(row for row in rows if len(row) > 1), fillvalue="")
-    widths = [max(map(wcwidth.width, column)) for column in columns]
-    if widest is not None:
-        widths = [min(width, widest) for width in widths]
-    pad = wcwidth.rjust if has_figures else wcwidth.ljust
-    lines = []
-    for first, *rest in rows:
-        cells = [wcwidth.ljust(first, widths[0]), *map(pad, rest, widths[1:])]
-        lines.append("  ".join(cells).rstrip(" "))
-    return lines
+def write_token_list(picture: Picture, color: bool) -> list[str]:
+    if not (rows := table_rows(picture, _MOST_LISTED)):
+        return []
+    # What may hold any script goes last: no two terminals agree on its width.
+    scores = [picture.scores.name] if picture.scores else []
+    order = ["#", "id", *scores, "span", "kind", "bytes", "piece", *picture.details.columns]
+    headings = [heading for heading in order if heading in rows[0].cells]
+    columns = [Column(heading, "code") for heading in headings]
+    table = Table(columns, [[row.cells[heading] for heading in headings] for row in rows])
+    return [*write_table(table, color), *filter(None, [describe_unlisted(picture, len(rows))])]

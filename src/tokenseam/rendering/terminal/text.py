@@ -1,9 +1,8 @@
 """Write a picture as text for a terminal, with colours or with symbols in their place."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from operator import attrgetter, itemgetter
-from typing import NamedTuple, TextIO
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,19 +12,12 @@ from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.chips import Chip
 from tokenseam.rendering.descriptions import (
     chip_text,
-    describe_unlisted,
-    header_details,
-    table_rows,
 )
 from tokenseam.rendering.invisibles import invisible_kind, stand_in
 from tokenseam.rendering.marks import MARK_NAMED, MARKS, SPLIT, Look, Mark, unpack_look
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.scores import NO_LEVEL, STEPS, Scores
-from tokenseam.rendering.terminal.tables import bold as bold
-from tokenseam.rendering.terminal.tables import lay_out_table, paint
-
-MOST_TABLE_ROWS = 50
-_WIDEST_COLUMN = 32
+from tokenseam.rendering.terminal.tables import paint
 
 CUT, NO_CUT = "│", "┆"
 _RAISED_DIGITS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -33,29 +25,6 @@ _RAISED_DIGITS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BACKGROUNDS = (254, 153)
 _SPECIAL, _DROPPED = MARK_NAMED["special"], MARK_NAMED["dropped"]
 _LEVELS = {"info": ("Note:", ""), "warning": ("Warning:", "1;33"), "error": ("Error:", "1;31")}
-
-
-def wants_color(stream: TextIO) -> bool:
-    is_refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    return stream.isatty() and not is_refused
-
-
-def write_picture(picture: Picture, color: bool) -> str:
-    options = picture.options
-    lines = []
-    if options.header:
-        details = header_details(picture.library, picture.counts)
-        lines.append(f"{bold(picture.name, color)} {details}")
-    lines.append(write_text(picture, color).removesuffix("\n"))
-    lines += [picture.left_out.message] if picture.left_out else []
-    lines += write_annotations(picture)
-    if options.legend and (legend := "   ".join(legend_items([picture], color))):
-        lines.append(legend)
-    if options.notes:
-        lines += [write_finding(finding, color) for finding in picture.notes]
-    if options.table and len(picture.placement.tokens):
-        lines += ["", *write_table(picture)]
-    return "\n".join(lines)
 
 
 def write_finding(finding: Finding, color: bool) -> str:
@@ -235,20 +204,6 @@ def _visible_characters(picture: Picture) -> list[str]:
         signs = {"newline": "↵\n", "tab": "→", "control": stand_in(char)}
         characters[position] = signs.get(invisible_kind(char), f"‹U+{ord(char):04X}›")
     return characters
-
-
-def write_table(picture: Picture) -> Iterator[str]:
-    rows = table_rows(picture, MOST_TABLE_ROWS)
-    if not rows:
-        return
-    # What may hold any script goes last: no two terminals agree on its width.
-    scores = [picture.scores.name] if picture.scores else []
-    order = ["#", "id", *scores, "span", "kind", "bytes", "piece", *picture.details.columns]
-    headings = [heading for heading in order if heading in rows[0].cells]
-    lines = [itemgetter(*headings)(row.cells) for row in rows]
-    yield from lay_out_table([headings, *lines], widest=_WIDEST_COLUMN)
-    if rest := describe_unlisted(picture, len(rows)):
-        yield rest
 
 
 def _heat(scores: Scores, first: int, stop: int) -> str:

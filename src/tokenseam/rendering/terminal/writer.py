@@ -21,7 +21,7 @@ from tokenseam.rendering.blocks import (
 from tokenseam.rendering.legend import DISPUTED
 from tokenseam.rendering.terminal import text
 from tokenseam.rendering.terminal.rows import DISPUTED_CUT, FILLER, write_rows
-from tokenseam.rendering.terminal.tables import write_phrase, write_table
+from tokenseam.rendering.terminal.tables import write_phrase, write_table, write_token_list
 
 # A blank line. Several in a row are one, and there is none at either end.
 _GAP = None
@@ -64,7 +64,7 @@ class _Writer:
                 tokens = text.write_text(picture, color).removesuffix("\n")
                 return [tokens, *left_out, *text.write_annotations(picture)]
             case TokenList(picture):
-                return text.write_table(picture)
+                return write_token_list(picture, color)
             case Rows():
                 lines = list(write_rows(block, color))
                 self._has_filler |= any(FILLER in line for line in lines)

@@ -1,1 +1,0 @@
-"""Write a view as an SVG picture, with no browser at hand."""
