@@ -41,7 +41,7 @@ from tokenseam._base.files import write_text
 from tokenseam.alignment.annotations import Annotation
 from tokenseam.backends.load import files_of
 from tokenseam.comparison.comparison import compare
-from tokenseam.rendering.html.style_sheet import style_sheet
+from tokenseam.rendering.html.styler import style_sheet
 from tokenseam.rendering.options import Direction
 from tokenseam.rendering.view import View
 from tokenseam.visualizer import EncodingVisualizer

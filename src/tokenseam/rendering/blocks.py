@@ -13,81 +13,13 @@ import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, isolate_direction
+from tokenseam._base.wording import count
 from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.phrases import Bar, Cell, Phrase
 from tokenseam.rendering.picture import Picture
 
 if TYPE_CHECKING:
     from tokenseam.rendering.diagram import Diagram
-
-TextStyle: TypeAlias = Literal["plain", "strong", "quiet", "code"]
-
-
-@dataclass(frozen=True)
-class Text:
-    """Some words with a style or a tooltip. A plain `str` does wherever they need neither."""
-
-    text: str
-    style: TextStyle = "plain"
-    tooltip: str = ""
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """What a token spells, shaded or quoted. A part styled as code stands for what is unseen."""
-
-    parts: Sequence[Text]
-
-    @property
-    def quoted(self) -> str:
-        """A backslash of the token's own is doubled, unlike a code's."""
-        texts = (p.text if p.style == "code" else p.text.replace("\\", "\\\\") for p in self.parts)
-        return f"“{isolate_direction(''.join(texts))}”"
-
-
-@dataclass(frozen=True)
-class Bar:
-    """A bar whose length is a share, from 0 to 1, of the longest possible."""
-
-    share: float
-    color: str = "#4c8bf5"
-
-
-@dataclass(frozen=True)
-class WebOnly:
-    """Markup on one line, such as a histogram, and its height in pixels. Other media skip it."""
-
-    markup: str
-    height: int
-
-
-Inline: TypeAlias = str | Text | Spelling | Bar | WebOnly
-# A list or a tuple is written end to end.
-Phrase: TypeAlias = Inline | Sequence[Inline]
-
-
-def parts_of(phrase: Phrase, style: TextStyle = "plain") -> list[Text | Spelling | Bar | WebOnly]:
-    """Return the parts of a phrase, with each bare string as a `Text` of this style."""
-    parts = [phrase] if isinstance(phrase, Inline) else phrase
-    return [Text(part, style) if isinstance(part, str) else part for part in parts if part]
-
-
-@dataclass(frozen=True)
-class Tile:
-    """A cell of several lines, which a terminal puts side by side.
-
-    Attributes:
-        lines: What it says.
-        color: An opaque colour to tint it with.
-        link: The anchor of the group that it leads to.
-    """
-
-    lines: Sequence[Phrase]
-    color: str = ""
-    link: str = ""
-
-
-Cell: TypeAlias = Phrase | Tile
 
 
 @dataclass(frozen=True)

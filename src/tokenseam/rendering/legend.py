@@ -7,10 +7,10 @@ import numpy as np
 
 from tokenseam.rendering.blocks import Legend
 from tokenseam.rendering.colors import chip_color
-from tokenseam.rendering.invisibles import Invisible
-from tokenseam.rendering.marks import LISTED_MARKS, MARK_NAMED, MOST_TICKS, SPLIT, Look
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.scores import Scores
+from tokenseam.rendering.picture.characters import Invisible
+from tokenseam.rendering.picture.marks import LISTED_MARKS, MARK_NAMED, MOST_TICKS, SPLIT, Look
+from tokenseam.rendering.picture.scores import Scores
 
 _INVISIBLES: dict[Invisible, str] = {
     "newline": "line break",

@@ -6,8 +6,8 @@ from typing import Any
 
 from tokenseam._base.files import StrPath, atomic_writer, check_writable
 from tokenseam.rendering.blocks import Document
-from tokenseam.rendering.html.style_sheet import style_sheet
-from tokenseam.rendering.html.writer import write_html
+from tokenseam.rendering.html import write_html
+from tokenseam.rendering.html.styler import style_sheet
 
 _FIGURES = ("pdf", "png")
 
@@ -23,8 +23,8 @@ def save_document(
     """See `View.save`. Few programs need a figure or an SVG, so those writers are imported late."""
     file_format = _format_of(path)
     if file_format in _FIGURES or (portable and file_format == "svg"):
-        from tokenseam.rendering.figures.document import FigureOptions
-        from tokenseam.rendering.figures.writer import write_figure
+        from tokenseam.rendering.figures import write_figure
+        from tokenseam.rendering.figures.typesetting import FigureOptions
 
         content = write_figure(document, file_format, FigureOptions(**figure))
     elif figure or portable:
@@ -47,7 +47,7 @@ def save_document(
 def check_savable(path: StrPath) -> None:
     """Raise now what `View.save` would raise for `path` after some long work."""
     if _format_of(path) in _FIGURES:
-        from tokenseam.rendering.figures.document import import_typst
+        from tokenseam.rendering.figures.typesetting import import_typst
 
         import_typst()
     check_writable(path)

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from tokenseam._base.files import StrPath
 from tokenseam._base.findings import Finding
 from tokenseam.rendering.blocks import Document
-from tokenseam.rendering.html.writer import write_html
+from tokenseam.rendering.html import write_html
 from tokenseam.rendering.saving import save_document
 
 
@@ -37,7 +37,7 @@ class View:
         return self._content() if callable(self._content) else self._content
 
     def _terminal_text(self, color: bool) -> str:
-        from tokenseam.rendering.terminal.writer import write_terminal  # Slow to import.
+        from tokenseam.rendering.terminal import write_terminal  # Slow to import.
 
         return write_terminal(self._document, color)
 

@@ -1,1 +1,182 @@
-"""Write pictures as HTML with no script and no request."""
+"""Write a document as an HTML fragment or page. The markup is also well-formed XML."""
+
+from collections.abc import Iterable, Iterator
+
+from markupsafe import Markup
+
+from tokenseam._base.findings import Finding
+from tokenseam.rendering.blocks import (
+    Block,
+    Document,
+    Fold,
+    Group,
+    Heading,
+    Legend,
+    Notes,
+    Paragraph,
+    Rows,
+    Table,
+    TokenList,
+    Tokens,
+)
+from tokenseam.rendering.colors import NOTE_COLORS, Palette
+from tokenseam.rendering.html.appearance import write_legend
+from tokenseam.rendering.html.lines import text_box, write_lines
+from tokenseam.rendering.html.rows import write_rows
+from tokenseam.rendering.html.styler import QUIET, Styler, element, escape, style_sheet
+from tokenseam.rendering.html.tables import write_phrase, write_table, write_token_list
+
+_HEADINGS = {
+    1: "margin-bottom:4px",
+    2: "margin:16px 0 4px 0;font-size:14px",
+    3: "margin-top:4px;font-size:12px",
+}
+# A message may quote a run of spaces, or a long name.
+_PROSE = "white-space:pre-wrap;overflow-wrap:break-word"
+_NOTE = f"{_PROSE};margin-top:4px;padding-left:8px;border-left:3px solid"
+# Inline blocks wrap like words, and Jupyter keeps them in a notebook that it does not trust.
+_BESIDE = "display:inline-block;vertical-align:top;box-sizing:border-box;max-width:100%"
+_CARD = (
+    f"{_BESIDE};margin:4px 8px 4px 0;padding:2px 10px 6px;border:1px solid #8885;border-radius:6px"
+)
+CARD_WIDTH = 290
+_GROUPS = {
+    "section": ("ts-section", "margin-top:10px"),
+    "web": ("ts-section", "margin-top:10px"),
+    "ruled": ("ts-ruled", "margin-top:8px;border-top:1px solid #8884"),
+    "scrolled": (
+        "ts-scrolled",
+        "max-height:520px;overflow-y:auto;padding:0 3px;border:1px solid #8884;border-radius:5px",
+    ),
+    "indented": ("ts-indented", "margin-left:11px"),
+    "column": ("ts-beside", f"{_BESIDE};margin-right:24px"),
+    "card": ("ts-card", f"{_CARD};width:{CARD_WIDTH}px"),
+    "wide card": ("ts-card", f"{_CARD};width:100%"),
+}
+
+
+def write_html(document: Document, *, page: bool, stylesheet: bool) -> str:
+    """Put the blocks inside the root element, and that inside a page if one is asked for."""
+    styler = Styler(is_inline=not page)
+    opening = open_root(document.palette, styler)
+    # Copying is most of the cost of a long view, so its strings are joined once, at the very end.
+    parts = ["", *write_blocks(document.blocks, styler)]
+    parts.append("</div></body></html>\n" if page else "</div>")
+    if page:
+        parts[0] = open_page(document.title, style_sheet() + styler.rules()) + opening
+    else:
+        parts[0] = f"{opening}<style>{style_sheet()}</style>" if stylesheet else opening
+    return "".join(parts)
+
+
+def open_page(title: str, sheet: str) -> str:
+    """Return a whole page's markup up to the start of its body."""
+    return (
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        '<meta name="color-scheme" content="light dark"><link rel="icon" href="data:,">'
+        f"<title>{escape(title)}</title>"
+        f"<style>.tokenseam{{margin:24px auto;padding:0 16px;max-width:1100px}}{sheet}</style>"
+        "</head><body>"
+    )
+
+
+def open_root(palette: Palette, styler: Styler) -> str:
+    # The root carries the colours, so that views with different ones can share a style sheet.
+    attributes = styler.attributes(
+        # MathJax 3 obeys the first of these classes, MathJax 2 the second.
+        "tokenseam mathjax_ignore tex2jax_ignore",
+        f"--ts-even:{palette.even};--ts-split:{palette.split};--ts-dropped:{palette.dropped};"
+        "font-family:system-ui,sans-serif;font-size:13px;line-height:20px;text-align:start",
+    )
+    return f'<div {attributes} dir="ltr">'
+
+
+def write_blocks(blocks: Iterable[Block], styler: Styler) -> list[str]:
+    """Return strings that join to the markup of some blocks."""
+    strings: list[str] = []
+    for block in blocks:
+        strings += _write_block(block, styler)
+    return strings
+
+
+def _write_block(block: Block, styler: Styler) -> Iterable[str]:
+    match block:
+        case Heading():
+            return [_write_heading(block, styler)]
+        case Paragraph():
+            style = f"{_PROSE};margin-top:4px" + (f";font-size:12px;{QUIET}" * block.is_quiet)
+            words = write_phrase(block.text, styler)
+            return (
+                [element("div", styler.attributes("ts-paragraph", style), words)] if words else []
+            )
+        case Notes():
+            return [_write_note(one, styler, block.shows_codes) for one in block.findings]
+        case Tokens():
+            return _write_tokens(block, styler)
+        case TokenList():
+            return write_token_list(block.picture, styler)
+        case Rows():
+            return write_rows(block, styler)
+        case Legend():
+            return [write_legend(block, styler)]
+        case Table():
+            return [write_table(block, styler)]
+        case Fold():
+            return _write_fold(block, styler)
+        case Group():
+            return _write_group(block, styler)
+        case _:
+            from tokenseam.rendering.html.diagram import write_diagram  # Few views have one.
+
+            return write_diagram(block, styler)
+
+
+def _write_heading(heading: Heading, styler: Styler) -> Markup:
+    name = "ts-header" if heading.level == 1 else "ts-heading"
+    box = styler.attributes(name, f"{_PROSE};{_HEADINGS[heading.level]}")
+    role = ' role="heading" aria-level="2"' if heading.level == 2 else ""
+    details = heading.after_lead and element(
+        "span", styler.attributes("", QUIET), heading.after_lead
+    )
+    return element("div", box + role, write_phrase(heading.lead, styler, "strong"), details)
+
+
+def _write_note(finding: Finding, styler: Styler, shows_code: bool = False) -> Markup:
+    color, words = NOTE_COLORS[finding.level], [finding.message]
+    box = styler.attributes("ts-note", f"{_NOTE} {color}")
+    if finding.level != "info":
+        style = f"{_NOTE} {color};background-color:{color}24"
+        box = styler.attributes(f"ts-note ts-{finding.level}", style)
+        words[:0] = [element("b", "", f"{finding.level.capitalize()}:"), " "]
+    if shows_code:
+        style = f"font-family:monospace;font-size:11px;white-space:nowrap;{QUIET}"
+        words += [" ", element("span", styler.attributes("ts-code", style), finding.code)]
+    return element("div", box, *words)
+
+
+def _write_tokens(block: Tokens, styler: Styler) -> list[str]:
+    strings = [text_box(styler)]
+    for _, markup in write_lines(block.picture, styler):
+        strings += markup
+    strings.append("</div>")
+    if left_out := block.picture.left_out:
+        strings.append(_write_note(left_out, styler))
+    return strings
+
+
+def _write_fold(fold: Fold, styler: Styler) -> Iterator[str]:
+    if fold.blocks:
+        state = ' open=""' if fold.is_open else ""
+        yield f"<details {styler.attributes('ts-fold', 'margin-top:4px')}{state}>"
+        yield element("summary", "", fold.title)
+        yield from write_blocks(fold.blocks, styler)
+        yield "</details>"
+
+
+def _write_group(group: Group, styler: Styler) -> list[str]:
+    strings = write_blocks(group.blocks, styler)
+    anchor = f' id="{escape(group.anchor)}"' if group.anchor else ""
+    focus = ' tabindex="0"' if group.layout == "scrolled" else ""
+    opening = f"<div {styler.attributes(*_GROUPS[group.layout])}{anchor}{focus}>"
+    return [opening, *strings, "</div>"] if any(strings) else []

@@ -1,12 +1,29 @@
-"""The classes and essential styles of runs and chips. The style sheet adds the finish."""
+"""The classes and essential styles of runs and chips, and their samples in a legend."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from markupsafe import Markup
+
 from tokenseam.backends.tokens import Kind
+from tokenseam.rendering.blocks import Legend
 from tokenseam.rendering.colors import DISPUTED_COLOR, Palette, chip_color, tint
-from tokenseam.rendering.invisibles import Invisible
-from tokenseam.rendering.marks import MOST_TICKS, SPLIT, Look, Mark
+from tokenseam.rendering.html.styler import QUIET, Styler, element
+from tokenseam.rendering.legend import (
+    TICKS,
+    CaptionSample,
+    ChipSample,
+    PinSample,
+    RunSample,
+    Sample,
+    legend_entries,
+)
+from tokenseam.rendering.picture.characters import Invisible
+from tokenseam.rendering.picture.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Mark
+from tokenseam.rendering.picture.scores import STEPS, Scores
+
+CAPTION = "padding:0 1px;font-family:monospace;font-size:11px;line-height:13px;opacity:0.8"
 
 
 class Appearance(NamedTuple):
@@ -92,3 +109,115 @@ def pin_style(is_crowded: bool, lowered: int = 0) -> str:
     size, height, opacity = (1, 19, 0.4) if is_crowded else (5, 17, 1)
     shadow = f"0 -{height - lowered}px 0 1px {tint(DISPUTED_COLOR, opacity)}"
     return f"font-size:{size}px;line-height:0;box-shadow:{shadow}"
+
+
+def bar_line(cuts_token: bool) -> str:
+    return "2px dashed" if cuts_token else "2px solid"
+
+
+# With the shades gone, a hairline shows where each run ends.
+_OUTLINE = "box-shadow:inset 0 0 0 1px #8885"
+
+
+def with_heat(plain: Appearance, colors: Sequence[str], is_right_to_left: bool) -> Appearance:
+    """Replace a run's shade by its tokens' colours, side by side in reading order."""
+    # Fading would make a score look lower, so the text alone turns grey.
+    rules = [
+        "color:#888" if rule.startswith("opacity") else rule for rule in plain.style.split(";")
+    ]
+    kept = [rule for rule in rules if rule and not rule.startswith("background-color")]
+    fill = colors[0] if len(colors) == 1 else "#0000"
+    style = ";".join([f"background-color:{fill}", _OUTLINE, *kept])
+    if len(colors) == 1:
+        return plain._replace(style=style)
+    stops = ",".join(
+        f"{color} {round(100 * edge / len(colors))}%"
+        for i, color in enumerate(colors)
+        for edge in (i, i + 1)
+    )
+    stripes = f"linear-gradient(to {'left' if is_right_to_left else 'right'},{stops})"
+    # The style sheet lays the ticks over the stripes; without it, the stripes are drawn alone.
+    fallback = ";".join(filter(None, (plain.fallback, f"background-image:{stripes}")))
+    return Appearance(f"{plain.classes} ts-heat", f"{style};--ts-heat:{stripes}", fallback)
+
+
+def color_bar(scores: Scores, styler: Styler) -> Markup:
+    def swatch(level: int) -> str:
+        style = f"padding:0 2px;background-color:{scores.color(level)}"
+        return f"<span {styler.attributes('', style)}></span>"
+
+    low, high = scores.limit_texts
+    bar = "".join(map(swatch, range(STEPS + 1)))
+    return Markup(f'<span class="ts-color-bar">{low}&#160;{bar}&#160;{high}</span>')
+
+
+def write_legend(legend: Legend, styler: Styler) -> Markup:
+    is_scored = any(picture.scores for picture in legend.pictures)
+    entries = []
+    for sample, meaning in legend_entries(legend):
+        palette = legend.pictures[0].options.palette
+        markup = _write_sample(sample, palette, styler, is_scored=is_scored)
+        if sample == TICKS:
+            # Without the style sheet there is a dotted line, whose dots count nothing.
+            ticks = styler.attributes("ts-with-sheet", fallback="display:none")
+            meaning = Markup(f"{meaning}<span {ticks}>, a tick each</span>")
+        entries.append((markup, meaning))
+    return write_key(styler, entries)
+
+
+def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
+    """Write a legend of these samples and meanings."""
+    if not entries:
+        return Markup()
+    box = styler.attributes("ts-legend", "margin-top:6px;font-size:12px;line-height:24px")
+    item = styler.attributes("", "display:inline-block;margin-right:16px")
+    label = styler.attributes("", f"{QUIET};margin-left:5px")
+    items = (
+        element("span", item, sample, element("span", label, meaning))
+        for sample, meaning in entries
+    )
+    return element("div", box, *items)
+
+
+def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored: bool) -> Markup:
+    if isinstance(sample, Scores):
+        return color_bar(sample, styler)
+    if isinstance(sample, RunSample):
+        return Markup().join(
+            _write_run(look, sample.tokens, palette, styler, is_scored=is_scored)
+            for look in sample.looks
+        )
+    if isinstance(sample, PinSample):
+        pin = f"<span {styler.attributes('', pin_style(sample.is_crowded, lowered=6))}></span>"
+        return Markup(pin.join("aaaa" if sample.is_crowded else "aa"))
+    if sample == "control":
+        return Markup("␀")
+    if isinstance(sample, ChipSample):
+        attributes, text = styler.attributes("", chip_style(sample.color)), sample.text
+    elif isinstance(sample, CaptionSample):
+        attributes, text = styler.attributes("", CAPTION), sample.text
+    elif sample == "dashed bar":
+        attributes = styler.attributes("", f"border-bottom:{bar_line(cuts_token=True)} #888")
+        text = "&#160;" * 6
+    else:
+        attributes = styler.attributes(*invisible_appearance(sample))
+        text = "&#160;&#160;" if sample == "space" else ""
+    return Markup(f"<span {attributes}>{text}</span>")
+
+
+def _write_run(
+    look: Look, tokens: int, palette: Palette, styler: Styler, *, is_scored: bool
+) -> Markup:
+    appearance = run_appearance(look, tokens, palette)
+    is_plain = not look.marks
+    # In a heat map, a run whose mark is only a line under it has no shade of its own.
+    is_underlined = any(mark is SPLIT or mark.html.fallback for mark in look.marks)
+    is_unscored = (is_plain and not look.is_token) or MARK_NAMED["prompt"] in look.marks
+    if is_scored and (is_underlined or is_unscored):
+        appearance = with_heat(appearance, ["#0000"], False)
+    elif is_plain and not look.is_odd:
+        appearance = appearance._replace(fallback=f"background-color:{palette.even}")
+    shade = "ts-even" if look.is_token or is_plain else ""
+    classes, style, fallback = appearance
+    attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)
+    return Markup(f"<span {attributes}>&#160;a&#160;</span>")

@@ -12,15 +12,14 @@ from itertools import groupby
 from math import ceil
 from typing import NamedTuple
 
-from tokenseam.rendering.blocks import Row, Rows, Text
+from tokenseam.rendering.blocks import Row, Rows
 from tokenseam.rendering.html.appearance import pin_style
-from tokenseam.rendering.html.bars import LINE_HEIGHT, widest_label
-from tokenseam.rendering.html.blocks import FULL_LINE, SOFT_BREAK
-from tokenseam.rendering.html.chips import chip_widths
-from tokenseam.rendering.html.styler import QUIET, Styler, element, escape
+from tokenseam.rendering.html.lines import text_box, write_lines
+from tokenseam.rendering.html.signs import LINE_HEIGHT, chip_widths, widest_label
+from tokenseam.rendering.html.styler import FULL_LINE, QUIET, SOFT_BREAK, Styler, element, escape
 from tokenseam.rendering.html.tables import LONGEST_BAR, write_phrase
-from tokenseam.rendering.html.text import text_box, write_blocks
-from tokenseam.rendering.widths import widest_pixels
+from tokenseam.rendering.phrases import Text
+from tokenseam.rendering.picture.characters import widest_pixels
 
 # In pixels: above each stretch; and the most room for names, past which they go above their rows.
 GAP = 16
@@ -83,7 +82,7 @@ def write_row_lines(
     texts: list[dict[int, list[str]]] = [{} for _ in stretches[1:]]
     for number, row in enumerate(rows):
         signs = _write_signs(row, styler)
-        for line, markup in write_blocks(row.picture, styler, stretches, signs, room, starts):
+        for line, markup in write_lines(row.picture, styler, stretches, signs, room, starts):
             stretch = bisect_right(stretches, line.start, hi=len(texts)) - 1
             texts[stretch].setdefault(number, []).append("".join(markup))
     open_line = cache(_LineOpener(block, styler).open)

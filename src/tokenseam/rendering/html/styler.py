@@ -1,9 +1,13 @@
-"""Attach essential styles to elements in the way that suits the document."""
+"""Write elements and their attributes, and the style sheet that every view shares."""
 
 import html
 import re
+from functools import cache
+from pathlib import Path
 
 from markupsafe import Markup
+
+from tokenseam.rendering.picture.marks import MARKS
 
 # Markdown, its usual extensions or a template engine act on these. In a sequence, it is enough to
 # replace the first character.
@@ -15,6 +19,10 @@ _EMOJI_NAME = re.compile(r":(?=[\w+-]+:)")
 _MAY_NEED_ESCAPING = re.compile(r"[\0-\x1f!-/:-@\[-`{-\x7f]")  # ASCII controls and signs.
 
 QUIET = "opacity:0.75"
+# This is laid out like a block, but copying it adds no line break to the text.
+FULL_LINE = "display:inline-block;vertical-align:top;width:100%"
+# Likewise, this ends a line on the screen and is not copied.
+SOFT_BREAK = '<br class="ts-tie"/>'
 
 
 class Styler:
@@ -76,3 +84,13 @@ def element(tag: str, attributes: str, *children: object) -> Markup:
     """Write an element. Each child is text, unless it is markup."""
     opening = f"{tag} {attributes}" if attributes else tag
     return Markup(f"<{opening}>{''.join(map(as_markup, children))}</{tag}>")
+
+
+@cache
+def style_sheet() -> str:
+    """Return `view.css` and the marks' rules, on one line."""
+    parts = [Path(__file__).with_name("view.css").read_text("utf-8")]
+    parts += [mark.html.rules for mark in MARKS]
+    source = re.sub(r"/\*.*?\*/", "", "".join(parts), flags=re.DOTALL)
+    compact = re.sub(r" ?([{};]) ?", r"\1", " ".join(source.split()))
+    return re.sub(r"([:,]) ", r"\1", compact)

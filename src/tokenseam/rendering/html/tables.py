@@ -4,24 +4,23 @@ from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
-from tokenseam.rendering.blocks import (
+from tokenseam.rendering.blocks import Column, Table
+from tokenseam.rendering.colors import Palette, tint
+from tokenseam.rendering.documents import MOST_TABLE_ROWS
+from tokenseam.rendering.html.styler import QUIET, Styler, element, escape
+from tokenseam.rendering.phrases import (
     Bar,
     Cell,
-    Column,
     Phrase,
     Spelling,
-    Table,
     Text,
     TextStyle,
     Tile,
     WebOnly,
     parts_of,
 )
-from tokenseam.rendering.colors import Palette, tint
-from tokenseam.rendering.descriptions import describe_unlisted, table_rows
-from tokenseam.rendering.documents import MOST_TABLE_ROWS
-from tokenseam.rendering.html.styler import QUIET, Styler, element, escape
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture.descriptions import describe_unlisted, table_rows
 
 # In pixels.
 LONGEST_BAR, MATRIX_NAMES, WIDEST_MATRIX_CELL = 96, 120, 220

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import wcwidth
 
 from tokenseam.rendering.blocks import Row, Rows
-from tokenseam.rendering.terminal import text as terminal
 from tokenseam.rendering.terminal.tables import bold, write_bar
+from tokenseam.rendering.terminal.text import CUT, NO_CUT, write_annotations, write_runs
 
 _LONGEST_BAR = 12
 DISPUTED_CUT, FILLER = "┃", "┈"
 # It holds the place of the sign at which a row stops, so that the sign widens no column.
 _STOP = "\0"
-_SEPARATORS = (terminal.CUT, terminal.NO_CUT, DISPUTED_CUT)
+_SEPARATORS = (CUT, NO_CUT, DISPUTED_CUT)
 
 # A position, and whether the text there is meant or the chips that come before it.
 _Place = tuple[int, bool]
@@ -65,7 +65,7 @@ def _padded(cells: list[str]) -> list[str]:
 
 def _write_annotations(rows: Sequence[Row]) -> list[str]:
     """List the annotations once, or for each row if their edges fall differently."""
-    lists = [terminal.write_annotations(row.picture) for row in rows]
+    lists = [write_annotations(row.picture) for row in rows]
     if all(lines == lists[0] for lines in lists):
         return lists[0]
     return [f"{row.name}:{line}" for row, lines in zip(rows, lists, strict=True) for line in lines]
@@ -75,7 +75,7 @@ def _find_pieces(row: Row, color: bool) -> dict[_Place, str]:
     """Return a row's chips and runs in order, with the runs cut after each line break."""
     text, disputed = row.picture.placement.text, set(row.disputed_cuts.tolist())
     written: dict[int, list[str]] = defaultdict(list)
-    for position, piece in terminal.write_runs(row.picture, color):
+    for position, piece in write_runs(row.picture, color):
         written[position].append(piece)
     pieces = {}
     for position, chips in written.items():
@@ -83,8 +83,8 @@ def _find_pieces(row: Row, color: bool) -> dict[_Place, str]:
         if any(chips):
             pieces[position, False] = "".join(chips)
         if position in disputed:
-            is_typed = text.startswith(terminal.CUT, position)
-            run = DISPUTED_CUT + (run if is_typed else run.removeprefix(terminal.CUT))
+            is_typed = text.startswith(CUT, position)
+            run = DISPUTED_CUT + (run if is_typed else run.removeprefix(CUT))
         *lines, rest = run.split("\n")
         for line in lines:
             pieces[position, True] = line + "\n"

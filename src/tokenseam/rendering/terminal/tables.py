@@ -2,20 +2,10 @@
 
 import wcwidth
 
-from tokenseam.rendering.blocks import (
-    Bar,
-    Cell,
-    Column,
-    Phrase,
-    Spelling,
-    Table,
-    Text,
-    TextStyle,
-    Tile,
-    parts_of,
-)
-from tokenseam.rendering.descriptions import describe_unlisted, table_rows
+from tokenseam.rendering.blocks import Column, Table
+from tokenseam.rendering.phrases import Bar, Cell, Phrase, Spelling, Text, TextStyle, Tile, parts_of
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture.descriptions import describe_unlisted, table_rows
 
 _MOST_LISTED = 50
 # In columns. A quoted cell that is wider than `_WIDEST_QUOTE` does not widen its column.

@@ -9,14 +9,14 @@ import numpy as np
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import escape_controls, isolate_direction, quoted
 from tokenseam.alignment.annotations import shown_label
-from tokenseam.rendering.chips import Chip
-from tokenseam.rendering.descriptions import (
+from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture.characters import invisible_kind, stand_in
+from tokenseam.rendering.picture.chips import Chip
+from tokenseam.rendering.picture.descriptions import (
     chip_text,
 )
-from tokenseam.rendering.invisibles import invisible_kind, stand_in
-from tokenseam.rendering.marks import MARK_NAMED, MARKS, SPLIT, Look, Mark, unpack_look
-from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.scores import NO_LEVEL, STEPS, Scores
+from tokenseam.rendering.picture.marks import MARK_NAMED, MARKS, SPLIT, Look, Mark, unpack_look
+from tokenseam.rendering.picture.scores import NO_LEVEL, STEPS, Scores
 from tokenseam.rendering.terminal.tables import paint
 
 CUT, NO_CUT = "│", "┆"

@@ -32,13 +32,20 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
 from tokenseam.alignment.windows import check_annotations
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.rendering.chips import Chip, find_chips, find_repeats
 from tokenseam.rendering.colors import Palette
-from tokenseam.rendering.invisibles import Invisible, find_invisibles, invisible_kind
-from tokenseam.rendering.lanes import stack_in_lanes
-from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, Look, Mark, find_looks, unpack_look
 from tokenseam.rendering.options import OPTION_NAMES, Options, make_options
-from tokenseam.rendering.scores import Scores, read_scores
+from tokenseam.rendering.picture.characters import Invisible, find_invisibles, invisible_kind
+from tokenseam.rendering.picture.chips import Chip, find_chips, find_repeats
+from tokenseam.rendering.picture.lanes import stack_in_lanes
+from tokenseam.rendering.picture.marks import (
+    BIT_OF,
+    MARK_NAMED,
+    Look,
+    Mark,
+    find_looks,
+    unpack_look,
+)
+from tokenseam.rendering.picture.scores import Scores, read_scores
 
 _MOST_NOTES_ON_EDGES = 5
 _is_right_to_left = CharacterTest(RIGHT_TO_LEFT.match)

@@ -10,7 +10,7 @@ from tokenseam._base.arrays import Flags
 from tokenseam.alignment.changes import mark_inserted_spaces
 from tokenseam.alignment.placement import Marker, Placement
 from tokenseam.alignment.runs import Runs
-from tokenseam.rendering.marks import MARK_NAMED, MARKS, Mark
+from tokenseam.rendering.picture.marks import MARK_NAMED, MARKS, Mark
 
 
 class Chip(NamedTuple):

@@ -4,25 +4,39 @@ A run is one element, except that it must be cut into several where a block ends
 starts or ends inside it.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache, partial
 from itertools import groupby, pairwise
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, distinct, edges_of, positions_in
+from tokenseam._base.arrays import (
+    CharacterTest,
+    Flags,
+    Ints,
+    distinct,
+    distinct_slices,
+    edges_of,
+    positions_in,
+    text_of,
+)
 from tokenseam._base.directions import direction_of, directions_of_boxes
-from tokenseam.rendering.descriptions import run_remarks
-from tokenseam.rendering.html.appearance import public_classes, run_appearance
-from tokenseam.rendering.html.chips import write_caption
-from tokenseam.rendering.html.columns import Column, table_of
-from tokenseam.rendering.html.contents import ContentWriter
-from tokenseam.rendering.html.heat import with_heat
+from tokenseam._base.wording import escape_controls, isolate_direction
+from tokenseam.rendering.html.appearance import (
+    invisible_appearance,
+    public_classes,
+    run_appearance,
+    with_heat,
+)
+from tokenseam.rendering.html.signs import write_caption
 from tokenseam.rendering.html.styler import Styler, escape
-from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips, is_long
-from tokenseam.rendering.marks import unpack_look
+from tokenseam.rendering.html.tooltips import NEW_LINE, Strings, Tooltips, is_long, table_of
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.scores import MOST_STRIPES
+from tokenseam.rendering.picture.characters import invisible_kind, stand_in
+from tokenseam.rendering.picture.descriptions import run_remarks
+from tokenseam.rendering.picture.marks import unpack_look
+from tokenseam.rendering.picture.scores import MOST_STRIPES
 
 _LONGEST_REPEATED_TOOLTIP = 2_000
 
@@ -74,12 +88,12 @@ class RunElements:
         """Return strings that join to the elements `start` to `end - 1`."""
         return self._table[self._row_edges[start] : self._row_edges[end]].ravel().tolist()
 
-    def _remarks(self, runs: range, run: Ints, is_repeat: Flags) -> Column:
+    def _remarks(self, runs: range, run: Ints, is_repeat: Flags) -> Strings:
         """Return what each element's tooltip says after the lines of its tokens."""
         remarks, remark_of_run = run_remarks(self._picture, runs)
         lines = [escape("\n" + remark if remark else "") for remark in remarks]
-        reference = Column(["", "listed where this stretch starts"], is_repeat.astype(np.int64))
-        return reference.followed_by(Column(lines, remark_of_run[run - runs.start]))
+        reference = Strings(["", "listed where this stretch starts"], is_repeat.astype(np.int64))
+        return reference.followed_by(Strings(lines, remark_of_run[run - runs.start]))
 
     def _add_captions(self, run: Ints) -> None:
         """Put each run's caption on its longest element."""
@@ -96,7 +110,7 @@ class RunElements:
                 self._table[first_row, 0] = before + self._table[first_row, 0]
                 self._table[next_row - 1, -1] += after
 
-    def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> Column:
+    def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> Strings:
         """Return each element's markup up to its tokens' lines. Equal ones are written once."""
         picture = self._picture
         # A key is a look, a number of tokens and `is_part`, as digits of one number.
@@ -105,7 +119,7 @@ class RunElements:
         opening = cache(partial(self._opening, base))
         if picture.scores is None:
             distinct_keys, places = distinct(keys)
-            return Column(list(map(opening, distinct_keys)), places)
+            return Strings(list(map(opening, distinct_keys)), places)
         levels = picture.scores.levels.tolist()
         columns = (keys, first, np.minimum(stop, first + MOST_STRIPES), self.edges[:-1])
         text = picture.placement.text
@@ -113,7 +127,7 @@ class RunElements:
             opening(key, tuple(levels[a:b]), b - a > 1 and direction_of(text, at, at + 1) == "rtl")
             for key, a, b, at in zip(*(column.tolist() for column in columns), strict=True)
         ]
-        return Column(openings, np.arange(len(openings)))
+        return Strings(openings, np.arange(len(openings)))
 
     def _opening(
         self, base: int, key: int, levels: tuple[int, ...] = (), is_rtl: bool = False
@@ -147,3 +161,69 @@ def _has_long_tooltip(tooltips: Tooltips, first: Ints, stop: Ints, among: Flags)
     flags = np.zeros(len(among), bool)
     flags[among] = list(map(is_too_long, first[among].tolist(), stop[among].tolist()))
     return flags
+
+
+# The text's own control characters are replaced, so these can carry positions through escaping.
+_CUT, _MARK_NEXT = "\0", "\1"
+_MARKED = re.compile(f"{_MARK_NEXT}(&#10;|.)", re.DOTALL)
+
+_is_control = CharacterTest(lambda char: invisible_kind(char) == "control")
+
+
+class ContentWriter:
+    """Writes what follows an element's tooltip: the end of its tag, its text and its closing."""
+
+    def __init__(self, picture: Picture, styler: Styler, *, has_inner: bool) -> None:
+        self._picture, self._styler, self._has_inner = picture, styler, has_inner
+        self._before, self._after = '">', "</span></span>" if has_inner else "</span>"
+
+    def write(self, edges: Ints) -> Strings:
+        """Write the elements between each two of `edges`."""
+        if symbols := self._picture.placement.symbols:
+            return self._write_symbols(symbols.names, edges)
+        # The same character can need a mark in one place and not in another.
+        is_invisible = self._picture.is_invisible[: edges[-1]]
+        characters = self._picture.placement.codes[: edges[-1]] << 1 | is_invisible
+        written, places = distinct_slices(characters, edges[:-1], edges[1:])
+        return Strings(self._write_texts(edges[written], np.diff(edges)[written]), places)
+
+    def _write_symbols(self, names: list[str], edges: Ints) -> Strings:
+        # A line can break only after a symbol, at the second of these two narrow spaces.
+        padded = cache(
+            lambda name: f"\u202f{escape(isolate_direction(escape_controls(name)))}\u2009"
+        )
+        texts = ("".join(map(padded, names[start:end])) for start, end in pairwise(edges.tolist()))
+        return Strings(
+            [self._before + text + self._after for text in texts], np.arange(len(edges) - 1)
+        )
+
+    def _write_texts(self, starts: Ints, lengths: Ints) -> list[str]:
+        """Escape all the texts in one call, with a signal after each and before each mark."""
+        positions = positions_in(starts, lengths + 1)
+        cuts = edges_of(lengths + 1)[1:] - 1
+        codes = self._picture.placement.codes.take(positions, mode="clip")
+        is_invisible = self._picture.is_invisible.take(positions, mode="clip")
+        codes[cuts], is_invisible[cuts] = ord(" "), False
+        is_control = _is_control(codes)
+        codes[is_control] = [ord(stand_in(char)) for char in text_of(codes[is_control])]
+        codes[cuts] = ord(_CUT)
+        marked = np.flatnonzero(is_invisible & ~is_control)
+        escaped = escape(text_of(np.insert(codes, marked, ord(_MARK_NEXT))))
+        if self._has_inner:
+            # nbconvert shortens a text of nothing but spaces to one, so each is a text of its own.
+            escaped = re.sub(" (?= )", " <span></span>", escaped)
+        parts = _MARKED.split(self._before + escaped)
+        parts[1::2] = map(cache(self._marked), parts[1::2])
+        return "".join(parts).replace(_CUT, self._after + _CUT + self._before).split(_CUT)[:-1]
+
+    def _marked(self, escaped: str) -> str:
+        char = "\n" if escaped == "&#10;" else escaped
+        kind = invisible_kind(char)
+        opening = f"<span {self._styler.attributes(*invisible_appearance(kind))}>"
+        reference = f"&#{ord(char)};"
+        if kind == "space":
+            return f"{opening}{reference}</span>"
+        # After a joiner, the mark does not come between it and the letter that it shapes.
+        if kind == "zero-width":
+            return f"{reference}{opening}</span>"
+        return f"{opening}</span>{reference}"

@@ -21,7 +21,7 @@ _PHRASE = 16
 _UNBROKEN = re.compile(r"[A-Za-z0-9]*")
 
 
-class Bar(NamedTuple):
+class LabelBar(NamedTuple):
     """An annotation widened to whole graphemes. Lane 0 is next to the text."""
 
     start: int
@@ -52,9 +52,11 @@ class _Lane(NamedTuple):
     labels: _Ranges
 
 
-def stack_in_lanes(annotations: Sequence[Annotation], text: str, grapheme_edges: Ints) -> list[Bar]:
+def stack_in_lanes(
+    annotations: Sequence[Annotation], text: str, grapheme_edges: Ints
+) -> list[LabelBar]:
     """Give each named set lanes of its own, in the order of the sets."""
-    bars: list[Bar] = []
+    bars: list[LabelBar] = []
     first_lane = 0
     for _, members in groupby(annotations, lambda one: getattr(one, "set_number", 0)):
         stacked = _stack(list(members), text, grapheme_edges, first_lane)
@@ -65,7 +67,7 @@ def stack_in_lanes(annotations: Sequence[Annotation], text: str, grapheme_edges:
 
 def _stack(
     annotations: Sequence[Annotation], text: str, grapheme_edges: Ints, first_lane: int
-) -> list[Bar]:
+) -> list[LabelBar]:
     starts = np.searchsorted(grapheme_edges, [one.start for one in annotations], "right") - 1
     ends = np.searchsorted(grapheme_edges, [one.end for one in annotations])
     lanes: list[_Lane] = []
@@ -91,7 +93,7 @@ def _stack(
             )
         lanes[number].bars.add(*bar)
         lanes[number].labels.add(*label)
-        bars.append(Bar(left, right, first_lane + number, annotation))
+        bars.append(LabelBar(left, right, first_lane + number, annotation))
     return bars
 
 

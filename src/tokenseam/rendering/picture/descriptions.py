@@ -18,9 +18,9 @@ from tokenseam._base.wording import (
     quoted,
 )
 from tokenseam.backends.tokens import Entry
-from tokenseam.rendering.chips import Chip
-from tokenseam.rendering.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture.chips import Chip
+from tokenseam.rendering.picture.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
 
 # Why a tooltip names a character. Any other character has the state 0.
 _INVISIBLE, _DROPPED = 1, 2
