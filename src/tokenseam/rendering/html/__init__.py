@@ -42,7 +42,7 @@ _CARD = (
 CARD_WIDTH = 290
 _GROUPS = {
     "section": ("ts-section", "margin-top:10px"),
-    "web": ("ts-section", "margin-top:10px"),
+    "web": ("ts-web", "margin-top:10px"),
     "ruled": ("ts-ruled", "margin-top:8px;border-top:1px solid #8884"),
     "scrolled": (
         "ts-scrolled",

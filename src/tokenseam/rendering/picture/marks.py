@@ -118,6 +118,14 @@ class Mark:
     joins_chips: bool = False
     find: Callable[[Placement, Runs], Flags] | None = None
 
+    def __reduce__(self) -> tuple[Callable[[str], "Mark"], tuple[str]]:
+        # Marks are compared by identity, so a copy of a view must have the very same ones.
+        return _mark_named, (self.name,)
+
+
+def _mark_named(name: str) -> Mark:
+    return MARK_NAMED[name]
+
 
 def _find_split(placement: Placement, runs: Runs) -> Flags:
     return runs.is_in_several_tokens & ~_find_unaligned(placement, runs)
