@@ -25,6 +25,8 @@ VIEWS = {
     "diff": lambda: tokenseam.diff("bert-base-uncased", "bert-base-cased"),
     "report": lambda: tokenseam.measure(["gpt2", "hebrew-bpe"], [TEXT]),
 }
+# A report says this only where it has links and bars.
+ON_LINKS_AND_BARS = re.compile(r"Each row of bars[^.]*\.|A cell leads to[^.]*\.")
 WORDED = {"ts-header", "ts-heading", "ts-paragraph", "ts-note", "ts-cells", "ts-name", "ts-label"}
 
 
@@ -47,7 +49,7 @@ def words_in_sight(element):
 @pytest.mark.parametrize("name", VIEWS)
 def test_a_terminal_and_a_figure_say_what_the_page_says(name, tmp_path):
     view = VIEWS[name]()
-    said = words_in_sight(dom.parse(view))
+    said = words_in_sight(dom.parse(ON_LINKS_AND_BARS.sub("", view.to_html())))
     assert len(said) > 4
     assert said - words_of(repr(view)) == set()
     tokenseam.View.save(view, tmp_path / "view.pdf", width=900)

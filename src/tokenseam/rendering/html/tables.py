@@ -1,6 +1,7 @@
 """Write phrases, and the tables that hold them."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 
 from markupsafe import Markup
 
@@ -93,7 +94,8 @@ def write_table(table: Table, styler: Styler) -> Markup:
     if table.is_matrix:
         # The style sheet knows how many pixels 2, 4, 6 and 8 columns of cells need.
         shared = len(table.columns) - 1
-        classes += f" ts-matrix-{min(shared + shared % 2, 8)}"
+        needed = sum(2 / 3 if column.kind == "figures" else 1 for column in table.columns[1:])
+        classes += f" ts-matrix-{min(2 * ceil(needed / 2), 8)}"
         widest = MATRIX_NAMES + WIDEST_MATRIX_CELL * shared
         style += f"table-layout:fixed;width:100%;max-width:{widest}px"
     else:
@@ -112,6 +114,8 @@ def write_table(table: Table, styler: Styler) -> Markup:
 
 def _cell_style(table: Table, column: Column) -> str:
     flow = "vertical-align:top;padding-right:4px" if table.is_matrix else "white-space:pre"
+    if column is table.columns[-1] and column.kind == "quoted":
+        flow = "white-space:pre-wrap"
     return f"{_CELL};{_KINDS[column.kind]};{flow}"
 
 
