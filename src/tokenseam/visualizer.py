@@ -335,7 +335,7 @@ class EncodingVisualizer:
             >>> [finding.code for finding in view.findings]
             ['end-never-trained']
         """
-        from tokenseam.batches.drawing import draw_batch  # Few calls need it.
+        from tokenseam.batches.document import draw_batch  # Few calls need it.
 
         own = {"direction": direction, "max_tokens": max_tokens, "show_ids": show_ids}
         return View(draw_batch(self._tokenizer, batch, label_names, task, rows, appearance, own))
