@@ -25,6 +25,7 @@ from tokenseam.rendering.picture.descriptions import describe_unlisted, table_ro
 
 # In pixels.
 LONGEST_BAR, MATRIX_NAMES, WIDEST_MATRIX_CELL = 96, 120, 220
+_LONGEST_UNBROKEN = 40
 _STYLES = {"plain": "", "quiet": QUIET, "code": "font-family:monospace;font-size:11px"}
 _SPELLING = f"padding:1px 0;border-radius:4px;font-size:15px;background-color:{Palette.odd}"
 # Notebooks and documentation themes restyle tables, so each cell states its whole look.
@@ -135,7 +136,10 @@ def _write_row(table: Table, row: Sequence[Cell], styler: Styler) -> Iterator[Ma
         yield element("th", f'colspan="{len(table.columns)}" {box}', _write_cell(row[0], styler))
         return
     for number, (column, cell) in enumerate(zip(table.columns, row, strict=True)):
-        box, content = styler.attributes("", _cell_style(table, column)), _write_cell(cell, styler)
+        style, content = _cell_style(table, column), _write_cell(cell, styler)
+        if column.kind == "words" and len(content.striptags()) > _LONGEST_UNBROKEN:
+            style += ";white-space:pre-wrap;word-break:break-word"
+        box = styler.attributes("", style)
         if table.is_matrix and not number:
             yield element("th", f'scope="row" {box}', content)
         elif table.is_matrix and content:
