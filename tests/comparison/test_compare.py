@@ -12,7 +12,7 @@ from wcwidth import wcswidth
 from tokenseam import EncodingVisualizer, SequenceBPE, compare, measure
 from tokenseam.cli import main
 from tokenseam.rendering.blocks import Group, Rows
-from tokenseam.rendering.terminal.writer import write_terminal
+from tokenseam.rendering.terminal import write_terminal
 
 BARE = {"header": False, "legend": False, "notes": False, "add_special_tokens": False}
 PROSE = "The ferryman counted unbelievably many lanterns on the far bank, and rowed on. " * 4

@@ -8,7 +8,6 @@ from tokenseam._base.wording import count, escape_controls
 from tokenseam.auditing.checks import Result
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.blocks import (
-    Bar,
     Block,
     Column,
     Document,
@@ -19,9 +18,9 @@ from tokenseam.rendering.blocks import (
     Notes,
     Paragraph,
     Table,
-    Text,
     Tokens,
 )
+from tokenseam.rendering.phrases import Bar, Text
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.vocabulary.vocabulary import entry_table
 

@@ -17,7 +17,6 @@ from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task
 from tokenseam.batches.mistakes import Mistake, find_mistakes
 from tokenseam.batches.reading import read_batch, read_label_names
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
-from tokenseam.rendering.descriptions import piece_text
 from tokenseam.rendering.documents import (
     MOST_TABLE_ROWS,
     RowChoice,
@@ -28,6 +27,7 @@ from tokenseam.rendering.documents import (
 )
 from tokenseam.rendering.options import Options, read_appearance
 from tokenseam.rendering.picture import Picture, TokenDetails
+from tokenseam.rendering.picture.descriptions import piece_text
 
 _TASK_NAMES: dict[Task | None, str] = {
     "causal": "causal language model",

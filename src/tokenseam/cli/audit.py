@@ -6,7 +6,7 @@ import click
 
 from tokenseam.auditing.audit import as_data, audit
 from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
-from tokenseam.rendering.view import check_savable
+from tokenseam.rendering.saving import check_savable
 
 
 @click.command("audit", cls=VerdictCommand, short_help="Check a tokenizer for defects.")

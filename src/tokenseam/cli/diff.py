@@ -9,7 +9,7 @@ from tokenseam.cli._input import corpus_options, executor_at, find_files, schedu
 from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
 from tokenseam.corpus.sources import refuse_overwriting
 from tokenseam.differences import diffing
-from tokenseam.rendering.view import check_savable
+from tokenseam.rendering.saving import check_savable
 
 
 @click.command("diff", cls=VerdictCommand, short_help="Find what changed between two tokenizers.")

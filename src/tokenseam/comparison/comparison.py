@@ -14,9 +14,7 @@ from tokenseam.backends.named import Tokenizers, resolve_tokenizers
 from tokenseam.comparison.ids import find_other_ids
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.rendering.blocks import (
-    Bar,
     Block,
-    Cell,
     Column,
     Document,
     Fold,
@@ -27,9 +25,9 @@ from tokenseam.rendering.blocks import (
     Row,
     Rows,
     Table,
-    Text,
     TokenList,
 )
+from tokenseam.rendering.phrases import Bar, Cell, Text
 from tokenseam.rendering.picture import make_picture
 from tokenseam.rendering.view import View
 

@@ -5,9 +5,8 @@ from bisect import bisect_right
 import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, Ints, edges_of, lengths_of
-from tokenseam.rendering.lines import find_line_edges
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.words import Edge, find_word_edges
+from tokenseam.rendering.picture.lines import Edge, find_line_edges, find_word_edges
 
 _takes_room = CharacterTest.matching(r"[^\p{Mn}\p{Me}\p{Cf}]")
 # Tamil and Malayalam letters are about as wide as Chinese ones.

@@ -19,10 +19,10 @@ from tokenseam.rendering.blocks import (
     Paragraph,
     Row,
     Table,
-    Text,
 )
-from tokenseam.rendering.descriptions import piece_text
+from tokenseam.rendering.phrases import Text
 from tokenseam.rendering.picture import Picture, make_picture
+from tokenseam.rendering.picture.descriptions import piece_text
 from tokenseam.vocabulary.vocabulary import entry_table
 
 _DRAWN_EXAMPLES = 9

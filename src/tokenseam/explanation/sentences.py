@@ -13,7 +13,8 @@ from tokenseam._base.wording import (
 )
 from tokenseam.explanation.replays import Edge, Lattice, Match, Node, Search, score_of
 from tokenseam.explanation.tracing import TracedToken
-from tokenseam.rendering.blocks import Block, Column, Group, Heading, Paragraph, Table, Text
+from tokenseam.rendering.blocks import Block, Column, Group, Heading, Paragraph, Table
+from tokenseam.rendering.phrases import Text
 
 _STRAY_BYTE_OR_TEXT = regex.compile("([\udc80-\udcff])|[^\udc80-\udcff]+")
 _SYMBOLS = str.maketrans(" \n\t", "␣↵→")

@@ -6,10 +6,10 @@ from typing import Any
 
 from tokenseam.explanation.sentences import ORIGINS, label_of, spelled_parts
 from tokenseam.explanation.tracing import TracedToken
-from tokenseam.rendering.blocks import Text
 from tokenseam.rendering.colors import Palette, tint
-from tokenseam.rendering.descriptions import bytes_text, piece_text
 from tokenseam.rendering.diagram import Label, Rectangle, Style
+from tokenseam.rendering.phrases import Text
+from tokenseam.rendering.picture.descriptions import bytes_text, piece_text
 
 # In pixels.
 TOKEN_GAP, CHARACTER_ROW, TOKEN_ROW, ID_ROW = 6, 26, 28, 16

@@ -7,10 +7,10 @@ from tokenseam.explanation.document import document
 from tokenseam.explanation.explanation import explain_around
 from tokenseam.explorer.frames import Frame
 from tokenseam.rendering.blocks import Block, Column, Group, Paragraph, Table
-from tokenseam.rendering.descriptions import bytes_text, piece_text
+from tokenseam.rendering.html import write_blocks
 from tokenseam.rendering.html.styler import Styler, element
-from tokenseam.rendering.html.writer import write_blocks
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture.descriptions import bytes_text, piece_text
 
 _MOST_LINES = 32
 

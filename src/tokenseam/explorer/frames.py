@@ -19,10 +19,10 @@ from tokenseam.comparison.comparison import blocks_above, blocks_below, document
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.explanation.tracing import TracedWord, trace_words
 from tokenseam.rendering.blocks import Rows
-from tokenseam.rendering.html.bars import LINE_HEIGHT
+from tokenseam.rendering.html import write_blocks
 from tokenseam.rendering.html.rows import GAP, Margin, write_row_lines
+from tokenseam.rendering.html.signs import LINE_HEIGHT
 from tokenseam.rendering.html.styler import Styler
-from tokenseam.rendering.html.writer import write_blocks
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View
 

@@ -20,8 +20,8 @@ from tokenseam.explorer.frames import Frame
 from tokenseam.explorer.search import search_vocabularies
 from tokenseam.explorer.static_copy import StaticCopy
 from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.html import open_root
 from tokenseam.rendering.html.styler import Styler
-from tokenseam.rendering.html.writer import open_root
 from tokenseam.rendering.options import Options
 from tokenseam.rendering.view import View
 

@@ -21,7 +21,7 @@ from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
 from tokenseam.rendering.documents import Section, check_rows_drawn, choose_rows, sections_document
 from tokenseam.rendering.options import AppearanceOptions, Direction, Options, read_appearance
 from tokenseam.rendering.picture import Picture, TokenDetails
-from tokenseam.rendering.scores import Probabilities, probability_text
+from tokenseam.rendering.picture.scores import Probabilities, probability_text
 from tokenseam.rendering.view import View
 
 _MOST_UNLIKELY_TOKENS = 10

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Literal
 
-from tokenseam.rendering.blocks import Text
-from tokenseam.rendering.widths import widest_pixels
+from tokenseam.rendering.phrases import Text
+from tokenseam.rendering.picture.characters import widest_pixels
 
 Side = Literal["top", "right", "bottom", "left"]
 # The distance from the side that a panel is read from, the top, the width and the height.

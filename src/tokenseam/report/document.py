@@ -8,9 +8,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, isolate_direction, listing, quoted
 from tokenseam.alignment.normalization import ACCENT
 from tokenseam.rendering.blocks import (
-    Bar,
     Block,
-    Cell,
     Column,
     Document,
     Fold,
@@ -18,13 +16,10 @@ from tokenseam.rendering.blocks import (
     Heading,
     Legend,
     Paragraph,
-    Phrase,
     Table,
-    Text,
-    Tile,
     Tokens,
-    WebOnly,
 )
+from tokenseam.rendering.phrases import Bar, Cell, Phrase, Text, Tile, WebOnly
 from tokenseam.report import grid, metrics
 from tokenseam.report.examples import Example, picture_of
 from tokenseam.report.grid import Contender, Grid, Line

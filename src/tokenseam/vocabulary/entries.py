@@ -9,7 +9,7 @@ from tokenseam._base.arrays import Ints
 from tokenseam._base.wording import escape_invisibles, isolate_direction
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Kind
-from tokenseam.rendering.blocks import Spelling, Text
+from tokenseam.rendering.phrases import Spelling, Text
 from tokenseam.vocabulary.scripts import group_by_script
 
 _STRAY_BYTES = regex.compile(r"([\udc80-\udcff]+)")

@@ -7,16 +7,8 @@ from typing import overload
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.rendering.blocks import (
-    Block,
-    Column,
-    Document,
-    Heading,
-    Notes,
-    Paragraph,
-    Spelling,
-    Table,
-)
+from tokenseam.rendering.blocks import Block, Column, Document, Heading, Notes, Paragraph, Table
+from tokenseam.rendering.phrases import Spelling
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Entry, readable_parts, readable_piece
 

@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 
 from tokenseam.explorer.frames import BOX_HEIGHT
-from tokenseam.rendering.html.style_sheet import style_sheet
+from tokenseam.rendering.html.styler import style_sheet
 
 # Each comes after those that it imports.
 _MODULES = ("dom", "rows", "kernel", "editor", "controls", "board", "notebook", "explorer")

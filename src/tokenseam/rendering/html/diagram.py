@@ -6,8 +6,8 @@ from functools import cache
 from markupsafe import Markup
 
 from tokenseam.rendering.diagram import NAME_WIDTH, Diagram, Label, Panel, Pile, Style
+from tokenseam.rendering.html.appearance import write_key
 from tokenseam.rendering.html.styler import Styler, element, escape
-from tokenseam.rendering.html.writer import write_key
 
 # In pixels.
 _ROW, _PILE_GAP, _PANEL_GAP, _KEY_ROW = 28, 12, 8, 24
