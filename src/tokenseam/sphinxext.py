@@ -20,7 +20,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
-from tokenseam._base.extras import import_extra
+from tokenseam._base.checks import import_extra
 
 import_extra("sphinx", "sphinx", "The Sphinx extension")
 

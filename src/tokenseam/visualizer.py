@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Never, Unpack
 
 from tokenseam.alignment.annotations import Converter
-from tokenseam.alignment.inputs.dispatch import (
+from tokenseam.alignment.inputs import (
     Ids,
     Input,
     InputOptions,

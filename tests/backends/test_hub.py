@@ -17,7 +17,7 @@ from tokenizers import Tokenizer, models
 
 from tokenseam import EncodingVisualizer
 from tokenseam.backends import load
-from tokenseam.backends.files import names
+from tokenseam.backends.files import registry
 
 VOCAB_TXT = b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nhi\nHi\n"
 CASED = json.dumps({"tokenizer_class": "BertTokenizer", "do_lower_case": False}).encode()
@@ -102,7 +102,7 @@ def hub(tmp_path, monkeypatch):
         assert hf_hub_url("org/plain", "file").startswith(server.url)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         # Each load is like that of a new process.
-        monkeypatch.setattr(names, "_load_named", names._load_named.__wrapped__)
+        monkeypatch.setattr(registry, "_load_named", registry._load_named.__wrapped__)
         yield server
         server.shutdown()
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from tokenseam._base.arrays import join_picked, lengths_of
 from tokenseam._base.checks import check_text
-from tokenseam.alignment.matching import ONE_DOCUMENT, Coverage, Documents, match
+from tokenseam.alignment.matching import ONE_DOCUMENT, Coverage, Documents, Spelling, match, spell
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement, TokenTable
-from tokenseam.alignment.spelling import Spelling, spell
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Encoded
 

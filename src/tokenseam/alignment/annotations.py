@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from tokenseam._base.checks import MOST_ANNOTATIONS
 from tokenseam._base.wording import quoted
-from tokenseam.alignment.limits import MOST_ANNOTATIONS
 
 Converter = Callable[[Any], Any]
 

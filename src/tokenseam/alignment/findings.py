@@ -8,8 +8,11 @@ import numpy as np
 from tokenseam._base.arrays import distinct, slices
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import character_name, count, listing, quoted
-from tokenseam.alignment.changes import count_removed_accents, find_inserted_spaces
-from tokenseam.alignment.losses import find_partly_dropped
+from tokenseam.alignment.losses import (
+    count_removed_accents,
+    find_inserted_spaces,
+    find_partly_dropped,
+)
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 

@@ -12,7 +12,7 @@ from tokenseam.alignment.annotations import Converter, read_annotations
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.labels import token_labels
 from tokenseam.alignment.placement import Placement
-from tokenseam.alignment.windows import window_spans
+from tokenseam.alignment.truncation import window_spans
 from tokenseam.backends.tokens import Kind
 
 _MOST_TOKENS_IN_REPR = 100

@@ -1,5 +1,7 @@
-"""Find what a length limit takes from an input."""
+"""Find what a length limit takes from an input, or the overlapping windows that it is cut into."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -7,9 +9,10 @@ import numpy as np
 from tokenseam._base.arrays import as_ints
 from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count
+from tokenseam._base.wording import count, listing, quoted
+from tokenseam.alignment.annotations import Annotation, describe
+from tokenseam.alignment.labels import WORD, is_content
 from tokenseam.alignment.placement import Marker, Placement, Region
-from tokenseam.alignment.windows import cut_windows
 from tokenseam.backends.settings import Limit
 
 MaxLength = int | Literal["auto"] | None
@@ -102,3 +105,137 @@ def _lost_tokens(placement: Placement, limit: Limit) -> range:
         return range(0)
     removed = own[:excess] if limit.side == "left" else own[-excess:]
     return range(removed[0], removed[-1] + 1)
+
+
+# How far from a cut to look for the ends of its word, in characters.
+_WORD_REACH = 40
+
+
+def cut_windows(placement: Placement, limit: Limit, stride: int) -> Placement:
+    """Cut the last segment's tokens. Every window repeats the special tokens and a pair's first."""
+    last_segment = placement.segments[-1]
+    own = np.flatnonzero(~placement.from_template)
+    own = own[own >= last_segment.first_token]
+    repeated = len(placement.tokens) - len(own)
+    room = limit.tokens - repeated
+    if len(own) > room and stride >= room:
+        raise ValueError(_no_room(placement, limit, stride, repeated))
+    if not len(own):
+        return placement
+
+    step = max(room - stride, 1)
+    starts = range(0, max(len(own) - room, 0) + step, step)
+    if limit.side == "left":
+        own = own[::-1]
+    ends = [own[[start, min(start + room, len(own)) - 1]].tolist() for start in starts]
+    windows = tuple(range(min(pair), max(pair) + 1) for pair in ends)
+
+    changes = np.zeros(len(placement.tokens) + 1, np.int64)
+    np.add.at(changes, [window.start for window in windows], 1)
+    np.add.at(changes, [window.stop for window in windows], -1)
+    is_shared = np.cumsum(changes[:-1]) > 1
+    cut = replace(placement, windows=windows).with_region("window", Region("tokens", is_shared))
+    cut = cut.with_markers(*_markers(windows, repeated))
+    return cut.with_findings(_summary(cut, limit, stride, repeated), *_check_edges(cut))
+
+
+def window_spans(placement: Placement) -> tuple[tuple[int, int], ...]:
+    """Return where each window starts and ends, in characters."""
+    if not placement.windows:
+        return ()
+    starts, ends = placement.spans
+    return tuple((int(starts[one[0]]), int(ends[one[-1]])) for one in placement.windows)
+
+
+def check_annotations(placement: Placement, annotations: Sequence[Annotation]) -> Iterator[Finding]:
+    """Name the annotations that no window holds whole. Whitespace at their ends does not count."""
+    if len(placement.windows) < 2:
+        return
+    coverage, windows = placement.coverage, sorted(placement.windows, key=lambda one: one.start)
+    content = np.flatnonzero(is_content(placement))
+    window_starts = np.array([window.start for window in windows])
+    broken = []
+    for annotation in annotations:
+        low, high = np.searchsorted(content, [annotation.start, annotation.end])
+        if low == high:
+            continue
+        first, stop = coverage.first[content[low]], coverage.stop[content[high - 1]]
+        # The first text of a pair is in every window.
+        first = max(first, windows[0].start)
+        latest = windows[np.searchsorted(window_starts, first, "right") - 1]
+        if stop > latest.stop:
+            broken.append(describe(annotation))
+    if broken:
+        message = f"No window holds all of {listing(broken)}. Raise stride or max_length."
+        yield Finding("annotation-in-no-window", "warning", message)
+
+
+def _no_room(placement: Placement, limit: Limit, stride: int, repeated: int) -> str:
+    what = "special tokens and the first text" if len(placement.segments) > 1 else "special tokens"
+    room = max(limit.tokens - repeated, 0)
+    used = f", after the {what} that take {repeated:,}" if repeated else ""
+    remedy = f"Raise max_length to {repeated + stride + 1:,} or more"
+    if room:
+        remedy += f", or use a stride under {room:,}"
+    return (
+        f"A window of {count(limit.tokens, 'token')} has room for {room:,}{used}, so with a stride "
+        f"of {stride:,} it would never move on. {remedy}."
+    )
+
+
+def _markers(windows: Sequence[range], repeated: int) -> Iterator[Marker]:
+    for number, window in enumerate(windows, 1):
+        size = count(len(window) + repeated, "token")
+        yield Marker("window", window[0], "before", f"{number}▸", f"window {number} starts: {size}")
+        yield Marker("window", window[-1], "after", f"◂{number}", f"window {number} ends: {size}")
+
+
+def _summary(placement: Placement, limit: Limit, stride: int, repeated: int) -> Finding:
+    if len(placement.windows) == 1:
+        return Finding("windows", "info", f"The input fits in one window of {limit.tokens:,}.")
+    message = (
+        f"The input is cut into {len(placement.windows):,} windows of at most "
+        f"{count(limit.tokens, 'token')}, and neighbours share {stride:,}."
+    )
+    if len(placement.segments) > 1:
+        message += f" The first text and the special tokens take {repeated:,} of each."
+    elif repeated:
+        message += f" Special tokens take {repeated:,} of each."
+    return Finding("windows", "info", message)
+
+
+def _check_edges(placement: Placement) -> Iterator[Finding]:
+    """Say where a window starts or ends inside a character or a word."""
+    if placement.symbols:
+        return
+    text, (starts, ends) = placement.text, placement.spans
+    outer_edges = {
+        min(window.start for window in placement.windows),
+        max(window.stop for window in placement.windows),
+    }
+    is_grapheme_start = np.append(placement.is_grapheme_start, True)
+    boundaries = np.flatnonzero(is_grapheme_start)
+    in_characters, in_words = [], []
+    for number, window in enumerate(placement.windows, 1):
+        for verb, token in (("starts", window.start), ("ends", window.stop)):
+            if token in outer_edges:
+                continue
+            position = int(starts[token])
+            if ends[token - 1] > position or not is_grapheme_start[position]:
+                following = np.searchsorted(boundaries, position, "right")
+                start, end = boundaries[following - 1 : following + 1].tolist()
+                in_characters.append(
+                    f"window {number} {verb} in {quoted(text[start:end])} at {start:,}"
+                )
+            elif ends[token - 1] == position and (word := _word_around(text, position)):
+                in_words.append(f"window {number} {verb} in {quoted(word)} at {position:,}")
+    if in_characters:
+        message = f"An edge cuts a character: {listing(in_characters)}."
+        yield Finding("window-cuts-character", "warning", message)
+    if in_words:
+        yield Finding("window-cuts-word", "info", f"An edge cuts a word: {listing(in_words)}.")
+
+
+def _word_around(text: str, position: int) -> str | None:
+    nearby = WORD.finditer(text, max(position - _WORD_REACH, 0), position + _WORD_REACH)
+    return next((word[0] for word in nearby if word.start() < position < word.end()), None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.findings import Finding
-from tokenseam.alignment.inputs.dispatch import Ids
+from tokenseam.alignment.inputs import Ids
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
 from tokenseam.vocabulary.entries import Entry

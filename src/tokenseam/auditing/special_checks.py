@@ -7,7 +7,7 @@ import regex
 
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import count, listing, quoted
-from tokenseam.alignment.inputs.dispatch import Ids
+from tokenseam.alignment.inputs import Ids
 from tokenseam.auditing.checks import Result, ids_of, ids_of_each, spelled_by
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.template import ChatTemplate

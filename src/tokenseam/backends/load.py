@@ -1,6 +1,6 @@
 """Turn a name, a path or an object into a backend.
 
-`files.names` brings in the reader of every format, so it is imported only for a name or a path.
+`files.registry` brings in the reader of every format, so it is imported only for a name or a path.
 """
 
 import os
@@ -17,7 +17,7 @@ def load_backend(tokenizer: object) -> Backend:
     """Accept every form of tokenizer that the public API takes."""
     if not isinstance(tokenizer, str | os.PathLike):
         return adapt(tokenizer)
-    from tokenseam.backends.files.names import load_name_or_path
+    from tokenseam.backends.files.registry import load_name_or_path
 
     return load_name_or_path(tokenizer)
 
@@ -41,6 +41,6 @@ def files_of(tokenizer: object) -> list[Path]:
     """List the local files that make up a tokenizer given as a path."""
     if not isinstance(tokenizer, str | os.PathLike):
         return []
-    from tokenseam.backends.files.names import files_at
+    from tokenseam.backends.files.registry import files_at
 
     return files_at(Path(tokenizer).expanduser())

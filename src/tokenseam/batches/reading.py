@@ -8,10 +8,10 @@ from typing import Any, get_args
 import numpy as np
 
 from tokenseam._base.arrays import Ints, leading, trailing
+from tokenseam._base.checks import check_length
 from tokenseam._base.wording import count, listing
 from tokenseam.alignment.inputs.padding import find_padding
 from tokenseam.alignment.inputs.results import refuse_response
-from tokenseam.alignment.limits import check_length
 from tokenseam.backends.base import Backend
 from tokenseam.batches.batch import IGNORED, BatchRow, Task
 from tokenseam.batches.tasks import infer_task

@@ -10,9 +10,8 @@ from typing import Any, get_args
 
 import click
 
-from tokenseam._base.extras import import_extra
+from tokenseam._base.checks import MOST_CHARACTERS, import_extra
 from tokenseam._base.files import as_text
-from tokenseam.alignment.limits import MOST_CHARACTERS
 from tokenseam.corpus.folders import Files
 from tokenseam.corpus.reading import FormatName, require_fields
 

@@ -8,7 +8,7 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.annotations import Converter
-from tokenseam.alignment.inputs.dispatch import Input
+from tokenseam.alignment.inputs import Input
 from tokenseam.alignment.losses import count_unknown
 from tokenseam.backends.named import Tokenizers, resolve_tokenizers
 from tokenseam.comparison.ids import find_other_ids

@@ -12,7 +12,7 @@ from tokenseam._base.checks import check_text
 from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import count
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat.messages import is_chat, read_messages
+from tokenseam.backends.chat import is_chat, read_messages
 from tokenseam.backends.chat.prompts import Chat, encode_chats
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.tokens import Batch

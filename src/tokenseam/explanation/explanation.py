@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from tokenseam._base.checks import check_text
+from tokenseam._base.checks import check_text, check_traceable
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.findings import findings_of
-from tokenseam.alignment.limits import check_traceable
 from tokenseam.alignment.truncation import apply_limit
 from tokenseam.backends.base import Backend
 from tokenseam.explanation.sentences import reason_for_cut

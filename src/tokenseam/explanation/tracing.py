@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Ints
-from tokenseam.alignment.limits import check_traceable
+from tokenseam._base.checks import check_traceable
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.rules import (

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import leading
+from tokenseam._base.checks import check_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.quoting import short_paths
 from tokenseam._base.wording import count
 from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.inputs.results import field_of
-from tokenseam.alignment.limits import check_length
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.tokens import Entry, is_whole_text, ordinary_entry
 from tokenseam.logprobs.generation import Alternative, Generation, Prediction, ScoredText

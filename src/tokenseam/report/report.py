@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from tokenseam._base.extras import import_extra
+from tokenseam._base.checks import import_extra
 from tokenseam._base.files import StrPath, atomic_writer, printable_path
 from tokenseam._base.wording import listing
-from tokenseam.backends.files.names import is_tokenizer_json
+from tokenseam.backends.files.registry import is_tokenizer_json
 from tokenseam.rendering.view import View
 from tokenseam.report.document import document
 from tokenseam.report.measurement import Measurement

@@ -1,24 +1,24 @@
-"""Place given tokens on the text that they spell, without encoding anything."""
+"""Place given tokens on the text or the symbols that they spell."""
 
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, as_ints, common_prefix_length, lengths_of
+from tokenseam._base.checks import MOST_CHARACTERS, check_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, quoted
 from tokenseam.alignment.findings import check_double_start
-from tokenseam.alignment.inputs.sequences import place_symbols
-from tokenseam.alignment.limits import MOST_CHARACTERS, check_length
-from tokenseam.alignment.matching import Coverage
-from tokenseam.alignment.placement import Placement, Segment, TokenTable
-from tokenseam.alignment.spelling import spell
+from tokenseam.alignment.matching import Coverage, spell
+from tokenseam.alignment.placement import Placement, Segment, SymbolRow, TokenTable
 from tokenseam.backends.base import Backend
-from tokenseam.backends.libraries.sequence import SequenceEngine, SymbolNames
+from tokenseam.backends.libraries.sequence import SequenceEngine, SymbolNames, Symbols
 
 _CONTEXT = 12
 # Escaped stray bytes: a character that lacks its end, one that lacks its start, or any one byte.
@@ -168,3 +168,53 @@ def read_ids(ids: Any, backend: Backend) -> Ints:
                 f"to {size - 1:,}. Check the tokenizer, and remove any -100 padding."
             )
     return as_ints(values)
+
+
+# Each symbol is one plain letter to the code that finds runs, lanes and lines.
+_PLACEHOLDER = "x"
+
+
+def align_sequence(
+    backend: Backend, engine: SequenceEngine, sequence: Symbols, names: SymbolNames | None
+) -> Placement:
+    if isinstance(sequence, str):
+        backend.require_text("A string")
+    return place_symbols(
+        TokenTable.look_up(engine.encode_symbols(sequence), backend), engine, names
+    )
+
+
+def place_symbols(
+    tokens: TokenTable, engine: SequenceEngine, names: SymbolNames | None
+) -> Placement:
+    name_of = cache(_namer(engine, names))
+    symbols = [engine.symbols_of(token_id) for token_id in tokens.distinct_ids]
+    entries = [
+        entry._replace(piece=" ".join(map(name_of, own)))
+        for entry, own in zip(tokens.entries, symbols, strict=True)
+    ]
+    values = tuple(symbol for place in tokens.places.tolist() for symbol in symbols[place])
+    first = np.repeat(np.arange(len(tokens)), lengths_of(symbols)[tokens.places])
+    return Placement(
+        _PLACEHOLDER * len(values),
+        replace(tokens, entries=entries),
+        np.zeros(len(tokens), bool),
+        Coverage(first, first + 1),
+        symbols=SymbolRow(values, list(map(name_of, values))),
+    )
+
+
+def _namer(engine: SequenceEngine, names: SymbolNames | None) -> Callable[[int], str]:
+    if callable(names):
+        return lambda symbol: (
+            engine.default_name(symbol) if (name := names(symbol)) is None else str(name)
+        )
+    try:
+        table = (
+            names if isinstance(names, Mapping) else dict(enumerate([] if names is None else names))
+        )
+    except TypeError:
+        raise TypeError(
+            f"symbol_names must be a dict, a list or a function, not {type(names).__name__}."
+        ) from None
+    return lambda symbol: str(table[symbol]) if symbol in table else engine.default_name(symbol)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tokenseam._base.arrays import Flags, common_prefix_length
-from tokenseam.backends.chat.messages import Messages, strings_in, unused_marks, without_calls
+from tokenseam.backends.chat import Messages, strings_in, unused_marks, without_calls
 from tokenseam.backends.chat.template import ChatTemplate
 
 # Templates branch on these, so they are left as they are. Tool calls are found in another way.

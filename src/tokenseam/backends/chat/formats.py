@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from tokenseam._base.extras import import_extra
+from tokenseam._base.checks import import_extra
 from tokenseam._base.wording import listing, quoted
-from tokenseam.backends.chat.messages import REASONING_FIELDS, Messages, as_plain_data
+from tokenseam.backends.chat import REASONING_FIELDS, Messages, as_plain_data
 
 Options = Mapping[str, Any]
 

@@ -9,7 +9,7 @@ import regex
 
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat.messages import Messages, read_messages, strings_in, unused_marks
+from tokenseam.backends.chat import Messages, read_messages, strings_in, unused_marks
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.rules import any_of
 from tokenseam.backends.tokens import Batch

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
+from tokenseam.backends.chat import Messages, without_calls
 from tokenseam.backends.chat.formats import Options
-from tokenseam.backends.chat.messages import Messages, without_calls
 
 _Result = TypeVar("_Result")
 

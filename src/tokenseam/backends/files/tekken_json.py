@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.files import Loader
 from tokenseam.backends.libraries.mistral import FileChat, TekkenEngine
 
 # Files of these versions may list no special tokens. They then have the ones below.

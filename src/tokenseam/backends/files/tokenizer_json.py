@@ -9,8 +9,7 @@ from typing import Any
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files import tekken_json
-from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.files import Loader, tekken_json
 from tokenseam.backends.files.model_settings import CONFIG, Settings, TokenFields, local_settings
 from tokenseam.backends.files.model_settings.pipeline import (
     check,
@@ -20,7 +19,7 @@ from tokenseam.backends.files.model_settings.pipeline import (
 )
 from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
 from tokenseam.backends.libraries.tokenizers import engine_of_json, unreadable
-from tokenseam.backends.libraries.transformers.overrides import Infilling
+from tokenseam.backends.libraries.transformers import Infilling
 
 FILENAME = "tokenizer.json"
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from tokenseam.backends.base import Backend
+from tokenseam.backends.files import Loader
 from tokenseam.backends.files.hub import Reference
-from tokenseam.backends.files.loader import Loader
 from tokenseam.backends.files.model_settings import CONFIG, MODEL_CONFIG, Settings, local_settings
 from tokenseam.backends.libraries import adapt
 from tokenseam.backends.libraries.transformers import import_transformers

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files import tokenizer_json, transformers_folder
-from tokenseam.backends.files.loader import Loader
+from tokenseam.backends.files import Loader, tokenizer_json, transformers_folder
 from tokenseam.backends.files.model_settings import CONFIG, Settings, local_settings
 from tokenseam.backends.files.model_settings.classes import BERT_FAMILY, class_of
 from tokenseam.backends.files.model_settings.pipeline import Definition, template_processor

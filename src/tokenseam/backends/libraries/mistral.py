@@ -8,10 +8,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from tokenseam._base.extras import import_extra
+from tokenseam._base.checks import import_extra
 from tokenseam.backends.base import Backend
+from tokenseam.backends.chat import Messages
 from tokenseam.backends.chat.formats import ChatFormat, Options
-from tokenseam.backends.chat.messages import Messages
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.sentencepiece import SentencePieceEngine
 from tokenseam.backends.libraries.tiktoken import TiktokenEngine

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO
 
-from tokenseam._base.extras import import_extra
+from tokenseam._base.checks import import_extra
 from tokenseam._base.files import is_stream
 from tokenseam.corpus.fields import TOOLS_FIELD, FieldError, find_field, zip_cells
 from tokenseam.corpus.formats.base import Cells, Format, ReadOptions, SizedPart

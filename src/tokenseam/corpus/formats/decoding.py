@@ -13,7 +13,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, BinaryIO, TextIO
 
-from tokenseam._base.extras import import_extra
+from tokenseam._base.checks import import_extra
 from tokenseam._base.files import as_text
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, SizedPart, too_long
 from tokenseam.corpus.places import ByteRange, FilePart, OnRead, Place

@@ -13,7 +13,7 @@ from typing import Any
 
 import regex
 
-from tokenseam._base.extras import import_extra
+from tokenseam._base.checks import import_extra
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import character_name, listing, quoted
 

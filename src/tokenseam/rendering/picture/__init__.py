@@ -20,7 +20,7 @@ from tokenseam._base.wording import (
 )
 from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets, shown_label
 from tokenseam.alignment.findings import findings_of
-from tokenseam.alignment.inputs.dispatch import (
+from tokenseam.alignment.inputs import (
     Ids,
     Input,
     InputOptions,
@@ -30,7 +30,7 @@ from tokenseam.alignment.inputs.dispatch import (
 from tokenseam.alignment.labels import find_cut_tokens
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
-from tokenseam.alignment.windows import check_annotations
+from tokenseam.alignment.truncation import check_annotations
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.options import OPTION_NAMES, Options, make_options

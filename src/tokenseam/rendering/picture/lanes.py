@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Ints
+from tokenseam._base.checks import MOST_LANES
 from tokenseam._base.directions import is_mixed
 from tokenseam._base.wording import escape_controls
 from tokenseam.alignment.annotations import Annotation, describe, shown_label
-from tokenseam.alignment.limits import MOST_LANES
 
 LONGEST_LABEL = 40
 # In graphemes: how far the words of a phrase in the other direction can be from their place.

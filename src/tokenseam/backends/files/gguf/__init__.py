@@ -6,12 +6,12 @@ from typing import Any
 
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
+from tokenseam.backends.chat import Messages
 from tokenseam.backends.chat.formats import JinjaChat, Options
-from tokenseam.backends.chat.messages import Messages
+from tokenseam.backends.files import Loader
 from tokenseam.backends.files.gguf.conversion import Conversion, convert
 from tokenseam.backends.files.gguf.metadata import MAGIC, read_metadata
 from tokenseam.backends.files.gguf.vocabulary import GGUFVocabulary
-from tokenseam.backends.files.loader import Loader
 from tokenseam.backends.files.tokenizer_json import build
 from tokenseam.backends.settings import Limit, ids_by_role
 

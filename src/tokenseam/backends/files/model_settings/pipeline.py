@@ -10,8 +10,7 @@ from typing import Any
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files.model_settings import CONFIG, Settings, TokenFields
-from tokenseam.backends.files.model_settings.chat import ModelChat
+from tokenseam.backends.files.model_settings import CONFIG, ModelChat, Settings, TokenFields
 from tokenseam.backends.settings import Limit, ids_by_role
 
 # The content of a tokenizer.json.

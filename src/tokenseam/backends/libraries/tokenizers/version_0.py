@@ -13,8 +13,11 @@ from tokenizers import Tokenizer, models
 
 from tokenseam._base.arrays import Ints, as_ints, distinct
 from tokenseam.backends.engine import Engine, Slot
-from tokenseam.backends.libraries.tokenizers.base import MODEL_SETTINGS, PipelineEngine
-from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
+from tokenseam.backends.libraries.tokenizers.pipeline import (
+    MODEL_SETTINGS,
+    Pipeline,
+    PipelineEngine,
+)
 from tokenseam.backends.libraries.tokenizers.unknown import UnknownFinder
 from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import Batch, Encoded, Entry

@@ -6,8 +6,12 @@ from typing import Any
 
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.tokenizers.version_0 import TokenizersEngine
-from tokenseam.backends.libraries.transformers import plain_attributes_of, settings_of
-from tokenseam.backends.libraries.transformers.overrides import ClassCall, Infilling
+from tokenseam.backends.libraries.transformers import (
+    ClassCall,
+    Infilling,
+    plain_attributes_of,
+    settings_of,
+)
 from tokenseam.backends.libraries.transformers.python import python_engine_of
 from tokenseam.backends.settings import (
     ModelSettings,

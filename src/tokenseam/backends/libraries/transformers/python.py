@@ -15,8 +15,7 @@ import regex
 
 from tokenseam._base.arrays import Ints, as_ints
 from tokenseam.backends.engine import Engine, Slot
-from tokenseam.backends.libraries.transformers import plain_attributes_of, settings_of
-from tokenseam.backends.libraries.transformers.overrides import call_class
+from tokenseam.backends.libraries.transformers import call_class, plain_attributes_of, settings_of
 from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import (
     Batch,
