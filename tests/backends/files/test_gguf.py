@@ -320,7 +320,7 @@ def test_workers_and_the_shell(tmp_path, run):
         )
     described = json.loads((tmp_path / "ids.bin.json").read_text(encoding="utf-8"))
     ids = np.fromfile(tmp_path / "ids.bin", described["dtype"]).tolist()
-    assert ids == [START, 256, START, 256, ord("!")]
+    assert ids == [START, 256, END, START, 256, ord("!"), END]
     assert "⟨<s>⟩Hi│!" in run("show", "-t", path, "Hi!").output
 
 

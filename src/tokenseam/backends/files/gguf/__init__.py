@@ -9,9 +9,8 @@ from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages
 from tokenseam.backends.chat.formats import JinjaChat, Options
 from tokenseam.backends.files import Loader
-from tokenseam.backends.files.gguf.conversion import Conversion, convert
-from tokenseam.backends.files.gguf.metadata import MAGIC, read_metadata
-from tokenseam.backends.files.gguf.vocabulary import GGUFVocabulary
+from tokenseam.backends.files.gguf.conversion import convert
+from tokenseam.backends.files.gguf.vocabulary import MAGIC, GGUFVocabulary
 from tokenseam.backends.files.tokenizer_json import build
 from tokenseam.backends.settings import Limit, ids_by_role
 
@@ -25,13 +24,13 @@ _NO_PRE_TOKENIZER = Finding(
 
 
 def read(path: Path) -> Backend:
-    vocabulary = GGUFVocabulary(read_metadata(path), path)
-    conversion = convert(vocabulary)
+    vocabulary = GGUFVocabulary(path)
+    backend = build(convert(vocabulary), str(path))
     has_default_cuts = vocabulary.model == "gpt2" and not vocabulary.setting("pre", "")
-    return build(conversion.json, str(path)).with_settings(
+    return backend.with_settings(
         special_ids=ids_by_role(*map(vocabulary.special_ids.get, ("bos", "eos", "pad", "unk"))),
         limit=_limit(vocabulary.metadata),
-        chat_format=_GGUFChat(vocabulary, conversion),
+        chat_format=_GGUFChat(vocabulary, *backend.template_ends()),
         findings=(_NO_PRE_TOKENIZER,) if has_default_cuts else (),
         is_converted=True,
     )
@@ -45,7 +44,7 @@ def _limit(metadata: Mapping[str, Any]) -> Limit | None:
 class _GGUFChat(JinjaChat):
     """A prompt has the start and end tokens that the file asks for, once, as in llama.cpp."""
 
-    def __init__(self, vocabulary: GGUFVocabulary, conversion: Conversion) -> None:
+    def __init__(self, vocabulary: GGUFVocabulary, before: list[int], after: list[int]) -> None:
         pieces = vocabulary.pieces
         templates = {
             key.removeprefix(_TEMPLATE_KEY).removeprefix(".") or "default": value
@@ -54,8 +53,8 @@ class _GGUFChat(JinjaChat):
         }
         variables = {f"{role}_token": pieces[i] for role, i in vocabulary.special_ids.items()}
         super().__init__(templates, variables)
-        self._start = "".join(pieces[token_id] for token_id in conversion.before)
-        self._end = "".join(pieces[token_id] for token_id in conversion.after)
+        self._start = "".join(pieces[token_id] for token_id in before)
+        self._end = "".join(pieces[token_id] for token_id in after)
 
     def write(self, messages: Messages, options: Options) -> str:
         text = super().write(messages, options)

@@ -26,44 +26,33 @@ _BYTE_LEVEL = {
 }
 
 
-class Conversion(NamedTuple):
-    """A `tokenizer.json`, and the ids that it puts before and after a text."""
-
-    json: str
-    before: list[int]
-    after: list[int]
-
-
 class _Parts(NamedTuple):
-    """What one kind of vocabulary is made of. `start` and `end` are roles, such as `bos`."""
+    """What one kind of vocabulary is made of."""
 
     model: Component
     normalizers: list[Component]
     pre_tokenizers: list[Component]
     decoders: list[Component]
-    start: str | None
-    end: str | None
+    template: Component | None
 
 
-def convert(vocabulary: GGUFVocabulary) -> Conversion:
+def convert(vocabulary: GGUFVocabulary) -> str:
     if vocabulary.model not in _MODELS:
         raise ValueError(
             f"{vocabulary.path} has a tokenizer of the kind {vocabulary.model!r}, and only "
             f"{', '.join(_MODELS)} can be read. {_USE_ORIGINAL}"
         )
     parts = _MODELS[vocabulary.model](vocabulary)
-    before = [_required_id(vocabulary, parts.start)] if parts.start else []
-    after = [_required_id(vocabulary, parts.end)] if parts.end else []
     description = {
         "version": "1.0",
         "added_tokens": list(_added_tokens(vocabulary)),
         "normalizer": _sequence("normalizers", parts.normalizers),
         "pre_tokenizer": _sequence("pretokenizers", parts.pre_tokenizers),
-        "post_processor": _template(vocabulary, before, after),
+        "post_processor": parts.template,
         "decoder": _sequence("decoders", parts.decoders),
         "model": parts.model,
     }
-    return Conversion(json.dumps(description, ensure_ascii=False), before, after)
+    return json.dumps(description, ensure_ascii=False)
 
 
 def _listed_bpe(vocabulary: GGUFVocabulary) -> _Parts:
@@ -82,9 +71,9 @@ def _listed_bpe(vocabulary: GGUFVocabulary) -> _Parts:
     model = {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": pre.ignore_merges}
     normalizers = [_replace(old, new, is_pattern=True) for old, new in pre.replacements]
     splits = list(map(_isolate, pre.patterns))
-    start, end = _start_and_end(vocabulary, adds_start=pre.adds_start, adds_end=False)
-    if pre is PRE_TOKENIZERS["gemma4"]:
-        start = "bos"  # llama.cpp adds it even where the file says not to.
+    # Gemma 4 gets its start token even where the file says not to.
+    is_gemma4 = pre is PRE_TOKENIZERS["gemma4"]
+    template = _template(vocabulary, pre.adds_start, must_start=is_gemma4)
     lowercases = pre.lowercases
     if vocabulary.model == "whitespace":
         splits.insert(0, {"type": "WhitespaceSplit"})
@@ -99,22 +88,19 @@ def _listed_bpe(vocabulary: GGUFVocabulary) -> _Parts:
         splits.append(_BYTE_LEVEL)
         decoders = [*_keep_added_text(vocabulary), _BYTE_LEVEL]
     elif pre.alphabet == "known characters":
-        model["unk_token"] = vocabulary.pieces[_required_id(vocabulary, "unk")]
+        model["unk_token"] = vocabulary.piece_for("unk")
     elif "<0x80>" in ids:
         model["byte_fallback"] = True
     else:
         splits.append(_isolate(f"[^{_escaped(piece for piece in ids if len(piece) == 1)}]"))
-    return _Parts(model, normalizers, splits, decoders, start, end)
+    return _Parts(model, normalizers, splits, decoders, template)
 
 
 def _keep_added_text(vocabulary: GGUFVocabulary) -> Iterator[Component]:
     """Decode an added token such as `ü` to itself, as llama.cpp does, and not to the byte FC."""
     for piece, token_type in zip(vocabulary.pieces, vocabulary.types, strict=True):
-        if (
-            token_type in _ADDED_TYPES
-            and not piece.isascii()
-            and piece_of(bytes_of(piece)) == piece
-        ):
+        is_added = token_type in _ADDED_TYPES
+        if is_added and not piece.isascii() and piece_of(bytes_of(piece)) == piece:
             yield _replace(rf"\A{_escaped(piece)}\z", piece_of(piece.encode()), is_pattern=True)
 
 
@@ -147,10 +133,10 @@ def _scored_bpe(vocabulary: GGUFVocabulary) -> _Parts:
     merges.sort(key=lambda merge: (-scores[ids["".join(merge)]], -len(merge[0])))
     model = {"type": "BPE", "vocab": ids, "merges": merges, "byte_fallback": True}
     if "unk" in vocabulary.special_ids:
-        model["unk_token"] = vocabulary.pieces[vocabulary.special_ids["unk"]]
+        model["unk_token"] = vocabulary.piece_for("unk")
     adds_space = vocabulary.setting("add_space_prefix", True)
-    start, end = _start_and_end(vocabulary, adds_start=True, adds_end=False)
-    return _Parts(model, _space_normalizers(adds_space), [], _text_decoders(adds_space), start, end)
+    template = _template(vocabulary, adds_start=True)
+    return _Parts(model, _space_normalizers(adds_space), [], _text_decoders(adds_space), template)
 
 
 def _wordpiece(vocabulary: GGUFVocabulary) -> _Parts:
@@ -165,25 +151,21 @@ def _wordpiece(vocabulary: GGUFVocabulary) -> _Parts:
     model = {
         "type": "WordPiece",
         "vocab": {piece: token_id for token_id, piece in enumerate(pieces)},
-        "unk_token": pieces[_required_id(vocabulary, "unk")],
+        "unk_token": pieces[vocabulary.ids[vocabulary.piece_for("unk")]],
         "continuing_subword_prefix": "##",
         "max_input_chars_per_word": 2**31 - 1,  # llama.cpp has no limit.
     }
     lowercase = vocabulary.setting("normalizer.lowercase", True)
     # BERT removes these as control characters; for llama.cpp they are spaces.
-    normalizers = [_replace("[\v\f\x85]", " ", is_pattern=True), _bert_normalizer()]
+    normalizers = [_replace("[\v\f\x85]", " ", is_pattern=True)]
     if vocabulary.setting("normalizer.strip_accents", lowercase):
         normalizers += [*_hangul_initials(), {"type": "NFD"}]
         normalizers.append(_replace(r"\p{M}", "", is_pattern=True))
-    if lowercase:
-        normalizers.append({"type": "Lowercase"})
+    bert = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": False}
+    normalizers.append({"type": "BertNormalizer", **bert, "lowercase": lowercase})
     decoder = {"type": "WordPiece", "prefix": "##", "cleanup": True}
-    return _Parts(model, normalizers, [{"type": "BertPreTokenizer"}], [decoder], "bos", "sep")
-
-
-def _bert_normalizer() -> Component:
-    settings = {"clean_text": True, "handle_chinese_chars": True}
-    return {"type": "BertNormalizer", **settings, "strip_accents": False, "lowercase": False}
+    template = _between(vocabulary, ["bos"], ["sep"])
+    return _Parts(model, normalizers, [{"type": "BertPreTokenizer"}], [decoder], template)
 
 
 def _hangul_initials() -> Iterator[Component]:
@@ -203,7 +185,7 @@ def _unigram(vocabulary: GGUFVocabulary) -> _Parts:
     losing_score = 100 * min(*scores, -1.0)
     model = {
         "type": "Unigram",
-        "unk_id": _required_id(vocabulary, "unk"),
+        "unk_id": vocabulary.ids[vocabulary.piece_for("unk")],
         "vocab": [
             (piece, losing_score if token_type in left_out else score)
             for piece, score, token_type in zip(
@@ -227,8 +209,8 @@ def _unigram(vocabulary: GGUFVocabulary) -> _Parts:
     splits = []
     if not any(_SPACE in piece[1:] for piece in vocabulary.pieces):
         splits.append(_isolate(f"{_SPACE}[^{_SPACE}]*"))
-    start, end = _start_and_end(vocabulary, adds_start=False, adds_end=True)
-    return _Parts(model, normalizers, splits, _text_decoders(adds_space), start, end)
+    template = _template(vocabulary, adds_start=False, adds_end=True)
+    return _Parts(model, normalizers, splits, _text_decoders(adds_space), template)
 
 
 _MODELS: dict[str, Callable[[GGUFVocabulary], _Parts]] = {
@@ -239,20 +221,6 @@ _MODELS: dict[str, Callable[[GGUFVocabulary], _Parts]] = {
     "bert": _wordpiece,
     "t5": _unigram,
 }
-
-
-def _start_and_end(
-    vocabulary: GGUFVocabulary, *, adds_start: bool, adds_end: bool
-) -> tuple[str | None, str | None]:
-    start = "bos" if vocabulary.setting("add_bos_token", adds_start) else None
-    end = "eos" if vocabulary.setting("add_eos_token", adds_end) else None
-    return start, end
-
-
-def _required_id(vocabulary: GGUFVocabulary, role: str) -> int:
-    if role not in vocabulary.special_ids:
-        raise vocabulary.invalid("tokens", f"has no {role} token, though one is needed")
-    return vocabulary.special_ids[role]
 
 
 def _added_tokens(vocabulary: GGUFVocabulary) -> Iterator[Component]:
@@ -277,14 +245,22 @@ def _added_tokens(vocabulary: GGUFVocabulary) -> Iterator[Component]:
             }
 
 
-def _template(vocabulary: GGUFVocabulary, before: list[int], after: list[int]) -> Component | None:
-    if not before and not after:
-        return None
-    start, end = ([vocabulary.pieces[token_id] for token_id in ids] for ids in (before, after))
+def _template(
+    vocabulary: GGUFVocabulary, adds_start: bool, adds_end: bool = False, must_start: bool = False
+) -> Component | None:
+    """Add the start and end tokens that the file asks for, or else those of these defaults."""
+    before = ["bos"] if vocabulary.setting("add_bos_token", adds_start) or must_start else []
+    after = ["eos"] if vocabulary.setting("add_eos_token", adds_end) else []
+    return _between(vocabulary, before, after) if before or after else None
+
+
+def _between(vocabulary: GGUFVocabulary, before: list[str], after: list[str]) -> Component:
+    """Put a text between the tokens of these roles."""
+    start, end = (list(map(vocabulary.piece_for, roles)) for roles in (before, after))
     single = [*start, "$A", *end]
     # An end token parts the texts of a pair; where there is none, a second start token does.
     pair = [*single, "$B", *end] if end else [*single, *start, "$B"]
-    return template_processor(single, pair, dict(zip(start + end, before + after, strict=True)))
+    return template_processor(single, pair, {one: vocabulary.ids[one] for one in start + end})
 
 
 def _space_normalizers(adds_space: bool) -> list[Component]:
