@@ -1,11 +1,13 @@
-"""Set pictures of one text under each other, and find the cuts on which they disagree."""
+"""Set pictures of one text under each other, and find the cuts and the ids that differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, edges_of
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import quoted
 from tokenseam.comparison.stretches import find_stretches
 from tokenseam.rendering.blocks import Row, Rows
 from tokenseam.rendering.picture import Picture
@@ -19,7 +21,7 @@ def compared_rows(pictures: Sequence[Picture], width: int) -> Rows:
 
     Chat templates give each tokenizer a text of its own. Such rows are not lined up.
     """
-    names = short_names([picture.name for picture in pictures])
+    names = _short_names([picture.name for picture in pictures])
     if len({picture.placement.text for picture in pictures}) > 1:
         return Rows(list(map(Row, names, pictures)), None, width)
     boundaries = [_find_boundaries(picture) for picture in pictures]
@@ -32,7 +34,7 @@ def compared_rows(pictures: Sequence[Picture], width: int) -> Rows:
     return Rows(rows, partial(find_stretches, furthest, np.logical_and.reduce(boundaries)), width)
 
 
-def short_names(names: Sequence[str]) -> list[str]:
+def _short_names(names: Sequence[str]) -> list[str]:
     """Leave the owner out of long Hub names, unless it is what tells them apart."""
     short = [
         name.rpartition("/")[2] if len(name) > 20 and " " not in name else name for name in names
@@ -85,3 +87,50 @@ def _within(firsts: Ints, lasts: Ints, length: int) -> Flags:
     changes = np.bincount(firsts, minlength=length + 1)
     changes -= np.bincount(lasts + 1, minlength=length + 1)
     return np.greater(np.cumsum(changes[:length]), 0)
+
+
+def find_other_ids(rows: Sequence[Row]) -> Iterator[Finding | None]:
+    """Yield, for each row, how its ids differ from those of an earlier row with the same cuts.
+
+    Tokens that are put around the text are left out, since the picture shows those.
+    """
+    first_with_cuts: dict[tuple[str, bytes], int] = {}
+    seen = set()
+    for number, row in enumerate(rows):
+        placement = row.picture.placement
+        is_own = ~placement.from_template
+        cuts = placement.text, np.array(placement.spans)[:, is_own].tobytes()
+        ids = placement.tokens.ids[is_own].astype(np.int64).tobytes()
+        first = first_with_cuts.setdefault(cuts, number)
+        if first == number or (cuts, ids) in seen:
+            yield None
+        else:
+            yield _describe(row, rows[first])
+        seen.add((cuts, ids))
+
+
+def _describe(row: Row, other_row: Row) -> Finding:
+    placement, other = row.picture.placement, other_row.picture.placement
+    indices = np.flatnonzero(~placement.from_template)
+    ids, other_ids = placement.tokens.ids[indices], other.tokens.ids[~other.from_template]
+    offsets = ids.astype(np.int64) - other_ids
+    # A renumbered vocabulary moves its special tokens by other amounts than the rest.
+    is_ordinary = ~(placement.tokens.is_kind("unknown") | placement.tokens.is_kind("special"))
+    is_ordinary = is_ordinary[indices]
+    at = int(np.lexsort((~is_ordinary, offsets == 0))[0])
+    piece = quoted(placement.tokens.entry(int(indices[at])).piece)
+    is_drawn = indices[at] < row.picture.drawn_tokens
+    example = f": {piece} is {ids[at]} here and {other_ids[at]} there." if is_drawn else "."
+    opening = f"The cuts are those of {other_row.name}, but"
+
+    is_shifted = (
+        len(np.unique(ids[is_ordinary])) > 1 and (offsets[is_ordinary] == offsets[at]).all()
+    )
+    if not is_shifted:
+        return Finding("same-cuts-other-ids", "info", f"{opening} the ids differ{example}")
+    shift = f"{abs(offsets[at]):,} {'higher' if offsets[at] > 0 else 'lower'}"
+    message = (
+        f"{opening} each ordinary token's id is {shift}{example} A model trained with one of "
+        "the two misreads the other's ids."
+    )
+    return Finding("same-cuts-other-ids", "warning", message)
