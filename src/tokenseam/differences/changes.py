@@ -1,16 +1,16 @@
 """Gather all that differs between two tokenizers."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tokenseam._base.findings import Finding
-from tokenseam._base.quoting import short_paths
 from tokenseam._base.wording import count, listing_of, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Source
-from tokenseam.differences.counting import Count, Tally, WordChange, quotable_words, rank_words
+from tokenseam.differences.counting import Tally, WordChange, count_corpus, rank_words
 from tokenseam.differences.examples import Example, find_examples
 from tokenseam.differences.pair import Pair, match_tokens
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, token_probes, written_probes
@@ -28,34 +28,6 @@ _DIFFERENCES = {
 
 
 @dataclass(frozen=True)
-class CorpusChanges:
-    """What changed over a corpus. `first_changed` names the place of the first such document."""
-
-    documents: int = 0
-    documents_changed: int = 0
-    old_tokens: int = 0
-    new_tokens: int = 0
-    first_changed: str | None = None
-    gained: tuple[WordChange, ...] = ()
-    lost: tuple[WordChange, ...] = ()
-    has_every_word: bool = True
-
-    @property
-    def summary(self) -> str:
-        documents, changed = count(self.documents, "document"), self.documents_changed
-        if not changed:
-            return f"None of {documents} is cut differently: {count(self.old_tokens, 'token')}."
-        share = ""
-        if self.old_tokens and self.new_tokens != self.old_tokens:
-            share = f" ({self.new_tokens / self.old_tokens - 1:+.1%})".replace("-", "−")
-        return (
-            f"{changed:,} of {documents} {'is' if changed == 1 else 'are'} cut differently, the "
-            f"first at {self.first_changed}. Tokens: {self.old_tokens:,} → "
-            f"{self.new_tokens:,}{share}."
-        )
-
-
-@dataclass(frozen=True)
 class Changes:
     """All that was found.
 
@@ -64,6 +36,8 @@ class Changes:
         settings: Those that changed, by name.
         examples: The smallest text of each kind of difference.
         corpus: `None` if none was given.
+        gained: The words of the corpus that gained most tokens.
+        lost: Those that lost most.
         notes: The findings that no other attribute shows.
         tried: What was tried, as a sentence.
     """
@@ -71,7 +45,9 @@ class Changes:
     pair: Pair
     settings: dict[str, Setting]
     examples: list[Example]
-    corpus: CorpusChanges | None
+    corpus: Tally | None
+    gained: tuple[WordChange, ...]
+    lost: tuple[WordChange, ...]
     notes: list[Finding]
     tried: str
 
@@ -117,20 +93,22 @@ def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runn
     settings, setting_notes = compare_settings(old, new)
     notes = compare_kinds(pair.tokens) + setting_notes
     notes += compare_written_rules(pair) + compare_decoders(pair)
-    corpus = None
-    from_corpus: list[str] = []
-    if source is not None:
-        corpus, from_corpus, warnings = _run_over(source, pair, runner)
-        notes += warnings
+    corpus, warnings = (None, []) if source is None else count_corpus(pair, source, runner)
+    notes += warnings
+    counted = corpus.words if corpus else Counter()
+    words = [word for word, _ in counted.most_common(_WORDS_TRIED_AS_EXAMPLES)]
+    # The space before a word would be a difference of its own where a tokenizer inserts one.
+    if pair.old.inserts_space or pair.new.inserts_space:
+        words = [word.lstrip(" ") for word in words]
     written = written_probes()
     probes = [*token_probes(old, pair.tokens.removed), *token_probes(new, pair.tokens.added)]
     from_tokens = list(dict.fromkeys(probes))
-    sources = [pair.changed_among(texts) for texts in (from_corpus, from_tokens, written)]
+    sources = [pair.changed_among(texts) for texts in (words, from_tokens, written)]
     if not any(sources):
         # This takes as long again, and says little once some text is known to differ.
-        model = compare_models(pair)
-        notes += model.findings
-        sources.append(pair.changed_among(model.probes))
+        found, overlaps = compare_models(pair)
+        notes += found
+        sources.append(pair.changed_among(overlaps))
     examples = find_examples(pair, sources)
     for side, text in pair.refused.items():
         message = f"The {side} tokenizer fails on {quoted(text)}, which the other encodes."
@@ -139,52 +117,14 @@ def find_changes(old: Backend, new: Backend, source: Source | None, runner: Runn
         notes += [
             replace(one, message=f"{side}: {one.message}") for one in backend.settings.findings
         ]
+    gained, lost = rank_words(counted, pair)
     tried = (
         f"Tried: every token's id and spelling; the settings and rules; "
         f"{count(len(from_tokens), 'text')} made of the two vocabularies' tokens, special ones "
-        f"included; "
-        f"{count(len(written), 'probe')} of {WRITTEN_SUBJECTS}; and "
+        f"included; {count(len(written), 'probe')} of {WRITTEN_SUBJECTS}; and "
         f"{count(corpus.documents, 'document') if corpus else 'no corpus'}."
     )
-    return Changes(pair, settings, examples, corpus, notes, tried)
-
-
-def _run_over(
-    source: Source, pair: Pair, runner: Runner
-) -> tuple[CorpusChanges, list[str], list[Finding]]:
-    """Return what changed, texts in which to look for examples, and warnings about the corpus."""
-    has_chats = runner.reader.has_chats(source)
-    old, new = pair.old.for_workers(has_chats), pair.new.for_workers(has_chats)
-    tally = Tally()
-    warnings = list(runner.run(Count(old, new, pair.tokens.new_ids), source, "diff", tally.add))
-    if not tally.totals["documents"]:
-        message = "The corpus has no documents, so it shows nothing. Check the path and the field."
-        warnings.append(Finding("corpus-empty", "warning", message))
-    counted = quotable_words(tally.words)
-    gained, lost = rank_words(counted, pair.old, pair.new)
-    warnings = [replace(one, message=_without_folders(one.message, source)) for one in warnings]
-    corpus = CorpusChanges(
-        tally.totals["documents"],
-        tally.totals["documents_changed"],
-        tally.totals["old_tokens"],
-        tally.totals["new_tokens"],
-        tally.first_changed and _without_folders(str(tally.first_changed), source),
-        gained,
-        lost,
-        tally.has_every_word,
-    )
-    # The space before a word would be a difference of its own where a tokenizer inserts one.
-    is_space_inserted = pair.old.inserts_space or pair.new.inserts_space
-    words = [word for word, _ in counted.most_common(_WORDS_TRIED_AS_EXAMPLES)]
-    words = [word.lstrip(" ") for word in words] if is_space_inserted else words
-    return corpus, words, warnings
-
-
-def _without_folders(message: str, source: Source) -> str:
-    """A saved file must not tell where the corpus is kept."""
-    for path, name in short_paths(source if isinstance(source, list) else []).items():
-        message = message.replace(path, name)
-    return message
+    return Changes(pair, settings, examples, corpus, gained, lost, notes, tried)
 
 
 def _some_of(entries: tuple[Entry, ...]) -> str:

@@ -1,21 +1,23 @@
 """Count what changes over a corpus, in memory that does not grow with it."""
 
-import heapq
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints
-from tokenseam._base.quoting import word_spans
+from tokenseam._base.arrays import Ints, as_ints
+from tokenseam._base.findings import Finding
+from tokenseam._base.quoting import short_paths, word_spans
+from tokenseam._base.wording import count
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Batch
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.places import Place
-from tokenseam.corpus.running import Batches
-from tokenseam.differences.pair import find_changed
+from tokenseam.corpus.running import Batches, Runner
+from tokenseam.corpus.sources import Source
+from tokenseam.differences.pair import Pair, find_changed
 
 # A longer stretch without a space is a sentence of Chinese, a URL or the like, and seldom repeats.
 _LONGEST_WORD = 40
@@ -37,19 +39,24 @@ class Tally:
     """All that is kept of the documents seen so far.
 
     Attributes:
-        totals: The `documents`, `documents_changed`, `old_tokens` and `new_tokens`.
         first_changed: Where the first document that is cut differently is.
         words: What stands between the spaces of such documents. Not all of it may be quoted.
         has_every_word: False once rare words were forgotten to save memory.
     """
 
-    totals: Counter[str] = field(default_factory=Counter)
-    first_changed: Place | None = None
+    documents: int = 0
+    documents_changed: int = 0
+    old_tokens: int = 0
+    new_tokens: int = 0
+    first_changed: Place | str | None = None
     words: Counter[str] = field(default_factory=Counter)
     has_every_word: bool = True
 
     def add(self, other: "Tally") -> None:
-        self.totals.update(other.totals)
+        self.documents += other.documents
+        self.documents_changed += other.documents_changed
+        self.old_tokens += other.old_tokens
+        self.new_tokens += other.new_tokens
         self.first_changed = self.first_changed or other.first_changed
         self.words.update(other.words)
         self.has_every_word &= other.has_every_word
@@ -58,35 +65,48 @@ class Tally:
             self.words = Counter(dict(self.words.most_common(MOST_WORDS)))
             self.has_every_word = False
 
-
-@dataclass(frozen=True)
-class Count:
-    """The job that a worker is sent. `new_ids` is as in `TokenChanges`."""
-
-    old: Backend
-    new: Backend
-    new_ids: Ints
-
-    def __call__(self, batches: Batches) -> Tally:
-        tally = Tally()
-        for batch in batches:
-            tally.add(self._count(batch))
-        return tally
-
-    def _count(self, batch: DocumentBatch) -> Tally:
-        old, new = _encode(batch, self.old), _encode(batch, self.new)
-        is_changed = find_changed(old, new, self.new_ids)
-        totals = Counter(
-            documents=len(batch),
-            documents_changed=int(is_changed.sum()),
-            old_tokens=len(old.ids),
-            new_tokens=len(new.ids),
+    @property
+    def summary(self) -> str:
+        documents, changed = count(self.documents, "document"), self.documents_changed
+        if not changed:
+            return f"None of {documents} is cut differently: {count(self.old_tokens, 'token')}."
+        share = ""
+        if self.old_tokens and self.new_tokens != self.old_tokens:
+            share = f" ({self.new_tokens / self.old_tokens - 1:+.1%})".replace("-", "−")
+        return (
+            f"{changed:,} of {documents} {'is' if changed == 1 else 'are'} cut differently, the "
+            f"first at {self.first_changed}. Tokens: {self.old_tokens:,} → "
+            f"{self.new_tokens:,}{share}."
         )
-        if not is_changed.any():
-            return Tally(totals)
+
+
+def count_corpus(pair: Pair, source: Source, runner: Runner) -> tuple[Tally, list[Finding]]:
+    """Return a tally that may be shown, and warnings about the corpus."""
+    has_chats, tally = runner.reader.has_chats(source), Tally()
+    backends = [backend.for_workers(has_chats) for backend in (pair.old, pair.new)]
+    job = partial(_count, backends, pair.tokens.new_ids)
+    warnings = list(runner.run(job, source, "diff", tally.add))
+    if not tally.documents:
+        message = "The corpus has no documents, so it shows nothing. Check the path and the field."
+        warnings.append(Finding("corpus-empty", "warning", message))
+    tally.first_changed = _without_folders(str(tally.first_changed), source)
+    tally.words = _quotable_words(tally.words)
+    return tally, [replace(one, message=_without_folders(one.message, source)) for one in warnings]
+
+
+def _count(backends: list[Backend], new_ids: Ints, batches: Batches) -> Tally:
+    tally = Tally()
+    for batch in batches:
+        old, new = (
+            batch.encode_chats(one)[1] if batch.has_chats else one.encode_ids(batch.documents)
+            for one in backends
+        )
+        is_changed = find_changed(old, new, new_ids)
         changed = DocumentBatch(batch.has_chats, list(compress(batch.documents, is_changed)))
-        first = batch.place(int(is_changed.argmax()))
-        return Tally(totals, first, _count_words(changed.contents()))
+        first = batch.place(int(is_changed.argmax())) if changed else None
+        words = _count_words(changed.contents())
+        tally.add(Tally(len(batch), len(changed), len(old.ids), len(new.ids), first, words))
+    return tally
 
 
 def _count_words(texts: list[str]) -> Counter[str]:
@@ -99,13 +119,14 @@ def _count_words(texts: list[str]) -> Counter[str]:
     return words
 
 
-def _encode(batch: DocumentBatch, backend: Backend) -> Batch:
-    if batch.has_chats:
-        return batch.encode_chats(backend)[1]
-    return backend.encode_ids(batch.documents)
+def _without_folders(message: str, source: Source) -> str:
+    """A saved file must not tell where the corpus is kept."""
+    for path, name in short_paths(source if isinstance(source, list) else []).items():
+        message = message.replace(path, name)
+    return message
 
 
-def quotable_words(counted: Counter[str]) -> Counter[str]:
+def _quotable_words(counted: Counter[str]) -> Counter[str]:
     """Keep the words that may be quoted, without their punctuation and with the space before."""
     words: Counter[str] = Counter()
     for form, uses in counted.items():
@@ -114,34 +135,20 @@ def quotable_words(counted: Counter[str]) -> Counter[str]:
     return words
 
 
-def rank_words(
-    words: Counter[str], old: Backend, new: Backend
-) -> tuple[tuple[WordChange, ...], tuple[WordChange, ...]]:
+def rank_words(words: Counter[str], pair: Pair) -> list[tuple[WordChange, ...]]:
     """Return the words that gained most tokens in all, and those that lost most."""
-    forms, uses = list(words), np.fromiter(words.values(), np.int64, len(words))
-    old_tokens, new_tokens = (_count_tokens(forms, backend) * uses for backend in (old, new))
-    differing = {forms[index].lstrip(" ") for index in np.flatnonzero(old_tokens != new_tokens)}
-    sums: dict[str, tuple[int, int, int]] = {}
-    for form, *own in zip(
-        forms, *(one.tolist() for one in (uses, old_tokens, new_tokens)), strict=True
-    ):
-        if (word := form.lstrip(" ")) in differing:
-            so_far = sums.get(word, (0, 0, 0))
-            sums[word] = (so_far[0] + own[0], so_far[1] + own[1], so_far[2] + own[2])
-    changes = [WordChange(word, *figures) for word, figures in sums.items()]
+    bare = [form.lstrip(" ") for form in words]
+    uses = as_ints(list(words.values()))
+    lengths = [
+        backend.encode_ids(bare if backend.inserts_space else list(words)).lengths
+        for backend in (pair.old, pair.new)
+    ]
+    numbers: dict[str, int] = {}
+    owners = as_ints([numbers.setdefault(word, len(numbers)) for word in bare])
+    totals = [uses, *(uses * own for own in lengths)]
+    sums = [np.bincount(owners, own).astype(int).tolist() for own in totals]
+    changes = [WordChange(*own) for own in zip(numbers, *sums, strict=True) if own[2] != own[3]]
+    changes.sort(key=lambda one: (-abs(one.new_tokens - one.old_tokens), one.word))
     gained = [one for one in changes if one.new_tokens > one.old_tokens]
     lost = [one for one in changes if one.new_tokens < one.old_tokens]
-    return _largest(gained), _largest(lost)
-
-
-def _count_tokens(forms: list[str], backend: Backend) -> Ints:
-    if backend.inserts_space:
-        forms = [form.lstrip(" ") for form in forms]
-    return backend.encode_ids(forms).lengths if forms else np.zeros(0, np.int64)
-
-
-def _largest(changes: list[WordChange]) -> tuple[WordChange, ...]:
-    def rank(change: WordChange) -> tuple[int, str]:
-        return -abs(change.new_tokens - change.old_tokens), change.word
-
-    return tuple(heapq.nsmallest(_LISTED_WORDS, changes, key=rank))
+    return [tuple(gained[:_LISTED_WORDS]), tuple(lost[:_LISTED_WORDS])]

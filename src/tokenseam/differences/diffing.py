@@ -8,8 +8,8 @@ from tokenseam.backends.named import NamedTokenizer
 from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus
-from tokenseam.differences.changes import Changes, CorpusChanges, find_changes
-from tokenseam.differences.counting import WordChange
+from tokenseam.differences.changes import Changes, find_changes
+from tokenseam.differences.counting import Tally, WordChange
 from tokenseam.differences.document import document
 from tokenseam.differences.settings import Setting
 from tokenseam.rendering.view import View
@@ -46,7 +46,7 @@ class Diff(View):
     def __init__(self, changes: Changes) -> None:
         # It is drawn at once, since the user may go on to edit a tokenizer.
         super().__init__(document(changes))
-        tokens, corpus = changes.pair.tokens, changes.corpus or CorpusChanges()
+        tokens, corpus = changes.pair.tokens, changes.corpus or Tally()
         self._names = old_name, new_name = changes.pair.old.name, changes.pair.new.name
         self.same: bool = changes.same
         self.added = Vocabulary(EntryTable(tokens.added, new_name, "added"))
@@ -59,8 +59,8 @@ class Diff(View):
         self.documents_changed: int = corpus.documents_changed
         self.old_tokens: int = corpus.old_tokens
         self.new_tokens: int = corpus.new_tokens
-        self.gained: tuple[WordChange, ...] = corpus.gained
-        self.lost: tuple[WordChange, ...] = corpus.lost
+        self.gained: tuple[WordChange, ...] = changes.gained
+        self.lost: tuple[WordChange, ...] = changes.lost
 
 
 def as_data(result: Diff) -> dict[str, Any]:
@@ -69,17 +69,10 @@ def as_data(result: Diff) -> dict[str, Any]:
     return {
         "old": old_name,
         "new": new_name,
-        "same": result.same,
+        **{name: value for name, value in vars(result).items() if not name.startswith("_")},
         "added": list(map(_entry_as_json, result.added)),
         "removed": list(map(_entry_as_json, result.removed)),
-        "renumbered": result.renumbered,
-        "id_offset": result.id_offset,
         "settings": {name: setting._asdict() for name, setting in result.settings.items()},
-        "examples": result.examples,
-        "documents": result.documents,
-        "documents_changed": result.documents_changed,
-        "old_tokens": result.old_tokens,
-        "new_tokens": result.new_tokens,
         "gained": [change._asdict() for change in result.gained],
         "lost": [change._asdict() for change in result.lost],
         "findings": list(map(asdict, result.findings)),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.rows import compared_rows
-from tokenseam.differences.changes import Changes, CorpusChanges
+from tokenseam.differences.changes import Changes
 from tokenseam.differences.counting import WordChange
 from tokenseam.differences.pair import Pair
 from tokenseam.rendering.blocks import (
@@ -49,7 +49,7 @@ def document(changes: Changes) -> Document:
         Paragraph(_verdict(changes)),
         Notes([*changes.renumbering_findings(), *changes.notes]),
         *_examples(changes),
-        Group(list(_corpus(changes.corpus)) if changes.corpus else []),
+        Group(list(_corpus(changes))),
     ]
     for name, entries in (("Added", tokens.added), ("Removed", tokens.removed)):
         if entries:
@@ -107,10 +107,12 @@ def _pieces(picture: Picture) -> Iterator[str | Text]:
         yield " …" if tokens else " (none)"
 
 
-def _corpus(corpus: CorpusChanges) -> Iterator[Block]:
+def _corpus(changes: Changes) -> Iterator[Block]:
+    if (corpus := changes.corpus) is None:
+        return
     yield Heading("The corpus", level=2)
     yield Paragraph(corpus.summary)
-    for heading, words in (("fewer tokens", corpus.lost), ("more", corpus.gained)):
+    for heading, words in (("fewer tokens", changes.lost), ("more", changes.gained)):
         if words:
             table = Table(_WORD_COLUMNS, list(map(_word_row, words)))
             yield Group([Heading(f"Words that take {heading}", level=3), table], "column")

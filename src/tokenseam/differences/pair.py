@@ -142,17 +142,11 @@ class Pair:
 
     def changed_among(self, texts: Sequence[str]) -> list[Changed]:
         """Return those of the texts that are cut differently, in their order."""
-        return [
-            changed
-            for start in range(0, len(texts), _TEXTS_PER_CALL)
-            for changed in self._changed_among(list(texts[start : start + _TEXTS_PER_CALL]))
-        ]
-
-    def _changed_among(self, texts: list[str]) -> list[Changed]:
-        old, new = _try_encoding(self.old, texts), _try_encoding(self.new, texts)
+        is_few = 0 < len(texts) <= _TEXTS_PER_CALL
+        old, new = (_try_encoding(one, texts) if is_few else None for one in (self.old, self.new))
         if old is None or new is None:
-            if len(texts) > 1:
-                return [changed for text in texts for changed in self._changed_among([text])]
+            if half := len(texts) // 2:
+                return self.changed_among(texts[:half]) + self.changed_among(texts[half:])
             if old is not None or new is not None:
                 side = "old" if old is None else "new"
                 self.refused[side] = min(self.refused.get(side, texts[0]), texts[0], key=len)
@@ -162,9 +156,9 @@ class Pair:
         return list(map(Changed, [texts[index] for index in indices], old_lists, new_lists))
 
 
-def _try_encoding(backend: Backend, texts: list[str]) -> Batch | None:
+def _try_encoding(backend: Backend, texts: Sequence[str]) -> Batch | None:
     try:
-        return backend.encode_ids(texts)
+        return backend.encode_ids(list(texts))
     except ValueError:  # Such as a vocabulary that lacks its own unknown token.
         return None
 

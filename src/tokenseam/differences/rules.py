@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice, pairwise, product
 from math import isclose
 
@@ -17,14 +16,6 @@ from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, readable
 _SCORE_PRECISION = 1e-6
 _TOKENS_OVERLAPPED = 8
 _OVERLAPS_PER_TOKEN = 2000
-
-
-@dataclass(frozen=True)
-class ModelChanges:
-    """How the merges or the scores differ, and texts in which that is likely to show."""
-
-    findings: tuple[Finding, ...] = ()
-    probes: tuple[str, ...] = ()
 
 
 def compare_written_rules(pair: Pair) -> list[Finding]:
@@ -63,15 +54,24 @@ def compare_decoders(pair: Pair) -> list[Finding]:
     return []
 
 
-def compare_models(pair: Pair) -> ModelChanges:
-    """Compare the merges of two BPEs, or the scores of two Unigram models."""
+def compare_models(pair: Pair) -> tuple[list[Finding], list[str]]:
+    """Compare the merges or the scores. Also return texts in which a change is likely to show."""
+    old, new = pair.old.engine, pair.new.engine
     if (fingerprint := pair.old.fingerprint()) and fingerprint == pair.new.fingerprint():
-        return ModelChanges()
-    if pair.old.engine.model_kind == pair.new.engine.model_kind == "Unigram":
-        return _compare_scores(pair)
-    if (old := pair.old.engine.merge_rules) and (new := pair.new.engine.merge_rules):
-        return _compare_merges(pair, old, new)
-    return ModelChanges()
+        return [], []
+    if isinstance(old.piece_rules, UnigramRules) and isinstance(new.piece_rules, UnigramRules):
+        changed = _compare_scores(pair, old.piece_rules, new.piece_rules)
+        return _report("Scores changed, of {}.", changed), list(_overlapping(changed, pair))
+    if not (old.merge_rules and new.merge_rules):
+        return [], []
+    moved, rebuilt = _compare_merges(pair, old.merge_rules, new.merge_rules)
+    found = _report("The order of the merges changed, near those that make {}.", moved)
+    # One library lists a single way to make each token, and another allows every way.
+    if _are_written_alike(pair):
+        found += _report("Merges were added or removed that make {}.", rebuilt)
+    # A word that is a token may be looked up whole, so only a longer word shows its merges.
+    texts = [entry_text(entry) for entry in rebuilt if entry.kind == "text"]
+    return found, [*_overlapping(moved + rebuilt, pair), *(text + text[-1] for text in texts)]
 
 
 def _are_written_alike(pair: Pair) -> bool:
@@ -80,23 +80,21 @@ def _are_written_alike(pair: Pair) -> bool:
     return len(forms) == 1
 
 
-def _compare_scores(pair: Pair) -> ModelChanges:
-    old, new = pair.old.engine.piece_rules, pair.new.engine.piece_rules
-    if not isinstance(old, UnigramRules) or not isinstance(new, UnigramRules):
-        return ModelChanges()
+def _compare_scores(pair: Pair, old: UnigramRules, new: UnigramRules) -> list[Entry]:
     old_scores, new_scores = dict(old.pieces.values()), dict(new.pieces.values())
-    changed = [
+    return [
         entry
         for entry, new_id in _shared_tokens(pair)
         if entry.id in old_scores
         and new_id in new_scores
         and not isclose(old_scores[entry.id], new_scores[new_id], rel_tol=_SCORE_PRECISION)
     ]
-    findings = _findings("Scores changed, of {}.", changed)
-    return ModelChanges(findings, tuple(_overlapping(changed, pair)))
 
 
-def _compare_merges(pair: Pair, old: MergeRules, new: MergeRules) -> ModelChanges:
+def _compare_merges(
+    pair: Pair, old: MergeRules, new: MergeRules
+) -> tuple[list[Entry], list[Entry]]:
+    """Return the tokens whose merges changed places, and those that other merges make."""
     tokens = _shared_tokens(pair)
     symbols: defaultdict[bytes, list[tuple[Symbol, Symbol]]] = defaultdict(list)
     for entry, new_id in tokens:
@@ -124,14 +122,7 @@ def _compare_merges(pair: Pair, old: MergeRules, new: MergeRules) -> ModelChange
         if later < earlier
         for entry in (first, second)
     ]
-    findings = _findings("The order of the merges changed, near those that make {}.", moved)
-    # One library lists a single way to make each token, and another allows every way.
-    if _are_written_alike(pair):
-        findings += _findings("Merges were added or removed that make {}.", rebuilt)
-    # A word that is a token may be looked up whole, so only a longer word shows its merges.
-    texts = [entry_text(entry) for entry in rebuilt if entry.kind == "text"]
-    longer = [text + text[-1] for text in texts]
-    return ModelChanges(findings, (*_overlapping(moved + rebuilt, pair), *longer))
+    return moved, rebuilt
 
 
 def _shared_tokens(pair: Pair) -> list[tuple[Entry, int]]:
@@ -146,19 +137,15 @@ def _shared_tokens(pair: Pair) -> list[tuple[Entry, int]]:
     ]
 
 
-def _findings(sentence: str, changed: list[Entry]) -> tuple[Finding, ...]:
-    tokens = listing_of(list(dict.fromkeys(changed)), readable)
-    return (Finding("rules-changed", "warning", sentence.format(tokens)),) if changed else ()
+def _report(sentence: str, changed: list[Entry]) -> list[Finding]:
+    entries = list(dict.fromkeys(changed))
+    finding = Finding("rules-changed", "warning", sentence.format(listing_of(entries, readable)))
+    return [finding] if entries else []
 
 
 def _overlapping(changed: list[Entry], pair: Pair) -> Iterator[str]:
     """Yield texts in which one of the changed tokens competes with another for some letters."""
-    catalog = pair.old.derived(Catalog)
-    others = [
-        text
-        for entry, text in zip(catalog.entries, catalog.texts, strict=True)
-        if entry.kind == "text"
-    ]
+    others = [entry_text(one) for one in pair.old.derived(Catalog).entries if one.kind == "text"]
     texts = [entry_text(entry) for entry in changed if entry.kind == "text"]
     for text in texts[:_TOKENS_OVERLAPPED]:
         yield from islice(_overlaps_of(text, others), _OVERLAPS_PER_TOKEN)
