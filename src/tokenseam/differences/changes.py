@@ -14,8 +14,14 @@ from tokenseam.differences.counting import Tally, WordChange, count_corpus, rank
 from tokenseam.differences.examples import Example, find_examples
 from tokenseam.differences.pair import Pair, match_tokens
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, token_probes, written_probes
-from tokenseam.differences.rules import compare_decoders, compare_models, compare_written_rules
-from tokenseam.differences.settings import Setting, compare_kinds, compare_settings
+from tokenseam.differences.settings import (
+    Setting,
+    compare_decoders,
+    compare_kinds,
+    compare_models,
+    compare_settings,
+    compare_written_rules,
+)
 from tokenseam.vocabulary.entries import Entry, readable
 
 _WORDS_TRIED_AS_EXAMPLES = 2000
