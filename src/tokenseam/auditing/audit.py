@@ -1,27 +1,56 @@
-"""Run every check on a tokenizer."""
+"""Run every check on a tokenizer, and draw each finding with its example."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
 
+from tokenseam._base.wording import count, escape_controls
 from tokenseam.auditing import special_checks, text_checks, token_checks
-from tokenseam.auditing.checks import Result
-from tokenseam.auditing.document import Inspection, document
-from tokenseam.backends.base import Backend
+from tokenseam.auditing.checks import Result, Subject
 from tokenseam.backends.named import NamedTokenizer
+from tokenseam.rendering.blocks import (
+    Block,
+    Column,
+    Document,
+    Fold,
+    Group,
+    Heading,
+    Legend,
+    Notes,
+    Paragraph,
+    Table,
+    Tokens,
+)
+from tokenseam.rendering.phrases import Bar, Text
+from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View
-from tokenseam.vocabulary.entries import Catalog, Entry
-from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary
+from tokenseam.vocabulary.entries import Catalog
+from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary, entry_table
 
 _LEVELS = ("error", "warning", "info")
-
-
-class _Tokens(NamedTuple):
-    """What the list of tokens lacks, and which of them are of no use alone."""
-
-    missing_bytes: tuple[int, ...]
-    partial: list[Entry]
-    unreachable: list[Entry]
+_MOST_BARS, _MOST_ROWS = 12, 5
+_CHART = (Column(""), Column("", "figures"), Column("", "figures"), Column(""))
+# By the name under which a check is listed if it finds nothing.
+_CHECKS: dict[str, Callable[[Subject], Iterable[Result]]] = {
+    "missing bytes": token_checks.check_missing_bytes,
+    "unreachable tokens": token_checks.check_unreachable,
+    "partial characters": token_checks.check_partial,
+    "duplicates": token_checks.check_duplicates,
+    "gaps in the ids": token_checks.check_gaps,
+    "very long tokens": token_checks.check_long_tokens,
+    "the round trip": text_checks.check_round_trip,
+    "decoding added tokens": special_checks.check_added_decoding,
+    "added tokens inside words": special_checks.check_added_in_words,
+    "spaces beside added tokens": special_checks.check_added_spaces,
+    "digits": text_checks.check_digits,
+    "whitespace": text_checks.check_whitespace,
+    "composed against decomposed text": text_checks.check_normal_forms,
+    "scripts": text_checks.check_scripts,
+    "typed control tokens": special_checks.check_typed_special,
+    "the pad token": special_checks.check_padding,
+    "the chat template": special_checks.check_chat_template,
+}
 
 
 class Audit(View):
@@ -30,8 +59,7 @@ class Audit(View):
     Attributes:
         missing_bytes: The byte values that no token spells alone.
         partial: The tokens of several bytes that are not valid UTF-8 alone.
-        unreachable: The tokens of several bytes that are valid text, but that their text is not
-            encoded to.
+        unreachable: The tokens of several bytes that are valid text, but that no text reaches.
         scripts: How many tokens have a character of each Unicode script, the most first.
         lengths: How many ordinary tokens have each number of characters.
 
@@ -42,13 +70,22 @@ class Audit(View):
         ((), 216, 0)
     """
 
-    def __init__(self, inspection: Inspection, tokenizer: NamedTokenizer, tokens: _Tokens) -> None:
-        super().__init__(document(inspection, tokenizer))
-        self._inspection, name = inspection, inspection.name
-        self.missing_bytes, partial, unreachable = tokens
-        self.partial = Vocabulary(EntryTable(tuple(partial), name, "with a partial character"))
-        self.unreachable = Vocabulary(EntryTable(tuple(unreachable), name, "that no text reaches"))
-        self.scripts, self.lengths = inspection.scripts, inspection.lengths
+    def __init__(self, subject: Subject, tokenizer: NamedTokenizer) -> None:
+        backend = subject.backend
+        name = tokenizer.name_for(backend)
+        self.missing_bytes = subject.missing_bytes
+        self.partial = Vocabulary(EntryTable(subject.partial, name, "with a partial character"))
+        self.unreachable = Vocabulary(EntryTable(subject.unreachable, name, "that no text reaches"))
+        self.scripts = {
+            one: len(places) for one, places in backend.derived(Catalog).scripts.items()
+        }
+        pairs = zip(subject.entries, subject.texts, strict=True)
+        lengths = Counter(len(text) for entry, text in pairs if entry.kind in ("text", "byte"))
+        self.lengths = dict(sorted(lengths.items()))
+        self._name, self._library, self._size = name, backend.engine.library, len(subject.entries)
+        results, self._passed = _run_checks(subject)
+        self._sections = [(result, *result_blocks(result, tokenizer)) for result in results]
+        super().__init__(document(self))
 
 
 def audit(tokenizer: object, *, name: str | None = None) -> Audit:
@@ -71,90 +108,85 @@ def audit(tokenizer: object, *, name: str | None = None) -> Audit:
     """
     named = NamedTokenizer(tokenizer, name)
     backend = named.backend()
-    name = named.name_for(backend)
     backend.require_text("An audit")
     backend.refuse_randomness()
-    catalog = backend.derived(Catalog)
-    if not catalog.entries:
-        raise ValueError(f"{name} has no tokens. Train it first.")
-
-    tokens = _Tokens(
-        token_checks.find_missing_bytes(catalog),
-        token_checks.find_partial(catalog),
-        token_checks.find_unreachable(backend, catalog.entries, catalog.texts),
-    )
-    checks = _run_checks(backend, catalog, tokens)
-    results = [
-        *map(Result, backend.settings.findings),
-        *(one for found in checks.values() for one in found),
-    ]
-    results.sort(key=lambda result: _LEVELS.index(result.finding.level))
-    inspection = Inspection(
-        name,
-        backend.engine.library,
-        len(catalog.entries),
-        results,
-        passed=[check for check, found in checks.items() if not found],
-        scripts={script: len(places) for script, places in catalog.scripts.items()},
-        lengths=_count_lengths(catalog),
-    )
-    return Audit(inspection, named, tokens)
+    if not (subject := Subject(backend)).entries:
+        raise ValueError(f"{named.name_for(backend)} has no tokens. Train it first.")
+    return Audit(subject, named)
 
 
-def _run_checks(backend: Backend, catalog: Catalog, tokens: _Tokens) -> dict[str, list[Result]]:
-    """Return what each check finds, by the name under which it is listed if that is nothing."""
-    missing_bytes, partial, unreachable = tokens
-    added = special_checks.find_added(backend, catalog)
-    checks: dict[str, Iterable[Result]] = {
-        "missing bytes": token_checks.check_missing_bytes(backend, missing_bytes),
-        "unreachable tokens": token_checks.check_unreachable(backend, unreachable),
-        "partial characters": token_checks.check_partial(backend, partial),
-        "duplicates": token_checks.check_duplicates(backend, catalog),
-        "gaps in the ids": token_checks.check_gaps(catalog),
-        "very long tokens": token_checks.check_long_tokens(catalog),
-        "the round trip": text_checks.check_round_trip(backend),
-        "decoding added tokens": special_checks.check_added_decoding(backend, added),
-        "added tokens inside words": special_checks.check_added_in_words(
-            backend, added, unreachable
-        ),
-        "spaces beside added tokens": special_checks.check_added_spaces(backend, added),
-        "digits": text_checks.check_digits(backend),
-        "whitespace": text_checks.check_whitespace(backend),
-        "composed against decomposed text": text_checks.check_normal_forms(backend),
-        "scripts": text_checks.check_scripts(backend),
-        "typed control tokens": special_checks.check_typed_special(backend, catalog),
+def _run_checks(subject: Subject) -> tuple[list[Result], list[str]]:
+    """Return what is found, the worst first, and the names of the checks that found nothing."""
+    settings = subject.backend.settings
+    applies = {
+        "the pad token": subject.backend.pad_id is not None,
+        "the chat template": settings.chat_format and settings.chat_format.source,
     }
-    if backend.pad_id is not None:
-        checks["the pad token"] = special_checks.check_padding(backend)
-    if backend.settings.chat_format is not None and backend.settings.chat_format.source is not None:
-        checks["the chat template's tokens"] = special_checks.check_chat_template(backend)
-    return {name: list(results) for name, results in checks.items()}
+    found = {name: list(run(subject)) for name, run in _CHECKS.items() if applies.get(name, True)}
+    results = [Result(one.code, one.level, one.message) for one in settings.findings]
+    results += [result for some in found.values() for result in some]
+    results.sort(key=lambda result: _LEVELS.index(result.level))
+    return results, [name for name, some in found.items() if not some]
 
 
-def _count_lengths(catalog: Catalog) -> dict[int, int]:
-    lengths = Counter(
-        len(text)
-        for entry, text in zip(catalog.entries, catalog.texts, strict=True)
-        if entry.kind in ("text", "byte")
-    )
-    return dict(sorted(lengths.items()))
+def document(result: Audit) -> Document:
+    name, passed = escape_controls(result._name), "; ".join(result._passed)
+    findings = [one.finding for one, _, _ in result._sections]
+    levels = Counter("note" if one.level == "info" else one.level for one in findings)
+    counts = [count(levels[level], level) for level in ("error", "warning", "note")]
+    legend = Legend([picture for _, _, pictures in result._sections for picture in pictures])
+    scripts = [(script.replace("_", " "), tokens) for script, tokens in result.scripts.items()]
+    if len(rest := scripts[_MOST_BARS - 1 :]) > 1:
+        scripts[_MOST_BARS - 1 :] = [(f"{len(rest)} others", sum(tokens for _, tokens in rest))]
+    lengths: Counter[str] = Counter()
+    for length, tokens in result.lengths.items():
+        lengths[str(length) if length < _MOST_BARS else f"{_MOST_BARS} or more"] += tokens
+    blocks = [
+        Heading(name, [count(result._size, "token"), *counts], result._library),
+        *(block for _, block, _ in result._sections),
+        Group([legend, Paragraph(passed and f"Checked, with nothing found: {passed}.", True)]),
+        _chart("Tokens by script", dict(scripts), result._size),
+        _chart("Tokens by length in characters", lengths, result._size),
+    ]
+    return Document(f"Audit of {name}", blocks, findings)
+
+
+def result_blocks(result: Result, tokenizer: NamedTokenizer) -> tuple[Block, list[Picture]]:
+    """Return a finding with its example and its tokens, and the pictures for a legend."""
+    pictures = []
+    options: dict[str, Any] = {"show_ids": result.shows_ids}
+    if isinstance(result.example, str):
+        options |= {"add_special_tokens": False, "max_length": None}
+    if result.example is not None:
+        with suppress(ValueError):  # The finding may be just that the tokenizer refuses this text.
+            pictures.append(make_picture(tokenizer, result.example, **options))
+    tokens = Fold("Tokens", entry_table(result.entries, _MOST_ROWS), is_open=not pictures)
+    details = Group([*map(Tokens, pictures), tokens], "indented")
+    return Group([Notes([result.finding], shows_codes=True), details]), pictures
+
+
+def _chart(title: str, counts: Mapping[str, int], size: int) -> Group:
+    rows = []
+    for label, tokens in counts.items():
+        share = Text(f"{tokens / size:.1%}" if tokens * 1000 >= size else "<0.1%", "quiet")
+        rows.append((label, f"{tokens:,}", share, Bar(tokens / max(counts.values()))))
+    return Group([Heading(title, level=2), Table(_CHART, rows)] if rows else [], "column")
 
 
 def as_data(result: Audit) -> dict[str, object]:
     """Describe an audit in the types that JSON has."""
-    inspection = result._inspection
     return {
-        "tokenizer": inspection.name,
-        "tokens": inspection.size,
+        "tokenizer": result._name,
+        "tokens": result._size,
         "findings": [
             {
-                "code": one.finding.code,
-                "level": one.finding.level,
-                "message": one.finding.message,
-                "example": one.example if isinstance(one.example, str) else None,
+                "code": one.code,
+                "level": one.level,
+                "message": one.message,
+                "example": "\n".join(picture.placement.text for picture in pictures) or None,
                 "ids": [entry.id for entry in one.entries],
             }
-            for one in inspection.results
+            for one, _, pictures in result._sections
         ],
         "missing_bytes": result.missing_bytes,
         "partial": [entry.id for entry in result.partial],

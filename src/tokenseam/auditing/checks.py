@@ -1,61 +1,130 @@
-"""What an audit's checks share: their result, and a way to try many texts on a tokenizer."""
+"""What an audit's checks share: the tokenizer that they try texts on, and their result."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.findings import Finding
+from tokenseam._base.arrays import as_ints
+from tokenseam._base.findings import Finding, Level
 from tokenseam.alignment.inputs import Ids
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
-from tokenseam.vocabulary.entries import Entry
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
 
-_BATCH_SIZE = 5_000
+_BATCH_SIZE, _WORDS_IN_TEXT = 5_000, 100
+# Letters that few vocabularies join to anything. Put beside a token, one hides the word's edge.
+_RARE_LETTERS = "ʔŋħəþðøłđжψßqz"
 
 
 class Result(NamedTuple):
-    """Something that a check found.
+    """A finding of a check, and what shows it.
 
     Attributes:
-        finding: An error is a defect: text is silently lost or misread. A warning is a trap, and
-            a choice of the tokenizer's makers is only information.
-        example: A small input that shows it, to be drawn.
+        level: An error is a defect: text is silently lost or misread. A warning is a trap, and a
+            choice of the tokenizer's makers is only information.
+        example: A small input to draw.
         entries: The tokens that it is about, most telling first.
         shows_ids: Whether the example needs its ids to make its point.
     """
 
-    finding: Finding
+    code: str
+    level: Level
+    message: str
     example: str | Ids | None = None
     entries: Sequence[Entry] = ()
     shows_ids: bool = False
 
-
-def encode_all(backend: Backend, texts: list[str]) -> Batch:
-    """Encode texts with no start or end token. One that the tokenizer refuses gets no ids."""
-    if len(texts) <= _BATCH_SIZE:
-        try:
-            return backend.encode_ids(texts) if texts else Batch.of([])
-        except ValueError:
-            if len(texts) == 1:
-                return Batch.of([[]])
-    half = len(texts) // 2
-    first, second = encode_all(backend, texts[:half]), encode_all(backend, texts[half:])
-    return Batch(np.append(first.ids, second.ids), np.append(first.lengths, second.lengths))
+    @property
+    def finding(self) -> Finding:
+        return Finding(self.code, self.level, self.message)
 
 
-def ids_of_each(backend: Backend, texts: list[str]) -> list[list[int]]:
-    ids, lengths = encode_all(backend, texts)
-    return [part.tolist() for part in np.split(ids, lengths.cumsum())[:-1]]
+class Subject:
+    """A tokenizer under audit, with what several checks need to know of its tokens."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend, catalog = backend, backend.derived(Catalog)
+        self.entries, self.texts = catalog.entries, catalog.texts
+
+    @cached_property
+    def missing_bytes(self) -> tuple[int, ...]:
+        alone = {e.bytes[0] for e in self.entries if len(e.bytes) == 1 and e.kind != "special"}
+        return tuple(byte for byte in range(256) if byte not in alone)
+
+    @cached_property
+    def partial(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.kind == "byte" and len(entry.bytes) > 1]
+
+    @cached_property
+    def added(self) -> list[Entry]:
+        """The tokens that are found in the text as it was typed, before the model sees it."""
+        # Adding "é" to a byte-level vocabulary reuses the id of the byte whose piece is "é".
+        letters = [e for e in self.entries if e.kind == "byte" and len(e.piece) == 1]
+        letters = [entry for entry in letters if entry.bytes not in entry.piece.encode()]
+        reused = self.found_in(letters, [entry.piece for entry in letters])
+        ids = {*self.backend.engine.added_ids(), *(entry.id for entry in reused)}
+        return [entry for entry in self.entries if entry.id in ids and entry.kind != "unknown"]
+
+    @cached_property
+    def unreachable(self) -> list[Entry]:
+        """The tokens that are valid text of several bytes, and that no try gives.
+
+        A token's text alone is not a fair test: `ing` may become `▁ing`, and never `##ing`, and a
+        rule may cut at a space that ends the text. So a token is tried among other characters too.
+        """
+        is_tested = [entry.kind == "text" and len(entry.bytes) > 1 for entry in self.entries]
+        left, texts = list(compress(self.entries, is_tested)), list(compress(self.texts, is_tested))
+        known = [one for one in _RARE_LETTERS if self.spelled(self.ids(one)).strip() == one]
+        letter = min(known or _RARE_LETTERS, key="".join(texts).count)
+        # The first try reaches nearly every token. It is quicker with many words to a text.
+        if self.backend.inserts_space:
+            texts = _joined([text[1:] if text[0] == " " else letter + text for text in texts])
+        elif not self.backend.keeps_spaces:
+            pairs = zip(left, texts, strict=True)
+            texts = _joined(
+                [text if e.piece.startswith(text) else letter + text for e, text in pairs]
+            )
+        left = self._unused(left, texts)
+        for before, after in product(("", letter, "0", "\n", "«"), ("", letter)):
+            left = self._unused(left, [before + entry_text(entry) + after for entry in left])
+        return left
+
+    def ids(self, text: str) -> list[int]:
+        return self.ids_of_each([text])[0]
+
+    def ids_of_each(self, texts: list[str]) -> list[list[int]]:
+        ids, lengths = self._encode(texts)
+        return [part.tolist() for part in np.split(ids, lengths.cumsum())[:-1]]
+
+    def spelled(self, ids: Sequence[int]) -> str:
+        return b"".join(self.backend.entry(one).bytes for one in ids).decode(errors="replace")
+
+    def has_kind(self, ids: Sequence[int], kind: str) -> bool:
+        return any(self.backend.entry(token_id).kind == kind for token_id in ids)
+
+    def found_in(self, entries: list[Entry], texts: list[str]) -> list[Entry]:
+        """Keep each token that the encoding of its own text has."""
+        return [e for e, ids in zip(entries, self.ids_of_each(texts), strict=True) if e.id in ids]
+
+    def _unused(self, entries: list[Entry], texts: list[str]) -> list[Entry]:
+        ids = as_ints([entry.id for entry in entries])
+        return list(compress(entries, ~np.isin(ids, self._encode(texts).ids)))
+
+    def _encode(self, texts: list[str]) -> Batch:
+        """Encode texts with no start or end token. One that the tokenizer refuses gets no ids."""
+        if len(texts) <= _BATCH_SIZE:
+            try:
+                return self.backend.encode_ids(texts) if texts else Batch.of([])
+            except ValueError:
+                if len(texts) == 1:
+                    return Batch.of([[]])
+        half = len(texts) // 2
+        first, second = self._encode(texts[:half]), self._encode(texts[half:])
+        return Batch(np.append(first.ids, second.ids), np.append(first.lengths, second.lengths))
 
 
-def ids_of(backend: Backend, text: str) -> list[int]:
-    return ids_of_each(backend, [text])[0]
-
-
-def spelled_by(backend: Backend, ids: Sequence[int]) -> str:
-    return b"".join(backend.entry(token_id).bytes for token_id in ids).decode(errors="replace")
-
-
-def has_unknown(backend: Backend, ids: Sequence[int]) -> bool:
-    return any(backend.entry(token_id).kind == "unknown" for token_id in ids)
+def _joined(words: list[str]) -> list[str]:
+    return [" ".join(words[i : i + _WORDS_IN_TEXT]) for i in range(0, len(words), _WORDS_IN_TEXT)]

@@ -5,13 +5,12 @@ from contextlib import suppress
 
 import regex
 
-from tokenseam._base.findings import Finding, Level
+from tokenseam._base.findings import Level
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.inputs import Ids
-from tokenseam.auditing.checks import Result, ids_of, ids_of_each, spelled_by
-from tokenseam.backends.base import Backend
+from tokenseam.auditing.checks import Result, Subject
 from tokenseam.backends.chat.template import ChatTemplate
-from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
+from tokenseam.vocabulary.entries import Entry, entry_text
 
 # Nobody writes these forms but as control tokens.
 _CONTROL = regex.compile(r"<[|｜][\w▁/.:-]+[|｜]>|</?s>|<(?:bos|eos|(?:start|end)_of_\w+)>")
@@ -20,49 +19,42 @@ _MARKER = regex.compile(r"\[/?[A-Z][A-Z_]{2,}\]|<</?SYS>>|</?(?:think|tool_call)
 _CHAT = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]
 
 
-def check_padding(backend: Backend) -> Iterator[Result]:
-    pad = backend.pad_id
-    if pad is not None and pad in backend.end_ids():
+def check_padding(subject: Subject) -> Iterator[Result]:
+    pad = subject.backend.pad_id
+    if pad is not None and pad in subject.backend.end_ids():
+        piece = quoted(subject.backend.entry(pad).piece)
         message = (
-            f"The pad token is the end token, {quoted(backend.entry(pad).piece)}. A collator that "
-            "masks labels by the pad id masks the real end too, and the model never learns to stop."
+            f"The pad token is the end token, {piece}. A collator that masks labels by the pad id "
+            "masks the real end too, and the model never learns to stop."
         )
-        example = Ids([*ids_of(backend, "The end."), pad, pad, pad])
-        yield Result(Finding("pad-is-end", "warning", message), example)
+        example = Ids([*subject.ids("The end."), pad, pad, pad])
+        yield Result("pad-is-end", "warning", message, example)
 
 
-def check_typed_special(backend: Backend, catalog: Catalog) -> Iterator[Result]:
-    special = [entry for entry in catalog.entries if entry.kind == "special"]
-    typed = _found_in(backend, special, [f"a {entry.piece} b" for entry in special])
+def check_typed_special(subject: Subject) -> Iterator[Result]:
+    special = [entry for entry in subject.entries if entry.kind == "special"]
+    typed = subject.found_in(special, [f"a {entry.piece} b" for entry in special])
     if not typed:
         return
-    ends = backend.end_ids()
-    first = next((entry for entry in typed if entry.id in ends), typed[0])
-    message = (
-        f"Typed text becomes a control token: {quoted(first.piece)}"
-        f"{f' and {len(typed) - 1:,} more' if len(typed) > 1 else ''}."
-    )
+    ends = subject.backend.end_ids()
+    typed.sort(key=lambda entry: entry.id not in ends)
+    pieces = listing([quoted(entry.piece) for entry in typed], most=1)
+    message = f"Typed text becomes a control token: {pieces}."
     level: Level = "info"
-    if backend.settings.chat_format is not None and backend.settings.chat_format.has_template:
+    if (chats := subject.backend.settings.chat_format) and chats.has_template:
         level = "warning"
         message += " A message can so pose as another turn of the chat."
     message += " Encode text from others with split_special_tokens=True."
-    yield Result(Finding("special-token-typed", level, message), f"say {first.piece} now")
+    yield Result("special-token-typed", level, message, f"say {typed[0].piece} now")
 
 
-def check_chat_template(backend: Backend) -> Iterator[Result]:
-    if (
-        backend.settings.chat_format is None
-        or (text := backend.settings.chat_format.source) is None
-    ):
-        return
+def check_chat_template(subject: Subject) -> Iterator[Result]:
     # Writing a chat also finds the tokens that a template puts together from a role's name.
-    settings = {"chat_template": None, "tools": None, "add_generation_prompt": True}
-    with suppress(ValueError):
-        text += "\n" + ChatTemplate(backend, settings).write(_CHAT)
+    template = ChatTemplate(subject.backend, {"add_generation_prompt": True})
+    text = f"{template.source} {template.try_write(_CHAT)}"
 
     def missing(form: regex.Pattern[str]) -> list[str]:
-        return [one for one in dict.fromkeys(form.findall(text)) if not _is_token(backend, one)]
+        return [one for one in dict.fromkeys(form.findall(text)) if not _is_token(subject, one)]
 
     level: Level = "error"
     remedy = "Add each as a special token, or use the model's own template."
@@ -74,57 +66,42 @@ def check_chat_template(backend: Backend) -> Iterator[Result]:
             f"The chat template writes {listing([quoted(one, 40) for one in found])}, which the "
             f"vocabulary does not have as one token. {remedy}"
         )
-        yield Result(Finding("template-token-missing", level, message), found[0])
+        yield Result("template-token-missing", level, message, found[0])
 
 
-def _is_token(backend: Backend, piece: str) -> bool:
+def _is_token(subject: Subject, piece: str) -> bool:
     with suppress(ValueError):
-        ids = backend.encode_ids([piece], split_special_tokens=False).ids.tolist()
-        return any(backend.entry(token_id).bytes.strip() == piece.encode() for token_id in ids)
+        ids = subject.backend.encode_ids([piece], split_special_tokens=False).ids.tolist()
+        return any(
+            subject.backend.entry(token_id).bytes.strip() == piece.encode() for token_id in ids
+        )
     return False
 
 
-def find_added(backend: Backend, catalog: Catalog) -> list[Entry]:
-    """Return the tokens that are found in the text as it was typed, before the model sees it."""
-    # Adding "é" to a byte-level vocabulary reuses the id of the byte whose piece is "é".
-    letters = [
-        entry
-        for entry in catalog.entries
-        if entry.kind == "byte"
-        and len(entry.piece) == 1
-        and entry.bytes not in entry.piece.encode()
-    ]
-    reused = _found_in(backend, letters, [entry.piece for entry in letters])
-    ids = catalog.added_ids | {entry.id for entry in reused}
-    return [entry for entry in catalog.entries if entry.id in ids and entry.kind != "unknown"]
-
-
-def check_added_decoding(backend: Backend, added: list[Entry]) -> Iterator[Result]:
-    decoded = {entry: backend.engine.decode([entry.id]) or "" for entry in added}
-    if broken := [e for e in added if "\ufffd" in decoded[e] and "\ufffd" not in e.piece]:
+def check_added_decoding(subject: Subject) -> Iterator[Result]:
+    decoded = {entry: subject.backend.engine.decode([entry.id]) or "" for entry in subject.added}
+    if broken := [e for e in subject.added if "\ufffd" in decoded[e] and "\ufffd" not in e.piece]:
         message = (
             f"Decoding breaks {count(len(broken), 'added token')}: {quoted(broken[0].piece)} comes "
             f"back as {quoted(decoded[broken[0]])}, because a byte-level decoder reads its letters "
             "as bytes. Add such a token as a merge."
         )
-        yield Result(Finding("round-trip", "error", message), broken[0].piece, broken, True)
+        yield Result("round-trip", "error", message, broken[0].piece, broken, True)
 
 
-def check_added_in_words(
-    backend: Backend, added: list[Entry], unreachable: list[Entry]
-) -> Iterator[Result]:
-    words = [entry for entry in added if entry.kind != "special" and entry.piece.isalpha()]
+def check_added_in_words(subject: Subject) -> Iterator[Result]:
+    words = [entry for entry in subject.added if entry.kind != "special" and entry.piece.isalpha()]
     # A word of the token's own letters is in the right script.
     made_up = {entry.id: entry.piece[-1] + entry.piece + entry.piece[0] for entry in words}
-    cutting = _found_in(backend, words, list(made_up.values()))
+    cutting = subject.found_in(words, list(made_up.values()))
     if not cutting:
         return
     # A word that was one token until the addition is the better example.
     by_id = {entry.id: entry for entry in cutting}
-    texts = list(map(entry_text, unreachable))
+    texts = list(map(entry_text, subject.unreachable))
     lost = [
         (by_id[token_id], text)
-        for text, ids in zip(texts, ids_of_each(backend, texts), strict=True)
+        for text, ids in zip(texts, subject.ids_of_each(texts), strict=True)
         for token_id in ids
         if token_id in by_id and len(text.strip()) > len(by_id[token_id].piece)
     ]
@@ -134,18 +111,18 @@ def check_added_in_words(
         f"matched even inside {quoted(word.strip())}. Add such a token with single_word=True, or "
         "as a merge."
     )
-    yield Result(Finding("added-token-cuts-words", "warning", message), word, cutting)
+    yield Result("added-token-cuts-words", "warning", message, word, cutting)
 
 
-def check_added_spaces(backend: Backend, added: list[Entry]) -> Iterator[Result]:
-    if not backend.keeps_spaces:
+def check_added_spaces(subject: Subject) -> Iterator[Result]:
+    if not subject.backend.keeps_spaces:
         return
-    added = [entry for entry in added if entry.piece.strip()]
+    added = [entry for entry in subject.added if entry.piece.strip()]
     changed: dict[Entry, tuple[str, str]] = {}
     for space in (" ", ""):
-        texts = [f"a{space}{entry.piece}{space}b" for entry in added]
-        for entry, text, ids in zip(added, texts, ids_of_each(backend, texts), strict=True):
-            spelled = spelled_by(backend, ids).removeprefix(" ")
+        texts = [f"a{space}{entry.piece}{space}b" for entry in subject.added]
+        for entry, text, ids in zip(added, texts, subject.ids_of_each(texts), strict=True):
+            spelled = subject.spelled(ids).removeprefix(" ")
             if entry.id in ids and spelled.count(" ") != text.count(" "):
                 changed.setdefault(entry, (text, spelled))
     if not changed:
@@ -158,10 +135,4 @@ def check_added_spaces(backend: Backend, added: list[Entry]) -> Iterator[Result]
         f"{quoted(text, 40)} spell {quoted(spelled, 40)}."
     )
     level: Level = "info" if entries[0].kind == "special" else "warning"
-    yield Result(Finding("added-token-changes-spaces", level, message), text, entries)
-
-
-def _found_in(backend: Backend, entries: list[Entry], texts: list[str]) -> list[Entry]:
-    """Keep each token that the encoding of its text has."""
-    id_lists = ids_of_each(backend, texts)
-    return [entry for entry, ids in zip(entries, id_lists, strict=True) if entry.id in ids]
+    yield Result("added-token-changes-spaces", level, message, text, entries)

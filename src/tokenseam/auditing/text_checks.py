@@ -2,12 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from tokenseam._base.findings import Finding, Level
+from tokenseam._base.findings import Level
 from tokenseam._base.wording import count, quoted
-from tokenseam.auditing.checks import Result, has_unknown, ids_of, ids_of_each, spelled_by
-from tokenseam.backends.base import Backend
+from tokenseam.auditing.checks import Result, Subject
 
 _MOST_QUOTED = 40
 
@@ -71,29 +69,23 @@ _ALPHABETS = {
 }
 
 
-class _Loss(NamedTuple):
-    what: str
-    text: str
-    decoded: str
-
-
-def check_round_trip(backend: Backend) -> Iterator[Result]:
-    if backend.engine.decode([]) is None:
+def check_round_trip(subject: Subject) -> Iterator[Result]:
+    if subject.backend.engine.decode([]) is None:
         message = (
             "There is no decoder, so decoding joins the raw pieces with spaces. Set the "
             "tokenizer's decoder to the one that suits its pre-tokenizer."
         )
-        yield Result(Finding("no-decoder", "warning", message), _PLAIN)
+        yield Result("no-decoder", "warning", message, _PLAIN)
         return
     tried = {"plain words": _PLAIN, **_WHITESPACE, **_REWRITTEN}
-    losses: dict[Level, list[_Loss]] = {}
+    losses: dict[Level, list[tuple[str, str, str]]] = {}
     adds_space = False
     for what, text in tried.items():
-        decoded = _decoded(backend, text)
+        decoded = _decoded(subject, text)
         if decoded is None or decoded == text or (adds_space and decoded.strip() == text.strip()):
             continue
-        level = _level_of_loss(backend, what, text, decoded)
-        losses.setdefault(level, []).append(_Loss(what, text, decoded))
+        level = _level_of_loss(subject, what, text, decoded)
+        losses.setdefault(level, []).append((what, text, decoded))
         # What goes wrong with plain words would go wrong with every other text too.
         if text == _PLAIN:
             adds_space = decoded.strip() == text
@@ -107,34 +99,32 @@ def check_round_trip(backend: Backend) -> Iterator[Result]:
         message = f"Encoding and decoding changes {'. It changes '.join(changes)}."
         if level == "error":
             message += " The tokens spell the text rightly, so the decoder is the cause."
-        example = "\n".join(loss.text for loss in found)
-        yield Result(Finding("round-trip", level, message), example)
+        example = "\n".join(text for _, text, _ in found)
+        yield Result("round-trip", level, message, example)
 
 
-def _decoded(backend: Backend, text: str) -> str | None:
+def _decoded(subject: Subject, text: str) -> str | None:
     """Encode and decode, unless the vocabulary lacks part of the text: other checks tell that."""
-    ids = ids_of(backend, text)
-    if not ids or (has_unknown(backend, ids) and text not in _WHITESPACE.values()):
+    ids = subject.ids(text)
+    if not ids or (subject.has_kind(ids, "unknown") and text not in _WHITESPACE.values()):
         return None
-    return backend.engine.decode(ids)
+    return subject.backend.engine.decode(ids)
 
 
-def _level_of_loss(backend: Backend, what: str, text: str, decoded: str) -> Level:
-    is_spelled = spelled_by(backend, ids_of(backend, text)).strip() == text.strip()
+def _level_of_loss(subject: Subject, what: str, text: str, decoded: str) -> Level:
+    is_spelled = subject.spelled(subject.ids(text)).strip() == text.strip()
     # Some decoders tidy the spaces around punctuation on purpose.
     if is_spelled and decoded.strip() != text.strip() and text != _PUNCTUATED:
         return "error"
     if text == _PLAIN:
         return "info" if decoded.strip().lower() == text else "warning"
     # A vocabulary with no spaces is made for reading only. One with spaces may have to write code.
-    return "warning" if what in _WHITESPACE and backend.keeps_spaces else "info"
+    return "warning" if what in _WHITESPACE and subject.backend.keeps_spaces else "info"
 
 
-def check_digits(backend: Backend) -> Iterator[Result]:
-    id_lists = ids_of_each(backend, list(_NUMBERS))
-    cuts = [
-        [size for i in ids if (size := len(backend.entry(i).bytes.strip()))] for ids in id_lists
-    ]
+def check_digits(subject: Subject) -> Iterator[Result]:
+    id_lists = subject.ids_of_each(list(_NUMBERS))
+    cuts = [[size for i in ids if (size := len(subject.spelled([i]).strip()))] for ids in id_lists]
     sizes = list(map(len, _NUMBERS))
     threes = [[3] * (size // 3) + ([size % 3] if size % 3 else []) for size in sizes]
     level: Level = "info"
@@ -148,12 +138,12 @@ def check_digits(backend: Backend) -> Iterator[Result]:
         how = "Numbers are cut into groups of three digits, from the right."
     else:
         how = "Numbers are cut by no fixed rule, so a digit's token depends on its neighbours."
-    yield Result(Finding("digits", level, how), " ".join(_NUMBERS))
+    yield Result("digits", level, how, " ".join(_NUMBERS))
 
 
-def check_whitespace(backend: Backend) -> Iterator[Result]:
+def check_whitespace(subject: Subject) -> Iterator[Result]:
     def cost(what: str, text: str, without: str) -> str:
-        ids, other_ids = ids_of_each(backend, [text, without])
+        ids, other_ids = subject.ids_of_each([text, without])
         if ids == other_ids:
             return f"{what} changes no id"
         more = len(ids) - len(other_ids)
@@ -167,15 +157,15 @@ def check_whitespace(backend: Backend) -> Iterator[Result]:
     ]
     message = "; ".join(costs) + "."
     example = "a  b\n        c\td"
-    if ids_of(backend, example) == ids_of(backend, " ".join(example.split())):
+    if subject.ids(example) == subject.ids(" ".join(example.split())):
         message = "Line breaks, tabs and runs of spaces all get the ids of one space."
-    yield Result(Finding("whitespace", "info", message), example)
+    yield Result("whitespace", "info", message, example)
 
 
-def check_normal_forms(backend: Backend) -> Iterator[Result]:
+def check_normal_forms(subject: Subject) -> Iterator[Result]:
     for composed in _COMPOSED:
         decomposed = unicodedata.normalize("NFD", composed)
-        one, other = ids_of_each(backend, [composed, decomposed])
+        one, other = subject.ids_of_each([composed, decomposed])
         if one != other:
             message = (
                 f"Composed and decomposed text look alike but get other ids: {quoted(composed)} "
@@ -183,26 +173,25 @@ def check_normal_forms(backend: Backend) -> Iterator[Result]:
                 "text to NFC first."
             )
             example = f"{composed}\n{decomposed}"
-            yield Result(Finding("normal-forms-differ", "info", message), example, shows_ids=True)
+            yield Result("normal-forms-differ", "info", message, example, shows_ids=True)
             return
 
 
-def check_scripts(backend: Backend) -> Iterator[Result]:
+def check_scripts(subject: Subject) -> Iterator[Result]:
     unknown: dict[str, list[str]] = {}
     as_bytes: dict[str, list[str]] = {}
     for script, letters in _ALPHABETS.items():
-        for letter, ids in zip(letters, ids_of_each(backend, list(letters)), strict=True):
-            entries = [backend.entry(token_id) for token_id in ids]
-            if has_unknown(backend, ids) or not any(entry.bytes.strip() for entry in entries):
+        for letter, ids in zip(letters, subject.ids_of_each(list(letters)), strict=True):
+            if subject.has_kind(ids, "unknown") or not subject.spelled(ids).strip():
                 unknown.setdefault(script, []).append(letter)
-            elif not letter.isascii() and any(entry.kind == "byte" for entry in entries):
+            elif not letter.isascii() and subject.has_kind(ids, "byte"):
                 as_bytes.setdefault(script, []).append(letter)
     if found := _describe_scripts(unknown):
         message = f"The model cannot see the basic letters of {found[0]}."
-        yield Result(Finding("scripts-unknown", "warning", message), found[1])
+        yield Result("scripts-unknown", "warning", message, found[1])
     if found := _describe_scripts(as_bytes):
         message = f"Basic letters fall to bytes, at several tokens each, in {found[0]}."
-        yield Result(Finding("scripts-as-bytes", "info", message), found[1])
+        yield Result("scripts-as-bytes", "info", message, found[1])
 
 
 def _describe_scripts(failing: dict[str, list[str]]) -> tuple[str, str] | None:

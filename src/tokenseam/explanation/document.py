@@ -5,9 +5,8 @@ from itertools import zip_longest
 
 from tokenseam._base.directions import direction_of
 from tokenseam.explanation.explanation import MOST_BYTES_IN_PANEL, Explanation
-from tokenseam.explanation.panels import Levels, sketch_word
+from tokenseam.explanation.panels import Levels, label, sketch_word, token_label
 from tokenseam.explanation.sentences import label_of, list_word, readable, shortened
-from tokenseam.explanation.sketch import label, token_label
 from tokenseam.explanation.stages import Passage, Stage, WordPart
 from tokenseam.explanation.tracing import bytes_of
 from tokenseam.rendering.blocks import Block, Document, Fold, Heading, Notes
@@ -28,7 +27,7 @@ def document(explanation: Explanation) -> Document:
     words = explanation.groups(4 * MOST_BYTES_IN_PANEL)
     steps = [block for word in words for block in list_word(word, explanation.reasons)]
     blocks: list[Block] = [
-        Heading(explanation.name, explanation.counts, explanation.library),
+        Heading(explanation.name, explanation.counts, explanation.backend.engine.library),
         _diagram(explanation),
         Notes(explanation.findings),
         Fold("The steps in order, as text", steps, need="useful"),
@@ -61,7 +60,7 @@ def _ends(direction: str) -> tuple[Side, Side]:
 
 def _panels(explanation: Explanation, text_direction: str) -> Iterator[Panel]:
     groups = explanation.groups()
-    levels = Levels.of(explanation.tokens, explanation.is_byte_level)
+    levels = Levels.of(explanation.tokens, explanation.backend.engine.is_byte_level)
     for group, following in zip_longest(groups, groups[1:]):
         sketch = sketch_word(group, explanation.reasons, levels)
         direction = _direction(bytes_of(group), text_direction)

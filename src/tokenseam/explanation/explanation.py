@@ -32,22 +32,20 @@ class Explanation:
     """Some tokens, and how the tokenizer reached them.
 
     Attributes:
+        backend: The tokenizer.
+        name: What to call it.
         tokens: Each with its merges, its search or its lattice.
-        stages: What became of the text before the model saw it; none for a part of a text.
-        name: The tokenizer's name.
-        library: The library that encoded the text.
-        is_byte_level: Whether the model starts from bytes.
         counts: What the header says after the name.
         findings: What the reader should know.
+        stages: What became of the text before the model saw it; none for a part of a text.
     """
 
-    tokens: Sequence[TracedToken]
-    stages: Stages
+    backend: Backend
     name: str
-    library: str
-    is_byte_level: bool
+    tokens: Sequence[TracedToken]
     counts: Sequence[str]
     findings: Sequence[Finding]
+    stages: Stages
 
     @cached_property
     def reasons(self) -> dict[int, str]:
@@ -93,15 +91,7 @@ def explain(
     if backend.engine.merge_rules is None and name != backend.engine.model_kind:
         counts.append(backend.engine.model_kind)
     stages = find_stages(backend, placement, words, is_whole=len(shown) == total)
-    return Explanation(
-        shown,
-        stages,
-        escape_controls(name),
-        backend.engine.library,
-        backend.engine.is_byte_level,
-        counts,
-        findings,
-    )
+    return Explanation(backend, escape_controls(name), shown, counts, findings, stages)
 
 
 def explain_around(
@@ -119,15 +109,7 @@ def explain_around(
         if b.number in sides and b.origin != "plain"
     ]
     counts = ["merges" if backend.engine.merge_rules is not None else backend.engine.model_kind]
-    return Explanation(
-        tokens,
-        Stages(),
-        name,
-        backend.engine.library,
-        backend.engine.is_byte_level,
-        counts,
-        findings,
-    )
+    return Explanation(backend, name, tokens, counts, findings, Stages())
 
 
 def _first_words(words: list[TracedWord]) -> list[TracedWord]:
@@ -135,29 +117,20 @@ def _first_words(words: list[TracedWord]) -> list[TracedWord]:
     tokens = tokens_of(words)
     if len(tokens) <= MOST_TOKENS:
         return words
-    last = tokens[MOST_TOKENS - 1]
-    for token in tokens[MOST_TOKENS:]:
-        shared = last.search or last.lattice
-        if shared is None or shared is not (token.search or token.lattice):
-            break
-        last = token
-    first_words = []
-    for word in words:
-        kept = [token for token in word.tokens if token.number <= last.number]
-        is_cut = len(kept) < len(word.tokens)
-        first_words.append(word._replace(bytes=bytes_of(kept), tokens=kept) if is_cut else word)
-        if kept and kept[-1] is last:
-            break
-    return first_words
+    ends = (group[-1].number for group in group_tokens(tokens, most_bytes=0))
+    last = next(end for end in ends if end >= tokens[MOST_TOKENS - 1].number)
+    stop = next(n for n, word in enumerate(words) if word.tokens and word.tokens[-1].number >= last)
+    word, kept = words[stop], [token for token in words[stop].tokens if token.number <= last]
+    is_cut = len(kept) < len(word.tokens)
+    return [*words[:stop], word._replace(bytes=bytes_of(kept), tokens=kept) if is_cut else word]
 
 
 def _findings_on_trace(tokens: Sequence[TracedToken], backend: Backend) -> list[Finding]:
     """Say where a trace cannot be taken for what the tokenizer did."""
     findings = []
     if setting := backend.engine.randomness():
-        does = "skip merges" if backend.engine.merge_rules is not None else "choose its cuts"
         message = (
-            f"{setting} makes this tokenizer {does} at random, so it may have reached these "
+            f"{setting} makes this tokenizer cut at random, so it may have reached these "
             "tokens another way. Turn it off for an exact trace."
         )
         findings.append(Finding("random-merges", "warning", message))

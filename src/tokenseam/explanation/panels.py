@@ -1,8 +1,9 @@
 """Lay out the steps of one word: a BPE's merge trees, WordPiece's search or a Unigram lattice."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokenseam.explanation.replays import Edge, Lattice, Match, Node, Search, score_of
 from tokenseam.explanation.sentences import (
@@ -18,16 +19,100 @@ from tokenseam.explanation.sentences import (
     some_failed,
     spelled_parts,
 )
-from tokenseam.explanation.sketch import CHARACTER_ROW, ID_ROW, TOKEN_GAP, TOKEN_ROW, Sketch, label
 from tokenseam.explanation.tracing import TracedToken
+from tokenseam.rendering.colors import Palette, tint
+from tokenseam.rendering.diagram import Label, Rectangle, Style
+from tokenseam.rendering.phrases import Text
+from tokenseam.rendering.picture.descriptions import bytes_text, piece_text
 
 # In pixels. A column holds a rank of six digits between two lines, or a score with one decimal.
 _COLUMN, _ROW, _GAP, _PADDING = 36, 18, 3, 10
 _LETTER, _BYTE_ROW, _LEVEL, _MERGED_ROW = 10, 16, 36, 20
 _WIDEST_LEAF = 12 * _COLUMN
 _MOST_LANES = 8
+_TOKEN_GAP, _CHARACTER_ROW, _TOKEN_ROW, _ID_ROW = 6, 26, 28, 16
 # In characters.
 _LONGEST_MATCH, _LONGEST_UNKNOWN = 21, 5
+_PALETTE = Palette()
+_GREY, _TREE, _FIGURE = "#888a", "#8a8f9c", "#5b82e0"
+# By the role of a label.
+_STYLES = {
+    "stage": Style(15),
+    "changed": Style(15, line="#e0a100", sides=("bottom",), is_dashed=True),
+    "word": Style(15, line=_GREY, radius=5),
+    "token": Style(15, radius=5, is_dashed=True),
+    "character": Style(17),
+    "byte": Style(10, is_faded=True, is_monospace=True),
+    "built": Style(16, radius=5, is_dashed=True),
+    "id": Style(10, is_faded=True, is_monospace=True),
+    "remark": Style(10, is_faded=True),
+    "edge": Style(12, line=_GREY, sides=("left",), is_dashed=True),
+    "rank": Style(10, _FIGURE),
+    "merged": Style(13),
+    "branch": Style(line=_TREE, sides=("left",)),
+    "joint": Style(line=_TREE, sides=("left", "right", "bottom"), radius=6),
+    "failed": Style(12, is_faded=True, is_struck=True),
+    "discarded": Style(13, line=_GREY, radius=5, is_dashed=True),
+    "failure": Style(11, _PALETTE.unknown),
+    "score": Style(10, _FIGURE),
+    "runner-up": Style(10, line="#12996b", radius=4),
+    "piece": Style(10, fill="#8882", radius=4),
+}
+
+
+def label(role: str, *content: str | bytes, tooltip: str = "", **changes: Any) -> Label:
+    """Make a label of our own words and of spelled bytes, in its role's style with any changes."""
+    parts: list[Text] = []
+    for one in content:
+        # Fonts draw the "1⁄2" that a normalizer makes of "½" as "½" again, unless it is kept apart.
+        for part in spelled_parts(one) if isinstance(one, bytes) else [Text(one)]:
+            parts.append(Text(part.text.replace("⁄", "\u200a⁄"), part.style))
+    style = _STYLES[role]
+    return Label(parts, replace(style, **changes) if changes else style, role, tooltip)
+
+
+def token_label(role: str, token: TracedToken, reasons: Mapping[int, str]) -> Label:
+    """Shade a token as a view does. Its tooltip has the reason for the cut before it."""
+    entry, is_odd, reason = token.entry, token.number % 2, reasons.get(token.number)
+    fill = {
+        "byte": tint(_PALETTE.split, 0.4 if is_odd else 0.18),
+        "special": tint(_PALETTE.special, 0.25),
+        "unknown": tint(_PALETTE.unknown, 0.25),
+    }.get(entry.kind, _PALETTE.odd if is_odd else _PALETTE.even)
+    line = _PALETTE.unknown if token.origin == "untraced" else ""
+    facts = f"#{token.number}  id {token.tree.symbol.id}  {piece_text(entry)}  {bytes_text(entry)}"
+    lines = filter(None, [facts, ORIGINS.get(token.origin), reason and f"Cut before it: {reason}"])
+    made = label(role, label_of(token), tooltip="\n".join(lines), fill=fill, line=line)
+    return replace(made, token=token.number)
+
+
+class Sketch:
+    """The panel of one word while it is laid out, from the side that the word is read from.
+
+    Attributes:
+        boxes: Its labels, with their places.
+        width: In pixels.
+        height: In pixels.
+    """
+
+    def __init__(self, reasons: Mapping[int, str]) -> None:
+        self._reasons = reasons
+        self.boxes: list[tuple[Rectangle, Label]] = []
+        self.width = self.height = 0
+
+    def put(self, what: Label, x: int, y: int, width: int, height: int) -> None:
+        self.boxes.append(((x, y, width, height), what))
+
+    def _put_characters(self, what: Label, x: int, width: int, is_joined: bool = False) -> None:
+        """Write in the top row. A line under the text shows that it is one for what lies below."""
+        if is_joined:
+            what = replace(what, style=replace(what.style, line="#8886", sides=("bottom",)))
+        self.put(what, x, 0, width, _CHARACTER_ROW - 2)
+
+    def _put_token(self, token: TracedToken, x: int, y: int, width: int) -> None:
+        """Draw a real token, with its id beneath."""
+        self.put(token_label("built", token, self._reasons), x, y, width, _TOKEN_ROW)
+        self.put(label("id", str(token.tree.symbol.id)), x, y + _TOKEN_ROW, width, _ID_ROW)
 
 
 class Levels(NamedTuple):
@@ -53,7 +138,7 @@ class Levels(NamedTuple):
             for match in search.matches or [Match(0, len(search.word), None)]
         ]
         trees = _BYTE_ROW * shows_bytes + depth * _LEVEL - 6
-        return cls(shows_bytes, CHARACTER_ROW + max([trees, *(one * _ROW + 4 for one in rows)]))
+        return cls(shows_bytes, _CHARACTER_ROW + max([trees, *(one * _ROW + 4 for one in rows)]))
 
 
 def _depth_of(node: Node) -> int:
@@ -86,8 +171,8 @@ class _MergeSketch(Sketch):
     ) -> None:
         super().__init__(reasons)
         self._shows_bytes, floor = levels
-        self._top = CHARACTER_ROW + _BYTE_ROW * levels.shows_bytes
-        self.height = floor + TOKEN_ROW + ID_ROW
+        self._top = _CHARACTER_ROW + _BYTE_ROW * levels.shows_bytes
+        self.height = floor + _TOKEN_ROW + _ID_ROW
         self._leaves: list[tuple[bytes, int, int]] = []
         for token in tokens:
             start = self.width
@@ -96,10 +181,10 @@ class _MergeSketch(Sketch):
             else:
                 remark = label("remark", ORIGINS[token.origin].partition(":")[0])
                 self._add_leaf(token.tree, least_width=remark.width + 4)
-                self.put(remark, start, floor - ID_ROW, self.width - start, ID_ROW)
+                self.put(remark, start, floor - _ID_ROW, self.width - start, _ID_ROW)
             self._put_token(token, start, floor, self.width - start)
-            self.width += TOKEN_GAP
-        self.width -= TOKEN_GAP
+            self.width += _TOKEN_GAP
+        self.width -= _TOKEN_GAP
         self._add_characters()
 
     def _add_node(self, node: Node, is_root: bool = False) -> _Tip:
@@ -131,7 +216,7 @@ class _MergeSketch(Sketch):
         self._leaves.append((spelled, start, self.width))
         if self._shows_bytes and len(spelled) == 1:
             byte = label("byte", spelled.hex().upper())
-            self.put(byte, start, CHARACTER_ROW, self.width - start, _BYTE_ROW)
+            self.put(byte, start, _CHARACTER_ROW, self.width - start, _BYTE_ROW)
 
     def _add_characters(self) -> None:
         """Write each character over all of its bytes, whichever tokens they went into."""
@@ -166,15 +251,15 @@ class _SearchSketch(Sketch):
     ) -> None:
         super().__init__(reasons)
         self._search = search
-        self.height = floor + TOKEN_ROW + ID_ROW
+        self.height = floor + _TOKEN_ROW + _ID_ROW
         if search.failure:
             self._add_unknown(tokens[0], floor)
             return
         for match, token in zip(search.matches, tokens, strict=True):
             width = self._add_match(match, floor - 4)
             self._put_token(token, self.width, floor, width)
-            self.width += width + TOKEN_GAP
-        self.width -= TOKEN_GAP
+            self.width += width + _TOKEN_GAP
+        self.width -= _TOKEN_GAP
 
     def _add_unknown(self, token: TracedToken, floor: int) -> None:
         search, remark_top = self._search, floor - _ROW - 2
@@ -184,15 +269,18 @@ class _SearchSketch(Sketch):
                 tooltip = "Found, but given up with the rest of the word"
                 piece = label("discarded", search.piece(match.start, match.end), tooltip=tooltip)
                 self.put(piece, self.width, remark_top - _ROW, width, _ROW)
-            self.width += width + TOKEN_GAP
+            self.width += width + _TOKEN_GAP
         if search.failure == "too-long":
-            remark = f"too long: {len(search.word):,} characters, over {search.longest_word:,}"
+            remark = (
+                f"too long: {len(search.word):,} characters, over {search.rules.longest_word:,}"
+            )
             word = label("character", shortened(token.tree.symbol.bytes, _LONGEST_MATCH))
             self.width = word.width
             self._put_characters(word, 0, self.width)
         else:
-            remark = f"no piece for {readable(search.spell(search.word[search.matches[-1].start]))}"
-            self.width -= TOKEN_GAP
+            start = search.matches[-1].start
+            remark = f"no piece for {readable(search.spell(start, start + 1))}"
+            self.width -= _TOKEN_GAP
         failure = label("failure", remark, tooltip=reason_for_unknown(search))
         self.width = max(
             self.width, failure.width, label("built", label_of(token)).width + _PADDING
@@ -212,7 +300,7 @@ class _SearchSketch(Sketch):
         ]
         piece = label("built", shortened(search.piece(match.start, end), _LONGEST_MATCH))
         width = max(_COLUMN + 4, piece.width + _PADDING, *(one.width for one in tried))
-        text = shortened(search.spell(search.word[match.start : end]), _LONGEST_MATCH)
+        text = shortened(search.spell(match.start, end), _LONGEST_MATCH)
         self._put_characters(label("character", text), self.width, width, is_joined=True)
         for row, one in enumerate(tried, -len(tried)):
             self.put(one, self.width, bottom + row * _ROW, width, _ROW)
@@ -234,7 +322,7 @@ class _LatticeSketch(Sketch):
         self.width = self._edges[-1] - _GAP
         for edge, made in best:
             self._add_best(edge, made)
-        self.height = CHARACTER_ROW + TOKEN_ROW + 2 * ID_ROW
+        self.height = _CHARACTER_ROW + _TOKEN_ROW + 2 * _ID_ROW
         self._add_caption(f"best {score_text(score_of(lattice.best))}")
         if lattice.runner_up:
             self._add_caption(f"runner-up: {margin_text(lattice)}")
@@ -282,9 +370,9 @@ class _LatticeSketch(Sketch):
         x, width = self._span(edge.start, edge.end)
         pitch = (width + _GAP) // len(made)
         for place, token in enumerate(made):
-            self._put_token(token, x + place * pitch, CHARACTER_ROW, pitch - _GAP)
+            self._put_token(token, x + place * pitch, _CHARACTER_ROW, pitch - _GAP)
         score = label("score", _score(edge), tooltip=_tooltip(edge))
-        self.put(score, x, CHARACTER_ROW + TOKEN_ROW + ID_ROW, width, ID_ROW)
+        self.put(score, x, _CHARACTER_ROW + _TOKEN_ROW + _ID_ROW, width, _ID_ROW)
 
     def _add_lane(self, lane: Sequence[Edge], role: str) -> None:
         for edge in lane:

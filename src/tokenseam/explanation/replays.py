@@ -1,7 +1,7 @@
 """Replay a model on one word: a BPE's merges, WordPiece's matches or a Unigram lattice."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -49,7 +49,7 @@ class MergeConflict(NamedTuple):
 
 def replay_merges(
     symbols: list[Symbol], rules: MergeRules
-) -> tuple[list[Node], list[MergeConflict | None]]:
+) -> list[tuple[Node, MergeConflict | None]]:
     """Merge a word. A node is kept at the place of its first symbol."""
     nodes = {place: Node(symbol) for place, symbol in enumerate(symbols)}
     before, after = list(range(-1, len(symbols))), list(range(1, len(symbols) + 1))
@@ -80,7 +80,7 @@ def replay_merges(
             if edge in candidates:
                 lost[edge] = MergeConflict(candidates.pop(edge), nodes[start])
             propose(edge)
-    return list(nodes.values()), [lost.get(place) for place in nodes]
+    return [(node, lost.get(place)) for place, node in nodes.items()]
 
 
 class Match(NamedTuple):
@@ -97,55 +97,41 @@ class Match(NamedTuple):
     found: Symbol | None
 
 
-@dataclass(frozen=True, eq=False)
 class Search:
-    """How a word was cut.
+    """How WordPiece cuts a word.
 
     Attributes:
         word: The word, in the letters of the vocabulary.
+        rules: The model.
         matches: What was found, in order.
         failure: Why the whole word is one unknown token, if it is.
-        prefix: What every piece but the first starts with.
-        longest_word: The most characters that the model searches.
-        spell: Returns the bytes that some letters stand for.
     """
 
-    word: str
-    matches: tuple[Match, ...]
-    failure: Literal["too-long", "no-piece"] | None
-    prefix: str
-    longest_word: int
-    spell: Callable[[str], bytes]
+    def __init__(self, word: str, rules: WordPieceRules) -> None:
+        self.word, self.rules, self.matches = word, rules, list[Match]()
+        self.failure = "too-long" if len(word) > rules.longest_word else None
+        start = 0
+        while start < len(word) and not self.failure:
+            self.matches.append(match := self._longest_match(start))
+            start, self.failure = match.end, None if match.found else "no-piece"
+
+    def spell(self, start: int, end: int) -> bytes:
+        return self.rules.spell(self.word[start:end])
 
     def piece(self, start: int, end: int) -> bytes:
         """Return what is looked up for a part of the word, with its prefix."""
-        return (self.prefix.encode() if start else b"") + self.spell(self.word[start:end])
+        return (self.rules.prefix.encode() if start else b"") + self.spell(start, end)
 
     def failed(self, match: Match) -> list[bytes]:
         """Return the pieces that were tried before a match, the longest first."""
         return [self.piece(match.start, end) for end in range(len(self.word), match.end, -1)]
 
-
-def search_word(word: str, rules: WordPieceRules) -> Search:
-    matches: list[Match] = []
-    failure: Literal["too-long", "no-piece"] | None = None
-    if len(word) > rules.longest_word:
-        failure = "too-long"
-    start = 0
-    while start < len(word) and failure is None:
-        matches.append(_longest_match(word, start, rules))
-        start = matches[-1].end
-        if matches[-1].found is None:
-            failure = "no-piece"
-    return Search(word, tuple(matches), failure, rules.prefix, rules.longest_word, rules.spell)
-
-
-def _longest_match(word: str, start: int, rules: WordPieceRules) -> Match:
-    prefix = rules.prefix if start else ""
-    for end in range(len(word), start, -1):
-        if (found := rules.id_of(prefix + word[start:end])) is not None:
-            return Match(start, end, Symbol(found, rules.spell(word[start:end])))
-    return Match(start, start, None)
+    def _longest_match(self, start: int) -> Match:
+        prefix = self.rules.prefix if start else ""
+        for end in range(len(self.word), start, -1):
+            if (found := self.rules.id_of(prefix + self.word[start:end])) is not None:
+                return Match(start, end, Symbol(found, self.spell(start, end)))
+        return Match(start, start, None)
 
 
 class Edge(NamedTuple):

@@ -62,7 +62,7 @@ def label_of(token: TracedToken) -> bytes:
     """Return what to write on a token: what it spells, after WordPiece's prefix if it has one."""
     entry = token.entry
     if token.search and not token.opens_word:
-        return token.search.prefix.encode() + entry.bytes
+        return token.search.rules.prefix.encode() + entry.bytes
     return entry.bytes or entry.piece.encode()
 
 
@@ -91,10 +91,10 @@ def reason_for_unknown(search: Search) -> str:
     if search.failure == "too-long":
         return (
             f"The word has {count(len(search.word), 'character')} and the model searches at most "
-            f"{search.longest_word:,}, so it is unknown."
+            f"{search.rules.longest_word:,}, so it is unknown."
         )
     start = search.matches[-1].start
-    letter = readable(search.spell(search.word[start]))
+    letter = readable(search.spell(start, start + 1))
     place = "inside a word" if start else "at the start of a word"
     return f"No piece fits “{letter}” {place}, so the whole word is unknown."
 

@@ -1,6 +1,7 @@
 """Replay a model word by word, and keep only what ends in the tokenizer's real tokens."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import accumulate
 from math import inf
 from typing import Literal, NamedTuple
@@ -29,7 +30,6 @@ from tokenseam.explanation.replays import (
     Search,
     find_lattices,
     replay_merges,
-    search_word,
 )
 
 # "whole" is a word that a BPE looked up, and that its merges would not have reached. "lookup" is a
@@ -41,24 +41,24 @@ class TracedToken(NamedTuple):
     """How one real token came about.
 
     Attributes:
-        number: Its index among the tokens.
-        entry: What its id stands for.
         tree: Its merges. It is a single leaf unless `origin` is `"merges"`.
         origin: How the tokenizer reached it.
-        opens_word: Whether the text was cut before it, ahead of the model.
         conflict: For a BPE, the last merge that could have crossed the cut before it.
         search: For WordPiece, the search of its word.
         lattice: For Unigram, the lattice of its stretch of the word.
+        number: Its index among the tokens. This and the next two are set once it proves real.
+        entry: What its id stands for.
+        opens_word: Whether the text was cut before it, ahead of the model.
     """
 
-    number: int
-    entry: Entry
     tree: Node
     origin: Origin
-    opens_word: bool
     conflict: MergeConflict | None = None
     search: Search | None = None
     lattice: Lattice | None = None
+    number: int = -1
+    entry: Entry = Entry("", b"", "unknown")
+    opens_word: bool = False
 
 
 class TracedWord(NamedTuple):
@@ -73,19 +73,6 @@ class TracedWord(NamedTuple):
     bytes: bytes
     tokens: list[TracedToken]
     is_normalized: bool = True
-
-
-class _Built(NamedTuple):
-    tree: Node
-    conflict: MergeConflict | None = None
-    search: Search | None = None
-    lattice: Lattice | None = None
-
-
-class _Replay(NamedTuple):
-    bytes: bytes
-    origin: Origin
-    tokens: list[_Built]
 
 
 def trace_words(
@@ -106,16 +93,14 @@ def trace_words(
         if len(cuts := np.flatnonzero(starts[1:] >= ends[:-1])):
             text, numbers = text[: ends[cuts[0]]], numbers[: enough + cuts[0] + 1]
     real = _RealTokens(backend, placement, numbers.tolist())
-    if (merge_rules := backend.engine.merge_rules) is not None:
-        for word in merge_rules.words(text, backend.splits(split_special_tokens)):
-            replay = _replay_bpe(word, merge_rules)
-            words.append(TracedWord(replay.bytes, real.take(replay), word.is_normalized))
-    elif (piece_rules := backend.engine.piece_rules) is not None:
-        for stretch in piece_rules.words(text, backend.splits(split_special_tokens)):
-            replay = _replay_pieces(stretch, piece_rules, real.following_ids())
-            words.append(TracedWord(replay.bytes, real.take(replay), stretch.is_normalized))
-    has_rules = merge_rules is not None or backend.engine.piece_rules is not None
-    if rest := real.take_until(inf, "untraced" if has_rules else "plain"):
+    merges, pieces = backend.engine.merge_rules, backend.engine.piece_rules
+    split = backend.splits(split_special_tokens)
+    if merges is not None:
+        words = [real.confirm(_replay_bpe(word, merges)) for word in merges.words(text, split)]
+    elif pieces is not None:
+        for stretch in pieces.words(text, split):
+            words.append(real.confirm(_replay_pieces(stretch, pieces, real.ids[real.next :])))
+    if rest := real.take_until(inf, "untraced" if merges or pieces else "plain"):
         words.append(TracedWord(bytes_of(rest), rest))
     return words
 
@@ -133,74 +118,68 @@ class _RealTokens:
 
     def __init__(self, backend: Backend, placement: Placement, numbers: list[int]) -> None:
         self._backend, self._numbers = backend, numbers
-        self._ids = placement.tokens.ids[self._numbers]
-        self._entries = list(map(placement.tokens.entry, self._numbers))
+        self.ids, self.next = placement.tokens.ids[numbers], 0
+        self._entries = list(map(placement.tokens.entry, numbers))
         # Replay and reality spell the same bytes, which is how they meet again after they disagree.
         self._starts = [0, *accumulate(map(_size, self._entries))]
-        self._next = 0
 
-    def following_ids(self) -> Ints:
-        following: Ints = self._ids[self._next :]
-        return following
-
-    def take(self, replay: _Replay) -> list[TracedToken]:
-        first, ids = self._next, [built.tree.symbol.id for built in replay.tokens]
-        if self._ids[first : first + len(ids)].tolist() != ids:
-            size = sum(_size(self._backend.entry(token_id)) for token_id in ids)
-            return self.take_until(self._starts[first] + size, "untraced")
-        self._next += len(ids)
-        return [
-            self._token(first, at, replay.origin, built)
-            for at, built in enumerate(replay.tokens, first)
-        ]
+    def confirm(self, replay: TracedWord) -> TracedWord:
+        ids = [token.tree.symbol.id for token in replay.tokens]
+        if self.ids[self.next : self.next + len(ids)].tolist() == ids:
+            return replay._replace(tokens=self._take(replay.tokens))
+        size = sum(_size(self._backend.entry(token_id)) for token_id in ids)
+        return replay._replace(tokens=self.take_until(self._starts[self.next] + size, "untraced"))
 
     def take_until(self, byte: float, origin: Origin) -> list[TracedToken]:
-        first, tokens = self._next, []
-        while (at := self._next) < len(self._ids) and self._starts[at] < byte:
-            leaf = Node(Symbol(int(self._ids[at]), self._entries[at].bytes))
-            tokens.append(self._token(first, at, origin, _Built(leaf)))
-            self._next += 1
-        return tokens
+        places = range(self.next, bisect_left(self._starts, byte, hi=len(self.ids)))
+        symbols = (Symbol(int(self.ids[at]), self._entries[at].bytes) for at in places)
+        return self._take([TracedToken(Node(symbol), origin) for symbol in symbols])
 
-    def _token(self, first: int, at: int, origin: Origin, built: _Built) -> TracedToken:
-        tree, conflict, search, lattice = built
-        number, entry = self._numbers[at], self._entries[at]
-        return TracedToken(number, entry, tree, origin, at == first, conflict, search, lattice)
+    def _take(self, tokens: list[TracedToken]) -> list[TracedToken]:
+        first, self.next = self.next, self.next + len(tokens)
+        return [
+            token._replace(
+                number=self._numbers[at], entry=self._entries[at], opens_word=at == first
+            )
+            for at, token in enumerate(tokens, first)
+        ]
 
 
 def _size(entry: Entry) -> int:
     return len(entry.bytes) or 1  # An unknown token spells nothing, but must not be passed over.
 
 
-def _replay_bpe(word: Word, rules: MergeRules) -> _Replay:
-    trees, conflicts = replay_merges(word.symbols, rules)
-    if word.whole is None or [tree.symbol for tree in trees] == [word.whole]:
-        spelled = word.spelled or b"".join(symbol.bytes for symbol in word.symbols)
-        return _Replay(spelled, "merges", list(map(_Built, trees, conflicts)))
-    origin: Origin = "added" if word.is_added else "whole"
-    return _Replay(word.whole.bytes, origin, [_Built(Node(word.whole))])
+def _replay_bpe(word: Word, rules: MergeRules) -> TracedWord:
+    tokens = [
+        TracedToken(tree, "merges", lost) for tree, lost in replay_merges(word.symbols, rules)
+    ]
+    if word.whole is None or [token.tree.symbol for token in tokens] == [word.whole]:
+        return TracedWord(word.spelled or bytes_of(tokens), tokens, word.is_normalized)
+    token = TracedToken(Node(word.whole), "added" if word.is_added else "whole")
+    return TracedWord(word.whole.bytes, [token], word.is_normalized)
 
 
-def _replay_pieces(word: PreToken, rules: PieceRules, real_ids: Ints) -> _Replay:
-    if word.added:
-        return _Replay(word.added.bytes, "added", [_Built(Node(word.added))])
-    spelled = rules.spell(word.text)
+def _replay_pieces(word: PreToken, rules: PieceRules, real_ids: Ints) -> TracedWord:
+    spelled = word.added.bytes if word.added else rules.spell(word.text)
     unknown = [] if rules.unknown_id is None else [Symbol(rules.unknown_id, spelled)]
-    if isinstance(rules, UnigramRules):
-        return _Replay(spelled, "lattice", list(_best_tokens(word.text, rules, real_ids)))
-    if isinstance(rules, WordPieceRules):
-        search = search_word(word.text, rules)
+    if word.added:
+        tokens = [TracedToken(Node(word.added), "added")]
+    elif isinstance(rules, UnigramRules):
+        tokens = [
+            TracedToken(Node(symbol), "lattice", lattice=lattice)
+            for lattice in find_lattices(word.text, rules, real_ids)
+            for edge in lattice.best
+            for symbol in edge.symbols
+        ]
+    elif isinstance(rules, WordPieceRules):
+        search = Search(word.text, rules)
         symbols = unknown if search.failure else [one.found for one in search.matches if one.found]
-        return _Replay(spelled, "search", [_Built(Node(one), search=search) for one in symbols])
-    found = rules.id_of(word.text) if isinstance(rules, WordLevelRules) else None
-    symbols = unknown if found is None else [Symbol(found, spelled)]
-    return _Replay(spelled, "lookup", [_Built(Node(one)) for one in symbols])
-
-
-def _best_tokens(word: str, rules: UnigramRules, real_ids: Ints) -> Iterator[_Built]:
-    for lattice in find_lattices(word, rules, real_ids):
-        for edge in lattice.best:
-            yield from (_Built(Node(symbol), lattice=lattice) for symbol in edge.symbols)
+        tokens = [TracedToken(Node(one), "search", search=search) for one in symbols]
+    else:
+        found = rules.id_of(word.text) if isinstance(rules, WordLevelRules) else None
+        symbols = unknown if found is None else [Symbol(found, spelled)]
+        tokens = [TracedToken(Node(one), "lookup") for one in symbols]
+    return TracedWord(spelled, tokens, word.is_normalized)
 
 
 def group_tokens(tokens: Sequence[TracedToken], most_bytes: int) -> list[list[TracedToken]]:

@@ -1,6 +1,7 @@
 """The tokens of a vocabulary as plain data, and how to write what one spells."""
 
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import regex
@@ -12,7 +13,7 @@ from tokenseam.backends.tokens import Kind
 from tokenseam.rendering.phrases import Spelling, Text
 from tokenseam.vocabulary.scripts import group_by_script
 
-_STRAY_BYTES = regex.compile(r"([\udc80-\udcff]+)")
+_STRAY_BYTES_OR_TEXT = regex.compile(r"([\udc80-\udcff]+)|([^\udc80-\udcff]+)")
 _LONGEST_SHOWN = 48
 
 
@@ -61,12 +62,8 @@ class Catalog:
     @cached_property
     def scripts(self) -> dict[str, Ints]:
         """The places in `entries` of each script's tokens. A special token has no script."""
-        return group_by_script(
-            [
-                "" if entry.kind in ("special", "unknown") else text
-                for entry, text in zip(self.entries, self.texts, strict=True)
-            ]
-        )
+        pairs = zip(self.entries, self.texts, strict=True)
+        return group_by_script(["" if e.kind in ("special", "unknown") else t for e, t in pairs])
 
 
 def entry_text(entry: Entry) -> str:
@@ -81,17 +78,13 @@ def readable_parts(entry: Entry) -> list[Text]:
     """Cut what a token spells into plain text and codes, all of which is safe to print."""
     text = entry_text(entry)
     parts: list[Text] = []
-    for place, stretch in enumerate(_STRAY_BYTES.split(text[:_LONGEST_SHOWN])):
-        if place % 2:
-            stray = stretch.encode(errors="surrogateescape").hex(" ").upper()
-            parts.append(Text(f"⟨{stray}⟩", "code"))
-            continue
-        for char in stretch:
-            shown = escape_invisibles(char)
-            if shown == char and parts and parts[-1].style != "code":
-                parts[-1] = Text(parts[-1].text + char)
-            else:
-                parts.append(Text(shown, "plain" if shown == char else "code"))
+    for stray, run in _STRAY_BYTES_OR_TEXT.findall(text[:_LONGEST_SHOWN]):
+        if stray:
+            parts.append(
+                Text(f"⟨{stray.encode(errors='surrogateescape').hex(' ').upper()}⟩", "code")
+            )
+        for is_seen, chars in groupby(run, lambda char: escape_invisibles(char) == char):
+            parts.append(Text(escape_invisibles("".join(chars)), "plain" if is_seen else "code"))
     if len(text) > _LONGEST_SHOWN:
         parts.append(Text(f"… {len(text) - _LONGEST_SHOWN:,} more", "code"))
     return parts
