@@ -6,6 +6,8 @@ import sys
 import venv
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 MAIN_JOB = """
 import importlib.util, tokenseam
@@ -22,6 +24,7 @@ def run(*command, cwd):
     return result.stdout
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_from_a_wheel_and_from_a_git_url(tmp_path):
     source, elsewhere = tmp_path / "source", tmp_path / "elsewhere"
     shutil.copytree(ROOT / "src", source / "src")

@@ -1,5 +1,6 @@
 """Programs rely on these. A line of public_api.txt may be added or widened, never taken away."""
 
+import doctest
 import inspect
 import pickle
 from dataclasses import fields
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import anywidget
 import click
+import pytest
 
 import tokenseam
 from tokenseam import sphinxext
@@ -69,8 +71,11 @@ def test_names_signatures_and_flags_are_as_pinned():
     assert list(public_api()) == pinned
 
 
-def test_every_public_name_has_an_example():
-    assert [n for n in tokenseam.__all__ if ">>>" not in getattr(tokenseam, n).__doc__] == []
+@pytest.mark.parametrize("name", tokenseam.__all__)
+def test_every_public_name_has_an_example_that_shows_a_result(name):
+    """`make test` runs the examples, so one that shows a result is checked by it."""
+    examples = doctest.DocTestParser().get_examples(getattr(tokenseam, name).__doc__)
+    assert any(example.want for example in examples)
 
 
 def test_a_tokenizer_keeps_its_hash():

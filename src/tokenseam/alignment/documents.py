@@ -45,10 +45,6 @@ class Placed(NamedTuple):
     def documents(self) -> Iterator[slice]:
         return map(slice, self.starts.tolist(), self.ends.tolist())
 
-    def document_at(self, position: int) -> slice:
-        index = np.searchsorted(self.starts, position, "right") - 1
-        return slice(int(self.starts[index]), int(self.ends[index]))
-
 
 def place_documents(backend: Backend, documents: list[str]) -> Iterator[Placed]:
     """Yield placements that hold all the documents, in order."""

@@ -122,7 +122,8 @@ def _with_plain_text(
         f"{backend.name} cannot read {listing([quoted(one) for one in typed])} in a message as "
         "plain text. Take it out of the message, or set split_special_tokens to False."
     )
-    unknown = [backend.entry(i).piece for i in {*backend.engine.added_ids()} if _is_unk(backend, i)]
+    added = map(backend.entry, backend.engine.added_ids())
+    unknown = [one.piece for one in added if one.kind == "unknown"]
     marks = dict(zip([*typed, *unknown], unused_marks(text), strict=False))
     unmark, to_mark = {ord(mark): piece for piece, mark in marks.items()}, any_of(marks)
     data = {name: template.options[name] for name in _DATA_OPTIONS if name in template.options}
@@ -138,35 +139,27 @@ def _with_plain_text(
 
     result: list[int] = []
     for stretch, before, after in zip(stretches, edges, edges[1:], strict=False):
-        own: list[int] | None = ids[before + 1 : after]
-        if (plain := stretch.translate(unmark)) != stretch:
-            ways = (way for way in _ways_to_encode(backend) if way(stretch) == own)
-            own = next((way(plain) for way in ways), None)
+        plain, as_marked = stretch.translate(unmark), ids[before + 1 : after]
+        own = as_marked if plain == stretch else _in_place(backend, plain, stretch, as_marked)
         if own is None or not set(special_ids).isdisjoint(own):
             raise failure
         result += [*own, *ids[after : after + 1]]
     return result
 
 
-def _is_unk(backend: Backend, token_id: int) -> bool:
-    return backend.entry(token_id).kind == "unknown"
+def _in_place(backend: Backend, text: str, like: str, its_ids: list[int]) -> list[int] | None:
+    """Encode `text` in whichever way gives `its_ids` for the stretch `like`, if one does.
 
-
-def _ways_to_encode(backend: Backend) -> list[Callable[[str], list[int] | None]]:
-    """List how a stretch may be encoded in the middle of a text.
-
-    It may lack the space that a text's start gets, and a special token may take its whitespace.
+    In the middle of a prompt a stretch may lack the space that a text's start gets, and a special
+    token beside it may take its whitespace.
     """
-
-    def way(lead: str, trim: Callable[[str], str]) -> Callable[[str], list[int] | None]:
-        def encode(stretch: str) -> list[int] | None:
-            opening, ids = _ids(backend, lead, True), _ids(backend, lead + trim(stretch), True)
-            return ids[len(opening) :] if ids[: len(opening)] == opening else None
-
-        return encode
-
     trims: list[Callable[[str], str]] = [str, str.lstrip, str.rstrip, str.strip]
-    return [way(lead, trim) for lead, trim in product(("", "\n"), trims)]
+    for lead, trim in product(("", "\n"), trims):
+        opening = _ids(backend, lead, True)
+        if _ids(backend, lead + trim(like), True) == opening + its_ids:
+            ids = _ids(backend, lead + trim(text), True)
+            return ids[len(opening) :] if ids[: len(opening)] == opening else None
+    return None
 
 
 def _replaced(value: Any, change: Callable[[str], str]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files import Loader
-from tokenseam.backends.libraries.mistral import FileChat, TekkenEngine
+from tokenseam.backends.libraries.mistral import MistralChat, TekkenEngine
 
 # Files of these versions may list no special tokens. They then have the ones below.
 _EARLY_VERSIONS = ("v1", "v2", "v3", "v7")
@@ -40,7 +40,7 @@ def parse(content: bytes, path: Path) -> Backend:
             f"{path} is not a valid Tekken file ({reason}). Download it again. If it is a "
             "tokenizer of another format, give it its usual name."
         ) from error
-    return Backend.of(engine).with_settings(chat_format=FileChat(path))
+    return Backend.of(engine).with_settings(chat_format=MistralChat(path))
 
 
 def _special_tokens(saved: Any) -> list[str]:

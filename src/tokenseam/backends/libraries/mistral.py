@@ -1,6 +1,5 @@
 """Tekken vocabularies, and the objects of `mistral-common`, which encode chats straight to ids."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -20,17 +19,28 @@ from tokenseam.backends.settings import ModelSettings, ids_by_role, model_limit
 from tokenseam.backends.tokens import fallback_byte
 
 
-class _MistralChat(ChatFormat):
-    """The prompt's text is what its ids spell."""
+class MistralChat(ChatFormat):
+    """The prompt's text is what its ids spell.
+
+    Args:
+        source: A `MistralTokenizer`, transformers' `MistralCommonBackend`, or the path of a file.
+    """
 
     takes_template = False
 
-    @abstractmethod
-    def _tokenizer(self, is_training: bool) -> Any:
-        """Return the `MistralTokenizer`. `is_training` tells that the chat ends with an answer."""
+    def __init__(self, source: Any) -> None:
+        self._source = source.absolute() if isinstance(source, Path) else source
+
+    def _tokenizer(self, messages: Messages, options: Options) -> Any:
+        if not isinstance(source := self._source, Path):
+            return getattr(source, "tokenizer", source)
+        # A file has no mode, so a chat that ends with an answer is read as training data.
+        is_continued = options.get("continue_final_message") or messages[-1].get("prefix")
+        is_training = messages[-1]["role"] == "assistant" and not is_continued
+        return _load(source, source.stat().st_mtime_ns, "finetuning" if is_training else "test")
 
     def write(self, messages: Messages, options: Options) -> str:
-        raw = self._tokenizer(_is_training(messages, options)).instruct_tokenizer.tokenizer
+        raw = self._tokenizer(messages, options).instruct_tokenizer.tokenizer
         ids = self.ids(messages, options)
         return b"".join(_spell(raw, token_id) for token_id in ids).decode()
 
@@ -44,51 +54,12 @@ class _MistralChat(ChatFormat):
         given = {name: value for name, value in options.items() if value is not None}
         # Its requests refuse ShareGPT's keys, which are kept beside the role for templates.
         plain = [{key: one[key] for key in one.keys() - {"from", "value"}} for one in messages]
-        return self._encode(plain, given)
-
-    def _encode(self, messages: Messages, options: dict[str, Any]) -> list[int]:
-        tokenizer = self._tokenizer(_is_training(messages, options))
-        # Mistral's prompts have nothing that opens the assistant's turn.
-        options.pop("add_generation_prompt", None)
+        if hasattr(self._source, "apply_chat_template"):
+            return list(self._source.apply_chat_template(plain, **given, return_dict=False))
+        given.pop("add_generation_prompt", None)  # Nothing opens the assistant's turn.
         requests = import_module("mistral_common.protocol.instruct.request")
-        request = requests.ChatCompletionRequest.from_openai(list(map(dict, messages)), **options)
-        return list(tokenizer.encode_chat_completion(request).tokens)
-
-
-class ObjectChat(_MistralChat):
-    """By the user's `MistralTokenizer`, whose mode says which chats are valid."""
-
-    def __init__(self, tokenizer: Any) -> None:
-        self._source = tokenizer
-
-    def _tokenizer(self, is_training: bool) -> Any:
-        return self._source
-
-
-class WrapperChat(ObjectChat):
-    """By the user's `MistralCommonBackend`."""
-
-    def _tokenizer(self, is_training: bool) -> Any:
-        return self._source.tokenizer
-
-    def _encode(self, messages: Messages, options: dict[str, Any]) -> list[int]:
-        return list(self._source.apply_chat_template(list(messages), **options, return_dict=False))
-
-
-class FileChat(_MistralChat):
-    """By a file, which has no mode: a chat that ends with an answer is read as training data."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path.absolute()
-
-    def _tokenizer(self, is_training: bool) -> Any:
-        mode = "finetuning" if is_training else "test"
-        return _load(self._path, self._path.stat().st_mtime_ns, mode)
-
-
-def _is_training(messages: Messages, options: Options) -> bool:
-    is_continued = options.get("continue_final_message") or messages[-1].get("prefix")
-    return messages[-1]["role"] == "assistant" and not is_continued
+        request = requests.ChatCompletionRequest.from_openai(plain, **given)
+        return list(self._tokenizer(messages, options).encode_chat_completion(request).tokens)
 
 
 @lru_cache(maxsize=2)
@@ -156,17 +127,17 @@ def private_parts(raw: Any) -> tuple[Any, Path | None]:
 def adapt_raw(raw: Any) -> Backend:
     """Adapt a `Tekkenizer` or a `SentencePieceTokenizer`. Only its file says how chats go."""
     _, path = private_parts(raw)
-    return _adapt(raw, FileChat(path) if path else None)
+    return _adapt(raw, MistralChat(path) if path else None)
 
 
 def adapt_tokenizer(tokenizer: Any) -> Backend:
-    return _adapt(tokenizer.instruct_tokenizer.tokenizer, ObjectChat(tokenizer))
+    return _adapt(tokenizer.instruct_tokenizer.tokenizer, MistralChat(tokenizer))
 
 
 def adapt_wrapper(wrapper: Any) -> Backend:
     """Adapt transformers' `MistralCommonBackend`, whose mode and version decide on an end token."""
     adds_end = len(wrapper.encode("")) > 1
-    inner = _adapt(wrapper.tokenizer.instruct_tokenizer.tokenizer, WrapperChat(wrapper), adds_end)
+    inner = _adapt(wrapper.tokenizer.instruct_tokenizer.tokenizer, MistralChat(wrapper), adds_end)
 
     def read_settings() -> ModelSettings:
         limit = model_limit(wrapper.model_max_length, wrapper.truncation_side)

@@ -3,17 +3,19 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from tokenizers import Tokenizer, models
 
+from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.wording import quoted
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.settings import Limit, ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Entry, bytes_of, fallback_byte, ordinary_entry, piece_of
 
-WORD_ID = 0
+_WORD_ID = 0
 
 
 class Pipeline:
@@ -112,19 +114,43 @@ class Pipeline:
 
     def cut(self, text: str, split_special_tokens: bool) -> Iterator[tuple[str, bool]]:
         """Yield the words that the model gets and the added tokens, with which are added."""
-        cutter = self.word_cutter(split_special_tokens)
+        cutter = self._word_cutter(split_special_tokens)
         encoding = cutter.encode(text)
         for own_id, word in zip(encoding.ids, encoding.tokens, strict=True):
-            yield (word, False) if own_id == WORD_ID else (str(cutter.id_to_token(own_id)), True)
+            yield (word, False) if own_id == _WORD_ID else (str(cutter.id_to_token(own_id)), True)
 
-    def word_cutter(self, split_special_tokens: bool) -> Any:
+    def unknown_stretches(self, text: str, split_special_tokens: bool) -> list[str | None]:
+        """Return what each unknown token of `text` replaced, or `None` where that is not known."""
+        typed = self.added.get(self.unknown_id)
+        lost_in = cache(self.lost_in)
+        stretches: list[str | None] = []
+        for word, is_added in self.cut(text, split_special_tokens):
+            if not is_added:
+                stretches += lost_in(word)
+            elif typed and word == typed.content:
+                stretches.append(word)
+        return stretches
+
+    def lost_in(self, word: str) -> list[str | None]:
+        """Return the text of each unknown token that the model makes of a word."""
+        encoded = word.encode()
+        return [
+            self.as_text(encoded[slice(*token.offsets)].decode(errors="ignore"))
+            for token in self.model.tokenize(word)
+            if token.id == self.unknown_id
+        ]
+
+    def as_text(self, letters: str) -> str:
+        return self.spell(letters).decode(errors="surrogateescape")
+
+    def _word_cutter(self, split_special_tokens: bool) -> Any:
         """Return a tokenizer whose tokens are the added tokens and the words that the model gets.
 
         Its model is a Unigram that knows nothing, which reports each word as the text of one
-        unknown token. That token's id is `WORD_ID`.
+        unknown token. That token's id is `_WORD_ID`.
         """
         if split_special_tokens not in self._word_cutters:
-            model = models.Unigram([("\0unknown\0", 0.0)], WORD_ID)
+            model = models.Unigram([("\0unknown\0", 0.0)], _WORD_ID)
             self._word_cutters[split_special_tokens] = self.around(model, split_special_tokens)
         return self._word_cutters[split_special_tokens]
 
@@ -191,8 +217,21 @@ class PipelineEngine(Engine):
         }
         for token in self._added.values():
             options = [getattr(token, name) for name in _ADDED_TOKEN_OPTIONS]
-            rules[f"the options of the added token {quoted(token.content)}"] = options
+            rules[f"the options of the added token {quoted(token.content, len(token.content))}"] = (
+                options
+            )
         return rules
+
+    def _unknown_places(self, ids: Ints, from_template: Flags) -> list[int]:
+        if (unknown_id := self.pipeline.unknown_id) is None:
+            return []
+        places: list[int] = np.flatnonzero((ids == unknown_id) & ~from_template).tolist()
+        return places
+
+    @staticmethod
+    def _by_place(places: list[int], lost: list[str | None]) -> dict[int, str]:
+        pairs = zip(places, lost, strict=True) if len(lost) == len(places) else ()
+        return {place: text for place, text in pairs if text}
 
     def _saved_settings(self, truncation: Any, padding: Any) -> ModelSettings:
         """Describe the truncation and padding that the library's own call applies."""

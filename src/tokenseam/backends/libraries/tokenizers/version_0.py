@@ -188,22 +188,21 @@ class TokenizersEngine(PipelineEngine):
         else:
             from_template = np.zeros(len(ids), bool)
 
-        def with_offsets() -> Any:
-            return (
+        def offsets() -> Ints:
+            full = (
                 encoding if has_offsets else self._call([text], add_special_tokens, split, True)[0]
             )
-
-        def offsets() -> Ints:
-            flat = np.fromiter(chain.from_iterable(with_offsets().offsets), np.int64, 2 * len(ids))
+            flat = np.fromiter(chain.from_iterable(full.offsets), np.int64, 2 * len(ids))
             return flat.reshape(-1, 2)
 
-        if self.pipeline.unknown_id is None:
+        if not (unknown := self._unknown_places(ids, from_template)):
             return Encoded(ids, from_template, offsets)
-        unknown = np.flatnonzero((ids == self.pipeline.unknown_id) & ~from_template).tolist()
-        lost = [] if has_offsets else self._unknown.by_characters(text, ids[~from_template], split)
-        if len(lost) != len(unknown):
-            lost = self._unknown.by_offsets(text, with_offsets(), unknown, split)
-        return Encoded(ids, from_template, offsets, dict(zip(unknown, lost, strict=False)))
+        if has_offsets and self.model_kind == "Unigram":
+            pieces = encoding.tokens  # Unigram reports the text in place of the piece.
+            lost: list[str | None] = [self.pipeline.as_text(pieces[index]) for index in unknown]
+        else:
+            lost = self._unknown(text, ids[~from_template], split)
+        return Encoded(ids, from_template, offsets, self._by_place(unknown, lost))
 
     def _encoder(self, split_special_tokens: bool) -> Any:
         """Return a tokenizer of our own, with no truncation or padding."""

@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -136,19 +136,7 @@ class CompiledPipeline(Pipeline):
     def cut(self, text: str, split_special_tokens: bool) -> Iterator[tuple[str, bool]]:
         return self._cut(self._cutter, text, split_special_tokens)
 
-    def unknown_stretches(self, text: str, split_special_tokens: bool) -> list[str | None]:
-        """Return what each unknown token of `text` replaced, or `None` where that is not known."""
-        typed = self.added.get(self.unknown_id)
-        unknown_parts = cache(self._lost_in)
-        stretches: list[str | None] = []
-        for word, is_added in self.cut(text, split_special_tokens):
-            if not is_added:
-                stretches += unknown_parts(word)
-            elif typed and word == typed.content:
-                stretches.append(self.normalize(word).lstrip(" "))
-        return stretches
-
-    def _lost_in(self, word: str) -> list[str | None]:
+    def lost_in(self, word: str) -> list[str | None]:
         given = self.spell(word).decode() if self._reads_bytes else word
         ids = self._model_alone.encode(given).ids
         if self.unknown_id not in ids:
@@ -161,7 +149,7 @@ class CompiledPipeline(Pipeline):
         lost = fill_unknown(word, bare)
         if lost is None:
             return [None] * ids.count(self.unknown_id)
-        return [self.spell(part).decode(errors="surrogateescape") for part in lost]
+        return [*map(self.as_text, lost)]
 
     def run_normalizer(self, text: str) -> str:
         if self._normalizer is None:
@@ -290,11 +278,9 @@ class CompiledEngine(PipelineEngine):
             ids = ids_of([encoding]).ids
             from_template = np.ones(len(ids), bool)
             from_template[before : len(ids) - after] = False
-            unknown = np.flatnonzero((ids == self.pipeline.unknown_id) & ~from_template).tolist()
+            unknown = self._unknown_places(ids, from_template)
             lost = self.pipeline.unknown_stretches(text, split) if unknown else []
-            pairs = zip(unknown, lost, strict=True) if len(lost) == len(unknown) else ()
-            unknown_text = {index: stretch for index, stretch in pairs if stretch}
-            each.append(Encoded(ids, from_template, None, unknown_text))
+            each.append(Encoded(ids, from_template, None, self._by_place(unknown, lost)))
         return each
 
     def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
