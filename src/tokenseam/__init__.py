@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tokenseam.alignment.model import Token as Token
     from tokenseam.auditing.audit import Audit as Audit
     from tokenseam.auditing.audit import audit as audit
-    from tokenseam.comparison.comparison import compare as compare
+    from tokenseam.comparison import compare as compare
     from tokenseam.datasets import tokenize_dataset as tokenize_dataset
     from tokenseam.differences.diffing import Diff as Diff
     from tokenseam.differences.diffing import diff as diff
@@ -48,7 +48,7 @@ _MODULES = {
     "View": "rendering.view",
     "Vocabulary": "vocabulary.vocabulary",
     "audit": "auditing.audit",
-    "compare": "comparison.comparison",
+    "compare": "comparison",
     "diff": "differences.diffing",
     "explore": "explorer",
     "measure": "report.measuring",

@@ -40,7 +40,7 @@ from sphinx.writers.latex import LaTeXTranslator
 from tokenseam._base.files import write_text
 from tokenseam.alignment.annotations import Annotation
 from tokenseam.backends.load import files_of
-from tokenseam.comparison.comparison import compare
+from tokenseam.comparison import compare
 from tokenseam.rendering.html.styler import style_sheet
 from tokenseam.rendering.options import Direction
 from tokenseam.rendering.view import View

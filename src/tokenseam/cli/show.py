@@ -12,7 +12,7 @@ from tokenseam.cli._input import (
     tokenizers_option,
 )
 from tokenseam.cli._output import figure_options, output_options, write_view
-from tokenseam.comparison.comparison import compare
+from tokenseam.comparison import compare
 from tokenseam.rendering.options import Direction
 from tokenseam.visualizer import EncodingVisualizer
 

@@ -15,7 +15,7 @@ from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.wording import escape_controls
 from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.comparison.comparison import blocks_above, blocks_below, document
+from tokenseam.comparison import blocks_above, blocks_below, document
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.explanation.tracing import TracedWord, trace_words
 from tokenseam.rendering.blocks import Rows
