@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from tokenseam._base.wording import distinct_names
 from tokenseam.backends.base import Backend
 from tokenseam.backends.engine import Engine
-from tokenseam.backends.load import load_backend
+from tokenseam.backends.load import holds_tokenizer, load_backend
 
 Tokenizers = Iterable[object] | Mapping[str, object]
 
@@ -20,10 +20,11 @@ class NamedTokenizer:
     """
 
     def __init__(self, source: object, name: str | None = None) -> None:
-        self.source = source
-        self.name = None if name is None else str(name)
+        self.source, self.name = source, None if name is None else str(name)
+        if isinstance(own := getattr(source, "_tokenizer", None), NamedTokenizer):  # A visualizer.
+            self.source, self.name, source = own.source, self.name or own.name, own.backend()
         # One attribute holds both, so that a thread never sees one without the other.
-        self._loaded = (source, load_backend(source))
+        self._loaded = (self.source, load_backend(source))
 
     def __reduce__(self) -> tuple[object, ...]:
         backend = self.backend()
@@ -58,7 +59,8 @@ def _of_engine(engine: Engine, name: str | None) -> NamedTokenizer:
 
 
 def is_one_tokenizer(tokenizers: object) -> bool:
-    return isinstance(tokenizers, str | bytes) or not isinstance(tokenizers, Iterable)
+    is_collection = isinstance(tokenizers, Iterable) and not isinstance(tokenizers, str | bytes)
+    return not is_collection or holds_tokenizer(tokenizers)
 
 
 def resolve_tokenizers(

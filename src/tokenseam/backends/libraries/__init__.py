@@ -23,16 +23,19 @@ _ADAPTERS = {
 }
 
 
+def find_adapter(tokenizer: object) -> str | None:
+    """Name the adapter of the object's own class, or else of the nearest that it inherits from."""
+    classes = ((one.__module__.partition(".")[0], one.__name__) for one in type(tokenizer).__mro__)
+    return next(filter(None, map(_ADAPTERS.get, classes)), None)
+
+
 def adapt(tokenizer: object) -> Backend:
-    """Use the adapter of the object's own class, or else of the nearest that it inherits from."""
     if isinstance(tokenizer, Backend):
         return tokenizer
     if isinstance(tokenizer, Engine):
         return Backend.of(tokenizer)
-    for ancestor in type(tokenizer).__mro__:
-        package = ancestor.__module__.partition(".")[0]
-        if adapter := _ADAPTERS.get((package, ancestor.__name__)):
-            return adapt(pkgutil.resolve_name(f"{__name__}.{adapter}")(tokenizer))
+    if adapter := find_adapter(tokenizer):
+        return adapt(pkgutil.resolve_name(f"{__name__}.{adapter}")(tokenizer))
     raise TypeError(
         f"Cannot get tokens with offsets from an object of type {type(tokenizer).__name__}. Pass a "
         "tokenizer from tokenizers, transformers, tiktoken or sentencepiece, a Hub name or a path."
