@@ -162,4 +162,3 @@ def _loses_text(row: Measurement) -> bool:
     return lost_characters(row) - _lost_layout(row) > MOST_LOST_SHARE * row.characters
 
 
-Row = Measurement
