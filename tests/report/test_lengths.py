@@ -1,6 +1,8 @@
 import json
 import math
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from tokenseam import Report, measure
-from tokenseam.report.lengths import axis_end, histogram, sum_counts
+from tokenseam.report.grid import Grid
 
 PERCENTS = (50, 95, 99, 100)
 
@@ -127,8 +129,9 @@ def test_a_chat_is_as_long_as_its_template_makes_it():
 
 @given(st.lists(st.integers(0, 5000), min_size=1, max_size=40), st.none() | st.integers(1, 9000))
 def test_a_histogram_holds_every_document_on_its_side_of_the_limit(lengths, limit):
-    counts = sum_counts([((n, 1),) for n in lengths])
-    bins, _, within = histogram(counts, limit, axis_end([(counts, limit)]))
+    counts = tuple(sorted(Counter(lengths).items()))
+    row = replace(measure(word_counter(), ["a"]).rows[0], length_counts=counts, max_length=limit)
+    bins, _, within = Grid.of([row]).lines[0].histogram(row)
     assert len(bins) <= 34
     for one in bins:
         assert one.documents == sum(one.least <= n <= (one.most or n) for n in lengths)

@@ -341,14 +341,11 @@ def test_an_example_is_drawn_as_it_was_cut_in_the_corpus():
 
 
 def test_the_sample_is_bounded_and_ignores_order_and_grouping(lines):
-    whole, parts = counting.Sample(), counting.Sample()
-    whole.offer(lines)
+    whole, parts = counting.take_sample(Counter(lines)), Counter()
     for start in range(7):
-        part = counting.Sample()
-        part.offer(lines[::-1][start::7])
-        parts.merge(part)
-    assert list(parts.documents().items()) == list(whole.documents().items())
-    assert sum(map(len, whole.documents())) < 51_000 < sum(map(len, set(lines)))
+        parts = counting.take_sample(parts + counting.take_sample(Counter(lines[::-1][start::7])))
+    assert list(parts.items()) == list(whole.items())
+    assert 50_000 <= sum(map(len, whole)) < 51_000 < sum(map(len, set(lines)))
 
 
 def test_mistakes_are_refused_before_anything_is_read():

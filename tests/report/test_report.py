@@ -188,7 +188,7 @@ def test_a_damaged_example(report, tmp_path, key, value):
 def test_a_stored_example_is_drawn_as_the_tokenizer_draws_it(family, text):
     tokenizer = named(family)
     placement = align_text(tokenizer.backend(), text, add_special_tokens=False)
-    stored = picture_of(with_tokens(Example(text, 1, 1, text), placement))
+    stored = picture_of(with_tokens(Example(text, 1, 1, text), tokenizer.backend()))
     live = Picture(placement, [], stored.options, "", "")
     assert View(picture_document(stored)).to_html() == View(picture_document(live)).to_html()
 

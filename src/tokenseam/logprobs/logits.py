@@ -36,19 +36,10 @@ def is_model_output(source: object) -> bool:
 
 def read_model_output(source: Any, backend: Backend, name: str, top: int) -> Generation:
     scorer = _Scorer(backend, top)
-    findings: list[Finding] = []
-    if field_of(source, "sequences") is not None:
-        rows = _read_generation(source, scorer, backend)
-        if field_of(source, "logits") is None:
-            message = (
-                "These probabilities come from scores, so they include any temperature, top-k, "
-                "top-p and penalties. For the model's own, generate with output_logits=True."
-            )
-            findings.append(Finding("processed-scores", "info", message))
-    else:
-        rows = _read_forward_pass(source, scorer, backend)
-        findings += scorer.check_direction()
-    return Generation(name, [_place(row, backend) for row in rows], [*scorer.check(), *findings])
+    read = _read_forward_pass if field_of(source, "sequences") is None else _read_generation
+    texts = [_place(row, backend) for row in read(source, scorer, backend)]
+    is_processed = field_of(source, "logits") is None
+    return Generation(name, texts, list(scorer.check(is_processed)))
 
 
 class _Scorer:
@@ -76,17 +67,15 @@ class _Scorer:
         rank = 1 + int(np.count_nonzero(logprobs > logprobs[token_id]))
         self._repeats.append(rank > 1 and bool(values.argmax() == previous_id))
         # Top-k sampling leaves most tokens impossible, and those have no order.
-        is_possible = logprobs > -np.inf
-        candidates = np.flatnonzero(is_possible)
-        if len(candidates) > self._top:
-            candidates = np.argpartition(-logprobs, self._top)[: self._top]
+        best = np.flatnonzero(logprobs > -np.inf)
+        if len(best) > self._top:
+            best = np.argpartition(-logprobs, self._top)[: self._top]
+        best = best[np.lexsort((best, -logprobs[best]))]
         alternatives = [
-            Alternative(self._entry(one), float(logprobs[one]))
-            for one in sorted(candidates.tolist(), key=lambda one: (-logprobs[one], one))
+            Alternative(self._entry(one), float(logprobs[one])) for one in best.tolist()
         ]
-        return Prediction(
-            float(logprobs[token_id]), rank, bool(is_possible[token_id]), alternatives
-        )
+        logprob = float(logprobs[token_id])
+        return Prediction(logprob, rank, logprob > -np.inf, alternatives)
 
     def _entry(self, token_id: int) -> Entry:
         try:
@@ -94,7 +83,7 @@ class _Scorer:
         except ValueError:  # One of the model's spare ids.
             return Entry(f"<id {token_id}>", b"", "special")
 
-    def check(self) -> Iterator[Finding]:
+    def check(self, is_processed: bool) -> Iterator[Finding]:
         backend = self._backend
         if self._width and abs(self._width - backend.vocab_size) > _MOST_SPARE_IDS:
             message = (
@@ -108,9 +97,13 @@ class _Scorer:
                 "no score. If the model ran in float16, try bfloat16 or float32."
             )
             yield Finding("logits-not-finite", "warning", message)
-
-    def check_direction(self) -> Iterator[Finding]:
-        """A masked model's favourite at each place is the token that stands there."""
+        if is_processed:
+            message = (
+                "These probabilities come from scores, so they include any temperature, top-k, "
+                "top-p and penalties. For the model's own, generate with output_logits=True."
+            )
+            yield Finding("processed-scores", "info", message)
+        # A masked model's favourite at each place is the token that stands there.
         if len(self._repeats) < _FEWEST_TO_JUDGE or np.mean(self._repeats) <= 0.5:
             return
         sign = "Most rows of logits favour their own token and not the next"

@@ -106,7 +106,7 @@ def draw_charts(rows: Sequence[Measurement], charts: Sequence[str]) -> ChartFigu
     width = max(6.5, 0.4 + 0.08 * max(len(_label(one)) for one in labels) + _PANEL_WIDTH * across)
     remarks = []
     if "grid" in charts and arranged.tokenizers[1:]:
-        remarks += ["Each row of the grid has its own scale.", arranged.rule * arranged.has_losses]
+        remarks += ["Each row of the grid has its own scale.", arranged.rule]
     if "premium" in charts:
         remarks.append(_label(metrics.premium_explanation(rows), 400))
     remarks += metrics.warnings_of(rows, shown)

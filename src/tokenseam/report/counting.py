@@ -2,102 +2,105 @@
 
 import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tokenseam._base.arrays import CharacterTest, Ints, code_points, is_space
+from tokenseam._base.arrays import CharacterTest, Ints, code_points, edges_of, is_space, lengths_of
 from tokenseam._base.quoting import UNSPACED
 from tokenseam.alignment.documents import place_documents
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
 from tokenseam.corpus.documents import DocumentBatch
+from tokenseam.corpus.places import Place
 from tokenseam.corpus.running import Batches
-from tokenseam.report.lengths import LengthTally
 from tokenseam.report.lost_text import LossTally
 
 _is_unspaced = CharacterTest.matching(UNSPACED)
 _SAMPLE_CHARACTERS = 50_000
 _EXCERPT_CHARACTERS = 10_000
-
-
-class Sample:
-    """Keeps the documents with the lowest hashes, and counts the repeats of each."""
-
-    def __init__(self) -> None:
-        self._kept: Counter[tuple[int, str]] = Counter()
-
-    def offer(self, documents: list[str]) -> None:
-        excerpts = [
-            text if len(text) <= _EXCERPT_CHARACTERS else _opening(text) for text in documents
-        ]
-        hashes = map(zlib.crc32, map(str.encode, excerpts))
-        self._kept.update(zip(hashes, excerpts, strict=True))
-        self._trim()
-
-    def merge(self, other: "Sample") -> None:
-        self._kept.update(other._kept)
-        self._trim()
-
-    def documents(self) -> dict[str, int]:
-        """Return each sampled text with the number of times that it occurs."""
-        return {text: times for (_, text), times in self._kept.items()}
-
-    def _trim(self) -> None:
-        # The document that overflows is kept, so that one left out of a part is out of the whole.
-        kept: Counter[tuple[int, str]] = Counter()
-        size = 0
-        for key in sorted(self._kept):
-            kept[key] = self._kept[key]
-            size += len(key[1])
-            if size >= _SAMPLE_CHARACTERS:
-                break
-        self._kept = kept
-
-
-def _opening(text: str) -> str:
-    """Cut a long document short, between words if it has any."""
-    opening = text[:_EXCERPT_CHARACTERS]
-    return (opening.rsplit(maxsplit=1) or [opening])[0]
+_MOST_LONGEST = 5
 
 
 @dataclass
-class TokenTally:
-    """One tokenizer's part of a tally.
+class Tally:
+    """All that is kept of the documents that one tokenizer has seen so far.
 
     Attributes:
         uses: How often each id occurs.
-        text: Counts of the text, by their fields in a row. A chat is as its template writes it.
-        lengths: The lengths of the documents.
+        counts: By their fields in a row. A chat is counted as its template writes it.
+        lengths: How many documents have each length.
+        longest: Their lengths and places. Of documents that are equally long, the first are kept.
+        sample: Some documents, with the repeats of each.
         losses: Why some characters never reach the model.
     """
 
     uses: Ints
-    text: Counter[str] = field(default_factory=Counter)
-    lengths: LengthTally = field(default_factory=LengthTally)
+    counts: Counter[str] = field(default_factory=Counter)
+    lengths: Counter[int] = field(default_factory=Counter)
+    longest: list[tuple[int, Place]] = field(default_factory=list)
+    sample: Counter[str] = field(default_factory=Counter)
     losses: LossTally = field(default_factory=LossTally)
 
-    def add(self, other: "TokenTally") -> None:
+    @classmethod
+    def empty(cls, backend: Backend) -> "Tally":
+        return cls(np.zeros(backend.vocab_size, np.int64))
+
+    def add(self, other: "Tally") -> None:
         self.uses += other.uses
-        self.text.update(other.text)
-        self.lengths.add(other.lengths)
+        self.counts.update(other.counts)
+        self.lengths.update(other.lengths)
+        self.longest = sorted(self.longest + other.longest, key=lambda one: -one[0])[:_MOST_LONGEST]
+        self.sample = take_sample(self.sample + other.sample)
         self.losses.add(other.losses)
 
-    def count(self, batch: DocumentBatch, texts: list[str], backend: Backend) -> None:
-        each_ids, each_lengths = [], []
-        for placed in place_documents(backend, texts):
-            each_ids.append(placed.placement.tokens.ids)
-            each_lengths.append(placed.lengths)
-            self.text["split_characters"] += int(placed.placement.is_split.sum())
-            self.text["unaligned_characters"] += int(placed.placement.is_unaligned.sum())
-            self.text.update(self.losses.count(placed, backend))
-        ids, lengths = np.concatenate(each_ids), np.concatenate(each_lengths)
-        if not batch.has_chats:
-            lengths = _with_special_tokens(Batch(ids, lengths), texts, backend)
-        elif (id_lists := batch.template_ids(backend)) is not None:
-            ids, lengths = Batch.of(id_lists)
-        np.add.at(self.uses, ids, 1)
-        self.lengths.count(lengths, batch)
+
+def count_tokens(backends: list[Backend], batches: Batches) -> list[Tally]:
+    """Do a worker's job. All tokenizers share one pass, since a stream can be read only once."""
+    tallies = list(map(Tally.empty, backends))
+    for batch in batches:
+        sample = take_sample(Counter(map(_opening, batch.contents())))
+        for backend, tally in zip(backends, tallies, strict=True):
+            tally.add(replace(_count_batch(batch, backend), sample=sample))
+    return tallies
+
+
+def add_tallies(sums: list[Tally], more: list[Tally]) -> None:
+    for own, other in zip(sums, more, strict=True):
+        own.add(other)
+
+
+def take_sample(repeats: Counter[str]) -> Counter[str]:
+    """Keep the documents with the lowest hashes."""
+    ordered = sorted(repeats, key=lambda text: (zlib.crc32(text.encode()), text))
+    # The document that overflows is kept, so that one left out of a part is out of the whole.
+    kept = np.searchsorted(edges_of(lengths_of(ordered)), _SAMPLE_CHARACTERS)
+    return Counter({text: repeats[text] for text in ordered[:kept]})
+
+
+def _opening(text: str) -> str:
+    """Cut a long document short, between words if it has any."""
+    if len(text) <= _EXCERPT_CHARACTERS:
+        return text
+    return (text[:_EXCERPT_CHARACTERS].rsplit(maxsplit=1) or [""])[0]
+
+
+def _count_batch(batch: DocumentBatch, backend: Backend) -> Tally:
+    texts, chats = batch.encode_chats(backend) if batch.has_chats else (batch.documents, None)
+    counts, losses = Counter(_count_text(texts)), LossTally()
+    each_ids, each_lengths = [], []
+    for placed in place_documents(backend, texts):
+        each_ids.append(placed.placement.tokens.ids)
+        each_lengths.append(placed.lengths)
+        counts["split_characters"] += int(placed.placement.is_split.sum())
+        counts["unaligned_characters"] += int(placed.placement.is_unaligned.sum())
+        counts.update(losses.count(placed, backend))
+    bare = Batch(np.concatenate(each_ids), np.concatenate(each_lengths))
+    ids, lengths = chats or (bare.ids, _with_special_tokens(bare, texts, backend))
+    indices = np.argsort(-lengths, kind="stable")[:_MOST_LONGEST].tolist()
+    longest = [(int(lengths[index]), batch.place(index)) for index in indices]
+    uses = np.bincount(ids, minlength=backend.vocab_size)
+    return Tally(uses, counts, Counter(lengths.tolist()), longest, losses=losses)
 
 
 def _with_special_tokens(bare: Batch, texts: list[str], backend: Backend) -> Ints:
@@ -110,41 +113,6 @@ def _with_special_tokens(bare: Batch, texts: list[str], backend: Backend) -> Int
         again = backend.encode_ids([texts[index] for index in ended], add_special_tokens=True)
         lengths[ended] = again.lengths
     return lengths
-
-
-@dataclass
-class Tally:
-    """All that is kept of the documents seen so far."""
-
-    by_tokenizer: list[TokenTally]
-    sample: Sample = field(default_factory=Sample)
-
-    @classmethod
-    def empty(cls, backends: list[Backend]) -> "Tally":
-        return cls([TokenTally(np.zeros(backend.vocab_size, np.int64)) for backend in backends])
-
-    def add(self, other: "Tally") -> None:
-        self.sample.merge(other.sample)
-        for own, others in zip(self.by_tokenizer, other.by_tokenizer, strict=True):
-            own.add(others)
-
-
-@dataclass(frozen=True)
-class Count:
-    """The job that a worker is sent. All tokenizers share one pass: a stream can be read once."""
-
-    backends: list[Backend]
-
-    def __call__(self, batches: Batches) -> Tally:
-        tally = Tally.empty(self.backends)
-        for batch in batches:
-            tally.sample.offer(batch.contents())
-            shared = None if batch.has_chats else _count_text(batch.contents())
-            for backend, own in zip(self.backends, tally.by_tokenizer, strict=True):
-                texts = batch.texts(backend)
-                own.text.update(shared or _count_text(texts))
-                own.count(batch, texts, backend)
-        return tally
 
 
 def _count_text(documents: list[str]) -> dict[str, int]:

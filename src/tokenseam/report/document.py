@@ -22,8 +22,7 @@ from tokenseam.rendering.blocks import (
 from tokenseam.rendering.phrases import Bar, Cell, Phrase, Text, Tile, WebOnly
 from tokenseam.report import grid, metrics
 from tokenseam.report.examples import Example, picture_of
-from tokenseam.report.grid import Contender, Grid, Line
-from tokenseam.report.lengths import Histogram
+from tokenseam.report.grid import Contender, Grid, Histogram, Line
 from tokenseam.report.measurement import LOSSES, Measurement
 from tokenseam.report.metrics import BYTE_SHARE, LOST_SHARE, PREMIUM, TOKENS, Metric
 from tokenseam.report.rows import grouped
@@ -87,11 +86,14 @@ def _grid(
 
     scale = " Each row of bars has its own scale." if arranged.tokenizers[1:] else ""
     yield Heading(arranged.title, level=2)
-    yield _note([arranged.explanation, WebOnly(f"{scale} A cell leads to its examples.", 0)])
+    about = " With each count is how far it is above the best of its row." if scale else ""
+    about = f"No special tokens are added, except by a chat's template.{about}"
+    yield _note([about, WebOnly(f"{scale} A cell leads to its examples.", 0)])
     yield _matrix(arranged, arranged.lines_with_total, tile)
     shown = [row for line in arranged.lines_with_total for row in line.rows]
-    yield from map(_note, [arranged.rule] if arranged.has_losses else [])
-    yield from map(_note, [*metrics.warnings_of(shown, [TOKENS]), _layout_remark(rows)])
+    yield from map(
+        _note, [arranged.rule, *metrics.warnings_of(shown, [TOKENS]), _layout_remark(rows)]
+    )
 
 
 def _matrix(arranged: Grid, lines: list[Line], fill: Callable[[Line, Contender], Cell]) -> Table:

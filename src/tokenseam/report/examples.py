@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import compress, pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -68,10 +67,13 @@ class Example:
 
 
 Examples = tuple[Example, ...]
+# For each text, how often it was in some tokens, by all that those cover and by their ids.
+_Cuts = dict[str, Counter[tuple[str, tuple[int, ...]]]]
 
 
-def with_tokens(example: Example, placement: Placement) -> Example:
-    """Return the example with all that a drawing needs from the placement of its context."""
+def with_tokens(example: Example, backend: Backend) -> Example:
+    """Return the example with all that a drawing of its context needs."""
+    placement = align_text(backend, example.context, add_special_tokens=False)
     trace = placement.trace or Trace.unchanged(placement.text)
     readings = tuple(trace.normalized[a:b] for a, b in pairwise(trace.edges.tolist()))
     return replace(
@@ -117,67 +119,43 @@ def _coverage(example: Example) -> Coverage:
     return Coverage(first, stop, tuple(unaligned))
 
 
-class _Sighting(NamedTuple):
-    placement: Placement
-    tokens: range
-    times: int
-
-
 def find_examples(backend: Backend, sample: dict[str, int]) -> tuple[Examples, Examples]:
     """Return the costliest words and the costliest characters of documents with these repeats."""
-    if not sample:
-        return (), ()
-    words, characters = _Ranking(backend), _Ranking(backend)
+    words: _Cuts = defaultdict(Counter)
+    characters: _Cuts = defaultdict(Counter)
     repeats = iter(sample.values())
-    for placed in place_documents(backend, list(sample)):
+    for placed in place_documents(backend, list(sample)) if sample else ():
         placement = placed.placement
-        text, is_split = placement.text, placement.is_split
+        text, coverage = placement.text, placement.coverage
+        columns = (coverage.first, coverage.stop, *placement.spans, placement.tokens.ids)
+        firsts, stops, starts, ends, ids = (column.tolist() for column in columns)
         for span, times in zip(placed.documents(), repeats, strict=False):
-            found = [(span.start + a, span.start + b) for a, b in word_spans(text[span])]
-            words.offer(placement, found, times)
-            split = (np.flatnonzero(is_split[span]) + span.start).tolist()
-            characters.offer(placement, [(at, at + 1) for at in split], times)
-    return words.costliest(), characters.costliest()
+            split = (np.flatnonzero(placement.is_split[span]) + span.start).tolist()
+            found = [(words, span.start + a, span.start + b) for a, b in word_spans(text[span])]
+            for cuts, start, end in [*found, *((characters, at, at + 1) for at in split)]:
+                stop = max(stops[start:end])
+                # A dropped character is in no token.
+                first = min(compress(firsts[start:end], stops[start:end]), default=stop)
+                if stop - first > 1:
+                    covered = text[starts[first] : ends[stop - 1]]
+                    cuts[text[start:end]][covered, tuple(ids[first:stop])] += times
+    return _costliest(backend, words), _costliest(backend, characters)
 
 
-class _Ranking:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._extra_tokens: Counter[str] = Counter()
-        self._sightings: dict[str, list[_Sighting]] = defaultdict(list)
-
-    def offer(self, placement: Placement, spans: list[tuple[int, int]], times: int) -> None:
-        coverage = placement.coverage
-        for start, end in spans:
-            first, stop = coverage.first[start:end].tolist(), coverage.stop[start:end].tolist()
-            last = max(stop)
-            # A dropped character is in no token.
-            tokens = range(min(compress(first, stop), default=last), last)
-            if len(tokens) > 1:
-                text = placement.text[start:end]
-                self._extra_tokens[text] += (len(tokens) - 1) * times
-                self._sightings[text].append(_Sighting(placement, tokens, times))
-
-    def costliest(self) -> Examples:
-        ranked = sorted(self._extra_tokens.items(), key=lambda item: (-item[1], item[0]))
-        return tuple(self._example(text) for text, _ in ranked[:_MOST_EXAMPLES])
-
-    def _example(self, text: str) -> Example:
-        occurrences = sum(sighting.times for sighting in self._sightings[text])
-        example = Example(text, occurrences, self._extra_tokens[text], self._context(text))
-        placement = align_text(self._backend, example.context, add_special_tokens=False)
-        return with_tokens(example, placement)
-
-    def _context(self, text: str) -> str:
-        """Find a short text that, encoded alone, is cut as `text` most often was."""
-        cuts: Counter[tuple[str, tuple[int, ...]]] = Counter()
-        for placement, tokens, times in self._sightings[text]:
-            starts, ends = placement.spans
-            covered = placement.text[starts[tokens[0]] : ends[tokens[-1]]]
-            cuts[covered, tuple(placement.tokens.ids[tokens.start : tokens.stop].tolist())] += times
-        covered, ids = max(sorted(cuts), key=cuts.__getitem__)
-        if not may_quote(covered):
-            return text
+def _costliest(backend: Backend, cuts: _Cuts) -> Examples:
+    extra = {
+        text: sum((len(ids) - 1) * times for (_, ids), times in own.items())
+        for text, own in cuts.items()
+    }
+    examples = []
+    for text in sorted(extra, key=lambda text: (-extra[text], text))[:_MOST_EXAMPLES]:
+        # The context, encoded alone, is cut as the text most often was.
+        context, ids = max(sorted(cuts[text]), key=cuts[text].__getitem__)
         # A tokenizer that inserts a space of its own needs none in the text.
-        is_enough = tuple(self._backend.encode_ids([covered.lstrip(" ")]).ids.tolist()) == ids
-        return covered.lstrip(" ") if is_enough else covered
+        if tuple(backend.encode_ids([context.lstrip(" ")]).ids.tolist()) == ids:
+            context = context.lstrip(" ")
+        context = context if may_quote(context) else text
+        examples.append(
+            with_tokens(Example(text, cuts[text].total(), extra[text], context), backend)
+        )
+    return tuple(examples)

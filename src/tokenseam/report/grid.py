@@ -1,10 +1,10 @@
-"""Arrange rows as a grid of corpora by tokenizers, and find the best and worst of each corpus."""
+"""Arrange rows as a grid of corpora by tokenizers, with each corpus's best and its histograms."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from tokenseam._base.wording import escape_controls
-from tokenseam.report.lengths import Histogram, axis_end, histogram
+from tokenseam._base.wording import count, escape_controls
 from tokenseam.report.measurement import Measurement, lost_characters
 from tokenseam.report.metrics import LOST_SHARE
 from tokenseam.report.rows import grouped, has_totals, text_key, total
@@ -19,6 +19,9 @@ LOST_COLOR = "#e5486d"
 
 # A stray symbol in a large corpus does not change which tokenizer is cheapest.
 _MOST_LOST_BY_BEST = 0.01
+_MOST_BINS = 32
+# A limit that is this many times the longest document would squeeze all of them into a few bars.
+_FARTHEST_LIMIT = 3
 
 
 class Contender(NamedTuple):
@@ -28,23 +31,17 @@ class Contender(NamedTuple):
         row: Its figures.
         loses_text: Whether it loses too much to be compared.
         standing: Whether it has the fewest tokens of those that can be compared, or the most.
-        over_best: Its tokens divided by the best one's, if both can be compared.
+        excess: How far it is above the best one, such as `+20%`, if both can be compared.
     """
 
     row: Measurement
     loses_text: bool
     standing: Literal["best", "worst"] | None = None
-    over_best: float | None = None
+    excess: str = ""
 
     @property
     def verdict(self) -> str:
-        if self.standing == "best":
-            return "best"
-        extra = ""
-        if self.over_best is not None:
-            more = self.over_best - 1
-            extra = "+<1%" if more < 0.01 else f"+{more:,.0%}"
-        return ", ".join(filter(None, [self.standing, extra]))
+        return ", ".join(filter(None, [self.standing, self.excess]))
 
     @property
     def loss(self) -> str:
@@ -62,6 +59,34 @@ class Contender(NamedTuple):
         return {"best": BEST_COLOR, "worst": WORST_COLOR, None: BAR_COLOR}[self.standing]
 
 
+class Bin(NamedTuple):
+    """The documents of `least` to `most` tokens. The last bin may have no upper end."""
+
+    least: int
+    most: int | None
+    documents: int
+    is_cut: bool
+
+    @property
+    def description(self) -> str:
+        upper = " or more" if self.most is None else f" to {self.most:,}" * (self.most > self.least)
+        return f"{count(self.documents, 'document')} of length {self.least:,}{upper}"
+
+
+class Histogram(NamedTuple):
+    """Bins of one width. The limit falls between two, so each is either cut or not.
+
+    Attributes:
+        bins: In order.
+        limit: The `max_length`, if one was given.
+        bins_within_limit: How many bins lie before the limit; `None` if it is beyond them all.
+    """
+
+    bins: list[Bin]
+    limit: int | None
+    bins_within_limit: int | None
+
+
 class Line(NamedTuple):
     """A corpus, with a cell for each tokenizer. Combined reports can leave gaps."""
 
@@ -75,8 +100,26 @@ class Line(NamedTuple):
 
     def histogram(self, row: Measurement) -> Histogram:
         """Return the lengths of one of this line's rows, on the axis that all of them share."""
-        end = axis_end((one.length_counts or (), one.max_length) for one in self.rows)
-        return histogram(row.length_counts or (), row.max_length, end)
+        end, limit = max(1, *map(_axis_end, self.rows)), row.max_length
+        width = -(-end // _MOST_BINS)
+        mosts = list(range((limit or 0) % width or width, end + width, width))
+        documents = [0] * (len(mosts) + 1)
+        for length, number in row.length_counts or ():
+            documents[bisect_left(mosts, length)] += number
+        leasts = [0, *(most + 1 for most in mosts)]
+        bins = [
+            Bin(least, most, number, limit is not None and least > limit)
+            for least, most, number in zip(leasts, [*mosts, None], documents, strict=True)
+        ]
+        return Histogram(bins, limit, mosts.index(limit) + 1 if limit in mosts else None)
+
+
+def _axis_end(row: Measurement) -> int:
+    """Choose the last length that has a bin of its own."""
+    longest, limit = row.length_max or 0, row.max_length or 0
+    # A few very long documents must not squeeze the rest.
+    end = min(longest, (row.length_p99 or 0) * 3 // 2)
+    return max(end, limit + limit // 8 + 1) if limit <= _FARTHEST_LIMIT * longest else end
 
 
 class Grid(NamedTuple):
@@ -118,31 +161,17 @@ class Grid(NamedTuple):
         return "Tokens for the same text: fewer is better" if self.tokenizers[1:] else "Tokens"
 
     @property
-    def explanation(self) -> str:
-        rows = [row for line in self.lines for row in line.rows]
-        below = ["how far it is above the best of its row"] if self.tokenizers[1:] else []
-        if any(row.lost_share for row in rows):
-            below.append("the share of characters that is lost")
-        if not below and any(row.has_chats for row in rows):
-            return "A chat is counted as its template writes it."
-        if not below:
-            return "No special tokens are added."
-        return f"With each count is {', and '.join(below)}."
-
-    @property
     def rule(self) -> str:
+        """Why some cell is kept from being best; empty if none is."""
+        cells = (cell for line in self.lines_with_total for cell in line.cells if cell)
+        if len(self.tokenizers) == 1 or not any(cell.loses_text for cell in cells):
+            return ""
         in_total = " A † in any row rules it out of the total." if self.total else ""
         return (
             "Lost text costs few tokens, so a tokenizer is never best if it loses over "
             f"{_MOST_LOST_BY_BEST:.0%} of a row's characters, or more characters than it saves "
             f"tokens.{in_total}"
         )
-
-    @property
-    def has_losses(self) -> bool:
-        """Whether some cell is kept from being best, which takes a second tokenizer."""
-        cells = (cell for line in self.lines_with_total for cell in line.cells if cell)
-        return len(self.tokenizers) > 1 and any(cell.loses_text for cell in cells)
 
 
 def _is_lossy(row: Measurement) -> bool:
@@ -176,6 +205,7 @@ def _beside_best(cell: Contender, best: Contender, most_tokens: int) -> Contende
     leads_by_loss = tokens <= fewest and _tokens_with_lost(cell) > _tokens_with_lost(best)
     loses_text = cell.loses_text or leads_by_loss
     if tokens == fewest and not loses_text:
-        return Contender(cell.row, loses_text, "best", over_best=1)
-    over_best = None if loses_text else tokens / fewest
-    return Contender(cell.row, loses_text, "worst" if tokens == most_tokens else None, over_best)
+        return Contender(cell.row, loses_text, "best")
+    more = tokens / fewest - 1
+    excess = "" if loses_text else "+<1%" if more < 0.01 else f"+{more:,.0%}"
+    return Contender(cell.row, loses_text, "worst" if tokens == most_tokens else None, excess)

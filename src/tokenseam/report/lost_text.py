@@ -10,7 +10,6 @@ import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, any_between, distinct
 from tokenseam._base.quoting import word_at
-from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.documents import Placed
 from tokenseam.alignment.losses import find_dropped, find_unknown
 from tokenseam.alignment.normalization import ACCENT, Normalizer, Trace
@@ -121,10 +120,7 @@ class LossTally:
         for cause in ranked[:_MOST_EXAMPLES]:
             context = self.contexts.get(cause, "")
             example = Example(cause.character, times[cause], 0, context, cause=cause.reason)
-            if context.strip():
-                placement = align_text(backend, context, add_special_tokens=False)
-                example = with_tokens(example, placement)
-            examples.append(example)
+            examples.append(with_tokens(example, backend) if context.strip() else example)
         return tuple(examples)
 
 

@@ -1,20 +1,19 @@
 """The figures of one tokenizer on one corpus."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Literal
 
 from tokenseam._base.files import printable_path
 from tokenseam.report.examples import Examples
-from tokenseam.report.lengths import (
-    LengthCounts,
-    LongDocument,
-    cut_by,
-    percentile,
-)
 
 Flag = Literal[
     "lost_text", "lost_reference", "unequal_documents", "few_spaces", "lost_layout", "unaligned"
 ]
+# Each length that occurs, in order, with its number of documents. A corpus of n tokens has fewer
+# than √(2n) + 1 of them, so exact percentiles need no list of all the documents.
+LengthCounts = tuple[tuple[int, int], ...]
 # By the field that counts it: how text is lost, and the code of the finding.
 LOSSES = {
     "unknown_characters": ("in unknown tokens", "unknown-text"),
@@ -29,6 +28,24 @@ COUNTS = (
     *("split_characters", "unspaced_characters", "unaligned_characters", *LOSSES),
 )
 _NAMES = ("tokenizer", "corpus", "run", "reference")
+
+
+@dataclass(frozen=True)
+class LongDocument:
+    """One of the longest documents of a corpus.
+
+    Attributes:
+        tokens: Its length, with special tokens.
+        place: Where it is, in words, such as `data/a.txt, line 12`.
+        file: The file that holds it, or `None` if the corpus was in memory. An absolute path is
+            given from the folder that holds the whole corpus.
+        number: Its line, row or item, from 1; or in memory its index, from 0.
+    """
+
+    tokens: int
+    place: str
+    file: str | None
+    number: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,7 +157,7 @@ class Measurement:
 
     def __post_init__(self) -> None:
         counts, limit = self.length_counts, self.max_length
-        cut = (None, None) if counts is None or limit is None else cut_by(counts, limit)
+        cut = (None, None) if counts is None or limit is None else _cut_by(counts, limit)
         names = {name: getattr(self, name) for name in _NAMES}
         vars(self).update(
             {name: valid_name(given) for name, given in names.items() if given is not None},
@@ -150,10 +167,10 @@ class Measurement:
             bytes_per_token=ratio(self.bytes, self.tokens),
             tokens_per_word=ratio(self.tokens, self.words),
             lost_share=ratio(lost_characters(self), self.characters),
-            length_median=percentile(counts or (), 50),
-            length_p95=percentile(counts or (), 95),
-            length_p99=percentile(counts or (), 99),
-            length_max=percentile(counts or (), 100),
+            length_median=_percentile(counts or (), 50),
+            length_p95=_percentile(counts or (), 95),
+            length_p99=_percentile(counts or (), 99),
+            length_max=_percentile(counts or (), 100),
             documents_cut=cut[0],
             tokens_cut=cut[1],
         )
@@ -165,6 +182,21 @@ def valid_name(name: object) -> str:
         return printable_path(str(name))
     except UnicodeEncodeError:  # A lone surrogate that stands for no byte.
         return str(name).encode(errors="backslashreplace").decode()
+
+
+def _percentile(counts: LengthCounts, percent: int) -> int | None:
+    """Return the least length that `percent` of the documents do not exceed: the nearest rank."""
+    if not counts:
+        return None
+    so_far = list(accumulate(documents for _, documents in counts))
+    rank = -(-percent * so_far[-1] // 100)
+    return counts[bisect_left(so_far, rank)][0]
+
+
+def _cut_by(counts: LengthCounts, limit: int) -> tuple[int, int]:
+    """Return how many documents are longer than `limit`, and how many tokens lie beyond it."""
+    over = [(length, documents) for length, documents in counts if length > limit]
+    return sum(n for _, n in over), sum((length - limit) * n for length, n in over)
 
 
 def ratio(numerator: int, denominator: int) -> float | None:

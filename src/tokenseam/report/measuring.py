@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,13 +20,14 @@ from tokenseam.backends.named import is_one_tokenizer, resolve_tokenizers
 from tokenseam.backends.settings import NO_LIMIT
 from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.objects import refuse_splits
+from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus
-from tokenseam.report.counting import Count, Tally, TokenTally
+from tokenseam.report.counting import Tally, add_tallies, count_tokens
 from tokenseam.report.examples import find_examples
 from tokenseam.report.lost_text import keeps_layout
-from tokenseam.report.measurement import COUNTS, Measurement, valid_name
+from tokenseam.report.measurement import COUNTS, LongDocument, Measurement, valid_name
 from tokenseam.report.report import Report
 from tokenseam.report.rows import check_reference, with_reference
 
@@ -111,26 +113,25 @@ def measure(
         backend.refuse_randomness()
 
     has_chats = {name: reader.has_chats(source) for name, source in sources.items()}
-    jobs = {
-        is_for_chats: Count([worker_tokenizer(one, is_for_chats) for one in backends.values()])
+    prepared = {
+        is_for_chats: [worker_tokenizer(backend, is_for_chats) for backend in backends.values()]
         for is_for_chats in set(has_chats.values())
     }
-    rows: list[Measurement] = []
+    rows = []
     for corpus, source in sources.items():
-        job = jobs[has_chats[corpus]]
-        tally = Tally.empty(job.backends)
-        runner.run(job, source, corpus, tally.add)
+        workers = prepared[has_chats[corpus]]
+        tallies = list(map(Tally.empty, workers))
+        runner.run(partial(count_tokens, workers), source, corpus, partial(add_tallies, tallies))
         files = short_paths(source if isinstance(source, list) else [])
-        for name, backend, own in zip(backends, job.backends, tally.by_tokenizer, strict=True):
+        for (name, backend), tally in zip(backends.items(), tallies, strict=True):
             limit = backend.settings.limit.tokens if backend.settings.limit else None
             row = Measurement(
                 tokenizer=name,
                 corpus=corpus,
-                tokenizer_sha256=backends[name].derived(Backend.fingerprint),
                 has_chats=has_chats[corpus],
                 max_length=limit if max_length == "auto" else max_length,
-                longest_documents=own.lengths.longest_documents(files),
-                **_figures(backend, own, tally.sample.documents()),
+                longest_documents=tuple(_long_document(*one, files) for one in tally.longest),
+                **_figures(backend, tally),
             )
             rows.append(row)
     return Report(with_reference(rows, reference))
@@ -146,10 +147,11 @@ def _shown_names(given: Iterable[object]) -> dict[str, str]:
     return dict(zip(names, distinct_names([short.get(name, name) for name in names]), strict=True))
 
 
-def _figures(backend: Backend, tally: TokenTally, sample: dict[str, int]) -> dict[str, Any]:
+def _figures(backend: Backend, tally: Tally) -> dict[str, Any]:
     kinds = backend.count_kinds(tally.uses)
-    words, characters = find_examples(backend, sample)
-    return {name: tally.text[name] for name in COUNTS} | {
+    words, characters = find_examples(backend, tally.sample)
+    return {name: tally.counts[name] for name in COUNTS} | {
+        "tokenizer_sha256": backend.derived(Backend.fingerprint),
         "tokens": kinds.total(),
         "byte_tokens": kinds["byte"],
         "unknown_tokens": kinds["unknown"],
@@ -160,8 +162,14 @@ def _figures(backend: Backend, tally: TokenTally, sample: dict[str, int]) -> dic
         "costly_characters": characters,
         "keeps_layout": keeps_layout(backend),
         "lost_examples": tally.losses.examples(backend),
-        "length_counts": tuple(sorted(tally.lengths.counts.items())),
+        "length_counts": tuple(sorted(tally.lengths.items())),
     }
+
+
+def _long_document(tokens: int, place: Place, short_names: Mapping[str, str]) -> LongDocument:
+    if place.part is not None:
+        place = place._replace(part=place.part._replace(name=short_names[place.part.name]))
+    return LongDocument(tokens, str(place), place.file, place.number)
 
 
 def _renyi_efficiency(uses: Ints) -> float | None:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from tokenseam._base.wording import count, escape_controls, isolate_direction, listing
-from tokenseam.report.lengths import LongDocument
-from tokenseam.report.measurement import Flag, Measurement
+from tokenseam.report.measurement import Flag, LongDocument, Measurement
 from tokenseam.report.rows import MOST_LOST_SHARE, grouped, has_totals, total
 
 LENGTHS_TITLE = "Lengths of documents, in tokens with the special ones"

@@ -1,12 +1,12 @@
 """What the rows of a report say together: premiums, flags and totals."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from operator import attrgetter
 from typing import Any, Literal
 
 from tokenseam._base.wording import distinct_names, listing, quoted
-from tokenseam.report.lengths import sum_counts
 from tokenseam.report.measurement import (
     COUNTS,
     Flag,
@@ -94,7 +94,8 @@ def total(rows: Sequence[Measurement]) -> Measurement:
     if len(set(values["max_length"])) == 1:
         sums["max_length"] = rows[0].max_length
     if "length_counts" in known:
-        sums["length_counts"] = sum_counts(known["length_counts"])
+        lengths = sum((Counter(dict(one)) for one in known["length_counts"]), Counter[int]())
+        sums["length_counts"] = tuple(sorted(lengths.items()))
     whole = Measurement(corpus="total", **sums)
     flags: list[Flag] = ["lost_text"] if _loses_text(whole) else []
     # Even a small corpus without spaces adds many tokens and next to no words.
@@ -160,5 +161,3 @@ def _lost_layout(row: Measurement) -> int:
 
 def _loses_text(row: Measurement) -> bool:
     return lost_characters(row) - _lost_layout(row) > MOST_LOST_SHARE * row.characters
-
-

@@ -19,8 +19,7 @@ from typing import Any, Literal, get_args, get_origin
 import yaml
 
 from tokenseam._base.wording import escape_controls
-from tokenseam.report.lengths import LengthCounts
-from tokenseam.report.measurement import Measurement
+from tokenseam.report.measurement import LengthCounts, Measurement
 
 _FORMAT = "tokenseam-report"
 _VERSION = 2
@@ -28,7 +27,7 @@ _LARGEST_NUMBER = 1 << 63
 _HEX_BYTES = re.compile("([0-9A-Fa-f]{2} ?)*")
 # A string in JSON holds no line break, so this matches nothing inside one.
 _PAIR_OF_NUMBERS = re.compile(r"\[\n *(\d+),\n *(\d+)\n *\]")
-_NOT_IN_CSV = (
+_LISTS = (
     "costly_words",
     "costly_characters",
     "lost_examples",
@@ -44,11 +43,13 @@ def _as_json(rows: Sequence[Measurement]) -> str:
 
 
 def _as_yaml(rows: Sequence[Measurement]) -> str:
-    return yaml.dump(_document(rows), Dumper=_Dumper, allow_unicode=True, sort_keys=False)
+    return yaml.dump(
+        _document(rows), None, _Dumper, default_flow_style=None, allow_unicode=True, sort_keys=False
+    )
 
 
 def _as_csv(rows: Sequence[Measurement]) -> str:
-    names = [column.name for column in fields(Measurement) if column.name not in _NOT_IN_CSV]
+    names = [column.name for column in fields(Measurement) if column.name not in _LISTS]
     stream = io.StringIO()
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(names)
@@ -155,18 +156,10 @@ def _build_record(kind: Any, stored: dict[str, Any], place: str) -> Any:
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # Outside double quotes, YAML folds U+0085 and U+2028 as line breaks.
         style = None if text.isprintable() else '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
-    def represent_items(self, items: list[object]) -> yaml.SequenceNode:
-        is_numbers = all(isinstance(item, int) for item in items)
-        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_numbers)
-
 
 _Dumper.add_representer(str, _Dumper.represent_text)
-_Dumper.add_representer(list, _Dumper.represent_items)
