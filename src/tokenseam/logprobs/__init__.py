@@ -1,1 +1,212 @@
-"""Draw how likely each token of a generation was, and what the model nearly said."""
+"""`render_logprobs`: turn scored tokens into heat maps."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from math import exp, isnan
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from tokenseam._base.checks import whole_number
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count, escape_controls, quoted
+from tokenseam.alignment.inputs.results import field_of
+from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.tokens import Entry
+from tokenseam.logprobs.generation import Generation, Prediction, ScoredText
+from tokenseam.logprobs.logits import HOW_TO_GENERATE, is_model_output, read_model_output
+from tokenseam.logprobs.responses import read_response
+from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
+from tokenseam.rendering.documents import Section, check_rows_drawn, choose_rows, sections_document
+from tokenseam.rendering.options import AppearanceOptions, Direction, Options, read_appearance
+from tokenseam.rendering.picture import Picture, TokenDetails
+from tokenseam.rendering.picture.scores import Probabilities, probability_text
+from tokenseam.rendering.view import View
+
+_MOST_UNLIKELY_TOKENS = 10
+
+
+def render_logprobs(
+    source: Any,
+    tokenizer: object = None,
+    *,
+    top: int = 5,
+    name: str | None = None,
+    rows: Literal["auto"] | int | Iterable[int] | None = "auto",
+    direction: Direction = "auto",
+    max_tokens: int | None = 25_000,
+    show_ids: bool = False,
+    **appearance: Unpack[AppearanceOptions],
+) -> View:
+    """Draw how likely each token of a generation was, and what the model nearly said.
+
+    The less likely a token, the stronger its colour. The scale is the same in every view.
+
+    Args:
+        source: An OpenAI-style chat, completion or Responses result, as a dict or as the client's
+            object; its list of tokens; or its stream. Or, from transformers, the output of
+            `generate` with logits or scores, or `{"input_ids": ids, "logits": logits}`.
+        tokenizer: The model's tokenizer, in any form. An API's result needs none.
+        top: How many alternatives to give for each token. An API sends only those asked for.
+        name: What the view calls the model.
+        rows: The numbers of the choices or sequences to draw, or `None` for all. `"auto"` draws
+            up to eight.
+        direction: As for `EncodingVisualizer.render`.
+        max_tokens: The most tokens to draw of each row; `None` draws all.
+        show_ids: Write each token's id by it. An API's tokens have none.
+        **appearance: As for `EncodingVisualizer.render`. A terminal shows the least likely tokens,
+            and the table of all tokens only with `table=True`.
+
+    Raises:
+        TypeError: If the source is none of these, or needs a tokenizer and has none.
+        ValueError: If it holds no scores, or its scores do not fit its tokens.
+
+    Example:
+        >>> from tokenseam import render_logprobs
+        >>> tokens = [{"token": "Yes", "logprob": -0.1}, {"token": "!", "logprob": -2.3}]
+        >>> print(repr(render_logprobs(tokens)).splitlines()[0])
+        Response · 2 scored tokens · perplexity 3.32
+    """
+    own = {"direction": direction, "max_tokens": max_tokens, "show_ids": show_ids}
+    options = read_appearance("render_logprobs", appearance, **own)
+    generation = _read(source, tokenizer, whole_number("top", top))
+    if name is not None:
+        generation = replace(generation, name=str(name))
+    chosen = choose_rows(rows, [len(text.steps) for text in generation.texts])
+    return View(document(generation, chosen, options, appearance.get("table", False)))
+
+
+def document(
+    generation: Generation, chosen: Sequence[int], options: Options, prints_tables: bool
+) -> Document:
+    """Draw the `chosen` rows, under the figures of them all."""
+    name, texts = escape_controls(generation.name), generation.texts
+    steps = [step for text in texts for step in text.steps]
+    is_alone = len(texts) == 1
+    pictures = {number: _picture(texts[number], name, options) for number in chosen}
+    sections = [
+        Section("" if is_alone else f"Row {number}", _describe(texts[number]), picture)
+        for number, picture in pictures.items()
+    ]
+    counts = (
+        _describe(texts[0]) if is_alone else [count(len(texts), "row"), *_describe_scores(steps)]
+    )
+    return sections_document(
+        f"Generation of {name}",
+        Heading(name, counts),
+        sections,
+        [*generation.findings, *_check_withheld(steps), *check_rows_drawn(len(chosen), len(texts))],
+        _least_likely(texts, pictures),
+        prints_tables,
+    )
+
+
+def _read(source: Any, tokenizer: object, top: int) -> Generation:
+    if is_model_output(source):
+        if tokenizer is None:
+            raise TypeError(
+                "A model's output holds ids, which only its tokenizer can spell. Call "
+                "render_logprobs(output, tokenizer)."
+            )
+        named = NamedTokenizer(tokenizer)
+        backend = named.backend()
+        return read_model_output(source, backend, named.name_for(backend), top)
+    if field_of(source, "input_ids") is not None:
+        raise TypeError(
+            'There are input_ids but no logits. Add the model\'s as "logits", or draw a training '
+            "batch with render_batch."
+        )
+    if hasattr(source, "shape"):
+        raise TypeError(f"This is a bare tensor, with no scores for its tokens. {HOW_TO_GENERATE}")
+    return read_response(source, top)
+
+
+def _describe(text: ScoredText) -> list[str]:
+    regions = text.placement.regions
+    sizes = {
+        name: int(regions[name].flags.sum()) for name in ("prompt", "padding") if name in regions
+    }
+    figures = [count(size, f"{name} token") for name, size in sizes.items() if size]
+    remarks = [escape_controls(text.remark)] if text.remark else []
+    return [*figures, *_describe_scores(text.steps), *remarks]
+
+
+def _describe_scores(steps: Sequence[Prediction]) -> list[str]:
+    scored = [step for step in steps if not isnan(step.logprob)]
+    known = [step.logprob for step in scored if not (step.is_withheld or step.may_be_padding)]
+    figures = [count(len(scored), "scored token")]
+    if known:
+        with np.errstate(over="ignore"):
+            perplexity = float(np.exp(-np.mean(known)))
+        value = f"{perplexity:,.2f}" if perplexity < 1e6 else f"{perplexity:.3g}"
+        without = []
+        if withheld := sum(step.is_withheld for step in steps):
+            without.append(count(withheld, "very unlikely token"))
+        if ends := sum(step.may_be_padding for step in steps):
+            without.append(f"{count(ends, 'end token')} that may be padding")
+        figures.append(" without ".join([f"perplexity {value}", *without]))
+    return figures
+
+
+def _check_withheld(steps: Sequence[Prediction]) -> Iterator[Finding]:
+    if withheld := sum(step.is_withheld for step in steps):
+        message = (
+            f"For {count(withheld, 'token')} the API gives -9999, which means very unlikely. Such "
+            "a token has the strongest colour, and the perplexity would be higher with it."
+        )
+        yield Finding("logprob-withheld", "info", message)
+
+
+def _picture(text: ScoredText, name: str, options: Options) -> Picture:
+    steps = text.steps
+    columns = {
+        "logprob": lambda index: _logprob_text(steps[index]),
+        "rank": lambda index: _rank_text(steps[index]),
+        "top": lambda index: _alternatives_text(steps[index]),
+    }
+    scores = Probabilities(np.exp([step.logprob for step in steps]))
+    return Picture(text.placement, [], options, name, "", scores, TokenDetails(columns=columns))
+
+
+def _least_likely(texts: Sequence[ScoredText], pictures: Mapping[int, Picture]) -> Fold:
+    """List only tokens that are drawn, since a saved view must not hold what it left out."""
+    scored = (
+        (step.logprob, number, index)
+        for number, picture in pictures.items()
+        for index, step in enumerate(texts[number].steps[: picture.drawn_tokens])
+        if not isnan(step.logprob)
+    )
+    columns = [Column(heading) for heading in ("row", "#", "probability", "rank")]
+    columns += [Column("token", "quoted"), Column("top", "quoted")]
+    first = 1 if len(texts) == 1 else 0
+    rows = []
+    for logprob, number, index in heapq.nsmallest(_MOST_UNLIKELY_TOKENS, scored):
+        step, entry = texts[number].steps[index], texts[number].placement.tokens.entry(index)
+        figures = [str(number), str(index), probability_text(exp(logprob)), _rank_text(step)]
+        rows.append([*figures, _token_text(entry), _alternatives_text(step)][first:])
+    return Fold("Least likely tokens", [Table(columns[first:], rows)] if rows else [])
+
+
+def _logprob_text(step: Prediction) -> str:
+    if step.is_withheld:
+        return "not given"
+    return "" if isnan(step.logprob) else f"{step.logprob:.4g}"
+
+
+def _rank_text(step: Prediction) -> str:
+    return f"{'' if step.is_rank_exact else '≥'}{step.rank:,}" if step.rank else ""
+
+
+def _alternatives_text(step: Prediction) -> str:
+    return ", ".join(
+        f"{_token_text(entry)} {probability_text(exp(logprob))}"
+        for entry, logprob in step.alternatives
+    )
+
+
+def _token_text(entry: Entry) -> str:
+    """Quote what a token spells, which is easier to read than its piece."""
+    spelled = entry.bytes.decode(errors="backslashreplace")
+    # Only the piece shows that a token continues a word, as `##ing` does.
+    return quoted(entry.piece if spelled in entry.piece else spelled, 40)
