@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tokenseam.differences.diffing import Diff as Diff
     from tokenseam.differences.diffing import diff as diff
     from tokenseam.explorer import explore as explore
-    from tokenseam.logprobs.drawing import render_logprobs as render_logprobs
+    from tokenseam.logprobs import render_logprobs as render_logprobs
     from tokenseam.rendering.view import View as View
     from tokenseam.report.measuring import measure as measure
     from tokenseam.report.report import Report as Report
@@ -52,7 +52,7 @@ _MODULES = {
     "diff": "differences.diffing",
     "explore": "explorer",
     "measure": "report.measuring",
-    "render_logprobs": "logprobs.drawing",
+    "render_logprobs": "logprobs",
     "tokenize_dataset": "datasets",
     "train_bpe": "training.text_bpe",
 }
