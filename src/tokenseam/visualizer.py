@@ -23,8 +23,7 @@ from tokenseam.rendering.view import View, show
 
 if TYPE_CHECKING:
     from tokenseam.backends.tokens import Kind
-    from tokenseam.vocabulary.searching import Pattern
-    from tokenseam.vocabulary.vocabulary import Vocabulary
+    from tokenseam.vocabulary.vocabulary import Pattern, Vocabulary
 
 
 class EncodingVisualizer:
@@ -387,8 +386,10 @@ class EncodingVisualizer:
             42202  text  “GoldMagikarp”        GoldMagikarp
             43453  text  “ SolidGoldMagikarp”  ĠSolidGoldMagikarp
         """
-        from tokenseam.vocabulary.searching import search  # Few calls need these.
-        from tokenseam.vocabulary.vocabulary import Vocabulary
+        from tokenseam.vocabulary.vocabulary import (
+            Vocabulary,
+            search,  # Few calls need these.
+        )
 
         backend = self._tokenizer.backend()
         name = self._tokenizer.name_for(backend)

@@ -11,8 +11,7 @@ from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import Kind, is_whole_text
 from tokenseam.cli._output import output_options, write_view
 from tokenseam.vocabulary.entries import Entry
-from tokenseam.vocabulary.searching import search
-from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary
+from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary, search
 
 
 @click.command("vocabulary", short_help="List or search a tokenizer's tokens.")

@@ -8,7 +8,7 @@ from tokenseam._base.wording import count
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.tokens import is_whole_text
 from tokenseam.vocabulary.entries import Entry, readable_parts, readable_piece
-from tokenseam.vocabulary.searching import search
+from tokenseam.vocabulary.vocabulary import search
 
 _MOST_LISTED = 16
 
