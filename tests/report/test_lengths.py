@@ -98,13 +98,13 @@ def test_the_longest_are_named_by_file_and_line_or_row_on_any_executor(tmp_path,
 
 
 def test_the_page_does_not_show_where_a_corpus_is_kept(tmp_path):
-    for part in ("train", "test"):
+    for part in ("en", "he"):
         (tmp_path / part).mkdir()
-        (tmp_path / part / "a.txt").write_text("a a" if part == "test" else "a")
+        (tmp_path / part / "a.txt").write_text("a a" if part == "he" else "a")
     report = measure(word_counter(), {"c": tmp_path})
     longest = report.rows[0].longest_documents[0]
-    assert longest.place == f"{Path('test', 'a.txt')}, line 1"
-    assert longest.file == str(Path("test", "a.txt"))
+    assert longest.place == f"{Path('he', 'a.txt')}, line 1"
+    assert longest.file == str(Path("he", "a.txt"))
     assert tmp_path.parent.name not in str(report) + report._repr_html_()
 
 

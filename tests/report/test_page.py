@@ -41,7 +41,7 @@ def report():
 
 
 def standings(rows):
-    return [[cell.summary for cell in line.cells] for line in Grid.of(rows).lines_with_total]
+    return [[cell.summary for cell in line.cells] for line in Grid.of(rows).lines]
 
 
 def rows_like(row, corpus, *figures):

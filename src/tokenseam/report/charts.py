@@ -93,8 +93,8 @@ def draw_charts(rows: Sequence[Measurement], charts: Sequence[str]) -> ChartFigu
     bars = _BAR_PITCH * len(labels)
     # What draws each, the metric whose warnings it needs, and the height inside its frame.
     known: dict[str, tuple[Callable[[SubFigure, Metric], None], Metric, float]] = {
-        "grid": (painter.cells, TOKENS, _GRID_PITCH * len(arranged.lines_with_total)),
-        "lengths": (painter.lengths, PERCENTILES[0], _HISTOGRAM_PITCH * len(arranged.lines)),
+        "grid": (painter.cells, TOKENS, _GRID_PITCH * len(arranged.lines)),
+        "lengths": (painter.lengths, PERCENTILES[0], _HISTOGRAM_PITCH * len(arranged.corpora)),
         "premium": (painter.bars, PREMIUM, bars),
         "shares": (painter.bars, BYTE_SHARE, bars),
         "counts": (painter.bars, TOKENS, bars),
@@ -102,7 +102,7 @@ def draw_charts(rows: Sequence[Measurement], charts: Sequence[str]) -> ChartFigu
     }
     draws, shown, bodies = zip(*map(known.__getitem__, charts), strict=True)
     if {"grid", "lengths"} & set(charts):
-        labels, across = labels + [one.corpus for one in arranged.lines], len(arranged.tokenizers)
+        labels, across = labels + [one.corpus for one in arranged.corpora], len(arranged.tokenizers)
     width = max(6.5, 0.4 + 0.08 * max(len(_label(one)) for one in labels) + _PANEL_WIDTH * across)
     remarks = []
     if "grid" in charts and arranged.tokenizers[1:]:
@@ -152,7 +152,7 @@ class _Painter:
 
     def cells(self, part: SubFigure, metric: Metric) -> None:
         self._title(part, self.grid.title)
-        lines = self.grid.lines_with_total
+        lines = self.grid.lines
         all_axes = self._bar_axes(part, self.grid.tokenizers, [one.corpus for one in lines], 3)
         for number, line in enumerate(lines):
             for axes, cell in zip(all_axes, line.cells, strict=True):
@@ -164,8 +164,8 @@ class _Painter:
 
     def lengths(self, part: SubFigure, metric: Metric) -> None:
         self._title(part, metrics.LENGTHS_TITLE)
-        table = part.subplots(len(self.grid.lines), len(self.grid.tokenizers), squeeze=False)
-        for line, all_axes in zip(self.grid.lines, table, strict=True):
+        table = part.subplots(len(self.grid.corpora), len(self.grid.tokenizers), squeeze=False)
+        for line, all_axes in zip(self.grid.corpora, table, strict=True):
             label = _label(line.corpus)
             all_axes[0].set_ylabel(label, rotation=0, ha="right", size=9, **self.style)
             for axes, cell in zip(all_axes, line.cells, strict=True):

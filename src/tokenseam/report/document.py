@@ -44,7 +44,7 @@ def document(rows: Sequence[Measurement]) -> Document:
     anchors = {row: f"ts-{digest}-{number}" for number, row in enumerate(rows)}
     examples = [
         Fold(line.corpus, _examples(line, anchors), "optional", is_open=True)
-        for line in arranged.lines
+        for line in arranged.corpora
     ]
     box = Group(examples, "scrolled" if len(rows) > _MOST_UNSCROLLED else "section")
     blocks = [
@@ -58,7 +58,7 @@ def document(rows: Sequence[Measurement]) -> Document:
 
 def examples_document(rows: Sequence[Measurement]) -> Document:
     """The examples alone, for a terminal, where a report leaves them out."""
-    blocks = [block for line in Grid.of(rows).lines for block in _examples(line, {})]
+    blocks = [block for line in Grid.of(rows).corpora for block in _examples(line, {})]
     return Document("Examples", [_note(_ABOUT_EXAMPLES), *blocks])
 
 
@@ -89,8 +89,8 @@ def _grid(
     about = " With each count is how far it is above the best of its row." if scale else ""
     about = f"No special tokens are added, except by a chat's template.{about}"
     yield _note([about, WebOnly(f"{scale} A cell leads to its examples.", 0)])
-    yield _matrix(arranged, arranged.lines_with_total, tile)
-    shown = [row for line in arranged.lines_with_total for row in line.rows]
+    yield _matrix(arranged, arranged.lines, tile)
+    shown = [row for line in arranged.lines for row in line.rows]
     yield from map(
         _note, [arranged.rule, *metrics.warnings_of(shown, [TOKENS]), _layout_remark(rows)]
     )
@@ -156,7 +156,7 @@ def _charts(
             return Tile([metric.marked(cell.row), "" if value is None else bar])
 
         full = metric.largest(rows)
-        yield _matrix(arranged, arranged.lines, tile)
+        yield _matrix(arranged, arranged.corpora, tile)
         yield from map(_note, metrics.warnings_of(rows, [metric]))
 
     def lengths(line: Line, cell: Contender) -> Cell:
@@ -179,7 +179,7 @@ def _charts(
         explanation = "A max_length of the 99% figure cuts at most 1% of the documents."
         explanation += " The limit is written above each chart." * any(r.max_length for r in rows)
         yield _on_page(
-            metrics.LENGTHS_TITLE, explanation, _matrix(arranged, arranged.lines, lengths)
+            metrics.LENGTHS_TITLE, explanation, _matrix(arranged, arranged.corpora, lengths)
         )
     if metrics.has_premium(rows):
         title, explanation = metrics.premium_title(rows), metrics.premium_explanation(rows)

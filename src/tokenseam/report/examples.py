@@ -20,7 +20,6 @@ from tokenseam.rendering.options import Options
 from tokenseam.rendering.picture import Picture
 
 _MOST_EXAMPLES = 5
-_TEXT_ALONE = Options(header=False, legend=False, notes=False, table=False)
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ def picture_of(example: Example) -> Picture | None:
         keeps_spaces=example.keeps_spaces,
     )
     placement = Placement(text, table, np.zeros(len(ids), bool), _coverage(example), trace)
-    return Picture(placement, [], _TEXT_ALONE, name="", library="")
+    return Picture(placement, [], Options(), name="", library="")
 
 
 def _coverage(example: Example) -> Coverage:

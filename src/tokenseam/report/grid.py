@@ -123,11 +123,10 @@ def _axis_end(row: Measurement) -> int:
 
 
 class Grid(NamedTuple):
-    """The names are safe to print. `total` is `None` unless there are sums that can be compared."""
+    """The names are safe to print. A last line has the totals, if they can be compared."""
 
     tokenizers: list[str]
     lines: list[Line]
-    total: Line | None
 
     @classmethod
     def of(cls, rows: Sequence[Measurement]) -> "Grid":
@@ -136,7 +135,6 @@ class Grid(NamedTuple):
         for corpus, own in grouped(rows, "corpus").items():
             cells = {cell.row.tokenizer: cell for cell in _ranked(own, list(map(_is_lossy, own)))}
             lines.append(Line(escape_controls(corpus), list(map(cells.get, by_tokenizer))))
-        sums = None
         if len(lines) > 1 and has_totals(rows):
             totals = list(map(total, by_tokenizer.values()))
             # Losing one small language whole is hardly seen in the sum of many.
@@ -144,16 +142,16 @@ class Grid(NamedTuple):
                 _is_lossy(whole) or any("lost_text" in row.flags for row in own)
                 for whole, own in zip(totals, by_tokenizer.values(), strict=True)
             ]
-            sums = Line("total", list(_ranked(totals, loses_text, is_one_text=True)), is_total=True)
-        return cls(list(map(escape_controls, by_tokenizer)), lines, sums)
+            lines.append(Line("total", list(_ranked(totals, loses_text, True)), is_total=True))
+        return cls(list(map(escape_controls, by_tokenizer)), lines)
 
     @property
-    def lines_with_total(self) -> list[Line]:
-        return [*self.lines, self.total] if self.total else self.lines
+    def corpora(self) -> list[Line]:
+        return [line for line in self.lines if not line.is_total]
 
     def share_of_bar(self, line: Line, cell: Contender) -> float:
         """Scale a bar by its line, or with one tokenizer, by all the corpora."""
-        lines = [line] if self.tokenizers[1:] or line.is_total else self.lines
+        lines = [line] if self.tokenizers[1:] or line.is_total else self.corpora
         return cell.row.tokens / (max(row.tokens for one in lines for row in one.rows) or 1)
 
     @property
@@ -163,10 +161,10 @@ class Grid(NamedTuple):
     @property
     def rule(self) -> str:
         """Why some cell is kept from being best; empty if none is."""
-        cells = (cell for line in self.lines_with_total for cell in line.cells if cell)
+        cells = (cell for line in self.lines for cell in line.cells if cell)
         if len(self.tokenizers) == 1 or not any(cell.loses_text for cell in cells):
             return ""
-        in_total = " A † in any row rules it out of the total." if self.total else ""
+        in_total = " A † in any row rules it out of the total." if self.lines[-1].is_total else ""
         return (
             "Lost text costs few tokens, so a tokenizer is never best if it loses over "
             f"{_MOST_LOST_BY_BEST:.0%} of a row's characters, or more characters than it saves "

@@ -26,16 +26,6 @@ _LAYOUT_PROBE = "a\n    a"
 _is_visible = CharacterTest.matching(r"[\p{L}\p{N}\p{P}\p{S}]")
 
 
-class _Losses(NamedTuple):
-    """Marks on the characters of a placement. No character has two. They are in `LOSSES`' order."""
-
-    unknown: Flags
-    dropped: Flags
-    marks: Flags
-    line_breaks: Flags
-    indentation: Flags
-
-
 class _Cause(NamedTuple):
     """What is wrong with a character, or, if that is empty, with whole words."""
 
@@ -61,15 +51,17 @@ class LossTally:
         if trace is None:  # The tokens spell the text exactly.
             return {}
         losses = _find_losses(placed, trace, backend)
-        is_mark = losses.marks & np.equal(placement.coverage.stop, 0)
-        self._blame(placement, losses.dropped | losses.line_breaks | is_mark, "is dropped")
-        self._blame(placement, losses.indentation, "is dropped from indentation")
-        self._blame(placement, losses.marks & ~is_mark, "is read without its marks")
+        unknown, marks = losses["unknown_characters"], losses["dropped_marks"]
+        is_mark = marks & np.equal(placement.coverage.stop, 0)
+        is_dropped = losses["dropped_characters"] | losses["dropped_line_breaks"] | is_mark
+        self._blame(placement, is_dropped, "is dropped")
+        self._blame(placement, losses["dropped_indentation"], "is dropped from indentation")
+        self._blame(placement, marks & ~is_mark, "is read without its marks")
         if backend.engine.model_kind in ("BPE", "Unigram"):
-            self._blame(placement, losses.unknown, "is unknown")
-        elif losses.unknown.any():
-            self._blame_words(placement, trace, losses.unknown, backend)
-        return {name: int(flags.sum()) for name, flags in zip(LOSSES, losses, strict=True)}
+            self._blame(placement, unknown, "is unknown")
+        elif unknown.any():
+            self._blame_words(placement, trace, unknown, backend)
+        return {name: int(flags.sum()) for name, flags in losses.items()}
 
     def _blame(self, placement: Placement, is_cause: Flags, reason: str) -> None:
         positions = np.flatnonzero(is_cause)
@@ -124,7 +116,8 @@ class LossTally:
         return tuple(examples)
 
 
-def _find_losses(placed: Placed, trace: Trace, backend: Backend) -> _Losses:
+def _find_losses(placed: Placed, trace: Trace, backend: Backend) -> dict[str, Flags]:
+    """Mark the characters under each field of `LOSSES`. No character is under two."""
     placement = placed.placement
     coverage, unknown = placement.coverage, find_unknown(placement)
     is_skipped = np.equal(coverage.stop, 0)
@@ -140,7 +133,8 @@ def _find_losses(placed: Placed, trace: Trace, backend: Backend) -> _Losses:
     indentation = np.zeros(len(placement.text), bool)
     for found in _INDENTATION.finditer(placement.text):
         indentation[found.start() : found.end()] = True
-    return _Losses(unknown, dropped, marks, line_breaks, indentation & is_skipped)
+    kinds = (unknown, dropped, marks, line_breaks, indentation & is_skipped)
+    return dict(zip(LOSSES, kinds, strict=True))
 
 
 def _find_stripped(placement: Placement, trace: Trace, backend: Backend) -> Flags:

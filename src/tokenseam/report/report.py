@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -112,9 +113,16 @@ class Report(View):
             >>> [row.premium for row in Report.combine(runs, reference="en").rows]
             [1.0, 5.0]
         """
-        if isinstance(reports, Mapping):
-            reports = [_as_report(report)._under(name) for name, report in reports.items()]
-        rows = with_distinct_names([row for one in map(_as_report, reports) for row in one.rows])
+        runs = reports.items() if isinstance(reports, Mapping) else zip(repeat(None), reports)
+        rows: list[Measurement] = []
+        for run, report in runs:
+            if not isinstance(report, Report):
+                raise TypeError(
+                    f"Cannot combine an object of type {type(report).__name__}. Pass a list of "
+                    "reports; read a saved one with Report.load(path)."
+                )
+            rows += report.rows if run is None else [_under(run, row) for row in report.rows]
+        rows = with_distinct_names(rows)
         return cls(rows if reference is None else with_reference(rows, reference))
 
     def plot(self, charts: Charts = None) -> "ChartFigure":
@@ -175,17 +183,6 @@ class Report(View):
             charts, lengths=has_lengths(rows), premium=has_premium(rows), pie=has_totals(rows)
         )
 
-    def _under(self, run: str) -> "Report":
-        return Report(
-            replace(
-                row,
-                corpus=f"{run}/{row.corpus}",
-                run=str(run) if row.run is None else f"{run}/{row.run}",
-                reference=None if row.reference is None else f"{run}/{row.reference}",
-            )
-            for row in self._rows
-        )
-
     def __eq__(self, other: object) -> bool:
         return self._rows == other._rows if isinstance(other, Report) else NotImplemented
 
@@ -194,6 +191,15 @@ class Report(View):
 
     def __reduce__(self) -> tuple[object, ...]:
         return Report, (self._rows,)
+
+
+def _under(run: str, row: Measurement) -> Measurement:
+    return replace(
+        row,
+        corpus=f"{run}/{row.corpus}",
+        run=str(run) if row.run is None else f"{run}/{row.run}",
+        reference=None if row.reference is None else f"{run}/{row.reference}",
+    )
 
 
 def checked_format(path: StrPath) -> str:
@@ -230,12 +236,3 @@ def checked_charts(charts: Charts, *, lengths: bool, premium: bool, pie: bool) -
             f"from {', '.join(known)}."
         )
     return chosen
-
-
-def _as_report(report: object) -> Report:
-    if not isinstance(report, Report):
-        raise TypeError(
-            f"Cannot combine an object of type {type(report).__name__}. Pass a list of reports; "
-            "read a saved one with Report.load(path)."
-        )
-    return report
