@@ -13,8 +13,8 @@ import codecs
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from functools import partial
 from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,8 +25,6 @@ from tokenseam._base.checks import import_extra
 import_extra("sphinx", "sphinx", "The Sphinx extension")
 
 # ruff: noqa: E402
-from importlib.metadata import version
-
 from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
@@ -37,6 +35,7 @@ from sphinx.util.typing import ExtensionMetadata, OptionSpec
 from sphinx.writers.html5 import HTML5Translator
 from sphinx.writers.latex import LaTeXTranslator
 
+from tokenseam import __version__
 from tokenseam._base.files import write_text
 from tokenseam.alignment.annotations import Annotation
 from tokenseam.backends.load import files_of
@@ -73,20 +72,11 @@ class _TokenizedText(nodes.literal_block):
     """A view. A builder that does not know this class writes it as the literal block it is."""
 
 
-@dataclass(frozen=True)
-class _Request:
-    """What a directive asks to be drawn."""
-
-    tokenizers: list[str | Path]
-    text: str
-    annotations: list[Annotation]
-    options: dict[str, Any]
-
-    def draw(self) -> View:
-        if len(self.tokenizers) > 1:
-            return compare(self.tokenizers, self.text, self.annotations, **self.options)
-        visualizer = EncodingVisualizer(self.tokenizers[0])
-        return visualizer.render(self.text, self.annotations, **self.options)
+def _draw(tokenizers: list[str | Path], *inputs: Any, **options: Any) -> View:
+    if len(tokenizers) > 1:
+        return compare(tokenizers, *inputs, **options)
+    options.pop("width", None)
+    return EncodingVisualizer(tokenizers[0]).render(*inputs, **options)
 
 
 class _Tokenize(SphinxDirective):
@@ -113,28 +103,26 @@ class _Tokenize(SphinxDirective):
         self.add_name(node)
         try:
             # Every builder shares this node, so a figure is drawn only when LaTeX asks for it.
-            node["request"] = self._read_request(body)
-            node["html"] = node["request"].draw().to_html(stylesheet=False)
+            node["draw"] = self._read_request(body)
+            node["html"] = node["draw"]().to_html(stylesheet=False)
         except (ImportError, OSError, TypeError, ValueError) as error:
             _logger.warning("%s", error, location=node, type="tokenseam")
             # The cause may lie outside the document, as a network that is down does.
             self.env.note_reread()
         return [node]
 
-    def _read_request(self, text: str) -> _Request:
+    def _read_request(self, text: str) -> Callable[[], View]:
         if "escapes" in self.options:
             text = _ESCAPE.sub(lambda found: codecs.decode(found[0], "unicode_escape"), text)
         annotations = list(_read_annotations(self.options.get("annotations", ""), text))
         options: dict[str, Any] = dict(_FLAGS[flag] for flag in self.options if flag in _FLAGS)
-        for name in {"direction", "stride"} & self.options.keys():
+        for name in {"direction", "stride", "width"} & self.options.keys():
             options[name] = self.options[name]
         for name in {"max-tokens", "max-length"} & self.options.keys():
             options[name.replace("-", "_")] = self.options[name] or None  # 0 lifts the limit.
 
         tokenizers = [self._locate(a or b) for a, b in _NAME.findall(self.arguments[0])]
-        if len(tokenizers) > 1 and "width" in self.options:
-            options["width"] = self.options["width"]
-        return _Request(tokenizers, text, annotations, options)
+        return partial(_draw, tokenizers, text, annotations, **options)
 
     def _locate(self, name: str) -> str | Path:
         """Find a path as Sphinx finds an image, and build the page again when it changes."""
@@ -188,7 +176,7 @@ def _visit_latex(translator: LaTeXTranslator, node: _TokenizedText) -> None:
     try:
         with warnings.catch_warnings(record=True) as missing_glyphs:
             warnings.simplefilter("always", UserWarning)
-            node["request"].draw().save(Path(translator.builder.outdir, name), **_LATEX_FIGURE)
+            node["draw"]().save(Path(translator.builder.outdir, name), **_LATEX_FIGURE)
     except (ImportError, OSError, ValueError) as error:
         _logger.warning("%s", error, location=node, type="tokenseam")
         translator.visit_literal_block(node)
@@ -224,11 +212,10 @@ def setup(app: Sphinx) -> ExtensionMetadata:
         latex=(_visit_latex, LaTeXTranslator.depart_literal_block),
     )
     app.connect("builder-inited", _add_style_sheet)
-    release = version("tokenseam")
     return {
-        "version": release,
+        "version": __version__,
         # Views kept from an earlier build must not meet the style sheet of another release.
-        "env_version": zlib.crc32((release + style_sheet()).encode()),
+        "env_version": zlib.crc32((__version__ + style_sheet()).encode()),
         "parallel_read_safe": True,
         "parallel_write_safe": True,
     }
