@@ -4,12 +4,12 @@ import json
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from itertools import pairwise
 from math import ceil
 from typing import Any
 
 import numpy as np
+from markupsafe import escape
 
 from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.wording import escape_controls
@@ -39,12 +39,13 @@ class Frame:
         edited: Where the text first differs from that of the frame before, if it does.
         pictures: By name, for each tokenizer that could encode the text.
         backends: The adapters that they were made with.
-        errors: A sentence for each of the others.
+        errors: A sentence for each of the others, and for each that could not be loaded.
     """
 
     def __init__(
         self,
         tokenizers: Mapping[str, NamedTokenizer],
+        load_errors: Sequence[str],
         text: str,
         options: Mapping[str, Any],
         before: "Frame | None",
@@ -55,7 +56,7 @@ class Frame:
         self.edited = None if text == old else common_prefix_length(text, old)
         self.pictures: dict[str, Picture] = {}
         self.backends: dict[str, Backend] = {}
-        self.errors: list[str] = []
+        self.errors = list(load_errors)
         self._traces: dict[str, list[TracedWord]] = {}
         # Encoding is a third of the work, and the libraries let other threads run meanwhile.
         with ThreadPoolExecutor() as pool:
@@ -71,10 +72,20 @@ class Frame:
         pictures = list(self.pictures.values())
         self._rows = compared_rows(pictures, _COLUMNS) if pictures else None
 
-    @cached_property
-    def view(self) -> View | None:
-        """The comparison, if there is anything to compare."""
-        return View(document(self._rows)) if self._rows else None
+    def view(self) -> View:
+        if self._rows is None:
+            raise ValueError("There is nothing to save. Show at least one tokenizer.")
+        return View(document(self._rows))
+
+    def static_copy(self, name: str) -> dict[str, Any]:
+        """Return an ordinary output, whose class is `name` and whose metadata names this frame."""
+        parts = [*self.errors, *([self.view()] if self._rows else [])]
+        body = "".join(f"<div>{escape(part)}</div>" for part in parts)
+        data = {
+            "text/html": f'<div class="{name}">{body}</div>',
+            "text/plain": "\n".join(map(str, parts)),
+        }
+        return {"data": data, "metadata": {name: self.number}}
 
     def trace(self, name: str) -> list[TracedWord]:
         """Return a row's tokens by word, with the steps that led to them."""

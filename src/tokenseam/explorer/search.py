@@ -1,7 +1,6 @@
 """Find the tokens that contain some text, for the user to click into the text box."""
 
 import heapq
-from collections.abc import Mapping
 from typing import Any
 
 from tokenseam._base.wording import count
@@ -13,13 +12,8 @@ from tokenseam.vocabulary.vocabulary import search
 _MOST_LISTED = 16
 
 
-def search_vocabularies(tokenizers: Mapping[str, NamedTokenizer], query: str) -> dict[str, Any]:
-    """Return plain strings for the browser to lay out: a row for each tokenizer."""
-    rows = [_search_one(name, one, query) for name, one in tokenizers.items()] if query else []
-    return {"query": query, "rows": rows}
-
-
-def _search_one(name: str, tokenizer: NamedTokenizer, query: str) -> dict[str, Any]:
+def search_vocabulary(name: str, tokenizer: NamedTokenizer, query: str) -> dict[str, Any]:
+    """Return a tokenizer's row of results, as plain strings for the browser to lay out."""
     try:
         backend = tokenizer.backend()
         found = search(backend, name, query)

@@ -1,8 +1,11 @@
 """The explorer's state, and how the browser and Python code change it."""
 
 import operator
+import re
+import uuid
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypedDict
 
 import anywidget
@@ -13,20 +16,21 @@ from tokenseam._base.checks import check_text
 from tokenseam._base.files import StrPath
 from tokenseam._base.samples import read_samples
 from tokenseam._base.wording import escape_controls
-from tokenseam.backends.named import NamedTokenizer, Tokenizers, resolve_tokenizers
-from tokenseam.explorer import browser
+from tokenseam.backends.named import Tokenizers, resolve_tokenizers
 from tokenseam.explorer.details import Pick, describe_pick
-from tokenseam.explorer.frames import Frame
-from tokenseam.explorer.search import search_vocabularies
-from tokenseam.explorer.static_copy import StaticCopy
+from tokenseam.explorer.frames import BOX_HEIGHT, Frame
+from tokenseam.explorer.search import search_vocabulary
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html import open_root
-from tokenseam.rendering.html.styler import Styler
+from tokenseam.rendering.html.styler import Styler, style_sheet
 from tokenseam.rendering.options import Options
-from tokenseam.rendering.view import View
 
 _OPTIONS = ("add_special_tokens", "split_special_tokens", "max_tokens")
 _OWN_TEXT = "Your text"
+_BROWSER = Path(__file__).with_name("browser")
+_STYLES = style_sheet() + (_BROWSER / "explorer.css").read_text("utf-8")
+_STYLES += f".ts-board .ts-rows{{max-height:{BOX_HEIGHT}px}}"
+_IMPORT = re.compile(r"^import [^;]*;$", re.MULTILINE)
 
 
 class Event(TypedDict):
@@ -56,7 +60,8 @@ class Explorer(anywidget.AnyWidget):
         max_tokens: How many tokens of each row are drawn, or `None` for all.
     """
 
-    _esm = browser.script()
+    # anywidget loads one module. None of these uses another before `render`, so any order will do.
+    _esm = "".join(_IMPORT.sub("", one.read_text("utf-8")) for one in sorted(_BROWSER.glob("*.js")))
 
     text = traitlets.Any("").tag(sync=True)
     selection = traitlets.Any(None).tag(sync=True)
@@ -79,7 +84,8 @@ class Explorer(anywidget.AnyWidget):
     _details = traitlets.Any().tag(sync=True)
     _found = traitlets.Any().tag(sync=True)
     _errors = traitlets.Any(()).tag(sync=True)
-    # Empty until there is a static copy.
+    # The class and the display id of an output that the widget hides while it is alive, if there is
+    # one. HTML in the widget's own output would not do: JupyterLab prefers a dead widget to it.
     _static_copy_name = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, tokenizers: Tokenizers, text: str, **options: Any) -> None:
@@ -93,12 +99,12 @@ class Explorer(anywidget.AnyWidget):
         self._tokenizers = {escape_controls(name): one for name, one in resolved.items()}
         samples, note = read_samples()
         self._kept, self._event_in_hand = {_OWN_TEXT: text, **samples}, ""
-        self._static_copy = StaticCopy(self._load_errors)
+        self._copied_frame: int | None = None
         # It gives a style the same class in every frame, so that a line that stays can be kept.
         self._styler = Styler(is_inline=False, is_scripted=True)
         names, root = tuple(self._tokenizers), open_root(Palette(), self._styler)
         setup = {"names": names, "samples": list(samples), "note": note}
-        setup |= {"styles": browser.styles(), "root": root}
+        setup |= {"styles": _STYLES, "root": root}
         texts = {"chosen": _OWN_TEXT, "kept": dict(self._kept)}
         super().__init__(text=text, shown=names, _setup=setup, _texts=texts)
         self._own_layout = self.layout
@@ -124,12 +130,12 @@ class Explorer(anywidget.AnyWidget):
             ...     "שלום" in path.read_text("utf-8")
             True
         """
-        self._view_to_save().save(path)
+        self._frame.view().save(path)
 
     def close(self) -> None:
         """Remove the widget from the notebook, which then shows its static copy."""
         if self.comm is not None:
-            self._static_copy.update(self._frame)
+            self._update_static_copy()
             self._own_layout.close()
         super().close()
 
@@ -137,11 +143,20 @@ class Explorer(anywidget.AnyWidget):
         return f"<Explorer of {', '.join(self._tokenizers)}: live in a running notebook>"
 
     def _ipython_display_(self) -> None:
+        self._static_copy_name = self._static_copy_name or f"ts-static-{uuid.uuid4().hex}"
         if self.comm is not None:
-            self._static_copy_name = self._static_copy.name
             data, metadata = self._repr_mimebundle_() or ({}, {})
             display(data, metadata=metadata, raw=True)
-        self._static_copy.show(self._frame)
+        self._show_static_copy(update=False)
+
+    def _show_static_copy(self, *, update: bool) -> None:
+        name, self._copied_frame = self._static_copy_name, self._frame.number
+        copy = self._frame.static_copy(name)
+        display(copy["data"], metadata=copy["metadata"], raw=True, display_id=name, update=update)
+
+    def _update_static_copy(self) -> None:
+        if self._static_copy_name and self._copied_frame != self._frame.number:
+            self._show_static_copy(update=True)
 
     @traitlets.validate("text")
     def _check_text(self, proposal: Any) -> Any:
@@ -183,8 +198,8 @@ class Explorer(anywidget.AnyWidget):
             "pick": self._follow_pick,
             "search": self._search,
             "catch up": lambda _: self._catch_up(),
-            "static copy": lambda _: self._static_copy.output,
-            "page": lambda _: self._view_to_save().to_html(page=True),
+            "static copy": lambda _: self._frame.static_copy(self._static_copy_name),
+            "page": lambda _: self._frame.view().to_html(page=True),
         }
 
     def _answer(self, events: list[Event]) -> None:
@@ -202,7 +217,7 @@ class Explorer(anywidget.AnyWidget):
         try:
             return self._handlers[event["name"]](event["value"])
         except Exception as error:  # It may be from the user's observer, and would only be logged.
-            self._show_errors(escape_controls(str(error) or repr(error)))
+            self._errors = [*self._frame.errors, escape_controls(str(error) or repr(error))]
             return None
         finally:
             self._event_in_hand = ""
@@ -239,15 +254,17 @@ class Explorer(anywidget.AnyWidget):
             self._details = pick and describe_pick(self._frame, pick)
 
     def _search(self, query: str) -> None:
-        self._found = search_vocabularies(self._shown_tokenizers, query)
+        rows = [search_vocabulary(one, self._tokenizers[one], query) for one in self.shown if query]
+        self._found = {"query": query, "rows": rows}
 
     def _redraw(self, before: Frame | None) -> None:
         options = {name: getattr(self, name) for name in _OPTIONS}
-        self._frame = Frame(self._shown_tokenizers, self.text, options, before)
+        shown = {name: self._tokenizers[name] for name in self.shown}
+        self._frame = Frame(shown, self._load_errors, self.text, options, before)
         with self.hold_sync():
             if self.text != self._kept[self._texts["chosen"]]:  # Python code has set it.
                 self._show_text(_OWN_TEXT, self.text)
-            self._show_errors()
+            self._errors = self._frame.errors
             self._packed_frame = self._frame.pack(
                 self._styler, in_part=self._event_in_hand == "text"
             )
@@ -256,7 +273,7 @@ class Explorer(anywidget.AnyWidget):
             self._follow_selection()
         # After the user's own changes, the static copy waits until the browser asks to catch up.
         if not self._event_in_hand:
-            self._static_copy.update(self._frame)
+            self._update_static_copy()
 
     def _complete_frame(self) -> None:
         if not self._packed_frame["is_whole"]:
@@ -265,17 +282,5 @@ class Explorer(anywidget.AnyWidget):
     def _catch_up(self) -> int:
         """Do what was put off while keys were coming, and return the frame's number."""
         self._complete_frame()
-        self._static_copy.update(self._frame)
+        self._update_static_copy()
         return self._frame.number
-
-    def _show_errors(self, *further: str) -> None:
-        self._errors = [*self._load_errors, *self._frame.errors, *further]
-
-    @property
-    def _shown_tokenizers(self) -> dict[str, NamedTokenizer]:
-        return {name: self._tokenizers[name] for name in self.shown}
-
-    def _view_to_save(self) -> View:
-        if self._frame.view is None:
-            raise ValueError("There is nothing to save. Show at least one tokenizer.")
-        return self._frame.view

@@ -1,7 +1,7 @@
 // Shows the frames that Python drew, and answers the pointer and the arrow keys.
 
 import { make, patch, reveal, setText, Slots } from "./dom.js";
-import { forwardKeyAt, Line, Marker, PIECE, RowTokens, targetOfKey } from "./rows.js";
+import { forwardKeyAt, Marker, PIECE, RowTokens, targetOfKey } from "./rows.js";
 
 export const HINT = "Click a token, or use the arrow keys, to see its bytes and why it was cut so.";
 const TOOLTIP_GAP = 4;
@@ -16,7 +16,6 @@ export class Board {
   // As a popover it is above the whole page, so no cell clips it.
   #tooltip = make("div.ts-tooltip", { popover: "manual" });
   #slots = new Slots("ts-rows");
-  #idSlots = [];
   #rows = [];
   #lines = [];
   #lit = new Marker("ts-lit");
@@ -96,36 +95,33 @@ export class Board {
     return pick?.frame === this.#number ? pick : null;
   }
 
-  #showLines(data) {
-    this.#slots.update(data.length, (i) => data[i].markup);
-    this.#lines = data.map((line, i) => new Line(line, this.#slots, i));
-    for (const [i, { element, start }] of this.#lines.entries()) {
-      element.classList.toggle("ts-row", true);
-      element.classList.toggle("ts-opens", i > 0 && start > data[i - 1].start);
+  #showLines(lines) {
+    this.#slots.update(lines.length, (i) => lines[i].markup);
+    this.#lines = lines.map((line, number) => ({ ...line, number }));
+    for (const [i, { classList }] of [...this.#slots.box.children].entries()) {
+      classList.toggle("ts-row", true);
+      classList.toggle("ts-opens", i > 0 && lines[i].start > lines[i - 1].start);
     }
   }
 
   #showRows(data, { buffer, byteOffset, byteLength }) {
-    const idSlots = this.#idSlots;
-    let tokens = new Uint32Array(buffer.slice(byteOffset, byteOffset + byteLength));
-    while (idSlots.length > data.length) idSlots.pop().box.parentNode.remove();
-    this.#rows = data.map(([name, label, count, size], i) => {
-      if (!idSlots[i]) {
-        idSlots.push(new Slots("ts-ids"));
-        this.#strips.append(make("div.ts-strip", make("div.ts-name"), idSlots[i].box));
-      }
-      // A count in the first line scrolls out of sight, and this one does not.
-      setText(idSlots[i].box.previousSibling, count ? `${label} · ${count}` : label);
-      const own = tokens.subarray(0, 3 * size);
-      tokens = tokens.subarray(3 * size);
-      return new RowTokens(name, own, this.#lines.filter((line) => line.row === i), idSlots[i]);
-    });
+    const numbers = new Uint32Array(buffer.slice(byteOffset, byteOffset + byteLength));
+    let at = 0;
+    for (const row of this.#rows.splice(data.length)) row.element.remove();
+    for (const [i, [name, label, count, size]] of data.entries()) {
+      const row = this.#rows[i] ??= new RowTokens(this.#slots);
+      if (!row.element.parentNode) this.#strips.append(row.element);
+      const [ids, starts, ends] = [0, 1, 2].map(() => numbers.subarray(at, at += size));
+      const lines = this.#lines.filter((line) => line.row === i);
+      row.update({ name, label, count, ids, starts, ends, lines });
+    }
   }
 
   /** Scroll to the lines and the ids at a position. All are filled first, to lay out only once. */
   #follow(position) {
     const start = this.#lines.findLast((line) => line.start <= position)?.start;
-    const own = this.#lines.filter((line) => line.start === start).map((line) => line.filled);
+    const own = this.#lines.filter((line) => line.start === start)
+      .map((line) => this.#slots.filled(line.number));
     const ids = this.#rows.map((row) => row.idNear(position));
     for (const [i, id] of ids.entries()) reveal(id, this.#rows[i].strip.box);
     // Lines that wrap grow as they are filled, and can push these out again.
@@ -136,7 +132,7 @@ export class Board {
   }
 
   #fillInSight() {
-    for (const strip of this.#idSlots) strip.fillInSight();
+    for (const row of this.#rows) row.strip.fillInSight();
     const isWaiting = this.#slots.fillInSight().some((i) => this.#lines[i].markup === null);
     this.#slots.box.classList.toggle("ts-waiting", isWaiting);
     if (isWaiting) this.#catchUp();

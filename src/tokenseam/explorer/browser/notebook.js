@@ -38,9 +38,9 @@ export class Notebook {
     await this.#kernel.ask("catch up");
     // A page that was reloaded no longer knows which output the kernel's updates are for.
     if (this.#staleCopies().length) {
-      const output = await this.#kernel.ask("static copy");
+      const copy = await this.#kernel.ask("static copy");
       if (this.#undrawn) return;
-      for (const { outputs, index } of this.#staleCopies()) outputs.set(index, output);
+      replace(this.#staleCopies(), copy);
     }
     this.#saveAgainIfDrawn();
   }
@@ -80,15 +80,11 @@ export class Notebook {
     const name = this.#kernel.get("_static_copy_name");
     const notice = "The kernel had not drawn this text yet:";
     const text = make("pre.mathjax_ignore.tex2jax_ignore", typed);
-    const output = {
-      output_type: "display_data",
-      data: {
-        "text/html": make(`div.${name}`, notice, text).outerHTML,
-        "text/plain": `${notice}\n${typed}`,
-      },
-      metadata: { [name]: -1 },
+    const data = {
+      "text/html": make(`div.${name}`, notice, text).outerHTML,
+      "text/plain": `${notice}\n${typed}`,
     };
-    for (const { outputs, index } of this.#copies()) outputs.set(index, output);
+    replace(this.#copies(), { data, metadata: { [name]: -1 } });
   }
 
   /** The outputs that are static copies, each with the number of the frame that it shows. */
@@ -107,6 +103,11 @@ export class Notebook {
   #staleCopies() {
     return this.#copies().filter(({ frame }) => frame < this.#kernel.get("_packed_frame").number);
   }
+}
+
+function replace(copies, content) {
+  const output = { output_type: "display_data", ...content };
+  for (const { outputs, index } of copies) outputs.set(index, output);
 }
 
 /** Give the notebook its shortcuts, such as Ctrl+S, but no key that edits or runs its cells. */

@@ -1,49 +1,43 @@
 // Finds the elements of tokens and characters in each tokenizer's lines, and marks them.
 
-import { firstWhere, rangeIn, reveal } from "./dom.js";
+import { firstWhere, make, rangeIn, reveal, setText, Slots } from "./dom.js";
 
 const RUN = ".even-token, .odd-token, .non-token";
 export const PIECE = `${RUN}, .ts-chip`;
 const IDS_IN_CHUNK = 16;
 
-/** One tokenizer's part of one stretch of the text. */
-export class Line {
-  #runs;
+/** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
+export class RowTokens {
+  strip = new Slots("ts-ids");
+  element = make("div.ts-strip", make("div.ts-name"), this.strip.box);
 
-  constructor(data, slots, number) {
-    Object.assign(this, data, { slots, number, element: slots.box.children[number] });
+  /** `slots` has the lines of every row. */
+  constructor(slots) {
+    this.slots = slots;
   }
 
-  get filled() {
-    return this.slots.filled(this.number);
+  /** A line is the row's part of one stretch of the text, with the `number` of its slot. */
+  update({ name, label, count, ids, starts, ends, lines }) {
+    Object.assign(this, { name, ids, starts, ends, lines });
+    // A count in the first line scrolls out of sight, and this one does not.
+    setText(this.element.firstChild, count ? `${label} · ${count}` : label);
+    // With one width for all ids, an empty chunk is as wide as a full one.
+    const digits = String(ids.reduce((a, b) => Math.max(a, b), 0)).length;
+    this.element.style = `--ts-id-width: ${digits + 1.5}ch; --ts-ids-in-chunk: ${IDS_IN_CHUNK}`;
+    this.strip.update(Math.ceil(ids.length / IDS_IN_CHUNK), (chunk) => {
+      const first = chunk * IDS_IN_CHUNK;
+      const cell = (id, i) => `<span data-token="${first + i}">${id}</span>`;
+      return Array.from(ids.subarray(first, first + IDS_IN_CHUNK), cell).join("");
+    });
   }
 
-  get runs() {
-    let end = this.start;
-    return (this.#runs ??= Array.from(this.filled.querySelectorAll(RUN), (element) => {
+  runsOf(line) {
+    let end = line.start;
+    return Array.from(this.slots.filled(line.number).querySelectorAll(RUN), (element) => {
       const start = end;
       end += [...element.textContent].length;
       return { element, start, end };
-    }));
-  }
-}
-
-/** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
-export class RowTokens {
-  constructor(name, tokens, lines, strip) {
-    const size = tokens.length / 3;
-    const [ids, starts, ends] = [0, 1, 2].map((i) => tokens.subarray(i * size, (i + 1) * size));
-    Object.assign(this, { name, ids, starts, ends, lines, strip });
-    // With one width for all ids, an empty chunk is as wide as a full one.
-    const digits = String(ids.reduce((a, b) => Math.max(a, b), 0)).length;
-    strip.box.style.setProperty("--ts-id-width", `${digits + 1.5}ch`);
-    strip.box.style.setProperty("--ts-ids-in-chunk", IDS_IN_CHUNK);
-    const cell = (id) => `<span>${id}</span>`;
-    strip.update(
-      Math.ceil(size / IDS_IN_CHUNK),
-      (chunk) =>
-        Array.from(ids.subarray(chunk * IDS_IN_CHUNK, (chunk + 1) * IDS_IN_CHUNK), cell).join(""),
-    );
+    });
   }
 
   /** The lines that hold or touch some characters. */
@@ -52,7 +46,7 @@ export class RowTokens {
   }
 
   runsIn(start, end) {
-    const runs = start < end ? this.linesAt(start, end).flatMap((line) => line.runs) : [];
+    const runs = start < end ? this.linesAt(start, end).flatMap((line) => this.runsOf(line)) : [];
     return runs.filter((run) => run.start < end && start < run.end);
   }
 
@@ -71,15 +65,11 @@ export class RowTokens {
 
   /** What an element of this row stands for: one token, or else the characters of a run. */
   targetAt(node) {
-    const chunk = [...this.strip.box.children].indexOf(node.parentNode);
-    if (chunk >= 0) {
-      return this.targetOfToken(chunk * IDS_IN_CHUNK + [...node.parentNode.children].indexOf(node));
-    }
-    const element = node.closest(PIECE);
-    const line = this.lines.find((one) => one.element.contains(element));
-    if (!line) return null;
+    const element = node.closest(`${PIECE}, [data-token]`);
+    const line = this.lines.find((one) => this.slots.box.children[one.number].contains(element));
+    if (!line && !this.element.contains(element)) return null;
     if (element.dataset.token) return this.targetOfToken(Number(element.dataset.token));
-    const run = line.runs.find((one) => one.element === element);
+    const run = this.runsOf(line).find((one) => one.element === element);
     if (!run) return null;
     const target = { row: this.name, start: run.start, end: run.end, token: null };
     const tokens = element.matches(".non-token") ? [] : this.tokensIn(target);
@@ -98,7 +88,7 @@ export class RowTokens {
     const [start, end] = [this.starts[tokens[0]], this.ends[tokens.at(-1)]];
     // A token with no text is drawn right after the token before it.
     const chips = this.linesAt(Math.min(start, this.ends[tokens[0] - 1] ?? 0), end)
-      .flatMap((line) => [...line.filled.querySelectorAll(".ts-chip")])
+      .flatMap((line) => [...this.slots.filled(line.number).querySelectorAll(".ts-chip")])
       .filter((chip) => tokens.includes(Number(chip.dataset.token)));
     return [...this.runsIn(start, end).map((run) => run.element), ...chips];
   }
