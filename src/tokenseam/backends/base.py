@@ -252,15 +252,6 @@ class Backend:
                 "processes. Use no executor, or one with threads."
             ) from error
 
-    def __getattr__(self, name: str) -> Any:  # TRANSITIONAL
-        if name == "content":
-            return self
-        if name == "splits_special_tokens":
-            return lambda: self.settings.splits_special_tokens
-        if name.startswith("_") or name in ("engine", "settings"):
-            raise AttributeError(name)
-        return getattr(self.settings if hasattr(self.settings, name) else self.engine, name)
-
 
 def _without_chats(backend: Backend) -> Backend:
     return backend.with_settings(chat_format=None)

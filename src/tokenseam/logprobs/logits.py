@@ -85,10 +85,10 @@ class _Scorer:
 
     def check(self, is_processed: bool) -> Iterator[Finding]:
         backend = self._backend
-        if self._width and abs(self._width - backend.vocab_size) > _MOST_SPARE_IDS:
+        if self._width and abs(self._width - backend.engine.vocab_size) > _MOST_SPARE_IDS:
             message = (
                 f"The model scores {self._width:,} tokens, but the tokenizer has "
-                f"{backend.vocab_size:,}. If it is not the model's own, the text is wrong."
+                f"{backend.engine.vocab_size:,}. If it is not the model's own, the text is wrong."
             )
             yield Finding("vocabulary-differs", "warning", message)
         if self._broken:

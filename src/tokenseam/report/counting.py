@@ -44,7 +44,7 @@ class Tally:
 
     @classmethod
     def empty(cls, backend: Backend) -> "Tally":
-        return cls(np.zeros(backend.vocab_size, np.int64))
+        return cls(np.zeros(backend.engine.vocab_size, np.int64))
 
     def add(self, other: "Tally") -> None:
         self.uses += other.uses
@@ -99,7 +99,7 @@ def _count_batch(batch: DocumentBatch, backend: Backend) -> Tally:
     ids, lengths = chats or (bare.ids, _with_special_tokens(bare, texts, backend))
     indices = np.argsort(-lengths, kind="stable")[:_MOST_LONGEST].tolist()
     longest = [(int(lengths[index]), batch.place(index)) for index in indices]
-    uses = np.bincount(ids, minlength=backend.vocab_size)
+    uses = np.bincount(ids, minlength=backend.engine.vocab_size)
     return Tally(uses, counts, Counter(lengths.tolist()), longest, losses=losses)
 
 

@@ -155,7 +155,7 @@ def _figures(backend: Backend, tally: Tally) -> dict[str, Any]:
         "tokens": kinds.total(),
         "byte_tokens": kinds["byte"],
         "unknown_tokens": kinds["unknown"],
-        "vocabulary_size": backend.vocab_size,
+        "vocabulary_size": backend.engine.vocab_size,
         "vocabulary_used": int(np.count_nonzero(tally.uses)),
         "renyi_efficiency": _renyi_efficiency(tally.uses),
         "costly_words": words,

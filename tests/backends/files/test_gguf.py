@@ -204,7 +204,7 @@ def test_an_added_letter_that_shares_its_id_with_a_byte_decodes_to_itself(tmp_pa
     types = [USER_DEFINED if i == 0xFC else kind for i, kind in enumerate(TINY["token_type"])]
     backend = load_backend(write_gguf(tmp_path / "m.gguf", TINY | {"token_type": types}))
     assert backend.encode("ü").ids.tolist() == [0xFC]
-    assert backend.decode([256, 0xFC]) == "Hiü"
+    assert backend.engine.decode([256, 0xFC]) == "Hiü"
 
 
 def test_a_file_with_no_template_says_so(load):

@@ -81,7 +81,7 @@ def make_picture(
         read_sets(annotations, placement.text, converter),
         drawing,
         tokenizer.name_for(backend),
-        backend.library,
+        backend.engine.library,
         read_scores(scores, placement, drawing.score_range),
     )
 
