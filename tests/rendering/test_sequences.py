@@ -87,7 +87,7 @@ def test_empty_and_bad_input(model):
         EncodingVisualizer(model).render([60, 61])
     with pytest.raises(TypeError):
         EncodingVisualizer(model).render("text")
-    with pytest.raises(TypeError, match="integers, not text"):
+    with pytest.raises(TypeError, match="tokenizer of text"):
         measure([model], {"corpus": ["text"]})
     with pytest.raises(ValueError, match="symbol_names does not apply"):
         zoo.visualizer("gpt2").render("a", symbol_names={})

@@ -4,10 +4,12 @@ A feature turns its result into one `Document`, and each medium has one writer f
 strings are plain text, which the writers escape. Control characters must be escaped already.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias, Union
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union
 
 import numpy as np
 
@@ -17,9 +19,12 @@ from tokenseam._base.wording import count
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.phrases import Bar, Cell, Phrase
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture.descriptions import chip_widths
 
 if TYPE_CHECKING:
     from tokenseam.rendering.diagram import Diagram
+
+_Line = TypeVar("_Line")
 
 
 @dataclass(frozen=True)
@@ -124,6 +129,35 @@ class Rows:
         if self.find_stretches is None:
             return [0, max(row.picture.end for row in self.rows)]
         return self.find_stretches(self.width)
+
+    @cached_property
+    def chip_room(self) -> Counter[int]:
+        """Rows of one text leave room for the widest chips at a position, so that words line up."""
+        room: Counter[int] = Counter()
+        for row in self.rows if self.find_stretches else ():
+            room |= chip_widths(row.picture)
+        # No word follows the chips that end a text.
+        breaks = self.rows[0].picture.placement.segment_breaks
+        for position in (*filter(None, breaks), self.stretches[-1]):
+            del room[position]
+        return room
+
+
+def interleave(
+    lines_of_rows: Iterable[Iterable[tuple[int, _Line]]], stretches: Sequence[int]
+) -> Iterator[tuple[int, int, list[_Line], bool]]:
+    """Yield the number of a stretch, that of a row, its lines there, and whether they are set off.
+
+    Each line is given with its start. A gap sets off each stretch, and each row of several lines.
+    """
+    found: list[dict[int, list[_Line]]] = [{} for _ in stretches[1:]]
+    for number, lines in enumerate(lines_of_rows):
+        for start, line in lines:
+            stretch = bisect_right(stretches, start, hi=len(found)) - 1
+            found[stretch].setdefault(number, []).append(line)
+    for stretch, lines_of_row in enumerate(found):
+        for place, (number, own) in enumerate(lines_of_row.items()):
+            yield stretch, number, own, len(own) > 1 if place else stretch > 0
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from tokenseam._base.wording import quoted
 _HEX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 
 DISPUTED_COLOR = "#d6249f"
+# How strongly a chip is filled with the colour of its border.
+CHIP_TINT = 0.2
 # By the level of a finding.
 NOTE_COLORS = {"info": "#8886", "warning": "#e0a100", "error": "#e5486d"}
 

@@ -6,18 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
-from tokenseam.rendering.blocks import (
-    Block,
-    Document,
-    Fold,
-    Group,
-    Heading,
-    Legend,
-    Need,
-    Notes,
-    TokenList,
-    Tokens,
-)
+from tokenseam.rendering import blocks
 from tokenseam.rendering.picture import Picture, quoting_only
 
 RowChoice = Literal["auto"] | int | Iterable[int] | None
@@ -27,25 +16,25 @@ MOST_TABLE_ROWS = 300
 _MOST_ROWS, _MOST_TOKENS = 8, 10_000
 
 
-def picture_document(picture: Picture) -> Document:
+def picture_document(picture: Picture) -> blocks.Document:
     """One text under one tokenizer."""
     options = picture.options
-    blocks: list[Block] = [Tokens(picture)]
+    content: list[blocks.Block] = [blocks.Tokens(picture)]
     if options.header:
-        blocks.insert(0, Heading(picture.name, picture.counts, picture.library))
+        content.insert(0, blocks.Heading(picture.name, picture.counts, picture.library))
     if options.legend:
-        blocks.append(Legend([picture]))
+        content.append(blocks.Legend([picture]))
     if options.notes:
-        blocks.append(Notes(picture.notes))
+        content.append(blocks.Notes(picture.notes))
     if options.table:
-        blocks.append(token_fold(picture))
-    return Document(f"Tokens of {picture.name}", blocks, picture.findings, options.palette)
+        content.append(token_fold(picture))
+    return blocks.Document(f"Tokens of {picture.name}", content, picture.findings, options.palette)
 
 
-def token_fold(picture: Picture, name: str = "", need: Need = "useful") -> Fold:
+def token_fold(picture: Picture, name: str = "", need: blocks.Need = "useful") -> blocks.Fold:
     """The table of a picture's tokens. `name` tells it from others."""
     title = f"Token table of {name}" if name else "Token table"
-    return Fold(title, [TokenList(picture)] if picture.drawn_tokens else [], need)
+    return blocks.Fold(title, [blocks.TokenList(picture)] if picture.drawn_tokens else [], need)
 
 
 class Section(NamedTuple):
@@ -58,12 +47,12 @@ class Section(NamedTuple):
 
 def sections_document(
     title: str,
-    heading: Heading,
+    heading: blocks.Heading,
     sections: Sequence[Section],
     findings: Sequence[Finding] = (),
-    summary: Fold | None = None,
+    summary: blocks.Fold | None = None,
     prints_tables: bool = False,
-) -> Document:
+) -> blocks.Document:
     """Labelled pictures under one heading, with one legend.
 
     Args:
@@ -80,32 +69,32 @@ def sections_document(
     pictures = [section.picture for section in sections]
     if any(one.code == "not-drawn" for one in findings) or any(one.is_cut for one in pictures):
         shown = quoting_only(pictures, shown)
-    blocks: list[Block] = [heading] if options.header else []
+    content: list[blocks.Block] = [heading] if options.header else []
     # Warnings go above the pictures, since those can fill several screens.
-    blocks.append(Notes([one for one in shown if one.level != "info"]))
+    content.append(blocks.Notes([one for one in shown if one.level != "info"]))
     for section in sections:
         own = list(_section_blocks(section, "useful" if prints_tables else "optional"))
-        blocks += [Group(own, "ruled")] if section.label else own
+        content += [blocks.Group(own, "ruled")] if section.label else own
     if options.legend:
-        blocks.append(Legend(pictures))
-    blocks.append(Notes([one for one in shown if one.level == "info"]))
+        content.append(blocks.Legend(pictures))
+    content.append(blocks.Notes([one for one in shown if one.level == "info"]))
     if summary:
-        blocks.append(summary)
+        content.append(summary)
     labelled = [
         replace(finding, message=f"{label}: {finding.message}") if label else finding
         for label, _, picture in sections
         for finding in picture.findings
     ]
-    return Document(title, blocks, [*findings, *labelled], options.palette)
+    return blocks.Document(title, content, [*findings, *labelled], options.palette)
 
 
-def _section_blocks(section: Section, need: Need) -> Iterator[Block]:
+def _section_blocks(section: Section, need: blocks.Need) -> Iterator[blocks.Block]:
     label, counts, picture = section
     if label:
-        yield Heading(label, counts if picture.options.header else (), level=3)
-    yield Tokens(picture)
+        yield blocks.Heading(label, counts if picture.options.header else (), level=3)
+    yield blocks.Tokens(picture)
     if picture.options.notes:
-        yield Notes(picture.notes)
+        yield blocks.Notes(picture.notes)
     if picture.options.table:
         yield token_fold(picture, label.lower(), need)
 

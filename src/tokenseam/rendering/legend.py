@@ -28,31 +28,18 @@ class RunSample(NamedTuple):
     tokens: int = 1
 
 
-class ChipSample(NamedTuple):
-    """A chip with a border of this colour."""
+class Sign(NamedTuple):
+    """A sample that is no run. A `dot` is the smaller pin on a disputed cut among many others."""
 
-    text: str
-    color: str
-
-
-class CaptionSample(NamedTuple):
-    """Text in the style of a caption."""
-
-    text: str
-
-
-class PinSample(NamedTuple):
-    """The sign on a disputed cut, which is smaller among many others."""
-
-    is_crowded: bool
+    kind: Literal["chip", "caption", "pin", "dot", "dashed bar"] | Invisible
+    text: str = ""
+    color: str = ""
 
 
 DISPUTED = "cut that some rows lack"
 TICKS = RunSample((Look(marks=(SPLIT,)),), tokens=2)
 # Scores stand for their colour bar.
-Sample = (
-    RunSample | ChipSample | CaptionSample | PinSample | Scores | Invisible | Literal["dashed bar"]
-)
+Sample = RunSample | Sign | Scores
 
 
 def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
@@ -62,22 +49,24 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
         return
     yield from _shades(pictures)
     if not all(row.is_crowded.all() for row in rows):
-        yield PinSample(is_crowded=False), DISPUTED
+        yield Sign("pin"), DISPUTED
     if any(row.is_crowded.any() for row in rows):
-        yield PinSample(is_crowded=True), f"{DISPUTED}, among many"
+        yield Sign("dot"), f"{DISPUTED}, among many"
     for mark in LISTED_MARKS:
         if any(mark in picture.marks_in_use for picture in pictures):
             looks = (Look(is_token=mark.name != "dropped", marks=(mark,)),)
-            yield TICKS if mark is SPLIT else RunSample(looks), mark.html.legend
+            yield TICKS if mark is SPLIT else RunSample(looks), mark.legend
             if mark is SPLIT and any(map(_has_solid_bar, pictures)):
                 yield RunSample(looks, MOST_TICKS + 1), f"in more than {MOST_TICKS}"
     if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):
-        yield "dashed bar", "label's edge is inside a token"
+        yield Sign("dashed bar"), "label's edge is inside a token"
     for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
-        yield CaptionSample("7" if name == "id" else "a"), f"{name}, above its token"
+        yield Sign("caption", "7" if name == "id" else "a"), f"{name}, above its token"
     yield from _chips(pictures)
     invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
-    yield from ((kind, meaning) for kind, meaning in _INVISIBLES.items() if kind in invisibles)
+    yield from (
+        (Sign(kind), meaning) for kind, meaning in _INVISIBLES.items() if kind in invisibles
+    )
 
 
 def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
@@ -104,15 +93,15 @@ def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
         if chip.marker is None and not any(mark.joins_chips for mark in chip.marks)
     }
     if "special" in kinds:
-        yield ChipSample("a", palette.special), "special token"
+        yield Sign("chip", "a", palette.special), "special token"
     if "unknown" in kinds:
-        yield ChipSample("a", palette.unknown), "unknown token"
+        yield Sign("chip", "a", palette.unknown), "unknown token"
     if kinds - {"special", "unknown"}:
-        yield ChipSample("a", chip_color("text", palette)), "inserted token"
+        yield Sign("chip", "a", chip_color("text", palette)), "inserted token"
     markers = (chip.marker.mark for picture in pictures for chip in picture.chips if chip.marker)
-    for form in (MARK_NAMED[name].html for name in dict.fromkeys(markers)):
-        if form.marker_sample:
-            yield ChipSample(form.marker_sample, palette.resolve(form.marker_color)), form.legend
+    for mark in (MARK_NAMED[name] for name in dict.fromkeys(markers)):
+        if mark.marker_sample:
+            yield Sign("chip", mark.marker_sample, palette.resolve(mark.marker_color)), mark.legend
 
 
 def _has_unscored_token(picture: Picture) -> bool:

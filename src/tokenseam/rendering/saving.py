@@ -23,8 +23,7 @@ def save_document(
     """See `View.save`. Few programs need a figure or an SVG, so those writers are imported late."""
     file_format = _format_of(path)
     if file_format in _FIGURES or (portable and file_format == "svg"):
-        from tokenseam.rendering.figures import write_figure
-        from tokenseam.rendering.figures.typesetting import FigureOptions
+        from tokenseam.rendering.figures import FigureOptions, write_figure
 
         content = write_figure(document, file_format, FigureOptions(**figure))
     elif figure or portable:
@@ -47,7 +46,7 @@ def save_document(
 def check_savable(path: StrPath) -> None:
     """Raise now what `View.save` would raise for `path` after some long work."""
     if _format_of(path) in _FIGURES:
-        from tokenseam.rendering.figures.typesetting import import_typst
+        from tokenseam.rendering.figures import import_typst
 
         import_typst()
     check_writable(path)

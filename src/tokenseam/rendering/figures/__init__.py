@@ -1,26 +1,22 @@
-"""Describe each block of a document as data, which `figure.typ` typesets."""
+"""Have typst typeset a document. Each block is described as data, which `figure.typ` draws."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from difflib import get_close_matches
+from functools import cache, partial
+from numbers import Real
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from tokenseam.rendering.blocks import (
-    Block,
-    Document,
-    Fold,
-    Group,
-    Heading,
-    Legend,
-    Notes,
-    Paragraph,
-    Row,
-    Rows,
-    Table,
-    TokenList,
-    Tokens,
-    pictures_in,
-)
+import regex
+
+from tokenseam._base.checks import import_extra
+from tokenseam._base.findings import warn_caller
+from tokenseam._base.wording import character_name, listing, quoted
+from tokenseam.rendering import blocks
 from tokenseam.rendering.colors import NOTE_COLORS, Palette
 from tokenseam.rendering.figures.lines import (
     BELOW_ZERO,
@@ -28,75 +24,188 @@ from tokenseam.rendering.figures.lines import (
     SIGNS,
     Item,
     Line,
-    bar_line,
+    bar_stroke,
     line_of,
     look_of,
+    outlined,
     pin_item,
     plain_chip,
     run_item,
     write_lines,
 )
-from tokenseam.rendering.figures.typesetting import FigureOptions, typeset
-from tokenseam.rendering.legend import (
-    TICKS,
-    CaptionSample,
-    ChipSample,
-    PinSample,
-    RunSample,
-    Sample,
-    legend_entries,
-)
+from tokenseam.rendering.legend import TICKS, RunSample, Sample, legend_entries
+from tokenseam.rendering.legend import Sign as Sign
 from tokenseam.rendering.phrases import Bar, Cell, Phrase, Spelling, Text, TextStyle, Tile, parts_of
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.picture.marks import Look, Stroke
+from tokenseam.rendering.picture.marks import Look as Look
+from tokenseam.rendering.picture.marks import Stroke
 from tokenseam.rendering.picture.scores import STEPS, Scores
 
+# Left to itself, typst falls back to whatever has a glyph, such as serif Hebrew beside sans Latin.
+_SANS_FONTS = ("Noto Sans", "Helvetica Neue", "Segoe UI", "Arial", "DejaVu Sans")
+_FURTHER_FONTS = ("Noto Color Emoji", "Apple Color Emoji", "Segoe UI Emoji", "Noto Sans CJK JP")
+_BUILT_IN_FONT = "DejaVu Sans Mono"
+_MISSING_GLYPH = re.compile(r'the text `"(.+?)"` could not be displayed')
+_ESCAPED = re.compile(r"\\u\{(\w+)\}")
+_MOST_PIXELS = 200_000_000
+_RANGES = {
+    "width": (72, 5_000, "points"),
+    "font_size": (4, 144, "points"),
+    "dpi": (24, 2_400, "dots"),
+}
 # What typst is given for a block.
 Part = dict[str, Any]
 
 
 _MOST_TOKENS = 10_000
+_LETTER = "\xa0a\xa0"
 
 
-def write_figure(document: Document, file_format: str, options: FigureOptions) -> bytes:
-    blocks = list(_flattened(document.blocks))
-    _check_size(list(pictures_in(blocks)))
-    parts = [part for block in blocks for part in _describe(block)]
-    return typeset(parts, document.title, file_format, options)
+@dataclass(frozen=True)
+class FigureOptions:
+    """See `View.save` for their meanings."""
+
+    width: float = 480
+    font: str | Sequence[str] = ()
+    font_size: float = 11
+    dpi: float = 300
+    dark: bool = False
+    transparent: bool = False
+
+    def __post_init__(self) -> None:
+        for name, (least, most, unit) in _RANGES.items():
+            value = getattr(self, name)
+            if not isinstance(value, Real) or not least <= float(value) <= most:
+                raise ValueError(f"{name} is {value!r}. Give {least} to {most:,} {unit}.")
+        if self.width < 8 * self.font_size:
+            raise ValueError(
+                f"A width of {self.width:g} is too narrow for a font_size of {self.font_size:g}. "
+                f"Give a width of {8 * self.font_size:g} or more."
+            )
 
 
-def _flattened(blocks: Sequence[Block]) -> Iterator[Block]:
+def import_typst() -> ModuleType:
+    return import_extra("typst", "figure", "A figure")
+
+
+def write_figure(document: blocks.Document, file_format: str, options: FigureOptions) -> bytes:
+    content = list(_flattened(document.blocks))
+    _check_size(list(blocks.pictures_in(content)))
+    parts = [part for block in content for part in _describe(block)]
+    typst = import_typst()
+    paper = "#16181d" if options.dark else "#ffffff"
+    figure = {
+        "blocks": parts,
+        "title": document.title,
+        "fonts": _choose_fonts(options.font, json.dumps(parts, ensure_ascii=False)),
+        "font_size": float(options.font_size),
+        "width": float(options.width),
+        "ink": "#e8eaee" if options.dark else "#1a1c20",
+        "paper": None if options.transparent else paper,
+    }
+    compiler = typst.Compiler(
+        Path(__file__).with_name("figure.typ"),
+        font_paths=_installed_fonts(),
+        sys_inputs={"figure": json.dumps(figure)},
+    )
+    compiled = partial(compiler.compile, pdf_tags=False)
+    if file_format == "png":
+        _check_pixels(compiled(format="svg"), options.dpi)
+    result: bytes = compiled(format=file_format, ppi=float(options.dpi))
+    try:
+        # This standard forbids missing glyphs, and typst reports them in no other way.
+        compiled(format="pdf", pdf_standards=["a-2u"], timestamp=0)
+    except typst.TypstError as error:
+        _warn_of_missing_glyphs(error.diagnostic)
+    return result
+
+
+@cache
+def _installed_fonts() -> Any:
+    return import_typst().Fonts()
+
+
+def _choose_fonts(wanted: str | Sequence[str], text: str) -> list[str]:
+    """Return the user's families, and then sans-serif ones for each script of the text."""
+    installed = {family.lower(): family for family in sorted(_installed_fonts().families())}
+    chosen = [wanted] if isinstance(wanted, str) else list(wanted)
+    for family in chosen:
+        if str(family).lower() not in installed:
+            similar = get_close_matches(str(family).lower(), installed, cutoff=0.3)
+            names = [installed[name] for name in similar] or [_BUILT_IN_FONT]
+            raise ValueError(
+                f"The font {quoted(str(family), 60)} is not installed. Install it, or name a "
+                f"family that is, such as {listing(names)}."
+            )
+    characters = "".join(set(text))
+    for_scripts = [family for family in installed.values() if _is_for_script_in(family, characters)]
+    defaults = (*_SANS_FONTS[:1], *for_scripts, *_FURTHER_FONTS, *_SANS_FONTS[1:], _BUILT_IN_FONT)
+    return [*chosen, *(family for family in defaults if family.lower() in installed)]
+
+
+def _is_for_script_in(family: str, characters: str) -> bool:
+    """Noto names each family after its script, as in "Noto Sans Hebrew"."""
+    if not (named := re.fullmatch(r"Noto (?:Sans|Serif) ([\w ]+)", family)):
+        return False
+    try:
+        return bool(regex.search(rf"\p{{Script={named[1]}}}", characters))
+    except regex.error:  # The name is no script's, as in "Noto Sans Mono".
+        return False
+
+
+def _check_pixels(svg: bytes, dpi: float) -> None:
+    size = re.search(rb'viewBox="0 0 ([\d.]+) ([\d.]+)"', svg)
+    assert size is not None
+    width, height = (round(float(points) * dpi / 72) for points in size.groups())
+    if width * height > _MOST_PIXELS:
+        raise ValueError(
+            f"The figure would be {width:,} by {height:,} pixels, and at most {_MOST_PIXELS:,} can "
+            "be drawn. Lower dpi, draw fewer tokens, or save it as .pdf."
+        )
+
+
+def _warn_of_missing_glyphs(diagnostic: str) -> None:
+    texts = "".join(_MISSING_GLYPH.findall(diagnostic))
+    missing = dict.fromkeys(_ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), texts))
+    if names := [character_name(char) for char in missing if not regex.match(r"\p{Cf}", char)]:
+        warn_caller(
+            f"No installed font has {listing(names, 5)}, so the figure shows a box there. Install "
+            "a font for it, such as one of the Noto family."
+        )
+
+
+def _flattened(content: Sequence[blocks.Block]) -> Iterator[blocks.Block]:
     """A figure stacks everything, and has room for only the essential folds."""
-    for block in blocks:
-        if isinstance(block, Group):
+    for block in content:
+        if isinstance(block, blocks.Group):
             yield from _flattened(block.blocks if block.layout != "web" else ())
-        elif not isinstance(block, Fold):
+        elif not isinstance(block, blocks.Fold):
             yield block
         elif block.need == "essential" and block.blocks:
-            yield from (Heading(block.title, level=2), *_flattened(block.blocks))
+            yield from (blocks.Heading(block.title, level=2), *_flattened(block.blocks))
 
 
-def _describe(block: Block) -> Iterator[Part]:
+def _describe(block: blocks.Block) -> Iterator[Part]:
     match block:
-        case Heading():
+        case blocks.Heading():
             words = _phrase(block.lead, "strong") + _phrase(block.after_lead, "quiet")
             yield {"kind": "prose", "words": words, "is_set_off": block.level > 1}
-        case Paragraph():
+        case blocks.Paragraph():
             if words := _phrase(block.text, "quiet" if block.is_quiet else "plain"):
                 yield {"kind": "prose", "words": words, "is_set_off": False}
-        case Notes():
+        case blocks.Notes():
             yield from _describe_notes(block)
-        case Tokens(picture):
+        case blocks.Tokens(picture):
             yield {"kind": "lines", "lines": [line for _, line in write_lines(picture)]}
-            yield from _describe_notes(Notes([picture.left_out] if picture.left_out else []))
-        case Rows():
+            yield from _describe_notes(blocks.Notes([picture.left_out] if picture.left_out else []))
+        case blocks.Rows():
             yield {"kind": "rows", "rows": list(_describe_rows(block))}
-        case Legend():
+        case blocks.Legend():
             if entries := list(_describe_legend(block)):
                 yield {"kind": "legend", "entries": entries}
-        case Table():
+        case blocks.Table():
             yield from [_describe_table(block)] if block.rows else ()
-        case TokenList() | Fold() | Group():
+        case blocks.TokenList() | blocks.Fold() | blocks.Group():
             pass
         case _:
             yield {"kind": "diagram", **asdict(block)}
@@ -114,11 +223,9 @@ def _phrase(phrase: Phrase, style: TextStyle = "plain") -> list[Part]:
     return words
 
 
-def _describe_table(table: Table) -> Part:
-    def describe(cell: Cell, style: TextStyle) -> Part:
-        tile = cell if isinstance(cell, Tile) else Tile([cell])
-        lines = [words for line in tile.lines if (words := _phrase(line, style))]
-        return {"lines": lines, "color": tile.color}
+def _describe_table(table: blocks.Table) -> Part:
+    def describe(cell: Cell, style: TextStyle) -> list[list[Part]]:
+        return [_phrase(line, style) for line in (cell.lines if isinstance(cell, Tile) else [cell])]
 
     return {
         "kind": "table",
@@ -131,31 +238,28 @@ def _describe_table(table: Table) -> Part:
     }
 
 
-def _describe_rows(block: Rows) -> Iterable[Part]:
+def _describe_rows(block: blocks.Rows) -> Iterator[Part]:
     stretches = block.stretches
-    rivals = [row.picture for row in block.rows] if block.find_stretches else []
-    lines_of: list[dict[int, list[Line]]] = [{} for _ in stretches[1:]]
-    for number, row in enumerate(block.rows):
-        for start, line in write_lines(row.picture, stretches, _pins(row), rivals):
-            stretch = bisect_right(stretches, start, hi=len(lines_of)) - 1
-            lines_of[stretch].setdefault(number, []).append(line)
+
+    def lines_of(row: blocks.Row) -> list[tuple[int, Line]]:
+        cuts = zip(row.disputed_cuts.tolist(), row.is_crowded.tolist(), strict=True)
+        pins = {cut: pin_item(is_crowded) for cut, is_crowded in cuts}
+        lines = list(write_lines(row.picture, stretches, pins, block.chip_room))
         if row.stop_sign:
-            line["items"].append(plain_chip(row.stop_sign, GREY))
-    for stretch, lines_of_row in enumerate(lines_of):
-        for place, (number, lines) in enumerate(lines_of_row.items()):
-            row = block.rows[number]
-            yield {
-                "name": row.name,
-                "count": "" if stretch else row.count,
-                "bar": [] if stretch else _phrase(row.bar or ""),
-                "lines": lines,
-                "is_set_off": len(lines) > 1 if place else stretch > 0,
-            }
+            lines[-1][1]["items"].append(plain_chip(row.stop_sign, GREY))
+        return lines
 
-
-def _pins(row: Row) -> dict[int, Item]:
-    cuts = zip(row.disputed_cuts.tolist(), row.is_crowded.tolist(), strict=True)
-    return {cut: pin_item(is_crowded) for cut, is_crowded in cuts}
+    for stretch, number, lines, is_set_off in blocks.interleave(
+        map(lines_of, block.rows), stretches
+    ):
+        row = block.rows[number]
+        yield {
+            "name": row.name,
+            "count": "" if stretch else row.count,
+            "bar": [] if stretch else _phrase(row.bar or ""),
+            "lines": lines,
+            "is_set_off": is_set_off,
+        }
 
 
 def _check_size(pictures: Sequence[Picture]) -> None:
@@ -167,24 +271,20 @@ def _check_size(pictures: Sequence[Picture]) -> None:
         )
 
 
-def _describe_notes(block: Notes) -> Iterator[Part]:
+def _describe_notes(block: blocks.Notes) -> Iterator[Part]:
     for finding in block.findings:
         label = "" if finding.level == "info" else f"{finding.level.capitalize()}:"
         text = f"{finding.message} [{finding.code}]" if block.shows_codes else finding.message
         yield {"kind": "note", "label": label, "text": text, "color": NOTE_COLORS[finding.level]}
 
 
-def _describe_legend(legend: Legend) -> Iterator[Part]:
+def _describe_legend(legend: blocks.Legend) -> Iterator[Part]:
     is_scored = any(picture.scores for picture in legend.pictures)
     for sample, meaning in legend_entries(legend):
         drawn = _draw_sample(sample, legend.pictures[0].options.palette, is_scored)
         yield {"sample": drawn, "meaning": meaning + ", a tick each" * (sample == TICKS)}
         if isinstance(sample, Scores) and sample.has_both_signs:
-            yield {"sample": [_letter(_with_line(line_of(BELOW_ZERO)))], "meaning": "below zero"}
-
-
-def _plain_text(text: str, is_sign: bool = False) -> Item:
-    return run_item([{"text": text, "is_sign": is_sign}], look_of(Look(is_token=False), Palette()))
+            yield {"sample": [_text(_LETTER, outlined(BELOW_ZERO))], "meaning": "below zero"}
 
 
 def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item] | dict[str, Any]:
@@ -197,22 +297,17 @@ def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item
         if is_scored and len(looks) == 1:
             looks[0]["fills"] = []
             looks[0]["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
-        return list(map(_letter, looks))
-    if isinstance(sample, PinSample):
-        letter, pin = _plain_text("a"), pin_item(sample.is_crowded)
-        return [letter, *[pin, letter] * (2 if sample.is_crowded else 1)]
-    if isinstance(sample, ChipSample):
-        return [plain_chip(*sample)]
-    if isinstance(sample, CaptionSample):
-        return [_plain_text(sample.text, is_sign=True)]
-    if sample == "dashed bar":
-        return [_letter(_with_line(bar_line(GREY, cuts_token=True)))]
-    return [_plain_text(SIGNS.get(sample, "␀"), is_sign=True)]
+        return [_text(_LETTER, look) for look in looks]
+    match sample.kind:
+        case "pin" | "dot":
+            letter, pin = _text("a", outlined()), pin_item(sample.kind == "dot")
+            return [letter, *[pin, letter] * (2 if sample.kind == "dot" else 1)]
+        case "chip":
+            return [plain_chip(sample.text, sample.color)]
+        case "dashed bar":
+            return [_text(_LETTER, outlined(bar_stroke(GREY, cuts_token=True)))]
+    return [_text(sample.text or SIGNS[sample.kind], outlined(), is_sign=True)]
 
 
-def _letter(look: dict[str, Any]) -> Item:
-    return run_item([{"text": "\u00a0a\u00a0", "is_sign": False}], look)
-
-
-def _with_line(line: dict[str, Any]) -> dict[str, Any]:
-    return {**look_of(Look(is_token=False), Palette()), "lines": [line]}
+def _text(text: str, look: Part, is_sign: bool = False) -> Item:
+    return run_item([{"text": text, "is_sign": is_sign}], look)

@@ -99,14 +99,7 @@
 #let draw-table(part, width) = {
   let (gutter, columns) = (0.9 * size, part.is_flush_right.len())
   let is-heading(y) = y == 0 and part.headings.len() > 0
-  let draw-cell(cell, span) = {
-    let body = [#cell.lines.map(draw-words).join(linebreak())]
-    if cell.color != "" {
-      let fill = rgb(cell.color).transparentize(87%)
-      body = block(fill: fill, outset: (x: 0.2 * size), radius: 0.2 * size, body)
-    }
-    table.cell(colspan: span, body)
-  }
+  let draw-cell(lines, span) = table.cell(colspan: span)[#lines.map(draw-words).join(linebreak())]
   let side(x) = if part.is_flush_right.at(x) { right } else { left }
   let cells = table(
     columns: columns,

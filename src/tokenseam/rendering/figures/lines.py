@@ -16,25 +16,20 @@ import regex
 from tokenseam._base.directions import direction_before, direction_of, directions_of_boxes
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.alignment.annotations import shown_label
-from tokenseam.rendering.colors import DISPUTED_COLOR, Palette, chip_color, tint
+from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, Palette, tint
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import drawn_chip_text
 from tokenseam.rendering.picture.lanes import LabelBar, drawn_label
 from tokenseam.rendering.picture.lines import (
-    find_line_directions,
-    find_line_edges,
-    find_reversible_numbers,
+    END_FORCE,
+    FORCE_LTR,
+    DrawnLine,
+    find_lines,
+    find_order_controls,
 )
-from tokenseam.rendering.picture.marks import (
-    MARK_NAMED,
-    MOST_TICKS,
-    SPLIT,
-    Look,
-    Stroke,
-    unpack_look,
-)
+from tokenseam.rendering.picture.marks import MOST_TICKS, SPLIT, Look, Stroke, unpack_look
 from tokenseam.rendering.picture.scores import MOST_STRIPES, Scores
 
 Item = dict[str, Any]
@@ -62,11 +57,9 @@ def look_of(
         scores: The heat map, if there is one. It takes the place of the shades.
         scored_tokens: The run's tokens, from left to right.
     """
-    fills = [palette.odd if look.is_odd else palette.even] if look.is_token else []
-    for fill in (mark.html.fill for mark in look.marks if look.is_token):
-        if fill is not None:
-            fills = [fill.shade(palette, look.is_odd)]
-    strokes = [stroke for mark in look.marks for stroke in mark.figure.strokes]
+    shade = look.fill(palette) or (palette.odd if look.is_odd else palette.even)
+    fills = [shade] if look.is_token else []
+    strokes = [stroke for mark in look.marks for stroke in mark.strokes]
     if scores is not None and scored_tokens:
         fills = [scores.color(scores.levels[token]) for token in scored_tokens[:MOST_STRIPES]]
         if scores.has_both_signs and scores.values[list(scored_tokens)].sum() < 0:
@@ -76,8 +69,8 @@ def look_of(
         "fills": fills,
         "lines": [line_of(stroke, palette) for stroke in strokes],
         "ticks": ticks if SPLIT in look.marks else None,
-        "italic": any(mark.figure.is_italic for mark in look.marks),
-        "faded": any(mark.figure.is_faded for mark in look.marks),
+        "italic": any(mark.is_italic for mark in look.marks),
+        "faded": any(mark.is_faded for mark in look.marks),
     }
 
 
@@ -97,23 +90,23 @@ def captioned(items: Sequence[Item], caption: str, direction: str | None = None)
 
 
 def plain_chip(text: str, color: str) -> Item:
-    look = look_of(Look(is_token=False), Palette())
-    look |= {"fills": [tint(color, 0.2)], "lines": [line_of(Stroke("around", color))]}
+    look = outlined(Stroke("around", color)) | {"fills": [tint(color, CHIP_TINT)]}
     return {"kind": "chip", "text": text, "look": look}
 
 
+def outlined(*strokes: Stroke) -> dict[str, Any]:
+    """Return the look of text that has these lines and no shade."""
+    return look_of(Look(is_token=False), Palette()) | {"lines": list(map(line_of, strokes))}
+
+
 def chip_item(picture: Picture, chip: Chip) -> Item:
-    """A chip's border says what it is, and its fill which region it is in."""
-    palette, text = picture.options.palette, drawn_chip_text(picture, chip)
-    if chip.marker is not None:
-        return plain_chip(text, palette.resolve(MARK_NAMED[chip.marker.mark].html.marker_color))
-    item = plain_chip(text, chip_color(picture.placement.tokens.entry(chip.token).kind, palette))
-    marked = look_of(Look(is_odd=True, marks=chip.marks), palette, 1, picture.scores, [chip.token])
-    if not picture.scores and not any(mark.html.fill for mark in chip.marks):
-        marked["fills"] = item["look"]["fills"]
-    marked["lines"] = [*item["look"]["lines"], *marked["lines"]]
-    item["look"] = marked
-    caption = picture.captions.get(chip.token)
+    border, fill = picture.colors_of(chip)
+    is_token = chip.marker is None
+    palette, scores = picture.options.palette, picture.scores
+    look = look_of(Look(marks=chip.marks), palette, 1, scores, [chip.token] * is_token)
+    look |= {"fills": [fill], "lines": [line_of(Stroke("around", border)), *look["lines"]]}
+    item = {"kind": "chip", "text": drawn_chip_text(picture, chip), "look": look}
+    caption = picture.captions.get(chip.token) if is_token else None
     return item if caption is None else captioned([item], caption)
 
 
@@ -132,13 +125,14 @@ def pin_item(is_crowded: bool) -> Item:
     return cut_item(DISPUTED_COLOR, top=1.25, bottom=0.8, thickness=0.11)
 
 
-def bar_line(color: str, cuts_token: bool) -> dict[str, Any]:
-    return line_of(Stroke("below", color, "dashed" if cuts_token else "solid", 0.11))
+def bar_stroke(color: str, cuts_token: bool) -> Stroke:
+    return Stroke("below", color, "dashed" if cuts_token else "solid", 0.11)
 
 
 def bar_of(picture: Picture, bar: LabelBar) -> dict[str, Any]:
-    line = bar_line(_color_of(picture, bar), bar.annotation in picture.cut_tokens)
-    return {"lane": bar.lane, "line": line}
+    color = picture.palette.label(bar.annotation.label)
+    stroke = bar_stroke(color, bar.annotation in picture.cut_tokens)
+    return {"lane": bar.lane, "line": line_of(stroke)}
 
 
 def label_item(
@@ -148,18 +142,14 @@ def label_item(
     return {
         "kind": "label",
         "text": isolate_direction(drawn_label(shown_label(bar.annotation))),
-        "color": _color_of(picture, bar),
+        "color": picture.palette.label(bar.annotation.label),
         "lane": bar.lane,
         "letter_direction": letter_direction,
         "direction": letter_direction or surrounding_direction,
     }
 
 
-def _color_of(picture: Picture, bar: LabelBar) -> str:
-    return picture.palette.label(bar.annotation.label)
-
-
-SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚"}
+SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚", "control": "␀"}
 # typst drops a space at the end of a line. This one stays, because the line breaks before it.
 _KEPT_SPACE = "\u200b\u2060 \u2060"
 # A word of more characters than this may break, or it could run off the page.
@@ -169,9 +159,6 @@ _GRAPHEME = regex.compile(r"\X")
 _JOINS_NEXT = regex.compile(r"(?r)[\p{jt=D}\p{jt=L}\p{jt=C}]\p{jt=T}*")
 _JOINS_PREVIOUS = regex.compile(r"[\p{jt=D}\p{jt=R}\p{jt=C}]")
 _SHAPES_OR_ORDERS = regex.compile(r"[\p{Bidi_Control}\p{Join_Control}\p{M}]")
-_LEFT_TO_RIGHT_MARK = {"text": "\u200e", "is_sign": False}
-# These force what is between them from left to right, and hide it from the text around.
-_FORCE_LTR, _END_FORCE = "\u2066\u202d", "\u202c\u2069"
 
 Line = dict[str, Any]
 
@@ -180,7 +167,7 @@ def write_lines(
     picture: Picture,
     further_cuts: Iterable[int] = (),
     insertions: Mapping[int, Item] | None = None,
-    rivals: Sequence[Picture] = (),
+    chip_room: Mapping[int, int] | None = None,
 ) -> Iterator[tuple[int, Line]]:
     """Yield each line with the position at which it starts.
 
@@ -188,18 +175,12 @@ def write_lines(
         picture: What to describe.
         further_cuts: Grapheme edges that end a line.
         insertions: Items to put at grapheme edges, after any chips there.
-        rivals: Pictures of the same text. Room is left for their chips, so that words line up.
+        chip_room: The pixels to leave at grapheme edges, whether or not chips fill them.
     """
-    paragraph_edges = find_line_edges(picture) if picture.end else [0, 0]
-    directions = find_line_directions(picture, paragraph_edges)
-    inner = {at for at in (*paragraph_edges, *further_cuts) if 0 < at < picture.end}
-    line_edges = [0, *sorted(inner), picture.end]
-    opening, closing = _chips_by_position(picture, rivals)
-    runs = _RunWriter(picture, [*line_edges, *opening, *(insertions or ())])
-
-    paragraph_starts = paragraph_edges[:-1]
-    for start, end in pairwise(line_edges):
-        direction = directions[bisect_right(paragraph_starts, start) - 1]
+    lines = find_lines(picture, further_cuts)
+    opening, closing = _chips_by_position(picture, chip_room or {})
+    runs = _RunWriter(picture, lines, [*opening, *(insertions or ())])
+    for start, end, direction, _ in lines:
         items: list[Item] = []
         for position, own in runs.between(start, end, direction):
             items += opening.get(position, [])
@@ -223,36 +204,26 @@ def _line(items: list[Item], direction: str, has_captions: bool) -> Line:
 
 
 def _chips_by_position(
-    picture: Picture, rivals: Sequence[Picture]
+    picture: Picture, room: Mapping[int, int]
 ) -> tuple[dict[int, list[Item]], dict[int, list[Item]]]:
     """Return the chips before the text at each position, and those that end a line there."""
-
-    def grouped(owner: Picture, chips: Iterable[Chip]) -> dict[int, list[Item]]:
-        groups: dict[int, list[Item]] = defaultdict(list)
-        for chip in chips:
-            groups[chip.position].append(chip_item(owner, chip))
-        return dict(groups)
-
-    def openers(owner: Picture) -> dict[int, list[Item]]:
-        return grouped(owner, (chip for chip in owner.chips if not chip.ends_segment))
-
-    opening = openers(picture)
-    others = list(map(openers, rivals))
-    for position in {at for chips in others for at in chips if at < picture.end}:
-        widest_of = [chips[position] for chips in others if position in chips]
-        opening[position] = [
-            {"kind": "room", "chips": opening.get(position, []), "rivals": widest_of}
-        ]
-    return opening, grouped(picture, (chip for chip in picture.chips if chip.ends_segment))
+    opening: dict[int, list[Item]] = defaultdict(list)
+    closing: dict[int, list[Item]] = defaultdict(list)
+    for chip in picture.chips:
+        (closing if chip.ends_segment else opening)[chip.position].append(chip_item(picture, chip))
+    for position in (at for at in room if at < picture.end):
+        opening[position] = [{"kind": "room", "chips": opening[position], "pixels": room[position]}]
+    return opening, closing
 
 
 class _RunWriter:
     """Describes the runs of a picture. One with a cut inside it is described in stretches."""
 
-    def __init__(self, picture: Picture, cuts: Iterable[int]) -> None:
+    def __init__(self, picture: Picture, lines: Sequence[DrawnLine], cuts: Iterable[int]) -> None:
         self._picture, self._text = picture, picture.placement.text
         run_edges = picture.runs.edges[: picture.drawn_runs + 1].tolist()
-        self._edges = sorted({at for at in (*run_edges, *cuts) if at <= picture.end})
+        starts = (line.start for line in lines)
+        self._edges = sorted({at for at in (*run_edges, *starts, *cuts) if at <= picture.end})
         # A bar can start or end inside a stretch, which is then drawn as several items.
         bar_edges = (edge for bar in picture.bars for edge in (bar.start, bar.end))
         self._item_edges = sorted({*self._edges, *bar_edges})
@@ -262,6 +233,11 @@ class _RunWriter:
                 self._bars_at[left].append(bar)
         self._controls_before: dict[int, str] = {}
         self._controls_after: dict[int, str] = {}
+        # Every number gets controls, since typst also parts digits at the pin between two runs.
+        # The isolates hide them from the text around.
+        for start, end, before, after in find_order_controls(picture, lines):
+            self._controls_before[start] = before.replace(FORCE_LTR, f"\u2066{FORCE_LTR}")
+            self._controls_after[end - 1] = after.replace(END_FORCE, f"{END_FORCE}\u2069")
         self._may_break = np.full(picture.end + 1, picture.placement.symbols is not None)
         for word in _LONG_WORD.finditer(self._text, endpos=picture.end):
             self._may_break[word.start() + 1 : word.end()] = True
@@ -269,7 +245,6 @@ class _RunWriter:
     def between(self, start: int, end: int, direction: str) -> Iterator[tuple[int, list[Item]]]:
         """Yield the position and the items of each stretch of a line with this direction."""
         picture, runs = self._picture, self._picture.runs
-        self._isolate_numbers(start, end, direction)
         spans = _spans(self._edges, start, end)
         box_directions = directions_of_boxes(self._text[left:right] for left, right in spans)
         previous_stop = 0
@@ -287,14 +262,6 @@ class _RunWriter:
                 items += self._items(run, left, right, direction, is_boxed=False)
             yield left, items
 
-    def _isolate_numbers(self, start: int, end: int, direction: str) -> None:
-        """Every number gets controls, since typst also parts digits at the pin between two runs."""
-        for number in find_reversible_numbers(self._picture, start, end, direction):
-            # The marks keep the number's place among right-to-left words.
-            mark = "\u200f" if number.direction == "rtl" else ""
-            self._controls_before[number.start] = mark + _FORCE_LTR
-            self._controls_after[number.end - 1] = _END_FORCE + mark
-
     def _items(
         self, run: int, start: int, end: int, direction: str, is_boxed: bool
     ) -> Iterator[Item]:
@@ -311,10 +278,6 @@ class _RunWriter:
                     before = "ltr"
                 yield label_item(picture, bar, letter_direction, before or direction)
             parts = list(self._parts(left, right))
-            # Left to the line's order, the brackets of "<|end|>" would part from its letters.
-            is_special = MARK_NAMED["special"] in look.marks
-            if is_special and direction == "rtl" and direction_of(text, left, right) != "rtl":
-                parts = [_LEFT_TO_RIGHT_MARK, *parts, _LEFT_TO_RIGHT_MARK]
             from_left = tokens[::-1] if letter_direction == "rtl" else tokens
             paint = look_of(look, picture.options.palette, len(tokens), picture.scores, from_left)
             yield run_item(parts, paint, [bar_of(picture, bar) for bar in bars])

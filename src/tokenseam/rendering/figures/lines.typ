@@ -186,8 +186,8 @@
       mark + context { fit(with-caption(body, item), room) } + mark
     } else if item.kind == "room" {
       context {
-        let widest = calc.max(..item.rivals.map(chips => measure(draw(chips)).width))
-        box(width: calc.min(widest, room), draw(item.chips))
+        let wanted = calc.max(item.pixels / 17 * size, room-for(draw(item.chips)))
+        box(width: calc.min(wanted, room), draw(item.chips))
       }
     } else {
       panic("unknown item " + item.kind)

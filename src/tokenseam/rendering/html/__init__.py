@@ -5,20 +5,7 @@ from collections.abc import Iterable, Iterator
 from markupsafe import Markup
 
 from tokenseam._base.findings import Finding
-from tokenseam.rendering.blocks import (
-    Block,
-    Document,
-    Fold,
-    Group,
-    Heading,
-    Legend,
-    Notes,
-    Paragraph,
-    Rows,
-    Table,
-    TokenList,
-    Tokens,
-)
+from tokenseam.rendering import blocks
 from tokenseam.rendering.colors import NOTE_COLORS, Palette
 from tokenseam.rendering.html.appearance import write_legend
 from tokenseam.rendering.html.lines import text_box, write_lines
@@ -55,7 +42,7 @@ _GROUPS = {
 }
 
 
-def write_html(document: Document, *, page: bool, stylesheet: bool) -> str:
+def write_html(document: blocks.Document, *, page: bool, stylesheet: bool) -> str:
     """Put the blocks inside the root element, and that inside a page if one is asked for."""
     styler = Styler(is_inline=not page)
     opening = open_root(document.palette, styler)
@@ -92,39 +79,39 @@ def open_root(palette: Palette, styler: Styler) -> str:
     return f'<div {attributes} dir="ltr">'
 
 
-def write_blocks(blocks: Iterable[Block], styler: Styler) -> list[str]:
+def write_blocks(content: Iterable[blocks.Block], styler: Styler) -> list[str]:
     """Return strings that join to the markup of some blocks."""
     strings: list[str] = []
-    for block in blocks:
+    for block in content:
         strings += _write_block(block, styler)
     return strings
 
 
-def _write_block(block: Block, styler: Styler) -> Iterable[str]:
+def _write_block(block: blocks.Block, styler: Styler) -> Iterable[str]:
     match block:
-        case Heading():
+        case blocks.Heading():
             return [_write_heading(block, styler)]
-        case Paragraph():
+        case blocks.Paragraph():
             style = f"{_PROSE};margin-top:4px" + (f";font-size:12px;{QUIET}" * block.is_quiet)
             words = write_phrase(block.text, styler)
             return (
                 [element("div", styler.attributes("ts-paragraph", style), words)] if words else []
             )
-        case Notes():
+        case blocks.Notes():
             return [_write_note(one, styler, block.shows_codes) for one in block.findings]
-        case Tokens():
+        case blocks.Tokens():
             return _write_tokens(block, styler)
-        case TokenList():
+        case blocks.TokenList():
             return write_token_list(block.picture, styler)
-        case Rows():
+        case blocks.Rows():
             return write_rows(block, styler)
-        case Legend():
+        case blocks.Legend():
             return [write_legend(block, styler)]
-        case Table():
+        case blocks.Table():
             return [write_table(block, styler)]
-        case Fold():
+        case blocks.Fold():
             return _write_fold(block, styler)
-        case Group():
+        case blocks.Group():
             return _write_group(block, styler)
         case _:
             from tokenseam.rendering.html.diagram import write_diagram  # Few views have one.
@@ -132,12 +119,12 @@ def _write_block(block: Block, styler: Styler) -> Iterable[str]:
             return write_diagram(block, styler)
 
 
-def _write_heading(heading: Heading, styler: Styler) -> Markup:
+def _write_heading(heading: blocks.Heading, styler: Styler) -> Markup:
     name = "ts-header" if heading.level == 1 else "ts-heading"
     box = styler.attributes(name, f"{_PROSE};{_HEADINGS[heading.level]}")
     role = ' role="heading" aria-level="2"' if heading.level == 2 else ""
     details = heading.after_lead and element(
-        "span", styler.attributes("", QUIET), heading.after_lead
+        "span", styler.attributes("", f"white-space:normal;{QUIET}"), heading.after_lead
     )
     return element("div", box + role, write_phrase(heading.lead, styler, "strong"), details)
 
@@ -155,7 +142,7 @@ def _write_note(finding: Finding, styler: Styler, shows_code: bool = False) -> M
     return element("div", box, *words)
 
 
-def _write_tokens(block: Tokens, styler: Styler) -> list[str]:
+def _write_tokens(block: blocks.Tokens, styler: Styler) -> list[str]:
     strings = [text_box(styler)]
     for _, markup in write_lines(block.picture, styler):
         strings += markup
@@ -165,7 +152,7 @@ def _write_tokens(block: Tokens, styler: Styler) -> list[str]:
     return strings
 
 
-def _write_fold(fold: Fold, styler: Styler) -> Iterator[str]:
+def _write_fold(fold: blocks.Fold, styler: Styler) -> Iterator[str]:
     if fold.blocks:
         state = ' open=""' if fold.is_open else ""
         yield f"<details {styler.attributes('ts-fold', 'margin-top:4px')}{state}>"
@@ -174,7 +161,7 @@ def _write_fold(fold: Fold, styler: Styler) -> Iterator[str]:
         yield "</details>"
 
 
-def _write_group(group: Group, styler: Styler) -> list[str]:
+def _write_group(group: blocks.Group, styler: Styler) -> list[str]:
     strings = write_blocks(group.blocks, styler)
     anchor = f' id="{escape(group.anchor)}"' if group.anchor else ""
     focus = ' tabindex="0"' if group.layout == "scrolled" else ""

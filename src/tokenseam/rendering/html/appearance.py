@@ -6,19 +6,10 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from tokenseam.backends.tokens import Kind
 from tokenseam.rendering.blocks import Legend
-from tokenseam.rendering.colors import DISPUTED_COLOR, Palette, chip_color, tint
+from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, Palette, tint
 from tokenseam.rendering.html.styler import QUIET, Styler, element
-from tokenseam.rendering.legend import (
-    TICKS,
-    CaptionSample,
-    ChipSample,
-    PinSample,
-    RunSample,
-    Sample,
-    legend_entries,
-)
+from tokenseam.rendering.legend import TICKS, RunSample, Sample, legend_entries
 from tokenseam.rendering.picture.characters import Invisible
 from tokenseam.rendering.picture.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Mark
 from tokenseam.rendering.picture.scores import STEPS, Scores
@@ -35,57 +26,41 @@ class Appearance(NamedTuple):
 
 
 @cache
-def public_classes(look: Look) -> str:
+def run_classes(look: Look) -> str:
     """Return the classes of a run that users may rely on. The legend's samples leave them out."""
     shade = "odd-token" if look.is_odd else "even-token"
-    further = [mark.html.public_class for mark in look.marks if mark.html.public_class]
-    return " ".join([shade if look.is_token else "non-token", *further])
+    public = [name for name in map(class_of, look.marks) if not name.startswith("ts-")]
+    return " ".join([shade if look.is_token else "non-token", *public])
+
+
+def class_of(mark: Mark) -> str:
+    return mark.css_class or f"ts-{mark.name}"
 
 
 @lru_cache(maxsize=1024)
 def run_appearance(look: Look, tokens: int, palette: Palette) -> Appearance:
-    classes, fallback = [], ""
-    style = {"background-color": palette.odd} if look.is_odd else {}
+    classes = [name for name in map(class_of, look.marks) if name.startswith("ts-")]
+    fill = look.fill(palette) or (palette.odd if look.is_odd else None)
+    style, fallback = {"background-color": fill} if fill else {}, ""
     if SPLIT in look.marks:
         classes.append(f"ts-{tokens}" if tokens <= MOST_TICKS else "ts-many")
         line = "dotted" if tokens <= MOST_TICKS else "solid"
         fallback = f"border-bottom:3px {line} {palette.split}"
-    for form in (mark.html for mark in look.marks):
-        if form.own_class:
-            classes.append(form.own_class)
-        if form.fill and look.is_token:
-            style["background-color"] = form.fill.shade(palette, look.is_odd)
-        for declaration in filter(None, palette.resolve(form.style).split(";")):
+    for mark in look.marks:
+        for declaration in filter(None, palette.resolve(mark.style).split(";")):
             name, _, value = declaration.partition(":")
             style[name] = value
-        fallback = palette.resolve(form.fallback) or fallback
+        fallback = palette.resolve(mark.fallback) or fallback
     declarations = ";".join(f"{name}:{value}" for name, value in style.items())
     return Appearance(" ".join(classes), declarations, fallback)
 
 
-def chip_style(color: str, fill: str | None = None) -> str:
+def chip_style(color: str, fill: str) -> str:
     return (
         "display:inline-block;margin:0 3px;padding:0 5px;border-radius:9px;font-size:12px;"
         f"line-height:18px;vertical-align:2px;font-family:monospace;white-space:pre;"
-        f"border:1px solid {color};background-color:{fill or tint(color, 0.2)}"
+        f"border:1px solid {color};background-color:{fill}"
     )
-
-
-@lru_cache(maxsize=1024)
-def chip_appearance(
-    kind: Kind, marks: tuple[Mark, ...], palette: Palette, heat: str | None = None
-) -> Appearance:
-    """A token with no text. Its border says what it is, and its fill which region it is in."""
-    classes = ["ts-chip", f"{kind}-token"] if kind in ("special", "unknown") else ["ts-chip"]
-    color = chip_color(kind, palette)
-    fill = None
-    styles: list[str] = []
-    for form in (mark.html for mark in marks):
-        classes += filter(None, (form.public_class, form.own_class))
-        styles += filter(None, [palette.resolve(form.style)])
-        if form.fill:
-            fill = form.fill.shade(palette, is_odd=True)
-    return Appearance(" ".join(classes), ";".join([chip_style(color, heat or fill), *styles]))
 
 
 def invisible_appearance(kind: Invisible) -> Appearance:
@@ -187,22 +162,22 @@ def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored
             _write_run(look, sample.tokens, palette, styler, is_scored=is_scored)
             for look in sample.looks
         )
-    if isinstance(sample, PinSample):
-        pin = f"<span {styler.attributes('', pin_style(sample.is_crowded, lowered=6))}></span>"
-        return Markup(pin.join("aaaa" if sample.is_crowded else "aa"))
-    if sample == "control":
-        return Markup("␀")
-    if isinstance(sample, ChipSample):
-        attributes, text = styler.attributes("", chip_style(sample.color)), sample.text
-    elif isinstance(sample, CaptionSample):
-        attributes, text = styler.attributes("", CAPTION), sample.text
-    elif sample == "dashed bar":
-        attributes = styler.attributes("", f"border-bottom:{bar_line(cuts_token=True)} #888")
-        text = "&#160;" * 6
-    else:
-        attributes = styler.attributes(*invisible_appearance(sample))
-        text = "&#160;&#160;" if sample == "space" else ""
-    return Markup(f"<span {attributes}>{text}</span>")
+    kind, text, color = sample
+    match kind:
+        case "pin" | "dot":
+            pin = f"<span {styler.attributes('', pin_style(kind == 'dot', lowered=6))}></span>"
+            return Markup(pin.join("aaaa" if kind == "dot" else "aa"))
+        case "control":
+            return Markup("␀")
+        case "chip":
+            look = Appearance("", chip_style(color, tint(color, CHIP_TINT)))
+        case "caption":
+            look = Appearance("", CAPTION)
+        case "dashed bar":
+            look, text = Appearance("", f"border-bottom:{bar_line(True)} #888"), "\xa0" * 6
+        case _:
+            look, text = invisible_appearance(kind), "\xa0\xa0" * (kind == "space")
+    return element("span", styler.attributes(*look), text)
 
 
 def _write_run(
@@ -211,7 +186,7 @@ def _write_run(
     appearance = run_appearance(look, tokens, palette)
     is_plain = not look.marks
     # In a heat map, a run whose mark is only a line under it has no shade of its own.
-    is_underlined = any(mark is SPLIT or mark.html.fallback for mark in look.marks)
+    is_underlined = any(mark is SPLIT or mark.fallback for mark in look.marks)
     is_unscored = (is_plain and not look.is_token) or MARK_NAMED["prompt"] in look.marks
     if is_scored and (is_underlined or is_unscored):
         appearance = with_heat(appearance, ["#0000"], False)

@@ -4,18 +4,16 @@ Copying a table or a block adds tabs and line breaks that are not in the text. S
 are boxes as wide as a line, and all but one cannot be selected: a copy is the text, once.
 """
 
-from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from math import ceil
 from typing import NamedTuple
 
-from tokenseam.rendering.blocks import Row, Rows
+from tokenseam.rendering.blocks import Row, Rows, interleave
 from tokenseam.rendering.html.appearance import pin_style
 from tokenseam.rendering.html.lines import text_box, write_lines
-from tokenseam.rendering.html.signs import LINE_HEIGHT, chip_widths, widest_label
+from tokenseam.rendering.html.signs import LINE_HEIGHT, widest_label
 from tokenseam.rendering.html.styler import FULL_LINE, QUIET, SOFT_BREAK, Styler, element, escape
 from tokenseam.rendering.html.tables import LONGEST_BAR, write_phrase
 from tokenseam.rendering.phrases import Text
@@ -77,23 +75,19 @@ def write_row_lines(
 
     `starts` keeps only the lines between two edges of stretches.
     """
-    rows, stretches = block.rows, block.stretches
-    room = room_for_chips(block)
-    texts: list[dict[int, list[str]]] = [{} for _ in stretches[1:]]
-    for number, row in enumerate(rows):
+
+    def lines_of(row: Row) -> Iterator[tuple[int, str]]:
         signs = _write_signs(row, styler)
-        for line, markup in write_lines(row.picture, styler, stretches, signs, room, starts):
-            stretch = bisect_right(stretches, line.start, hi=len(texts)) - 1
-            texts[stretch].setdefault(number, []).append("".join(markup))
+        lines = write_lines(row.picture, styler, block.stretches, signs, block.chip_room, starts)
+        return ((line.start, "".join(markup)) for line, markup in lines)
+
     open_line = cache(_LineOpener(block, styler).open)
+    found = interleave(map(lines_of, block.rows), block.stretches)
     return {
-        # A gap sets off each stretch, and each row of more than one line.
         (stretch, number): "".join(
-            [open_line(number, len(own) > 1 if place else stretch > 0, not stretch), *own]
+            [open_line(number, is_set_off, not stretch), *own, "</div></div>"]
         )
-        + "</div></div>"
-        for stretch, texts_of_row in enumerate(texts)
-        for place, (number, own) in enumerate(texts_of_row.items())
+        for stretch, number, own, is_set_off in found
     }
 
 
@@ -160,15 +154,3 @@ def _write_signs(row: Row, styler: Styler) -> dict[int, str]:
         attributes = styler.attributes("ts-stop", _STOP_SIGN)
         signs[row.picture.end] = f'<span {attributes} dir="ltr">{escape(row.stop_sign)}</span>'
     return signs
-
-
-def room_for_chips(block: Rows) -> Counter[int]:
-    """Rows of one text leave room for the widest chips at a position, so that words line up."""
-    room: Counter[int] = Counter()
-    for row in block.rows if block.find_stretches else ():
-        room |= chip_widths(row.picture)
-    # No word follows the chips that end a text.
-    breaks = [position for position in block.rows[0].picture.placement.segment_breaks if position]
-    for position in (*breaks, block.stretches[-1]):
-        del room[position]
-    return room

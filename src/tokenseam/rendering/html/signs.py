@@ -1,44 +1,30 @@
-"""Write what stands between, above and under the runs: chips, captions and annotations."""
+"""Write what stands between and under the runs: chips and annotations."""
 
-from collections import Counter
 from functools import cache
 from math import ceil
 
 from tokenseam._base.directions import direction_of
 from tokenseam._base.wording import escape_controls
 from tokenseam.alignment.annotations import shown_label
-from tokenseam.rendering.html.appearance import (
-    CAPTION,
-    Appearance,
-    bar_line,
-    chip_appearance,
-    chip_style,
-)
-from tokenseam.rendering.html.styler import FULL_LINE, SOFT_BREAK, Styler, escape
-from tokenseam.rendering.html.tooltips import NEW_LINE, Tooltips
+from tokenseam.rendering.html.appearance import bar_line, chip_style, class_of
+from tokenseam.rendering.html.runs import NEW_LINE, Tooltips, write_caption
+from tokenseam.rendering.html.styler import Styler, escape
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import widest_pixels
 from tokenseam.rendering.picture.chips import Chip
-from tokenseam.rendering.picture.descriptions import chip_text, drawn_chip_text
+from tokenseam.rendering.picture.descriptions import drawn_chip_text
 from tokenseam.rendering.picture.lanes import LONGEST_LABEL, LabelBar, drawn_label
-from tokenseam.rendering.picture.marks import MARK_NAMED
-
-# In pixels: a letter of the widest usual monospace font, and a chip's margins, border and padding.
-_CHIP_LETTER, _CHIP_FRAME = 7.3, 18
-# A caption goes above its token, because ticks and annotations are below.
-_CAPTIONED = "display:inline-block;margin:6px 2px 0 2px;line-height:14px;text-align:center"
-_UNDER_CAPTION = "line-height:28px"
 
 
 def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler) -> str:
-    palette, scores = picture.options.palette, picture.scores
+    classes = ["ts-chip", *map(class_of, chip.marks)]
+    own = (picture.options.palette.resolve(mark.style) for mark in chip.marks)
+    style = ";".join([chip_style(*picture.colors_of(chip)), *filter(None, own)])
     if chip.marker is not None:
-        color = palette.resolve(MARK_NAMED[chip.marker.mark].html.marker_color)
-        appearance, lines = Appearance("ts-chip", chip_style(color)), [escape(chip.marker.tooltip)]
+        lines = [escape(chip.marker.tooltip)]
     else:
-        heat = scores.color(scores.levels[chip.token]) if scores else None
-        kind = picture.placement.tokens.entry(chip.token).kind
-        appearance = chip_appearance(kind, chip.marks, palette, heat)
+        if (kind := picture.placement.tokens.entry(chip.token).kind) in ("special", "unknown"):
+            classes.append(f"{kind}-token")
         lines = [tooltips.of_token(chip.token), "it has no text of its own"]
         if chip.repeats > 1:
             lines[1] = f"and the same up to token {chip.token + chip.repeats - 1}"
@@ -53,7 +39,7 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
         outer, inner = f'{outer} role="img" {title}', ' inert=""'
     # With a direction of its own, a chip does not decide the direction of its line.
     markup = (
-        f'<span {styler.attributes(*appearance)} dir="ltr"{outer}>'
+        f'<span {styler.attributes(" ".join(classes), style)} dir="ltr"{outer}>'
         f"<span{inner} {title}>{text}</span></span>"
     )
     if chip.marker is None and chip.token in picture.captions:
@@ -67,34 +53,6 @@ def _is_inside_word(picture: Picture, chip: Chip) -> bool:
         return False
     around = picture.placement.text[chip.position - 1 : chip.position + 1]
     return not any(map(str.isspace, around))
-
-
-def write_caption(caption: str, direction: str | None, styler: Styler) -> tuple[str, str]:
-    """Return the markup before and after something that has a caption.
-
-    The two are one box, which browsers order like a space. A `direction` has it ordered like a
-    letter of that direction.
-    """
-    box = styler.attributes("ts-captioned", _CAPTIONED)
-    rule = "box-sizing:border-box;border-bottom:1px solid #8886"
-    own = styler.attributes("ts-caption", f"{FULL_LINE};{rule};{CAPTION}")
-    label = f'<span {own} dir="ltr">{escape(caption)}</span>{SOFT_BREAK}'
-    label += f"<span {styler.attributes('', _UNDER_CAPTION)}>"
-    if direction is None:
-        return f"<span {box}>{label}", "</span></span>"
-    mark = f'<span class="ts-tie">{"&#8207;" if direction == "rtl" else "&#8206;"}</span>'
-    return f'{mark}<span {box} dir="{direction}">{label}', f"</span></span>{mark}"
-
-
-def chip_widths(picture: Picture) -> Counter[int]:
-    """Return, by position, how many pixels the chips before the text there take at most."""
-    widths: Counter[int] = Counter()
-    for chip in picture.chips:
-        if not chip.ends_segment:
-            # A character that the font lacks comes from another, and can be twice as wide.
-            letters = sum(1 if char.isascii() else 2 for char in chip_text(picture, chip))
-            widths[chip.position] += ceil(letters * _CHIP_LETTER) + _CHIP_FRAME
-    return widths
 
 
 # In pixels, like the text's own size, so that hosts cannot pull labels and bars apart.

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from tokenseam.rendering.picture.marks import MARKS
-
 # Markdown, its usual extensions or a template engine act on these. In a sequence, it is enough to
 # replace the first character.
 _SIGNS = (*"\n*`[]{}\\$~^|@", "--", "..", "==", "++", "://")
@@ -75,22 +73,17 @@ def escape(text: str) -> str:
     return _LOOSE_UNDERSCORE.sub("&#95;", text) if "_" in text else text
 
 
-def as_markup(value: object) -> Markup:
-    """Escape a value as the rest of a view is escaped, unless it is markup already."""
-    return Markup(value if hasattr(value, "__html__") else escape(str(value)))
-
-
 def element(tag: str, attributes: str, *children: object) -> Markup:
     """Write an element. Each child is text, unless it is markup."""
     opening = f"{tag} {attributes}" if attributes else tag
-    return Markup(f"<{opening}>{''.join(map(as_markup, children))}</{tag}>")
+    parts = (one if isinstance(one, Markup) else escape(str(one)) for one in children)
+    return Markup(f"<{opening}>{''.join(parts)}</{tag}>")
 
 
 @cache
 def style_sheet() -> str:
-    """Return `view.css` and the marks' rules, on one line."""
-    parts = [Path(__file__).with_name("view.css").read_text("utf-8")]
-    parts += [mark.html.rules for mark in MARKS]
-    source = re.sub(r"/\*.*?\*/", "", "".join(parts), flags=re.DOTALL)
+    """Return `view.css` on one line."""
+    source = Path(__file__).with_name("view.css").read_text("utf-8")
+    source = re.sub(r"/\*.*?\*/", "", source, flags=re.DOTALL)
     compact = re.sub(r" ?([{};]) ?", r"\1", " ".join(source.split()))
     return re.sub(r"([:,]) ", r"\1", compact)

@@ -18,32 +18,18 @@ from typing import NamedTuple
 
 import regex
 
-from tokenseam.rendering.blocks import (
-    Block,
-    Document,
-    Fold,
-    Group,
-    Heading,
-    Legend,
-    Notes,
-    Paragraph,
-    Rows,
-    Table,
-    TokenList,
-    Tokens,
-    pictures_in,
-)
+from tokenseam.rendering import blocks
 from tokenseam.rendering.html import CARD_WIDTH, write_html
-from tokenseam.rendering.html.lines import find_lines
-from tokenseam.rendering.html.rows import GAP, Margin, room_for_chips
-from tokenseam.rendering.html.signs import LANE_HEIGHT, LINE_HEIGHT, chip_widths, widest_label
+from tokenseam.rendering.html.rows import GAP, Margin
+from tokenseam.rendering.html.signs import LANE_HEIGHT, LINE_HEIGHT, widest_label
 from tokenseam.rendering.html.styler import style_sheet
-from tokenseam.rendering.html.tables import LONGEST_BAR, MATRIX_NAMES, WIDEST_MATRIX_CELL
 from tokenseam.rendering.legend import legend_entries
-from tokenseam.rendering.phrases import Bar, Cell, Spelling, Text, Tile, parts_of
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
+from tokenseam.rendering.picture.descriptions import chip_widths
+from tokenseam.rendering.picture.lines import find_lines
 from tokenseam.rendering.picture.scores import Scores
+from tokenseam.rendering.terminal import write_terminal
 
 # In pixels. With its margins, the widest picture about fills the column of a README.
 _WIDEST_CONTENT, _NARROWEST_CONTENT = 810, 160
@@ -59,14 +45,14 @@ _COMMENT = re.compile(r"<!--.*?-->\n", re.DOTALL)
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_svg(document: Document) -> str:
+def write_svg(document: blocks.Document) -> str:
     """Return a picture of all but the tooltips and the folds, which nobody can open in one."""
-    blocks = _without_folds(document.blocks)
-    fragment = write_html(replace(document, blocks=blocks), page=False, stylesheet=False)
-    estimate = size_of(blocks, _WIDEST_CONTENT)
+    content = _without_folds(document.blocks)
+    fragment = write_html(replace(document, blocks=content), page=False, stylesheet=False)
+    estimate = size_of(content, _WIDEST_CONTENT)
     width = min(max(ceil(estimate.width * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
     # A browser without anchor positioning leaves a label hanging past the end of its line.
-    pictures = list(pictures_in(blocks))
+    pictures = list(blocks.pictures_in(content))
     right = max([_MARGIN, *map(widest_label, pictures)])
     left = right if any(picture.has_right_to_left for picture in pictures) else _MARGIN
     source = _COMMENT.sub("", Path(__file__).with_name("frame.svg").read_text("utf-8"))
@@ -81,18 +67,19 @@ def write_svg(document: Document) -> str:
     return _NOT_IN_XML.sub("\ufffd", picture)
 
 
-def _without_folds(blocks: Sequence[Block]) -> list[Block]:
+def _without_folds(content: Sequence[blocks.Block]) -> list[blocks.Block]:
     return [
-        replace(block, blocks=_without_folds(block.blocks)) if isinstance(block, Group) else block
-        for block in blocks
-        if not isinstance(block, Fold)
+        replace(block, blocks=_without_folds(block.blocks))
+        if isinstance(block, blocks.Group)
+        else block
+        for block in content
+        if not isinstance(block, blocks.Fold)
     ]
 
 
 # A line may end after a space, or after a Chinese or Japanese character.
 _BREAKS = r" \u2009\u200b\p{ea=W}"
 _WORD = regex.compile(f"[^{_BREAKS}]*[{_BREAKS}]|[^{_BREAKS}]+")
-_BOLD = 1.1
 
 
 class Size(NamedTuple):
@@ -105,49 +92,46 @@ class Size(NamedTuple):
         return Size(self.width + across, self.height + down)
 
 
-def size_of(blocks: Sequence[Block], room: float) -> Size:
+def size_of(content: Sequence[blocks.Block], room: float) -> Size:
     """Return the size of blocks without their folds, where they may be `room` pixels wide."""
     sizes = []
-    for is_beside, members in groupby(blocks, _stands_beside):
+    for is_beside, members in groupby(content, _stands_beside):
         own = [_size_of_block(block, room) for block in members]
         sizes += [_wrapped(own, room)] if is_beside else own
     return _stacked(sizes)
 
 
-def _stands_beside(block: Block) -> bool:
-    return isinstance(block, Group) and block.layout in ("column", "card")
+def _stands_beside(block: blocks.Block) -> bool:
+    return isinstance(block, blocks.Group) and block.layout in ("column", "card")
 
 
-def _size_of_block(block: Block, room: float) -> Size:
+def _size_of_block(block: blocks.Block, room: float) -> Size:
     match block:
-        case Heading():
-            line = _size_of_cell([*parts_of(block.lead, "strong"), block.after_lead], 13, room)
-            return line.grown(0, 20 if block.level == 2 else 4)
-        case Paragraph():
-            return _size_of_cell(block.text, 13, room).grown(0, 4)
-        case Notes():
-            notes = (f"Warning: {one.message}" for one in block.findings)
-            return _stacked(_size_of_cell(note, 13, room - 11).grown(11, 4) for note in notes)
-        case Tokens(picture):
-            note = Notes([picture.left_out] if picture.left_out else [])
+        case blocks.Heading() | blocks.Paragraph() | blocks.Notes() | blocks.Table():
+            # These take as many lines as in a terminal, where a bar is longer.
+            said = write_terminal(blocks.Document("", [block]), color=False).replace("███", "█")
+            if isinstance(block, blocks.Table):
+                lines = (Size(_pixels(line, 15), 25) for line in said.splitlines())
+                return _stacked(lines).grown(0, 8)
+            return _stacked(_size_of_prose(line, room) for line in said.splitlines())
+        case blocks.Tokens(picture):
+            note = blocks.Notes([picture.left_out] if picture.left_out else [])
             text = _size_of_text(picture, room, chip_widths(picture))
             return _stacked([text, _size_of_block(note, room)])
-        case Rows():
+        case blocks.Rows():
             return _size_of_rows(block, room)
-        case Legend():
+        case blocks.Legend():
             entries = (
                 Size((190 if isinstance(sample, Scores) else 45) + _pixels(meaning, 12), 24)
                 for sample, meaning in legend_entries(block)
             )
             return _wrapped(entries, room).grown(0, 6)
-        case Table():
-            return _size_of_table(block, room)
-        case Group(blocks, "card"):
-            return Size(CARD_WIDTH + 8, size_of(blocks, CARD_WIDTH - 22).height + 18)
-        case Group(blocks, layout):
+        case blocks.Group(content, "card"):
+            return Size(CARD_WIDTH + 8, size_of(content, CARD_WIDTH - 22).height + 18)
+        case blocks.Group(content, layout):
             across = 0 if layout in ("section", "ruled") else 24
-            return size_of(blocks, room - across).grown(across, 18 if "card" in layout else 10)
-        case Fold() | TokenList():
+            return size_of(content, room - across).grown(across, 18 if "card" in layout else 10)
+        case blocks.Fold() | blocks.TokenList():
             return Size(0, 0)
         case _:
             from tokenseam.rendering.html.diagram import size_of_diagram  # Few views have one.
@@ -185,49 +169,26 @@ def _word_widths(picture: Picture, start: int, end: int, chips: Counter[int]) ->
         yield own + sum(chips[at] for at in range(left, right))
 
 
-def _size_of_rows(block: Rows, room: float) -> Size:
-    margin, shared = Margin.of(block.rows).width, room_for_chips(block)
+def _size_of_rows(block: blocks.Rows, room: float) -> Size:
+    margin = Margin.of(block.rows).width
     stretches = len(block.stretches) - 1
     sizes = []
     for row in block.rows:
-        chips = chip_widths(row.picture) | shared
+        chips = chip_widths(row.picture) | block.chip_room
         chips[row.picture.end] += round(_pixels(row.stop_sign, 14))
         text = _size_of_text(row.picture, room - margin, chips, block.stretches)
-        name = Size(0, 0) if margin else _size_of_cell(row.name, 12, room)
+        name = Size(0, 0) if margin else _size_of_prose(row.name, room)
         sizes += [text.grown(margin, 2 * stretches), *[name] * stretches]
     return _stacked(sizes).grown(0, GAP * (stretches - 1))
 
 
-def _size_of_table(table: Table, room: float) -> Size:
-    headings = [[column.heading for column in table.columns]] if table.has_headings else []
-    rows = [*headings, *table.rows] if table.rows else []
-    shared = len(table.columns) - 1
-    own_room = min((room - MATRIX_NAMES) / shared, WIDEST_MATRIX_CELL) if table.is_matrix else room
-    cells = [[_size_of_cell(cell, 12, own_room).grown(14, 5) for cell in row] for row in rows]
-    height = sum(max(cell.height for cell in row) for row in cells) + 8
-    if table.is_matrix:
-        return Size(MATRIX_NAMES + own_room * shared, height)
-    whole = (row for row in cells if len(row) == len(table.columns))
-    return Size(sum(max(column).width for column in zip(*whole, strict=True)), height)
-
-
-def _size_of_cell(cell: Cell, font_size: float, room: float) -> Size:
-    if isinstance(cell, Tile):
-        return _stacked(_size_of_cell(line, font_size, room) for line in cell.lines)
-    words = []
-    for part in parts_of(cell):
-        if isinstance(part, Text):
-            size = font_size * (_BOLD if part.style in ("strong", "code") else 1)
-            words += [Size(_pixels(word, size), 20) for word in _WORD.findall(part.text)]
-        elif isinstance(part, Spelling):
-            words.append(Size(_pixels(part.quoted, 15), 20))
-        else:
-            words.append(Size(LONGEST_BAR, 9 if isinstance(part, Bar) else part.height))
-    return _wrapped(words, room)
+def _size_of_prose(text: str, room: float) -> Size:
+    words = (Size(_pixels(word, 13.5), 20) for word in _WORD.findall(text))
+    return _wrapped(words, room).grown(0, 4)
 
 
 def _pixels(text: str, font_size: float) -> float:
-    return ems_of(text, is_monospace=False) * font_size
+    return ems_of(text) * font_size
 
 
 def _stacked(sizes: Iterable[Size]) -> Size:

@@ -21,7 +21,7 @@ from tokenseam.rendering.phrases import (
     parts_of,
 )
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.picture.descriptions import describe_unlisted, table_rows
+from tokenseam.rendering.picture.descriptions import describe_unlisted, token_columns
 
 # In pixels.
 LONGEST_BAR, MATRIX_NAMES, WIDEST_MATRIX_CELL = 96, 120, 220
@@ -150,14 +150,13 @@ def _write_row(table: Table, row: Sequence[Cell], styler: Styler) -> Iterator[Ma
 
 
 def write_token_list(picture: Picture, styler: Styler) -> Iterator[str]:
-    if not (rows := table_rows(picture, MOST_TABLE_ROWS)):
-        return
-    headings = (element("th", 'scope="col"', heading) for heading in rows[0].cells)
+    columns = token_columns(picture, range(picture.drawn_tokens)[:MOST_TABLE_ROWS])
+    headings = (element("th", 'scope="col"', heading) for heading in columns)
     # No cell holds a control character, so the whole table can be escaped in one call.
-    cells = escape("\r".join("\t".join(row.values) for row in rows))
+    cells = escape("\r".join(map("\t".join, zip(*columns.values(), strict=True))))
     cells = cells.replace("\t", "</td><td>").replace("\r", "</td></tr><tr><td>")
     yield f'<div class="ts-token-list" tabindex="0"><table class="ts-tokens ts-plain" {_PLAIN}>'
     yield element("thead", "", element("tr", "", *headings))
     yield f"<tbody><tr><td>{cells}</td></tr></tbody></table></div>"
-    if rest := describe_unlisted(picture, len(rows)):
+    if rest := describe_unlisted(picture, MOST_TABLE_ROWS):
         yield element("div", styler.attributes("", f"font-size:12px;{QUIET}"), rest)

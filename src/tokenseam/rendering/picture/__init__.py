@@ -32,7 +32,7 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
 from tokenseam.alignment.truncation import check_annotations
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.rendering.colors import Palette
+from tokenseam.rendering.colors import CHIP_TINT, Palette, chip_color, tint
 from tokenseam.rendering.options import OPTION_NAMES, Options, make_options
 from tokenseam.rendering.picture.characters import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.picture.chips import Chip, find_chips, find_repeats
@@ -181,6 +181,17 @@ class Picture:
     @cached_property
     def chips(self) -> list[Chip]:
         return find_chips(self.placement, self.runs, self.drawn_tokens, self.end)
+
+    def colors_of(self, chip: Chip) -> tuple[str, str]:
+        """Return a chip's border, which says what it is, and its fill: its score or its region."""
+        palette = self.options.palette
+        if chip.marker is not None:
+            border = palette.resolve(MARK_NAMED[chip.marker.mark].marker_color)
+            return border, tint(border, CHIP_TINT)
+        border = chip_color(self.placement.tokens.entry(chip.token).kind, palette)
+        if self.scores:
+            return border, self.scores.color(self.scores.levels[chip.token])
+        return border, Look(is_odd=True, marks=chip.marks).fill(palette) or tint(border, CHIP_TINT)
 
     @cached_property
     def marks_in_use(self) -> set[Mark]:

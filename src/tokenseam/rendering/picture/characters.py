@@ -78,7 +78,6 @@ _EMS = (
     (r"[\p{Tamil}\p{Malayalam}]", 0.9),
     (r".|\n", 0.8),
 )
-_MONOSPACE = 0.61
 # DejaVu Sans and Verdana, against Arial.
 _WIDEST_FONT = 1.15
 _JOINED_EMOJI = regex.compile(r"\u200d\p{Extended_Pictographic}")
@@ -86,12 +85,11 @@ _JOINED_EMOJI = regex.compile(r"\u200d\p{Extended_Pictographic}")
 
 def widest_pixels(text: str, size: float) -> float:
     """Return the room that a short text needs in any usual font of a size in pixels."""
-    return ems_of(text, is_monospace=False) * size * _WIDEST_FONT
+    return ems_of(text) * size * _WIDEST_FONT
 
 
-def ems_of(text: str, *, is_monospace: bool) -> float:
-    widths = map(_ems_of_character, _JOINED_EMOJI.sub("", text))
-    return sum(max(ems, _MONOSPACE) if is_monospace and ems else ems for ems in widths)
+def ems_of(text: str) -> float:
+    return sum(map(_ems_of_character, _JOINED_EMOJI.sub("", text)))
 
 
 @lru_cache(maxsize=4096)

@@ -1,9 +1,9 @@
 """Describe tokens and runs in plain text, for tooltips and tables."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
 from functools import cache, lru_cache
 from itertools import starmap
-from typing import NamedTuple
+from math import ceil
 
 import numpy as np
 
@@ -22,38 +22,11 @@ from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
 
+# In pixels: a letter of the widest usual monospace font, and a chip's margins, border and padding.
+_CHIP_LETTER, _CHIP_FRAME = 7.3, 18
 # Why a tooltip names a character. Any other character has the state 0.
 _INVISIBLE, _DROPPED = 1, 2
 _MARKS_WITH_TOOLTIPS = sum(BIT_OF[mark] for mark in MARKS if mark.tooltip)
-
-
-class TableRow(NamedTuple):
-    """One line of the token table. `further` has the score and a feature's columns, by heading."""
-
-    number: str
-    id: str
-    piece: str
-    bytes: str
-    span: str
-    kind: str
-    text: str
-    further: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def cells(self) -> dict[str, str]:
-        """The cells by their headings. Tokens known by their bytes alone have no id."""
-        cells = dict(zip(HEADINGS, self[:-1], strict=True))
-        if not self.id:
-            del cells["id"]
-        return cells | dict(self.further)
-
-    @property
-    def values(self) -> Sequence[str]:
-        """The cells alone, which is quicker."""
-        return self[:-1] if self.id and not self.further else list(self.cells.values())
-
-
-HEADINGS = ("#", "id", "piece", "bytes", "span", "kind", "text")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -82,36 +55,42 @@ def drawn_chip_text(picture: Picture, chip: Chip) -> str:
     return f"{text[1:]}▸" if text.startswith("◂") else text
 
 
+def chip_widths(picture: Picture) -> Counter[int]:
+    """Return, by position, how many pixels the chips before the text there take at most."""
+    widths: Counter[int] = Counter()
+    for chip in picture.chips:
+        if not chip.ends_segment:
+            # A character that the font lacks comes from another, and can be twice as wide.
+            letters = sum(1 if char.isascii() else 2 for char in chip_text(picture, chip))
+            widths[chip.position] += ceil(letters * _CHIP_LETTER) + _CHIP_FRAME
+    return widths
+
+
 def bytes_text(entry: Entry) -> str:
     return entry.bytes.hex(" ").upper() or "none"
 
 
-def table_rows(picture: Picture, most: int) -> list[TableRow]:
-    placement, scores = picture.placement, picture.scores
-    tokens, most = placement.tokens, min(most, picture.drawn_tokens)
-
-    @cache
-    def cells(place: int) -> tuple[str, str, str]:
-        entry = tokens.entries[place]
-        token_id = str(tokens.distinct_ids[place]) if tokens.has_ids else ""
-        return token_id, piece_text(entry), bytes_text(entry)
-
-    further: dict[str, Callable[[int], str]] = {scores.name: scores.text} if scores else {}
-    further |= picture.details.columns
+def token_columns(picture: Picture, indices: range) -> dict[str, list[str]]:
+    """Return the table of some tokens, by its headings."""
+    tokens, scores = picture.placement.tokens, picture.scores
+    chosen = np.arange(indices.start, indices.stop)
+    entries = [tokens.entries[place] for place in tokens.places[chosen].tolist()]
+    starts, ends = (edges.tolist() for edges in picture.placement.spans_of(chosen))
+    further = {scores.name: scores.text} if scores else {}
     shown = cache(lambda text: quoted(text) if text else "")
-    spans = placement.spans_of(np.arange(most))
-    columns = (column.tolist() for column in (tokens.places[:most], *spans))
-    return [
-        TableRow(
-            str(index),
-            *cells(place),
-            f"{start}:{end}",
-            tokens.entries[place].kind,
-            shown(picture.excerpt(start, end)),
-            tuple((name, cell(index)) for name, cell in further.items()) if further else (),
-        )
-        for index, (place, start, end) in enumerate(zip(*columns, strict=True))
-    ]
+    return {
+        "#": list(map(str, indices)),
+        **({"id": list(map(str, tokens.ids[chosen].tolist()))} if tokens.has_ids else {}),
+        "piece": list(map(piece_text, entries)),
+        **{
+            name: list(map(cell, indices))
+            for name, cell in {**further, **picture.details.columns}.items()
+        },
+        "bytes": list(map(bytes_text, entries)),
+        "span": list(map("{}:{}".format, starts, ends)),
+        "kind": [entry.kind for entry in entries],
+        "text": list(map(shown, map(picture.excerpt, starts, ends))),
+    }
 
 
 def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:

@@ -1,6 +1,7 @@
 """Find a picture's lines, the order in which they are read, and where a long one can be cut."""
 
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,13 +12,31 @@ from tokenseam._base.arrays import CharacterTest, Codes, Ints, is_space
 from tokenseam._base.directions import ARABIC_DIGIT, direction_of, find_numbers, last_direction_in
 from tokenseam.rendering.picture import Picture
 
+# The left-to-right override, and the control that ends it.
+FORCE_LTR, END_FORCE = "\u202d", "\u202c"
+_LTR_MARK, _RTL_MARK = "\u200e", "\u200f"
 
-class Number(NamedTuple):
-    """Some digits, and the direction of the letter before them or else of their line."""
+
+class DrawnLine(NamedTuple):
+    """A line of the text, or a part of one."""
 
     start: int
     end: int
     direction: str
+    is_part: bool
+
+
+def find_lines(picture: Picture, cuts: Iterable[int] = ()) -> list[DrawnLine]:
+    """Return the drawn lines, cut again at `cuts`. An empty text has one."""
+    edges = find_line_edges(picture) if picture.end else [0, 0]
+    cuts = sorted(set(cuts))
+    lines = []
+    for (start, end), direction in zip(pairwise(edges), _directions(picture, edges), strict=True):
+        inner = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
+        lines += [
+            DrawnLine(*span, direction, bool(inner)) for span in pairwise([start, *inner, end])
+        ]
+    return lines
 
 
 def find_line_edges(picture: Picture) -> list[int]:
@@ -29,7 +48,7 @@ def find_line_edges(picture: Picture) -> list[int]:
     return sorted({0, *(np.flatnonzero(is_break) + 1).tolist(), *breaks, picture.end})
 
 
-def find_line_directions(picture: Picture, edges: list[int]) -> list[str]:
+def _directions(picture: Picture, edges: list[int]) -> list[str]:
     """Return `"ltr"` or `"rtl"` for the line between each two edges."""
     text, lines = picture.placement.text, len(edges) - 1
     if picture.options.direction != "auto":
@@ -46,22 +65,54 @@ def find_line_directions(picture: Picture, edges: list[int]) -> list[str]:
     return directions
 
 
-def find_reversible_numbers(
-    picture: Picture, start: int, end: int, direction: str
-) -> Iterator[Number]:
-    """Yield the numbers whose digits must be kept in order, in a line with this direction.
+def find_order_controls(
+    picture: Picture, lines: Sequence[DrawnLine], gaps: Sequence[int] | None = None
+) -> Iterator[tuple[int, int, str, str]]:
+    """Yield pairs of grapheme edges, with the invisible controls that keep the text between whole.
 
-    A label or a chip between two digits makes two numbers of them. Those are ordered from right to
-    left after a right-to-left word, and anywhere if the digits are Arabic.
+    A gap between two digits, as a label or a chip makes, parts them into two numbers. Those are
+    ordered from right to left after a right-to-left word, and anywhere if the digits are Arabic.
+    With `gaps`, which are sorted, only numbers that have one get controls.
     """
-    text = picture.placement.text
     if picture.placement.symbols or picture.captions:  # Each run is then ordered as a whole.
         return
-    for number in find_numbers(text, start, end):
-        direction = last_direction_in(text, start, number.start()) or direction
-        if direction == "rtl" or ARABIC_DIGIT.search(number[0]):
-            yield Number(*number.span(), direction)
-        start = number.end()
+    edges = picture.runs.grapheme_edges
+    specials = _around_specials(picture, lines[0].start, lines[-1].end)
+    for left, right, before, after in (*_around_numbers(picture, lines, gaps), *specials):
+        start, end = np.searchsorted(edges, left, "right") - 1, np.searchsorted(edges, right)
+        yield int(edges[start]), int(edges[end]), before, after
+
+
+def _around_numbers(
+    picture: Picture, lines: Sequence[DrawnLine], gaps: Sequence[int] | None
+) -> Iterator[tuple[int, int, str, str]]:
+    def has_gap(start: int, end: int) -> bool:
+        return gaps is None or bisect_right(gaps, start) < bisect_left(gaps, end)
+
+    text = picture.placement.text
+    for start, end, direction, _ in lines:
+        for number in find_numbers(text, start, end) if has_gap(start, end) else ():
+            direction = last_direction_in(text, start, number.start()) or direction
+            if (direction == "rtl" or ARABIC_DIGIT.search(number[0])) and has_gap(*number.span()):
+                # These marks keep the number's place among right-to-left words.
+                mark = _RTL_MARK * (direction == "rtl")
+                yield *number.span(), mark + FORCE_LTR, END_FORCE + mark
+            start = number.end()
+
+
+def _around_specials(picture: Picture, start: int, end: int) -> Iterator[tuple[int, int, str, str]]:
+    """Left to the line's order, the brackets of `<|end|>` would part from its letters."""
+    placement = picture.placement
+    is_typed = placement.tokens.is_kind("special") & ~placement.from_template
+    if not picture.has_right_to_left or not is_typed.any():
+        return
+    starts, ends = placement.spans
+    is_drawn = is_typed & (start <= starts) & (ends <= end)
+    for left, right in zip(starts[is_drawn].tolist(), ends[is_drawn].tolist(), strict=True):
+        if direction_of(placement.text, left, right) == "ltr":
+            # Some special tokens take the whitespace beside them.
+            covered = placement.text[left:right]
+            yield right - len(covered.lstrip()), left + len(covered.rstrip()), _LTR_MARK, _LTR_MARK
 
 
 class Edge(IntEnum):

@@ -4,7 +4,7 @@ To add a mark, add a row to `MARKS`, and have an input give its placement a regi
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -23,36 +23,6 @@ class Fill(NamedTuple):
     color: str
     even: float
     odd: float
-
-    def shade(self, palette: Palette, is_odd: bool) -> str:
-        return tint(palette.resolve(self.color), self.odd if is_odd else self.even)
-
-
-class HtmlForm(NamedTuple):
-    """A mark in HTML. In a colour or a style, `{split}` and its like are the palette's colours.
-
-    Attributes:
-        legend: What the legend calls it.
-        public_class: A class that users may rely on. The legend's sample does not get it.
-        own_class: A class for the style sheet.
-        fill: The background of a run that is in a token.
-        style: Declarations that a reader needs even where the style sheet is dropped. A chip
-            whose token has the mark gets these and the fill too.
-        fallback: Declarations that stand in for the style sheet there.
-        rules: Its part of the style sheet.
-        marker_color: The colour of its markers.
-        marker_sample: What a marker says in the legend, if markers are its only form.
-    """
-
-    legend: str
-    public_class: str = ""
-    own_class: str = ""
-    fill: Fill | None = None
-    style: str = ""
-    fallback: str = ""
-    rules: str = ""
-    marker_color: str = "#888888"
-    marker_sample: str = ""
 
 
 class TerminalForm(NamedTuple):
@@ -86,23 +56,23 @@ class Stroke(NamedTuple):
     thickness: float = 0.06
 
 
-class FigureForm(NamedTuple):
-    """A mark in a figure, where it also has its HTML form's fill. It must show in greyscale."""
-
-    strokes: tuple[Stroke, ...] = ()
-    is_italic: bool = False
-    is_faded: bool = False
-
-
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """One row of the table.
+    """One row of the table. In a colour or a style, `{split}` and its like are the palette's.
 
     Attributes:
         name: Its name, which regions and markers refer to.
-        html: Its form in HTML.
+        legend: What the legend calls it, except in a terminal.
         terminal: Its form in a terminal.
-        figure: Its form in a PDF, a PNG or a portable SVG.
+        fill: The background of a run that is in a token, and of a chip.
+        css_class: Its class in HTML, if that is not its name after `ts-`.
+        style: Declarations that a reader needs even where the style sheet is dropped.
+        fallback: Declarations that stand in for the style sheet there.
+        strokes: Its lines in a figure, where it must show in greyscale.
+        is_italic: Whether a figure slants it.
+        is_faded: Whether a figure fades it.
+        marker_color: The colour of its markers.
+        marker_sample: What a marker says in the legend, if markers are its only form.
         tooltip: A line for the tooltip of each run that has it.
         counted_as: What the header calls the tokens of its region, if it counts them.
         joins_chips: Whether a row of equal tokens with no text is one chip, with their count.
@@ -110,9 +80,17 @@ class Mark:
     """
 
     name: str
-    html: HtmlForm
+    legend: str
     terminal: TerminalForm
-    figure: FigureForm = field(default_factory=FigureForm)
+    fill: Fill | None = None
+    css_class: str = ""
+    style: str = ""
+    fallback: str = ""
+    strokes: tuple[Stroke, ...] = ()
+    is_italic: bool = False
+    is_faded: bool = False
+    marker_color: str = "#888888"
+    marker_sample: str = ""
     tooltip: str = ""
     counted_as: str = ""
     joins_chips: bool = False
@@ -167,8 +145,10 @@ MOST_TICKS = 8
 # The ticks that count a split run's tokens depend on their number, so each medium adds them.
 SPLIT = Mark(
     "split",
-    HtmlForm("in several tokens", public_class="multi-token", fill=Fill("{split}", 0.18, 0.4)),
+    "in several tokens",
     TerminalForm("x² in 2 tokens", closing="ⁿ", backgrounds=(223, 215)),
+    css_class="multi-token",
+    fill=Fill("{split}", 0.18, 0.4),
     find=_find_split,
 )
 
@@ -177,192 +157,163 @@ MARKS = (
     SPLIT,
     Mark(
         "continued",
-        HtmlForm(
-            "token goes on into a split character",
-            own_class="ts-on",
-            fallback="border-bottom:1px solid {split}",
-        ),
+        "token goes on into a split character",
         TerminalForm(),  # The separator between the two runs shows it.
-        FigureForm((Stroke("below", "{split}"),)),
+        css_class="ts-on",
+        fallback="border-bottom:1px solid {split}",
+        strokes=(Stroke("below", "{split}"),),
         find=_find_continued,
     ),
     Mark(
         "rewritten",
-        HtmlForm(
-            "changed by the normalizer",
-            own_class="ts-rewritten",
-            style="border-top:1px dashed #888888",
-        ),
+        "changed by the normalizer",
         TerminalForm("x≈ changed by the normalizer", closing="≈"),
-        FigureForm((Stroke("above", "#888888", "dashed"),)),
+        style="border-top:1px dashed #888888",
+        strokes=(Stroke("above", "#888888", "dashed"),),
         find=_find_rewritten,
     ),
     Mark(
         "space-inserted",
-        HtmlForm("inserted space", marker_sample=INSERTED_SPACE),
+        "inserted space",
         TerminalForm(f"{INSERTED_SPACE} inserted space", marker="{text}", is_in_token=True),
+        marker_sample=INSERTED_SPACE,
     ),
     Mark(
         "template",
-        HtmlForm(
-            "chat template",
-            own_class="ts-template",
-            fill=Fill("#2aa889", 0.12, 0.3),
-            style="font-style:italic",
-        ),
+        "chat template",
         TerminalForm("«x» chat template", "«", "»", joins_runs=True, backgrounds=(194, 115)),
-        FigureForm((Stroke("below", "#2aa889", "dotted"),), is_italic=True),
+        fill=Fill("#2aa889", 0.12, 0.3),
+        style="font-style:italic",
+        strokes=(Stroke("below", "#2aa889", "dotted"),),
+        is_italic=True,
         tooltip="written by the chat template",
         counted_as="template token",
     ),
     Mark(
         "trained",
-        HtmlForm("trained", own_class="ts-trained", fill=Fill("#12a36d", 0.18, 0.38)),
+        "trained",
         TerminalForm("x trained", backgrounds=(157, 78)),
-        FigureForm((Stroke("above", "#12a36d", thickness=0.11),)),
+        fill=Fill("#12a36d", 0.18, 0.38),
+        strokes=(Stroke("above", "#12a36d", thickness=0.11),),
         tooltip="trained: it has a label",
         counted_as="trained token",
     ),
     Mark(
         "masked",
-        HtmlForm(
-            "masked: not trained on",
-            public_class="masked-token",
-            own_class="ts-masked",
-            fill=Fill("#888888", 0.12, 0.32),
-            style="font-style:italic;opacity:0.65",
-        ),
+        "masked: not trained on",
         TerminalForm(
             "«x» masked: not trained on", "«", "»", joins_runs=True, backgrounds=(250, 247)
         ),
-        FigureForm(is_italic=True, is_faded=True),
+        css_class="masked-token",
+        fill=Fill("#888888", 0.12, 0.32),
+        style="font-style:italic;opacity:0.65",
+        is_italic=True,
+        is_faded=True,
         tooltip="masked: it has no label, and does not count in the loss",
         counted_as="masked token",
     ),
     Mark(
         "prompt",
-        HtmlForm(
-            "prompt: not scored",
-            own_class="ts-prompt",
-            fill=Fill("#888888", 0.12, 0.32),
-            style="font-style:italic;opacity:0.65",
-        ),
+        "prompt: not scored",
         TerminalForm("«x» prompt: not scored", "«", "»", joins_runs=True, backgrounds=(250, 247)),
-        FigureForm(is_italic=True, is_faded=True),
+        fill=Fill("#888888", 0.12, 0.32),
+        style="font-style:italic;opacity:0.65",
+        is_italic=True,
+        is_faded=True,
         tooltip="part of the prompt: it has no score",
     ),
     Mark(
         "window",
-        HtmlForm(
-            "in several windows",
-            own_class="ts-overlap",
-            fill=Fill(_WINDOW_COLOR, 0.14, 0.34),
-            style=f"border-top:2px solid {_WINDOW_COLOR}",
-            marker_color=_WINDOW_COLOR,
-        ),
+        "in several windows",
         TerminalForm("⟨1▸⟩x⟨◂1⟩ window 1", backgrounds=(195, 116), marker="⟨{text}⟩"),
-        FigureForm((Stroke("above", _WINDOW_COLOR, thickness=0.11),)),
+        css_class="ts-overlap",
+        fill=Fill(_WINDOW_COLOR, 0.14, 0.34),
+        style=f"border-top:2px solid {_WINDOW_COLOR}",
+        marker_color=_WINDOW_COLOR,
+        strokes=(Stroke("above", _WINDOW_COLOR, thickness=0.11),),
         tooltip="in more than one window",
     ),
     Mark(
         "special",
-        HtmlForm(
-            "special token in the text",
-            public_class="special-token",
-            fill=Fill("{special}", 0.2, 0.3),
-            style="box-shadow:inset 0 0 0 1px {special}",
-        ),
+        "special token in the text",
         TerminalForm("⟨x⟩ special token", "⟨", "⟩", backgrounds=(183, 183)),
-        FigureForm((Stroke("around", "{special}"),)),
+        css_class="special-token",
+        fill=Fill("{special}", 0.2, 0.3),
+        style="box-shadow:inset 0 0 0 1px {special}",
+        strokes=(Stroke("around", "{special}"),),
         tooltip="a special token",
         find=_find_special,
     ),
     Mark(
         "unknown",
-        HtmlForm(
-            "unknown token",
-            public_class="unknown-token",
-            fill=Fill("{unknown}", 0.2, 0.3),
-            style="box-shadow:inset 0 0 0 2px {unknown}",
-        ),
+        "unknown token",
         TerminalForm("⟦x⟧ unknown token", "⟦", "⟧", backgrounds=(217, 210)),
-        FigureForm((Stroke("around", "{unknown}", thickness=0.11),)),
+        css_class="unknown-token",
+        fill=Fill("{unknown}", 0.2, 0.3),
+        style="box-shadow:inset 0 0 0 2px {unknown}",
+        strokes=(Stroke("around", "{unknown}", thickness=0.11),),
         tooltip="unknown: the model does not see this text",
         find=_find_unknown,
     ),
     Mark(
         "dropped",
-        HtmlForm(
-            "dropped",
-            own_class="ts-dropped",
-            style="text-decoration:line-through;border-top:2px dotted {dropped}",
-            rules="""
-                .tokenseam :where(.ts-dropped) {
-                  background-image: repeating-linear-gradient(135deg, #0000 0 3px, #8885 0 5px);
-                  text-decoration-color: var(--ts-dropped) !important;
-                  border-radius: 0;
-                }""",
-        ),
+        "dropped",
         TerminalForm("⌊x⌋ dropped", "⌊", "⌋"),
-        FigureForm((_DROPPED_DOTS, Stroke("through", "{dropped}"))),
+        style="text-decoration:line-through;border-top:2px dotted {dropped}",
+        strokes=(_DROPPED_DOTS, Stroke("through", "{dropped}")),
         find=_find_dropped,
     ),
     Mark(
         "partly-dropped",
-        HtmlForm("partly dropped", style="border-top:2px dotted {dropped}"),
+        "partly dropped",
         TerminalForm("x° partly dropped", closing="°"),
-        FigureForm((_DROPPED_DOTS,)),
+        style="border-top:2px dotted {dropped}",
+        strokes=(_DROPPED_DOTS,),
         find=_find_partly_dropped,
     ),
     Mark(
         "unaligned",
-        HtmlForm("not aligned", own_class="ts-unaligned", style="outline:2px dashed {unknown}"),
+        "not aligned",
         TerminalForm("⟪x⟫ not aligned", "⟪", "⟫"),
-        FigureForm((Stroke("around", "{unknown}", "dashed", 0.11),)),
+        style="outline:2px dashed {unknown}",
+        strokes=(Stroke("around", "{unknown}", "dashed", 0.11),),
         tooltip="not aligned: where these tokens cut this text is not known",
         find=_find_unaligned,
     ),
     Mark(
         "padding",
-        HtmlForm(
-            "padding",
-            public_class="padding-token",
-            fill=Fill("#888888", 0, 0),
-            style="border:1px dashed #888888;opacity:0.75",
-        ),
+        "padding",
         TerminalForm("⟨x ×n⟩ n tokens of padding", backgrounds=(244, 244)),
-        FigureForm((Stroke("around", "#888888", "dashed"),), is_faded=True),
+        css_class="padding-token",
+        fill=Fill("#888888", 0, 0),
+        style="border:1px dashed #888888;opacity:0.75",
+        strokes=(Stroke("around", "#888888", "dashed"),),
+        is_faded=True,
         tooltip="padding: outside the attention mask",
         counted_as="padding token",
         joins_chips=True,
     ),
     Mark(
         "document",
-        HtmlForm("start of a packed document", marker_color="#4c7fe0"),
+        "start of a packed document",
         TerminalForm("§2 a packed document starts", marker="{text} "),
+        marker_color="#4c7fe0",
     ),
     Mark(
         "flagged",
-        HtmlForm(
-            "see the warning",
-            own_class="ts-flagged",
-            style="outline:2px solid {unknown};outline-offset:-1px;opacity:1",
-        ),
+        "see the warning",
         TerminalForm("⚠{x} see the warning", "⚠{", "}", joins_runs=True),
-        FigureForm((Stroke("around", "{unknown}", thickness=0.16),)),
+        style="outline:2px solid {unknown};outline-offset:-1px;opacity:1",
+        strokes=(Stroke("around", "{unknown}", thickness=0.16),),
         tooltip="a warning is about this token",
     ),
     Mark(
         "truncated",
-        HtmlForm(
-            "past the length limit",
-            own_class="ts-truncated",
-            style="opacity:0.45",
-            rules=".tokenseam :where(.ts-truncated:hover) { opacity: 1 !important; }",
-            marker_color="{dropped}",
-        ),
+        "past the length limit",
         TerminalForm("✂ length limit", backgrounds=(244, 247), marker="✂"),
-        FigureForm(is_faded=True),
+        style="opacity:0.45",
+        marker_color="{dropped}",
+        is_faded=True,
         tooltip="past the length limit: lost if the text is truncated",
     ),
 )
@@ -386,6 +337,14 @@ class Look(NamedTuple):
     @property
     def listed_marks(self) -> list[Mark]:
         return [mark for mark in LISTED_MARKS if mark in self.marks]
+
+    def fill(self, palette: Palette) -> str | None:
+        """Return the background that its marks give it, if any does."""
+        fills = [mark.fill for mark in self.marks if mark.fill and self.is_token]
+        if not fills:
+            return None
+        color, even, odd = fills[-1]
+        return tint(palette.resolve(color), odd if self.is_odd else even)
 
 
 def find_looks(placement: Placement, runs: Runs) -> Ints:

@@ -1,15 +1,18 @@
 """Write phrases, and line them up in the cells of a terminal."""
 
+from collections.abc import Iterator, Sequence
+
 import wcwidth
 
 from tokenseam.rendering.blocks import Column, Table
+from tokenseam.rendering.diagram import Diagram
 from tokenseam.rendering.phrases import Bar, Cell, Phrase, Spelling, Text, TextStyle, Tile, parts_of
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.picture.descriptions import describe_unlisted, table_rows
+from tokenseam.rendering.picture.descriptions import describe_unlisted, token_columns
 
 _MOST_LISTED = 50
 # In columns. A quoted cell that is wider than `_WIDEST_QUOTE` does not widen its column.
-_LONGEST_BAR, _WIDEST_QUOTE = 24, 32
+_LONGEST_BAR, _WIDEST_QUOTE, _DIAGRAM_WIDTH = 24, 32, 80
 
 
 def paint(text: str, codes: str) -> str:
@@ -80,12 +83,26 @@ def _write_cell(cell: Cell, color: bool) -> str:
 
 
 def write_token_list(picture: Picture, color: bool) -> list[str]:
-    if not (rows := table_rows(picture, _MOST_LISTED)):
-        return []
+    columns = token_columns(picture, range(picture.drawn_tokens)[:_MOST_LISTED])
     # What may hold any script goes last: no two terminals agree on its width.
     scores = [picture.scores.name] if picture.scores else []
     order = ["#", "id", *scores, "span", "kind", "bytes", "piece", *picture.details.columns]
-    headings = [heading for heading in order if heading in rows[0].cells]
-    columns = [Column(heading, "code") for heading in headings]
-    table = Table(columns, [[row.cells[heading] for heading in headings] for row in rows])
-    return [*write_table(table, color), *filter(None, [describe_unlisted(picture, len(rows))])]
+    kept = {Column(heading, "code"): columns[heading] for heading in order if heading in columns}
+    lines = write_table(Table(list(kept), list(zip(*kept.values(), strict=True))), color)
+    return [*lines, *filter(None, [describe_unlisted(picture, _MOST_LISTED)])]
+
+
+def write_diagram(diagram: Diagram, color: bool) -> Iterator[str]:
+    """Yield a row for each name, and all of them again for what a line has no room for."""
+    tables: list[list[Sequence[str]]] = []
+    used = 0
+    for pile in diagram.piles:
+        width = max(map(wcwidth.width, pile.texts)) + 2
+        if not tables or used + width > _DIAGRAM_WIDTH:
+            tables.append([diagram.row_names])
+            used = max(map(len, diagram.row_names))
+        tables[-1].append(pile.texts)
+        used += width
+    for table in tables:
+        yield from write_table(Table([Column("")] * len(table), [*zip(*table, strict=True)]), color)
+        yield ""

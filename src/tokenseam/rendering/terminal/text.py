@@ -12,9 +12,7 @@ from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
-from tokenseam.rendering.picture.descriptions import (
-    chip_text,
-)
+from tokenseam.rendering.picture.descriptions import chip_text
 from tokenseam.rendering.picture.marks import MARK_NAMED, MARKS, SPLIT, Look, Mark, unpack_look
 from tokenseam.rendering.picture.scores import NO_LEVEL, STEPS, Scores
 from tokenseam.rendering.terminal.tables import paint
