@@ -61,9 +61,9 @@ def test_escape_sequences_stay_text(family):
 
 
 def test_text_a_file_and_standard_input_agree(tmp_path):
-    text = "שלום\nworld\n"
+    text = "שלום\r\nworld\r\n"
     expected = repr(EncodingVisualizer("gpt2").render(text)) + "\n"
-    (file := tmp_path / "text.txt").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    (file := tmp_path / "text.txt").write_bytes(text.encode("utf-8-sig"))
     assert show(text).stdout == show("-f", file).stdout == show(input=text).stdout == expected
     assert show("--encoding", "utf-16", input=text.encode("utf-16")).stdout == expected
     assert "14 characters" in show("-f", file, "--exact").stdout
