@@ -193,12 +193,11 @@ class _Encode:
 
     def _encode(self, batch: DocumentBatch) -> _Encoded:
         encoder, texts = self.encoder, batch.documents
-        is_passage = np.array([bool(part and part.unit == "passage") for part in batch.parts])
+        is_passage = np.array([part is not None and part.unit == "passage" for part in batch.parts])
         # Unless each is wrapped in special tokens, the passages of a file are one document.
         goes_on = is_passage & (not self.add_special_tokens)
-        goes_on &= [
-            n > 1 or bool(p and p.start) for p, n in zip(batch.parts, batch.numbers, strict=True)
-        ]
+        for index in np.flatnonzero(goes_on & np.equal(batch.numbers, 1)):
+            goes_on[index] = batch.parts[index].start > 0  # type: ignore[union-attr]
         if not isinstance(encoder, Backend):
             ids, lengths = self._encode_texts(texts)
         elif batch.has_chats:
@@ -218,8 +217,8 @@ class _Encode:
                 piece = encoder.entry(self.end_ids[0]).piece  # A line break may follow it.
                 has_ended |= [text.rstrip().endswith(piece) for text in texts]
             gets_end &= ~(has_ended | is_passage)
-            if self.break_ids:
-                gets_break = ~(has_ended | gets_end) & [not text.endswith("\n") for text in texts]
+            if self.break_ids and not gets_end.all():
+                gets_break = ~(has_ended | gets_end) & [text[-1:] != "\n" for text in texts]
         marks = np.where(gets_end, sum(self.end_ids), sum(self.break_ids))
         ids = np.insert(ids, ends[gets_end | gets_break], marks[gets_end | gets_break])
         _check_fit([int(ids.min(initial=0)), int(ids.max(initial=0))], self.id_type, encoder.name)

@@ -233,6 +233,8 @@ def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, options, 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(running, "_SMALLEST_SHARD", size)
         shards = list(running.plan_shards([path], reader, float("inf")))
-    sections = [section for shard in shards for section in shard.sections(reader)]
+    cells = [
+        cell for shard in shards for one, part in shard.parts for cell in one.read(part, reader)
+    ]
     expected = read(path, **options, encoding=encoding)
-    assert [document for section in sections for _, document in section.cells] == expected
+    assert [document for _, document in cells] == expected

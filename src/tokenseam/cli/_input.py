@@ -1,10 +1,9 @@
 """The options that name a command's tokenizers, its text or its corpus."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, Executor
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import CancelledError
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,6 +17,9 @@ from tokenseam.corpus.reading import FormatName, require_fields
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
+_CONNECT_SECONDS = 10
+_FORMS = "A Hub name, hf://NAME@REVISION, a path, tiktoken:NAME or hebrew-bpe."
+
 
 def together(*options: Decorator) -> Decorator:
     """Make one decorator of several options, which the help lists in this order."""
@@ -29,8 +31,6 @@ def together(*options: Decorator) -> Decorator:
 
     return decorate
 
-
-_FORMS = "A Hub name, hf://NAME@REVISION, a path, tiktoken:NAME or hebrew-bpe."
 
 _option = partial(click.option, "-t", "--tokenizer", metavar="NAME", help=_FORMS)
 _repeatable = partial(_option, "tokenizers", multiple=True, default=["gpt2"], show_default=True)
@@ -47,32 +47,24 @@ split_special_tokens_option = click.option(
 )
 
 
-# The arguments of `read_text`.
-text_options = together(
-    click.argument("text", required=False),
-    click.option(
-        "-f", "--file", type=click.Path(path_type=Path), help="Read the text from a file."
-    ),
-    click.option(
-        "--encoding", default="utf-8", show_default=True, help="Of the file or the input."
-    ),
-    click.option("--exact", is_flag=True, help="Keep its byte order mark."),
-)
+def text_options(command: Command) -> Command:
+    """Give a command `text`: the argument, or else the text of a file or of standard input."""
 
+    @click.argument("text", required=False)
+    @click.option("-f", "--file", type=click.Path(path_type=Path), help="Read the text from this.")
+    @click.option("--encoding", default="utf-8", show_default=True, help="Of the file or input.")
+    @click.option("--exact", is_flag=True, help="Keep its byte order mark.")
+    @wraps(command)
+    def read(text: str | None, file: Path | None, encoding: str, exact: bool, **more: Any) -> Any:
+        if text is not None and file is not None:
+            raise ValueError("Both TEXT and --file are given. Give one of them.")
+        if text is None and file is None and sys.stdin.isatty():
+            raise ValueError("There is no text. Give TEXT or --file, or pipe text in.")
+        if file and more["output"] and Path(more["output"]).resolve() == file.resolve():
+            raise ValueError(f"The output would replace the input, {file}. Choose another name.")
+        return command(text=_read(file, encoding, exact) if text in (None, "-") else text, **more)
 
-def read_text(
-    text: str | None, file: Path | None, encoding: str, exact: bool, output: str | None
-) -> str:
-    """Return the argument, or else the text of the file or of standard input."""
-    if text is not None and file is not None:
-        raise ValueError("Both TEXT and --file are given. Give one of them.")
-    if text is None and file is None and sys.stdin.isatty():
-        raise ValueError("There is no text. Give TEXT or --file, or pipe text in.")
-    if file is not None and output is not None and Path(output).resolve() == file.resolve():
-        raise ValueError(f"The output would replace the input, {file}. Choose another name.")
-    if text is None or text == "-":
-        text = _read(file, encoding, exact)
-    return text
+    return read
 
 
 def _read(file: Path | None, encoding: str, exact: bool) -> str:
@@ -91,7 +83,7 @@ def _read(file: Path | None, encoding: str, exact: bool) -> str:
     return text if exact else text.removeprefix("\ufeff")
 
 
-# `quiet`, and the options that `read_documents` takes under the same names.
+# The options that every function on a corpus takes, under the same names.
 corpus_options = together(
     click.option(
         "--field",
@@ -107,7 +99,7 @@ corpus_options = together(
     click.option("--encoding", default="utf-8", show_default=True, help="Of the files."),
     click.option("--keep-whitespace", is_flag=True, help="Keep line ends and blank lines."),
     click.option("--whole-files", is_flag=True, help="Make each file one document, not each line."),
-    click.option("-q", "--quiet", is_flag=True, help="Show no progress bar."),
+    click.option("-q", "--quiet", "progress", flag_value=False, default=True, help="Show no bar."),
 )
 
 
@@ -119,34 +111,34 @@ def find_files(corpora: Iterable[Sequence[str]], reading: Mapping[str, Any]) -> 
     return sources
 
 
-_CONNECT_SECONDS = 10
+def scheduler_option(command: Command) -> Command:
+    """Give a command `executor`, which is that of a Dask cluster or `None`."""
 
-scheduler_option = click.option(
-    "--scheduler",
-    metavar="ADDRESS",
-    help="A Dask scheduler whose workers have tokenseam and can read the same files.",
-)
-
-
-@contextmanager
-def executor_at(address: str | None) -> Iterator[Executor | None]:
-    if address is None:
-        yield None
-        return
-    distributed = import_extra("distributed", "dask", "--scheduler")
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ConnectionError(
-            f"No Dask scheduler answers at {address} ({error}). Check the address."
-        ) from error
-    with client:
-        if not client.nthreads():
-            click.echo("The cluster has no workers yet; waiting for one.", err=True)
+    @click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="A Dask scheduler whose workers have tokenseam and can read the same files.",
+    )
+    @wraps(command)
+    def connect(scheduler: str | None, **more: Any) -> Any:
+        if scheduler is None:
+            return command(executor=None, **more)
+        distributed = import_extra("distributed", "dask", "--scheduler")
         try:
-            # Pure tasks would each be hashed, tokenizer and all.
-            yield client.get_executor(pure=False)
-        except (distributed.KilledWorker, CancelledError) as error:
+            client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
             raise ConnectionError(
-                f"The cluster gave up on a task ({error!r}). Look in its workers' logs."
+                f"No Dask scheduler answers at {scheduler} ({error}). Check the address."
             ) from error
+        with client:
+            if not client.nthreads():
+                click.echo("The cluster has no workers yet; waiting for one.", err=True)
+            try:
+                # Pure tasks would each be hashed, tokenizer and all.
+                return command(executor=client.get_executor(pure=False), **more)
+            except (distributed.KilledWorker, CancelledError) as error:
+                raise ConnectionError(
+                    f"The cluster gave up on a task ({error!r}). Look in its workers' logs."
+                ) from error
+
+    return connect

@@ -2,8 +2,8 @@
 
 import json
 import traceback
-from collections.abc import Iterable, Mapping
-from functools import wraps
+from collections.abc import Iterable
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,62 +13,47 @@ from tokenseam.cli import errors_as_one_line
 from tokenseam.cli._input import Command, Decorator, together
 from tokenseam.rendering.view import View, show
 
-# The arguments of `write_view`.
-output_options = together(
-    click.option(
-        "-o", "--output", metavar="FILE", help="Write .html, .svg, .pdf or .png; - prints HTML."
-    ),
-    click.option("--fragment", is_flag=True, help="Make an HTML fragment, not a whole page."),
-)
-
-
-def figure_options(command: Command) -> Command:
-    """Add the options of a figure. The command gets those that are given in `figure`."""
-    options = {
-        "portable": click.option(
-            "--portable", is_flag=True, help="Write an .svg that any program can draw."
-        ),
-        "figure_width": click.option(
-            "--figure-width",
-            type=float,
-            metavar="POINTS",
-            help="The most it may take.  [default: 480]",
-        ),
-        "font": click.option("--font", multiple=True, metavar="FAMILY", help="Of a figure."),
-        "font_size": click.option(
-            "--font-size", type=float, metavar="POINTS", help="Of a figure.  [default: 11]"
-        ),
-        "dpi": click.option("--dpi", type=float, help="Of a .png.  [default: 300]"),
-        "dark": click.option("--dark", is_flag=True, help="Draw a figure light on dark."),
-        "transparent": click.option(
-            "--transparent", is_flag=True, help="Leave out a figure's background."
-        ),
-    }
-
-    @wraps(command)
-    def with_figure(**arguments: Any) -> Any:
-        values = {name.removeprefix("figure_"): arguments.pop(name) for name in options}
-        # A zero is given, and so gets its error.
-        given = {name: value for name, value in values.items() if value or isinstance(value, float)}
-        return command(figure=given, **arguments)
-
-    return together(*options.values())(with_figure)
-
-
-def write_view(
-    view: View, output: str | None, fragment: bool, figure: Mapping[str, Any] | None = None
-) -> None:
-    if figure and output in (None, "-"):
-        raise ValueError("The options of a figure need a file. Add, for example, -o figure.pdf.")
-    if output == "-" or (fragment and output is None):
-        print(view.to_html(page=not fragment).rstrip("\n"))
-    elif output is not None:
-        view.save(output, page=not fragment, **(figure or {}))
-    else:
-        show(view)
-
-
 _FAILED, _ERROR = 1, 2
+_points = partial(click.option, type=float, metavar="POINTS")
+_flag = partial(click.option, is_flag=True)
+_FIGURE_OPTIONS = {
+    "portable": _flag("--portable", help="Write an .svg that any program can draw."),
+    "figure_width": _points("--figure-width", help="The most it may take.  [default: 480]"),
+    "font": click.option("--font", multiple=True, metavar="FAMILY", help="Of a figure."),
+    "font_size": _points("--font-size", help="Of a figure.  [default: 11]"),
+    "dpi": click.option("--dpi", type=float, help="Of a .png.  [default: 300]"),
+    "dark": _flag("--dark", help="Draw a figure light on dark."),
+    "transparent": _flag("--transparent", help="Leave out a figure's background."),
+}
+figure_options = together(*_FIGURE_OPTIONS.values())
+
+
+def output_options(command: Command) -> Command:
+    """Print or save the view that a command returns, with any options of a figure."""
+
+    @click.option(
+        "-o", "--output", metavar="FILE", help="Write .html, .svg, .pdf or .png; - prints HTML."
+    )
+    @click.option("--fragment", is_flag=True, help="Make an HTML fragment, not a whole page.")
+    @wraps(command)
+    def write(output: str | None, fragment: bool, **more: Any) -> None:
+        values = {name.removeprefix("figure_"): more.pop(name, None) for name in _FIGURE_OPTIONS}
+        # A zero is given, and so gets its error.
+        figure = {name: one for name, one in values.items() if one or isinstance(one, float)}
+        if figure and output in (None, "-"):
+            raise ValueError(
+                "The options of a figure need a file. Add, for example, -o figure.pdf."
+            )
+        if (view := command(**more)) is None:
+            return
+        if output == "-" or (fragment and output is None):
+            print(view.to_html(page=not fragment).rstrip("\n"))
+        elif output is not None:
+            view.save(output, page=not fragment, **figure)
+        else:
+            show(view)
+
+    return write
 
 
 class _Error(click.ClickException):

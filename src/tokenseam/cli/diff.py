@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tokenseam.cli._input import corpus_options, executor_at, find_files, scheduler_option
+from tokenseam.cli._input import corpus_options, find_files, scheduler_option
 from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
 from tokenseam.corpus.sources import refuse_overwriting
 from tokenseam.differences import diffing
@@ -25,8 +25,6 @@ def command(
     corpus: tuple[str, ...],
     as_json: bool,
     outputs: tuple[Path, ...],
-    scheduler: str | None,
-    quiet: bool,
     **reading: Any,
 ) -> None:
     """Find what changed between two tokenizers, and the smallest texts that show it.
@@ -40,7 +38,6 @@ def command(
     refuse_overwriting(outputs, sources, (old, new))
     for output in outputs:
         check_savable(output)
-    with executor_at(scheduler) as executor:
-        result = diffing.diff(old, new, *sources, executor=executor, progress=not quiet, **reading)
+    result = diffing.diff(old, new, *sources, **reading)
     data = diffing.as_data(result) if as_json else None
     give_verdict(result, data, is_well=result.same, outputs=outputs)

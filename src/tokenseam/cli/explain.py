@@ -1,17 +1,12 @@
 """`tokenseam explain`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from tokenseam.cli._input import (
-    one_tokenizer_option,
-    read_text,
-    split_special_tokens_option,
-    text_options,
-)
-from tokenseam.cli._output import figure_options, output_options, write_view
+from tokenseam.cli._input import one_tokenizer_option, split_special_tokens_option, text_options
+from tokenseam.cli._output import figure_options, output_options
+from tokenseam.rendering.view import View
 from tokenseam.visualizer import EncodingVisualizer
 
 
@@ -21,21 +16,8 @@ from tokenseam.visualizer import EncodingVisualizer
 @output_options
 @figure_options
 @split_special_tokens_option
-def command(
-    text: str | None,
-    tokenizers: tuple[str, ...],
-    file: Path | None,
-    encoding: str,
-    exact: bool,
-    output: str | None,
-    fragment: bool,
-    figure: dict[str, Any],
-    split_special_tokens: bool | None,
-) -> None:
+def command(text: str, tokenizers: tuple[str, ...], **options: Any) -> View:
     """Show the stages and the steps by which a tokenizer cuts TEXT, a file or standard input."""
     if len(tokenizers) > 1:
         raise ValueError("explain takes one tokenizer. Run it for each, or compare them with show.")
-    text = read_text(text, file, encoding, exact, output)
-    visualizer = EncodingVisualizer(tokenizers[0])
-    view = visualizer.explain(text, split_special_tokens=split_special_tokens)
-    write_view(view, output, fragment, figure)
+    return EncodingVisualizer(tokenizers[0]).explain(text, **options)

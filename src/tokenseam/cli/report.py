@@ -11,13 +11,7 @@ import click
 
 from tokenseam._base.files import check_replaceable, printable_path
 from tokenseam._base.quoting import short_paths
-from tokenseam.cli._input import (
-    corpus_options,
-    executor_at,
-    find_files,
-    scheduler_option,
-    tokenizers_option,
-)
+from tokenseam.cli._input import corpus_options, find_files, scheduler_option, tokenizers_option
 from tokenseam.cli._output import outputs_option
 from tokenseam.corpus.formats.decoding import COMPRESSIONS
 from tokenseam.corpus.sources import refuse_overwriting
@@ -74,8 +68,6 @@ def command(
     saved: tuple[str, ...],
     charts: tuple[Chart, ...],
     examples: bool,
-    scheduler: str | None,
-    quiet: bool,
     **options: Any,
 ) -> None:
     """Measure tokenizers on corpora, and print a table.
@@ -105,10 +97,7 @@ def command(
         checked_charts(charts or None, lengths=lengths, premium=premium, pie=has_totals(outline))
 
     if files:
-        with executor_at(scheduler) as executor:
-            reports.append(
-                measure(tokenizers, files, executor=executor, progress=not quiet, **options)
-            )
+        reports.append(measure(tokenizers, files, **options))
     report = Report.combine(reports, reference=reference)
     try:
         for output in outputs:

@@ -1,19 +1,14 @@
 """`tokenseam show`."""
 
-from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from tokenseam.cli._input import (
-    read_text,
-    split_special_tokens_option,
-    text_options,
-    tokenizers_option,
-)
-from tokenseam.cli._output import figure_options, output_options, write_view
+from tokenseam.cli._input import split_special_tokens_option, text_options, tokenizers_option
+from tokenseam.cli._output import figure_options, output_options
 from tokenseam.comparison import compare
 from tokenseam.rendering.options import Direction
+from tokenseam.rendering.view import View
 from tokenseam.visualizer import EncodingVisualizer
 
 
@@ -67,30 +62,20 @@ from tokenseam.visualizer import EncodingVisualizer
     help="The most columns in a row of a comparison.",
 )
 def command(
-    text: str | None,
+    text: str,
     tokenizers: tuple[str, ...],
-    file: Path | None,
-    encoding: str,
-    exact: bool,
-    output: str | None,
-    fragment: bool,
-    figure: dict[str, Any],
     max_tokens: int,
     max_length: int | None,
     table: bool | None,
     width: int,
     **options: Any,
-) -> None:
+) -> View:
     """Show how one tokenizer or several cut TEXT, a file or standard input."""
-    text = read_text(text, file, encoding, exact, output)
-
     options["max_tokens"] = max_tokens or None
     if max_length is not None:
         options["max_length"] = max_length or None
     if table is not None:
         options["table"] = table
     if len(tokenizers) == 1:
-        view = EncodingVisualizer(tokenizers[0]).render(text, **options)
-    else:
-        view = compare(tokenizers, text, width=width, **options)
-    write_view(view, output, fragment, figure)
+        return EncodingVisualizer(tokenizers[0]).render(text, **options)
+    return compare(tokenizers, text, width=width, **options)

@@ -9,7 +9,6 @@ from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._input import (
     corpus_options,
-    executor_at,
     find_files,
     required_tokenizer_option,
     scheduler_option,
@@ -40,30 +39,14 @@ from tokenseam.datasets import tokenize_dataset
 @split_special_tokens_option
 @corpus_options
 @scheduler_option
-def command(
-    corpus: tuple[str, ...],
-    tokenizer: str,
-    output: str,
-    end_token: str,
-    scheduler: str | None,
-    quiet: bool,
-    **options: Any,
-) -> None:
+def command(corpus: tuple[str, ...], output: str, end_token: str, **options: Any) -> None:
     """Write the ids of CORPUS to a flat little-endian file that numpy.memmap opens.
 
     CORPUS is one or more files, folders or quoted globs, which are read in the order given.
     """
     [files] = find_files([corpus], options)
-    with executor_at(scheduler) as executor:
-        tokens = tokenize_dataset(
-            files,
-            tokenizer,
-            output,
-            end_token=int(end_token) if end_token.isdecimal() else end_token or None,
-            executor=executor,
-            progress=not quiet,
-            **options,
-        )
+    end = int(end_token) if end_token.isdecimal() else end_token or None
+    tokens = tokenize_dataset(files, output=output, end_token=end, **options)
     # Ids that go to a pipe must not be mixed with words.
     is_piped = is_stream(Path(output))
     click.echo(f"Wrote {count(tokens, 'token')} to {escape_controls(output)}", err=is_piped)

@@ -76,7 +76,7 @@ def command(
     min_frequency: int,
     special_tokens: tuple[str, ...],
     alphabet: tuple[int, int] | None,
-    quiet: bool,
+    progress: bool,
     **reading: Any,
 ) -> None:
     """Train a BPE on text, integers or bytes.
@@ -93,7 +93,7 @@ def command(
     check_replaceable(output, "a model", '"added_tokens"|"tokenseam-sequence-bpe"')
     if not output.lower().endswith(".json"):
         raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")
-    options: dict[str, Any] = {"min_frequency": min_frequency, "progress": not quiet}
+    options: dict[str, Any] = {"min_frequency": min_frequency, "progress": progress}
     if kind == "text":
         options |= reading
         try:

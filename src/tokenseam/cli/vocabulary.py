@@ -9,7 +9,7 @@ import regex
 
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import Kind, is_whole_text
-from tokenseam.cli._output import output_options, write_view
+from tokenseam.cli._output import output_options
 from tokenseam.vocabulary.entries import Entry
 from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary, search
 
@@ -37,21 +37,20 @@ def command(
     kind: Kind | None,
     max_rows: int,
     as_json: bool,
-    output: str | None,
-    fragment: bool,
-) -> None:
+) -> Vocabulary | None:
     """List the tokens of TOKENIZER, a Hub name or a path, that have PATTERN in them."""
-    if as_json and (output is not None or fragment):
+    given = click.get_current_context().params
+    if as_json and (given["output"] is not None or given["fragment"]):
         raise ValueError("--json prints data and not a view. Redirect it to a file with >.")
     condition = _compile(pattern) if is_regex else pattern
     backend = load_backend(tokenizer)
     table = search(backend, backend.name, condition, script=script, kind=kind)
     if as_json:
         click.echo(json.dumps(list(map(_as_data, table.entries))))
-        return
+        return None
     rows = max_rows or len(table.entries)
     table = replace(table, most_rows=rows, remedy="To see all, use --max-rows 0.")
-    write_view(Vocabulary(table), output, fragment)
+    return Vocabulary(table)
 
 
 def _compile(pattern: str | None) -> regex.Pattern[str]:

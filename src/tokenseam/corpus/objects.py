@@ -30,7 +30,7 @@ class InMemory:
         if is_table(corpus):
             corpus = [corpus]
         self.cells = cells_of_column(corpus) if is_column else iter(corpus)
-        first = next((item for item in self.preview() if item is not None), {})
+        first: object = next((item for item in self.preview() if item is not None), {})
         self.has_fields = isinstance(first, Mapping) or is_table(first)
         self.is_tabular = is_column or self.has_fields
         if self.has_fields:

@@ -25,6 +25,12 @@ from tokenseam.corpus.places import FilePart
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.sources import Source
 
+Result = TypeVar("Result")
+Batches = Iterable[DocumentBatch]
+
+# While one thread waits for the tokenizer's own threads, the other does the work in Python.
+_LOCAL_THREADS = 2
+_MOST_TASKS_IN_FLIGHT = 128
 # Enough shards to keep the workers busy, each worth the cost of sending and small enough to hold.
 _SHARDS_WANTED = 64
 _SMALLEST_SHARD = 256 << 10
@@ -36,10 +42,6 @@ class Shard(NamedTuple):
 
     parts: list[tuple[Format, FilePart]]
     size: int
-
-    def sections(self, options: ReadOptions) -> Iterator[Section]:
-        for file_format, part in self.parts:
-            yield Section(part, file_format.read(part, options))
 
 
 def plan_shards(files: list[Path], options: ReadOptions, largest: float) -> Iterator[Shard | Path]:
@@ -68,14 +70,6 @@ def plan_shards(files: list[Path], options: ReadOptions, largest: float) -> Iter
                 parts, size = [], 0
     if parts:
         yield Shard(parts, size)
-
-
-Result = TypeVar("Result")
-Batches = Iterable[DocumentBatch]
-
-# While one thread waits for the tokenizer's own threads, the other does the work in Python.
-_LOCAL_THREADS = 2
-_MOST_TASKS_IN_FLIGHT = 128
 
 
 class _Task(NamedTuple, Generic[Result]):
@@ -183,17 +177,18 @@ class Runner:
         )
 
 
-def _run_batches(
-    job: Callable[[Batches], Result], batches: Batches, nulls: Nulls
-) -> tuple[Result, Nulls]:
-    return job(batches), nulls
-
-
 def _run_shard(
     job: Callable[[Batches], Result], shard: Shard, reader: Reader, **batching: Any
 ) -> tuple[Result, Nulls]:
     nulls = Nulls()
-    return job(in_batches(shard.sections(reader), nulls, **batching)), nulls
+    sections = (Section(part, one.read(part, reader)) for one, part in shard.parts)
+    return job(in_batches(sections, nulls, **batching)), nulls
+
+
+def _run_batches(
+    job: Callable[[Batches], Result], batches: Batches, nulls: Nulls
+) -> tuple[Result, Nulls]:
+    return job(batches), nulls
 
 
 def _in_order(

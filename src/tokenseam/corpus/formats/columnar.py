@@ -150,9 +150,9 @@ class Arrow(Columnar):
 
     def read_batches(self, file: BinaryIO, part: FilePart, keys: _Keys) -> Iterator[Any]:
         reader = self._reader(file, keys)
-        if not hasattr(reader, "num_record_batches"):
-            return iter(reader)
-        return map(reader.get_batch, range(reader.num_record_batches)[part.start : part.stop])
+        if hasattr(reader, "num_record_batches"):
+            reader = map(reader.get_batch, range(reader.num_record_batches)[part.start : part.stop])
+        yield from reader
 
     def _reader(self, file: BinaryIO, keys: _Keys | None = None) -> Any:
         ipc = self.library("pyarrow.ipc")

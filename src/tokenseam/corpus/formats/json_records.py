@@ -71,7 +71,7 @@ def _remedy(line: str) -> str:
             "convert JSON that spans lines with jq -c. For a list of records under a key such as "
             "data, that is jq -c '.data[]'."
         )
-    return "mend or remove this one."
+    return "mend or remove this one, or name another format with the option format."
 
 
 class JsonArray(Format):
