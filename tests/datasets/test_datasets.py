@@ -16,7 +16,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tokenseam import tokenize_dataset
-from tokenseam.corpus.formats import plain_text
+from tokenseam.corpus.formats import text as plain_text
 
 TEXTS = ["a 💩", "", "שלום <mask> 日本", "hi " * 300]
 

@@ -13,8 +13,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 from tokenseam import SequenceBPE, train_bpe
 from tokenseam.backends.libraries.tokenizers.training import BpeTrainer
-from tokenseam.training import text_bpe
-from tokenseam.training.trainer import run_trainer
+from tokenseam.training import run_trainer, text_bpe
 
 LINES = ["שלום עולם, שלום לכולם", "the lowest of the low", "עולם קטן, the world"] * 3
 

@@ -11,8 +11,8 @@ import click
 
 from tokenseam._base.checks import MOST_CHARACTERS, import_extra
 from tokenseam._base.files import as_text
-from tokenseam.corpus.folders import Files
 from tokenseam.corpus.reading import FormatName, require_fields
+from tokenseam.corpus.sources import Files
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -13,7 +13,7 @@ from tokenseam._base.files import check_replaceable, printable_path
 from tokenseam._base.quoting import short_paths
 from tokenseam.cli._input import corpus_options, find_files, scheduler_option, tokenizers_option
 from tokenseam.cli._output import outputs_option
-from tokenseam.corpus.formats.decoding import COMPRESSIONS
+from tokenseam.corpus.formats.text import COMPRESSIONS
 from tokenseam.corpus.sources import refuse_overwriting
 from tokenseam.rendering.view import View, show
 from tokenseam.report.document import examples_document

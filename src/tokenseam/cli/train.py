@@ -11,10 +11,9 @@ from click.core import ParameterSource
 from tokenseam._base.files import check_replaceable, write_text
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._input import corpus_options, find_files
-from tokenseam.corpus.folders import Files
 from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import Reader
-from tokenseam.corpus.sources import refuse_overwriting
+from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.training.alphabet import IntegerArray, as_integers
 from tokenseam.training.sequence_bpe import SequenceBPE
 from tokenseam.training.text_bpe import train_bpe

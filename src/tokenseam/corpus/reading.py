@@ -7,10 +7,10 @@ from typing import Any
 from tokenseam._base.files import is_stream
 from tokenseam.corpus.documents import Nulls, Section, holds_chats, in_batches
 from tokenseam.corpus.fields import DEFAULT_FIELD
+from tokenseam.corpus.formats import format_name, format_of
 from tokenseam.corpus.formats.base import Fields as Fields
 from tokenseam.corpus.formats.base import FormatName as FormatName
 from tokenseam.corpus.formats.base import ReadOptions
-from tokenseam.corpus.formats.registry import format_name, format_of
 from tokenseam.corpus.objects import InMemory
 from tokenseam.corpus.places import OnRead
 from tokenseam.corpus.sources import Corpus, Source, find_source

@@ -18,8 +18,8 @@ from tokenseam._base.files import is_stream
 from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import escape_controls
 from tokenseam.corpus.documents import DocumentBatch, Nulls, Section, in_batches
+from tokenseam.corpus.formats import format_of
 from tokenseam.corpus.formats.base import Format, ReadOptions
-from tokenseam.corpus.formats.registry import format_of
 from tokenseam.corpus.objects import InMemory
 from tokenseam.corpus.places import FilePart
 from tokenseam.corpus.reading import Reader

@@ -1,1 +1,86 @@
-"""Train BPE on text and on integers, with the trainer of the tokenizers library."""
+"""Run the BPE trainer of the tokenizers library, for text and for integers alike."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, wait
+from queue import Queue
+
+from tqdm.auto import tqdm
+
+from tokenseam._base.checks import whole_number
+from tokenseam.backends.libraries.tokenizers.training import BpeTrainer
+
+# The trainer reserves room for the whole vocabulary, and ends the process if there is none.
+MAX_VOCAB_SIZE = 10_000_000
+_BATCH_CHARACTERS = 1 << 16
+_BATCHES_AHEAD = 4
+_REDRAW_SECONDS = 0.5
+
+
+def check_vocab_size(vocab_size: int, least: int, needed_for: str) -> int:
+    if whole_number("The vocabulary size", vocab_size) < least:
+        raise ValueError(
+            f"A vocabulary of {vocab_size:,} is too small for {needed_for}. "
+            f"Ask for {least:,} or more."
+        )
+    if vocab_size > MAX_VOCAB_SIZE:
+        raise ValueError(
+            f"A vocabulary of {vocab_size:,} is too large. Ask for {MAX_VOCAB_SIZE:,} or fewer."
+        )
+    return int(vocab_size)
+
+
+def run_trainer(trainer: BpeTrainer, texts: Iterable[str], *, progress: bool) -> None:
+    """Train on `texts`, in a way that Ctrl-C and a reading error can stop at once.
+
+    The library pulls its input from threads of its own, and holds back Ctrl-C and the input's
+    errors until the last merge. So it runs in another thread, and the caller's does the reading.
+    """
+    queue: Queue[list[str] | None] = Queue(_BATCHES_AHEAD)
+    trained: Future[None] = Future()
+
+    def train() -> None:
+        batches = iter(queue.get, None)
+        try:
+            trainer.train(batches)
+            trained.set_result(None)
+        except BaseException as error:  # A Rust panic is no Exception.
+            trained.set_exception(error)
+            for _ in batches:  # The reader must not be left waiting at a full queue.
+                pass
+
+    with tqdm(
+        desc="Reading",
+        unit=" symbols",
+        unit_scale=True,
+        miniters=0,
+        delay=1,
+        leave=False,
+        disable=None if progress else True,
+    ) as bar:
+        threading.Thread(target=train, name="tokenseam-trainer", daemon=True).start()
+        try:
+            for batch, characters in _batches(texts):
+                if trained.done():
+                    break
+                queue.put(batch)
+                bar.update(characters)
+        finally:
+            queue.put(None)
+        bar.set_description_str("Merging", refresh=False)
+        while not wait([trained], _REDRAW_SECONDS).done:
+            bar.update(0)
+    trained.result()
+
+
+def _batches(texts: Iterable[str]) -> Iterator[tuple[list[str], int]]:
+    batch: list[str] = []
+    characters = 0
+    for text in texts:
+        batch.append(text)
+        characters += len(text)
+        if characters >= _BATCH_CHARACTERS:
+            yield batch, characters
+            batch, characters = [], 0
+    if batch:
+        yield batch, characters

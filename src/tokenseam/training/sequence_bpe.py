@@ -13,6 +13,7 @@ from tokenseam.backends.libraries.tokenizers.training import (
     MergeEncoder,
     require_training,
 )
+from tokenseam.training import check_vocab_size, run_trainer
 from tokenseam.training.alphabet import (
     MAX_SYMBOLS,
     Alphabet,
@@ -28,7 +29,6 @@ from tokenseam.training.sequence_file import (
     read_vocabulary,
     write_vocabulary,
 )
-from tokenseam.training.trainer import check_vocab_size, run_trainer
 
 # Each merge rereads every sequence it occurs in, so uncut ones would make training quadratic.
 _CUT_EVERY = MAX_TOKEN_SYMBOLS

@@ -16,7 +16,7 @@ from tokenseam.backends.libraries.tokenizers.training import (
 )
 from tokenseam.corpus.reading import Fields, FormatName, read_documents
 from tokenseam.corpus.sources import Corpus
-from tokenseam.training.trainer import check_vocab_size, run_trainer
+from tokenseam.training import check_vocab_size, run_trainer
 
 # Each merge rereads every word that it occurs in, so one long word would make training quadratic.
 _CUT_EVERY = 512

@@ -24,7 +24,7 @@ from tokenseam.corpus.formats.base import (
     ReadOptions,
     too_long,
 )
-from tokenseam.corpus.formats.decoding import read_lines
+from tokenseam.corpus.formats.text import read_lines
 from tokenseam.corpus.places import FilePart, OnRead, Place
 
 _DELIMITERS = ",;\t|"

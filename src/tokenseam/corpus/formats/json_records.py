@@ -17,7 +17,7 @@ from tokenseam.corpus.formats.base import (
     SizedPart,
     too_long,
 )
-from tokenseam.corpus.formats.decoding import open_text, read_lines, split_at_lines
+from tokenseam.corpus.formats.text import open_text, read_lines, split_at_lines
 from tokenseam.corpus.places import FilePart, OnRead, Place
 
 _BLOCK_CHARACTERS = 1 << 16
