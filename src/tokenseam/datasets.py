@@ -5,7 +5,7 @@ import hashlib
 import json
 import operator
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tokenseam._base.arrays import Flags
+from tokenseam._base.checks import whole_number
 from tokenseam._base.files import StrPath, atomic_writer, check_replaceable, is_stream
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.quoting import short_paths
@@ -100,7 +101,7 @@ def tokenize_dataset(
         ...     count, numpy.fromfile(path, "<u4").tolist()
         (6, [64, 3797, 50256, 64, 3290, 50256])
     """
-    is_auto = isinstance(end_token, str) and end_token == "auto"
+    is_auto = end_token == "auto"
     seam = _BEFORE_LINE_WITH_TEXT if add_special_tokens else _AFTER_LONE_LINE_FEED
     reader = Reader(
         field=field,
@@ -128,7 +129,7 @@ def tokenize_dataset(
         for finding in backend.settings.findings:
             if finding.level != "info":  # The ids may not be those that the model gets.
                 warn_caller(finding.message)
-        _check_fit([backend.engine.vocab_size - 1], id_type, backend.name)
+        _check_fit(backend.engine.vocab_size - 1, id_type, backend.name)
     elif has_chats:
         raise ValueError(
             f"The corpus holds chats, and {encoder.name} has no chat template. Pass the model's "
@@ -221,7 +222,7 @@ class _Encode:
                 gets_break = ~(has_ended | gets_end) & [text[-1:] != "\n" for text in texts]
         marks = np.where(gets_end, sum(self.end_ids), sum(self.break_ids))
         ids = np.insert(ids, ends[gets_end | gets_break], marks[gets_end | gets_break])
-        _check_fit([int(ids.min(initial=0)), int(ids.max(initial=0))], self.id_type, encoder.name)
+        _check_fit(int(ids.min(initial=0)) or int(ids.max(initial=0)), self.id_type, encoder.name)
         own, due = np.split(ids.astype(self.id_type), [len(ids) - gets_break[-1]])
         return _Encoded(own, due, int(np.count_nonzero(~goes_on)), sum(map(len, texts)))
 
@@ -337,31 +338,25 @@ def _id_type(dtype: DTypeLike) -> np.dtype[Any]:
     raise ValueError(f"dtype is {dtype!r}. Use 'uint32' or 'uint16'.")
 
 
-def _check_fit(ids: Iterable[int], id_type: np.dtype[Any], origin: str) -> None:
-    for token_id in ids:
-        if not 0 <= token_id <= np.iinfo(id_type).max:
-            fits_wider = 0 <= token_id <= np.iinfo(np.uint32).max
-            remedy = "Use the dtype uint32." if fits_wider else "Ids must be 0 to 4,294,967,295."
-            raise ValueError(
-                f"{origin} has the id {token_id:,}, which does not fit {id_type.name}. {remedy}"
-            )
+def _check_fit(token_id: int, id_type: np.dtype[Any], origin: str) -> None:
+    if not 0 <= token_id <= np.iinfo(id_type).max:
+        raise ValueError(
+            f"{origin} has the id {token_id:,}, which does not fit {id_type.name}. The dtype "
+            "uint32 takes ids from 0 to 4,294,967,295."
+        )
 
 
 def _end_id(encoder: Encoder, end_token: str | int) -> int:
+    backend = encoder if isinstance(encoder, Backend) else None
     if not isinstance(end_token, str):
-        if isinstance(end_token, bool) or not hasattr(end_token, "__index__"):
-            raise TypeError(f"end_token is {end_token!r}. Give a token's text or its id.")
-        end_id = operator.index(end_token)
-        if isinstance(encoder, Backend) and not 0 <= end_id < encoder.engine.vocab_size:
-            raise ValueError(
-                f"{encoder.name} has no token with id {end_id}. Give an end token from 0 to "
-                f"{encoder.engine.vocab_size - 1}, or add one to the tokenizer."
-            )
+        end_id = whole_number("end_token", end_token, alternative="a token's text")
+        if backend:
+            backend.entry(end_id)  # It raises for an id that is no token's.
         return end_id
-    if isinstance(encoder, Backend) and (found := encoder.engine.id_of(end_token)) is not None:
+    if backend and (found := backend.engine.id_of(end_token)) is not None:
         return found
     ids = _ids_of(encoder, end_token)
-    if len(ids) != 1 or (isinstance(encoder, Backend) and encoder.entry(ids[0]).kind == "unknown"):
+    if len(ids) != 1 or (backend and backend.entry(ids[0]).kind == "unknown"):
         raise ValueError(
             f"The end token {quoted(end_token)} is not one token of {encoder.name}. Give a token "
             "of its vocabulary, or an id."

@@ -97,7 +97,7 @@ def test_every_compression_around_every_text_format(name, suffix):
 @pytest.mark.parametrize("suffix", [".bz2", ".XZ", ".zst"])
 def test_a_compressed_file_that_is_cut_short_or_is_not_compressed(suffix):
     for content in (COMPRESSORS[suffix](b"some text\n" * 99)[:-5], b"some plain text\n"):
-        with pytest.raises(ValueError, match=rf"a\.txt{suffix}, line \d+: this is not a whole"):
+        with pytest.raises(ValueError, match=rf"a\.txt{suffix}, line \d+: this cannot be unpacked"):
             read(written(f"a.txt{suffix}", content))
 
 
@@ -307,13 +307,17 @@ def test_the_default_field_is_required_of_a_table_once_it_is_named():
         ("a.csv", "body,body\na,b", "line 1: the field “body” could be any of"),
         ("a.csv", b"id,body\n1,caf\xe9", "line 2: the bytes are not utf-8"),
         ("a.json", '["a", {"body": "b"', "item 2: this is not valid JSON"),
-        ("a.json", '["a", "b"', "item 2: .* nor a closing bracket"),
-        ("a.json", '["a"]\n["b"]', r"more after the array.* format to jsonl"),
-        ("a.json", "[" * 100_000, "item 1: .* nested too deeply"),
+        ("a.json", '["a", "b"', "item 3: .* a bracket that ends"),
+        ("a.json", '["a"]\n["b"]', r"item 2: .* format to jsonl"),
+        ("a.json", "[" * 100_000, "item 1: .* recursion"),
         ("a.json", b'["a",\n"caf\xe9"]', "a.json: the bytes are not utf-8"),
-        ("a.json", '["' + "a" * 30_000_000, "item 1: the item is longer than the limit"),
+        (
+            "a.json",
+            '["' + "a" * 30_000_000,
+            "item 1: the item is broken, or is longer than the limit",
+        ),
         ("a.json", '{\n"data": [{"body": "a"}]}', r"line 1: .* jq -c '\.data\[\]'"),
-        ("a.jsonl.zst", bytes.fromhex("28b52ffd00a8110000") + b'""', "zstd -d --long=31"),
+        ("a.jsonl.zst", bytes.fromhex("28b52ffd00a8110000") + b'""', "too much memory.* unpack it"),
         ("a.xlsx", "PK", "Save its sheet as CSV"),
     ],
     ids=range(17),

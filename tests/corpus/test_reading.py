@@ -140,7 +140,7 @@ def test_a_missing_input_is_reported_before_reading(name):
         ("a.txt.gz", b"fine\n\xff", "line 2: the bytes are not utf-8"),
         ("a.jsonl", b'{"text": "a"}\n\n{"text": "b', "line 3: this is not valid JSON"),
         ("a.jsonl", b"[" * 100_000, "line 1: this is not valid JSON"),
-        ("a.jsonl", b'[\n  {"text": "a"}\n]', "line 1: .* format to json"),
+        ("a.jsonl", b'[\n  {"text": "a"}\n]', "line 1: .* json for one array"),
         ("a.jsonl", b'["a", "b"]', "line 1: the document is of type list"),
         ("a.jsonl", b'{"body": "a"}', "line 1: there is no field “text”.* has “body”"),
         ("a.jsonl", b'{"text": 7}', "line 1: the document is of type int, not str: 7"),
@@ -158,7 +158,7 @@ def test_damage_is_reported_with_its_place(tmp_path, name, content, message):
 )
 def test_a_broken_gzip_file(tmp_path, content):
     (tmp_path / "a.gz").write_bytes(content)
-    with pytest.raises(ValueError, match=r"a\.gz, line \d+: this is not a whole gzip file"):
+    with pytest.raises(ValueError, match=r"a\.gz, line \d+: this cannot be unpacked"):
         read(tmp_path / "a.gz")
 
 
@@ -233,8 +233,6 @@ def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, options, 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(running, "_SMALLEST_SHARD", size)
         shards = list(running.plan_shards([path], reader, float("inf")))
-    cells = [
-        cell for shard in shards for one, part in shard.parts for cell in one.read(part, reader)
-    ]
+    cells = [cell for shard in shards for one, part in shard for cell in one.read(part, reader)]
     expected = read(path, **options, encoding=encoding)
     assert [document for _, document in cells] == expected

@@ -114,7 +114,7 @@ def test_an_end_token_by_its_text(output, family, piece, expected):
         ("gpt2", {"end_token": "</s>"}, ValueError, "not one token"),
         ("bert", {"end_token": "💩"}, ValueError, "not one token"),
         ("gpt2", {"end_token": 50257}, ValueError, "no token with id 50257"),
-        ("gpt2", {"end_token": True}, TypeError, "text or its id"),
+        ("gpt2", {"end_token": True}, TypeError, "or a token's text"),
         ("mbert", {"dtype": np.uint16}, ValueError, "119,546, which does not fit uint16"),
         ("gpt2", {"dtype": "int64"}, ValueError, "'uint32' or 'uint16'"),
         ("gpt2", {"dtype": "nonsense"}, ValueError, "'uint32' or 'uint16'"),

@@ -66,10 +66,11 @@ def test_files_and_generators_give_the_same_tokenizer(tokenizer, tmp_path):
 
 
 @pytest.mark.parametrize("option", ["keep_whitespace", "whole_files"])
-def test_indentation_is_learned_only_when_it_is_kept(tmp_path, option):
-    (tmp_path / "code.txt").write_text("if a:\n    b\n" * 5)
-    assert "ĠĠ" not in train_bpe(tmp_path, 300).get_vocab()
-    assert "ĠĠ" in train_bpe(tmp_path, 300, **{option: True}).get_vocab()
+def test_indentation_is_learned_and_line_breaks_when_they_are_kept(tmp_path, option):
+    (tmp_path / "code.txt").write_text("if a:\r\n    b\r\n" * 5)
+    by_lines = train_bpe(tmp_path, 300).get_vocab()
+    assert ("ĠĠ" in by_lines, "čĊ" in by_lines) == (True, False)
+    assert "čĊ" in train_bpe(tmp_path, 300, **{option: True}).get_vocab()
 
 
 def test_special_tokens_come_first_and_count_towards_the_size():
@@ -115,7 +116,7 @@ def test_progress_shows_only_in_a_terminal(monkeypatch, is_terminal, progress, s
             return is_terminal
 
     def slow():
-        yield from LINES
+        yield from ["a b"] * 300_000  # More than a batch, whose reading comes before the bar.
         time.sleep(1.1)  # The bar waits a second before it appears.
 
     monkeypatch.setattr(sys, "stderr", screen := Screen())

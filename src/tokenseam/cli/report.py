@@ -24,19 +24,13 @@ from tokenseam.report.report import Chart, Report, checked_charts, checked_forma
 from tokenseam.report.rows import has_totals, with_distinct_names, with_reference
 
 
-def _max_length(argument: str) -> int | str:
-    if argument != "auto" and not (argument.isdecimal() and int(argument)):
-        raise click.BadParameter(f"{argument!r}. Give a whole number of 1 or more, or auto.")
-    return argument if argument == "auto" else int(argument)
-
-
 @click.command("report", short_help="Measure tokenizers on corpora.")
 @click.argument("corpora", nargs=-1, metavar="[[NAME=]CORPUS]...")
 @tokenizers_option
 @click.option("-r", "--reference", metavar="NAME", help="The corpus that premiums are relative to.")
 @click.option(
     "--max-length",
-    type=_max_length,
+    type=lambda given: int(given) if given.isdecimal() else given,
     metavar="N",
     help="Count what a limit of N tokens cuts; auto takes each tokenizer's own.",
 )

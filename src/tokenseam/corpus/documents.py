@@ -40,6 +40,36 @@ class Section(NamedTuple):
 
 
 @dataclass
+class Nulls:
+    """How many null cells were skipped, and where the first is."""
+
+    number: int = 0
+    first: Place | None = None
+
+    def add(self, other: "Nulls") -> None:
+        self.number += other.number
+        self.first = self.first or other.first
+
+    def counted_in(self, batches: Iterable["DocumentBatch"]) -> Iterator["DocumentBatch"]:
+        """Add the nulls of each batch, and yield it unless it has nothing else."""
+        for batch in batches:
+            self.add(batch.nulls)
+            if batch:
+                yield batch
+
+    def warn(self) -> tuple[Finding, ...]:
+        """Warn of any that were skipped, and return the same as findings."""
+        if not self.number:
+            return ()
+        message = (
+            f"Skipped {count(self.number, 'null or empty cell')}, the first at {self.first}. "
+            "Remove such rows, or check that the option field names the right column."
+        )
+        warn_caller(message)
+        return (Finding("null-cells", "warning", message),)
+
+
+@dataclass
 class DocumentBatch:
     """Consecutive documents: each a string, or each a `Chat`."""
 
@@ -47,6 +77,7 @@ class DocumentBatch:
     documents: list[Any] = field(default_factory=list)
     parts: list[FilePart | None] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
+    nulls: Nulls = field(default_factory=Nulls)
 
     def __len__(self) -> int:
         return len(self.documents)
@@ -76,29 +107,6 @@ class DocumentBatch:
         return [text for chat in self.documents for text in _contents(chat)]
 
 
-@dataclass
-class Nulls:
-    """How many null cells were skipped, and where the first is."""
-
-    number: int = 0
-    first: Place | None = None
-
-    def add(self, other: "Nulls") -> None:
-        self.number += other.number
-        self.first = self.first or other.first
-
-    def warn(self) -> tuple[Finding, ...]:
-        """Warn of any that were skipped, and return the same as findings."""
-        if not self.number:
-            return ()
-        message = (
-            f"Skipped {count(self.number, 'null or empty cell')}, the first at {self.first}. "
-            "Remove such rows, or check that the option field names the right column."
-        )
-        warn_caller(message)
-        return (Finding("null-cells", "warning", message),)
-
-
 def worker_tokenizer(backend: Backend, has_chats: bool) -> Backend:
     """Return the tokenizer to put in a job. For chats it needs a template."""
     try:
@@ -118,7 +126,7 @@ def holds_chats(cells: Iterable[object], *, reads_json: bool) -> bool:
 
 
 def in_batches(
-    sections: Iterable[Section], nulls: Nulls, *, has_chats: bool, most: int | None = None
+    sections: Iterable[Section], *, has_chats: bool, most: int | None = None
 ) -> Iterator[DocumentBatch]:
     """Group documents by size, so that memory stays flat and every core has one to encode."""
     batch, size = DocumentBatch(has_chats), 0
@@ -128,7 +136,7 @@ def in_batches(
             if not has_chats and _is_sound_text(document):
                 size += len(document) + _DOCUMENT_OVERHEAD
             elif allows_nulls and not _values(document):
-                nulls.add(Nulls(1, Place(part, number)))
+                batch.nulls.add(Nulls(1, Place(part, number)))
                 continue
             elif has_chats:
                 document = _read_chat(document, Place(part, number))
@@ -146,7 +154,7 @@ def in_batches(
             if is_full or held == most:
                 yield batch
                 batch, size = DocumentBatch(has_chats), 0
-    if batch:
+    if batch or batch.nulls.number:
         yield batch
 
 
@@ -201,13 +209,9 @@ def _join_texts(values: Sequence[Any], place: Place) -> str:
 
 def _read_chat(cell: object, place: Place) -> Chat:
     values = _values(cell) or [cell]
-    for value in values:
-        if not _is_chat(value):
-            _join_texts([value], place)
-            raise ValueError(
-                f"{the_document(place)} is text, and others are chats. Give chats and text as "
-                "separate corpora."
-            )
+    if others := [value for value in values if not _is_chat(value)]:
+        _join_texts(others, place)
+        raise ValueError(f"{the_document(place)} is text, and others are chats. Keep them apart.")
     try:
         messages = read_messages([message for value in values for message in _as_list(value)])
         chat = Chat(messages, _as_list(cell.tools) if isinstance(cell, Record) else None)

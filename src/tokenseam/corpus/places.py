@@ -4,12 +4,7 @@ import io
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
-
-from tokenseam._base.files import printable_path
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+from typing import Any, Literal, NamedTuple
 
 # A passage is numbered by its first line.
 Unit = Literal["line", "passage", "row", "item", "file", "index"]
@@ -24,6 +19,7 @@ class FilePart(NamedTuple):
         path: The file. It is absolute, since a worker may have another working folder.
         name: The file as the user named it.
         unit: What the file's documents are numbered by.
+        size: About how many bytes it takes on disk.
         start: The first byte of a text file, or the first group of rows of a table.
         stop: The byte or the group after the last; `None` for the end of the file.
         rows_before: The rows of a table that come before this part.
@@ -32,13 +28,10 @@ class FilePart(NamedTuple):
     path: Path
     name: str
     unit: Unit
+    size: int
     start: int = 0
     stop: int | None = None
     rows_before: int = 0
-
-    @classmethod
-    def whole(cls, path: Path, unit: Unit) -> "FilePart":
-        return cls(path.absolute(), printable_path(path), unit)
 
 
 class Place(NamedTuple):
@@ -87,28 +80,18 @@ def _lines_before(part: FilePart, changed: int) -> int:
         return sum(block.count("\n") for block in iter(partial(stream.read, 1 << 20), ""))
 
 
-class ByteRange(io.RawIOBase):
-    """The bytes of a part of a text file, as a file of their own."""
+class ByteRange(io.FileIO):
+    """The bytes of a part of a text file, for a buffered reader that reads a block at a time."""
 
     def __init__(self, part: FilePart, on_read: OnRead = None) -> None:
-        self._left = None if part.stop is None else part.stop - part.start
-        self._on_read = on_read
-        self._file = part.path.open("rb", buffering=0)
+        super().__init__(part.path)
+        self._stop, self._on_read = part.stop, on_read
         if part.start:
-            self._file.seek(part.start)
+            self.seek(part.start)
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        size = self._file.readinto(memoryview(buffer)[: self._left])
-        if self._left is not None:
-            self._left -= size
+    def readinto(self, buffer: Any) -> int:
+        left = None if self._stop is None else self._stop - self.tell()
+        size = super().readinto(memoryview(buffer)[:left]) or 0
         if self._on_read:
             self._on_read(size)
         return size
-
-    def close(self) -> None:
-        if hasattr(self, "_file"):  # It is missing if opening failed.
-            self._file.close()
-        super().close()

@@ -68,7 +68,8 @@ def read_documents(corpus: Corpus, **options: Any) -> Iterator[str]:
 
     def texts() -> Iterator[str]:
         nulls = Nulls()
-        for batch in in_batches(reader.sections(source), nulls, has_chats=reader.has_chats(source)):
+        batches = in_batches(reader.sections(source), has_chats=reader.has_chats(source))
+        for batch in nulls.counted_in(batches):
             yield from batch.contents()
         nulls.warn()
 

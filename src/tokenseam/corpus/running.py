@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Never, TypeVar
+from typing import Generic, NamedTuple, Never, TypeVar
 
 from tqdm.auto import tqdm
 
@@ -20,7 +20,6 @@ from tokenseam._base.wording import escape_controls
 from tokenseam.corpus.documents import DocumentBatch, Nulls, Section, in_batches
 from tokenseam.corpus.formats import format_of
 from tokenseam.corpus.formats.base import Format, ReadOptions
-from tokenseam.corpus.objects import InMemory
 from tokenseam.corpus.places import FilePart
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.sources import Source
@@ -37,11 +36,8 @@ _SMALLEST_SHARD = 256 << 10
 _LARGEST_SHARD = 8 << 20
 
 
-class Shard(NamedTuple):
-    """Consecutive parts of files, each with its format, and their size on disk."""
-
-    parts: list[tuple[Format, FilePart]]
-    size: int
+# Consecutive parts of files, each with its format.
+Shard = list[tuple[Format, FilePart]]
 
 
 def plan_shards(files: list[Path], options: ReadOptions, largest: float) -> Iterator[Shard | Path]:
@@ -51,25 +47,23 @@ def plan_shards(files: list[Path], options: ReadOptions, largest: float) -> Iter
     """
     total = sum(path.stat().st_size for path in files)
     target = min(max(total // _SHARDS_WANTED, _SMALLEST_SHARD), _LARGEST_SHARD)
-    parts: list[tuple[Format, FilePart]] = []
+    shard: Shard = []
     size = 0
     for path in files:
         file_format = format_of(path, options)
-        cut = [] if is_stream(path) else list(file_format.split(path, options, target))
-        if not cut or any(one.size > largest for one in cut):
-            if parts:
-                yield Shard(parts, size)
-                parts, size = [], 0
-            yield path
+        parts = [] if is_stream(path) else list(file_format.split(path, options, target))
+        if not parts or any(part.size > largest for part in parts):
+            yield from filter(None, (shard, path))
+            shard, size = [], 0
             continue
-        for one in cut:
-            parts.append((file_format, one.part))
-            size += one.size
+        for part in parts:
+            shard.append((file_format, part))
+            size += part.size
             if size >= target:
-                yield Shard(parts, size)
-                parts, size = [], 0
-    if parts:
-        yield Shard(parts, size)
+                yield shard
+                shard, size = [], 0
+    if shard:
+        yield shard
 
 
 class _Task(NamedTuple, Generic[Result]):
@@ -116,8 +110,7 @@ class Runner:
     ) -> tuple[Finding, ...]:
         """Call `job` on consecutive parts of the corpus, and `collect` on each result in order.
 
-        A part may have no batches.
-        Returns what it also warns of: null cells that were skipped.
+        A part may have no batches. Returns what it also warns of: null cells that were skipped.
         """
         nulls = Nulls()
         with ExitStack() as stack:
@@ -138,38 +131,28 @@ class Runner:
     def _tasks(
         self, job: Callable[[Batches], Result], source: Source
     ) -> Iterator[_Task[tuple[Result, Nulls]]]:
-        has_chats = self.reader.has_chats(source)
-        if self.executor is None or not isinstance(source, list):
-            yield from self._read_here(job, source, has_chats)
-            return
-        for shard in plan_shards(source, self.reader, self.largest_shard):
-            if isinstance(shard, Shard):
-                call = partial(_run_shard, job, shard, self.reader)
-                yield _Task(partial(call, has_chats=has_chats, most=self.batch_size), shard.size)
+        batch = partial(in_batches, has_chats=self.reader.has_chats(source), most=self.batch_size)
+        shards: Iterable[Shard | Path | Source] = [source]
+        if self.executor and isinstance(source, list):
+            shards = plan_shards(source, self.reader, self.largest_shard)
+        for shard in shards:
+            if isinstance(shard, Path | Source):
+                sizes: list[int] = []
+                here = [shard] if isinstance(shard, Path) else shard
+                for one in batch(self.reader.sections(here, sizes.append)):
+                    weight = sum(sizes) if isinstance(source, list) else len(one)
+                    yield _Task(partial(_run_batches, job, [one]), weight)
+                    sizes.clear()
             else:
-                yield from self._read_here(job, [shard], has_chats)
-
-    def _read_here(
-        self, job: Callable[[Batches], Result], source: InMemory | list[Path], has_chats: bool
-    ) -> Iterator[_Task[tuple[Result, Nulls]]]:
-        sizes: list[int] = []
-        nulls = Nulls()
-        sections = self.reader.sections(source, sizes.append)
-        for batch in in_batches(sections, nulls, has_chats=has_chats, most=self.batch_size):
-            weight = sum(sizes) if isinstance(source, list) else len(batch)
-            yield _Task(partial(_run_batches, job, [batch], Nulls()), weight)
-            sizes.clear()
-        if nulls.number:
-            # A task with no documents puts them in order among those that workers find.
-            yield _Task(partial(_run_batches, job, [], nulls), 0)
+                call = partial(_run_shard, job, shard, self.reader, batch)
+                yield _Task(call, sum(part.size for _, part in shard))
 
     def _bar(self, source: Source, label: str) -> "tqdm[Never]":
-        has_files = isinstance(source, list)
         total = sum(path.stat().st_size for path in source) if isinstance(source, list) else 0
         return tqdm(
             desc=escape_controls(label),
             total=total or None,
-            unit="B" if has_files else " documents",
+            unit="B" if isinstance(source, list) else " documents",
             unit_scale=True,
             leave=False,
             delay=0.5,
@@ -178,17 +161,14 @@ class Runner:
 
 
 def _run_shard(
-    job: Callable[[Batches], Result], shard: Shard, reader: Reader, **batching: Any
+    job: Callable[[Batches], Result], shard: Shard, reader: Reader, batch: Callable[..., Batches]
 ) -> tuple[Result, Nulls]:
+    return _run_batches(job, batch(Section(part, one.read(part, reader)) for one, part in shard))
+
+
+def _run_batches(job: Callable[[Batches], Result], batches: Batches) -> tuple[Result, Nulls]:
     nulls = Nulls()
-    sections = (Section(part, one.read(part, reader)) for one, part in shard.parts)
-    return job(in_batches(sections, nulls, **batching)), nulls
-
-
-def _run_batches(
-    job: Callable[[Batches], Result], batches: Batches, nulls: Nulls
-) -> tuple[Result, Nulls]:
-    return job(batches), nulls
+    return job(nulls.counted_in(batches)), nulls
 
 
 def _in_order(
@@ -206,7 +186,7 @@ def _in_order(
     try:
         for task in tasks:
             waiting.append(task)
-            futures.append(executor.submit(_call, task.call))
+            futures.append(executor.submit(task.call))
             while len(futures) >= most or (futures and futures[0].done()):
                 yield oldest()
         while futures:
@@ -221,8 +201,3 @@ def _in_order(
     finally:
         for future in futures:
             future.cancel()
-
-
-def _call(call: Callable[[], Result]) -> Result:
-    """Give the tasks one short name in a scheduler's dashboard and logs."""
-    return call()

@@ -85,18 +85,11 @@ def train_bpe(
         whole_files=whole_files,
     )
     trainer = BpeTrainer.for_text(vocab_size, min_frequency, specials)
-    texts = _without_special_tokens(_refusing_empty(documents), specials)
+    if (first := next(filter(None, documents), None)) is None:
+        raise ValueError("The corpus is empty. Give at least one document with text in it.")
+    texts = _without_special_tokens(chain([first], documents), specials)
     run_trainer(trainer, _with_long_words_cut(texts), progress=progress)
     return trainer.tokenizer
-
-
-def _refusing_empty(documents: Iterable[str]) -> Iterator[str]:
-    with_text = filter(None, documents)
-    first = next(with_text, None)
-    if first is None:
-        raise ValueError("The corpus is empty. Give at least one document with text in it.")
-    yield first
-    yield from with_text
 
 
 def _without_special_tokens(documents: Iterable[str], specials: list[str]) -> Iterable[str]:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
-from tokenseam._base.files import as_text
+from tokenseam._base.files import as_text, printable_path
 from tokenseam.corpus.fields import DEFAULT_FIELD
 from tokenseam.corpus.places import FilePart, OnRead, Unit
 
@@ -52,13 +52,6 @@ class ReadOptions:
         return (field,) if isinstance(field, str) or not isinstance(field, Sequence) else (*field,)
 
 
-class SizedPart(NamedTuple):
-    """A part of a file, and about how many bytes it takes on disk."""
-
-    part: FilePart
-    size: int
-
-
 class Format(ABC):
     """Turns files of one kind into documents.
 
@@ -78,12 +71,12 @@ class Format(ABC):
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
         """Yield the documents of a part. An error is a `ValueError` that names the place."""
 
-    def split(self, path: Path, options: ReadOptions, size: int) -> Iterable[SizedPart]:
+    def split(self, path: Path, options: ReadOptions, size: int) -> Iterable[FilePart]:
         """Cut a file into parts of about `size` bytes. By default it cannot be cut."""
-        return [SizedPart(self.whole(path), path.stat().st_size)]
+        return [self.whole(path)]
 
     def whole(self, path: Path) -> FilePart:
-        return FilePart.whole(path, self.unit)
+        return FilePart(path.absolute(), printable_path(path), self.unit, path.stat().st_size)
 
 
 def too_long(what: str) -> ValueError:

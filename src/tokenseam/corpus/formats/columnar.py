@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from tokenseam._base.checks import import_extra
 from tokenseam._base.files import is_stream
 from tokenseam.corpus.fields import TOOLS_FIELD, FieldError, find_field, zip_cells
-from tokenseam.corpus.formats.base import Cells, Format, ReadOptions, SizedPart
+from tokenseam.corpus.formats.base import Cells, Format, ReadOptions
 from tokenseam.corpus.objects import cells_of_column
 from tokenseam.corpus.places import FilePart, OnRead
 
@@ -59,20 +59,20 @@ class Columnar(Format):
                 )
                 number += len(batch)
 
-    def split(self, path: Path, options: ReadOptions, size: int) -> Iterator[SizedPart]:
+    def split(self, path: Path, options: ReadOptions, size: int) -> Iterator[FilePart]:
         whole = self.whole(path)
         with self._open(whole, options) as (file, keys):
             groups = self.count_rows(file, keys)
         if not any(groups):
-            yield from super().split(path, options, size)
+            yield whole
             return
-        bytes_per_row = path.stat().st_size / sum(groups)
+        bytes_per_row = whole.size / sum(groups)
         start = rows_before = rows = 0
         for stop, group in enumerate(groups, 1):
             rows += group
             if rows * bytes_per_row >= size or stop == len(groups):
-                part = whole._replace(start=start, stop=stop, rows_before=rows_before)
-                yield SizedPart(part, round(rows * bytes_per_row))
+                share = round(rows * bytes_per_row)
+                yield whole._replace(start=start, stop=stop, rows_before=rows_before, size=share)
                 start, rows_before, rows = stop, rows_before + rows, 0
 
     def library(self, module: str = "pyarrow") -> ModuleType:
@@ -92,12 +92,7 @@ class Columnar(Format):
                 yield file, [find_field(record, field, _struct_fields) for field in fields]
             except FieldError as error:
                 raise ValueError(f"{part.name}: {error}") from None
-            except UnicodeError as error:
-                raise ValueError(
-                    f"{part.name}: the field has bytes that are not UTF-8. Write the file again "
-                    "from decoded text."
-                ) from error
-            except (pyarrow.ArrowException, OSError) as error:
+            except (pyarrow.ArrowException, OSError, UnicodeError) as error:
                 if getattr(error, "errno", None):
                     raise
                 raise ValueError(

@@ -21,7 +21,6 @@ from tokenseam.corpus.formats.base import (
     Cells,
     Format,
     ReadOptions,
-    SizedPart,
     too_long,
 )
 from tokenseam.corpus.places import ByteRange, FilePart, OnRead, Place, Unit
@@ -29,6 +28,7 @@ from tokenseam.corpus.places import ByteRange, FilePart, OnRead, Place, Unit
 _LONGEST_PASSAGE = 1 << 17
 _JSON_OBJECT = re.compile(r'\{\s*"[^"]+"\s*:.*\}\s*')
 _BUFFER_BYTES = 64 << 10
+_start_xz = partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)
 
 
 class _Streams(io.RawIOBase):
@@ -58,22 +58,17 @@ class _Streams(io.RawIOBase):
         return len(content)
 
 
-def _unpack_streams(start_stream: Callable[[], Any], file: BinaryIO) -> Any:
-    return io.BufferedReader(_Streams(start_stream, file), _BUFFER_BYTES)
-
-
 def _unpack_zstandard(file: BinaryIO) -> Any:
     pyarrow = import_extra("pyarrow", "parquet", "Reading a .zst file")
     return pyarrow.CompressedInputStream(file, "zstd")
 
 
-# By suffix, the name of each compression and what unpacks it.
-COMPRESSIONS: dict[str, tuple[str, Callable[[BinaryIO], Any]]] = {
-    ".gz": ("gzip", gzip.open),
-    ".bz2": ("bzip2", partial(_unpack_streams, bz2.BZ2Decompressor)),
-    ".xz": ("xz", partial(_unpack_streams, partial(lzma.LZMADecompressor, lzma.FORMAT_XZ))),
-    ".zst": ("Zstandard", _unpack_zstandard),
-    ".zstd": ("Zstandard", _unpack_zstandard),
+COMPRESSIONS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": lambda file: io.BufferedReader(_Streams(bz2.BZ2Decompressor, file)),
+    ".xz": lambda file: io.BufferedReader(_Streams(_start_xz, file)),
+    ".zst": _unpack_zstandard,
+    ".zstd": _unpack_zstandard,
 }
 
 
@@ -110,32 +105,28 @@ def open_text(
 ) -> Iterator[TextIO]:
     """Open a part as text, and explain what goes wrong. `where` is as for `as_text`."""
     where = where or (lambda ahead: part.name)
-    name, unpack = COMPRESSIONS.get(part.path.suffix.lower(), (None, lambda file: file))
+    unpack = COMPRESSIONS.get(part.path.suffix.lower())
     with io.BufferedReader(ByteRange(part, on_read), _BUFFER_BYTES) as file:
         try:
-            with as_text(unpack(file), encoding, where, newline=newline) as stream:
+            with as_text(
+                unpack(file) if unpack else file, encoding, where, newline=newline
+            ) as stream:
                 yield stream
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             # An error with a number is the disk's, and says nothing of the file's content.
-            if name is None or getattr(error, "errno", None):
+            if unpack is None or getattr(error, "errno", None):
                 raise
-            if "requires too much memory" in str(error):
-                raise ValueError(
-                    f"{part.name} was compressed with a window of over 128 MB, which is not read. "
-                    "Unpack it first, with zstd -d --long=31."
-                ) from error
             raise ValueError(
-                f"{where(0)}: this is not a whole {name} file ({error}). Download or compress it "
-                "again."
+                f"{where(0)}: this cannot be unpacked ({error}). Download it again, or unpack it "
+                "with the program that made it."
             ) from error
 
 
 def split_at_lines(
     whole: FilePart, encoding: str, size: int, seam: str | None = None
-) -> list[SizedPart]:
+) -> list[FilePart]:
     """Cut a file about every `size` bytes, where a line starts or else where `seam` matches."""
-    end = whole.path.stat().st_size
-    cuts = set()
+    end, cuts = whole.size, set()
     # In other encodings the byte 0A may be half of a character.
     if codecs.lookup(encoding).name == "utf-8" and whole.path.suffix.lower() not in COMPRESSIONS:
         with whole.path.open("rb") as stream:
@@ -144,7 +135,7 @@ def split_at_lines(
                 if found := re.search((seam or "(?<=\n)").encode(), stream.read(_BUFFER_BYTES)):
                     cuts.add(position + found.start())
     return [
-        SizedPart(whole._replace(start=start, stop=stop), stop - start)
+        whole._replace(start=start, stop=stop, size=stop - start)
         for start, stop in pairwise([0, *sorted(cuts - {end}), end])
     ]
 
@@ -185,7 +176,7 @@ class TextLines(Format):
             return ((number, line) for number, line in enumerate(every_line, 1) if line)
         return ((n, line.rstrip("\n")) for n, line in enumerate(every_line, 1) if line.strip())
 
-    def split(self, path: Path, options: ReadOptions, size: int) -> list[SizedPart]:
+    def split(self, path: Path, options: ReadOptions, size: int) -> list[FilePart]:
         return split_at_lines(self.whole(path), options.encoding, size, options.seam)
 
 
