@@ -89,17 +89,6 @@ class DocumentBatch:
         """Return what the template writes, and its ids. The options are `encode_chats`'s."""
         return encode_chats(backend, self.documents, lambda at: str(self.place(at)), **options)
 
-    def texts(self, backend: Backend) -> list[str]:
-        return self.encode_chats(backend)[0] if self.has_chats else self.documents
-
-    def template_ids(self, backend: Backend) -> list[list[int]] | None:
-        if not self.has_chats:
-            return None
-        ids, lengths = self.encode_chats(backend)[1]
-        return [
-            ids[end - n : end].tolist() for end, n in zip(lengths.cumsum(), lengths, strict=True)
-        ]
-
     def contents(self) -> list[str]:
         """Return the documents, or what the messages of the chats say, with no template."""
         if not self.has_chats:
