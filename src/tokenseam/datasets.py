@@ -198,7 +198,7 @@ class _Encode:
         # Unless each is wrapped in special tokens, the passages of a file are one document.
         goes_on = is_passage & (not self.add_special_tokens)
         for index in np.flatnonzero(goes_on & np.equal(batch.numbers, 1)):
-            goes_on[index] = batch.parts[index].start > 0  # type: ignore[union-attr]
+            goes_on[index] = batch.parts[index].start > 0
         if not isinstance(encoder, Backend):
             ids, lengths = self._encode_texts(texts)
         elif batch.has_chats:

@@ -29,7 +29,8 @@ class Record(NamedTuple):
 
 def cell_of(record: Mapping[Any, Any], fields: Sequence[str]) -> object:
     if len(fields) == 1 and TOOLS_FIELD not in record:
-        return value_of(record, fields[0])
+        value = record.get(fields[0])
+        return value if type(value) is str else value_of(record, fields[0])
     tools = value_of(record, TOOLS_FIELD) if TOOLS_FIELD in record else None
     return Record([value_of(record, field) for field in fields], tools)
 
