@@ -27,10 +27,9 @@ _WORDS_PER_TEXT = 256
 
 
 class Difference(NamedTuple):
-    """The tokens `start` to `stop - 1` of a row, and the ids that their text encodes to."""
+    """Some tokens of a row, and the ids that their text encodes to."""
 
-    start: int
-    stop: int
+    tokens: range
     expected: list[int]
 
 
@@ -111,7 +110,7 @@ class Reencoding:
             if not (is_tie or (is_blank and (is_cut_off or is_at_edge))):
                 start = min(own.start, len(given) - 1)
                 stop = max(own.stop, start + 1)
-                yield Difference(stretch.start + start, stretch.start + stop, theirs)
+                yield Difference(range(stretch.start + start, stretch.start + stop), theirs)
 
 
 def _find_mismatches(

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 
-from tokenseam._base.wording import count, escape_controls, isolate_direction
+from tokenseam._base.findings import Finding
+from tokenseam._base.wording import count, escape_controls
 from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.placement import Marker, Placement, Region, TokenTable
 from tokenseam.backends.base import Backend
@@ -15,7 +17,7 @@ from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.tokens import Entry
 from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task
 from tokenseam.batches.mistakes import Mistake, find_mistakes
-from tokenseam.batches.reading import read_batch, read_label_names
+from tokenseam.batches.reading import name_label, read_batch, read_label_names
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
 from tokenseam.rendering.documents import (
     MOST_TABLE_ROWS,
@@ -40,6 +42,8 @@ _TASK_NAMES: dict[Task | None, str] = {
 _SIDE_NAMES = {"": "", "encoder": ", encoder input", "decoder": ", decoder labels"}
 # A decoder's row is its labels, so it can hold this where other rows have a token.
 _IGNORED_ENTRY = Entry(str(IGNORED), b"", "special")
+_MOST_NAMED_RUNS = 12
+_MistakesByRow = Mapping[BatchRow, Sequence[Mistake]]
 
 
 def draw_batch(
@@ -57,71 +61,67 @@ def draw_batch(
     backend.require_text("render_batch")
     names = read_label_names(label_names)
     rows = read_batch(given, backend, task, names)
-    mistakes = find_mistakes(rows, backend)
-    chosen = _choose(choice, rows, mistakes)
+    by_row, by_finding = defaultdict(list), defaultdict(list)
+    for mistake in find_mistakes(rows, backend):
+        by_row[mistake.row].append(mistake)
+        by_finding[mistake.code, mistake.level, mistake.message].append(mistake)
+    findings = list(map(_join, by_finding.values()))
+    sides = [list(own) for _, own in groupby(rows, lambda row: row.number)]
+    # One example of each mistake is drawn first, and then the other rows that have one.
+    faulty = [finding.rows for finding in findings if finding.level != "info"]
+    sizes = [sum(len(row.ids) - row.counts.padding for row in own) for own in sides]
+    chosen = choose_rows(choice, sizes, chain([own[0] for own in faulty], *faulty))
+
     name = escape_controls(tokenizer.name_for(backend))
-    painter = _Painter(mistakes, backend, name, names, options)
+    painter = _Painter(by_row, backend, name, names, options)
     counts = Counts.total(row.counts for row in rows)
-    findings = [mistake.finding for mistake in mistakes]
-    rows_by_number = defaultdict(list)
-    for row in rows:
-        rows_by_number[row.number].append(row)
     return sections_document(
         f"Batch of {name}",
-        Heading(
-            name, [_TASK_NAMES[rows[0].task], count(len(rows_by_number), "row"), *_describe(counts)]
-        ),
-        [
-            painter.section(row, len(rows) == 1)
-            for number in chosen
-            for row in rows_by_number[number]
-        ],
-        [
-            *findings,
-            *backend.settings.findings,
-            *check_rows_drawn(len(chosen), len(rows_by_number)),
-        ],
-        _summarize(rows, mistakes) if len(chosen) < len(rows_by_number) else None,
+        Heading(name, [_TASK_NAMES[rows[0].task], count(len(sides), "row"), *_describe(counts)]),
+        [painter.section(row, len(rows) == 1) for number in chosen for row in sides[number]],
+        [*findings, *backend.settings.findings, *check_rows_drawn(len(chosen), len(sides))],
+        _summarize(rows, _kinds(counts), by_row) if len(chosen) < len(sides) else None,
         prints_tables=appearance.get("table", False),
     )
 
 
-def _choose(choice: RowChoice, rows: Sequence[BatchRow], mistakes: Sequence[Mistake]) -> list[int]:
-    """Prefer one example of each mistake, and then the other rows that have one."""
-    sizes = [0] * (rows[-1].number + 1)
-    for row in rows:
-        sizes[row.number] += len(row.ids) - row.counts.padding
-    faulty = [one.rows for one in mistakes if one.rows and one.finding.level != "info"]
-    preferred = [own[0] for own in faulty] + [row for own in faulty for row in own]
-    return choose_rows(choice, sizes, [row.number for row in preferred])
+def _join(mistakes: Sequence[Mistake]) -> Finding:
+    """Make one finding, whose message starts as `In rows 0 to 5, 7 and 9, ` does."""
+    first, numbers = mistakes[0], np.unique([one.row.number for one in mistakes])
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    names: list[str] = []
+    for run in runs[:_MOST_NAMED_RUNS]:
+        names += [f"{run[0]} to {run[-1]}"] if len(run) > 4 else map(str, run)
+    if more := sum(map(len, runs[_MOST_NAMED_RUNS:])):
+        names.append(f"{more:,} more")
+    place = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    message = f"In row{'s' * (len(numbers) > 1)} {place}, {first.message}{first.example}"
+    return Finding(first.code, first.level, message, tuple(numbers.tolist()))
 
 
-def _describe(counts: Counts) -> list[str]:
-    """Leave out the kinds of token that such a row cannot have."""
+def _kinds(counts: Counts) -> list[str]:
+    """Leave out the kinds of token that such rows cannot have."""
     kinds = ["input"] if counts.input else []
     if counts.trained or counts.masked or not counts.input:
         kinds += ["trained", "masked"]
-    figures = [f"{getattr(counts, kind):,} {kind}" for kind in (*kinds, "padding")]
+    return [*kinds, "padding"]
+
+
+def _describe(counts: Counts) -> list[str]:
+    figures = [f"{getattr(counts, kind):,} {kind}" for kind in _kinds(counts)]
     return [count(sum(counts), "token"), *figures]
 
 
-def _summarize(rows: Sequence[BatchRow], mistakes: Sequence[Mistake]) -> Fold:
-    codes = defaultdict(list)
-    for mistake in mistakes:
-        for row in mistake.rows:
-            codes[row].append(mistake.finding.code)
-    kinds = ["input"] if any(row.counts.input for row in rows) else []
-    kinds += ["trained", "masked", "padding"] if rows[-1].labels is not None else ["padding"]
+def _summarize(rows: Sequence[BatchRow], kinds: Sequence[str], mistakes: _MistakesByRow) -> Fold:
     # A long batch has room only for the rows with findings and the first of the others.
-    listed = set(sorted(rows, key=lambda row: row not in codes)[:MOST_TABLE_ROWS])
+    listed = sorted(rows, key=lambda row: row not in mistakes)[:MOST_TABLE_ROWS]
     lines = [
         [
             f"{row.number} {row.side}".rstrip(),
             *(f"{getattr(row.counts, kind):,}" for kind in kinds),
-            ", ".join(codes.get(row, [])),
+            ", ".join(dict.fromkeys(one.code for one in mistakes.get(row, []))),
         ]
-        for row in rows
-        if row in listed
+        for row in sorted(listed, key=lambda row: row.number)
     ]
     title = "All rows" if len(listed) == len(rows) else f"{len(listed)} of the rows"
     columns = [Column("row"), *(Column(kind, "figures") for kind in kinds), Column("findings")]
@@ -132,20 +132,17 @@ def _summarize(rows: Sequence[BatchRow], mistakes: Sequence[Mistake]) -> Fold:
 class _Painter:
     """Makes the sections of one batch."""
 
-    mistakes: Sequence[Mistake]
+    mistakes: _MistakesByRow
     backend: Backend
     name: str
     label_names: Mapping[int, str] | None
     options: Options
 
     def section(self, row: BatchRow, is_alone: bool) -> Section:
-        warnings: dict[int, str] = {}
-        for mistake in self.mistakes:
-            if row in mistake.rows:
-                warnings |= dict.fromkeys(mistake.find_tokens(row).tolist(), mistake.finding.code)
-        columns = {}
+        warnings = {int(i): one.code for one in self.mistakes.get(row, []) for i in one.tokens}
+        captions, columns = self._captions(row), {}
         if row.labels is not None:
-            columns["label"] = lambda index: self._describe_label(row, index)
+            columns["label"] = lambda index: _describe_label(row, captions, index)
         if warnings:
             columns["warning"] = lambda index: warnings.get(index, "")
         picture = Picture(
@@ -154,20 +151,22 @@ class _Painter:
             self.options,
             self.name,
             self.backend.engine.library,
-            details=TokenDetails(self._captions(row), columns=columns),
+            details=TokenDetails(captions, columns=columns),
         )
         counts = _describe(row.counts)
         if row.breaks:
             counts.insert(0, count(len(row.documents), "document"))
         label = f"Row {row.number}{_SIDE_NAMES[row.side]}"
         if row.row_label:
-            label += f", label {isolate_direction(escape_controls(row.row_label))}"
+            label += f", label {row.row_label}"
         says_nothing_new = is_alone and not row.breaks and not row.row_label
         return Section("" if says_nothing_new else label, counts, picture)
 
     def _place(self, row: BatchRow, flagged: list[int]) -> Placement:
         distinct_ids, places = np.unique(row.ids, return_inverse=True)
-        entries = [self._entry(token_id) for token_id in distinct_ids.tolist()]
+        entries = [
+            _IGNORED_ENTRY if i < 0 else self.backend.entry(i) for i in distinct_ids.tolist()
+        ]
         tokens = TokenTable(row.ids, places, distinct_ids.tolist(), entries)
         placement = place_tokens(
             tokens, self.backend, without_text=row.is_padding, segment_starts=row.breaks
@@ -179,33 +178,21 @@ class _Painter:
             placement = placement.with_region(name, Region("tokens", flags))
         return placement.with_markers(*_mark_documents(row))
 
-    def _entry(self, token_id: int) -> Entry:
-        return _IGNORED_ENTRY if token_id < 0 else self.backend.entry(token_id)
-
     def _captions(self, row: BatchRow) -> dict[int, str]:
-        is_shown = row.has_label
-        if row.task != "token-classification":
-            is_shown = is_shown & (row.targets != row.ids)
-        return {
-            i: self._name_label(row, int(row.targets[i])) for i in np.flatnonzero(is_shown).tolist()
-        }
+        """Name each class, and each label that is not its own token's id."""
+        has_classes = row.task == "token-classification"
+        shown = np.flatnonzero(row.has_label & (has_classes | (row.targets != row.ids)))
+        labels = dict(zip(shown.tolist(), row.targets[shown].tolist(), strict=True))
+        if not has_classes:
+            return {i: piece_text(self.backend.entry(label)) for i, label in labels.items()}
+        return {i: name_label(label, self.label_names) for i, label in labels.items()}
 
-    def _name_label(self, row: BatchRow, label: int) -> str:
-        if row.task != "token-classification":
-            return piece_text(self.backend.entry(label))
-        if self.label_names is None:
-            return str(label)
-        return isolate_direction(escape_controls(self.label_names[label]))
 
-    def _describe_label(self, row: BatchRow, index: int) -> str:
-        label = int(row.targets[index])
-        if label < 0:
-            return str(label)
-        if row.task == "causal" and index == 0:
-            return f"{label} (not in the loss: no token before it predicts it)"
-        is_evident = row.task != "token-classification" and label == row.ids[index]
-        name = "" if is_evident else self._name_label(row, label)
-        return str(label) if name in ("", str(label)) else f"{label} {name}"
+def _describe_label(row: BatchRow, captions: Mapping[int, str], index: int) -> str:
+    label = str(row.targets[index])
+    if row.task == "causal" and index == 0 and row.has_label[0]:
+        return f"{label} (not in the loss: no token before it predicts it)"
+    return label if captions.get(index, label) == label else f"{label} {captions[index]}"
 
 
 def _mark_documents(row: BatchRow) -> Iterator[Marker]:

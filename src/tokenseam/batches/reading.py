@@ -9,12 +9,11 @@ import numpy as np
 
 from tokenseam._base.arrays import Ints, leading, trailing
 from tokenseam._base.checks import check_length
-from tokenseam._base.wording import count, listing
+from tokenseam._base.wording import count, escape_controls, isolate_direction, listing
 from tokenseam.alignment.inputs.padding import find_padding
 from tokenseam.alignment.inputs.results import refuse_response
 from tokenseam.backends.base import Backend
-from tokenseam.batches.batch import IGNORED, BatchRow, Task
-from tokenseam.batches.tasks import infer_task
+from tokenseam.batches.batch import IGNORED, BatchRow, Task, infer_task
 
 _LABEL_KEYS = ("labels", "label")
 # Without labels, these say which of the ids are trained on. The second is TRL's.
@@ -46,7 +45,7 @@ def read_batch(
         rows = _input_rows(columns, backend, task="sequence-classification" if key else None)
     if key:
         named = zip(rows, columns.per_row(key), strict=True)
-        rows = [replace(row, row_label=_name_label(label, label_names)) for row, label in named]
+        rows = [replace(row, row_label=name_label(label, label_names)) for row, label in named]
     return rows
 
 
@@ -60,7 +59,7 @@ def _labelled_rows(
         task = "token-classification"
     if task == "auto" and "decoder_input_ids" in columns:
         task = "seq2seq"
-    is_apart = task == "auto" and not columns.fits_ids(key)
+    is_apart = task == "auto" and [*map(len, columns.sequences(key))] != [*map(len, columns.ids)]
     if task != "seq2seq" and not is_apart:
         rows = _input_rows(columns, backend, columns.per_token(key))
         task = infer_task(rows, backend) if task == "auto" else task
@@ -139,9 +138,6 @@ class _Columns:
                     f"in {key}. Give one for each token, padded and truncated as the ids are."
                 )
         return rows
-
-    def fits_ids(self, key: str) -> bool:
-        return list(map(len, self.sequences(key))) == list(map(len, self.ids))
 
     def has_one_per_row(self, key: str, names: Mapping[int, str] | None) -> bool:
         """Tell a class, a score or a vector of scores from a sequence of labels."""
@@ -275,25 +271,25 @@ def _check_labels(
             _check_ids(row.targets.clip(min=0), row.number, "labels", backend)
         elif names is not None:
             for label in np.unique(row.targets[row.has_label]).tolist():
-                _name_label(label, names)
+                name_label(label, names)
 
 
-def _name_label(label: Any, names: Mapping[int, str] | None) -> str:
-    """Put a class, a score or a vector of scores into words."""
+def name_label(label: Any, names: Mapping[int, str] | None) -> str:
+    """Put a class, a score or a vector of scores into printable words."""
     label = np.asarray(_plain(label)).tolist()
     if isinstance(label, list) and len(label) == 1:
         [label] = label
     if isinstance(label, list):
         if names is None or not set(label) <= {0, 1}:
-            return ", ".join(_name_label(score, None) for score in label)
-        return ", ".join(_name_label(i, names) for i, is_on in enumerate(label) if is_on) or "none"
+            return ", ".join(name_label(score, None) for score in label)
+        return ", ".join(name_label(i, names) for i, is_on in enumerate(label) if is_on) or "none"
     if isinstance(label, float):
         return f"{label:.4g}"
     if names is None or not isinstance(label, int) or label < 0:
-        return str(label)
+        return escape_controls(str(label))
     if label not in names:
         raise ValueError(
             f"The batch has the label {label}, but label_names has only {count(len(names), 'name')}"
             ". Name every class, or leave label_names out if the labels are token ids."
         )
-    return names[label]
+    return isolate_direction(escape_controls(names[label]))

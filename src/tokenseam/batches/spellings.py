@@ -56,6 +56,11 @@ class Spellings:
             self._closes_word[new] = [backend.implies_space(one, self._word) for one in entries]
         self._is_known[new] = True
 
+    def blanks(self, ids: Ints) -> Flags:
+        self.learn(ids)
+        flags: Flags = self.is_blank[ids]
+        return flags
+
     def word_starts(self, ids: Ints) -> Flags:
         """Mark the tokens, but the first, whose space follows something other than whitespace."""
         flags: Flags = self._opens_word[ids]
