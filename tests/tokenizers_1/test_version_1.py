@@ -121,7 +121,9 @@ def test_corpora_and_workers(bert, tmp_path):
     compiled, lines = bert.compile(), [TEXT, "a cat"] * 50
     ids = [i for line in lines for i in compiled.encode(line, add_special_tokens=False).ids]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        tokenize_dataset(lines, compiled, tmp_path / "ids.bin", executor=pool, progress=False)
+        tokenize_dataset(
+            lines, compiled, tmp_path / "ids.bin", end_token=None, executor=pool, progress=False
+        )
         [row] = measure([bert], lines, executor=pool, progress=False).rows
         assert pool.submit(EncodingVisualizer(bert).align, "a cat").result().ids[1:3] == (
             1037,

@@ -4,7 +4,14 @@ import numpy as np
 
 from tokenseam._base.arrays import join_picked, lengths_of
 from tokenseam._base.checks import check_text
-from tokenseam.alignment.matching import ONE_DOCUMENT, Coverage, Documents, Spelling, match, spell
+from tokenseam.alignment.matching import (
+    ONE_DOCUMENT,
+    Coverage,
+    Documents,
+    SpelledText,
+    match,
+    spell,
+)
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement, TokenTable
 from tokenseam.backends.base import Backend
@@ -104,7 +111,7 @@ def _match(
 
 def _spell(
     tokens: TokenTable, spellings: list[bytes], encoded: Encoded, exceptions: dict[int, str]
-) -> Spelling:
+) -> SpelledText:
     """Join the spelling of each token's entry, or the text that `exceptions` has for its index."""
     spellings, places = [*spellings, b""], tokens.places.copy()
     nothing = len(spellings) - 1

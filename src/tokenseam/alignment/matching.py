@@ -31,7 +31,7 @@ _SPACE_MARKER = "▁"
 _is_space = CharacterTest(lambda char: char.isspace() or char == _SPACE_MARKER)
 
 
-class Spelling(NamedTuple):
+class SpelledText(NamedTuple):
     """What the tokens spell: character `i` lies in the tokens `first[i]` to `stop[i] - 1`."""
 
     text: str
@@ -39,14 +39,14 @@ class Spelling(NamedTuple):
     stop: Ints
 
 
-def spell(joined: bytes, token_lengths: Ints) -> Spelling:
+def spell(joined: bytes, token_lengths: Ints) -> SpelledText:
     """Decode the tokens' joined bytes. A stray byte becomes a character of its own."""
     text = joined.decode(errors="surrogateescape")
     token_of_byte = owners_of(edges_of(token_lengths))
     if len(text) == len(joined):
-        return Spelling(text, token_of_byte, token_of_byte + 1)
+        return SpelledText(text, token_of_byte, token_of_byte + 1)
     edges = edges_of(utf8_lengths(code_points(text)))
-    return Spelling(text, token_of_byte[edges[:-1]], token_of_byte[edges[1:] - 1] + 1)
+    return SpelledText(text, token_of_byte[edges[:-1]], token_of_byte[edges[1:] - 1] + 1)
 
 
 class Stretch(NamedTuple):
@@ -82,7 +82,7 @@ ONE_DOCUMENT = Documents(as_ints([0]), as_ints([0]))
 def match(
     text: str,
     trace: Trace,
-    spelling: Spelling,
+    spelling: SpelledText,
     normalizer: Normalizer,
     offsets: Callable[[], Ints] | None,
     documents: Documents,
@@ -95,7 +95,9 @@ def match(
 class _Matcher:
     """Pairs each spelled character with a character of the traced text, or with -1."""
 
-    def __init__(self, text: str, trace: Trace, spelling: Spelling, normalizer: Normalizer) -> None:
+    def __init__(
+        self, text: str, trace: Trace, spelling: SpelledText, normalizer: Normalizer
+    ) -> None:
         self.text, self.trace, self.spelling, self.normalizer = text, trace, spelling, normalizer
         self.traced = code_points(trace.normalized)
         self.spelled = code_points(spelling.text)
@@ -147,7 +149,7 @@ class _Matcher:
         partners = np.repeat(positions - starts, ends - starts) + np.arange(len(spelled))
         self.partner[self.spelled_content[is_placed]] = self.traced_content[partners[is_placed]]
 
-        for found in recovery.differences:
+        for found in recovery.mismatches:
             head, tail = starts[found.groups.start], ends[found.groups.stop - 1] - 1
             if found.is_explained:
                 within = traced[found.traced.start : found.traced.stop]

@@ -23,7 +23,7 @@ from tokenseam._base.graphemes import grapheme_starts
 from tokenseam.alignment.matching import Coverage
 from tokenseam.alignment.normalization import Trace
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Entry, Kind
+from tokenseam.backends.tokens import Kind, TokenInfo
 
 _NUMBER_OF_KIND = {kind: number for number, kind in enumerate(get_args(Kind))}
 _separates_words = CharacterTest(lambda char: char in " \t\r\n")
@@ -39,7 +39,7 @@ class TokenTable:
     ids: Ints
     places: Ints
     distinct_ids: list[int]
-    entries: list[Entry]
+    entries: list[TokenInfo]
     # False for tokens known by their bytes alone, whose ids are made up and never shown.
     has_ids: bool = True
 
@@ -49,16 +49,16 @@ class TokenTable:
         return cls(ids, places, distinct_ids, list(map(backend.entry, distinct_ids)))
 
     @classmethod
-    def without_ids(cls, entries: Sequence[Entry]) -> "TokenTable":
+    def without_ids(cls, entries: Sequence[TokenInfo]) -> "TokenTable":
         """Describe tokens of an unknown vocabulary, as an API returns them."""
-        numbers: dict[Entry, int] = {}
+        numbers: dict[TokenInfo, int] = {}
         places = as_ints([numbers.setdefault(entry, len(numbers)) for entry in entries])
         return cls(places, places, list(numbers.values()), list(numbers), has_ids=False)
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def entry(self, index: int) -> Entry:
+    def entry(self, index: int) -> TokenInfo:
         return self.entries[int(self.places[index])]
 
     def is_kind(self, kind: Kind) -> Flags:

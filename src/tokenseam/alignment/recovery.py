@@ -12,7 +12,7 @@ _MOST_GROUPS_REWRITTEN = 8
 _LONGEST_REWRITTEN = 512
 
 
-class Difference(NamedTuple):
+class Mismatch(NamedTuple):
     """Groups of tokens that stand for a range of the text without spelling it."""
 
     groups: range
@@ -25,7 +25,7 @@ class Recovery:
 
     Attributes:
         positions: Where each group starts in the text, or -1 if it is part of a difference.
-        differences: The stretches that were rewritten, or could not be aligned.
+        mismatches: The stretches that were rewritten, or could not be aligned.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class Recovery:
         self._claimed_starts, self._claimed_ends = claimed_starts, claimed_ends
         self._normalizes_to = normalizes_to
         self.positions = [-1] * len(groups)
-        self.differences: list[Difference] = []
+        self.mismatches: list[Mismatch] = []
         self._walk()
 
     def _walk(self) -> None:
@@ -58,31 +58,31 @@ class Recovery:
                 # The text just stepped over may belong to these tokens, so it was not dropped.
                 self.positions[index - 1] = -1
                 groups = range(index - 1, difference.groups.stop)
-                difference = Difference(groups, range(before_jump, difference.traced.stop), False)
-            self.differences.append(difference)
+                difference = Mismatch(groups, range(before_jump, difference.traced.stop), False)
+            self.mismatches.append(difference)
             index, cursor, before_jump = difference.groups.stop, difference.traced.stop, None
 
     def _claim_holds(self, index: int, cursor: int) -> bool:
         claim = self._claimed_starts[index]
         return claim >= cursor and self._traced.startswith(self._groups[index], claim)
 
-    def _rewritten(self, index: int, cursor: int) -> Difference | None:
+    def _rewritten(self, index: int, cursor: int) -> Mismatch | None:
         """Find the fewest groups whose claimed text, normalized as a whole, is what they spell."""
         for stop in range(index + 1, min(index + _MOST_GROUPS_REWRITTEN, len(self._groups)) + 1):
             spelled = "".join(self._groups[index:stop])
             for start in (cursor, self._claimed_starts[index]):
                 traced = range(max(start, cursor), self._claimed_ends[stop - 1])
                 if 0 < len(traced) <= _LONGEST_REWRITTEN and self._normalizes_to(traced, spelled):
-                    return Difference(range(index, stop), traced, True)
+                    return Mismatch(range(index, stop), traced, True)
         return None
 
-    def _unaligned(self, index: int, cursor: int) -> Difference:
+    def _unaligned(self, index: int, cursor: int) -> Mismatch:
         """Give up on everything before the next group whose claim holds."""
         for stop in range(index + 1, len(self._groups)):
             if self._claim_holds(stop, cursor):
                 traced = range(cursor, self._claimed_starts[stop])
-                return Difference(range(index, stop), traced, False)
-        return Difference(range(index, len(self._groups)), range(cursor, len(self._traced)), False)
+                return Mismatch(range(index, stop), traced, False)
+        return Mismatch(range(index, len(self._groups)), range(cursor, len(self._traced)), False)
 
 
 def unique_positions(traced: str, groups: list[str]) -> list[int]:

@@ -14,7 +14,7 @@ import numpy as np
 from tokenseam._base.arrays import Ints
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.settings import ModelSettings, Role
-from tokenseam.backends.tokens import Batch, Encoded, Entry, Kind
+from tokenseam.backends.tokens import Batch, Encoded, Kind, TokenInfo
 
 _CACHED_ENTRIES = 1 << 16
 _Derived = TypeVar("_Derived")
@@ -122,16 +122,16 @@ class Backend:
             raise ValueError(f"{self.name} cannot encode this text: {error}") from error
 
     @cached_property
-    def entry(self) -> Callable[[int], Entry]:
+    def entry(self) -> Callable[[int], TokenInfo]:
         """Describes an id, or raises `ValueError` if the vocabulary has no such id."""
         return lru_cache(_CACHED_ENTRIES)(self._look_up)
 
-    def all_entries(self) -> Iterable[tuple[int, Entry]]:
+    def all_entries(self) -> Iterable[tuple[int, TokenInfo]]:
         """Describe every id, in order, and leave the cache of `entry` as it is."""
         ids = self.engine.all_ids()
         return zip(ids, map(self._look_up, ids), strict=True)
 
-    def _look_up(self, token_id: int) -> Entry:
+    def _look_up(self, token_id: int) -> TokenInfo:
         if (entry := self.engine.look_up(token_id)) is None:
             raise ValueError(f"{self.name} has no token with id {token_id}. Check the tokenizer.")
         return entry
@@ -193,7 +193,7 @@ class Backend:
         """The id that batches are padded with, if one is set."""
         return self.settings.special_ids.get("pad")
 
-    def implies_space(self, before: Entry, after: Entry) -> bool:
+    def implies_space(self, before: TokenInfo, after: TokenInfo) -> bool:
         """Tell whether two tokens stand for a space between them that neither spells."""
         return not self.keeps_spaces and self.engine.ends_word(before, after)
 
@@ -212,7 +212,7 @@ class Backend:
         """Whether a space is put before the first word."""
         return any(entry.bytes.startswith(b" ") for entry in self._sample("a")[:1])
 
-    def _sample(self, text: str) -> list[Entry]:
+    def _sample(self, text: str) -> list[TokenInfo]:
         try:
             return list(map(self.entry, self.encode(text, add_special_tokens=False).ids.tolist()))
         except ValueError:  # A small vocabulary with no unknown token may lack the sample.

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenseam.backends.settings import ModelSettings
-from tokenseam.backends.tokens import Batch, Encoded, Entry
+from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
 
 if TYPE_CHECKING:
     from tokenseam.backends.rules import MergeRules, PieceRules
@@ -68,7 +68,7 @@ class Engine(ABC):
         """Encode to ids alone, which is quicker."""
 
     @abstractmethod
-    def look_up(self, token_id: int) -> Entry | None:
+    def look_up(self, token_id: int) -> TokenInfo | None:
         """Describe an id, if the vocabulary has it."""
 
     @abstractmethod
@@ -100,7 +100,7 @@ class Engine(ABC):
         """
         return None
 
-    def ends_word(self, before: Entry, after: Entry) -> bool:
+    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
         """Tell whether a vocabulary that keeps no spaces ends a word between two tokens."""
         return False
 

@@ -66,7 +66,7 @@ Kind = Literal["special", "unknown", "byte", "text"]
 _FALLBACK_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
-class Entry(NamedTuple):
+class TokenInfo(NamedTuple):
     """What an id stands for."""
 
     piece: str
@@ -153,9 +153,9 @@ class Batch(NamedTuple):
         return Batch(ids, self.lengths + len(before) + len(after))
 
 
-def ordinary_entry(piece: str, spelled: bytes) -> Entry:
+def ordinary_entry(piece: str, spelled: bytes) -> TokenInfo:
     """Describe a token that is neither special, unknown nor a `<0xNN>` piece."""
-    return Entry(piece, spelled, "text" if is_whole_text(spelled) else "byte")
+    return TokenInfo(piece, spelled, "text" if is_whole_text(spelled) else "byte")
 
 
 def is_whole_text(spelled: bytes) -> bool:

@@ -14,7 +14,7 @@ from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.placement import Marker, Placement, Region, TokenTable
 from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task
 from tokenseam.batches.mistakes import Mistake, find_mistakes
 from tokenseam.batches.reading import name_label, read_batch, read_label_names
@@ -41,7 +41,7 @@ _TASK_NAMES: dict[Task | None, str] = {
 }
 _SIDE_NAMES = {"": "", "encoder": ", encoder input", "decoder": ", decoder labels"}
 # A decoder's row is its labels, so it can hold this where other rows have a token.
-_IGNORED_ENTRY = Entry(str(IGNORED), b"", "special")
+_IGNORED_ENTRY = TokenInfo(str(IGNORED), b"", "special")
 _MOST_NAMED_RUNS = 12
 _MistakesByRow = Mapping[BatchRow, Sequence[Mistake]]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, distinct, pick, trailing
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 
 _LONGEST_CHARACTER = 4
 _SPACE_AFTER_WORD = re.compile(rb"\S ")
@@ -31,7 +31,7 @@ class Spellings:
         self._bytes = pick([b""], np.zeros(backend.engine.vocab_size, np.int64))
         # A vocabulary that keeps no spaces marks the start or the end of a word. A token is
         # tested for those marks beside this whole word.
-        self._word: Entry | None = None
+        self._word: TokenInfo | None = None
         if not backend.keeps_spaces:
             sample = backend.encode("a", add_special_tokens=False).ids.tolist()
             self._word = backend.entry(sample[0]) if sample else None

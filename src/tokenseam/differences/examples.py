@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import regex
 
 from tokenseam.alignment.normalization import ACCENT
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 from tokenseam.differences.pair import NO_ID, Changed, Pair
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
 
@@ -59,11 +59,11 @@ def kind_of(changed: Changed, pair: Pair) -> Kind:
     return Kind("removed" if NO_ID in pair.tokens.new_ids[changed.old_ids] else "cuts", subject)
 
 
-def _is_typed_special(entry: Entry, text: str) -> bool:
+def _is_typed_special(entry: TokenInfo, text: str) -> bool:
     return entry.kind == "special" or (entry.kind == "unknown" and entry.piece in text)
 
 
-def _spelled(entries: list[Entry]) -> str:
+def _spelled(entries: list[TokenInfo]) -> str:
     return b"".join(entry.bytes for entry in entries).decode(errors="ignore")
 
 

@@ -22,7 +22,7 @@ from tokenseam.backends.rules import (
     WordLevelRules,
     WordPieceRules,
 )
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 from tokenseam.explanation.replays import (
     Lattice,
     MergeConflict,
@@ -57,7 +57,7 @@ class TracedToken(NamedTuple):
     search: Search | None = None
     lattice: Lattice | None = None
     number: int = -1
-    entry: Entry = Entry("", b"", "unknown")
+    entry: TokenInfo = TokenInfo("", b"", "unknown")
     opens_word: bool = False
 
 
@@ -145,7 +145,7 @@ class _RealTokens:
         ]
 
 
-def _size(entry: Entry) -> int:
+def _size(entry: TokenInfo) -> int:
     return len(entry.bytes) or 1  # An unknown token spells nothing, but must not be passed over.
 
 

@@ -13,7 +13,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 from tokenseam.logprobs.generation import Generation, Prediction, ScoredText
 from tokenseam.logprobs.logits import HOW_TO_GENERATE, is_model_output, read_model_output
 from tokenseam.logprobs.responses import read_response
@@ -205,7 +205,7 @@ def _alternatives_text(step: Prediction) -> str:
     )
 
 
-def _token_text(entry: Entry) -> str:
+def _token_text(entry: TokenInfo) -> str:
     """Quote what a token spells, which is easier to read than its piece."""
     spelled = entry.bytes.decode(errors="backslashreplace")
     # Only the piece shows that a token continues a word, as `##ing` does.

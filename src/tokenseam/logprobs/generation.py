@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from tokenseam._base.findings import Finding
 from tokenseam.alignment.placement import Placement
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 
 
 class Alternative(NamedTuple):
     """One of the most likely tokens at a place."""
 
-    entry: Entry
+    entry: TokenInfo
     logprob: float
 
 

@@ -14,7 +14,7 @@ from tokenseam.alignment.inputs.padding import find_padding
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 from tokenseam.logprobs.generation import Alternative, Generation, Prediction, ScoredText
 
 HOW_TO_GENERATE = "Call generate with return_dict_in_generate=True and output_logits=True."
@@ -77,11 +77,11 @@ class _Scorer:
         logprob = float(logprobs[token_id])
         return Prediction(logprob, rank, logprob > -np.inf, alternatives)
 
-    def _entry(self, token_id: int) -> Entry:
+    def _entry(self, token_id: int) -> TokenInfo:
         try:
             return self._backend.entry(token_id)
         except ValueError:  # One of the model's spare ids.
-            return Entry(f"<id {token_id}>", b"", "special")
+            return TokenInfo(f"<id {token_id}>", b"", "special")
 
     def check(self, is_processed: bool) -> Iterator[Finding]:
         backend = self._backend

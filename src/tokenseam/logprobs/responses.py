@@ -17,7 +17,7 @@ from tokenseam._base.wording import count
 from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
-from tokenseam.backends.tokens import Entry, is_whole_text, ordinary_entry
+from tokenseam.backends.tokens import TokenInfo, is_whole_text, ordinary_entry
 from tokenseam.logprobs.generation import Alternative, Generation, Prediction, ScoredText
 
 # OpenAI writes this for a token that is not among the 20 most likely.
@@ -33,7 +33,7 @@ _HOW_TO_ASK = (
 
 
 class _Token(NamedTuple):
-    entry: Entry
+    entry: TokenInfo
     step: Prediction
 
 
@@ -180,7 +180,7 @@ class _Reader:
         ]
 
     def _step(
-        self, entry: Entry, logprob: float, listed: list[Alternative], is_top_only: bool
+        self, entry: TokenInfo, logprob: float, listed: list[Alternative], is_top_only: bool
     ) -> Prediction:
         """`is_top_only` says that no token is listed merely because it was chosen."""
         if np.isnan(logprob):
@@ -221,7 +221,7 @@ def _read_logprob(value: object) -> float:
     return min(float(value), 0.0)
 
 
-def _read_entry(token: Any) -> Entry:
+def _read_entry(token: Any) -> TokenInfo:
     text, numbers = field_of(token, "token"), field_of(token, "bytes")
     if numbers:
         try:
@@ -234,7 +234,7 @@ def _read_entry(token: Any) -> Entry:
     elif not isinstance(text, str):
         raise TypeError(f"{token!r:.60} has neither bytes nor a string as its token. Give one.")
     elif _SPECIAL_PIECE.fullmatch(text):
-        return Entry(text, text.encode(), "special")
+        return TokenInfo(text, text.encode(), "special")
     else:
         spelled = _unescape(text)
     return ordinary_entry(spelled.decode(errors="backslashreplace"), spelled)

@@ -15,7 +15,7 @@ from tokenseam.alignment.model import Alignment, Token
 from tokenseam.alignment.normalization import Trace
 from tokenseam.alignment.placement import Placement, TokenTable
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 from tokenseam.rendering.options import Options
 from tokenseam.rendering.picture import Picture
 
@@ -92,7 +92,7 @@ def picture_of(example: Example) -> Picture | None:
         return None
     text, tokens = example.context, example.tokens
     ids = [token.id for token in tokens]
-    entries = [Entry(token.piece, token.bytes, token.kind) for token in tokens]
+    entries = [TokenInfo(token.piece, token.bytes, token.kind) for token in tokens]
     table = TokenTable(as_ints(ids), np.arange(len(ids)), ids, entries)
     readings = example.readings or tuple(text)
     trace = Trace.unchanged(text)._replace(

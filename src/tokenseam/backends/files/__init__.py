@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tokenseam.backends.files.model_settings import Settings
+from tokenseam.backends.files.model_settings import ModelFiles
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,4 @@ class Loader:
     in_folder: tuple[str, ...] = ()
     not_in_folder: tuple[str, ...] = ()
     on_hub: tuple[str, ...] = ()
-    read_in_model: Callable[[Path, Settings], object | None] | None = None
+    read_in_model: Callable[[Path, ModelFiles], object | None] | None = None

@@ -23,8 +23,8 @@ from tokenseam.backends.files.model_settings import (
     CONFIG,
     MODEL_CONFIG,
     SENTENCE_CONFIG,
-    Settings,
-    local_settings,
+    ModelFiles,
+    local_files,
 )
 from tokenseam.backends.files.tekken_json import is_tekken
 from tokenseam.backends.files.tokenizer_json import FILENAME
@@ -79,7 +79,7 @@ def read_folder(folder: Path) -> object:
             else:
                 candidates.update(file.name for file in found)
 
-    tokenizer = read_model(find, partial(local_settings, folder))
+    tokenizer = read_model(find, partial(local_files, folder))
     if tokenizer is None and candidates:
         raise FileNotFoundError(
             f"The folder {folder} has no tokenizer.json, and several files that may hold a "
@@ -95,7 +95,7 @@ def read_folder(folder: Path) -> object:
 
 
 def read_model(
-    find: Callable[[Loader], Iterable[Path | None]], read_settings: Callable[[], Settings]
+    find: Callable[[Loader], Iterable[Path | None]], read_settings: Callable[[], ModelFiles]
 ) -> object | None:
     """Read the first format whose file `find` gives, or return `None` if there is none."""
     read_settings = cache(read_settings)
@@ -193,7 +193,7 @@ def _load_from_hub(name: str) -> Backend:
     folder = hub.HubFolder(name, reference)
     tokenizer = read_model(
         lambda loader: map(folder.get, loader.on_hub),
-        partial(Settings, name, folder.get, folder.unchecked),
+        partial(ModelFiles, name, folder.get, folder.unchecked),
     )
     if tokenizer is None:
         raise folder.nothing_found("tokenizer")

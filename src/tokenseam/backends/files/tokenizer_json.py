@@ -10,7 +10,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files import Loader, tekken_json
-from tokenseam.backends.files.model_settings import CONFIG, Settings, TokenFields, local_settings
+from tokenseam.backends.files.model_settings import CONFIG, ModelFiles, TokenFields, local_files
 from tokenseam.backends.files.model_settings.pipeline import (
     check,
     describe,
@@ -26,7 +26,7 @@ FILENAME = "tokenizer.json"
 
 def read(path: Path) -> object:
     """Read the file alone. Settings beside it change no id, so it is said if they would."""
-    text = _text_of(path)
+    text = _read_json_text(path)
     try:
         backend = build(text, str(path))
     except ValueError:
@@ -36,7 +36,7 @@ def read(path: Path) -> object:
     if path.name != FILENAME or not path.with_name(CONFIG).is_file():
         return backend
     try:
-        settings, definition = local_settings(path.parent), json.loads(text)
+        settings, definition = local_files(path.parent), json.loads(text)
         ignored = edit_pipeline(definition, settings)
     except ValueError as error:
         return backend.with_settings(
@@ -54,11 +54,11 @@ def read(path: Path) -> object:
     return backend.with_settings(findings=(Finding("setting-not-applied", "warning", message),))
 
 
-def read_in_model(path: Path, settings: Settings) -> Backend:
-    return build_with_settings(_text_of(path), str(path), settings)
+def read_in_model(path: Path, settings: ModelFiles) -> Backend:
+    return build_with_settings(_read_json_text(path), str(path), settings)
 
 
-def build_with_settings(text: str, label: str, settings: Settings) -> Backend:
+def build_with_settings(text: str, label: str, settings: ModelFiles) -> Backend:
     """Make the backend that gives the ids of `AutoTokenizer` for a tokenizer.json's text."""
     if not settings.values:  # Only the file is there, so its saved truncation is what applies.
         backend = build(text, label)
@@ -88,7 +88,7 @@ def build(text: str, label: str, added_tokens: Sequence[TokenFields] = ()) -> Ba
     return Backend.of(engine_of_json(text, label, added_tokens))
 
 
-def _text_of(path: Path) -> str:
+def _read_json_text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
             # A file of weights fails on its first part, before all of it is in memory.

@@ -6,7 +6,7 @@ from typing import Any
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files import Loader
 from tokenseam.backends.files.hub import Reference
-from tokenseam.backends.files.model_settings import CONFIG, MODEL_CONFIG, Settings, local_settings
+from tokenseam.backends.files.model_settings import CONFIG, MODEL_CONFIG, ModelFiles, local_files
 from tokenseam.backends.libraries import adapt
 from tokenseam.backends.libraries.transformers import import_transformers
 
@@ -41,10 +41,10 @@ def _load(origin: str) -> Any:
 
 
 def read(path: Path) -> object:
-    return read_in_model(path, local_settings(path.parent))
+    return read_in_model(path, local_files(path.parent))
 
 
-def read_in_model(path: Path, settings: Settings) -> Backend | None:
+def read_in_model(path: Path, settings: ModelFiles) -> Backend | None:
     needs_files = settings.family not in _NEED_NO_VOCABULARY
     folder = Path(settings.origin)
     may_lack_files = needs_files and path.name == MODEL_CONFIG and folder.is_absolute()
@@ -58,7 +58,7 @@ def read_in_model(path: Path, settings: Settings) -> Backend | None:
     return backend.with_settings(limit=settings.limit or backend.settings.limit)
 
 
-def _no_tokenizer(settings: Settings) -> Exception:
+def _no_tokenizer(settings: ModelFiles) -> Exception:
     message = (
         f"{settings.origin} has no tokenizer: there are settings, but no vocabulary. Pass the "
         "model that it was trained from, or save the tokenizer there with save_pretrained."

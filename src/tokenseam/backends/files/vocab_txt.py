@@ -6,7 +6,7 @@ from pathlib import Path
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files import Loader, tokenizer_json, transformers_folder
-from tokenseam.backends.files.model_settings import CONFIG, Settings, local_settings
+from tokenseam.backends.files.model_settings import CONFIG, ModelFiles, local_files
 from tokenseam.backends.files.model_settings.classes import BERT_FAMILY, class_of
 from tokenseam.backends.files.model_settings.pipeline import Definition, template_processor
 
@@ -14,20 +14,20 @@ _FILENAME = "vocab.txt"
 
 
 def read(path: Path) -> object:
-    settings = local_settings(path.parent)
+    settings = local_files(path.parent)
     if _names_another_class(settings):
         return transformers_folder.read_in_model(path, settings)
     return _build(_read_ids(path), path, settings)
 
 
-def read_in_model(path: Path, settings: Settings) -> Backend | None:
+def read_in_model(path: Path, settings: ModelFiles) -> Backend | None:
     if _names_another_class(settings):
         return None
     ids = _read_ids(path)
     return _build(ids, path, settings) if settings.class_name or "[CLS]" in ids else None
 
 
-def _names_another_class(settings: Settings) -> bool:
+def _names_another_class(settings: ModelFiles) -> bool:
     return bool(settings.class_name) and settings.family not in BERT_FAMILY
 
 
@@ -39,7 +39,7 @@ def _read_ids(path: Path) -> dict[str, int]:
     return {piece: token_id for token_id, piece in enumerate(lines)}
 
 
-def _build(ids: dict[str, int], path: Path, settings: Settings) -> Backend:
+def _build(ids: dict[str, int], path: Path, settings: ModelFiles) -> Backend:
     assumed = dict(class_of("bert").defaults)
     if not settings.class_name:
         assumed["do_lower_case"] = not any(piece.istitle() and piece.isascii() for piece in ids)
@@ -58,7 +58,7 @@ def _build(ids: dict[str, int], path: Path, settings: Settings) -> Backend:
     return backend.with_settings(is_converted=True, findings=findings)
 
 
-def _bert_definition(ids: dict[str, int], settings: Settings) -> Definition:
+def _bert_definition(ids: dict[str, int], settings: ModelFiles) -> Definition:
     unknown, first, last = (str(settings.piece(f"{role}_token")) for role in ("unk", "cls", "sep"))
     if missing := [piece for piece in (unknown, first, last) if piece not in ids]:
         raise ValueError(

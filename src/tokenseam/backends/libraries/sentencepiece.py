@@ -26,7 +26,7 @@ from tokenseam.backends.rules import (
     byte_symbols,
 )
 from tokenseam.backends.settings import ModelSettings, ids_by_role
-from tokenseam.backends.tokens import Batch, Encoded, Entry
+from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
 
 # Overrides whatever the processor was made with.
 _BARE = {"add_bos": False, "add_eos": False, "reverse": False, "emit_unk_piece": False}
@@ -152,17 +152,17 @@ class SentencePieceEngine(Engine):
     def normalize(self, text: str) -> str:
         return str(self.tokenizer.normalize(text)).replace("▁", " ")
 
-    def look_up(self, token_id: int) -> Entry | None:
+    def look_up(self, token_id: int) -> TokenInfo | None:
         if not 0 <= token_id < self.tokenizer.get_piece_size():
             return None
         piece = self.tokenizer.id_to_piece(token_id)
         if self.tokenizer.is_unknown(token_id):
-            return Entry(piece, b"", "unknown")
+            return TokenInfo(piece, b"", "unknown")
         if self.tokenizer.is_control(token_id):
-            return Entry(piece, piece.encode(), "special")
+            return TokenInfo(piece, piece.encode(), "special")
         if self.tokenizer.is_byte(token_id):
-            return Entry(piece, bytes.fromhex(piece[3:5]), "byte")
-        return Entry(piece, piece.replace("▁", " ").encode(), "text")
+            return TokenInfo(piece, bytes.fromhex(piece[3:5]), "byte")
+        return TokenInfo(piece, piece.replace("▁", " ").encode(), "text")
 
 
 def _refuse_old_version() -> None:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from tokenseam._base.arrays import Ints, as_ints
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.settings import ModelSettings
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 
 # What a saved model calls its format, by which it is told from other JSON files.
 SEQUENCE_FORMAT = "tokenseam-sequence-bpe"
@@ -44,10 +44,10 @@ class SequenceEngine(Engine):
     def default_name(self, symbol: int) -> str:
         return f"{symbol:02X}" if self.is_bytes else str(symbol)
 
-    def look_up(self, token_id: int) -> Entry:
+    def look_up(self, token_id: int) -> TokenInfo:
         symbols = self.symbols_of(token_id)
         piece = " ".join(map(self.default_name, symbols))
-        return Entry(piece, bytes(symbols) if self.is_bytes else b"", "text")
+        return TokenInfo(piece, bytes(symbols) if self.is_bytes else b"", "text")
 
     def all_ids(self) -> Sequence[int]:
         return range(self.tokenizer.vocab_size)

@@ -14,7 +14,7 @@ from tokenseam._base.wording import character_name
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.rules import Merge, MergeRules, Symbol, Word, any_of
 from tokenseam.backends.settings import ModelSettings, ids_by_role
-from tokenseam.backends.tokens import Batch, Encoded, Entry, ordinary_entry, piece_of
+from tokenseam.backends.tokens import Batch, Encoded, TokenInfo, ordinary_entry, piece_of
 
 
 def private_parts(encoding: Any) -> dict[str, Any]:
@@ -107,13 +107,13 @@ class TiktokenEngine(Engine):
                     )
         return f"tiktoken fails ({error}). Shorten its longest run of whitespace or letters."
 
-    def look_up(self, token_id: int) -> Entry | None:
+    def look_up(self, token_id: int) -> TokenInfo | None:
         try:
             spelled = self.tokenizer.decode_single_token_bytes(token_id)
         except (KeyError, OverflowError):
             return None
         if token_id in self._control_ids:
-            return Entry(spelled.decode(), spelled, "special", is_added=True)
+            return TokenInfo(spelled.decode(), spelled, "special", is_added=True)
         return ordinary_entry(piece_of(spelled), spelled)
 
 

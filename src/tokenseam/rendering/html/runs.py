@@ -28,7 +28,7 @@ from tokenseam._base.arrays import (
 )
 from tokenseam._base.directions import direction_of, directions_of_boxes
 from tokenseam._base.wording import escape_controls, isolate_direction
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 from tokenseam.rendering.html.appearance import (
     CAPTION,
     invisible_appearance,
@@ -138,7 +138,7 @@ def _last_digits() -> list[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _details(token_id: int | None, entry: Entry, has_bytes: bool, tab: str) -> str:
+def _details(token_id: int | None, entry: TokenInfo, has_bytes: bool, tab: str) -> str:
     # Tabs line the columns up in few bytes; the padding puts every id in the same column.
     details = "" if token_id is None else f"{tab}id {token_id:<3}"
     details += f"{tab}{escape(piece_text(entry))}"

@@ -17,7 +17,7 @@ from tokenseam._base.wording import (
     listing,
     quoted,
 )
-from tokenseam.backends.tokens import Entry
+from tokenseam.backends.tokens import TokenInfo
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
@@ -30,7 +30,7 @@ _MARKS_WITH_TOOLTIPS = sum(BIT_OF[mark] for mark in MARKS if mark.tooltip)
 
 
 @lru_cache(maxsize=1 << 14)
-def piece_text(entry: Entry) -> str:
+def piece_text(entry: TokenInfo) -> str:
     return isolate_direction(escape_invisibles(entry.piece))
 
 
@@ -66,7 +66,7 @@ def chip_widths(picture: Picture) -> Counter[int]:
     return widths
 
 
-def bytes_text(entry: Entry) -> str:
+def bytes_text(entry: TokenInfo) -> str:
     return entry.bytes.hex(" ").upper() or "none"
 
 

@@ -24,7 +24,7 @@ _TOKEN_LISTS = ("additional_special_tokens", "extra_special_tokens")
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
-class Settings:
+class ModelFiles:
     """What a model's folder says about its tokenizer, beyond the vocabulary.
 
     Attributes:
@@ -123,12 +123,12 @@ class Settings:
         )
 
 
-def local_settings(folder: Path) -> Settings:
+def local_files(folder: Path) -> ModelFiles:
     def get_file(filename: str) -> Path | None:
         return folder / filename if (folder / filename).is_file() else None
 
     folder = folder.absolute()
-    return Settings(str(folder), get_file)
+    return ModelFiles(str(folder), get_file)
 
 
 def _named_tokens(values: dict[str, Any]) -> dict[str, TokenFields]:
@@ -165,7 +165,7 @@ _MORE_TEMPLATES = "additional_chat_templates"
 class ModelChat(JinjaChat):
     """Looks for the templates' files when the first chat is written, since most uses have none."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ModelFiles) -> None:
         super().__init__({}, settings.named_pieces())
         self._settings = settings
 

@@ -10,7 +10,7 @@ from typing import Any
 from tokenseam._base.findings import Finding, Level
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files.model_settings import CONFIG, ModelChat, Settings, TokenFields
+from tokenseam.backends.files.model_settings import CONFIG, ModelChat, ModelFiles, TokenFields
 from tokenseam.backends.settings import Limit, ids_by_role
 
 # The content of a tokenizer.json.
@@ -27,7 +27,7 @@ _TIDY_SPACES = (
 )
 
 
-def edit_pipeline(definition: Definition, settings: Settings) -> list[str]:
+def edit_pipeline(definition: Definition, settings: ModelFiles) -> list[str]:
     """Write the settings into `definition`, and return the names of those that changed it."""
     if settings.is_generic:
         return []
@@ -35,7 +35,7 @@ def edit_pipeline(definition: Definition, settings: Settings) -> list[str]:
     return [name for edit in edits for name in edit(definition, settings)]
 
 
-def tokens_to_add(definition: Definition, settings: Settings) -> list[TokenFields]:
+def tokens_to_add(definition: Definition, settings: ModelFiles) -> list[TokenFields]:
     """List the added tokens that `definition` lacks or has otherwise, in the order of their ids."""
     saved = {token["content"]: token for token in definition.get("added_tokens") or []}
     taken_ids = {token["id"] for token in saved.values()}
@@ -62,7 +62,7 @@ def _has(definition: Definition, piece: str) -> bool:
     return piece in (vocabulary if isinstance(vocabulary, dict) else dict(vocabulary))
 
 
-def describe(backend: Backend, settings: Settings, limit: Limit | None) -> Backend:
+def describe(backend: Backend, settings: ModelFiles, limit: Limit | None) -> Backend:
     """Give the backend what changes no id: the roles of its tokens, its limit and its chats."""
     roles = {}
     for role in ("bos", "eos", "pad"):
@@ -83,7 +83,7 @@ def describe(backend: Backend, settings: Settings, limit: Limit | None) -> Backe
     )
 
 
-def check(backend: Backend, settings: Settings) -> Iterator[Finding]:
+def check(backend: Backend, settings: ModelFiles) -> Iterator[Finding]:
     """Compare what the settings state with what the tokenizer does."""
     # No version of transformers acts on most of these for a generic class.
     level: Level = "info" if settings.is_generic else "warning"
@@ -119,7 +119,7 @@ def _not_applied(reason: str, level: Level = "warning") -> Finding:
     return Finding("setting-not-applied", level, f"{reason} {remedy}")
 
 
-def _behaviour(backend: Backend, settings: Settings) -> dict[str, bool | None]:
+def _behaviour(backend: Backend, settings: ModelFiles) -> dict[str, bool | None]:
     """Find the value that each setting has in effect, or `None` where it has no meaning."""
     before, after = backend.template_ends()
     roles = backend.settings.special_ids
@@ -135,12 +135,12 @@ def _behaviour(backend: Backend, settings: Settings) -> dict[str, bool | None]:
     return found
 
 
-def _names_own_code(settings: Settings) -> bool:
+def _names_own_code(settings: ModelFiles) -> bool:
     classes = settings.stated.get("auto_map")
     return bool(classes.get("AutoTokenizer") if isinstance(classes, dict) else classes)
 
 
-def _edit_bert_normalizer(definition: Definition, settings: Settings) -> Iterator[str]:
+def _edit_bert_normalizer(definition: Definition, settings: ModelFiles) -> Iterator[str]:
     normalizer = definition.get("normalizer") or {}
     if normalizer.get("type") != "BertNormalizer":
         return
@@ -152,7 +152,7 @@ def _edit_bert_normalizer(definition: Definition, settings: Settings) -> Iterato
             yield name
 
 
-def _edit_prefix_space(definition: Definition, settings: Settings) -> Iterator[str]:
+def _edit_prefix_space(definition: Definition, settings: ModelFiles) -> Iterator[str]:
     wanted = settings.values.get("add_prefix_space")
     if not isinstance(wanted, bool):
         return
@@ -199,7 +199,7 @@ def _steps(component: Definition | None, key: str) -> list[Definition]:
     return [] if component is None else list(component.get(key, [component]))
 
 
-def _edit_language_code(definition: Definition, settings: Settings) -> Iterator[str]:
+def _edit_language_code(definition: Definition, settings: ModelFiles) -> Iterator[str]:
     side = settings.tokenizer_class.language_code
     if side is None:
         return

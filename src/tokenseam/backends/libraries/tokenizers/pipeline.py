@@ -13,7 +13,7 @@ from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.wording import quoted
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.settings import Limit, ModelSettings, ids_by_role
-from tokenseam.backends.tokens import Entry, bytes_of, fallback_byte, ordinary_entry, piece_of
+from tokenseam.backends.tokens import TokenInfo, bytes_of, fallback_byte, ordinary_entry, piece_of
 
 _WORD_ID = 0
 
@@ -202,7 +202,7 @@ class PipelineEngine(Engine):
 
         return read_piece_rules(self.pipeline)
 
-    def ends_word(self, before: Entry, after: Entry) -> bool:
+    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
         if self.pipeline.suffix:
             return before.piece.endswith(self.pipeline.suffix)
         return not (self.pipeline.prefix and after.piece.startswith(self.pipeline.prefix))
@@ -257,18 +257,18 @@ class PipelineEngine(Engine):
     def drop_unspellable(self, normalized: str) -> str:
         return self.pipeline.drop_unspellable(normalized)
 
-    def look_up(self, token_id: int) -> Entry | None:
+    def look_up(self, token_id: int) -> TokenInfo | None:
         added = self._added.get(token_id)
         piece = added.content if added else self._model.id_to_token(token_id)
         piece = self._template_pieces.get(token_id, piece)
         if piece is None:
             return None
         if token_id == self.pipeline.unknown_id:
-            return Entry(piece, b"", "unknown", is_added=added is not None)
+            return TokenInfo(piece, b"", "unknown", is_added=added is not None)
         if token_id in self._template_pieces or (added and added.special):
-            return Entry(piece, piece.encode(), "special", is_added=True)
+            return TokenInfo(piece, piece.encode(), "special", is_added=True)
         if self.pipeline.has_byte_fallback and (byte := fallback_byte(piece)):
-            return Entry(piece, byte, "byte")
+            return TokenInfo(piece, byte, "byte")
         bare = (piece.removeprefix(self.pipeline.prefix) or piece).removesuffix(
             self.pipeline.suffix
         )
@@ -277,5 +277,5 @@ class PipelineEngine(Engine):
         # reach from other text: adding "é" to GPT-2 reuses the id of the byte E9.
         is_shared = entry.bytes != piece.encode() and self._model.token_to_id(piece) is not None
         if added and not is_shared:
-            return Entry(piece, piece.encode(), "text", is_added=True)
+            return TokenInfo(piece, piece.encode(), "text", is_added=True)
         return entry

@@ -20,7 +20,7 @@ from tokenseam.backends.libraries.tokenizers.pipeline import (
 )
 from tokenseam.backends.libraries.tokenizers.unknown import UnknownFinder
 from tokenseam.backends.settings import ModelSettings
-from tokenseam.backends.tokens import Batch, Encoded, Entry
+from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
 
 _RANDOM_SETTINGS = ("dropout", "alpha")
 _SAMPLED_PIECES = 32
@@ -107,7 +107,7 @@ class TokenizersEngine(PipelineEngine):
             return None
         return str(self.tokenizer.decode(list(ids), skip_special_tokens=False))
 
-    def ends_word(self, before: Entry, after: Entry) -> bool:
+    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
         if (decoder := self.tokenizer.decoder) is None:
             return super().ends_word(before, after)
         return " " in decoder.decode([before.piece, after.piece]).strip()

@@ -18,7 +18,7 @@ from tokenseam._base.arrays import as_ints
 from tokenseam.backends.engine import Slot
 from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline, PipelineEngine
 from tokenseam.backends.settings import ModelSettings, ids_by_role
-from tokenseam.backends.tokens import Batch, Encoded, Entry, fill_unknown, piece_of
+from tokenseam.backends.tokens import Batch, Encoded, TokenInfo, fill_unknown, piece_of
 
 # Encodes texts with no template, and returns an `Encoding` for each.
 EncodeBatch = Callable[[list[str]], Any]
@@ -249,7 +249,7 @@ class CompiledEngine(PipelineEngine):
             return None
         return str(self._compiled.decode(list(map(int, ids)), skip_special_tokens=False))
 
-    def ends_word(self, before: Entry, after: Entry) -> bool:
+    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
         ids = [found for one in (before, after) if (found := self.id_of(one.piece)) is not None]
         decoded = None if len(ids) < 2 else self.decode(ids)
         return super().ends_word(before, after) if decoded is None else " " in decoded.strip()

@@ -20,7 +20,7 @@ from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import (
     Batch,
     Encoded,
-    Entry,
+    TokenInfo,
     bytes_of,
     fallback_byte,
     fill_unknown,
@@ -110,7 +110,7 @@ class PythonEngine(Engine):
         found: int | None = self.tokenizer.convert_tokens_to_ids(piece)
         return None if found is None or self._piece_of(found) != piece else found
 
-    def ends_word(self, before: Entry, after: Entry) -> bool:
+    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
         markers = self._markers
         if markers.word_end:
             return before.piece.endswith(markers.word_end)
@@ -240,22 +240,22 @@ class PythonEngine(Engine):
         bare = bare.removesuffix(word_end)
         return (bare.replace(space, " ") if space else bare).encode(errors="surrogatepass")
 
-    def look_up(self, token_id: int) -> Entry | None:
+    def look_up(self, token_id: int) -> TokenInfo | None:
         piece = self._piece_of(token_id)
         if piece is None:
             return None
         if token_id == self._unknown_id:
-            return Entry(piece, b"", "unknown", is_added=True)
+            return TokenInfo(piece, b"", "unknown", is_added=True)
         added = self._added.get(token_id)
         if piece == self._word_delimiter:
-            return Entry(piece, b" ", "text")
+            return TokenInfo(piece, b" ", "text")
         if token_id in self._control_ids or (added and added.special):
-            return Entry(piece, piece.encode(), "special", is_added=True)
+            return TokenInfo(piece, piece.encode(), "special", is_added=True)
         if added:
-            return Entry(piece, piece.encode(), "text", is_added=True)
+            return TokenInfo(piece, piece.encode(), "text", is_added=True)
         spelled = self._spell(piece)
         if spelled == fallback_byte(piece):
-            return Entry(piece, spelled, "byte")
+            return TokenInfo(piece, spelled, "byte")
         return ordinary_entry(piece.encode(errors="backslashreplace").decode(), spelled)
 
     def _piece_of(self, token_id: int) -> str | None:
