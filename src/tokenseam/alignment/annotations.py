@@ -1,17 +1,27 @@
 """Labelled stretches of text, and the forms in which users have them."""
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
+from numbers import Real
 from typing import Any
 
+import regex
+
 from tokenseam._base.checks import MOST_ANNOTATIONS
-from tokenseam._base.wording import quoted
+from tokenseam._base.wording import count, quoted
+from tokenseam.alignment.placement import Placement
 
 Converter = Callable[[Any], Any]
 
 _LABEL_KEYS = ("label", "entity_group", "entity")
+_PREDICTED, _SQUAD = ("answer", "start"), ("text", "answer_start")
+# The prefixes of BIO, and of its variants BIOES and BILOU.
+_TAG = regex.compile(r"(?:([BIESLU])-(?=.))?(.*)", regex.DOTALL)
+_BETWEEN_PIECES = regex.compile(r"[\s\p{Cf}]*")
+# Scripts that are written without spaces can start a word at any letter.
+_WITHIN_WORD = regex.compile(r"(?V1)[\w--[\p{lb=SA}\p{lb=ID}\p{lb=CJ}]]{2}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +39,27 @@ class Annotation:
 
 
 @dataclass(frozen=True, slots=True)
-class SetAnnotation(Annotation):
-    """An annotation of one of several named sets, such as gold and predicted."""
+class ScoredAnnotation(Annotation):
+    """An annotation with the confidence that a model gave it."""
+
+    score: float | None = field(default=None, compare=False, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True)
+class SetAnnotation(ScoredAnnotation):
+    """An annotation of one of several named sets, such as gold and predicted.
+
+    Attributes:
+        sets: How many sets were given, empty ones too.
+    """
 
     set_name: str
     set_number: int
+    sets: int
+
+
+def score_of(annotation: Annotation) -> float | None:
+    return annotation.score if isinstance(annotation, ScoredAnnotation) else None
 
 
 def shown_label(annotation: Annotation) -> str:
@@ -42,24 +68,28 @@ def shown_label(annotation: Annotation) -> str:
 
 
 def read_sets(
-    items: Iterable[Any] | None, text: str, converter: Converter | None = None
+    items: Iterable[Any] | None, placement: Placement, converter: Converter | None = None
 ) -> tuple[Annotation, ...]:
     """Read annotations, or a mapping from names to sets of them."""
-    if not isinstance(items, Mapping) or "start" in items:
-        return read_annotations(items, text, converter)
+    if isinstance(placement, str):  # Until the picture passes its placement.
+        placement = Placement(placement, *[None] * 3)
+    if not isinstance(items, Mapping) or "start" in items or _is_answer(items):
+        return read_annotations(items, placement, converter)
     return tuple(
-        SetAnnotation(one.start, one.end, one.label, str(name), number)
-        for number, (name, members) in enumerate(items.items())
-        for one in read_annotations(members, text, converter)
+        SetAnnotation(one.start, one.end, one.label, str(name), at, len(items), score=score_of(one))
+        for at, (name, members) in enumerate(items.items())
+        for one in read_annotations(members, placement, converter)
     )
 
 
 def read_annotations(
-    items: Iterable[Any] | None, text: str, converter: Converter | None = None
+    items: Iterable[Any] | None, placement: Placement, converter: Converter | None = None
 ) -> tuple[Annotation, ...]:
     """Convert and check annotations, and sort them so that their given order does not matter."""
     if items is None:
         return ()
+    if _is_answer(items):
+        items = [items]
     if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise TypeError(
             f"Annotations must be a list, not {type(items).__name__}. Pass one list of them."
@@ -67,13 +97,15 @@ def read_annotations(
     given = list(islice(items, MOST_ANNOTATIONS + 1))
     if len(given) > MOST_ANNOTATIONS:
         raise ValueError(f"There are over {MOST_ANNOTATIONS:,} annotations. Pass fewer at a time.")
-    annotations = [_read(converter(item) if converter else item) for item in given]
-    for annotation in annotations:
-        if not 0 <= annotation.start <= annotation.end <= len(text):
-            raise ValueError(
-                f"The annotation {describe(annotation)} does not fit a text of length {len(text)}. "
-                "Give character positions with 0 <= start <= end <= length."
-            )
+    given = list(map(converter, given)) if converter else given
+    if given and all(isinstance(item, str | Real) for item in given):
+        annotations = _joined(_tagged_words(given, placement), placement)
+    elif all(map(_is_answer, given)):
+        annotations = list(dict.fromkeys(a for item in given for a in _answers(item, placement)))
+    else:
+        annotations = [_checked(_read(item), placement.text) for item in given]
+        if all(map(_is_piece, given)):
+            annotations = _joined(sorted(annotations, key=lambda one: one.start), placement)
     return tuple(sorted(annotations, key=lambda one: (one.start, -one.end, one.label)))
 
 
@@ -81,16 +113,36 @@ def describe(annotation: Annotation) -> str:
     return f"({annotation.start}, {annotation.end}, {quoted(shown_label(annotation))})"
 
 
+def _checked(annotation: Annotation, text: str) -> Annotation:
+    if not 0 <= annotation.start <= annotation.end <= len(text):
+        raise ValueError(
+            f"The annotation {describe(annotation)} does not fit a text of length {len(text)}. "
+            "Give character positions with 0 <= start <= end <= length."
+        )
+    return annotation
+
+
 def _read(item: Any) -> Annotation:
     fields = _fields(item)
     try:
         start, end, label = fields
-        return Annotation(operator.index(start), operator.index(end), str(label))
+        return _scored(operator.index(start), operator.index(end), str(label), _given_score(item))
     except (TypeError, ValueError):
         raise TypeError(
             f"Cannot read the annotation {item!r:.120}. Give (start, end, label) with whole "
             "numbers for positions, or pass an annotation_converter."
         ) from None
+
+
+def _given_score(item: Any) -> float | None:
+    score = item.get("score") if isinstance(item, Mapping) else getattr(item, "score", None)
+    return float(score) if isinstance(score, Real) else None
+
+
+def _scored(start: int, end: int, label: str, score: float | None) -> Annotation:
+    if score is None:
+        return Annotation(start, end, label)
+    return ScoredAnnotation(start, end, label, score=score)
 
 
 def _fields(item: Any) -> tuple[Any, ...]:
@@ -104,3 +156,76 @@ def _fields(item: Any) -> tuple[Any, ...]:
         if all(hasattr(item, name) for name in names):
             return operator.attrgetter(*names)(item)
     return tuple(item) if isinstance(item, tuple | list) else ()
+
+
+def _tagged_words(tags: Sequence[Any], placement: Placement) -> list[Annotation]:
+    """Put each tag on its word. The words of a pair's second text follow those of its first."""
+    spans = []
+    ends = [*placement.segment_breaks, len(placement.text)]
+    for segment, end in zip(placement.segments, ends, strict=True):
+        if segment.words is None:
+            raise TypeError(
+                f"Cannot read the annotation {tags[0]!r:.120}. Give (start, end, label), or pass "
+                "the text as a list of words if this is a word's tag."
+            )
+        spans += [(start, after - 1) for start, after in pairwise([*segment.words.starts, end + 1])]
+    if len(tags) != len(spans):
+        given = f"{count(len(tags), 'tag')} for {count(len(spans), 'word')}"
+        raise ValueError(f'You gave {given}. Give each word one tag, and "O" for no label.')
+    if not all(isinstance(tag, str) for tag in tags):
+        raise TypeError("The tags are numbers. Pass their names, as in [names[i] for i in tags].")
+    return [Annotation(int(a), int(b), str(tag)) for (a, b), tag in zip(spans, tags, strict=True)]
+
+
+def _is_piece(item: Any) -> bool:
+    """Whether this is one token's result from a pipeline that was given no aggregation_strategy."""
+    return isinstance(item, Mapping) and item.keys() & _LABEL_KEYS == {"entity"}
+
+
+def _joined(pieces: Sequence[Annotation], placement: Placement) -> list[Annotation]:
+    """Join tagged words or tokens into spans, each with the mean of their scores."""
+    spans: list[tuple[str, list[Annotation]]] = []
+    text, open_label, end = placement.text, None, 0
+    for piece in pieces:
+        prefix, label = _TAG.findall(piece.label)[0]
+        # A model that was trained on the first token of each word gives the others B- as well.
+        is_in_word = piece.start <= end and _WITHIN_WORD.match(text, max(piece.start - 1, 0))
+        goes_on = prefix in ("I", "E", "L") or (prefix == "B" and is_in_word)
+        is_next = _BETWEEN_PIECES.fullmatch(text[end : piece.start])
+        if goes_on and is_next and label == open_label and piece.start not in placement.breaks_at:
+            spans[-1][1].append(piece)
+        elif piece.label != "O":
+            spans.append((label, [piece]))
+        open_label, end = label if prefix in ("B", "I") else None, piece.end
+    joined = []
+    for label, own in spans:
+        scores = [score for score in map(score_of, own) if score is not None]
+        mean = sum(scores) / len(scores) if scores else None
+        joined.append(_scored(own[0].start, own[-1].end, label, mean))
+    return joined
+
+
+def _is_answer(item: Any) -> bool:
+    """Whether this is a question-answering pipeline's result, or SQuAD's `answers`."""
+    if not isinstance(item, Mapping) or item.keys() & _LABEL_KEYS:
+        return False
+    return item.keys() >= {*_PREDICTED} or item.keys() >= {*_SQUAD}
+
+
+def _answers(item: Mapping[str, Any], placement: Placement) -> Iterator[Annotation]:
+    """An answer's position counts from the start of its context, which is either text of a pair."""
+    texts, starts = (item[key] for key in (_PREDICTED if "answer" in item else _SQUAD))
+    answers = [(texts, starts)] if isinstance(texts, str) else zip(texts, starts, strict=True)
+    contexts = list(pairwise([0, *placement.segment_breaks, len(placement.text)]))[::-1]
+    for answer, start in answers:
+        if not answer:  # The question has none.
+            continue
+        for opening, end in contexts:
+            if start >= 0 and placement.text.startswith(answer, at := opening + int(start), end):
+                yield _scored(at, at + len(answer), "answer", _given_score(item))
+                break
+        else:
+            raise ValueError(
+                f"The answer {quoted(answer)} is not at character {start} of the context. Pass the "
+                "context unchanged: as the text, or as pair= after the question."
+            )

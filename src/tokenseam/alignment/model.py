@@ -139,7 +139,7 @@ class Alignment:
             >>> alignment.labels([(3, 11, "LOC")])
             [None, 'O', 'B-LOC', 'I-LOC', None]
         """
-        checked = read_annotations(annotations, self._placement.text, self._converter)
+        checked = read_annotations(annotations, self._placement, self._converter)
         return token_labels(self._placement, checked, first_token_only, outermost)
 
     def __eq__(self, other: object) -> bool:
