@@ -170,6 +170,23 @@ def test_print_shows_the_least_likely_tokens_first():
     assert second.split()[:4] == ["0", "0.25", "2", "“Hi”"]
 
 
+def test_the_least_likely_tokens_are_marked_in_the_text():
+    tokens = [token(b"a", 10.0**-power) for power in range(3, 15)] + [token(b"b", 0.5)]
+    line = repr(render_logprobs(tokens)).splitlines()[1]
+    assert line.split("│") == ["a", "a", *(f"a[{place}]" for place in range(10, 0, -1)), "b"]
+    assert repr(render_logprobs(TOKENS)).splitlines()[1] == "Hi│ ┆💩²│![1]"
+
+
+@pytest.mark.parametrize("width", [400, 700])
+def test_the_alternatives_fit_the_view(page, width):
+    top = {f" alternative{n}".encode(): 0.1 for n in range(5)}
+    page.set_viewport_size({"width": width, "height": 700})
+    page.set_content(render_logprobs([token(b" unlikely", 0.001, top)]).to_html(page=True))
+    page.get_by_text("Least likely tokens").click()
+    box = page.locator(".ts-cells").bounding_box()
+    assert box["x"] + box["width"] <= width
+
+
 def test_a_tokens_colour_depends_on_its_probability_alone():
     def fills(*probabilities):
         view = render_logprobs([token(b"a", one) for one in probabilities])
@@ -228,6 +245,12 @@ def test_a_choice_without_scores_keeps_its_row():
     view = render_logprobs(chat(None, TOKENS))
     assert [one.message[:6] for one in view.findings] == ["Row 0:"]
     assert len(parse(view).find("ts-ruled")) == 2
+    assert codes_of(render_logprobs(chat(None, TOKENS), rows=[1])) == ["reply-differs", "not-drawn"]
+
+
+def test_a_responses_stream_can_hold_events_with_no_scores():
+    refusal = {"type": "response.refusal.done", "refusal": "No."}
+    assert len(tables_of(render_logprobs([DELTA, refusal]))[0]) == 4
 
 
 @pytest.mark.parametrize("options", [{"rows": [0]}, {"max_tokens": 1}])
@@ -254,7 +277,7 @@ def test_a_replys_text_stays_text():
     ("source", "error", "message"),
     [
         (chat(None), ValueError, "logprobs=True"),
-        (RESPONSE | {"output": []}, ValueError, "message.output_text.logprobs"),
+        (PART | {"logprobs": []}, ValueError, "message.output_text.logprobs"),
         ([], ValueError, "no log probabilities"),
         ("Hi", TypeError, "Cannot find log probabilities"),
         ([64, 65], TypeError, "Cannot find log probabilities"),

@@ -25,6 +25,10 @@ from tokenseam.rendering.picture.scores import Probabilities, probability_text
 from tokenseam.rendering.view import View
 
 _MOST_UNLIKELY_TOKENS = 10
+# Of those, the ones below this probability are marked in the text.
+_MARKED_BELOW = 0.1
+# A token's probability, its row and its index.
+_Unlikely = tuple[float, int, int]
 
 
 def render_logprobs(
@@ -44,9 +48,9 @@ def render_logprobs(
     The less likely a token, the stronger its colour. The scale is the same in every view.
 
     Args:
-        source: An OpenAI-style chat, completion or Responses result, as a dict or as the client's
-            object; its list of tokens; or its stream. Or, from transformers, the output of
-            `generate` with logits or scores, or `{"input_ids": ids, "logits": logits}`.
+        source: A result of an OpenAI-style server, Ollama, llama.cpp or Gemini, as a dict or as the
+            client's object; its list of tokens; or its stream. Or, from transformers, the output
+            of `generate` with logits or scores, or `{"input_ids": ids, "logits": logits}`.
         tokenizer: The model's tokenizer, in any form. An API's result needs none.
         top: How many alternatives to give for each token. An API sends only those asked for.
         name: What the view calls the model.
@@ -85,6 +89,15 @@ def document(
     steps = [step for text in texts for step in text.steps]
     is_alone = len(texts) == 1
     pictures = {number: _picture(texts[number], name, options) for number in chosen}
+    unlikely = _least_likely(texts, pictures)
+    for number, picture in pictures.items():
+        # A longer label, such as the probability, would pull a word's tokens apart.
+        labels = {
+            index: str(place)
+            for place, (probability, row, index) in enumerate(unlikely, 1)
+            if row == number and probability < _MARKED_BELOW
+        }
+        picture.details = replace(picture.details, labels=labels, label_name="least likely, from 1")
     sections = [
         Section("" if is_alone else f"Row {number}", _describe(texts[number]), picture)
         for number, picture in pictures.items()
@@ -92,12 +105,19 @@ def document(
     counts = (
         _describe(texts[0]) if is_alone else [count(len(texts), "row"), *_describe_scores(steps)]
     )
+    findings = [*generation.findings, *_check_withheld(steps)]
+    findings += [
+        replace(finding, message=f"Row {number}: {finding.message}")
+        for number, text in enumerate(texts)
+        for finding in text.placement.findings
+        if number not in pictures and finding.level != "info"
+    ]
     return sections_document(
         f"Generation of {name}",
         Heading(name, counts),
         sections,
-        [*generation.findings, *_check_withheld(steps), *check_rows_drawn(len(chosen), len(texts))],
-        _least_likely(texts, pictures),
+        [*findings, *check_rows_drawn(len(chosen), len(texts))],
+        _summary(texts, unlikely),
         prints_tables,
     )
 
@@ -128,7 +148,7 @@ def _describe(text: ScoredText) -> list[str]:
         name: int(regions[name].flags.sum()) for name in ("prompt", "padding") if name in regions
     }
     figures = [count(size, f"{name} token") for name, size in sizes.items() if size]
-    remarks = [escape_controls(text.remark)] if text.remark else []
+    remarks = [f"finish reason: {escape_controls(text.finish_reason)}"] * bool(text.finish_reason)
     return [*figures, *_describe_scores(text.steps), *remarks]
 
 
@@ -169,7 +189,7 @@ def _picture(text: ScoredText, name: str, options: Options) -> Picture:
     return Picture(text.placement, [], options, name, "", scores, TokenDetails(columns=columns))
 
 
-def _least_likely(texts: Sequence[ScoredText], pictures: Mapping[int, Picture]) -> Fold:
+def _least_likely(texts: Sequence[ScoredText], pictures: Mapping[int, Picture]) -> list[_Unlikely]:
     """List only tokens that are drawn, since a saved view must not hold what it left out."""
     scored = (
         (step.logprob, number, index)
@@ -177,13 +197,18 @@ def _least_likely(texts: Sequence[ScoredText], pictures: Mapping[int, Picture]) 
         for index, step in enumerate(texts[number].steps[: picture.drawn_tokens])
         if not isnan(step.logprob)
     )
+    least = heapq.nsmallest(_MOST_UNLIKELY_TOKENS, scored)
+    return [(exp(logprob), number, index) for logprob, number, index in least]
+
+
+def _summary(texts: Sequence[ScoredText], unlikely: Sequence[_Unlikely]) -> Fold:
     columns = [Column(heading) for heading in ("row", "#", "probability", "rank")]
     columns += [Column("token", "quoted"), Column("top", "quoted")]
     first = 1 if len(texts) == 1 else 0
     rows = []
-    for logprob, number, index in heapq.nsmallest(_MOST_UNLIKELY_TOKENS, scored):
+    for probability, number, index in unlikely:
         step, entry = texts[number].steps[index], texts[number].placement.tokens.entry(index)
-        figures = [str(number), str(index), probability_text(exp(logprob)), _rank_text(step)]
+        figures = [str(number), str(index), probability_text(probability), _rank_text(step)]
         rows.append([*figures, _token_text(entry), _alternatives_text(step)][first:])
     return Fold("Least likely tokens", [Table(columns[first:], rows)] if rows else [])
 

@@ -44,12 +44,12 @@ class ScoredText:
     Attributes:
         placement: The tokens on their text, with the regions `prompt` and `padding`.
         steps: One for each token.
-        remark: What else its heading should say, such as why it stopped. It is not yet escaped.
+        finish_reason: Why it stopped, in a server's own word. It is not yet escaped.
     """
 
     placement: Placement
     steps: Sequence[Prediction]
-    remark: str = ""
+    finish_reason: str = ""
 
 
 @dataclass(frozen=True)

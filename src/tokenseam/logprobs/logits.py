@@ -1,12 +1,14 @@
 """Read what transformers' `generate` or a forward pass returns. torch is never imported."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenseam._base.arrays import Flags, Ints, leading, trailing
+from tokenseam._base.checks import check_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
 from tokenseam.alignment.inputs.ids import check_decoding, place_tokens, read_ids
@@ -263,6 +265,7 @@ def _place(row: _Sequence, backend: Backend) -> ScoredText:
 
 
 def _read_rows(ids: Any, backend: Backend) -> list[Ints]:
+    check_length(prod(_shape(ids)), "ids")
     rows = [read_ids(row, backend) for row in (ids if len(_shape(ids)) > 1 else [ids])]
     if len(set(map(len, rows))) > 1 or not len(rows[0]):
         raise ValueError("The rows of ids must be equally long, and not empty. Pad them.")

@@ -1,21 +1,21 @@
-"""Read the log probabilities of OpenAI-style chat, completion and Responses results."""
+"""Read the log probabilities that OpenAI-style servers, Ollama, llama.cpp and Gemini send."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from math import inf, nan
+from itertools import chain, islice, repeat
+from math import exp, inf, isnan, nan
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tokenseam._base.arrays import leading
-from tokenseam._base.checks import check_length
+from tokenseam._base.checks import MOST_CHARACTERS, check_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.quoting import short_paths
 from tokenseam._base.wording import count
 from tokenseam.alignment.inputs.ids import place_tokens
-from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.tokens import TokenInfo, is_whole_text, ordinary_entry
 from tokenseam.logprobs.generation import Alternative, Generation, Prediction, ScoredText
@@ -27,185 +27,232 @@ _ROUNDING = 1e-3
 _ESCAPED_BYTE = re.compile(rb"\\x([0-9a-fA-F]{2})")
 _SPECIAL_PIECE = re.compile(r"<\|\w+\|>")
 _HOW_TO_ASK = (
-    "Ask for them with logprobs=True and top_logprobs=5 in a chat, logprobs=5 in a completion, or "
-    'include=["message.output_text.logprobs"] in the Responses API.'
+    "Ask for them with logprobs=True and top_logprobs=5 in a chat or from Ollama, logprobs=5 in a "
+    'completion, include=["message.output_text.logprobs"] in the Responses API, n_probs=5 from '
+    "llama.cpp, or response_logprobs=True and logprobs=5 from Gemini."
 )
+_MAPPINGS = (dict, Mapping)  # The first is far quicker to tell.
+# What the servers call each thing. Gemini's client and its JSON differ too.
+_SCORES = ("logprobs", "completion_probabilities", "logprobs_result", "logprobsResult")
+_LOGPROB = ("logprob", "log_probability", "logProbability")
+_REASON = ("finish_reason", "finishReason", "done_reason", "stop_type")
+_MODEL = ("model", "model_version", "modelVersion")
+_IS_LAST = ("done", "stop")
 
 
 class _Token(NamedTuple):
-    entry: TokenInfo
-    step: Prediction
+    """A token as it was sent. `is_appended` says that it may be in `top` just for being chosen."""
+
+    own: Any
+    top: Any
+    is_appended: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class _Reply:
-    """One choice, which a stream sends in many parts."""
+    """One choice, which a stream sends in many parts. Its tokens are read once all are counted."""
 
-    tokens: list[_Token] = field(default_factory=list)
+    size: int = 0
+    tokens: list[Iterable[_Token]] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
     part_starts: list[int] = field(default_factory=list)
     finish_reason: str = ""
+    is_finished: bool = False
 
 
 def read_response(source: Any, top: int) -> Generation:
-    reader = _Reader(top)
+    reader = _Reader()
     reader.read(source)
-    replies = list(reader.replies.values())
-    if not any(reply.tokens for reply in replies):
-        raise ValueError(f"The response has no log probabilities. {_HOW_TO_ASK}")
+    replies = [one for one in reader.replies if one.size or any(one.texts) or one.finish_reason]
+    if not any(reply.size for reply in replies):
+        if any(any(reply.texts) for reply in replies):
+            raise ValueError(f"The response has no log probabilities. {_HOW_TO_ASK}")
+        reason = "".join(f" (finish reason: {one.finish_reason})" for one in replies[:1])
+        raise ValueError(
+            f"The reply is empty{reason}, so there are no log probabilities. Pass one with text. "
+            "A stream can be read only once."
+        )
     # A local server may call a model by its file.
     [name] = short_paths([reader.model or "Response"]).values()
-    return Generation(name, list(map(_place, replies)))
+    return Generation(name, [_place(reply, top) for reply in replies])
 
 
 class _Reader:
     """Walks down from a result, or any part of one, to its tokens."""
 
-    def __init__(self, top: int) -> None:
-        self.replies: dict[object, _Reply] = {}
+    def __init__(self) -> None:
+        self.replies: list[_Reply] = []
         self.model = ""
-        self._top, self._tokens = top, 0
+        self._open: dict[object, _Reply] = {}
+        self._size, self._id, self._has_chunks = 0, None, False
 
     def read(self, node: Any, key: object = None) -> None:
         """Add the tokens under `node` to the reply that `key` names."""
-        if isinstance(model := field_of(node, "model"), str):
-            self.model = self.model or model
-        kind = field_of(node, "type")
-        if isinstance(kind, str) and kind.startswith("response."):
+        if isinstance(node, list | tuple | Iterator):
+            self._read_list(list(islice(node, MOST_CHARACTERS + 1)), key)
+            return
+        if not self.model and isinstance(model := _field(node, *_MODEL), str):
+            self.model = model
+        kind = _field(node, "type")
+        if isinstance(kind, str) and kind.startswith(("response.", "logprobs.", "chunk")):
             self._read_event(node, kind)
-        elif (choices := field_of(node, "choices")) is not None:
-            for place, choice in enumerate(choices):
-                self._read_holder(choice, field_of(node, "id"), place)
-        elif (output := field_of(node, "output")) is not None:
-            key = object()
-            self.read(output, key)
-            reason = field_of(field_of(node, "incomplete_details"), "reason")
+        elif _has_field(node, "choices", "candidates"):
+            # The chunks of Azure's content filter have no id.
+            self._id = _field(node, "id", "response_id", "responseId") or self._id
+            for place, choice in enumerate(_field(node, "choices", "candidates") or ()):
+                self._read_part(choice, self._id, place)
+        elif (output := _field(node, "output")) is not None:
+            self.read(output, key := object())
+            reason = _field(_field(node, "incomplete_details"), "reason")
             self._reply(key).finish_reason = str(reason or "")
-        elif _has_field(node, "logprob"):
-            self._add(key, [self._read_token(node)])
+        elif _has_field(node, *_LOGPROB):
+            self._read_list([node], key)
         elif _has_field(node, "token_logprobs"):
-            self._add(key, self._read_columns(node))
-        elif _has_field(node, "logprobs"):
-            self._read_holder(node, key)
-        elif _has_field(node, "content") or _has_field(node, "refusal"):
-            for name in ("content", "refusal"):
-                if not isinstance(parts := field_of(node, name), str | None):
+            self._add(key, len(_field(node, "tokens") or ()), _read_columns(node))
+        elif _has_field(node, "chosen_candidates", "chosenCandidates"):
+            chosen = _field(node, "chosen_candidates", "chosenCandidates") or ()
+            tops = chain(_field(node, "top_candidates", "topCandidates") or (), repeat(None))
+            lists = (_field(top, "candidates") for top in tops)
+            self._add(key, len(chosen), map(_Token, chosen, lists))
+        elif _has_field(node, "prob", "probs"):
+            raise ValueError("These are not log probabilities. Ask without post_sampling_probs.")
+        elif _has_field(node, *_SCORES, *_IS_LAST):
+            self._read_part(node, key)
+        elif _has_field(node, "content", "refusal"):
+            for parts in (_field(node, "content"), _field(node, "refusal")):
+                if not isinstance(parts, str | None):
                     self.read(parts, key)
-        elif isinstance(node, list | tuple | Iterator):
-            for part in node:
-                # A list within a list is the tokens of a reply of its own.
-                self.read(part, object() if isinstance(part, list) else key)
         elif kind is None:  # An item with a type, such as a tool call, just has no scores.
             raise TypeError(
-                f"Cannot find log probabilities in {node!r:.60}. Pass an OpenAI-style result or "
-                "its list of tokens, the output of generate, or "
+                f"Cannot find log probabilities in {node!r:.60}. Pass an API's result, its stream "
+                "or its list of tokens, the output of generate, or "
                 '{"input_ids": ids, "logits": logits}.'
             )
 
+    def _read_list(self, parts: list[Any], key: object) -> None:
+        check_length(len(parts), "tokens", is_lower_bound=True)
+        if parts and _has_field(parts[0], *_LOGPROB):
+            self._add(key, len(parts), (_Token(one, _field(one, "top_logprobs")) for one in parts))
+            return
+        for part in parts:
+            # A list within a list is a reply of its own.
+            self.read(part, object() if isinstance(part, list) else key)
+
     def _read_event(self, event: Any, kind: str) -> None:
-        """Read the deltas of a Responses stream, and then prefer the whole, which has bytes."""
-        if kind == "response.output_text.delta":
-            self._read_part(event, "deltas", field_of(event, "delta"))
-        elif (response := field_of(event, "response")) is not None:
-            whole = _Reader(self._top)
-            whole.read(response)
-            self.model = self.model or whole.model
-            if any(reply.tokens for reply in whole.replies.values()):
-                self.replies.pop("deltas", None)
-                self.replies |= whole.replies
+        """OpenAI's events give each token in a delta, and again in a chunk or in the whole."""
+        content = _field(event, "response", "logprobs", "content", "refusal")
+        if kind == "chunk":
+            self._has_chunks = True
+            self.read(_field(event, "chunk"))
+        elif self._has_chunks or isinstance(content, str | None):
+            return
+        elif kind.endswith(".delta"):
+            self.read({"logprobs": content, "text": _field(event, "delta")}, "deltas")
+        elif kind != "response.output_text.done":  # The response follows it.
+            size, replies = self._size, len(self.replies)
+            self.read(content, object())
+            if "deltas" in self._open and self._size == size:
+                del self.replies[replies:]
+            elif deltas := self._open.pop("deltas", None):  # The whole has bytes, so it is better.
+                self.replies.remove(deltas)
 
-    def _read_holder(self, node: Any, key: object, place: int | None = None) -> None:
-        """Read a choice, or a part of a message in the Responses API."""
-        index = field_of(node, "index")
+    def _read_part(self, node: Any, key: object, place: int | None = None) -> None:
+        """Read a choice, a chunk of one, or a part of a message in the Responses API."""
+        index, scores, text = _field(node, "index"), _field(node, *_SCORES), _text_in(node)
         index = place if index is None else index
-        # The chunks of a stream continue each other, and whole messages do not.
-        if field_of(node, "message") is not None:
-            key = object()
-        elif index is not None:
-            key = (key, index)
+        key = key if index is None else (key, index)
+        # A message is a whole reply, except that Ollama has one in each chunk.
+        is_whole = _field(node, "message") is not None and not _has_field(node, "done")
+        if is_whole or (self._reply(key).is_finished and (text or scores)):
+            self._open.pop(key, None)
         reply = self._reply(key)
-        if field_of(node, "type") == "output_text" and reply.tokens and field_of(node, "logprobs"):
-            reply.part_starts.append(len(reply.tokens))
-        message = field_of(node, "message") or field_of(node, "delta")
-        self._read_part(node, key, field_of(message, "content") or field_of(node, "text"))
-        reply.finish_reason = str(field_of(node, "finish_reason") or reply.finish_reason)
-
-    def _read_part(self, node: Any, key: object, text: object) -> None:
-        if isinstance(text, str):
-            self._reply(key).texts.append(text)
-        if logprobs := field_of(node, "logprobs"):
-            self.read(logprobs, key)
+        if _field(node, "type") == "output_text" and reply.size and scores:
+            reply.part_starts.append(reply.size)
+        reply.texts.append(text)
+        self.read(scores or [], key)
+        if reason := _field(node, *_REASON):
+            reply.finish_reason = str(getattr(reason, "name", reason))  # Gemini's is an enum.
+        reply.is_finished |= bool(reason or _field(node, *_IS_LAST))
 
     def _reply(self, key: object) -> _Reply:
-        return self.replies.setdefault(key, _Reply())
+        if key not in self._open:
+            self._open[key] = _Reply()
+            self.replies.append(self._open[key])
+        return self._open[key]
 
-    def _add(self, key: object, tokens: list[_Token]) -> None:
-        self._tokens += len(tokens)
-        check_length(self._tokens, "tokens", is_lower_bound=True)
-        self._reply(key).tokens += tokens
+    def _add(self, key: object, size: int, tokens: Iterable[_Token]) -> None:
+        self._size += size
+        check_length(self._size, "tokens", is_lower_bound=True)
+        reply = self._reply(key)
+        reply.size += size
+        reply.tokens.append(tokens)
 
-    def _read_token(self, token: Any) -> _Token:
-        entry, logprob = _read_entry(token), _read_logprob(field_of(token, "logprob"))
-        listed = [
-            Alternative(_read_entry(one), _read_logprob(field_of(one, "logprob")))
-            for one in field_of(token, "top_logprobs") or ()
-        ]
-        # Some servers put the chosen token first, whatever its rank.
-        is_in_order = listed == _by_probability(listed)
-        return _Token(entry, self._step(entry, logprob, listed, is_top_only=is_in_order))
 
-    def _read_columns(self, logprobs: Any) -> list[_Token]:
-        """Read the form of the completions API, which has one list for each field."""
-        tokens, values = (field_of(logprobs, name) or [] for name in ("tokens", "token_logprobs"))
-        tops = field_of(logprobs, "top_logprobs") or [None] * len(tokens)
-        if not len(tokens) == len(values) == len(tops):
-            raise ValueError(
-                f"The result has {count(len(tokens), 'token')}, {len(values):,} token_logprobs and "
-                f"{len(tops):,} top_logprobs. Take the same part of each list."
-            )
-        entries = [_read_entry({"token": token}) for token in tokens]
-        lists = [
-            _by_probability(
-                Alternative(_read_entry({"token": token}), _read_logprob(value))
-                for token, value in (top or {}).items()
-            )
-            for top in tops
-        ]
-        # This API adds the chosen token to those that were asked for, if it is not among them.
-        pairs = list(zip(entries, lists, strict=True))
-        asked = max((len(top) for entry, top in pairs if top and top[-1].entry != entry), default=0)
-        return [
-            _Token(entry, self._step(entry, _read_logprob(value), top, len(top) <= asked))
-            for (entry, top), value in zip(pairs, values, strict=True)
-        ]
+def _field(node: Any, *names: str) -> Any:
+    """Return the first of these fields that is set."""
+    is_mapping = isinstance(node, _MAPPINGS)
+    for name in names:
+        if (value := node.get(name) if is_mapping else getattr(node, name, None)) is not None:
+            return value
+    return None
 
-    def _step(
-        self, entry: TokenInfo, logprob: float, listed: list[Alternative], is_top_only: bool
-    ) -> Prediction:
-        """`is_top_only` says that no token is listed merely because it was chosen."""
-        if np.isnan(logprob):
-            return Prediction()
-        listed = _by_probability(one for one in listed if one.logprob > _WITHHELD)
-        others = [one for one in listed if one.entry.bytes != entry.bytes]
-        better = sum(one.logprob > logprob for one in others)
-        # A token that is not listed has at most the probability that the listed ones leave over.
-        left_over = 1 - np.exp([logprob, *(one.logprob for one in others)]).sum()
-        is_exact = (
-            better < len(others)
-            or (is_top_only and len(others) < len(listed))
-            or bool(left_over + _ROUNDING <= np.exp(logprob))
+
+def _has_field(node: Any, *names: str) -> bool:
+    if isinstance(node, _MAPPINGS):
+        return not node.keys().isdisjoint(names)
+    return any(hasattr(node, name) for name in names)
+
+
+def _text_in(node: object) -> str:
+    text = _field(_field(node, "message", "delta") or node, "content", "text", "response")
+    if (parts := _field(text, "parts")) is not None:
+        return "".join(_text_in(part) for part in parts if not _field(part, "thought"))
+    return text if isinstance(text, str) else ""
+
+
+def _read_columns(logprobs: Any) -> Iterator[_Token]:
+    """Read the form of the completions API, which has one list for each field."""
+    tokens, values = (_field(logprobs, name) or [] for name in ("tokens", "token_logprobs"))
+    tops = [top or {} for top in _field(logprobs, "top_logprobs") or [None] * len(tokens)]
+    if not len(tokens) == len(values) == len(tops):
+        raise ValueError(
+            f"The result has {count(len(tokens), 'token')}, {len(values):,} token_logprobs and "
+            f"{len(tops):,} top_logprobs. Take the same part of each list."
         )
-        rank = better + 1 if is_exact or better else 0
-        is_withheld = -inf < logprob <= _WITHHELD
-        return Prediction(logprob, rank, is_exact, listed[: self._top], is_withheld)
+    # This API adds the chosen token to those that were asked for, if it is not among them.
+    pairs = zip(tokens, tops, strict=True)
+    asked = max(
+        (len(top) for one, top in pairs if top and min(top, key=top.__getitem__) != one), default=0
+    )
+    for token, value, top in zip(tokens, values, tops, strict=True):
+        listed = [
+            {"token": one, "logprob": top[one]} for one in sorted(top, key=top.__getitem__)[::-1]
+        ]
+        yield _Token({"token": token, "logprob": value}, listed, len(top) > asked)
 
 
-def _has_field(node: object, name: str) -> bool:
-    return name in node if isinstance(node, Mapping) else hasattr(node, name)
+def _predict(chosen: Alternative, token: _Token, top: int) -> Prediction:
+    entry, logprob = chosen
+    if isnan(logprob):
+        return Prediction()
+    sent = [one for one in map(_read_token, token.top or ()) if one.logprob > _WITHHELD]
+    listed = sorted(sent, key=lambda one: -one.logprob)
+    # Several tokens can be sent with the same bytes, so only one of them is the chosen one.
+    alike = (one for one in listed if one.entry.bytes == entry.bytes)
+    itself = next((one for one in alike if abs(one.logprob - logprob) < 10 * _ROUNDING), None)
+    others = [one.logprob for one in listed if one is not itself]
+    better = sum(other > logprob for other in others)
+    # A token that is not listed has at most the probability that the listed ones leave over.
+    left_over = 1 - sum(map(exp, [logprob, *others]))
+    # Some servers put the chosen token first, whatever its rank.
+    is_among_best = itself is not None and sent == listed and not token.is_appended
+    is_exact = better < len(others) or is_among_best or left_over + _ROUNDING <= exp(logprob)
+    rank = better + 1 if is_exact or better else 0
+    return Prediction(logprob, rank, is_exact, listed[:top], -inf < logprob <= _WITHHELD)
 
 
-def _by_probability(alternatives: Iterable[Alternative]) -> list[Alternative]:
-    return sorted(alternatives, key=lambda one: -one.logprob)
+def _read_token(token: Any) -> Alternative:
+    return Alternative(_read_entry(token), _read_logprob(_field(token, *_LOGPROB)))
 
 
 def _read_logprob(value: object) -> float:
@@ -222,7 +269,7 @@ def _read_logprob(value: object) -> float:
 
 
 def _read_entry(token: Any) -> TokenInfo:
-    text, numbers = field_of(token, "token"), field_of(token, "bytes")
+    text, numbers = _field(token, "token"), _field(token, "bytes")
     if numbers:
         try:
             spelled = bytes(list(numbers))
@@ -251,25 +298,22 @@ def _unescape(text: str) -> bytes:
     return spelled if is_partial or is_escaped else written
 
 
-def _place(reply: _Reply) -> ScoredText:
-    steps = [token.step for token in reply.tokens]
-    table = TokenTable.without_ids([token.entry for token in reply.tokens])
+def _place(reply: _Reply, top: int) -> ScoredText:
+    tokens = list(chain.from_iterable(reply.tokens))
+    chosen = [_read_token(token.own) for token in tokens]
+    table = TokenTable.without_ids([one.entry for one in chosen])
     placement = place_tokens(table, segment_starts=reply.part_starts)
     # A completion that echoes its prompt has no score for the first token.
-    is_prompt = leading(np.isnan([step.logprob for step in steps]))
+    is_prompt = leading(np.isnan([one.logprob for one in chosen]))
     placement = placement.with_region("prompt", Region("tokens", is_prompt))
-    placement = placement.with_findings(*_check_text("".join(reply.texts), reply))
-    remark = f"finish reason: {reply.finish_reason}" if reply.finish_reason else ""
-    return ScoredText(placement, steps, remark)
-
-
-def _check_text(text: str, reply: _Reply) -> Iterator[Finding]:
-    """The tokens may hold more than the reply, such as a stop string, but not less."""
-    spelled = b"".join(token.entry.bytes for token in reply.tokens).decode(errors="replace")
-    drawn, said = ("".join(one.split()).strip("\ufffd") for one in (spelled, text))
+    # The tokens may hold more than the reply, such as a stop string, but not less.
+    spelled = b"".join(one.entry.bytes for one in chosen).decode(errors="replace")
+    drawn, said = ("".join(one.split()).strip("\ufffd") for one in (spelled, "".join(reply.texts)))
     if said not in drawn:
         message = (
             "The tokens do not spell the reply's own text. The server left some tokens out, or "
             "sent other bytes than the model's. The tokens are drawn as sent."
         )
-        yield Finding("reply-differs", "warning", message)
+        placement = placement.with_findings(Finding("reply-differs", "warning", message))
+    steps = list(map(_predict, chosen, tokens, repeat(top)))
+    return ScoredText(placement, steps, reply.finish_reason)
