@@ -10,7 +10,7 @@ from tokenseam.rendering.blocks import Block, Column, Group, Paragraph, Table
 from tokenseam.rendering.html import write_blocks
 from tokenseam.rendering.html.styler import Styler, element
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.picture.descriptions import bytes_text, piece_text
+from tokenseam.rendering.picture.descriptions import token_columns
 
 _MOST_LINES = 32
 
@@ -42,8 +42,10 @@ def describe_pick(frame: Frame, pick: Pick) -> dict[str, Any]:
         [str(at), quoted(char), character_name(char), char.encode().hex(" ").upper()]
         for at, char in enumerate(text[:_MOST_LINES], start)
     ]
-    tables = {
-        ("#", "id", "piece", "bytes", "span", "kind"): [_cells(picture, one) for one in listed],
+    columns = token_columns(picture, listed)
+    del columns["text"]  # The other table spells it out.
+    tables: dict[tuple[str, ...], list[Any]] = {
+        tuple(columns): list(zip(*columns.values(), strict=True)),
         ("at", "character", "code point", "UTF-8"): characters,
     }
     blocks: list[Block] = [
@@ -65,12 +67,6 @@ def _tokens_of(picture: Picture, pick: Pick) -> range:
     coverage = picture.placement.coverage
     first, stop = (edge[pick["start"] : pick["end"]] for edge in (coverage.first, coverage.stop))
     return range(first[stop > 0].min(), stop.max()) if stop.any() else range(0)
-
-
-def _cells(picture: Picture, index: int) -> list[str]:
-    tokens, (starts, ends) = picture.placement.tokens, picture.placement.spans
-    entry, token_id, span = tokens.entry(index), tokens.ids[index], f"{starts[index]}:{ends[index]}"
-    return [str(index), str(token_id), piece_text(entry), bytes_text(entry), span, entry.kind]
 
 
 def _explain(frame: Frame, name: str, tokens: range) -> list[Block]:
