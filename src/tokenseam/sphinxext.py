@@ -25,6 +25,8 @@ from tokenseam._base.checks import import_extra
 import_extra("sphinx", "sphinx", "The Sphinx extension")
 
 # ruff: noqa: E402
+from importlib.metadata import version
+
 from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.application import Sphinx
@@ -35,7 +37,6 @@ from sphinx.util.typing import ExtensionMetadata, OptionSpec
 from sphinx.writers.html5 import HTML5Translator
 from sphinx.writers.latex import LaTeXTranslator
 
-from tokenseam import __version__
 from tokenseam._base.files import write_text
 from tokenseam.alignment.annotations import Annotation
 from tokenseam.backends.load import files_of
@@ -212,10 +213,11 @@ def setup(app: Sphinx) -> ExtensionMetadata:
         latex=(_visit_latex, LaTeXTranslator.depart_literal_block),
     )
     app.connect("builder-inited", _add_style_sheet)
+    release = version("tokenseam")
     return {
-        "version": __version__,
+        "version": release,
         # Views kept from an earlier build must not meet the style sheet of another release.
-        "env_version": zlib.crc32((__version__ + style_sheet()).encode()),
+        "env_version": zlib.crc32((release + style_sheet()).encode()),
         "parallel_read_safe": True,
         "parallel_write_safe": True,
     }
