@@ -103,6 +103,15 @@ corpus_options = together(
 )
 
 
+min_frequency_option = click.option(
+    "--min-frequency",
+    type=click.IntRange(min=0),
+    default=2,
+    show_default=True,
+    help="How often a pair must occur to be merged.",
+)
+
+
 def find_files(corpora: Iterable[Sequence[str]], reading: Mapping[str, Any]) -> list[Files]:
     """Find each corpus's files, and refuse a --field that none can use, even `--field text`."""
     sources = [Files(names, reading["format"]) for names in corpora]

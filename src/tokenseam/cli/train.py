@@ -10,10 +10,11 @@ from click.core import ParameterSource
 
 from tokenseam._base.files import check_replaceable, write_text
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.cli._input import corpus_options, find_files
+from tokenseam.cli._input import corpus_options, find_files, min_frequency_option
 from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.sources import Files, refuse_overwriting
+from tokenseam.training import why_fewer
 from tokenseam.training.alphabet import IntegerArray, as_integers
 from tokenseam.training.sequence_bpe import SequenceBPE
 from tokenseam.training.text_bpe import train_bpe
@@ -46,13 +47,7 @@ _ONLY_FOR = {
     show_default=True,
     help="What the files hold: text, JSON Lines of integer lists, or any bytes.",
 )
-@click.option(
-    "--min-frequency",
-    type=click.IntRange(min=0),
-    default=2,
-    show_default=True,
-    help="How often a pair must occur to be merged.",
-)
+@min_frequency_option
 @click.option(
     "--special-token",
     "special_tokens",
@@ -116,13 +111,7 @@ def command(
         size = model.vocab_size
     click.echo(f"Wrote {count(size, 'token')} to {escape_controls(output)}.")
     if size < vocab_size:
-        reason = "the corpus has no more pairs to merge. Give more data."
-        if min_frequency > 1:
-            reason = (
-                f"no other pair occurs {min_frequency:,} times or more. Give more data, or lower "
-                "--min-frequency."
-            )
-        click.echo(f"That is fewer than {vocab_size:,}: {reason}", err=True)
+        click.echo(why_fewer(vocab_size, min_frequency), err=True)
 
 
 def _refuse_idle_options(kind: str) -> None:

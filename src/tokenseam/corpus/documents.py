@@ -31,7 +31,7 @@ _WRITTEN_MESSAGE = re.compile(_MESSAGE, re.DOTALL)
 _WRITTEN_CHAT = re.compile(rf"\s*\[{_MESSAGE}", re.DOTALL)
 
 
-class Section(NamedTuple):
+class PartCells(NamedTuple):
     """The cells of a part of a file, or of a corpus in memory, which has no part."""
 
     part: FilePart | None
@@ -115,7 +115,7 @@ def holds_chats(cells: Iterable[object], *, reads_json: bool) -> bool:
 
 
 def in_batches(
-    sections: Iterable[Section], *, has_chats: bool, most: int | None = None
+    sections: Iterable[PartCells], *, has_chats: bool, most: int | None = None
 ) -> Iterator[DocumentBatch]:
     """Group documents by size, so that memory stays flat and every core has one to encode."""
     batch, size = DocumentBatch(has_chats), 0

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenseam._base.files import is_stream
-from tokenseam.corpus.documents import Nulls, Section, holds_chats, in_batches
+from tokenseam.corpus.documents import Nulls, PartCells, holds_chats, in_batches
 from tokenseam.corpus.fields import DEFAULT_FIELD
 from tokenseam.corpus.formats import format_name, format_of
 from tokenseam.corpus.formats.base import Fields as Fields
@@ -30,14 +30,16 @@ class Reader(ReadOptions):
             require_fields(sources)
         return sources
 
-    def sections(self, source: InMemory | list[Path], on_read: OnRead = None) -> Iterator[Section]:
+    def sections(
+        self, source: InMemory | list[Path], on_read: OnRead = None
+    ) -> Iterator[PartCells]:
         if isinstance(source, InMemory):
-            yield Section(None, enumerate(source.cells), source.is_tabular)
+            yield PartCells(None, enumerate(source.cells), source.is_tabular)
             return
         for path in source:
             file_format = format_of(path, self)
             part = file_format.whole(path)
-            yield Section(part, file_format.read(part, self, on_read))
+            yield PartCells(part, file_format.read(part, self, on_read))
 
     def has_chats(self, source: Source) -> bool:
         """Tell by its first document whether a corpus holds chats. Nothing is used up."""

@@ -17,7 +17,7 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.files import is_stream
 from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import escape_controls
-from tokenseam.corpus.documents import DocumentBatch, Nulls, Section, in_batches
+from tokenseam.corpus.documents import DocumentBatch, Nulls, PartCells, in_batches
 from tokenseam.corpus.formats import format_of
 from tokenseam.corpus.formats.base import Format, ReadOptions
 from tokenseam.corpus.places import FilePart
@@ -163,7 +163,7 @@ class Runner:
 def _run_shard(
     job: Callable[[Batches], Result], shard: Shard, reader: Reader, batch: Callable[..., Batches]
 ) -> tuple[Result, Nulls]:
-    return _run_batches(job, batch(Section(part, one.read(part, reader)) for one, part in shard))
+    return _run_batches(job, batch(PartCells(part, one.read(part, reader)) for one, part in shard))
 
 
 def _run_batches(job: Callable[[Batches], Result], batches: Batches) -> tuple[Result, Nulls]:

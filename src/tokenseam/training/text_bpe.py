@@ -1,6 +1,5 @@
 """Train a byte-level BPE on text."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -16,10 +15,14 @@ from tokenseam.backends.libraries.tokenizers.training import (
 )
 from tokenseam.corpus.reading import Fields, FormatName, read_documents
 from tokenseam.corpus.sources import Corpus
-from tokenseam.training import check_vocab_size, run_trainer
+from tokenseam.training import (
+    CUT_EVERY,
+    EMPTY_CORPUS,
+    check_vocab_size,
+    run_trainer,
+    without_tokens,
+)
 
-# Each merge rereads every word that it occurs in, so one long word would make training quadratic.
-_CUT_EVERY = 512
 # The kinds of run that GPT-2's rule keeps together as one word.
 _ONE_WORD = regex.compile(r"\p{L}++|\p{N}++|\s++|[^\s\p{L}\p{N}]++")
 
@@ -86,26 +89,18 @@ def train_bpe(
     )
     trainer = BpeTrainer.for_text(vocab_size, min_frequency, specials)
     if (first := next(filter(None, documents), None)) is None:
-        raise ValueError("The corpus is empty. Give at least one document with text in it.")
-    texts = _without_special_tokens(chain([first], documents), specials)
+        raise ValueError(EMPTY_CORPUS)
+    texts = without_tokens(chain([first], documents), specials)
     run_trainer(trainer, _with_long_words_cut(texts), progress=progress)
     return trainer.tokenizer
 
 
-def _without_special_tokens(documents: Iterable[str], specials: list[str]) -> Iterable[str]:
-    """Cut the special tokens out, as encoding will. The trainer would learn their spelling."""
-    if not specials:
-        return documents
-    pattern = re.compile("|".join(map(re.escape, sorted(specials, key=len, reverse=True))))
-    return chain.from_iterable(map(pattern.split, documents))
-
-
 def _with_long_words_cut(texts: Iterable[str]) -> Iterator[str]:
-    """Cut a text at each multiple of `_CUT_EVERY` that has that much of one word on either side."""
+    """Cut a text at each multiple of `CUT_EVERY` that has that much of one word on either side."""
     for text in texts:
         start = 0
-        for cut in range(_CUT_EVERY, len(text) - _CUT_EVERY + 1, _CUT_EVERY):
-            if _ONE_WORD.fullmatch(text, cut - _CUT_EVERY, cut + _CUT_EVERY):
+        for cut in range(CUT_EVERY, len(text) - CUT_EVERY + 1, CUT_EVERY):
+            if _ONE_WORD.fullmatch(text, cut - CUT_EVERY, cut + CUT_EVERY):
                 yield text[start:cut]
                 start = cut
         yield text[start:]

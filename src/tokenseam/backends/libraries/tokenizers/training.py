@@ -54,9 +54,14 @@ class BpeTrainer:
         return cls(tokenizer, vocab_size, min_frequency, alphabet, special_tokens)
 
     @classmethod
-    def for_symbols(cls, vocab_size: int, min_frequency: int, alphabet: str) -> "BpeTrainer":
-        """Prepare a BPE that takes each text as one word."""
-        return cls(Tokenizer(models.BPE()), vocab_size, min_frequency, alphabet)
+    def for_symbols(
+        cls, vocab_size: int, min_frequency: int, alphabet: str, gap: str | None = None
+    ) -> "BpeTrainer":
+        """Prepare a BPE that takes each text as one word, or else parts words at `gap`."""
+        tokenizer = Tokenizer(models.BPE())
+        if gap:
+            tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(gap)
+        return cls(tokenizer, vocab_size, min_frequency, alphabet)
 
     def train(self, batches: Iterable[list[str]]) -> None:
         self.tokenizer.train_from_iterator(batches, self._trainer)

@@ -1,0 +1,136 @@
+"""The calls into the tokenizers library that cut words with a BPE, and give it more tokens."""
+
+import copy
+import itertools
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import regex
+from tokenizers import Tokenizer, models
+
+from tokenseam.backends.base import Backend
+from tokenseam.backends.files.tokenizer_json import FILENAME
+from tokenseam.backends.files.transformers_folder import _load as load_auto_tokenizer
+from tokenseam.backends.libraries.transformers import import_transformers
+from tokenseam.backends.load import load_backend
+from tokenseam.backends.tokens import Batch
+
+# A new token: the two tokens that a merge joins, or one character that the vocabulary lacks.
+Parts = tuple[str, ...]
+
+# As sentencepiece trains: no token spans two words, joins letters to signs, or holds a digit.
+_WORD = regex.compile(r"[▁ ]?(?:[\p{L}\p{M}\p{Join_Control}]+|[^▁\s\p{L}\p{M}\p{N}]+)|[^\s▁]")
+# The decoder would read such a token as one byte.
+_BYTE_PIECE = regex.compile(r"<0x\+?[0-9A-Fa-f]{1,2}>")
+_MODEL_SETTINGS = ("unk_token", "fuse_unk", "byte_fallback", "dropout", "ignore_merges")
+_AFFIXES = ("continuing_subword_prefix", "end_of_word_suffix")
+
+
+class ExtensibleBpe:
+    """A BPE that runs on tokenizers, which is never changed.
+
+    Attributes:
+        ids: The id of each token. Added tokens are among them, since those that follow the model's
+            own would get other ids on loading once it has grown.
+        added: The added and special tokens, which are found before any merge.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        backend.require_text("extend_bpe")
+        if (kind := backend.engine.model_kind) != "BPE":
+            raise ValueError(
+                f"{backend.name} is a {kind} model, and only a BPE has merges to go on from. Use "
+                "the tokenizer's add_tokens, or train a new one."
+            )
+        self._tokenizer: Any = backend.engine.tokenizer
+        if not isinstance(self._tokenizer, Tokenizer):
+            raise ValueError(
+                f"{backend.name} runs on {backend.engine.library}, with no list of merges. Pass "
+                "the model's tokenizer.json, or its fast transformers tokenizer."
+            )
+        self._model = json.loads(self._tokenizer.model.__getstate__())
+        if any(map(self._model.get, _AFFIXES)):
+            raise ValueError(
+                f"{backend.name} marks where words end or go on, so its tokens cannot be joined as "
+                "they are spelled. Use the tokenizer's add_tokens, or train a new one."
+            )
+        self._backend = backend
+        added = self._tokenizer.get_added_tokens_decoder()
+        self.added = {token.content: token_id for token_id, token in added.items()}
+        self.ids: dict[str, int] = self._model["vocab"] | self.added
+
+    def words_in(self, text: str) -> list[str]:
+        """Return the words that no token may span, spelled as the model gets them."""
+        if normalizer := self._tokenizer.normalizer:
+            text = normalizer.normalize_str(text)
+        words = [text]
+        if pre_tokenizer := self._tokenizer.pre_tokenizer:
+            words = [word for word, _ in pre_tokenizer.pre_tokenize_str(text)]
+        return words if self._backend.engine.is_byte_level else _WORD.findall("\n".join(words))
+
+    def cut(self, words: list[str]) -> tuple[Batch, dict[int, str]]:
+        """Cut words with the old merges, and spell each id. A missing character gets a new one."""
+        new: list[Parts] = [(one,) for one in sorted(set("".join(words)) - self.ids.keys())]
+        is_usable = not new and not self._model["dropout"]
+        model = self._tokenizer.model if is_usable else self._with(new, dropout=None)
+        encodings = Tokenizer(model).encode_batch_fast(words, add_special_tokens=False)
+        pieces = {token_id: piece for piece, token_id in self._ids_with(new).items()}
+        return Batch.of(encoding.ids for encoding in encodings), pieces
+
+    def choose(self, learned: Iterable[Parts], most: int) -> tuple[list[Parts], int]:
+        """Return the first `most` new tokens that can be reached, and how many there are."""
+        known, usable = set(self.ids), []
+        for parts in learned:
+            piece = "".join(parts)
+            is_reserved = piece in self.added or _BYTE_PIECE.fullmatch(piece)
+            if not is_reserved and (len(parts) == 1 or known.issuperset(parts)):
+                known.add(piece)
+                usable.append(parts)
+        # A merge may spell an old token, which needs no id but may set off the old merges again.
+        model = self._with(usable, dropout=None, ignore_merges=False)
+        chosen, added = [], 0
+        for parts in usable:
+            if added < most and len(model.tokenize(piece := "".join(parts))) == 1:
+                chosen.append(parts)
+                added += piece not in self.ids
+        return chosen, added
+
+    def extended(self, new: Sequence[Parts], given: Any) -> Any:
+        """Return a copy with the new tokens: of `given` if that is of transformers."""
+        given = getattr(given, "tokenizer", given)  # A pipeline or a processor holds one.
+        if hasattr(given, "backend_tokenizer"):
+            result = copy.deepcopy(given)
+            result.vocab_file = None  # Saving would copy the old sentencepiece model along.
+            tokenizer = result.backend_tokenizer
+        else:
+            result = tokenizer = copy.deepcopy(self._tokenizer)
+        tokenizer.model = self._with(new)
+        tokenizer.encode_special_tokens = self._backend.splits(None)
+        return result
+
+    def _ids_with(self, new: Sequence[Parts]) -> dict[str, int]:
+        pieces = dict.fromkeys(piece for piece in map("".join, new) if piece not in self.ids)
+        return self.ids | dict(zip(pieces, itertools.count(self._backend.engine.vocab_size)))
+
+    def _with(self, new: Sequence[Parts], **changes: Any) -> Any:
+        merges = [*map(tuple, self._model["merges"]), *(parts for parts in new if len(parts) == 2)]
+        settings = {name: self._model[name] for name in (*_MODEL_SETTINGS, *_AFFIXES)} | changes
+        given = {name: value for name, value in settings.items() if value is not None}
+        return models.BPE(self._ids_with(new), merges, **given)
+
+
+def load_savable(name: str) -> Any:
+    """Load a name or a path as a transformers tokenizer, which can write a model's folder."""
+    backend, transformers = load_backend(name), import_transformers("Writing a model's folder")
+    if backend.settings.has_model_settings and not backend.settings.is_converted:
+        origin = os.path.expanduser(name).removesuffix(FILENAME)  # noqa: PTH111
+        return load_auto_tokenizer(origin or ".")
+    ExtensibleBpe(backend)  # It refuses one that does not run on tokenizers.
+    chats, roles = backend.settings.chat_format, backend.settings.special_ids
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend.engine.tokenizer,
+        chat_template=(dict(chats.sources) or None) if chats else None,
+        **{f"{role}_token": backend.entry(token_id).piece for role, token_id in roles.items()},
+    )
