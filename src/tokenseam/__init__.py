@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tokenseam.rendering.view import View as View
     from tokenseam.report.measuring import measure as measure
     from tokenseam.report.report import Report as Report
+    from tokenseam.training.extension import extend_bpe as extend_bpe
     from tokenseam.training.sequence_bpe import SequenceBPE as SequenceBPE
     from tokenseam.training.text_bpe import train_bpe as train_bpe
     from tokenseam.visualizer import EncodingVisualizer as EncodingVisualizer
@@ -54,6 +55,7 @@ _MODULES = {
     "measure": "report.measuring",
     "render_logprobs": "logprobs",
     "tokenize_dataset": "datasets",
+    "extend_bpe": "training.extension",
     "train_bpe": "training.text_bpe",
 }
 __all__ = list(_MODULES)
