@@ -135,4 +135,4 @@ def test_marimo(tmp_path, page):
 def test_a_host_that_is_imported_but_not_running_gets_nothing():
     program = f"import marimo, streamlit, tokenseam\n{SHOW}"
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
-    assert result.stdout.startswith(b"gpt2 via tokenizers")
+    assert result.stdout.splitlines()[0].endswith(b" gpt2")

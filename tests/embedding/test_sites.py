@@ -2,6 +2,8 @@
 
 import functools
 import io
+import json
+import re
 import subprocess
 import sys
 
@@ -288,3 +290,20 @@ def test_tables_take_the_colour_of_their_box_on_a_page_with_no_doctype(page):
     page.set_content(f"<div style='color:white'>{html}</div>")
     colors = page.locator("th, td").evaluate_all("all => all.map(e => getComputedStyle(e).color)")
     assert set(colors) == {"rgb(255, 255, 255)"}
+
+
+def test_a_sites_search_gets_only_the_text(tmp_path):
+    view = zoo.visualizer("bert").render("Noa swims", {"gold": [(0, 3, "PERSON")]}, show_ids=True)
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "mkdocs.yml").write_text("site_name: Otters\ntheme: {name: material, font: false}")
+    (tmp_path / "docs/index.md").write_text(f"# Title\n\n{view.to_html()}\n\nAfter", "utf-8")
+    run_module(tmp_path, "mkdocs", "build", "--quiet")
+    [page] = json.loads((tmp_path / "site/search/search_index.json").read_bytes())["docs"]
+    assert re.sub("<.*?>", " ", page["text"]).split() == ["Noa", "swims", "After"]
+
+    (tmp_path / "docs/conf.py").touch()
+    source = f"Title\n=====\n\n.. raw:: html\n\n   {view.to_html()}\n"
+    (tmp_path / "docs/index.rst").write_text(source, "utf-8")
+    run_module(tmp_path, "sphinx", "-q", "docs", "built")
+    index = (tmp_path / "built/searchindex.js").read_text("utf-8")
+    assert set(json.loads(index[index.index("{") : -1])["terms"]) == {"noa", "swim"}

@@ -99,7 +99,8 @@ def test_in_an_img_the_letters_are_those_of_uncut_text(page, visit, save, text):
     def difference_from(plain):
         page.set_content(
             f'<body style="margin:14px"><div style="width:{cut.shape[1] - 28}px;color:#1f2328;'
-            f'font:18px/36px {FONTS}" dir="auto">{plain}</div>'
+            f'font:18px/36px {FONTS}">'
+            f'<div style="width:fit-content" dir="auto">{plain}</div></div>'
         )
         whole = pixels_of(page.screenshot())[: cut.shape[0], : cut.shape[1]]
         # The ink in each column, smoothed, since a span's edge can move a letter by a pixel.

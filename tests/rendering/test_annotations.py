@@ -57,7 +57,7 @@ def test_every_form_gives_the_same_view():
         Annotation(3, 11, "LOC"),
         tools.Annotation(3, 11, "LOC"),
         [np.int32(3), np.int64(11), "LOC"],
-        {"entity_group": "LOC", "score": 0.99, "word": "Tel Aviv", "start": 3, "end": 11},
+        {"entity_group": "LOC", "word": "Tel Aviv", "start": 3, "end": 11},
         {"entity": "LOC", "index": 2, "start": 3, "end": 11},
         spacy.blank("en")(text).char_span(3, 11, "LOC"),
     ]
@@ -134,3 +134,45 @@ def test_the_limit_on_depth_holds_across_sets():
     assert html("short", sets(50)).count("data-label") == 100
     with pytest.raises(ValueError, match=r"More than 100 .* every set"):
         html("short", sets(51))
+
+
+STORY = "Obama aide Kori Schulman wrote from the United States."
+GOLD = [(0, 5, "PER"), (11, 24, "PER"), (40, 53, "LOC")]
+
+
+@pytest.mark.parametrize(
+    ("predicted", "header", "labels"),
+    [
+        (GOLD, "3 of 3", []),
+        ([(0, 5, "PER"), (10, 24, "PER"), (40, 53, "LOC")], "3 of 3", []),
+        ([(0, 5, "ORG"), *GOLD[1:]], "2 of 3", ["predicted: ORG"]),
+        ([GOLD[0], (11, 15, "PER"), (16, 24, "PER"), GOLD[2]], "2 of 3", ["predicted: PER"] * 2),
+        (GOLD[:2], "2 of 3", ["gold: LOC"]),
+        ([*GOLD, (6, 10, "JOB")], "3 of 4", ["predicted: JOB"]),
+    ],
+)
+def test_disagreements_are_marked_and_counted(predicted, header, labels):
+    view = zoo.visualizer("gpt2").render(STORY, {"gold": GOLD, "predicted": predicted})
+    root = parse(view)
+    assert f"{header} spans agree" in root.find("ts-header")[0].text
+    marked = [label for label in root.find("ts-label") if label.text.endswith("≠")]
+    assert [label.title.splitlines()[0] for label in marked] == labels
+    assert len(root.find("ts-disagrees")) == repr(view).count(" ≠  ") == len(labels)
+
+
+def test_a_set_is_named_once():
+    view = zoo.visualizer("gpt2").render(STORY, {"gold": GOLD, "predicted": GOLD}, table=False)
+    for text in (parse(view).find("tokenized-text")[0].text, repr(view)):
+        assert (text.count("gold"), text.count("predicted"), text.count("PER")) == (1, 1, 4)
+
+
+def test_a_set_with_nothing_in_it_disagrees():
+    view = zoo.visualizer("gpt2").render(STORY, {"gold": GOLD, "predicted": []})
+    assert "0 of 3 spans agree" in repr(view)
+
+
+def test_a_score_is_in_the_tooltip():
+    found = {"entity_group": "PER", "score": np.float32(0.9871), "start": 0, "end": 5}
+    view = zoo.visualizer("gpt2").render(STORY, [found])
+    assert parse(view).find("ts-label")[0].title == "PER\n0:5\nscore 0.9871"
+    assert "score 0.9871" in repr(view)

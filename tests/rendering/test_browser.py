@@ -82,7 +82,7 @@ def test_a_split_character_shows_a_tick_for_each_token_however_narrow(page, text
 @pytest.mark.parametrize("sheet", [True, False])
 def test_the_legend_promises_ticks_only_where_they_are_drawn(page, sheet):
     load(page, "💩", sheet=sheet)
-    assert ("a tick each" in page.locator(".ts-legend").inner_text()) == sheet
+    assert ("one for each tick" in page.locator(".ts-legend").inner_text()) == sheet
 
 
 def test_every_run_of_every_language_can_be_hovered(page, data_dir):
@@ -117,7 +117,7 @@ def test_a_forced_direction(page):
     runs = boxes(page, RUNS)
     [text], [header] = boxes(page, ".tokenized-text"), boxes(page, ".ts-header > span")
     assert max(box["right"] for box in runs) == pytest.approx(text["right"], abs=1)
-    assert runs[-1]["left"] < header["right"]
+    assert runs[-1]["left"] < header["left"]
     assert runs[-1]["left"] == min(box["left"] for box in runs)
 
 
@@ -224,7 +224,7 @@ def test_a_marker_inside_a_word_stops_no_search_and_keeps_its_tooltip(page, shee
 
 @pytest.mark.parametrize(
     ("repeats", "options"),
-    [(60, {}), (130, {}), (2, {"show_ids": True}), (2, {"max_length": 16, "stride": 4})],
+    [(60, {}), (130, {}), (400, {}), (2, {"show_ids": True}), (2, {"max_length": 16, "stride": 4})],
 )
 def test_copying_gives_the_text(page, repeats, options):
     text = "Дождь шёл всю ночь, и лодка ушла. " * repeats + "\n\n\tКонец"

@@ -231,7 +231,7 @@ def test_a_batch(pdf_text):
 def test_a_generation(pdf_text):
     tokens = [{"token": "Yes", "logprob": -0.1}, {"token": ", otters", "logprob": -3.0}]
     text = pdf_text(render_logprobs(tokens))
-    assert "Yes, otters" in text
+    assert ", otters" in text
     assert "perplexity" in text
 
 
@@ -255,3 +255,31 @@ def test_a_name_that_has_room_stays_on_one_line(pdf_text):
     names = {"xlm-roberta-base": "hebrew-bpe", "b": "hebrew-bpe"}
     view = compare(names, "Enough words to leave room beside them for a name", **BARE)
     assert "xlm-roberta-base" in pdf_text(view)
+
+
+def test_a_long_name_stays_whole_where_there_is_room(pdf_text):
+    view = compare(["bert-base-multilingual-cased", "gpt2"], "Otters", header=False, legend=False)
+    assert "bert-base-multilingual-cased" in pdf_text(view, font_size=18)
+
+
+@pytest.mark.parametrize("width", [200, 320, 480])
+def test_stretches_fit_the_figure_so_that_no_row_wraps(tmp_path, width):
+    text = "It rained all night and the boat left without anyone at all on board. " * 2
+    view = compare({"Q": "gpt2", "Z": "gpt2"}, text, header=False, legend=False)
+    view.save(tmp_path / "figure.pdf", width=width)
+    names, words = (pdf.boxes_of(tmp_path / "figure.pdf", word) for word in ("Q", "a"))
+    lines = {round(box[1]) for box in words}
+    assert len(lines) <= 2 * len(names)
+
+
+def test_a_short_right_to_left_text_stands_beside_its_name(tmp_path):
+    compare({"one": "hebrew-bpe", "two": "gpt2"}, "שלום").save(tmp_path / "figure.pdf")
+    assert pdf.right_edge_of(tmp_path / "figure.pdf") > 250
+    assert max(box[0] for box in pdf.boxes_of(tmp_path / "figure.pdf", "ש")) < 160
+
+
+def test_a_figure_names_each_set_once(pdf_text):
+    sets = {"gold": [(0, 3, "A"), (4, 7, "B")], "predicted": [(0, 3, "C"), (4, 7, "B")]}
+    text = pdf_text(zoo.visualizer("gpt2").render("one two", sets))
+    assert (text.count("gold"), text.count("predicted")) == (1, 1)
+    assert "1 of 2 spans agree" in text

@@ -87,21 +87,24 @@ def test_blank_text(family, text):
 
 def test_the_header_counts():
     assert draw("בני אדם 💩").find("ts-header")[0].text == (
-        "gpt2 via tokenizers · 13 tokens · 9 characters · 5 split characters"
+        "13 tokens · 9 characters · 5 split characters · gpt2"
     )
     assert (
         draw("🇯🇵", family="xlmr")
         .find("ts-header")[0]
-        .text.endswith("0 split characters · 1 split grapheme")
+        .text.endswith("characters · 1 split grapheme · xlmr")
     )
 
 
 def test_the_legend_has_only_the_marks_in_use():
     def meanings(text):
-        return [item.children[-1].text for item in draw(text).find("ts-legend")[0].children]
+        legends = draw(text).find("ts-legend")
+        return [item.children[-1].text for legend in legends for item in legend.children]
 
-    assert meanings("plain words") == ["tokens"]
-    assert meanings("נ\n") == ["tokens", "in several tokens, a tick each", "line break"]
+    assert meanings("plain words") == []
+    split, line_break = meanings("נ\n")
+    assert split.startswith("one character cut into several tokens")
+    assert line_break == "line break"
 
 
 @pytest.mark.parametrize(

@@ -71,4 +71,4 @@ def check_a_sheet_from_another_tab_takes_no_mark_away(page):
     trusted = zoo.visualizer("gpt2").render("💩").to_html()
     page.evaluate("html => document.body.insertAdjacentHTML('beforeend', html)", trusted)
     assert runs.evaluate_all(marks) == alone
-    assert "a tick each" not in page.locator(".jp-Notebook .ts-legend").first.inner_text()
+    assert "one for each tick" not in page.locator(".jp-Notebook .ts-legend").first.inner_text()

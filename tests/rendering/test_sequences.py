@@ -32,7 +32,7 @@ def test_symbols_are_grouped_into_tokens(model):
         "64",
     ]
     assert repr(view).splitlines()[:2] == [
-        "SequenceBPE via tokenseam · 4 tokens · 8 symbols",
+        "4 tokens · 8 symbols · SequenceBPE",
         f"60 62 64│60 62 64│-7│{2**63}",
     ]
 

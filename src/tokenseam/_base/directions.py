@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import regex
 
+from tokenseam._base.arrays import CharacterTest, Codes, Flags, Ints
 from tokenseam._base.wording import RIGHT_TO_LEFT
 
 _DIGITS = r"[\p{Bidi_Class=EN}\p{Bidi_Class=AN}]+"
@@ -13,6 +15,11 @@ ARABIC_DIGIT = regex.compile(r"\p{Bidi_Class=AN}")
 _LEFT_TO_RIGHT = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=EN}]")
 _STRONG = regex.compile(r"[\p{Bidi_Class=L}\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _LAST_STRONG = regex.compile(_STRONG.pattern, regex.REVERSE)
+_is_left_to_right = CharacterTest.matching(r"\p{Bidi_Class=L}")
+_is_digit = CharacterTest.matching(_DIGITS)
+_is_number_sign = CharacterTest.matching(r"\p{Bidi_Class=ET}")
+_joins_digits = CharacterTest.matching(r"[.,:/+-]")
+is_right_to_left = CharacterTest(RIGHT_TO_LEFT.match)
 
 
 def direction_of(text: str, start: int, end: int) -> str | None:
@@ -68,3 +75,45 @@ def find_numbers(text: str, start: int, end: int) -> Iterator[regex.Match[str]]:
 
 def is_mixed(text: str) -> bool:
     return bool(RIGHT_TO_LEFT.search(text) and _LEFT_TO_RIGHT.search(text))
+
+
+def find_new_neighbours(text: str, codes: Codes, direction: str) -> Ints:
+    """Return the characters that touch only because directions mix: the left ones, and the right.
+
+    This is the Unicode bidirectional algorithm without its controls, brackets and line wrapping.
+    """
+    is_ltr, is_rtl, is_number = _is_left_to_right(codes), is_right_to_left(codes), _is_digit(codes)
+    if direction != "ltr" and not is_ltr.any() and not is_number.any():
+        return np.zeros((2, 0), np.int64)
+    is_number[1:-1] |= is_number[:-2] & is_number[2:] & _joins_digits(codes[1:-1])
+    is_number |= _is_number_sign(codes) & (np.roll(is_number, 1) | np.roll(is_number, -1))
+    is_break = codes == ord("\n")
+    is_letter = is_ltr | is_rtl
+    line_is_rtl = np.full(len(codes), direction == "rtl")
+    if direction == "auto":
+        first_letter_is_rtl = _carried(is_rtl[::-1], (is_letter | is_break)[::-1])[::-1]
+        line_is_rtl = _carried(first_letter_is_rtl, np.roll(is_break, 1))
+    # A number goes with the letter before it. What has no direction goes with its two sides.
+    is_edge = is_break | np.roll(is_break, 1)
+    goes_left = _carried(np.where(is_letter, is_rtl, line_is_rtl), is_letter | is_edge)
+    is_fixed = is_letter | is_number
+    own = np.where(is_fixed, goes_left, line_is_rtl)
+    before, after = (_carried(own[::way], (is_fixed | is_edge)[::way])[::way] for way in (1, -1))
+    goes_left = np.where(before == after, before, line_is_rtl)
+    levels = np.where(goes_left & ~is_number, 1, 2 * (goes_left | line_is_rtl))
+    levels[is_break] = 0
+
+    order = np.arange(len(codes))
+    for level in (2, 1):
+        inside = np.flatnonzero(levels >= level)
+        starts, stops = (
+            np.flatnonzero(np.diff(levels >= level, prepend=0, append=0)).reshape(-1, 2).T
+        )
+        order[inside] = order[np.repeat(starts + stops - 1, stops - starts) - inside]
+    is_new = (np.abs(np.diff(order)) > 1) & ~is_break[:-1] & ~is_break[1:]
+    return np.array([order[:-1][is_new], order[1:][is_new]])
+
+
+def _carried(values: Flags, is_source: Flags) -> Flags:
+    """Give each position the value at the last source up to it, or else the first value."""
+    return values.take(np.maximum.accumulate(np.arange(len(values)) * is_source))

@@ -17,7 +17,7 @@ from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
 from tokenseam.rendering.colors import Palette
-from tokenseam.rendering.phrases import Bar, Cell, Phrase
+from tokenseam.rendering.phrases import Bar, Cell, Phrase, Text
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.descriptions import chip_widths
 
@@ -34,7 +34,7 @@ class Heading:
     Attributes:
         lead: What matters most. A `Text` in it keeps its own style.
         details: Further facts, which are set apart by dots.
-        library: The library that did the encoding.
+        library: The library that did the encoding, which a tooltip names.
         level: 1 for the view, 2 for a section of it, and 3 for a row or a card.
     """
 
@@ -45,8 +45,7 @@ class Heading:
 
     @property
     def after_lead(self) -> str:
-        opening = f" via {self.library}" if self.library else ""
-        return " · ".join([opening, *self.details])
+        return " · ".join(["", *self.details])
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Row:
         picture: Its tokens.
         count: A figure to write after the name.
         bar: A bar to draw after the figure.
-        tooltip: More about the name.
+        tooltip: More about the name and the count.
         disputed_cuts: The positions of its drawn cuts that another row does not make.
         is_crowded: Marks the disputed cuts that are among many others.
     """
@@ -100,6 +99,14 @@ class Row:
     tooltip: str = ""
     disputed_cuts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     is_crowded: Flags = field(default_factory=lambda: np.zeros(0, bool))
+
+    @property
+    def is_over(self) -> bool:
+        return self.bar is not None and self.bar.is_over
+
+    @property
+    def shown_count(self) -> str:
+        return f"✂ {self.count}" if self.is_over else self.count
 
     @property
     def stop_sign(self) -> str:
@@ -190,6 +197,10 @@ class Column:
     kind: Literal["words", "figures", "code", "quoted"] = "words"
     tooltip: str = ""
 
+    @property
+    def title(self) -> Text:
+        return Text(self.heading, "quiet", self.tooltip)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -200,11 +211,14 @@ class Table:
         rows: With none, nothing is written.
         is_matrix: The first cell names its row and the others share the width. On a narrow page,
             each row becomes a block of cells that name their column.
+        folds: One for each of the first rows, which a page unfolds to it. Other media write them
+            after the table, as they would any fold.
     """
 
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     is_matrix: bool = False
+    folds: Sequence["Fold"] = ()
 
     @property
     def has_headings(self) -> bool:

@@ -10,13 +10,16 @@ from tokenseam._base.wording import quoted
 
 _HEX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 
-DISPUTED_COLOR = "#d6249f"
 # How strongly a chip is filled with the colour of its border.
 CHIP_TINT = 0.2
+# Wherever two rows, inputs or sets of annotations disagree.
+DISPUTED_COLOR, DISPUTED_TINT = "#d6249f", "#d6249f2e"
 # By the level of a finding.
 NOTE_COLORS = {"info": "#8886", "warning": "#e0a100", "error": "#e5486d"}
 
-# Mid tones, legible on white and on black. The label is always written too.
+# Mid tones, which show on white and on black. Text in one is mixed with the colour of the page's
+# own text, since no single colour has enough contrast with both.
+OWN_SHARE_IN_TEXT = 65
 _LABEL_COLORS = (
     "#c8489a", "#8668ee", "#12996b", "#2b86d6", "#b07d00", "#d9573b", "#0f97a6", "#75902a",
 )  # fmt: skip
@@ -41,8 +44,8 @@ class Palette:
     pages. Blue against orange holds for colour-blind readers, and each mark has its own shape.
     """
 
-    even: str = "#8892"
-    odd: str = "#48f5"
+    even: str = "#4488ff2b"
+    odd: str = "#48f6"
     split: str = "#f08800"
     unknown: str = "#e5486d"
     special: str = "#9070f0"

@@ -12,8 +12,6 @@ from tokenseam.rendering.picture import Picture, quoting_only
 RowChoice = Literal["auto"] | int | Iterable[int] | None
 
 MOST_TABLE_ROWS = 300
-# What is drawn unless the user chooses the rows.
-_MOST_ROWS, _MOST_TOKENS = 8, 10_000
 
 
 def picture_document(picture: Picture) -> blocks.Document:
@@ -21,7 +19,8 @@ def picture_document(picture: Picture) -> blocks.Document:
     options = picture.options
     content: list[blocks.Block] = [blocks.Tokens(picture)]
     if options.header:
-        content.insert(0, blocks.Heading(picture.name, picture.counts, picture.library))
+        tokens, *others = picture.counts
+        content.insert(0, blocks.Heading(tokens, [*others, picture.name], picture.library))
     if options.legend:
         content.append(blocks.Legend([picture]))
     if options.notes:
@@ -33,7 +32,7 @@ def picture_document(picture: Picture) -> blocks.Document:
 
 def token_fold(picture: Picture, name: str = "", need: blocks.Need = "useful") -> blocks.Fold:
     """The table of a picture's tokens. `name` tells it from others."""
-    title = f"Token table of {name}" if name else "Token table"
+    title = f"Ids and bytes of {name}" if name else "Ids and bytes"
     return blocks.Fold(title, [blocks.TokenList(picture)] if picture.drawn_tokens else [], need)
 
 
@@ -99,13 +98,21 @@ def _section_blocks(section: Section, need: blocks.Need) -> Iterator[blocks.Bloc
         yield token_fold(picture, label.lower(), need)
 
 
-def choose_rows(choice: Any, sizes: Sequence[int], preferred: Iterable[int] = ()) -> list[int]:
+def choose_rows(
+    choice: Any,
+    sizes: Sequence[int],
+    preferred: Iterable[int] = (),
+    most_rows: int = 8,
+    most_tokens: int = 10_000,
+) -> list[int]:
     """Return the numbers of the rows to draw.
 
     Args:
         choice: The user's `RowChoice`.
         sizes: How many tokens each row would draw.
         preferred: The rows to take first, if the choice is `"auto"`.
+        most_rows: How many it takes at most.
+        most_tokens: How many tokens they may have together.
     """
     numbers = range(len(sizes))
     if choice is None:
@@ -114,7 +121,7 @@ def choose_rows(choice: Any, sizes: Sequence[int], preferred: Iterable[int] = ()
         chosen: list[int] = []
         for number in dict.fromkeys([*preferred, *numbers]):
             tokens = sum(sizes[one] for one in [*chosen, number])
-            if chosen and (len(chosen) == _MOST_ROWS or tokens > _MOST_TOKENS):
+            if chosen and (len(chosen) == most_rows or tokens > most_tokens):
                 break
             chosen.append(number)
         return sorted(chosen)

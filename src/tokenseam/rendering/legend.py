@@ -7,8 +7,10 @@ import numpy as np
 
 from tokenseam.rendering.blocks import Legend
 from tokenseam.rendering.colors import chip_color
+from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import Invisible
+from tokenseam.rendering.picture.lanes import DISAGREES
 from tokenseam.rendering.picture.marks import LISTED_MARKS, MARK_NAMED, MOST_TICKS, SPLIT, Look
 from tokenseam.rendering.picture.scores import Scores
 
@@ -31,15 +33,16 @@ class RunSample(NamedTuple):
 class Sign(NamedTuple):
     """A sample that is no run. A `dot` is the smaller pin on a disputed cut among many others."""
 
-    kind: Literal["chip", "caption", "pin", "dot", "dashed bar"] | Invisible
+    kind: Literal["chip", "caption", "symbol", "pin", "dot", "dashed bar"] | Invisible
     text: str = ""
     color: str = ""
 
 
-DISPUTED = "cut that some rows lack"
+DISPUTED = "a cut that not every row makes"
+LIMIT, DISAGREEMENT = "the length limit, on each bar", "the sets disagree here"
 TICKS = RunSample((Look(marks=(SPLIT,)),), tokens=2)
 # Scores stand for their colour bar.
-Sample = RunSample | Sign | Scores
+Sample = RunSample | Sign | Bar | Scores
 
 
 def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
@@ -48,25 +51,34 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     if not pictures:
         return
     yield from _shades(pictures)
-    if not all(row.is_crowded.all() for row in rows):
+    if has_pins := not all(row.is_crowded.all() for row in rows):
         yield Sign("pin"), DISPUTED
     if any(row.is_crowded.any() for row in rows):
-        yield Sign("dot"), f"{DISPUTED}, among many"
+        yield Sign("dot"), "many such cuts" if has_pins else DISPUTED
+    if limited := [row.bar for row in rows if row.bar and row.bar.limit is not None]:
+        is_passed = any(bar.is_over for bar in limited)
+        yield Bar(1 if is_passed else 0.4, limited[0].color, 0.7), LIMIT
     for mark in LISTED_MARKS:
-        if any(mark in picture.marks_in_use for picture in pictures):
+        if mark.legend and any(mark in picture.marks_in_use for picture in pictures):
             looks = (Look(is_token=mark.name != "dropped", marks=(mark,)),)
             yield TICKS if mark is SPLIT else RunSample(looks), mark.legend
             if mark is SPLIT and any(map(_has_solid_bar, pictures)):
-                yield RunSample(looks, MOST_TICKS + 1), f"in more than {MOST_TICKS}"
+                yield RunSample(looks, MOST_TICKS + 1), f"cut into more than {MOST_TICKS}"
     if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):
-        yield Sign("dashed bar"), "label's edge is inside a token"
+        yield Sign("dashed bar"), "the label starts or ends inside a token"
+    if any(map(shows_disagreement, pictures)):
+        yield Sign("symbol", DISAGREES), DISAGREEMENT
     for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
         yield Sign("caption", "7" if name == "id" else "a"), f"{name}, above its token"
     yield from _chips(pictures)
     invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
-    yield from (
-        (Sign(kind), meaning) for kind, meaning in _INVISIBLES.items() if kind in invisibles
-    )
+    for kind, meaning in _INVISIBLES.items():
+        if kind in invisibles:
+            yield Sign("symbol", "␀") if kind == "control" else Sign(kind), meaning
+
+
+def shows_disagreement(picture: Picture) -> bool:
+    return any(bar.annotation in picture.agreement.disputed for bar in picture.bars)
 
 
 def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
@@ -77,11 +89,6 @@ def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
         yield scores, f"{scores.legend}, {name}" if has_rivals else scores.legend
     if any(map(_has_unscored_token, pictures)):
         yield RunSample((Look(is_token=False),)), "no score"
-    has_tokens = any(picture.looks_in_use.is_token for picture in pictures)
-    is_shaded_by_region = any("trained" in picture.placement.regions for picture in pictures)
-    is_all_scored = all(picture.scores for picture in pictures)
-    if has_tokens and not is_all_scored and not is_shaded_by_region:
-        yield RunSample((Look(), Look(is_odd=True))), "tokens"
 
 
 def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
@@ -97,11 +104,12 @@ def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
     if "unknown" in kinds:
         yield Sign("chip", "a", palette.unknown), "unknown token"
     if kinds - {"special", "unknown"}:
-        yield Sign("chip", "a", chip_color("text", palette)), "inserted token"
+        yield Sign("chip", "a", chip_color("text", palette)), "a token that the tokenizer inserts"
     markers = (chip.marker.mark for picture in pictures for chip in picture.chips if chip.marker)
     for mark in (MARK_NAMED[name] for name in dict.fromkeys(markers)):
-        if mark.marker_sample:
-            yield Sign("chip", mark.marker_sample, palette.resolve(mark.marker_color)), mark.legend
+        if mark.marker_legend:
+            text, meaning = mark.marker_legend
+            yield Sign("chip", text, palette.resolve(mark.marker_color)), meaning
 
 
 def _has_unscored_token(picture: Picture) -> bool:

@@ -33,10 +33,15 @@ class Spelling:
 
 @dataclass(frozen=True)
 class Bar:
-    """A bar whose length is a share, from 0 to 1, of the longest possible."""
+    """A bar. Its length, and the place of a limit on it, are shares from 0 to 1 of the longest."""
 
     share: float
     color: str = "#4c8bf5"
+    limit: float | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return self.limit is not None and self.share > self.limit
 
 
 @dataclass(frozen=True)
@@ -74,3 +79,9 @@ class Tile:
 
 
 Cell: TypeAlias = Phrase | Tile
+
+
+def count_and_bar(cell: Cell) -> tuple[list[Inline], Bar | None]:
+    """Part the words of a cell from a bar that follows them. A tile gives its first line."""
+    parts: list[Inline] = [*parts_of(cell.lines[0] if isinstance(cell, Tile) else cell)]
+    return (parts[:-1], parts[-1]) if parts[1:] and isinstance(parts[-1], Bar) else (parts, None)

@@ -24,7 +24,7 @@ class View:
         >>> from tokenseam import EncodingVisualizer
         >>> view = EncodingVisualizer("gpt2").render("a 💩", legend=False, table=False)
         >>> print(view)
-        gpt2 via tokenizers · 4 tokens · 3 characters · 1 split character
+        4 tokens · 3 characters · 1 split character · gpt2
         a│ ┆💩³
     """
 

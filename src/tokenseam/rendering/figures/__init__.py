@@ -2,10 +2,12 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 from functools import cache, partial
+from itertools import pairwise, repeat
 from numbers import Real
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +19,7 @@ from tokenseam._base.checks import import_extra
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import character_name, listing, quoted
 from tokenseam.rendering import blocks
-from tokenseam.rendering.colors import NOTE_COLORS, Palette
+from tokenseam.rendering.colors import NOTE_COLORS, OWN_SHARE_IN_TEXT, Palette
 from tokenseam.rendering.figures.lines import (
     BELOW_ZERO,
     GREY,
@@ -34,10 +36,20 @@ from tokenseam.rendering.figures.lines import (
     write_lines,
 )
 from tokenseam.rendering.legend import TICKS, RunSample, Sample, legend_entries
-from tokenseam.rendering.legend import Sign as Sign
-from tokenseam.rendering.phrases import Bar, Cell, Phrase, Spelling, Text, TextStyle, Tile, parts_of
+from tokenseam.rendering.phrases import (
+    Bar,
+    Cell,
+    Phrase,
+    Spelling,
+    Text,
+    TextStyle,
+    Tile,
+    count_and_bar,
+    parts_of,
+)
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.picture.marks import Look as Look
+from tokenseam.rendering.picture.characters import ems_of
+from tokenseam.rendering.picture.descriptions import chip_text
 from tokenseam.rendering.picture.marks import Stroke
 from tokenseam.rendering.picture.scores import STEPS, Scores
 
@@ -59,6 +71,10 @@ Part = dict[str, Any]
 
 _MOST_TOKENS = 10_000
 _LETTER = "\xa0a\xa0"
+# In ems, as `figure.typ` has them: the page's margins, a gutter, a bar with its gutter, small text,
+# and one letter of a chip or a caption. The usual font is a little wider than `ems_of` reckons.
+_MARGINS, _GUTTER, _BAR, _SMALL, _SIGN, _WIDER_FONT = 0.6, 0.7, 4.7, 0.8, 0.46, 1.08
+_NARROWEST_STRETCH = 8
 
 
 @dataclass(frozen=True)
@@ -91,7 +107,8 @@ def import_typst() -> ModuleType:
 def write_figure(document: blocks.Document, file_format: str, options: FigureOptions) -> bytes:
     content = list(_flattened(document.blocks))
     _check_size(list(blocks.pictures_in(content)))
-    parts = [part for block in content for part in _describe(block)]
+    room = options.width / options.font_size - _MARGINS
+    parts = [part for block in content for part in _describe(block, room)]
     typst = import_typst()
     paper = "#16181d" if options.dark else "#ffffff"
     figure = {
@@ -101,6 +118,7 @@ def write_figure(document: blocks.Document, file_format: str, options: FigureOpt
         "font_size": float(options.font_size),
         "width": float(options.width),
         "ink": "#e8eaee" if options.dark else "#1a1c20",
+        "own_share_in_text": OWN_SHARE_IN_TEXT,
         "paper": None if options.transparent else paper,
     }
     compiler = typst.Compiler(
@@ -181,11 +199,12 @@ def _flattened(content: Sequence[blocks.Block]) -> Iterator[blocks.Block]:
             yield from _flattened(block.blocks if block.layout != "web" else ())
         elif not isinstance(block, blocks.Fold):
             yield block
+            yield from _flattened(block.folds if isinstance(block, blocks.Table) else ())
         elif block.need == "essential" and block.blocks:
             yield from (blocks.Heading(block.title, level=2), *_flattened(block.blocks))
 
 
-def _describe(block: blocks.Block) -> Iterator[Part]:
+def _describe(block: blocks.Block, room: float) -> Iterator[Part]:
     match block:
         case blocks.Heading():
             words = _phrase(block.lead, "strong") + _phrase(block.after_lead, "quiet")
@@ -199,7 +218,7 @@ def _describe(block: blocks.Block) -> Iterator[Part]:
             yield {"kind": "lines", "lines": [line for _, line in write_lines(picture)]}
             yield from _describe_notes(blocks.Notes([picture.left_out] if picture.left_out else []))
         case blocks.Rows():
-            yield {"kind": "rows", "rows": list(_describe_rows(block))}
+            yield _describe_rows(block, room)
         case blocks.Legend():
             if entries := list(_describe_legend(block)):
                 yield {"kind": "legend", "entries": entries}
@@ -219,28 +238,90 @@ def _phrase(phrase: Phrase, style: TextStyle = "plain") -> list[Part]:
         elif isinstance(part, Spelling):
             words.append({"style": "plain", "text": part.quoted})
         elif isinstance(part, Bar):
-            words.append({"style": "bar", "share": part.share, "color": part.color})
+            words.append(_describe_bar(part))
     return words
 
 
-def _describe_table(table: blocks.Table) -> Part:
-    def describe(cell: Cell, style: TextStyle) -> list[list[Part]]:
-        return [_phrase(line, style) for line in (cell.lines if isinstance(cell, Tile) else [cell])]
+def _describe_bar(bar: Bar) -> Part:
+    rest_color = NOTE_COLORS["error"] if bar.is_over else "#8882"
+    return {"style": "bar", **asdict(bar), "rest_color": rest_color}
 
+
+def _describe_table(table: blocks.Table) -> Part:
+    def describe(cell: Cell, has_bar: bool, style: TextStyle) -> list[list[Part]]:
+        if not has_bar:
+            return [
+                _phrase(line, style) for line in (cell.lines if isinstance(cell, Tile) else [cell])
+            ]
+        words, bar = count_and_bar(cell)
+        return [[{"style": "count", "words": _phrase(words)}, *_phrase(bar or "")]]
+
+    # Counts that have bars start at the left, under their heading.
+    has_bars = [
+        any(count_and_bar(row[number])[1] for row in table.rows if not table.is_subheading(row))
+        for number in range(len(table.columns))
+    ]
+    kinds = zip(table.columns, has_bars, strict=True)
     return {
         "kind": "table",
         "headings": [column.heading for column in table.columns] if table.has_headings else [],
-        "is_flush_right": [column.kind == "figures" for column in table.columns],
+        "is_flush_right": [column.kind == "figures" and not has_bar for column, has_bar in kinds],
         "rows": [
-            [describe(cell, "strong" if table.is_subheading(row) else "plain") for cell in row]
+            list(
+                map(
+                    describe,
+                    row,
+                    has_bars,
+                    repeat("strong" if table.is_subheading(row) else "plain"),
+                )
+            )
             for row in table.rows
         ],
     }
 
 
-def _describe_rows(block: blocks.Rows) -> Iterator[Part]:
-    stretches = block.stretches
+def _describe_rows(block: blocks.Rows, room: float) -> Part:
+    """Names wrap, at their hyphens, only where they would leave the text too little room."""
+    figures = max(_SMALL * ems_of(row.shown_count) for row in block.rows)
+    room -= figures + _GUTTER * (1 + bool(figures)) + _BAR * any(row.bar for row in block.rows)
+    name = max(_SMALL * ems_of(row.name) for row in block.rows)
+    names = max(room - _widest_stretch(block, block.stretches), room / 2)
+    stretches, width = block.stretches, block.width
+    text_room = room - min(name, names)
+    while block.find_stretches and width > _NARROWEST_STRETCH:
+        if (widest := _widest_stretch(block, stretches)) <= text_room:
+            break
+        width = max(min(width - 1, round(width * (1 + text_room / widest) / 2)), _NARROWEST_STRETCH)
+        stretches = block.find_stretches(width)
+    return {
+        "kind": "rows",
+        "names": max(names, 3),
+        "shares_text": block.find_stretches is not None,
+        "rows": list(_describe_stretches(block, stretches)),
+    }
 
+
+def _widest_stretch(block: blocks.Rows, stretches: Sequence[int]) -> float:
+    widths = []
+    for picture in (row.picture for row in block.rows):
+        signs = [
+            (chip.position, _SIGN * len(chip_text(picture, chip)) + 1) for chip in picture.chips
+        ]
+        for run, caption in picture.run_captions.items():
+            start, end = picture.runs.edges[run : run + 2]
+            own = ems_of(picture.excerpt(start, end))
+            signs.append((start, max(_SIGN * len(caption) - own, 0) + 0.5))
+        margin = max((_SMALL * ems_of(one) + 1 for one in picture.lane_names.values()), default=0)
+        own_widths = [
+            margin + _WIDER_FONT * ems_of(picture.excerpt(*span)) for span in pairwise(stretches)
+        ]
+        for position, width in signs:
+            own_widths[bisect_right(stretches, position, hi=len(own_widths)) - 1] += width
+        widths += own_widths
+    return max(widths)
+
+
+def _describe_stretches(block: blocks.Rows, stretches: Sequence[int]) -> Iterator[Part]:
     def lines_of(row: blocks.Row) -> list[tuple[int, Line]]:
         cuts = zip(row.disputed_cuts.tolist(), row.is_crowded.tolist(), strict=True)
         pins = {cut: pin_item(is_crowded) for cut, is_crowded in cuts}
@@ -255,7 +336,7 @@ def _describe_rows(block: blocks.Rows) -> Iterator[Part]:
         row = block.rows[number]
         yield {
             "name": row.name,
-            "count": "" if stretch else row.count,
+            "count": "" if stretch else row.shown_count,
             "bar": [] if stretch else _phrase(row.bar or ""),
             "lines": lines,
             "is_set_off": is_set_off,
@@ -282,7 +363,10 @@ def _describe_legend(legend: blocks.Legend) -> Iterator[Part]:
     is_scored = any(picture.scores for picture in legend.pictures)
     for sample, meaning in legend_entries(legend):
         drawn = _draw_sample(sample, legend.pictures[0].options.palette, is_scored)
-        yield {"sample": drawn, "meaning": meaning + ", a tick each" * (sample == TICKS)}
+        yield {
+            "sample": drawn,
+            "meaning": meaning + " (here 2, one for each tick)" * (sample == TICKS),
+        }
         if isinstance(sample, Scores) and sample.has_both_signs:
             yield {"sample": [_text(_LETTER, outlined(BELOW_ZERO))], "meaning": "below zero"}
 
@@ -291,6 +375,8 @@ def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item
     if isinstance(sample, Scores):
         low, high = sample.limit_texts
         return {"low": low, "high": high, "colors": list(map(sample.color, range(STEPS + 1)))}
+    if isinstance(sample, Bar):
+        return _describe_bar(sample)
     if isinstance(sample, RunSample):
         looks = [look_of(look, palette, sample.tokens) for look in sample.looks]
         # In a heat map, the scores take the place of these shades.

@@ -1,6 +1,6 @@
 // Stacks the blocks that `__init__.py` describes, on a page that is cropped to them.
 #import "style.typ": *
-#import "lines.typ": above, below, draw-items, draw-line, first-baseline
+#import "lines.typ": above, below, draw-items, draw-lines, first-baseline, margin-of, reach-of
 #import "diagram.typ": draw-diagram
 
 #set document(title: figure-data.title, date: none)
@@ -23,28 +23,52 @@
 #set underline(evade: false)
 #set overline(evade: false)
 
-// Small text that wraps. A word that is wider than `room` may break anywhere.
+// A word that is wider than `room` may break anywhere. It needs a context.
+#let breakable(word, room) = {
+  if measure(word).width > room { word.text.clusters().join("\u{200b}") } else { word }
+}
+
+// Small text that wraps.
 #let prose(body, room) = {
   set text(size: small, top-edge: 0.95em, bottom-edge: -0.35em)
   set par(leading: 0.1em)
-  show regex("\S{12,}"): word => context {
-    if measure(word).width > room { word.text.clusters().join("\u{200b}") } else { word }
-  }
+  show regex("\S{12,}"): word => context breakable(word, room)
   block(inset: (y: 0.15 * size), body)
 }
 
-#let longest-bar = 5 * size
+#let longest-bar = 4 * size
+
+// The part of a bar that is past its limit has another colour.
+#let draw-bar(bar) = {
+  let piece(share, color) = box(
+    width: calc.max(share * longest-bar, 0.05 * size),
+    height: 0.5 * size,
+    radius: 0.1 * size,
+    fill: rgb(color),
+  )
+  // The narrow space gives the bar the baseline of text, and all bars take the same room.
+  "\u{202f}" + box(width: longest-bar + 0.1 * size, align(left, {
+    piece(calc.min(bar.share, if bar.limit == none { 1 } else { bar.limit }), bar.color)
+    if bar.limit != none {
+      piece(calc.abs(bar.share - bar.limit), bar.rest_color)
+      let tick = line(angle: 90deg, length: 0.8 * size, stroke: 0.07 * size + ink)
+      place(bottom + left, dx: bar.limit * longest-bar, dy: 0.15 * size, tick)
+    }
+  }))
+}
 
 #let draw-words(words) = for word in words {
   if word.style == "bar" {
-    let width = calc.max(word.share * longest-bar, 0.05 * size)
-    box(width: width, height: 0.5 * size, baseline: 0.24 * size, radius: 0.1 * size, fill: rgb(word.color))
+    draw-bar(word)
+  } else if word.style == "count" {
+    let count = draw-words(word.words)
+    context h(calc.max(2em.to-absolute() - measure(count).width, 0pt)) + count + h(0.2em)
   } else if word.style == "strong" {
     strong(word.text)
   } else if word.style == "quiet" {
     text(fill: quiet, word.text)
   } else if word.style == "code" {
-    text(font: mono, size: 0.9em, word.text)
+    text(font: mono, word.text)
   } else {
     word.text
   }
@@ -61,8 +85,8 @@
   pad(y: 0.15 * size, left: 0.09 * size, ruled)
 }
 
-#let draw-lines(part, width, indent: 0pt) = {
-  for line in part.lines { draw-line(line, width, indent: indent) }
+#let draw-text(part, width) = context {
+  draw-lines(part.lines, width, margin-of(part.lines, width), reach-of(part.lines))
 }
 
 // Each row has a name beside its lines, and it may have a count and a bar.
@@ -71,26 +95,30 @@
   let beside = text.with(size: small, top-edge: 1em)
   let name-of(row) = beside(fill: quiet, row.name)
   let figures = (
-    row => align(right, beside(strong(row.count))),
+    row => align(right, beside(with-plain-signs(strong(row.count)))),
     row => beside([#draw-words(row.bar)]),
   )
   let widest(draw) = calc.max(..part.rows.map(row => room-for(draw(row))))
   figures = figures.filter(draw => widest(draw) > 0.2pt)
   let widest-name = widest(name-of)
-  let widths = (calc.min(widest-name, 0.35 * width), ..figures.map(widest))
+  let widths = (calc.min(widest-name, part.names * size), ..figures.map(widest))
+  let all-lines = part.rows.map(row => row.lines).flatten()
+  let margin = margin-of(all-lines, width)
+  let shared-reach = if part.shares_text { reach-of(all-lines) }
   let indent = widths.sum() + widths.len() * gutter
   let cells = ()
   for row in part.rows {
     let gap = if row.is_set_off { 0.6 * size } else { 0pt }
     // Letters that are set one by one lose their kerning, so a name that fits is left whole.
     let name = if widths.first() == widest-name { name-of(row) } else {
-      show regex("."): letter => letter + "\u{200b}"
+      show regex("[^-/ ]+"): word => context breakable(word, widths.first())
       set par(leading: 0.3em)
       name-of(row)
     }
     let level = pad.with(top: gap + first-baseline(row.lines.first()) - small, bottom: 0.3 * size)
     cells += (name, ..figures.map(draw => draw(row))).map(level)
-    cells.push(pad(top: gap, draw-lines(row, width, indent: indent)))
+    let reach = if part.shares_text { shared-reach } else { reach-of(row.lines) }
+    cells.push(pad(top: gap, draw-lines(row.lines, width, margin, reach, indent: indent)))
   }
   let columns = (..widths, if width == unlimited { auto } else { 1fr })
   grid(columns: columns, column-gutter: gutter, ..cells)
@@ -116,14 +144,15 @@
   block(inset: (bottom: 0.3 * size), fit(box(width: own, prose(cells, room)), width))
 }
 
-// A sample is a list of items, or the colour scale of a heat map.
+// A sample is a list of items, a bar, or the colour scale of a heat map.
 #let draw-sample(sample) = {
-  set text(size: size, top-edge: above, bottom-edge: -below)
-  let body = if type(sample) == array { draw-items(sample, unlimited) } else {
+  if "style" in sample { return draw-bar(sample) }
+  if type(sample) == dictionary {
     let fill = gradient.linear(..sample.colors.map(rgb), space: rgb)
-    [#sample.low #box(width: 6 * size, height: 0.8 * size, fill: fill) #sample.high]
+    return [#sample.low #box(width: 5 * size, height: 0.6 * size, baseline: 0.25 * size, fill: fill) #sample.high]
   }
-  box(scale(80%, reflow: true, body))
+  set text(size: size, top-edge: above, bottom-edge: -below)
+  box(baseline: 0.15 * size, draw-items(sample, unlimited))
 }
 
 #let draw-legend(part, width) = {
@@ -134,7 +163,7 @@
 #let drawers = (
   prose: draw-prose,
   note: draw-note,
-  lines: draw-lines,
+  lines: draw-text,
   rows: draw-rows,
   table: draw-table,
   legend: draw-legend,

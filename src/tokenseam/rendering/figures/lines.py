@@ -15,13 +15,12 @@ import regex
 
 from tokenseam._base.directions import direction_before, direction_of, directions_of_boxes
 from tokenseam._base.wording import escape_controls, isolate_direction
-from tokenseam.alignment.annotations import shown_label
-from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, Palette, tint
+from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, DISPUTED_TINT, Palette, tint
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import drawn_chip_text
-from tokenseam.rendering.picture.lanes import LabelBar, drawn_label
+from tokenseam.rendering.picture.lanes import LabelBar
 from tokenseam.rendering.picture.lines import (
     END_FORCE,
     FORCE_LTR,
@@ -132,7 +131,12 @@ def bar_stroke(color: str, cuts_token: bool) -> Stroke:
 def bar_of(picture: Picture, bar: LabelBar) -> dict[str, Any]:
     color = picture.palette.label(bar.annotation.label)
     stroke = bar_stroke(color, bar.annotation in picture.cut_tokens)
-    return {"lane": bar.lane, "line": line_of(stroke)}
+    is_disputed = bar.annotation in picture.agreement.disputed
+    return {
+        "lane": bar.lane,
+        "line": line_of(stroke),
+        "tint": DISPUTED_TINT if is_disputed else None,
+    }
 
 
 def label_item(
@@ -141,7 +145,9 @@ def label_item(
     """A mark of the first letter's direction ties the label to that letter, and moves no text."""
     return {
         "kind": "label",
-        "text": isolate_direction(drawn_label(shown_label(bar.annotation))),
+        "text": isolate_direction(picture.label_of(bar.annotation)),
+        "is_exact": picture.is_users_color(bar.annotation.label),
+        "lane_name": picture.lane_names.get(bar.annotation),
         "color": picture.palette.label(bar.annotation.label),
         "lane": bar.lane,
         "letter_direction": letter_direction,
@@ -149,7 +155,7 @@ def label_item(
     }
 
 
-SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚", "control": "␀"}
+SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚"}
 # typst drops a space at the end of a line. This one stays, because the line breaks before it.
 _KEPT_SPACE = "\u200b\u2060 \u2060"
 # A word of more characters than this may break, or it could run off the page.
@@ -193,11 +199,9 @@ def write_lines(
 
 def _line(items: list[Item], direction: str, has_captions: bool) -> Line:
     unboxed = [inner for item in items for inner in item.get("items", [item])]
-    lanes = [bar["lane"] + 1 for item in unboxed for bar in item.get("bars", ())]
     return {
         "items": items,
         "direction": direction,
-        "lanes": max(lanes, default=0),
         "labels": [item for item in unboxed if item["kind"] == "label"],
         "has_captions": has_captions,
     }
@@ -314,9 +318,7 @@ class _RunWriter:
         is_joined = _JOINS_PREVIOUS.match(self._text, position) and _JOINS_NEXT.match(
             self._text, endpos=position
         )
-        return (
-            "\u200d" if is_joined and position not in self._picture.placement.segment_breaks else ""
-        )
+        return "\u200d" if is_joined and position not in self._picture.placement.breaks_at else ""
 
 
 def _spans(edges: list[int], start: int, end: int) -> list[tuple[int, int]]:

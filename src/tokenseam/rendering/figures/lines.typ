@@ -4,8 +4,8 @@
 // A run's shade reaches this far above and below the baseline, whatever font draws it.
 #let above = 1.1 * size
 #let below = 0.45 * size
-#let lane-height = 1.05 * size
-#let caption-height = 0.95 * size
+#let lane-height = 1.2 * size
+#let caption-height = 1.1 * size
 #let line-gap = 0.3 * size
 
 #let joiner = "\u{2060}"
@@ -64,7 +64,7 @@
 // Applies all of a look but its fill and its outline, whose shapes differ for runs and chips.
 #let with-marks(body, look) = {
   if look.italic { body = text(style: "italic", body) }
-  if look.faded { body = text(fill: ink.transparentize(45%), body) }
+  if look.faded { body = text(fill: quiet, body) }
   for line in look.lines {
     let inset = line.thickness * size / 2
     if line.place == "above" { body = overline(stroke: pen(line), offset: inset - above, body) }
@@ -87,7 +87,7 @@
     radius: 0.5 * size,
     fill: paint-of(chip.look.fills),
     stroke: outline-of(chip.look),
-    with-marks(code-text(size: 0.68 * size, chip.text), chip.look),
+    with-marks(code-text(size: small, chip.text), chip.look),
   )
   box(inset: (x: 0.15 * size), strut + pill)
 }
@@ -106,9 +106,16 @@
     with-marks(run.parts.map(draw-part).join(), run.look),
   )
   for bar in run.bars {
-    body = underline(stroke: pen(bar.line), offset: bar-offset(bar.lane), body)
+    let offset = bar-offset(bar.lane)
+    body = underline(stroke: pen(bar.line), offset: offset, body)
+    if bar.tint != none {
+      let height = 0.95 * size
+      body = underline(stroke: rgb(bar.tint) + height, offset: offset + height / 2, body)
+    }
   }
-  body
+  if run.bars.len() == 0 { return body }
+  // A deep edge makes room under only the row of the paragraph that the run is in.
+  text(bottom-edge: -bar-offset(calc.max(..run.bars.map(bar => bar.lane + 1))) + 0.2 * size, body)
 }
 
 #let draw-cut(cut) = {
@@ -119,11 +126,16 @@
 // Labels and captions
 
 #let label-text(label) = {
-  text(size: tiny, weight: "bold", fill: rgb(label.color), dir: ltr, top-edge: 0.8em, label.text)
+  let paint = if label.is_exact { rgb(label.color) } else { legible(label.color) }
+  set text(size: small, weight: "bold", fill: paint, dir: ltr, top-edge: 0.8em)
+  with-plain-signs(label.text)
 }
 
-// A label starts under the first letter of its annotation, but stays within the figure.
-#let draw-label(label, figure-width) = {
+#let lane-name(label) = text(size: small, fill: quiet, top-edge: 0.8em, label.lane_name)
+
+// A label starts under the first letter of its annotation, but stays within the figure. The first
+// of a set also puts the set's name in the margin, which ends at `indent`.
+#let draw-label(label, figure-width, indent, margin) = {
   let placed = context {
     let natural = room-for(label-text(label))
     let body = fit(box(width: natural, align(left, label-text(label))), figure-width)
@@ -131,14 +143,19 @@
     let x = here().position().x - page.margin
     let wanted = if label.direction == "rtl" { x - width } else { x }
     let start = calc.max(0pt, calc.min(wanted, figure-width - width))
-    place(top + left, dx: start - x, dy: bar-offset(label.lane) + 0.14 * size, body)
+    let hang = place.with(top + left, dy: bar-offset(label.lane) + 0.18 * size)
+    hang(dx: start - x, body)
+    if label.lane_name != none {
+      let name = box(width: room-for(lane-name(label)), lane-name(label))
+      hang(dx: indent - margin - x, fit(name, margin - 0.3 * size))
+    }
   }
   mark-of(label.letter_direction) + anchor(placed)
 }
 
 // Centres `body`, which is `item` drawn, under the item's caption. It needs a context.
 #let with-caption(body, item) = {
-  let caption = code-text(size: tiny, fill: quiet, item.caption)
+  let caption = code-text(size: small, fill: quiet, item.caption)
   let body = text(dir: direction-of(item.direction), body)
   let own = measure(body).width
   let width = calc.max(own, measure(caption).width) + 0.5 * size
@@ -165,14 +182,14 @@
 // Lines
 
 // Of the `figure-width`, the items have all but the `indent`.
-#let draw-items(items, figure-width, indent: 0pt) = {
-  let draw(items) = draw-items(items, figure-width, indent: indent)
+#let draw-items(items, figure-width, indent: 0pt, margin: 0pt) = {
+  let draw(items) = draw-items(items, figure-width, indent: indent, margin: margin)
   let room = figure-width - indent
   for item in items {
     if item.kind == "run" {
       draw-run(item)
     } else if item.kind == "label" {
-      draw-label(item, figure-width)
+      draw-label(item, figure-width, indent, margin)
     } else if item.kind == "break" {
       "\u{200b}"
     } else if item.kind == "cut" {
@@ -182,11 +199,11 @@
     } else if item.kind == "captioned" {
       // A box has no direction of its own, so marks on its sides order it.
       let mark = mark-of(item.direction)
-      let body = draw-items(item.items, figure-width)
+      let body = draw(item.items)
       mark + context { fit(with-caption(body, item), room) } + mark
     } else if item.kind == "room" {
       context {
-        let wanted = calc.max(item.pixels / 17 * size, room-for(draw(item.chips)))
+        let wanted = calc.max(item.pixels / 16 * size, room-for(draw(item.chips)))
         box(width: calc.min(wanted, room), draw(item.chips))
       }
     } else {
@@ -198,17 +215,37 @@
 // How far the baseline of a line's first row is from the line's top.
 #let first-baseline(line) = line-gap / 2 + above + if line.has_captions { caption-height }
 
-#let draw-line(line, figure-width, indent: 0pt) = {
+#let draw-line(line, figure-width, ..indents) = {
   let inset = (top: first-baseline(line) - above, bottom: line-gap / 2)
-  if line.lanes > 0 { inset.bottom += line.lanes * lane-height + 0.1 * size }
   set text(dir: direction-of(line.direction), top-edge: above, bottom-edge: -below)
   set par(leading: inset.top + inset.bottom)
   if figure-width == unlimited {
     // The time to lay out an unbroken line grows with its square, so it is measured in pieces.
-    stack(dir: ltr, ..line.items.chunks(50).map(items => box(draw-items(items, unlimited))))
+    stack(dir: ltr, ..line.items.chunks(50).map(items => box(draw-items(items, unlimited, ..indents))))
     // Labels take no room in the line, but the figure must be wide enough for each.
     for label in line.labels { block(label-text(label)) }
   } else {
-    block(width: 100%, inset: inset, par(draw-items(line.items, figure-width, indent: indent)))
+    block(width: 100%, inset: inset, par(draw-items(line.items, figure-width, ..indents)))
   }
+}
+
+// The room for the names of lanes, beside some lines. It needs a context.
+#let margin-of(lines, figure-width) = {
+  let named = lines.map(line => line.labels).flatten().filter(label => label.lane_name != none)
+  let widest = calc.max(0pt, ..named.map(label => room-for(lane-name(label)) + 0.6 * size))
+  calc.min(widest, 0.25 * figure-width)
+}
+
+// Right-to-left lines end at the longest of them, or a short one would be far from all else.
+#let reach-of(lines) = {
+  if lines.all(line => line.direction != "rtl") { return unlimited }
+  calc.max(..lines.map(line => measure(draw-line(line, unlimited)).width)) + 0.5pt
+}
+
+// Lines with the same `margin` and `reach` line up.
+#let draw-lines(lines, figure-width, margin, reach, indent: 0pt) = {
+  let draw(line) = draw-line(line, figure-width, indent: indent + margin, margin: margin)
+  let room = calc.min(figure-width - indent - margin, reach)
+  let body = lines.map(draw).join()
+  pad(left: margin, if figure-width == unlimited { body } else { block(width: room, body) })
 }

@@ -3,11 +3,13 @@
 #let figure-data = json(bytes(sys.inputs.figure))
 
 #let size = figure-data.font_size * 1pt
+// At the default size, this is 11 pixels. No text is smaller.
 #let small = 0.75 * size
-#let tiny = 0.62 * size
 #let ink = rgb(figure-data.ink)
 #let quiet = ink.transparentize(30%)
 #let faint = ink.transparentize(60%)
+#let own-share = figure-data.own_share_in_text * 1%
+#let legible(own) = color.mix((rgb(own), own-share), (ink, 100% - own-share), space: rgb)
 #let mono = ("DejaVu Sans Mono", ..figure-data.fonts)
 
 // Each block is drawn twice: first with this width, on unbroken lines, to be measured.
@@ -23,4 +25,10 @@
 #let fit(body, width) = {
   let own = measure(body).width
   if own <= width { body } else { box(scale(width / own * 100%, reflow: true, body)) }
+}
+
+// Other fonts draw the scissors as an emoji, and build the other sign from two shapes.
+#let with-plain-signs(body) = {
+  show regex("[✂≠]"): set text(font: mono)
+  body
 }

@@ -1,6 +1,7 @@
 """Write a document as an HTML fragment or page. The markup is also well-formed XML."""
 
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 from markupsafe import Markup
 
@@ -10,11 +11,16 @@ from tokenseam.rendering.colors import NOTE_COLORS, Palette
 from tokenseam.rendering.html.appearance import write_legend
 from tokenseam.rendering.html.lines import text_box, write_lines
 from tokenseam.rendering.html.rows import write_rows
-from tokenseam.rendering.html.styler import QUIET, Styler, element, escape, style_sheet
-from tokenseam.rendering.html.tables import write_phrase, write_table, write_token_list
+from tokenseam.rendering.html.styler import QUIET, Styler, element, escape, style_sheet, unindexed
+from tokenseam.rendering.html.tables import (
+    write_phrase,
+    write_table,
+    write_table_line,
+    write_token_list,
+)
 
 _HEADINGS = {
-    1: "margin-bottom:4px",
+    1: "margin-bottom:4px;font-size:15px",
     2: "margin:16px 0 4px 0;font-size:14px",
     3: "margin-top:4px;font-size:12px",
 }
@@ -26,7 +32,8 @@ _BESIDE = "display:inline-block;vertical-align:top;box-sizing:border-box;max-wid
 _CARD = (
     f"{_BESIDE};margin:4px 8px 4px 0;padding:2px 10px 6px;border:1px solid #8885;border-radius:6px"
 )
-CARD_WIDTH = 290
+CARD_WIDTH, WIDEST_LINE_CELL = 290, 150
+_OPEN = ' open=""'
 _GROUPS = {
     "section": ("ts-section", "margin-top:10px"),
     "web": ("ts-web", "margin-top:10px"),
@@ -107,6 +114,8 @@ def _write_block(block: blocks.Block, styler: Styler) -> Iterable[str]:
             return write_rows(block, styler)
         case blocks.Legend():
             return [write_legend(block, styler)]
+        case blocks.Table(folds=[_, *_]):
+            return _write_unfolding_table(block, styler)
         case blocks.Table():
             return [write_table(block, styler)]
         case blocks.Fold():
@@ -122,11 +131,15 @@ def _write_block(block: blocks.Block, styler: Styler) -> Iterable[str]:
 def _write_heading(heading: blocks.Heading, styler: Styler) -> Markup:
     name = "ts-header" if heading.level == 1 else "ts-heading"
     box = styler.attributes(name, f"{_PROSE};{_HEADINGS[heading.level]}")
-    role = ' role="heading" aria-level="2"' if heading.level == 2 else ""
-    details = heading.after_lead and element(
-        "span", styler.attributes("", f"white-space:normal;{QUIET}"), heading.after_lead
+    if heading.level == 2:
+        box += ' role="heading" aria-level="2"'
+    if heading.library:
+        box += f' title="encoded with {escape(heading.library)}"'
+    quiet = styler.attributes(
+        "", f"white-space:normal;{QUIET}" + ";font-size:13px" * (heading.level < 3)
     )
-    return element("div", box + role, write_phrase(heading.lead, styler, "strong"), details)
+    details = element("span", quiet, heading.after_lead) if heading.details else ""
+    return unindexed("div", box, write_phrase(heading.lead, styler, "strong"), details)
 
 
 def _write_note(finding: Finding, styler: Styler, shows_code: bool = False) -> Markup:
@@ -139,11 +152,11 @@ def _write_note(finding: Finding, styler: Styler, shows_code: bool = False) -> M
     if shows_code:
         style = f"font-family:monospace;font-size:11px;white-space:nowrap;{QUIET}"
         words += [" ", element("span", styler.attributes("ts-code", style), finding.code)]
-    return element("div", box, *words)
+    return unindexed("div", box, *words)
 
 
 def _write_tokens(block: blocks.Tokens, styler: Styler) -> list[str]:
-    strings = [text_box(styler)]
+    strings = [text_box(block.picture, styler)]
     for _, markup in write_lines(block.picture, styler):
         strings += markup
     strings.append("</div>")
@@ -154,11 +167,29 @@ def _write_tokens(block: blocks.Tokens, styler: Styler) -> list[str]:
 
 def _write_fold(fold: blocks.Fold, styler: Styler) -> Iterator[str]:
     if fold.blocks:
-        state = ' open=""' if fold.is_open else ""
-        yield f"<details {styler.attributes('ts-fold', 'margin-top:4px')}{state}>"
-        yield element("summary", "", fold.title)
+        yield f"<details {styler.attributes('ts-fold', 'margin-top:4px')}{_OPEN * fold.is_open}>"
+        yield unindexed("summary", "", fold.title)
         yield from write_blocks(fold.blocks, styler)
         yield "</details>"
+
+
+def _write_unfolding_table(table: blocks.Table, styler: Styler) -> Iterator[str]:
+    # The marker of a row that unfolds hangs in the margin, so that all the rows line up.
+    widest = WIDEST_LINE_CELL * len(table.columns)
+    style = f"margin-left:16px;max-width:{widest}px;padding:2px 0;border-bottom:1px solid #8883"
+    line = styler.attributes("ts-line", f"{style};list-style-position:outside;white-space:nowrap")
+    headings = [column.title for column in table.columns]
+    yield element("div", line, write_table_line(headings, table, styler))
+    for row, fold in zip_longest(table.rows, table.folds):
+        cells = write_table_line(row, table, styler)
+        if fold is None or not fold.blocks:
+            yield element("div", line, cells)
+            continue
+        yield f'<details class="ts-fold"{_OPEN * fold.is_open}>'
+        yield element("summary", line, cells)
+        yield f"<div {styler.attributes('', 'margin:4px 0 12px 16px')}>"
+        yield from write_blocks(fold.blocks, styler)
+        yield "</div></details>"
 
 
 def _write_group(group: blocks.Group, styler: Styler) -> list[str]:

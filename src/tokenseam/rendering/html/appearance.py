@@ -8,11 +8,13 @@ from markupsafe import Markup
 
 from tokenseam.rendering.blocks import Legend
 from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, Palette, tint
-from tokenseam.rendering.html.styler import QUIET, Styler, element
+from tokenseam.rendering.html.styler import QUIET, Styler, element, unindexed
+from tokenseam.rendering.html.tables import write_bar
 from tokenseam.rendering.legend import TICKS, RunSample, Sample, legend_entries
+from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture.characters import Invisible
 from tokenseam.rendering.picture.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Mark
-from tokenseam.rendering.picture.scores import STEPS, Scores
+from tokenseam.rendering.picture.scores import NO_SCORE, STEPS, Scores
 
 CAPTION = "padding:0 1px;font-family:monospace;font-size:11px;line-height:13px;opacity:0.8"
 
@@ -96,11 +98,9 @@ _OUTLINE = "box-shadow:inset 0 0 0 1px #8885"
 
 def with_heat(plain: Appearance, colors: Sequence[str], is_right_to_left: bool) -> Appearance:
     """Replace a run's shade by its tokens' colours, side by side in reading order."""
-    # Fading would make a score look lower, so the text alone turns grey.
-    rules = [
-        "color:#888" if rule.startswith("opacity") else rule for rule in plain.style.split(";")
-    ]
-    kept = [rule for rule in rules if rule and not rule.startswith("background-color")]
+    # Fading would make a score look lower, and its text hard to read.
+    dropped = ("background-color", "opacity") if NO_SCORE not in colors else "background-color"
+    kept = [rule for rule in plain.style.split(";") if rule and not rule.startswith(dropped)]
     fill = colors[0] if len(colors) == 1 else "#0000"
     style = ";".join([f"background-color:{fill}", _OUTLINE, *kept])
     if len(colors) == 1:
@@ -135,7 +135,7 @@ def write_legend(legend: Legend, styler: Styler) -> Markup:
         if sample == TICKS:
             # Without the style sheet there is a dotted line, whose dots count nothing.
             ticks = styler.attributes("ts-with-sheet", fallback="display:none")
-            meaning = Markup(f"{meaning}<span {ticks}>, a tick each</span>")
+            meaning = Markup(f"{meaning}<span {ticks}> (here 2, one for each tick)</span>")
         entries.append((markup, meaning))
     return write_key(styler, entries)
 
@@ -151,7 +151,7 @@ def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
         element("span", item, sample, element("span", label, meaning))
         for sample, meaning in entries
     )
-    return element("div", box, *items)
+    return unindexed("div", box, *items)
 
 
 def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored: bool) -> Markup:
@@ -162,13 +162,15 @@ def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored
             _write_run(look, sample.tokens, palette, styler, is_scored=is_scored)
             for look in sample.looks
         )
+    if isinstance(sample, Bar):
+        return write_bar(sample, styler, longest=36)
     kind, text, color = sample
     match kind:
         case "pin" | "dot":
             pin = f"<span {styler.attributes('', pin_style(kind == 'dot', lowered=6))}></span>"
             return Markup(pin.join("aaaa" if kind == "dot" else "aa"))
-        case "control":
-            return Markup("␀")
+        case "symbol":
+            return element("samp", "", text)
         case "chip":
             look = Appearance("", chip_style(color, tint(color, CHIP_TINT)))
         case "caption":
@@ -189,9 +191,7 @@ def _write_run(
     is_underlined = any(mark is SPLIT or mark.fallback for mark in look.marks)
     is_unscored = (is_plain and not look.is_token) or MARK_NAMED["prompt"] in look.marks
     if is_scored and (is_underlined or is_unscored):
-        appearance = with_heat(appearance, ["#0000"], False)
-    elif is_plain and not look.is_odd:
-        appearance = appearance._replace(fallback=f"background-color:{palette.even}")
+        appearance = with_heat(appearance, [NO_SCORE], False)
     shade = "ts-even" if look.is_token or is_plain else ""
     classes, style, fallback = appearance
     attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)

@@ -7,8 +7,14 @@ from functools import cache, partial
 import numpy as np
 
 from tokenseam.rendering.html.runs import RunElements, Tooltips, is_long
-from tokenseam.rendering.html.signs import LINE_HEIGHT, BarWriter, room_for, write_chip
-from tokenseam.rendering.html.styler import FULL_LINE, Styler
+from tokenseam.rendering.html.signs import (
+    LINE_HEIGHT,
+    BarWriter,
+    room_for_lane_names,
+    widest_label,
+    write_chip,
+)
+from tokenseam.rendering.html.styler import FULL_LINE, Styler, write_tie
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.lanes import LabelBar
 from tokenseam.rendering.picture.lines import (
@@ -24,6 +30,7 @@ from tokenseam.rendering.picture.lines import (
 _MOST_RUNS_IN_LINE, _RUNS_IN_PART = 3_000, 1_000
 # How many runs earlier a part may end, in order to end between words.
 _LEEWAY = 100
+_ROOM_FOR_LABELS = 480
 
 
 def _cuts_in_long_lines(picture: Picture) -> list[int]:
@@ -86,10 +93,10 @@ def write_lines(
     # Only a number with a label or a chip inside it needs them.
     gaps = sorted({*(bar.start for bar in picture.bars), *(one.position for one in picture.chips)})
     for left, right, before, after in find_order_controls(picture, lines, gaps):
-        chips[left] += f'<span class="ts-tie">{before}</span>'
-        ends_text = right == picture.end or right in picture.placement.segment_breaks
+        chips[left] += write_tie(before)
+        ends_text = right == picture.end or right in picture.placement.breaks_at
         following_chips = closing_chips if ends_text else chips
-        following_chips[right] = f'<span class="ts-tie">{after}</span>' + following_chips[right]
+        following_chips[right] = write_tie(after) + following_chips[right]
     # Only the places where something begins or ends are visited, not every run.
     bar_edges = [edge for bar in picture.bars for edge in (bar.start, bar.end)]
     inner = (at for at in (*bar_edges, *chips) if start < at < end)
@@ -103,15 +110,15 @@ def write_lines(
     upcoming = iter(stops[1:])
     writer = BarWriter(picture, styler)
     is_lazy = is_long(picture) and not styler.is_scripted
-    line_tag = cache(partial(_line_tag, styler, is_lazy))
+    line_tags = cache(partial(_line_tags, styler, is_lazy))
     active = [bar for bar in picture.bars if bar.start < start]
     for line in lines:
-        parts, lanes, position = [""], 0, line.start
+        parts, has_bars, position = [""], False, line.start
         while position < line.end:
             element, following = element_at[position], next(upcoming)
             if active or position in starting:
                 active = [bar for bar in active if bar.end > position] + starting.get(position, [])
-                lanes = max([lanes, *(bar.lane + 1 for bar in active)])
+                has_bars |= bool(active)
                 closing, opening = writer.move_to(active)
                 parts += [closing, chips.get(position, ""), opening]
             else:
@@ -127,22 +134,37 @@ def write_lines(
         parts.append(closing_chips.get(line.end, ""))
         if line.end == picture.end:
             parts.append(chips.get(line.end, ""))
-        parts[0] = line_tag(line.direction, lanes, line.is_part)
-        parts.append("</div>")
-        if line.is_part and line.end in picture.placement.segment_breaks:
+        parts[0], closing = line_tags(line.direction, has_bars, line.is_part)
+        parts.append(closing)
+        if line.is_part and line.end in picture.placement.breaks_at:
             parts.append("<div></div>")  # The texts of a pair are copied on separate lines.
         yield line, parts
 
 
-def _line_tag(styler: Styler, is_lazy: bool, direction: str, lanes: int, is_part: bool) -> str:
-    styles = [FULL_LINE] if is_part else []
-    if lanes:
-        styles.append(room_for(lanes))
-    # A lazy line is laid out only when in sight. It clips what hangs out of it, as labels can.
-    attributes = styler.attributes("ts-lazy" if is_lazy and not lanes else "", ";".join(styles))
-    return f'<div dir="{direction}" {attributes}>' if attributes else f'<div dir="{direction}">'
+def _line_tags(
+    styler: Styler, is_lazy: bool, direction: str, has_bars: bool, is_part: bool
+) -> tuple[str, str]:
+    """A lazy line is laid out only when in sight. It clips what hangs out of it, as labels can."""
+    style = ";".join([FULL_LINE] * is_part + ["position:relative"] * has_bars)
+    is_lazy &= not has_bars
+    if is_lazy and is_part:
+        # Chromium's find bar does not scroll to text in a lazy inline block. It does in a float,
+        # which unlike a block adds no line break to a copy.
+        box = f'<div dir="{direction}" {styler.attributes("", style)}>'
+        return f'{box}<div class="ts-lazy ts-floated">', "</div></div>"
+    attributes = styler.attributes("ts-lazy" * is_lazy, style)
+    return f'<div dir="{direction}" {attributes}'.rstrip() + ">", "</div>"
 
 
-def text_box(styler: Styler, style: str = "") -> str:
+def text_box(picture: Picture, styler: Styler, style: str = "") -> str:
     """Return the tag that opens the box of a picture's lines."""
-    return f"<div {styler.attributes('tokenized-text', f'{_TEXT};{style}' if style else _TEXT)}>"
+    rules = [_TEXT, style, "" if picture.end else f"min-height:{LINE_HEIGHT}px"]
+    margin = room_for_lane_names(picture)
+    if margin:
+        rules.append(f"box-sizing:border-box;padding-left:{margin}px")
+    if picture.bars and not style:
+        # The box fits its text, and the last label may be longer than its word.
+        label = widest_label(picture)
+        least = label if picture.has_right_to_left else max(label, _ROOM_FOR_LABELS)
+        rules.append(f"min-width:min(100%,{margin + least}px)")
+    return f"<div {styler.attributes('tokenized-text', ';'.join(filter(None, rules)))}>"

@@ -11,18 +11,27 @@ from math import ceil
 from typing import NamedTuple
 
 from tokenseam.rendering.blocks import Row, Rows, interleave
+from tokenseam.rendering.colors import NOTE_COLORS
 from tokenseam.rendering.html.appearance import pin_style
 from tokenseam.rendering.html.lines import text_box, write_lines
-from tokenseam.rendering.html.signs import LINE_HEIGHT, widest_label
-from tokenseam.rendering.html.styler import FULL_LINE, QUIET, SOFT_BREAK, Styler, element, escape
+from tokenseam.rendering.html.signs import LINE_HEIGHT, room_for_lane_names, widest_label
+from tokenseam.rendering.html.styler import (
+    FULL_LINE,
+    QUIET,
+    SOFT_BREAK,
+    Styler,
+    element,
+    escape,
+    legible,
+    unindexed,
+)
 from tokenseam.rendering.html.tables import LONGEST_BAR, write_phrase
-from tokenseam.rendering.phrases import Text
 from tokenseam.rendering.picture.characters import widest_pixels
 
 # In pixels: above each stretch; and the most room for names, past which they go above their rows.
 GAP = 16
 _WIDEST_NAMES = 220
-_NAME_SIZE, _SPACING = 12, 10
+_NAME_SIZE, _SPACING = 13, 10
 _STOP_SIGN = (
     f"display:inline-block;margin:0 6px;font-size:12px;line-height:18px;white-space:pre;{QUIET}"
 )
@@ -38,7 +47,7 @@ class Margin(NamedTuple):
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Margin":
         names = max(widest_pixels(row.name, _NAME_SIZE) for row in rows)
-        counts = max(widest_pixels(row.count, _NAME_SIZE + 1) for row in rows)
+        counts = max(widest_pixels(row.shown_count, _NAME_SIZE + 1) for row in rows)
         bars = LONGEST_BAR * any(row.bar for row in rows)
         return cls(*(ceil(width) + _SPACING if width else 0 for width in (names, counts, bars)))
 
@@ -52,7 +61,9 @@ def write_rows(block: Rows, styler: Styler) -> Iterator[str]:
     margin = Margin.of(block.rows).width
     # The table is only as wide as its text, so right-to-left rows stay near their names.
     style = f"display:table;box-sizing:border-box;padding-left:{margin}px"
-    if label := max(widest_label(row.picture) for row in block.rows):
+    if label := max(
+        widest_label(row.picture) + room_for_lane_names(row.picture) for row in block.rows
+    ):
         style += f";min-width:min(100%,{margin + label}px)"
     yield '<div class="ts-frame"><div class="ts-measured">'
     yield f"<div {styler.attributes('ts-rows', style)}>"
@@ -111,8 +122,9 @@ class _LineOpener:
             box, focus = FULL_LINE, "" if styler.is_scripted else ' tabindex="-1"'
         rules = [box, "word-break:break-word", f"padding-top:{gap}px" if gap and is_beside else ""]
         stretch = styler.attributes(classes, ";".join(filter(None, rules)))
-        label = "".join(self._label(row, is_first))
-        return f"<div {name}>{label}</div><div {stretch}{focus}>{text_box(styler, box)}"
+        title = f' title="{escape(row.tooltip)}"' if row.tooltip else ""
+        label = unindexed("div", name + title, *self._label(row, is_first))
+        return f"{label}<div {stretch}{focus}>{text_box(row.picture, styler, box)}"
 
     def _name_style(self, row: Row, gap: int, is_beside: bool) -> str:
         style = f"font-size:{_NAME_SIZE}px;padding-top:{gap}px;"
@@ -130,14 +142,14 @@ class _LineOpener:
     def _label(self, row: Row, is_first: bool) -> Iterator[str]:
         """Yield a row's name, and in its first stretch its count and its bar."""
         styler, (names, counts, bars) = self._styler, self._margin
-        title = f' title="{escape(row.tooltip)}"' if row.tooltip else ""
         room = f";display:inline-block;text-align:left;min-width:{min(names, _WIDEST_NAMES)}px"
         box = styler.attributes("", QUIET + (room if counts or bars else ""))
-        yield element("span", f'{box} dir="auto"{title}', row.name)
+        yield element("span", f'{box} dir="auto"', row.name)
         if is_first and counts:
             style = f"display:inline-block;width:{counts - _SPACING}px;margin-right:{_SPACING}px"
-            box = styler.attributes("ts-count", f"{style};text-align:right")
-            yield element("span", box, write_phrase(Text(row.count, "strong"), styler))
+            style += ";text-align:right" + f";{legible(NOTE_COLORS['error'])}" * row.is_over
+            count = element("b", "", row.shown_count)
+            yield element("span", styler.attributes("ts-count", style), count)
         if is_first and row.bar:
             yield write_phrase(row.bar, styler)
 
@@ -152,5 +164,5 @@ def _write_signs(row: Row, styler: Styler) -> dict[int, str]:
     signs = {cut: dot if is_crowded else pin for cut, is_crowded in cuts}
     if row.stop_sign:
         attributes = styler.attributes("ts-stop", _STOP_SIGN)
-        signs[row.picture.end] = f'<span {attributes} dir="ltr">{escape(row.stop_sign)}</span>'
+        signs[row.picture.end] = str(unindexed("span", f'{attributes} dir="ltr"', row.stop_sign))
     return signs

@@ -36,7 +36,15 @@ from tokenseam.rendering.html.appearance import (
     run_classes,
     with_heat,
 )
-from tokenseam.rendering.html.styler import FULL_LINE, SOFT_BREAK, Styler, escape
+from tokenseam.rendering.html.styler import (
+    DIRECTION_MARKS,
+    FULL_LINE,
+    SOFT_BREAK,
+    Styler,
+    escape,
+    unindexed,
+    write_tie,
+)
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.descriptions import bytes_text, piece_text, run_remarks
@@ -46,6 +54,7 @@ from tokenseam.rendering.picture.scores import MOST_STRIPES
 # A caption goes above its token, because ticks and annotations are below.
 _CAPTIONED = "display:inline-block;margin:6px 2px 0 2px;line-height:14px;text-align:center"
 _UNDER_CAPTION = "line-height:28px"
+CAPTION_HEIGHT = 16
 
 
 class Strings(NamedTuple):
@@ -100,14 +109,17 @@ class Tooltips:
     def of_token(self, index: int) -> str:
         token_id = int(self._table.ids[index]) if self._table.has_ids else None
         details = _details(token_id, self._table.entry(index), self._has_bytes, self._tab)
-        return f"#{index}{details}{self._further_details(index)}"
+        return (
+            f"#{index + self._picture.details.first_index}{details}{self._further_details(index)}"
+        )
 
     def of_tokens(self, indices: Ints) -> tuple[Strings, Strings, Strings]:
         """Return the same lines in three pieces. An index is cut in two, so that few are made."""
-        thousands = indices // 1000
+        shown = indices + self._picture.details.first_index
+        thousands = shown // 1000
         starts = [f"#{number or ''}" for number in range(thousands.max(initial=0) + 1)]
         # After a number of thousands, the rest needs its leading zeros.
-        rest = Strings(_last_digits(), indices - 1000 * np.maximum(thousands - 1, 0))
+        rest = Strings(_last_digits(), shown - 1000 * np.maximum(thousands - 1, 0))
         return Strings(starts, thousands), rest, self._details_of(indices)
 
     def _details_of(self, indices: Ints) -> Strings:
@@ -211,7 +223,7 @@ class RunElements:
             directions = list(directions_of_boxes(texts))
         for number, elements in groupby(range(len(texts)), run.tolist().__getitem__):
             if caption := picture.run_captions.get(number):
-                element = max(elements, key=lambda element: len(texts[element]))
+                element = max(elements, key=lambda element: len(texts[element].strip()))
                 before, after = write_caption(caption, directions[element], self._styler)
                 first_row, next_row = self._row_edges[element : element + 2]
                 self._table[first_row, 0] = before + self._table[first_row, 0]
@@ -345,9 +357,9 @@ def write_caption(caption: str, direction: str | None, styler: Styler) -> tuple[
     box = styler.attributes("ts-captioned", _CAPTIONED)
     rule = "box-sizing:border-box;border-bottom:1px solid #8886"
     own = styler.attributes("ts-caption", f"{FULL_LINE};{rule};{CAPTION}")
-    label = f'<span {own} dir="ltr">{escape(caption)}</span>{SOFT_BREAK}'
+    label = str(unindexed("span", f'{own} dir="ltr"', caption)) + SOFT_BREAK
     label += f"<span {styler.attributes('', _UNDER_CAPTION)}>"
     if direction is None:
         return f"<span {box}>{label}", "</span></span>"
-    mark = f'<span class="ts-tie">{"&#8207;" if direction == "rtl" else "&#8206;"}</span>'
+    mark = write_tie(DIRECTION_MARKS[direction])
     return f'{mark}<span {box} dir="{direction}">{label}', f"</span></span>{mark}"

@@ -3,17 +3,34 @@
 from functools import cache
 from math import ceil
 
+from markupsafe import Markup
+
 from tokenseam._base.directions import direction_of
 from tokenseam._base.wording import escape_controls
 from tokenseam.alignment.annotations import shown_label
+from tokenseam.rendering.colors import DISPUTED_TINT
 from tokenseam.rendering.html.appearance import bar_line, chip_style, class_of
-from tokenseam.rendering.html.runs import NEW_LINE, Tooltips, write_caption
-from tokenseam.rendering.html.styler import Styler, escape
+from tokenseam.rendering.html.runs import CAPTION_HEIGHT, NEW_LINE, Tooltips, write_caption
+from tokenseam.rendering.html.styler import (
+    DIRECTION_MARKS,
+    QUIET,
+    Styler,
+    escape,
+    legible,
+    unindexed,
+    write_tie,
+)
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import widest_pixels
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import drawn_chip_text
-from tokenseam.rendering.picture.lanes import LONGEST_LABEL, LabelBar, drawn_label
+from tokenseam.rendering.picture.lanes import (
+    DISAGREES,
+    LONGEST_LABEL,
+    LabelBar,
+    describe_score,
+    drawn_label,
+)
 
 
 def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler) -> str:
@@ -21,6 +38,7 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
     own = (picture.options.palette.resolve(mark.style) for mark in chip.marks)
     style = ";".join([chip_style(*picture.colors_of(chip)), *filter(None, own)])
     if chip.marker is not None:
+        classes.append(f"ts-{chip.marker.mark}-marker")
         lines = [escape(chip.marker.tooltip)]
     else:
         if (kind := picture.placement.tokens.entry(chip.token).kind) in ("special", "unknown"):
@@ -29,7 +47,6 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
         if chip.repeats > 1:
             lines[1] = f"and the same up to token {chip.token + chip.repeats - 1}"
         lines += [escape(mark.tooltip) for mark in chip.marks if mark.tooltip]
-    text = escape(drawn_chip_text(picture, chip))
     title = f'title="{NEW_LINE.join(lines)}"'
     outer = f' data-token="{chip.token}"' if styler.is_scripted and chip.marker is None else ""
     inner = ""
@@ -38,10 +55,8 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
         # so the chip has it too, for screen readers and for pages without the style sheet.
         outer, inner = f'{outer} role="img" {title}', ' inert=""'
     # With a direction of its own, a chip does not decide the direction of its line.
-    markup = (
-        f'<span {styler.attributes(" ".join(classes), style)} dir="ltr"{outer}>'
-        f"<span{inner} {title}>{text}</span></span>"
-    )
+    text = unindexed("span", title + inner, drawn_chip_text(picture, chip))
+    markup = f'<span {styler.attributes(" ".join(classes), style)} dir="ltr"{outer}>{text}</span>'
     if chip.marker is None and chip.token in picture.captions:
         before, after = write_caption(picture.captions[chip.token], None, styler)
         return before + markup + after
@@ -49,7 +64,7 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
 
 
 def _is_inside_word(picture: Picture, chip: Chip) -> bool:
-    if chip.position in (0, picture.end) or chip.position in picture.placement.segment_breaks:
+    if chip.position in (0, picture.end) or chip.position in picture.placement.breaks_at:
         return False
     around = picture.placement.text[chip.position - 1 : chip.position + 1]
     return not any(map(str.isspace, around))
@@ -60,6 +75,7 @@ LINE_HEIGHT = 36
 LANE_HEIGHT = 20
 _FIRST_BAR = 6
 _LABEL_SIZE = 11
+_WIDEST_LANE_NAME = 140
 
 
 class BarWriter:
@@ -76,13 +92,13 @@ class BarWriter:
         kept = 0
         while kept < min(len(wanted), len(self._open)) and wanted[kept] is self._open[kept]:
             kept += 1
-        closing = "</span>" * (len(self._open) - kept)
+        closing = "</span></span>" * (len(self._open) - kept)
         self._open = wanted
+        cut, disputed = self._picture.cut_tokens, self._picture.agreement.disputed
         return closing, "".join(
-            self._opening(
-                bar.lane, bar.annotation.label, bar.annotation in self._picture.cut_tokens
-            )
+            self._opening(bar.lane, one.label, one in cut, one in disputed)
             for bar in wanted[kept:]
+            for one in [bar.annotation]
         )
 
     def labels(self, bars: list[LabelBar], line_direction: str) -> tuple[str, str]:
@@ -91,61 +107,92 @@ class BarWriter:
         end = min(bars[0].end, start + LONGEST_LABEL)
         direction = direction_of(text, start, end) or line_direction
         # A label has no direction, so between scripts it would drift to the far end of the phrase.
-        mark = {"ltr": "&#8206;", "rtl": "&#8207;"}.get(
-            direction_of(text, start, start + 1) or "", ""
-        )
-        mark = f'<span class="ts-tie">{mark}</span>' if mark else ""
+        letter_direction = direction_of(text, start, start + 1)
+        mark = write_tie(DIRECTION_MARKS[letter_direction]) if letter_direction else ""
+        names = "".join(map(self._lane_name, bars))
         labels = "".join(self._label(bar, direction) for bar in bars)
         attributes = self._styler.attributes("ts-labelled", "position:relative")
-        return f"<span {attributes}>{mark}{labels}", "</span>"
+        return f"{names}<span {attributes}>{mark}{labels}", "</span>"
 
-    def _write_opening(self, lane: int, label: str, cuts_token: bool) -> str:
-        line = f"{bar_line(cuts_token)} {self._picture.palette.label(label)}"
-        style = f"padding-bottom:{_FIRST_BAR + lane * LANE_HEIGHT}px;border-bottom:{line}"
-        classes = "annotation ts-cuts" if cuts_token else "annotation"
-        attributes = self._styler.attributes(classes, style)
-        return f'<span {attributes} data-label="{escape(drawn_label(label))}">'
+    def _write_opening(self, lane: int, label: str, cuts_token: bool, is_disputed: bool) -> str:
+        # A tall element that hangs down makes room under only the lines that it is on.
+        extra = (lane + 1) * LANE_HEIGHT
+        room = f"line-height:{LINE_HEIGHT + extra}px;vertical-align:-{extra // 2}px"
+        rules = [
+            f"line-height:{LINE_HEIGHT}px;vertical-align:{extra // 2}px",
+            *[f"box-shadow:0 15px 0 {DISPUTED_TINT}"] * is_disputed,
+            f"padding-bottom:{_FIRST_BAR + lane * LANE_HEIGHT}px",
+            f"border-bottom:{bar_line(cuts_token)} {self._picture.palette.label(label)}",
+        ]
+        classes = "annotation" + " ts-cuts" * cuts_token + " ts-disagrees" * is_disputed
+        return (
+            f"<span {self._styler.attributes('', room)}>"
+            f"<span {self._styler.attributes(classes, ';'.join(rules))} "
+            f'data-label="{escape(drawn_label(label))}">'
+        )
+
+    def _lane_name(self, bar: LabelBar) -> str:
+        """With no `top`, the name stays level with the line that it is in."""
+        if (name := self._picture.lane_names.get(bar.annotation)) is None:
+            return ""
+        width = room_for_lane_names(self._picture)
+        down = (
+            LINE_HEIGHT - 1 + bar.lane * LANE_HEIGHT + CAPTION_HEIGHT * bool(self._picture.captions)
+        )
+        style = (
+            f"position:absolute;left:-{width}px;width:{width - 6}px;margin-top:{down}px;"
+            f"font-size:12px;line-height:16px;text-align:left;white-space:pre;overflow:hidden;{QUIET}"
+        )
+        attributes = self._styler.attributes("ts-lane", style)
+        return f'<span {attributes} dir="auto">{_write_inert(name)}</span>'
 
     def _label(self, bar: LabelBar, direction: str) -> str:
-        annotation = bar.annotation
-        before, after = self._around(shown_label(annotation), annotation.label, bar.lane, direction)
-        place = f"{annotation.start}:{annotation.end}"
-        if annotation in self._picture.cut_tokens:
-            is_whole = annotation.end <= self._picture.end
-            edge = self._picture.describe_cut(annotation) if is_whole else "an edge inside a token"
-            place += escape(f"\nhas {edge}")
-        return before + place + after
+        picture, annotation = self._picture, bar.annotation
+        shown = picture.label_of(annotation)
+        before, after = self._around(
+            shown_label(annotation), shown, annotation.label, bar.lane, direction
+        )
+        lines = [f"{annotation.start}:{annotation.end}", describe_score(annotation)]
+        if annotation in picture.cut_tokens:
+            is_whole = annotation.end <= picture.end
+            edge = picture.describe_cut(annotation) if is_whole else "an edge inside a token"
+            lines.append(escape(f"has {edge}"))
+        return before + NEW_LINE.join(filter(None, lines)) + after
 
-    def _write_around(self, shown: str, label: str, lane: int, direction: str) -> tuple[str, str]:
+    def _write_around(
+        self, title: str, shown: str, label: str, lane: int, direction: str
+    ) -> tuple[str, str]:
         """Return a label's markup before and after the positions in its tooltip."""
+        color = self._picture.palette.label(label)
         side = "right" if direction == "rtl" else "left"
         style = (
             f"position:absolute;{side}:0;bottom:0;"
             f"margin-bottom:-{_FIRST_BAR + 16 + lane * LANE_HEIGHT}px;"
             f"font-size:{_LABEL_SIZE}px;line-height:14px;font-weight:bold;white-space:pre;"
-            f"color:{self._picture.palette.label(label)}"
+            + (f"color:{color}" if self._picture.is_users_color(label) else legible(color))
         )
         attributes = self._styler.attributes(f"ts-label ts-{side}", style)
-        title = escape(escape_controls(shown))
-        # A search skips inert text, and so finds the words around it. Screen readers get the title.
+        title = escape(escape_controls(title))
         return (
             f'<span {attributes} dir="auto" role="img" title="{title}&#10;',
-            f'"><span inert="">{escape(drawn_label(shown))}</span></span>',
+            f'">{_write_inert(shown)}</span>',
         )
+
+
+def _write_inert(text: str) -> str:
+    """A browser's search skips this, and so finds the words around it."""
+    # Some fonts build this sign from two shapes that miss each other.
+    signed = escape(text).replace(DISAGREES, f"<samp>{DISAGREES}</samp>")
+    return unindexed("span", 'inert=""', Markup(signed))
 
 
 def widest_label(picture: Picture) -> int:
     """Return how many pixels wide a line must be to hold any of the labels."""
-    labels = {drawn_label(shown_label(bar.annotation)) for bar in picture.bars}
+    labels = {picture.label_of(bar.annotation) for bar in picture.bars}
     # Bold letters are about as wide as plain ones of the next size.
     return ceil(max((widest_pixels(label, _LABEL_SIZE + 1) for label in labels), default=0))
 
 
-def room_for(lanes: int) -> str:
-    """Return the style of a block with this many lanes. Line height is shared above and below."""
-    extra = lanes * LANE_HEIGHT
-    shift = extra // 2
-    return (
-        f"position:relative;line-height:{LINE_HEIGHT + extra}px;"
-        f"margin-top:-{shift}px;padding-bottom:{shift}px"
-    )
+def room_for_lane_names(picture: Picture) -> int:
+    widths = (ceil(widest_pixels(name, 12)) + 8 for name in picture.lane_names.values())
+    return min(max(widths, default=0), _WIDEST_LANE_NAME)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from tokenseam.rendering.colors import OWN_SHARE_IN_TEXT
+
 # Markdown, its usual extensions or a template engine act on these. In a sequence, it is enough to
 # replace the first character.
 _SIGNS = (*"\n*`[]{}\\$~^|@", "--", "..", "==", "++", "://")
@@ -17,6 +19,11 @@ _EMOJI_NAME = re.compile(r":(?=[\w+-]+:)")
 _MAY_NEED_ESCAPING = re.compile(r"[\0-\x1f!-/:-@\[-`{-\x7f]")  # ASCII controls and signs.
 
 QUIET = "opacity:0.75"
+DIRECTION_MARKS = {"ltr": "&#8206;", "rtl": "&#8207;"}
+# Material for MkDocs leaves an element with this attribute out of its search index. Sphinx has no
+# such attribute, but its index skips from "<style" to "</style>", even where those are in comments.
+NOT_FOR_MKDOCS = 'data-search-exclude=""'
+NOT_FOR_SPHINX = "<!--<STYLE-->", "<!--</STYLE>-->"
 # This is laid out like a block, but copying it adds no line break to the text.
 FULL_LINE = "display:inline-block;vertical-align:top;width:100%"
 # Likewise, this ends a line on the screen and is not copied.
@@ -80,6 +87,17 @@ def element(tag: str, attributes: str, *children: object) -> Markup:
     return Markup(f"<{opening}>{''.join(parts)}</{tag}>")
 
 
+def unindexed(tag: str, attributes: str, *children: object) -> Markup:
+    """Write an element that a site's search skips. MkDocs stops at an inner one of the same tag."""
+    opening, closing = map(Markup, NOT_FOR_SPHINX)
+    return element(tag, f"{attributes} {NOT_FOR_MKDOCS}".lstrip(), opening, *children, closing)
+
+
+def legible(color: str) -> str:
+    """Return the declaration for text in a colour. Where it is dropped, text has its own."""
+    return f"color:color-mix(in srgb,{color} {OWN_SHARE_IN_TEXT}%,currentColor)"
+
+
 @cache
 def style_sheet() -> str:
     """Return `view.css` on one line."""
@@ -87,3 +105,8 @@ def style_sheet() -> str:
     source = re.sub(r"/\*.*?\*/", "", source, flags=re.DOTALL)
     compact = re.sub(r" ?([{};]) ?", r"\1", " ".join(source.split()))
     return re.sub(r"([:,]) ", r"\1", compact)
+
+
+def write_tie(marks: str) -> str:
+    """Write invisible marks of direction, which are not copied."""
+    return f'<span class="ts-tie" {NOT_FOR_MKDOCS}>{marks}</span>'

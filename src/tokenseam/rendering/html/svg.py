@@ -8,7 +8,7 @@ The size is an estimate from the blocks.
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 from math import ceil
@@ -16,12 +16,19 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
+import numpy as np
 import regex
 
 from tokenseam.rendering import blocks
 from tokenseam.rendering.html import CARD_WIDTH, write_html
 from tokenseam.rendering.html.rows import GAP, Margin
-from tokenseam.rendering.html.signs import LANE_HEIGHT, LINE_HEIGHT, widest_label
+from tokenseam.rendering.html.runs import CAPTION_HEIGHT
+from tokenseam.rendering.html.signs import (
+    LANE_HEIGHT,
+    LINE_HEIGHT,
+    room_for_lane_names,
+    widest_label,
+)
 from tokenseam.rendering.html.styler import style_sheet
 from tokenseam.rendering.legend import legend_entries
 from tokenseam.rendering.picture import Picture
@@ -40,7 +47,7 @@ _SPARE_WIDTH = 1.04
 _WIDTH_QUERY = re.compile(r"@(?:media|container)[^{]*width[^{]*\{(?:[^{}]*\{[^{}]*\})*\}")
 # A user's own quotation marks are escaped, so this finds only attributes.
 _TOOLTIP = re.compile(r' title="[^"]*"')
-_COMMENT = re.compile(r"<!--.*?-->\n", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?-->\n?", re.DOTALL)
 # XML has no way to write these, not even as references.
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -58,7 +65,7 @@ def write_svg(document: blocks.Document) -> str:
     source = _COMMENT.sub("", Path(__file__).with_name("frame.svg").read_text("utf-8"))
     picture = Template(source).substitute(
         title=html.escape(document.title),
-        view=_TOOLTIP.sub("", fragment),
+        view=_COMMENT.sub("", _TOOLTIP.sub("", fragment)),
         sheet=html.escape(_WIDTH_QUERY.sub("", style_sheet()), quote=False),
         width=left + width + right,
         height=ceil(estimate.height) + 2 * _MARGIN,
@@ -68,13 +75,13 @@ def write_svg(document: blocks.Document) -> str:
 
 
 def _without_folds(content: Sequence[blocks.Block]) -> list[blocks.Block]:
-    return [
-        replace(block, blocks=_without_folds(block.blocks))
-        if isinstance(block, blocks.Group)
-        else block
-        for block in content
-        if not isinstance(block, blocks.Fold)
-    ]
+    kept: list[blocks.Block] = []
+    for block in content:
+        if isinstance(block, blocks.Group):
+            kept.append(replace(block, blocks=_without_folds(block.blocks)))
+        elif not isinstance(block, blocks.Fold):
+            kept.append(replace(block, folds=()) if isinstance(block, blocks.Table) else block)
+    return kept
 
 
 # A line may end after a space, or after a Chinese or Japanese character.
@@ -147,26 +154,33 @@ def _size_of_text(
     for run, caption in picture.run_captions.items():
         own = _pixels(picture.excerpt(edges[run], edges[run + 1]), 18)
         chips[int(edges[run])] += 4 + max(round(6.7 * len(caption) + 2 - own), 0)
+    margin = room_for_lane_names(picture)
+    lanes = np.zeros(picture.end + 1, np.int64)
+    for bar in sorted(picture.bars, key=lambda bar: bar.lane):
+        lanes[bar.start : bar.end] = bar.lane + 1
+    height = LINE_HEIGHT + CAPTION_HEIGHT * bool(picture.captions)
     lines = [Size(widest_label(picture), 0)]
     for line in find_lines(picture, cuts):
-        bars = (bar for bar in picture.bars if bar.start < line.end and line.start < bar.end)
-        height = LINE_HEIGHT + LANE_HEIGHT * max((bar.lane + 1 for bar in bars), default=0)
-        height += 20 * bool(picture.captions)
-        widths = list(_word_widths(picture, line.start, line.end, chips))
-        widths.append(chips[line.end] if line.end == picture.end else 0)
-        lines.append(_wrapped((Size(width, height) for width in widths), room))
-    return _stacked(lines)
+        words = [
+            Size(
+                _width_of(picture, start, end) + sum(chips[at] for at in range(start, end)),
+                height + LANE_HEIGHT * lanes[start:end].max(),
+            )
+            for start, end in pairwise(_word_edges(picture, line.start, line.end))
+        ]
+        words.append(Size(chips[line.end] if line.end == picture.end else 0, height))
+        lines.append(_wrapped(words, room - margin))
+    return _stacked(lines).grown(margin, 0)
 
 
-def _word_widths(picture: Picture, start: int, end: int, chips: Counter[int]) -> Iterator[float]:
-    text = picture.placement.text
-    ends = [word.end() for word in _WORD.finditer(text, start, end)]
-    for left, right in pairwise(
-        range(start, end + 1) if picture.placement.symbols else [start, *ends]
-    ):
-        padding = 7 if picture.placement.symbols else 0
-        own = _pixels(picture.excerpt(left, right), 18) + padding
-        yield own + sum(chips[at] for at in range(left, right))
+def _word_edges(picture: Picture, start: int, end: int) -> Iterable[int]:
+    if picture.placement.symbols:
+        return range(start, end + 1)
+    return [start, *(word.end() for word in _WORD.finditer(picture.placement.text, start, end))]
+
+
+def _width_of(picture: Picture, start: int, end: int) -> float:
+    return _pixels(picture.excerpt(start, end) + " " * bool(picture.placement.symbols), 18)
 
 
 def _size_of_rows(block: blocks.Rows, room: float) -> Size:

@@ -6,9 +6,9 @@ from math import ceil
 from markupsafe import Markup
 
 from tokenseam.rendering.blocks import Column, Table
-from tokenseam.rendering.colors import Palette, tint
+from tokenseam.rendering.colors import NOTE_COLORS, Palette, tint
 from tokenseam.rendering.documents import MOST_TABLE_ROWS
-from tokenseam.rendering.html.styler import QUIET, Styler, element, escape
+from tokenseam.rendering.html.styler import QUIET, Styler, element, escape, unindexed
 from tokenseam.rendering.phrases import (
     Bar,
     Cell,
@@ -18,6 +18,7 @@ from tokenseam.rendering.phrases import (
     TextStyle,
     Tile,
     WebOnly,
+    count_and_bar,
     parts_of,
 )
 from tokenseam.rendering.picture import Picture
@@ -57,14 +58,27 @@ def _write_part(part: Text | Spelling | Bar | WebOnly, styler: Styler) -> str:
             texts = (element("span", code, p.text) if p.style == "code" else p.text for p in parts)
             box = styler.attributes("ts-spelling", _SPELLING)
             return element("span", f'{box} dir="auto"', *texts)
-        case Bar(share, color):
-            size = f"height:9px;width:{max(1, round(share * LONGEST_BAR))}px;border-radius:2px"
-            box = styler.attributes(
-                "ts-bar", f"display:inline-block;{size};background-color:{color}"
-            )
-            return element("span", box)
+        case Bar():
+            return write_bar(part, styler)
         case WebOnly(markup):
             return markup
+
+
+def write_bar(bar: Bar, styler: Styler, longest: int = LONGEST_BAR, unit: str = "px") -> Markup:
+    def piece(classes: str, share: float, color: str) -> Markup:
+        size = f"height:9px;width:{round(share * longest, 1):g}{unit};min-width:1px"
+        style = f"display:inline-block;{size};border-radius:2px;background-color:{color}"
+        return element("span", styler.attributes(classes, style))
+
+    if bar.limit is None:
+        return piece("ts-bar", bar.share, bar.color)
+    # An outline takes no room, so the bars keep their scale.
+    style = "display:inline-block;width:0;height:15px;vertical-align:-3px;outline:0.75px solid"
+    tick = element("span", styler.attributes("ts-limit", style))
+    within = piece("ts-bar", min(bar.share, bar.limit), bar.color)
+    if bar.is_over:
+        return within + tick + piece("ts-over", bar.share - bar.limit, NOTE_COLORS["error"])
+    return within + piece("", bar.limit - bar.share, "#8882") + tick
 
 
 def _write_cell(cell: Cell, styler: Styler) -> Markup:
@@ -113,10 +127,31 @@ def write_table(table: Table, styler: Styler) -> Markup:
     return element("div", box if table.is_matrix else f'{box} tabindex="0"', whole)
 
 
+def write_table_line(cells: Sequence[Cell], table: Table, styler: Styler) -> Markup:
+    """Write a row as boxes of fixed widths, since a table's own rows cannot unfold."""
+    share = 100 / (len(table.columns) + 0.5)
+    count_box = styler.attributes(
+        "", "display:inline-block;min-width:26px;margin-right:6px;text-align:right"
+    )
+    boxes = []
+    for number, (column, cell) in enumerate(zip(table.columns, cells, strict=True)):
+        width = share if number else 1.5 * share
+        style = f"display:inline-block;box-sizing:border-box;width:{width:.2f}%"
+        words, bar = count_and_bar(cell)
+        content = [write_phrase(words, styler)]
+        if column.kind == "figures" and words != [column.title]:
+            content = [element("span", count_box, *content)]
+            content += [write_bar(bar, styler, 45, "%")] if bar else []
+        else:
+            style += ";padding-right:8px;white-space:normal;word-break:break-word"
+        boxes.append(element("span", styler.attributes("ts-cell", style), *content))
+    return Markup().join(boxes)
+
+
 def _cell_style(table: Table, column: Column) -> str:
     flow = "vertical-align:top;padding-right:4px" if table.is_matrix else "white-space:pre"
     if column is table.columns[-1] and column.kind == "quoted":
-        flow = "white-space:pre-wrap"
+        flow = "white-space:pre-wrap;min-width:120px"
     return f"{_CELL};{_KINDS[column.kind]};{flow}"
 
 
@@ -126,7 +161,7 @@ def _write_headings(table: Table, styler: Styler) -> Iterator[Markup]:
         style += ";vertical-align:bottom;white-space:normal"
         if table.is_matrix and not number:
             style += f";width:{MATRIX_NAMES}px"
-        heading = write_phrase(Text(column.heading, "quiet", column.tooltip), styler)
+        heading = write_phrase(column.title, styler)
         yield element("th", f'scope="col" {styler.attributes("", style)}', heading)
 
 
@@ -155,8 +190,12 @@ def write_token_list(picture: Picture, styler: Styler) -> Iterator[str]:
     # No cell holds a control character, so the whole table can be escaped in one call.
     cells = escape("\r".join(map("\t".join, zip(*columns.values(), strict=True))))
     cells = cells.replace("\t", "</td><td>").replace("\r", "</td></tr><tr><td>")
-    yield f'<div class="ts-token-list" tabindex="0"><table class="ts-tokens ts-plain" {_PLAIN}>'
-    yield element("thead", "", element("tr", "", *headings))
-    yield f"<tbody><tr><td>{cells}</td></tr></tbody></table></div>"
+    table = element(
+        "table",
+        f'class="ts-tokens ts-plain" {_PLAIN}',
+        element("thead", "", element("tr", "", *headings)),
+        Markup(f"<tbody><tr><td>{cells}</td></tr></tbody>"),
+    )
+    yield unindexed("div", 'class="ts-token-list" tabindex="0"', table)
     if rest := describe_unlisted(picture, MOST_TABLE_ROWS):
-        yield element("div", styler.attributes("", f"font-size:12px;{QUIET}"), rest)
+        yield unindexed("div", styler.attributes("", f"font-size:12px;{QUIET}"), rest)

@@ -8,16 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tokenseam._base.arrays import CharacterTest, Flags, Ints, distinct
+from tokenseam._base.arrays import Flags, Ints, distinct
+from tokenseam._base.directions import find_new_neighbours, is_right_to_left
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import (
-    RIGHT_TO_LEFT,
-    count,
-    escape_controls,
-    listing,
-    quoted,
-    without_quotations,
-)
+from tokenseam._base.wording import count, escape_controls, listing, quoted, without_quotations
 from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets, shown_label
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.inputs import (
@@ -36,10 +30,18 @@ from tokenseam.rendering.colors import CHIP_TINT, Palette, chip_color, tint
 from tokenseam.rendering.options import OPTION_NAMES, Options, make_options
 from tokenseam.rendering.picture.characters import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.picture.chips import Chip, find_chips, find_repeats
-from tokenseam.rendering.picture.lanes import stack_in_lanes
+from tokenseam.rendering.picture.lanes import (
+    DISAGREES,
+    Agreement,
+    drawn_label,
+    find_agreement,
+    set_name,
+    stack_in_lanes,
+)
 from tokenseam.rendering.picture.marks import (
     BIT_OF,
     MARK_NAMED,
+    SEAM,
     Look,
     Mark,
     find_looks,
@@ -48,7 +50,6 @@ from tokenseam.rendering.picture.marks import (
 from tokenseam.rendering.picture.scores import Scores, read_scores
 
 _MOST_NOTES_ON_EDGES = 5
-_is_right_to_left = CharacterTest(RIGHT_TO_LEFT.match)
 _INPUT_OPTIONS = [option.name for option in fields(InputOptions)]
 
 
@@ -78,7 +79,7 @@ def make_picture(
     placement = align_input(backend, given, InputOptions(**reading))
     return Picture(
         placement,
-        read_sets(annotations, placement.text, converter),
+        read_sets(annotations, placement, converter),
         drawing,
         tokenizer.name_for(backend),
         backend.engine.library,
@@ -95,11 +96,13 @@ class TokenDetails:
         label_name: What the legend calls those.
         columns: By heading, a function from a token's index to a cell of the table. Each that is
             not empty is also a line of the token's tooltip.
+        first_index: For an excerpt, the index that its first token has in the whole.
     """
 
     labels: Mapping[int, str] = field(default_factory=dict)
     label_name: str = "label"
     columns: Mapping[str, Callable[[int], str]] = field(default_factory=dict)
+    first_index: int = 0
 
 
 class Picture:
@@ -163,12 +166,29 @@ class Picture:
         text = self.placement.text
         if self.options.direction == "rtl":
             return True
-        return not text.isascii() and bool(_is_right_to_left(self.placement.codes).any())
+        return not text.isascii() and bool(is_right_to_left(self.placement.codes).any())
 
     @cached_property
     def looks(self) -> Ints:
         """The look of each drawn run, packed as `marks.py` describes."""
-        return find_looks(self.placement, self.runs)[: self.drawn_runs]
+        looks = find_looks(self.placement, self.runs)[: self.drawn_runs]
+        if self.has_right_to_left and not self.placement.symbols:
+            looks[self._find_hidden_cuts()] |= BIT_OF[SEAM]
+        return looks
+
+    def _find_hidden_cuts(self) -> Ints:
+        """Return the runs that mixed directions put to the right of a stranger of their shade."""
+        text, runs = self.placement.text[: self.end], self.runs
+        pairs = find_new_neighbours(text, self.placement.codes[: self.end], self.options.direction)
+        left, right = np.searchsorted(runs.edges, pairs, "right") - 1
+        are_strangers = (runs.first[left] >= runs.stop[right]) | (
+            runs.first[right] >= runs.stop[left]
+        )
+        are_shaded = runs.is_in_token[left] & runs.is_in_token[right]
+        hidden: Ints = right.compress(
+            are_strangers & are_shaded & (runs.is_odd[left] == runs.is_odd[right])
+        )
+        return hidden
 
     @cached_property
     def looks_in_use(self) -> Look:
@@ -245,24 +265,46 @@ class Picture:
 
     @cached_property
     def counts(self) -> list[str]:
-        """Figures for the whole text, however much of it is drawn."""
-        split = int(self.placement.is_split.sum())
-        counts = [
-            count(len(self.placement.tokens), "token"),
-            count(len(self.placement.text), self.placement.unit),
-        ]
-        if not self.placement.symbols:
-            counts.append(count(split, "split character"))
-        if self.splits_other_graphemes:
-            counts.append(count(self.runs.split_graphemes, "split grapheme"))
-        for name in self.placement.regions:
+        """Figures for the whole text, however much of it is drawn. Only the first may be zero."""
+        placement = self.placement
+        words = sum(len(one.words.starts) for one in placement.segments if one.words is not None)
+        figures = {
+            placement.unit: len(placement.text),
+            "split character": int(placement.is_split.sum()),
+            "split grapheme": self.runs.split_graphemes if self.splits_other_graphemes else 0,
+        }
+        for name in placement.regions:
             if noun := MARK_NAMED[name].counted_as:
-                counts.append(count(int(self.placement.tokens_within(name).sum()), noun))
-        if self.placement.windows:
-            counts.append(count(len(self.placement.windows), "window"))
+                figures[noun] = int(placement.tokens_within(name).sum())
+        figures["window"] = len(placement.windows)
+        counts = [count(len(placement.tokens), "token")]
+        counts += [count(number, noun) for noun, number in figures.items() if number]
+        if words:
+            counts.append(f"{count(words, 'word')} encoded apart")
+        if spans := self.agreement.spans:
+            counts.append(f"{self.agreement.agreed:,} of {count(spans, 'span')} agree")
         if self.is_cut:
             counts.append(f"only the first {count(self.drawn_tokens, 'token')} drawn")
         return counts
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return find_agreement(self.annotations, self.placement.text)
+
+    @cached_property
+    def lane_names(self) -> dict[Annotation, str]:
+        """The name of each set, by its first drawn annotation, beside which it is written."""
+        firsts = {set_name(bar.annotation): bar.annotation for bar in reversed(self.bars)}
+        return {one: drawn_label(name) for name, one in firsts.items() if name is not None}
+
+    def is_users_color(self, label: str) -> bool:
+        """Such a colour is used as it is, and not mixed for contrast."""
+        return label in self.options.palette.labels
+
+    def label_of(self, annotation: Annotation) -> str:
+        """Return what is written under an annotation."""
+        sign = f" {DISAGREES}" if annotation in self.agreement.disputed else ""
+        return drawn_label(annotation.label) + sign
 
     @property
     def caption_name(self) -> str:

@@ -51,7 +51,7 @@ def find_chips(placement: Placement, runs: Runs, drawn_tokens: int, end: int) ->
     """Return the chips of the first `drawn_tokens` tokens and `end` characters, in order."""
     chips = list(_token_chips(placement, runs, drawn_tokens))
     markers = [*placement.markers, *mark_inserted_spaces(placement, drawn_tokens)]
-    markers = [marker for marker in markers if marker.token < drawn_tokens]
+    markers = [marker for marker in markers if marker.token < max(drawn_tokens, 1)]
     if markers:
         chips += _marker_chips(markers, runs, {chip.token: chip.position for chip in chips})
         chips.sort(key=_reading_order)

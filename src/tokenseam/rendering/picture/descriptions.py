@@ -1,7 +1,8 @@
 """Describe tokens and runs in plain text, for tooltips and tables."""
 
 from collections import Counter
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 from itertools import starmap
 from math import ceil
 
@@ -17,6 +18,7 @@ from tokenseam._base.wording import (
     listing,
     quoted,
 )
+from tokenseam.alignment.placement import Placement
 from tokenseam.backends.tokens import TokenInfo
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.chips import Chip
@@ -76,21 +78,29 @@ def token_columns(picture: Picture, indices: range) -> dict[str, list[str]]:
     chosen = np.arange(indices.start, indices.stop)
     entries = [tokens.entries[place] for place in tokens.places[chosen].tolist()]
     starts, ends = (edges.tolist() for edges in picture.placement.spans_of(chosen))
-    further = {scores.name: scores.text} if scores else {}
+    further: dict[str, Callable[[int], str]] = {scores.name: scores.text} if scores else {}
+    if picture.placement.windows:
+        further["windows"] = partial(_windows_of, picture.placement)
+    further |= picture.details.columns
     shown = cache(lambda text: quoted(text) if text else "")
     return {
         "#": list(map(str, indices)),
         **({"id": list(map(str, tokens.ids[chosen].tolist()))} if tokens.has_ids else {}),
         "piece": list(map(piece_text, entries)),
-        **{
-            name: list(map(cell, indices))
-            for name, cell in {**further, **picture.details.columns}.items()
-        },
+        **{name: list(map(cell, indices)) for name, cell in further.items()},
         "bytes": list(map(bytes_text, entries)),
         "span": list(map("{}:{}".format, starts, ends)),
         "kind": [entry.kind for entry in entries],
         "text": list(map(shown, map(picture.excerpt, starts, ends))),
     }
+
+
+def _windows_of(placement: Placement, index: int) -> str:
+    windows = placement.windows
+    if placement.from_template[index] or index < placement.segments[-1].first_token:
+        return "all"
+    numbers = [number for number, window in enumerate(windows, 1) if index in window]
+    return f"{numbers[0]}–{numbers[-1]}" if len(numbers) > 1 else str(numbers[0])
 
 
 def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:

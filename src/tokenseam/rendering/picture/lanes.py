@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right, insort
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -12,9 +13,10 @@ from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import MOST_LANES
 from tokenseam._base.directions import is_mixed
 from tokenseam._base.wording import escape_controls
-from tokenseam.alignment.annotations import Annotation, describe, shown_label
+from tokenseam.alignment.annotations import Annotation, SetAnnotation, describe, score_of
 
 LONGEST_LABEL = 40
+DISAGREES = "≠"
 # In graphemes: how far the words of a phrase in the other direction can be from their place.
 _PHRASE = 16
 # No line ends inside these letters.
@@ -101,7 +103,9 @@ def _room_for(
     annotation: Annotation, text: str, start: int, end: int
 ) -> tuple[tuple[float, float], tuple[float, float]]:
     """Return the graphemes that a bar and its label take, and all that the label can move over."""
-    letters = min(len(shown_label(annotation)), LONGEST_LABEL)
+    letters = min(len(annotation.label), LONGEST_LABEL)
+    if isinstance(annotation, SetAnnotation):
+        letters += len(DISAGREES)
     # A label can be longer than its bar. The margin keeps touching bars from reading as one.
     origin, reach = start, max(end, start + letters) + 0.5
     # Where directions mix, a long label can hang over text from either side of its bar.
@@ -119,3 +123,58 @@ def drawn_label(label: str) -> str:
     return escape_controls(
         label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
     )
+
+
+def set_name(annotation: Annotation) -> str | None:
+    return annotation.set_name if isinstance(annotation, SetAnnotation) else None
+
+
+def describe_score(annotation: Annotation) -> str:
+    score = score_of(annotation)
+    return "" if score is None else f"score {score:.4g}"
+
+
+class Agreement(NamedTuple):
+    """How far several sets of annotations agree.
+
+    Attributes:
+        agreed: How many spans are in every set, with one label.
+        spans: Those, and the other places that have a span. Spans that overlap are one place.
+        disputed: The annotations to mark. The first set is the reference, so one of its own is
+            marked only where another set has nothing.
+    """
+
+    agreed: int = 0
+    spans: int = 0
+    disputed: frozenset[Annotation] = frozenset()
+
+
+def find_agreement(annotations: Sequence[Annotation], text: str) -> Agreement:
+    members = [one for one in annotations if isinstance(one, SetAnnotation) and one.start < one.end]
+    sets = max((one.sets for one in members), default=0)
+    if sets < 2:
+        return Agreement()
+    alike: dict[tuple[int, int, str], list[SetAnnotation]] = defaultdict(list)
+    for one in members:
+        # Some pipelines count the space before a word as part of it.
+        start, end = one.start, one.end
+        while end - start > 1 and (text[start].isspace() or text[end - 1].isspace()):
+            start, end = (start + 1, end) if text[start].isspace() else (start, end - 1)
+        alike[start, end, one.label].append(one)
+    places: list[list[list[SetAnnotation]]] = []
+    agreed = reached = 0
+    for (start, end, _), same in sorted(alike.items(), key=lambda item: item[0]):
+        if len({one.set_number for one in same}) == sets:
+            agreed += 1
+            continue
+        if start >= reached:
+            places.append([])
+        places[-1].append(same)
+        reached = max(reached, end)
+    disputed: set[Annotation] = set()
+    for place in places:
+        is_missed = len({one.set_number for same in place for one in same}) < sets
+        for same in place:
+            is_in_first = same[0].set_number == 0
+            disputed.update(same[:1] * is_missed if is_in_first else same)
+    return Agreement(agreed, agreed + len(places), frozenset(disputed))

@@ -14,7 +14,7 @@ from tokenseam._base.arrays import Flags, Ints
 from tokenseam.alignment.losses import INSERTED_SPACE, find_rewritten
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import Runs
-from tokenseam.rendering.colors import Palette, tint
+from tokenseam.rendering.colors import DISPUTED_COLOR, Palette, tint
 
 
 class Fill(NamedTuple):
@@ -62,7 +62,7 @@ class Mark:
 
     Attributes:
         name: Its name, which regions and markers refer to.
-        legend: What the legend calls it, except in a terminal.
+        legend: What the legend calls it, except in a terminal. Without this, it has no entry.
         terminal: Its form in a terminal.
         fill: The background of a run that is in a token, and of a chip.
         css_class: Its class in HTML, if that is not its name after `ts-`.
@@ -72,7 +72,7 @@ class Mark:
         is_italic: Whether a figure slants it.
         is_faded: Whether a figure fades it.
         marker_color: The colour of its markers.
-        marker_sample: What a marker says in the legend, if markers are its only form.
+        marker_legend: What the legend's sample of a marker says, and what that means.
         tooltip: A line for the tooltip of each run that has it.
         counted_as: What the header calls the tokens of its region, if it counts them.
         joins_chips: Whether a row of equal tokens with no text is one chip, with their count.
@@ -90,7 +90,7 @@ class Mark:
     is_italic: bool = False
     is_faded: bool = False
     marker_color: str = "#888888"
-    marker_sample: str = ""
+    marker_legend: tuple[str, str] | None = None
     tooltip: str = ""
     counted_as: str = ""
     joins_chips: bool = False
@@ -137,7 +137,9 @@ def _find_unaligned(placement: Placement, runs: Runs) -> Flags:
     return runs.with_characters(placement.is_unaligned)
 
 
-_WINDOW_COLOR = "#0f97a6"
+_WINDOW_COLOR, _TEMPLATE_COLOR = "#0f97a6", "#b8a800"
+# Grey and faded is what does not count. Any fainter, and text would lose its contrast of 4.5.
+_GREY, _FADED = Fill("#888888", 0.12, 0.32), "opacity:0.75"
 _DROPPED_DOTS = Stroke("above", "{dropped}", "dotted", 0.11)
 # More ticks than this blur together under one character, so a solid bar is drawn.
 MOST_TICKS = 8
@@ -145,19 +147,29 @@ MOST_TICKS = 8
 # The ticks that count a split run's tokens depend on their number, so each medium adds them.
 SPLIT = Mark(
     "split",
-    "in several tokens",
-    TerminalForm("x² in 2 tokens", closing="ⁿ", backgrounds=(223, 215)),
+    "one character cut into several tokens",
+    TerminalForm("x² a character cut into 2 tokens", closing="ⁿ", backgrounds=(223, 215)),
     css_class="multi-token",
     fill=Fill("{split}", 0.18, 0.4),
     find=_find_split,
 )
 
+# Only a picture knows the direction of its lines, so it finds this one itself.
+SEAM = Mark(
+    "seam",
+    "",
+    TerminalForm(),  # Separators are written, even with colours.
+    style="box-shadow:inset 1.5px 0 #48f;box-decoration-break:clone",
+    strokes=(Stroke("around", "#4488ff", thickness=0.04),),
+)
+
 # Where two marks on a run set the same thing, such as the background, the later one wins.
 MARKS = (
     SPLIT,
+    SEAM,
     Mark(
         "continued",
-        "token goes on into a split character",
+        "its token also holds part of the character beside it",
         TerminalForm(),  # The separator between the two runs shows it.
         css_class="ts-on",
         fallback="border-bottom:1px solid {split}",
@@ -174,24 +186,24 @@ MARKS = (
     ),
     Mark(
         "space-inserted",
-        "inserted space",
+        "",
         TerminalForm(f"{INSERTED_SPACE} inserted space", marker="{text}", is_in_token=True),
-        marker_sample=INSERTED_SPACE,
+        marker_legend=(INSERTED_SPACE, "a space that the tokenizer inserts"),
     ),
     Mark(
         "template",
-        "chat template",
-        TerminalForm("«x» chat template", "«", "»", joins_runs=True, backgrounds=(194, 115)),
-        fill=Fill("#2aa889", 0.12, 0.3),
+        "written by the chat template",
+        TerminalForm("⌈x⌉ chat template", "⌈", "⌉", joins_runs=True, backgrounds=(230, 186)),
+        fill=Fill(_TEMPLATE_COLOR, 0.14, 0.34),
         style="font-style:italic",
-        strokes=(Stroke("below", "#2aa889", "dotted"),),
+        strokes=(Stroke("below", _TEMPLATE_COLOR, "dotted"),),
         is_italic=True,
         tooltip="written by the chat template",
         counted_as="template token",
     ),
     Mark(
         "trained",
-        "trained",
+        "trained on",
         TerminalForm("x trained", backgrounds=(157, 78)),
         fill=Fill("#12a36d", 0.18, 0.38),
         strokes=(Stroke("above", "#12a36d", thickness=0.11),),
@@ -205,9 +217,8 @@ MARKS = (
             "«x» masked: not trained on", "«", "»", joins_runs=True, backgrounds=(250, 247)
         ),
         css_class="masked-token",
-        fill=Fill("#888888", 0.12, 0.32),
-        style="font-style:italic;opacity:0.65",
-        is_italic=True,
+        fill=_GREY,
+        style=_FADED,
         is_faded=True,
         tooltip="masked: it has no label, and does not count in the loss",
         counted_as="masked token",
@@ -216,20 +227,20 @@ MARKS = (
         "prompt",
         "prompt: not scored",
         TerminalForm("«x» prompt: not scored", "«", "»", joins_runs=True, backgrounds=(250, 247)),
-        fill=Fill("#888888", 0.12, 0.32),
-        style="font-style:italic;opacity:0.65",
-        is_italic=True,
+        fill=_GREY,
+        style=_FADED,
         is_faded=True,
         tooltip="part of the prompt: it has no score",
     ),
     Mark(
         "window",
-        "in several windows",
-        TerminalForm("⟨1▸⟩x⟨◂1⟩ window 1", backgrounds=(195, 116), marker="⟨{text}⟩"),
+        "in more than one window",
+        TerminalForm("⟨1▸⟩x⟨◂1⟩ x is window 1", backgrounds=(195, 116), marker="⟨{text}⟩"),
         css_class="ts-overlap",
         fill=Fill(_WINDOW_COLOR, 0.14, 0.34),
         style=f"border-top:2px solid {_WINDOW_COLOR}",
         marker_color=_WINDOW_COLOR,
+        marker_legend=("1▸ ◂1", "where window 1 starts and ends"),
         strokes=(Stroke("above", _WINDOW_COLOR, thickness=0.11),),
         tooltip="in more than one window",
     ),
@@ -246,7 +257,7 @@ MARKS = (
     ),
     Mark(
         "unknown",
-        "unknown token",
+        "unknown: the model does not see this text",
         TerminalForm("⟦x⟧ unknown token", "⟦", "⟧", backgrounds=(217, 210)),
         css_class="unknown-token",
         fill=Fill("{unknown}", 0.2, 0.3),
@@ -257,7 +268,7 @@ MARKS = (
     ),
     Mark(
         "dropped",
-        "dropped",
+        "dropped: in no token",
         TerminalForm("⌊x⌋ dropped", "⌊", "⌋"),
         style="text-decoration:line-through;border-top:2px dotted {dropped}",
         strokes=(_DROPPED_DOTS, Stroke("through", "{dropped}")),
@@ -273,7 +284,7 @@ MARKS = (
     ),
     Mark(
         "unaligned",
-        "not aligned",
+        "where its tokens cut it is not known",
         TerminalForm("⟪x⟫ not aligned", "⟪", "⟫"),
         style="outline:2px dashed {unknown}",
         strokes=(Stroke("around", "{unknown}", "dashed", 0.11),),
@@ -295,9 +306,17 @@ MARKS = (
     ),
     Mark(
         "document",
-        "start of a packed document",
+        "",
         TerminalForm("§2 a packed document starts", marker="{text} "),
         marker_color="#4c7fe0",
+        marker_legend=("§2", "a packed document starts"),
+    ),
+    Mark(
+        "turn",
+        "",
+        TerminalForm("user▸ a turn starts", marker="{text}▸"),
+        marker_color=_TEMPLATE_COLOR,
+        marker_legend=("user", "a turn of the chat starts"),
     ),
     Mark(
         "flagged",
@@ -308,11 +327,31 @@ MARKS = (
         tooltip="a warning is about this token",
     ),
     Mark(
+        "shared",
+        "",
+        TerminalForm(backgrounds=(195, 189)),
+        fill=Fill("#4488ff", 0.08, 0.22),
+        style=_FADED,
+        is_faded=True,
+        tooltip="the same in both",
+    ),
+    Mark(
+        "differs",
+        "",
+        TerminalForm("❲x❳ where they differ", "❲", "❳", backgrounds=(218, 212)),
+        style=f"box-shadow:inset 0 0 0 2px {DISPUTED_COLOR};opacity:1",
+        strokes=(Stroke("around", DISPUTED_COLOR, thickness=0.11),),
+        tooltip="here the two differ",
+    ),
+    Mark("folded", "", TerminalForm(marker="⟨{text}⟩")),
+    Mark(
         "truncated",
         "past the length limit",
         TerminalForm("✂ length limit", backgrounds=(244, 247), marker="✂"),
-        style="opacity:0.45",
+        fill=_GREY,
+        style=_FADED,
         marker_color="{dropped}",
+        marker_legend=("✂", "the length limit"),
         is_faded=True,
         tooltip="past the length limit: lost if the text is truncated",
     ),

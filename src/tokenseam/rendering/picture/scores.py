@@ -15,7 +15,7 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.rendering.colors import tint
 
 # Red against blue holds for colour-blind readers. Strength is opacity, which suits any background.
-_POSITIVE, _NEGATIVE, _NO_SCORE = "#f0403c", "#2878f0", "#00000000"
+_POSITIVE, _NEGATIVE, NO_SCORE = "#f0403c", "#2878f0", "#00000000"
 _FAINTEST, _STRONGEST = 0.05, 0.72
 STEPS = 32
 # A run has a stripe for each of its tokens, up to this many.
@@ -82,7 +82,7 @@ class Scores:
 
     def color(self, level: int) -> str:
         if level == NO_LEVEL:
-            return _NO_SCORE
+            return NO_SCORE
         strength = self.strength(level)
         hue = _NEGATIVE if strength < 0 or self.limits[1] <= 0 else _POSITIVE
         if strength == 0 and self.has_both_signs:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import wcwidth
 
+from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering import blocks
-from tokenseam.rendering.legend import DISPUTED
+from tokenseam.rendering.legend import DISPUTED, LIMIT
 from tokenseam.rendering.terminal.tables import (
+    LIMIT_SIGN,
     bold,
     write_bar,
     write_diagram,
@@ -77,7 +79,7 @@ class _Writer:
             case blocks.Legend():
                 return filter(None, ["   ".join(self._legend_entries(block))])
             case blocks.Table():
-                return write_table(block, color)
+                return [*write_table(block, color), *self.write(block.folds)]
             case blocks.Fold():
                 return self._write_fold(block)
             case blocks.Group(_, "web"):
@@ -94,8 +96,11 @@ class _Writer:
         yield from legend_items(legend.pictures, self._color)
         if any(len(row.disputed_cuts) for row in legend.rows):
             yield f"{_DISPUTED_CUT} {DISPUTED}"
+        if any(row.bar and row.bar.limit is not None for row in legend.rows):
+            yield f"{LIMIT_SIGN} {LIMIT}"
         if self._has_filler:
-            yield f"{_FILLER} filler"
+            yield f"{_FILLER} only lines the rows up"
+        self._has_filler = False
 
     def _write_fold(self, fold: blocks.Fold) -> list[str | None]:
         if fold.need == "optional" or not fold.blocks:
@@ -104,7 +109,7 @@ class _Writer:
         return [_GAP, *title, *self.write(fold.blocks), _GAP]
 
 
-_LONGEST_BAR = 12
+_LONGEST_BAR = 8
 _DISPUTED_CUT, _FILLER = "┃", "┈"
 # It holds the place of the sign at which a row stops, so that the sign widens no column.
 _STOP = "\0"
@@ -127,25 +132,33 @@ def _write_rows(block: blocks.Rows, color: bool) -> Iterator[str]:
     """Yield the lines, with an empty one between two stretches."""
     rows = block.rows
     labels, names = _write_labels(rows, color)
-    paragraphs = []
-    for group in [range(len(rows))] if block.find_stretches else [[n] for n in range(len(rows))]:
-        lines = _wrapped(_find_columns([rows[number] for number in group], color), block.width)
-        for stretch, columns in enumerate(lines):
-            paragraphs.append(
-                [
-                    f"{(names if stretch else labels)[number]}  {line}"
-                    for place, number in enumerate(group)
-                    if (line := _write_line(rows[number], place, columns, color))
-                ]
+    # Counts and bars take their room from the text, so that a line is no longer for them.
+    figures = wcwidth.width(labels[0]) - max(wcwidth.width(row.name) for row in rows)
+    width = max(block.width - figures, (block.width + 1) // 2)
+    if block.find_stretches is None:
+        for row, label in zip(rows, labels, strict=True):
+            stretches = _wrapped(_find_columns([row], color), width)
+            lines = [_write_line(row, 0, columns, color) for columns in stretches] or [""]
+            blank = " " * wcwidth.width(label)
+            yield f"{label}  {lines[0]}"
+            yield from (
+                f"{blank}  {line}" for line in [*lines[1:], *write_annotations(row.picture)]
             )
-    for number, paragraph in enumerate(filter(None, [*paragraphs, _write_annotations(rows)])):
-        yield from ["", *paragraph] if number else paragraph
+        return
+    for stretch, columns in enumerate(_wrapped(_find_columns(rows, color), width)):
+        yield from [""] * bool(stretch)
+        for number, row in enumerate(rows):
+            if line := _write_line(row, number, columns, color):
+                yield f"{(names if stretch else labels)[number]}  {line}"
+    if annotations := _write_annotations(rows):
+        yield from ["", *annotations]
 
 
 def _write_labels(rows: Sequence[blocks.Row], color: bool) -> tuple[list[str], list[str]]:
     """Return each row's name with its count and its bar, and its name alone, all of one width."""
-    names = _padded([row.name for row in rows])
-    counts = [bold(row.count.rjust(max(len(one.count) for one in rows)), color) for row in rows]
+    names = _padded([isolate_direction(row.name) for row in rows])
+    widest = max(len(row.shown_count) for row in rows)
+    counts = [bold(row.shown_count.rjust(widest), color) for row in rows]
     bars = _padded([write_bar(row.bar, _LONGEST_BAR) if row.bar else "" for row in rows])
     columns = [names, *[counts] * any(row.count for row in rows), *[bars] * any(bars)]
     labels = _padded([*map(" ".join, zip(*columns, strict=True)), *names])

@@ -6,10 +6,21 @@ import wcwidth
 
 from tokenseam.rendering.blocks import Column, Table
 from tokenseam.rendering.diagram import Diagram
-from tokenseam.rendering.phrases import Bar, Cell, Phrase, Spelling, Text, TextStyle, Tile, parts_of
+from tokenseam.rendering.phrases import (
+    Bar,
+    Cell,
+    Phrase,
+    Spelling,
+    Text,
+    TextStyle,
+    Tile,
+    count_and_bar,
+    parts_of,
+)
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.descriptions import describe_unlisted, token_columns
 
+LIMIT_SIGN = "╎"
 _MOST_LISTED = 50
 # In columns. A quoted cell that is wider than `_WIDEST_QUOTE` does not widen its column.
 _LONGEST_BAR, _WIDEST_QUOTE, _DIAGRAM_WIDTH = 24, 32, 80
@@ -24,7 +35,11 @@ def bold(text: str, color: bool) -> str:
 
 
 def write_bar(bar: Bar, longest: int = _LONGEST_BAR) -> str:
-    return "█" * round(bar.share * longest)
+    length = round(bar.share * longest)
+    if bar.limit is None:
+        return "█" * length
+    limit = round(bar.limit * longest)
+    return ("█" * length).ljust(limit)[:limit] + LIMIT_SIGN + "▒" * max(length - limit, bar.is_over)
 
 
 def write_phrase(phrase: Phrase, color: bool, style: TextStyle = "plain") -> str:
@@ -74,9 +89,9 @@ def _heading_lines(column: Column) -> tuple[str, str]:
 
 
 def _write_cell(cell: Cell, color: bool) -> str:
+    # A bar in every cell would make the line too wide.
     if not isinstance(cell, Tile):
-        return write_phrase(cell, color)
-    # Bars would make a line of tiles too wide.
+        return write_phrase(count_and_bar(cell)[0], color)
     lines = (write_phrase(line, color) for line in cell.lines if not isinstance(line, Bar))
     first, *rest = list(filter(None, lines)) or [""]
     return f"{first} ({', '.join(rest)})" if rest else first
@@ -86,7 +101,8 @@ def write_token_list(picture: Picture, color: bool) -> list[str]:
     columns = token_columns(picture, range(picture.drawn_tokens)[:_MOST_LISTED])
     # What may hold any script goes last: no two terminals agree on its width.
     scores = [picture.scores.name] if picture.scores else []
-    order = ["#", "id", *scores, "span", "kind", "bytes", "piece", *picture.details.columns]
+    order = ["#", "id", *scores, "span", "windows", "kind", "bytes", "piece"]
+    order += picture.details.columns
     kept = {Column(heading, "code"): columns[heading] for heading in order if heading in columns}
     lines = write_table(Table(list(kept), list(zip(*kept.values(), strict=True))), color)
     return [*lines, *filter(None, [describe_unlisted(picture, _MOST_LISTED)])]

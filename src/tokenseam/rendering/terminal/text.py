@@ -1,6 +1,7 @@
 """Write a picture as text for a terminal, with colours or with symbols in their place."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -8,19 +9,28 @@ import numpy as np
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import escape_controls, isolate_direction, quoted
-from tokenseam.alignment.annotations import shown_label
+from tokenseam.rendering.legend import DISAGREEMENT, shows_disagreement
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import chip_text
-from tokenseam.rendering.picture.marks import MARK_NAMED, MARKS, SPLIT, Look, Mark, unpack_look
+from tokenseam.rendering.picture.lanes import DISAGREES, describe_score, set_name
+from tokenseam.rendering.picture.marks import (
+    MARK_NAMED,
+    MARKS,
+    SEAM,
+    SPLIT,
+    Look,
+    Mark,
+    unpack_look,
+)
 from tokenseam.rendering.picture.scores import NO_LEVEL, STEPS, Scores
 from tokenseam.rendering.terminal.tables import paint
 
 CUT, NO_CUT = "│", "┆"
 _RAISED_DIGITS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Even and odd backgrounds from the 256-colour table, for a run with no mark that has its own.
-_BACKGROUNDS = (254, 153)
+_BACKGROUNDS = (153, 111)
 _SPECIAL, _DROPPED = MARK_NAMED["special"], MARK_NAMED["dropped"]
 _LEVELS = {"info": ("Note:", ""), "warning": ("Warning:", "1;33"), "error": ("Error:", "1;31")}
 
@@ -54,6 +64,7 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
     # Chips that stand between runs, those that open a segment's line, and those in a token.
     between, opening, inside = "", "", ""
     previous_stop, follows_token = 0, False
+    writes_cuts = not color or picture.scores or SEAM in picture.looks_in_use.marks
     for before, item, after in _items_with_neighbours(picture):
         if item.chip is not None:
             text = _write_chip(picture, item.chip, before, after, color)
@@ -86,7 +97,7 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
             text = "\n".join(_shade(line, look, heat) for line in text.split("\n"))
         if stop and first < previous_stop:
             text = NO_CUT + text
-        elif stop and follows_token and (picture.scores or not color):
+        elif stop and follows_token and writes_cuts:
             text = CUT + text
         previous_stop = max(previous_stop, stop)
         follows_token = not ending and (stop > 0 or _DROPPED in look.marks)
@@ -142,19 +153,25 @@ def _with_signs(
 
 def write_annotations(picture: Picture) -> list[str]:
     # Terminals disagree on widths and on direction, so a bar could not be trusted to line up.
+    drawn = [one for one in picture.annotations if one.start < min(one.end, picture.end)]
     lines = []
-    for one in picture.annotations:
-        if one.start < min(one.end, picture.end):
-            label = isolate_direction(escape_controls(shown_label(one)))
-            excerpt = quoted(picture.excerpt(one.start, one.end), 60)
-            remark = "  (an edge is inside a token)" if one in picture.cut_tokens else ""
-            lines.append(f"  {label}  {one.start}:{one.end}  {excerpt}{remark}")
+    for name, members in groupby(drawn, set_name):
+        if name is not None:
+            lines.append(f"  {isolate_direction(escape_controls(name))}")
+        for one in members:
+            cells = [
+                isolate_direction(escape_controls(one.label))
+                + f" {DISAGREES}" * (one in picture.agreement.disputed),
+                f"{one.start}:{one.end}",
+                quoted(picture.excerpt(one.start, one.end), 60),
+                describe_score(one),
+                "(an edge is inside a token)" if one in picture.cut_tokens else "",
+            ]
+            lines.append(("  " if name is None else "    ") + "  ".join(filter(None, cells)))
     return lines
 
 
 def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
-    if not color and any(picture.looks_in_use.is_odd for picture in pictures):
-        yield f"{CUT} cut"
     in_use = set().union(*map(_marks_with_signs, pictures))
     for mark in (mark for mark in MARKS if mark.find):
         if mark is _SPECIAL and any(map(_has_token_chip, pictures)):
@@ -162,7 +179,7 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
         elif mark in in_use:
             yield mark.terminal.legend
         if mark is SPLIT and any(map(_has_shared_token, pictures)):
-            yield f"{NO_CUT} a token goes on"
+            yield f"{NO_CUT} no cut: one token holds both sides"
     for scores in {picture.name: picture.scores for picture in pictures if picture.scores}.values():
         low, high = scores.limit_texts
         steps = range(0, STEPS + 1, STEPS // 8)
@@ -175,6 +192,8 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
     yield from (mark.terminal.legend for mark in MARKS if mark in in_use and not mark.find)
     for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
         yield f"x[…] {name}"
+    if any(map(shows_disagreement, pictures)):
+        yield f"{DISAGREES} {DISAGREEMENT}"
 
 
 def _has_token_chip(picture: Picture) -> bool:
@@ -185,7 +204,8 @@ def _marks_with_signs(picture: Picture) -> set[Mark]:
     on_tokens = {
         mark for mark in picture.marks_in_use if mark.terminal.legend and not mark.terminal.marker
     }
-    return on_tokens | {MARK_NAMED[chip.marker.mark] for chip in picture.chips if chip.marker}
+    markers = {MARK_NAMED[chip.marker.mark] for chip in picture.chips if chip.marker}
+    return on_tokens | {mark for mark in markers if mark.terminal.legend}
 
 
 def _has_shared_token(picture: Picture) -> bool:
