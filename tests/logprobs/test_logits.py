@@ -74,6 +74,8 @@ def test_padding_is_found_without_a_mask(rows, figures):
     ]
     view = render_logprobs({"input_ids": rows, "logits": favouring(favoured)}, "gpt2")
     assert figures in repr(view).splitlines(keepends=True)[0]
+    labelled = {"input_ids": rows, "labels": rows, "logits": favouring(favoured)}
+    assert repr(render_logprobs(labelled, "gpt2")) == repr(view)
     batch = EncodingVisualizer("gpt2").render_batch({"input_ids": rows})
     chips = [[chip.text for chip in parse(one).find("padding-token")] for one in (view, batch)]
     assert chips[0] == chips[1] != []

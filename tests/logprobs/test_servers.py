@@ -180,6 +180,30 @@ def test_an_empty_reply_is_not_told_to_ask_for_log_probabilities():
     assert "Ask" not in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"role": "assistant", "content": "Hi"},
+        chunk(delta={"content": None, "refusal": "No"}),
+        {"done": True, "message": {"content": "", "thinking": "Hm"}},
+    ],
+)
+def test_a_reply_with_any_text_is_told_to_ask(source):
+    with pytest.raises(ValueError, match="logprobs=True"):
+        render_logprobs(source)
+
+
+def test_the_tokens_of_a_reply_may_hold_its_reasoning():
+    texts = [
+        ("<think>", {}),
+        ("Hm", {"thinking": "Hm"}),
+        ("</think>", {}),
+        ("Hi", {"content": "Hi"}),
+    ]
+    chunks = [{"done": False, "message": said, "logprobs": [token(one, -1)]} for one, said in texts]
+    assert render_logprobs(chunks).findings == ()
+
+
 class Unread(dict):
     def get(self, key, default=None):
         assert key not in ("token", "bytes"), "A token was read before the input was refused"

@@ -227,6 +227,8 @@ def _read_forward_pass(source: Any, scorer: _Scorer, backend: Backend) -> list[_
     masks, labels, positions = (
         _per_token(source, key, expected) for key in ("attention_mask", "labels", "position_ids")
     )
+    if labels is not None and np.array_equal(labels, sequences):
+        labels = None  # A copy of the ids does not say where the text ends.
     if masks is None:
         paddings = _find_padding(sequences, None if labels is None else list(labels), backend)
     else:

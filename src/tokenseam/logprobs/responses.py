@@ -120,8 +120,10 @@ class _Reader:
             self._read_part(node, key)
         elif _has_field(node, "content", "refusal"):
             for parts in (_field(node, "content"), _field(node, "refusal")):
-                if not isinstance(parts, str | None):
-                    self.read(parts, key)
+                if not isinstance(parts, str):
+                    self.read(parts or [], key)
+                elif kind is None:  # A bare message, and not an event that repeats its text.
+                    self._reply(key).texts.append(parts)
         elif kind is None:  # An item with a type, such as a tool call, just has no scores.
             raise TypeError(
                 f"Cannot find log probabilities in {node!r:.60}. Pass an API's result, its stream "
@@ -204,7 +206,10 @@ def _has_field(node: Any, *names: str) -> bool:
 
 
 def _text_in(node: object) -> str:
-    text = _field(_field(node, "message", "delta") or node, "content", "text", "response")
+    message = _field(node, "message", "delta") or node
+    text = _field(message, "content", "text", "response", "refusal")
+    if not text and _field(message, "thinking", "reasoning_content"):
+        return " "  # The reply is not empty, but its tokens need not spell its reasoning.
     if (parts := _field(text, "parts")) is not None:
         return "".join(_text_in(part) for part in parts if not _field(part, "thought"))
     return text if isinstance(text, str) else ""
