@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, any_between, edges_of
+from tokenseam._base.wording import distinct_names, escape_controls
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch, piece_of
 from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
@@ -41,6 +42,15 @@ class TokenChanges:
     @property
     def renumbered(self) -> list[tuple[Entry, Entry]]:
         return [(old, new) for old, new in self.altered if old.id != new.id]
+
+
+def read_names(names: Sequence[str] | None) -> tuple[str, ...]:
+    """Check what a user calls the two things that are compared, and make it safe to print."""
+    if names is None:
+        return ()
+    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != 2:
+        raise TypeError(f'names is {names!r:.60}. Give two names, as in ("before", "after").')
+    return tuple(distinct_names([escape_controls(str(name)) for name in names]))
 
 
 def match_tokens(old: Backend, new: Backend) -> TokenChanges:
