@@ -31,7 +31,7 @@ def describe(name, value):
     # Users get these from the library and do not make them.
     yield name + (
         ""
-        if name in ("Alignment", "Audit", "Diff", "SequenceBPE", "View", "Vocabulary")
+        if name in ("Alignment", "Audit", "Diff", "InputDiff", "SequenceBPE", "View", "Vocabulary")
         else signature(value)
     )
     for member, found in inspect.getmembers(value):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tokenseam.datasets import tokenize_dataset as tokenize_dataset
     from tokenseam.differences.diffing import Diff as Diff
     from tokenseam.differences.diffing import diff as diff
+    from tokenseam.differences.inputs import InputDiff as InputDiff
     from tokenseam.explorer import explore as explore
     from tokenseam.logprobs import render_logprobs as render_logprobs
     from tokenseam.rendering.view import View as View
@@ -38,11 +39,12 @@ __version__ = "0.1.0"
 _MODULES = {
     "Alignment": "alignment.model",
     "Annotation": "alignment.annotations",
-    "Diff": "differences.diffing",
     "Audit": "auditing.audit",
+    "Diff": "differences.diffing",
     "EncodingVisualizer": "visualizer",
     "Entry": "vocabulary.entries",
     "Finding": "_base.findings",
+    "InputDiff": "differences.inputs",
     "Report": "report.report",
     "SequenceBPE": "training.sequence_bpe",
     "Token": "alignment.model",
@@ -52,10 +54,10 @@ _MODULES = {
     "compare": "comparison",
     "diff": "differences.diffing",
     "explore": "explorer",
+    "extend_bpe": "training.extension",
     "measure": "report.measuring",
     "render_logprobs": "logprobs",
     "tokenize_dataset": "datasets",
-    "extend_bpe": "training.extension",
     "train_bpe": "training.text_bpe",
 }
 __all__ = list(_MODULES)

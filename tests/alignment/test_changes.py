@@ -111,7 +111,7 @@ def test_a_space_inserted_after_an_added_token_is_marked():
     assert [(one.code, one.level) for one in view.findings] == [("space-inserted", "warning")]
     page = parse(view)
     assert "␣" in [chip.text for chip in page.find("ts-chip")]
-    assert "inserted space" in page.find("ts-legend")[0].text
+    assert "a space that the tokenizer inserts" in page.find("ts-legend")[0].text
     assert "".join(run.text for run in page.runs) == "a brokenheart"
     assert "␣heart" in repr(compare([tokenizer, zoo.load("t5")], "a brokenheart"))
 

@@ -8,6 +8,7 @@ import pytest
 import tiktoken
 import transformers
 import zoo
+from dom import parse
 from huggingface_hub import hf_hub_download
 
 from tokenseam import EncodingVisualizer
@@ -20,7 +21,8 @@ def ids(tokenizer):
 
 
 def header(tokenizer):
-    return repr(EncodingVisualizer(tokenizer).render(TEXT)).split(" · ")[0]
+    [shown] = parse(EncodingVisualizer(tokenizer).render(TEXT)).find("ts-header")
+    return f"{shown.text.rpartition(' · ')[2]} via {shown.title.removeprefix('encoded with ')}"
 
 
 def test_a_hub_name():

@@ -213,4 +213,4 @@ def test_a_copied_visualizer_has_a_tokenizer_of_its_own():
     copied = pickle.loads(pickle.dumps(visualizer))
     copied.tokenizer.add_tokens(["abc"])
     assert [len(one.align("abc").ids) for one in (visualizer, copied)] == [4, 2]
-    assert repr(copied.render("a")).startswith("mine via transformers")
+    assert repr(copied.render("a")).splitlines()[0].endswith(" · mine")

@@ -175,7 +175,7 @@ def test_latex_gets_a_figure_even_after_an_html_build(tmp_path):
     written = built(tmp_path, "latex/otters.tex")
     assert f"\\sphinxincludegraphics{{{figure.name}}}" in written
     assert "index:otters" in written
-    assert "hebrew-bpe via" in pdf.text_of(figure)
+    assert "· hebrew-bpe" in pdf.text_of(figure)
 
 
 def test_windows_and_ids(tmp_path):
