@@ -1,6 +1,8 @@
 import json
 import pickle
+import re
 from functools import cache
+from pathlib import Path
 
 import pdf
 import pytest
@@ -9,7 +11,10 @@ import zoo
 from gguf_files import CHATML, bpe_metadata, write_gguf
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
+import tokenseam
 from tokenseam import EncodingVisualizer, SequenceBPE, audit
+from tokenseam.auditing.audit import check_changes
+from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import piece_of
 
 BYTES = list(piece_of(bytes(range(256))))
@@ -88,6 +93,47 @@ def test_t5_loses_indentation_and_most_scripts():
     assert "Hebrew" in message(result, "scripts-unknown")
     assert "Latin" not in message(result, "scripts-unknown")
     assert "ids of one space" in message(result, "whitespace")
+
+
+def test_findings_are_in_order_of_harm_and_each_example_shows_its_fault():
+    result = audit_of("t5")
+    codes = [code for code, _ in problems(result)]
+    assert codes == ["round-trip", "missing-bytes", "scripts-unknown", "unreachable"]
+    assert "“{”, “}”" in message(result, "missing-bytes")
+    assert "a│⟦{⟧│b" in repr(result)
+    assert r"“cafe\u0301” comes back as “café”" in message(result, "round-trip")
+    assert re.search(r"becomes a space +3:4 +“\\t”", repr(result))
+    assert "becomes its composed form" in repr(result)
+
+
+def test_only_the_tokens_that_are_named_are_checked_with_a_real_word():
+    tokenizer = Tokenizer.from_file(
+        str(next(Path(tokenseam.__file__).parent.rglob("tokenizer.json")))
+    )
+    size = tokenizer.get_vocab_size()
+    tokenizer.add_tokens(["ממש", "<tag>"])
+    old, backend = load_backend("hebrew-bpe"), load_backend(tokenizer)
+    new = EncodingVisualizer(tokenizer).vocabulary()[size:]
+    [result] = check_changes(old, backend, new, ["שלום", "ממש", "הממשלות"])
+    assert (result.finding.code, result.example) == ("added-token-cuts-words", "הממשלות")
+    [result] = check_changes(old, backend, new)
+    assert "ממש" in result.example
+    assert len(EncodingVisualizer("hebrew-bpe").align(result.example).ids) == 1
+    assert check_changes(old, backend, new[1:]) == []
+
+
+def test_no_word_is_made_up():
+    tokenizer = small()
+    tokenizer.add_tokens(["של"])
+    assert "inside a longer word" in message(audit(tokenizer), "added-token-cuts-words")
+
+
+def test_a_round_trip_can_leave_out_what_another_tokenizer_does_too():
+    old, new = small(), small()
+    old.normalizer = normalizers.NFC()
+    new.normalizer = normalizers.Sequence([normalizers.NFC(), normalizers.Lowercase()])
+    [result] = check_changes(load_backend(old), load_backend(new), [])
+    assert [change.given for change in result.example] == ["The Cat"]
 
 
 def test_what_a_missing_byte_does():
@@ -176,7 +222,7 @@ def test_an_added_token_that_breaks_a_word_of_the_vocabulary():
     tokenizer = small()
     tokenizer.add_tokens(["at"])
     result = audit(tokenizer)
-    assert "“at” is matched even inside “cat”" in message(result, "added-token-cuts-words")
+    assert "“at” is matched even inside “cats”" in message(result, "added-token-cuts-words")
     assert [entry.piece for entry in result.unreachable] == ["cat", "cats"]
 
 

@@ -34,7 +34,7 @@ def view_of(tokenizer, text, name="it"):
 
 def test_the_text_lists_merges_in_order_with_the_reason_for_each_cut():
     assert str(view_of("gpt2", " tokenized", "gpt2")).splitlines() == [
-        "gpt2 via tokenizers · 2 tokens · 8 merges",
+        "2 tokens · 8 merges · byte-level BPE · gpt2",
         "as typed  ␣tokenized",
         "tokens    ␣token│ized",
         "",
@@ -138,7 +138,7 @@ def test_a_long_text_is_drawn_as_if_all_of_it_were_traced(family, text, monkeypa
 
 
 def test_empty_text():
-    assert str(view_of("gpt2", "")) == "it via tokenizers · 0 tokens · 0 merges"
+    assert str(view_of("gpt2", "")) == "0 tokens · byte-level BPE · it"
     assert "0 tokens" in view_of("gpt2", "").to_html()
 
 
@@ -197,6 +197,14 @@ def test_the_picture_runs_from_characters_down_to_tokens(page, form):
     ranks = page.evaluate(BOXES, ".ts-rank")
     assert len(ranks) == 5
     assert all(emoji["bottom"] < rank["top"] < tokens[0]["top"] for rank in ranks)
+
+
+@pytest.mark.parametrize(("family", "text"), [("gpt2", "a cat"), ("hebrew-bpe", "שלום לך")])
+def test_the_rows_of_bytes_and_ids_are_named(page, family, text):
+    page.set_content(view_of(family, text).to_html())
+    names = {box["text"]: box["top"] for box in page.evaluate(BOXES, ".ts-row-name")}
+    rows = {"bytes": ".ts-byte", "tokens": ".ts-built", "ids": ".ts-id"}
+    assert names == {name: page.evaluate(BOXES, row)[0]["top"] for name, row in rows.items()}
 
 
 def test_hebrew_runs_from_the_right(page):

@@ -39,7 +39,7 @@ def replayed_ids(explanation):
     ids = []
     for first, *_ in explanation.groups():
         if first.lattice:
-            ids += [symbol.id for edge in first.lattice.best for symbol in edge.symbols]
+            ids += [symbol.id for arc in first.lattice.best for symbol in arc.symbols]
         elif first.search and not first.search.failure:
             ids += [step.found.id for step in first.search.matches]
         else:
@@ -101,7 +101,7 @@ def test_a_lattice_holds_every_piece_that_fits_with_its_score():
     parts = [(a, b) for a, b in product(range(len(word) + 1), repeat=2) if a < b]
     expected = [(a, b, scores[word[a:b]]) for a, b in parts if word[a:b] in scores]
     [lattice] = lattices_of(explained("t5", word[1:]))
-    assert [edge[:3] for edge in lattice.edges] == expected
+    assert [arc[:3] for arc in lattice.arcs] == expected
 
 
 def test_a_long_text_keeps_to_the_rounding_of_sentencepiece():

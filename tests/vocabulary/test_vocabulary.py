@@ -2,6 +2,7 @@ import json
 import pickle
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 import regex
@@ -74,7 +75,9 @@ def test_kinds():
         ({"script": "Hebrw"}, ValueError, "Did you mean 'Hebrew'"),
         ({"script": "Russian"}, ValueError, "not a language"),
         ({"kind": "bytes"}, ValueError, "special, unknown, byte, text"),
-        ({"pattern": 5}, TypeError, "render_ids"),
+        ({"pattern": 5}, TypeError, "ids="),
+        ({"ids": [5, 50257]}, ValueError, "50257"),
+        ({"ids": "5"}, TypeError, "whole numbers"),
     ],
 )
 def test_bad_conditions(arguments, error, message):
@@ -101,10 +104,48 @@ def test_it_is_plain_data():
 
 
 @pytest.mark.parametrize(("pattern", "rows"), [("Magikarp", 3), ("no such token", 0)])
-def test_a_frame_with_named_columns_has_them_even_when_empty(pattern, rows):
-    frame = pd.DataFrame(search("gpt2", pattern), columns=Entry._fields)
+def test_a_frame_has_its_columns_even_when_empty(pattern, rows):
+    frame = pd.DataFrame(search("gpt2", pattern))
     assert list(frame.columns) == ["id", "piece", "bytes", "kind"]
     assert len(frame["id"]) == rows
+
+
+def test_an_empty_result_is_a_sequence_like_any_other():
+    for empty in (search("gpt2", "no such token"), search("gpt2", "cat")[:0]):
+        assert list(pd.DataFrame(empty).columns) == list(Entry._fields)
+        assert isinstance(empty, Vocabulary)
+        assert (len(empty), list(empty), list(reversed(empty)), bool(empty)) == (0, [], [], False)
+        assert empty == [] == empty[1:] == pickle.loads(pickle.dumps(empty))
+        assert empty != [1]
+        assert hash(empty) == hash(())
+        assert "id" not in empty
+        assert "0 tokens" in repr(empty)
+        with pytest.raises(IndexError):
+            empty[0]
+
+
+def test_exact_matches_are_drawn_first_and_the_sequence_keeps_id_order():
+    found = search("gpt2", "tin")
+    assert [line.split()[-1] for line in repr(found).splitlines()[2:5]] == [
+        "tin",
+        "Ġtin",
+        found[0].piece,
+    ]
+    assert list(found) == sorted(found)
+    assert repr(found[:3]).splitlines()[2].split()[0] == str(found[0].id)
+
+
+def test_ids_are_listed_in_the_order_given():
+    assert [entry.id for entry in search("gpt2", ids=[3797, 64, 3797])] == [3797, 64, 3797]
+    assert [one.id for one in search("gpt2", ids=np.array([3797, 0, 64]), script="Latin")] == [
+        3797,
+        64,
+    ]
+    assert search("gpt2", ids=[]) == []
+    gapped = EncodingVisualizer(Tokenizer(models.WordLevel({"?": 0, "a": 7}, "?")))
+    assert gapped.vocabulary(ids=[7])[0].piece == "a"
+    with pytest.raises(ValueError, match="id 3"):
+        gapped.vocabulary(ids=[3])
 
 
 def test_a_long_result_shows_its_first_rows_and_a_count(tmp_path):

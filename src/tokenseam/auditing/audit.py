@@ -1,14 +1,17 @@
 """Run every check on a tokenizer, and draw each finding with its example."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from tokenseam._base.findings import Level
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.auditing import special_checks, text_checks, token_checks
-from tokenseam.auditing.checks import Result, Subject
+from tokenseam.auditing import special_checks, template_checks, text_checks, token_checks
+from tokenseam.auditing.checks import Marked, Result, Subject
+from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
+from tokenseam.comparison.parting import Parting
 from tokenseam.rendering.blocks import (
     Block,
     Column,
@@ -22,39 +25,41 @@ from tokenseam.rendering.blocks import (
     Table,
     Tokens,
 )
+from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.phrases import Bar, Text
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View
-from tokenseam.vocabulary.entries import Catalog
+from tokenseam.vocabulary.entries import Catalog, Entry
 from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary, entry_table
 
-_LEVELS = ("error", "warning", "info")
+_LEVELS: tuple[Level, ...] = ("error", "warning", "info")
 _MOST_BARS, _MOST_ROWS = 12, 5
 _CHART = (Column(""), Column("", "figures"), Column("", "figures"), Column(""))
-# By the name under which a check is listed if it finds nothing.
+# By the name under which a check is listed if it finds nothing. Within a level, findings keep this
+# order of harm: lost text, then spoiled training, then waste.
 _CHECKS: dict[str, Callable[[Subject], Iterable[Result]]] = {
-    "missing bytes": token_checks.check_missing_bytes,
-    "unreachable tokens": token_checks.check_unreachable,
-    "partial characters": token_checks.check_partial,
-    "duplicates": token_checks.check_duplicates,
-    "gaps in the ids": token_checks.check_gaps,
-    "very long tokens": token_checks.check_long_tokens,
     "the round trip": text_checks.check_round_trip,
+    "missing bytes": token_checks.check_missing_bytes,
     "decoding added tokens": special_checks.check_added_decoding,
+    "scripts": text_checks.check_scripts,
     "added tokens inside words": special_checks.check_added_in_words,
     "spaces beside added tokens": special_checks.check_added_spaces,
-    "digits": text_checks.check_digits,
-    "whitespace": text_checks.check_whitespace,
-    "composed against decomposed text": text_checks.check_normal_forms,
-    "scripts": text_checks.check_scripts,
-    "typed control tokens": special_checks.check_typed_special,
+    "the chat template": template_checks.check_template,
     "the pad token": special_checks.check_padding,
-    "the chat template": special_checks.check_chat_template,
+    "typed control tokens": special_checks.check_typed_special,
+    "gaps in the ids": token_checks.check_gaps,
+    "duplicates": token_checks.check_duplicates,
+    "unreachable tokens": token_checks.check_unreachable,
+    "composed against decomposed text": text_checks.check_normal_forms,
+    "whitespace": text_checks.check_whitespace,
+    "digits": text_checks.check_digits,
+    "partial characters": token_checks.check_partial,
+    "very long tokens": token_checks.check_long_tokens,
 }
 
 
 class Audit(View):
-    """What `audit` found. Its `findings` are in order of level, the errors first.
+    """What `audit` found. Its `findings` are in order of harm, the errors first.
 
     Attributes:
         missing_bytes: The byte values that no token spells alone.
@@ -129,11 +134,26 @@ def _run_checks(subject: Subject) -> tuple[list[Result], list[str]]:
     return results, [name for name, some in found.items() if not some]
 
 
+def check_changes(
+    old: Backend, new: Backend, entries: Sequence[Entry], words: Iterable[str] = ()
+) -> list[Result]:
+    """Check only some tokens of `new`, and what its round trip loses that `old`'s does not."""
+    subject = Subject(new, entries, words)
+    results = [
+        *text_checks.check_round_trip(subject, known=Subject(old, [])),
+        *special_checks.check_added_decoding(subject),
+        *special_checks.check_added_in_words(subject),
+        *token_checks.check_unreachable(subject),
+    ]
+    return sorted(results, key=lambda result: _LEVELS.index(result.level))
+
+
 def document(result: Audit) -> Document:
     name, passed = escape_controls(result._name), "; ".join(result._passed)
     findings = [one.finding for one, _, _ in result._sections]
-    levels = Counter("note" if one.level == "info" else one.level for one in findings)
-    counts = [count(levels[level], level) for level in ("error", "warning", "note")]
+    levels = Counter(finding.level for finding in findings)
+    faults = [count(levels[level], level) for level in _LEVELS[:2] if levels[level]]
+    facts = [count(levels["info"], "note"), count(result._size, "token"), name]
     legend = Legend([picture for _, _, pictures in result._sections for picture in pictures])
     scripts = [(script.replace("_", " "), tokens) for script, tokens in result.scripts.items()]
     if len(rest := scripts[_MOST_BARS - 1 :]) > 1:
@@ -142,7 +162,7 @@ def document(result: Audit) -> Document:
     for length, tokens in result.lengths.items():
         lengths[str(length) if length < _MOST_BARS else f"{_MOST_BARS} or more"] += tokens
     blocks = [
-        Heading(name, [count(result._size, "token"), *counts], result._library),
+        Heading(" and ".join(faults) or "No error or warning", facts, result._library),
         *(block for _, block, _ in result._sections),
         Group([legend, Paragraph(passed and f"Checked, with nothing found: {passed}.", True)]),
         _chart("Tokens by script", dict(scripts), result._size),
@@ -153,16 +173,26 @@ def document(result: Audit) -> Document:
 
 def result_blocks(result: Result, tokenizer: NamedTokenizer) -> tuple[Block, list[Picture]]:
     """Return a finding with its example and its tokens, and the pictures for a legend."""
-    pictures = []
-    options: dict[str, Any] = {"show_ids": result.shows_ids}
-    if isinstance(result.example, str):
-        options |= {"add_special_tokens": False, "max_length": None}
-    if result.example is not None:
-        with suppress(ValueError):  # The finding may be just that the tokenizer refuses this text.
-            pictures.append(make_picture(tokenizer, result.example, **options))
+    example = result.example or []
+    if isinstance(example, Parting):
+        drawn, pictures = example.blocks(), example.pictures
+    else:
+        examples = [Marked(example)] if isinstance(example, str) else example
+        pictures = list(_draw(examples, tokenizer, result.shows_ids))
+        drawn = [*map(Tokens, pictures)]
     tokens = Fold("Tokens", entry_table(result.entries, _MOST_ROWS), is_open=not pictures)
-    details = Group([*map(Tokens, pictures), tokens], "indented")
+    details = Group([*drawn, tokens], "indented")
     return Group([Notes([result.finding], shows_codes=True), details]), pictures
+
+
+def _draw(examples: list[Marked], tokenizer: NamedTokenizer, shows_ids: bool) -> Iterator[Picture]:
+    for given, marks in examples:
+        colors = {label: Palette.dropped for _, _, label in marks}
+        options: dict[str, Any] = {"show_ids": shows_ids, "label_colors": colors}
+        if isinstance(given, str):
+            options |= {"add_special_tokens": False, "max_length": None}
+        with suppress(ValueError):  # The finding may be just that the tokenizer refuses this text.
+            yield make_picture(tokenizer, given, marks, **options)
 
 
 def _chart(title: str, counts: Mapping[str, int], size: int) -> Group:

@@ -1,6 +1,6 @@
 """What an audit's checks share: the tokenizer that they try texts on, and their result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress, product
 from typing import NamedTuple
@@ -12,11 +12,19 @@ from tokenseam._base.findings import Finding, Level
 from tokenseam.alignment.inputs import Ids
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
+from tokenseam.comparison.parting import Parting
 from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
 
 _BATCH_SIZE, _WORDS_IN_TEXT = 5_000, 100
 # Letters that few vocabularies join to anything. Put beside a token, one hides the word's edge.
 _RARE_LETTERS = "ʔŋħəþðøłđжψßqz"
+
+
+class Marked(NamedTuple):
+    """A small input, with a `(start, end, label)` for each place where it goes wrong."""
+
+    given: str | Ids
+    marks: Sequence[tuple[int, int, str]] = ()
 
 
 class Result(NamedTuple):
@@ -25,7 +33,7 @@ class Result(NamedTuple):
     Attributes:
         level: An error is a defect: text is silently lost or misread. A warning is a trap, and a
             choice of the tokenizer's makers is only information.
-        example: A small input to draw.
+        example: What to draw: a small text, marked inputs, or where two inputs part.
         entries: The tokens that it is about, most telling first.
         shows_ids: Whether the example needs its ids to make its point.
     """
@@ -33,7 +41,7 @@ class Result(NamedTuple):
     code: str
     level: Level
     message: str
-    example: str | Ids | None = None
+    example: str | list[Marked] | Parting | None = None
     entries: Sequence[Entry] = ()
     shows_ids: bool = False
 
@@ -43,11 +51,22 @@ class Result(NamedTuple):
 
 
 class Subject:
-    """A tokenizer under audit, with what several checks need to know of its tokens."""
+    """A tokenizer under audit, with what several checks need to know of its tokens.
 
-    def __init__(self, backend: Backend) -> None:
-        self.backend, catalog = backend, backend.derived(Catalog)
-        self.entries, self.texts = catalog.entries, catalog.texts
+    Args:
+        backend: The tokenizer.
+        entries: The tokens to check, if not all.
+        words: Real words to take examples from, the commonest first.
+    """
+
+    def __init__(
+        self, backend: Backend, entries: Sequence[Entry] | None = None, words: Iterable[str] = ()
+    ) -> None:
+        self.backend, self.words = backend, words
+        self.entries = backend.derived(Catalog).entries if entries is None else entries
+        self.texts = (
+            backend.derived(Catalog).texts if entries is None else [*map(entry_text, entries)]
+        )
 
     @cached_property
     def missing_bytes(self) -> tuple[int, ...]:

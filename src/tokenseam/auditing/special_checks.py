@@ -1,22 +1,18 @@
-"""Checks of the special and added tokens, and of the chat template's use of them."""
+"""Checks of the special and added tokens."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import regex
 
 from tokenseam._base.findings import Level
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.inputs import Ids
-from tokenseam.auditing.checks import Result, Subject
-from tokenseam.backends.chat.template import ChatTemplate
-from tokenseam.vocabulary.entries import Entry, entry_text
+from tokenseam.auditing.checks import Marked, Result, Subject
+from tokenseam.vocabulary.entries import Catalog, Entry
 
-# Nobody writes these forms but as control tokens.
-_CONTROL = regex.compile(r"<[|｜][\w▁/.:-]+[|｜]>|</?s>|<(?:bos|eos|(?:start|end)_of_\w+)>")
-# Some models were trained with these as plain text, as Llama 2 was with [INST].
-_MARKER = regex.compile(r"\[/?[A-Z][A-Z_]{2,}\]|<</?SYS>>|</?(?:think|tool_call)>")
-_CHAT = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_TRIES = 30
 
 
 def check_padding(subject: Subject) -> Iterator[Result]:
@@ -28,7 +24,7 @@ def check_padding(subject: Subject) -> Iterator[Result]:
             "masks the real end too, and the model never learns to stop."
         )
         example = Ids([*subject.ids("The end."), pad, pad, pad])
-        yield Result("pad-is-end", "warning", message, example)
+        yield Result("pad-is-end", "warning", message, [Marked(example)])
 
 
 def check_typed_special(subject: Subject) -> Iterator[Result]:
@@ -48,36 +44,6 @@ def check_typed_special(subject: Subject) -> Iterator[Result]:
     yield Result("special-token-typed", level, message, f"say {typed[0].piece} now")
 
 
-def check_chat_template(subject: Subject) -> Iterator[Result]:
-    # Writing a chat also finds the tokens that a template puts together from a role's name.
-    template = ChatTemplate(subject.backend, {"add_generation_prompt": True})
-    text = f"{template.source} {template.try_write(_CHAT)}"
-
-    def missing(form: regex.Pattern[str]) -> list[str]:
-        return [one for one in dict.fromkeys(form.findall(text)) if not _is_token(subject, one)]
-
-    level: Level = "error"
-    remedy = "Add each as a special token, or use the model's own template."
-    if not (found := missing(_CONTROL)):
-        found, level = missing(_MARKER), "warning"
-        remedy = "That is right only if the model was trained so."
-    if found:
-        message = (
-            f"The chat template writes {listing([quoted(one, 40) for one in found])}, which the "
-            f"vocabulary does not have as one token. {remedy}"
-        )
-        yield Result("template-token-missing", level, message, found[0])
-
-
-def _is_token(subject: Subject, piece: str) -> bool:
-    with suppress(ValueError):
-        ids = subject.backend.encode_ids([piece], split_special_tokens=False).ids.tolist()
-        return any(
-            subject.backend.entry(token_id).bytes.strip() == piece.encode() for token_id in ids
-        )
-    return False
-
-
 def check_added_decoding(subject: Subject) -> Iterator[Result]:
     decoded = {entry: subject.backend.engine.decode([entry.id]) or "" for entry in subject.added}
     if broken := [e for e in subject.added if "\ufffd" in decoded[e] and "\ufffd" not in e.piece]:
@@ -90,28 +56,35 @@ def check_added_decoding(subject: Subject) -> Iterator[Result]:
 
 
 def check_added_in_words(subject: Subject) -> Iterator[Result]:
-    words = [entry for entry in subject.added if entry.kind != "special" and entry.piece.isalpha()]
-    # A word of the token's own letters is in the right script.
-    made_up = {entry.id: entry.piece[-1] + entry.piece + entry.piece[0] for entry in words}
-    cutting = subject.found_in(words, list(made_up.values()))
-    if not cutting:
-        return
-    # A word that was one token until the addition is the better example.
+    added = [e for e in subject.added if e.kind != "special" and _WORD.fullmatch(e.piece)]
+    # The token's own letters are in the right script.
+    if cutting := subject.found_in(added, [e.piece[-1] + e.piece + e.piece[0] for e in added]):
+        first, word = next(_cut_words(subject, cutting), (cutting[0], None))
+        message = (
+            f"Words are cut apart by {count(len(cutting), 'added token')}: {quoted(first.piece)} "
+            f"is matched even inside {quoted(word.strip()) if word else 'a longer word'}. Add such "
+            "a token with single_word=True, or as a merge."
+        )
+        yield Result("added-token-cuts-words", "warning", message, word, cutting)
+
+
+def _cut_words(subject: Subject, cutting: list[Entry]) -> Iterator[tuple[Entry, str]]:
+    """Yield one of these tokens with a real word that it cuts, the best examples first."""
     by_id = {entry.id: entry for entry in cutting}
-    texts = list(map(entry_text, subject.unreachable))
-    lost = [
-        (by_id[token_id], text)
-        for text, ids in zip(texts, subject.ids_of_each(texts), strict=True)
-        for token_id in ids
-        if token_id in by_id and len(text.strip()) > len(by_id[token_id].piece)
-    ]
-    first, word = lost[0] if lost else (cutting[0], made_up[cutting[0].id])
-    message = (
-        f"Words are cut apart by {count(len(cutting), 'added token')}: {quoted(first.piece)} is "
-        f"matched even inside {quoted(word.strip())}. Add such a token with single_word=True, or "
-        "as a merge."
-    )
-    yield Result("added-token-cuts-words", "warning", message, word, cutting)
+    any_piece = regex.compile(r"\L<pieces>", pieces=[entry.piece for entry in cutting])
+
+    def candidates(texts: Iterable[str]) -> list[str]:
+        found = (one for one in texts if any_piece.search(one) and _WORD.fullmatch(one.strip()))
+        return list(islice((one for one in found if not any_piece.fullmatch(one.strip())), _TRIES))
+
+    def cut(texts: list[str]) -> Iterator[tuple[Entry, str]]:
+        for text, ids in zip(texts, subject.ids_of_each(texts), strict=True):
+            yield from ((by_id[token_id], text) for token_id in ids if token_id in by_id)
+
+    yield from cut(candidates(subject.words))
+    # Of the common tokens, a long one that starts a word is the likeliest to be a whole word.
+    known = candidates(subject.backend.derived(Catalog).texts)
+    yield from cut(sorted(known, key=lambda text: (not text.startswith(" "), -len(text))))
 
 
 def check_added_spaces(subject: Subject) -> Iterator[Result]:

@@ -2,10 +2,14 @@
 
 import unicodedata
 from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import accumulate
+
+import regex
 
 from tokenseam._base.findings import Level
 from tokenseam._base.wording import count, quoted
-from tokenseam.auditing.checks import Result, Subject
+from tokenseam.auditing.checks import Marked, Result, Subject
 
 _MOST_QUOTED = 40
 
@@ -13,8 +17,8 @@ _PLAIN = "the cat sat"
 _PUNCTUATED = "well-known , isn't it?"
 # Each differs from plain text in one way, which is what decoding loses if it is not given back.
 _WHITESPACE = {
-    "indentation and line breaks": "if ready:\n    go",
-    "runs of spaces and tabs": "one  two\tthree",
+    "line breaks and indentation": "if ready:\n    go",
+    "tabs and runs of spaces": "one\ttwo three  four",
 }
 _REWRITTEN = {
     "capital letters": "The Cat",
@@ -69,38 +73,64 @@ _ALPHABETS = {
 }
 
 
-def check_round_trip(subject: Subject) -> Iterator[Result]:
+def check_round_trip(subject: Subject, known: Subject | None = None) -> Iterator[Result]:
+    """Try texts that each differ from plain words in one way. Skip what `known` does too."""
     if subject.backend.engine.decode([]) is None:
-        message = (
-            "There is no decoder, so decoding joins the raw pieces with spaces. Set the "
-            "tokenizer's decoder to the one that suits its pre-tokenizer."
-        )
-        yield Result("no-decoder", "warning", message, _PLAIN)
+        if known is None or known.backend.engine.decode([]) is not None:
+            message = (
+                "There is no decoder, so decoding joins the raw pieces with spaces. Set the "
+                "tokenizer's decoder to the one that suits its pre-tokenizer."
+            )
+            yield Result("no-decoder", "warning", message, _PLAIN)
         return
-    tried = {"plain words": _PLAIN, **_WHITESPACE, **_REWRITTEN}
-    losses: dict[Level, list[tuple[str, str, str]]] = {}
-    adds_space = False
-    for what, text in tried.items():
-        decoded = _decoded(subject, text)
-        if decoded is None or decoded == text or (adds_space and decoded.strip() == text.strip()):
-            continue
-        level = _level_of_loss(subject, what, text, decoded)
-        losses.setdefault(level, []).append((what, text, decoded))
-        # What goes wrong with plain words would go wrong with every other text too.
-        if text == _PLAIN:
-            adds_space = decoded.strip() == text
-            if not adds_space:
-                break
+    usual = dict(_changes(known)) if known else {}
+    losses: dict[Level, dict[str, tuple[str, str]]] = {}
+    for what, change in _changes(subject):
+        if usual.get(what) != change:
+            losses.setdefault(_level_of_loss(subject, what, *change), {})[what] = change
     for level, found in losses.items():
         changes = [
-            f"{what}: {quoted(text, _MOST_QUOTED)} comes back as {quoted(decoded, _MOST_QUOTED)}"
-            for what, text, decoded in found
+            f"{what}: {_quoted(text)} comes back as {_quoted(decoded)}"
+            for what, (text, decoded) in found.items()
         ]
         message = f"Encoding and decoding changes {'. It changes '.join(changes)}."
         if level == "error":
             message += " The tokens spell the text rightly, so the decoder is the cause."
-        example = "\n".join(text for _, text, _ in found)
-        yield Result("round-trip", level, message, example)
+        yield Result("round-trip", level, message, [_marked(*one) for one in found.values()])
+
+
+def _changes(subject: Subject) -> Iterator[tuple[str, tuple[str, str]]]:
+    adds_space = False
+    for what, text in {"plain words": _PLAIN, **_WHITESPACE, **_REWRITTEN}.items():
+        decoded = _decoded(subject, text)
+        if decoded is None or decoded == text or (adds_space and decoded.strip() == text.strip()):
+            continue
+        yield what, (text, decoded)
+        # What goes wrong with plain words would go wrong with every other text too.
+        if text == _PLAIN and not (adds_space := decoded.strip() == text):
+            return
+
+
+def _marked(text: str, result: str) -> Marked:
+    """Mark each word or space that changes, since a token's shade hides what it spells."""
+    old, new = (regex.findall(r"\s|\S+", one) for one in (text, result))
+    edges, marks = [0, *accumulate(map(len, old))], []
+    for tag, start, end, first, stop in SequenceMatcher(None, old, new).get_opcodes():
+        made = "".join(new[first:stop])
+        what = "a space" if made == " " else quoted(made)
+        if unicodedata.normalize("NFC", "".join(old[start:end])) == made:
+            what = "its composed form"
+        if tag == "insert":
+            start = min(start, len(old) - 1)
+            marks.append((edges[start], edges[start + 1], f"gains {what}"))
+        elif tag != "equal":
+            marks.append((edges[start], edges[end], f"becomes {what}" if made else "lost"))
+    return Marked(text, marks)
+
+
+def _quoted(text: str) -> str:
+    """Write a combining mark as an escape, or the two forms of an accent would look the same."""
+    return quoted(regex.sub(r"\p{Mn}", lambda mark: ascii(mark[0])[1:-1], text), _MOST_QUOTED)
 
 
 def _decoded(subject: Subject, text: str) -> str | None:
@@ -156,10 +186,13 @@ def check_whitespace(subject: Subject) -> Iterator[Result]:
         cost("a tab", "a\n\tb", "a\nb"),
     ]
     message = "; ".join(costs) + "."
-    example = "a  b\n        c\td"
-    if subject.ids(example) == subject.ids(" ".join(example.split())):
+    example = "def add(a, b):\n        return\ta + b"
+    result = " ".join(example.split())
+    if subject.ids(example) == subject.ids(result):
         message = "Line breaks, tabs and runs of spaces all get the ids of one space."
-    yield Result("whitespace", "info", message, example)
+    else:
+        result = example
+    yield Result("whitespace", "info", message, [_marked(example, result)])
 
 
 def check_normal_forms(subject: Subject) -> Iterator[Result]:

@@ -14,7 +14,7 @@ from tokenseam.auditing.checks import Result, Subject
 from tokenseam.backends.tokens import is_whole_text
 from tokenseam.vocabulary.entries import Entry, entry_text, readable
 
-_LONG = 32
+_LONG, _MOST_NAMED, _MOST_DRAWN = 32, 32, 12
 # Egyptian hieroglyphs start here. Few vocabularies have them, and they end in every byte.
 _HIEROGLYPHS = 0x13000
 # Such as [unused7], [PAD50277] and <reserved_12>.
@@ -59,8 +59,10 @@ def check_missing_bytes(subject: Subject) -> Iterator[Result]:
         is_in_part = works_on_bytes and fate != "refused" and not chars[0].isascii()
         what = "Part of a character" if is_in_part else "A character"
         message += f" {what} such as {character_name(chars[0])} {happens}."
-        shown = [char for char in chars[:4] if _rarity(char) == _rarity(chars[0])]
-        example = " ".join(map(frame.format, shown))
+        shown = [char for char in chars if _rarity(char) == _rarity(chars[0])]
+        if is_typed and shown[1:]:
+            message += f" The same holds for {listing([*map(quoted, shown[1:])], _MOST_NAMED)}."
+        example = " ".join(map(frame.format, shown[: _MOST_DRAWN if is_typed else 4]))
         yield Result("missing-bytes", level, message, example)
         return
     yield Result("missing-bytes", "info", f"{message} No text that was tried needs them.")

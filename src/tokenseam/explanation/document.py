@@ -26,8 +26,11 @@ _KEY = {
 def document(explanation: Explanation) -> Document:
     words = explanation.groups(4 * MOST_BYTES_IN_PANEL)
     steps = [block for word in words for block in list_word(word, explanation.reasons)]
+    engine, (lead, *counts) = explanation.backend.engine, explanation.counts
+    is_on_bytes = engine.model_kind == "BPE" and engine.is_byte_level
+    model = "byte-level BPE" if is_on_bytes else engine.model_kind
     blocks: list[Block] = [
-        Heading(explanation.name, explanation.counts, explanation.backend.engine.library),
+        Heading(lead, [*dict.fromkeys([*counts, model, explanation.name])], engine.library),
         _diagram(explanation),
         Notes(explanation.findings),
         Fold("The steps in order, as text", steps, need="useful"),
@@ -61,8 +64,10 @@ def _ends(direction: str) -> tuple[Side, Side]:
 def _panels(explanation: Explanation, text_direction: str) -> Iterator[Panel]:
     groups = explanation.groups()
     levels = Levels.of(explanation.tokens, explanation.backend.engine.is_byte_level)
-    for group, following in zip_longest(groups, groups[1:]):
-        sketch = sketch_word(group, explanation.reasons, levels)
+    sketches = [sketch_word(group, explanation.reasons, levels) for group in groups]
+    if sketches:
+        sketches[0].name_rows([box for sketch in sketches for box in sketch.boxes])
+    for group, sketch, following in zip_longest(groups, sketches, groups[1:]):
         direction = _direction(bytes_of(group), text_direction)
         has_edge = group[0].opens_word and group is not groups[0]
         # The line between panels is at the end of a word that runs against the text, not its start.

@@ -35,7 +35,7 @@ class Explanation:
         backend: The tokenizer.
         name: What to call it.
         tokens: Each with its merges, its search or its lattice.
-        counts: What the header says after the name.
+        counts: What the header starts with.
         findings: What the reader should know.
         stages: What became of the text before the model saw it; none for a part of a text.
     """
@@ -87,9 +87,7 @@ def explain(
         findings.append(Finding("not-drawn", "info", message))
     elif backend.engine.merge_rules is not None:
         merges = sum(node.parts is not None for token in shown for node in token.tree.walk())
-        counts.append(count(merges, "merge"))
-    if backend.engine.merge_rules is None and name != backend.engine.model_kind:
-        counts.append(backend.engine.model_kind)
+        counts += [count(merges, "merge")] if merges else []
     stages = find_stages(backend, placement, words, is_whole=len(shown) == total)
     return Explanation(backend, escape_controls(name), shown, counts, findings, stages)
 
@@ -108,8 +106,7 @@ def explain_around(
         for a, b in pairwise(traced)
         if b.number in sides and b.origin != "plain"
     ]
-    counts = ["merges" if backend.engine.merge_rules is not None else backend.engine.model_kind]
-    return Explanation(backend, name, tokens, counts, findings, Stages())
+    return Explanation(backend, name, tokens, [count(len(tokens), "token")], findings, Stages())
 
 
 def _first_words(words: list[TracedWord]) -> list[TracedWord]:

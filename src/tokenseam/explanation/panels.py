@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from tokenseam.explanation.replays import Edge, Lattice, Match, Node, Search, score_of
+from tokenseam.explanation.replays import Arc, Lattice, Match, Node, Search, score_of
 from tokenseam.explanation.sentences import (
     ORIGINS,
     label_of,
@@ -26,37 +26,39 @@ from tokenseam.rendering.phrases import Text
 from tokenseam.rendering.picture.descriptions import bytes_text, piece_text
 
 # In pixels. A column holds a rank of six digits between two lines, or a score with one decimal.
-_COLUMN, _ROW, _GAP, _PADDING = 36, 18, 3, 10
+_COLUMN, _ROW, _GAP, _PADDING = 40, 18, 3, 10
 _LETTER, _BYTE_ROW, _LEVEL, _MERGED_ROW = 10, 16, 36, 20
 _WIDEST_LEAF = 12 * _COLUMN
-_MOST_LANES = 8
+_MOST_LANES, _MARGIN = 8, 48
 _TOKEN_GAP, _CHARACTER_ROW, _TOKEN_ROW, _ID_ROW = 6, 26, 28, 16
 # In characters.
 _LONGEST_MATCH, _LONGEST_UNKNOWN = 21, 5
 _PALETTE = Palette()
 _GREY, _TREE, _FIGURE = "#888a", "#8a8f9c", "#5b82e0"
 # By the role of a label.
+_ROW_NAMES = {"byte": "bytes", "built": "tokens", "id": "ids"}
 _STYLES = {
+    "row-name": Style(12, is_faded=True),
     "stage": Style(15),
     "changed": Style(15, line="#e0a100", sides=("bottom",), is_dashed=True),
     "word": Style(15, line=_GREY, radius=5),
     "token": Style(15, radius=5, is_dashed=True),
     "character": Style(17),
-    "byte": Style(10, is_faded=True, is_monospace=True),
+    "byte": Style(11, is_faded=True, is_monospace=True),
     "built": Style(16, radius=5, is_dashed=True),
-    "id": Style(10, is_faded=True, is_monospace=True),
-    "remark": Style(10, is_faded=True),
+    "id": Style(11, is_faded=True, is_monospace=True),
+    "remark": Style(11, is_faded=True),
     "edge": Style(12, line=_GREY, sides=("left",), is_dashed=True),
-    "rank": Style(10, _FIGURE),
+    "rank": Style(11, _FIGURE),
     "merged": Style(13),
     "branch": Style(line=_TREE, sides=("left",)),
     "joint": Style(line=_TREE, sides=("left", "right", "bottom"), radius=6),
     "failed": Style(12, is_faded=True, is_struck=True),
     "discarded": Style(13, line=_GREY, radius=5, is_dashed=True),
     "failure": Style(11, _PALETTE.unknown),
-    "score": Style(10, _FIGURE),
-    "runner-up": Style(10, line="#12996b", radius=4),
-    "piece": Style(10, fill="#8882", radius=4),
+    "score": Style(11, _FIGURE),
+    "runner-up": Style(11, line="#12996b", radius=4),
+    "piece": Style(11, fill="#8882", radius=4),
 }
 
 
@@ -102,6 +104,14 @@ class Sketch:
 
     def put(self, what: Label, x: int, y: int, width: int, height: int) -> None:
         self.boxes.append(((x, y, width, height), what))
+
+    def name_rows(self, boxes: Sequence[tuple[Rectangle, Label]]) -> None:
+        """Make room at the start for the names of the rows that these boxes lie in."""
+        rows = {what.role: where for where, what in reversed(boxes) if what.role in _ROW_NAMES}
+        self.boxes = [((x + _MARGIN, y, w, h), what) for (x, y, w, h), what in self.boxes]
+        self.width += _MARGIN
+        for role, (_, y, _, height) in rows.items():
+            self.put(label("row-name", _ROW_NAMES[role]), 0, y, _MARGIN - _TOKEN_GAP, height)
 
     def _put_characters(self, what: Label, x: int, width: int, is_joined: bool = False) -> None:
         """Write in the top row. A line under the text shows that it is one for what lies below."""
@@ -299,7 +309,7 @@ class _SearchSketch(Sketch):
             for one in some_failed(search, match)
         ]
         piece = label("built", shortened(search.piece(match.start, end), _LONGEST_MATCH))
-        width = max(_COLUMN + 4, piece.width + _PADDING, *(one.width for one in tried))
+        width = max(_COLUMN, piece.width + _PADDING, *(one.width for one in tried))
         text = shortened(search.spell(match.start, end), _LONGEST_MATCH)
         self._put_characters(label("character", text), self.width, width, is_joined=True)
         for row, one in enumerate(tried, -len(tried)):
@@ -316,12 +326,12 @@ class _LatticeSketch(Sketch):
         super().__init__(reasons)
         self._lattice = lattice
         own = iter(tokens)
-        best = [(edge, [next(own) for _ in edge.symbols]) for edge in lattice.best]
-        widths = [width for edge, made in best for width in self._letter_widths(edge, made)]
+        best = [(arc, [next(own) for _ in arc.symbols]) for arc in lattice.best]
+        widths = [width for arc, made in best for width in self._letter_widths(arc, made)]
         self._edges = [0, *accumulate(widths)]
         self.width = self._edges[-1] - _GAP
-        for edge, made in best:
-            self._add_best(edge, made)
+        for arc, made in best:
+            self._add_best(arc, made)
         self.height = _CHARACTER_ROW + _TOKEN_ROW + 2 * _ID_ROW
         self._add_caption(f"best {score_text(score_of(lattice.best))}")
         if lattice.runner_up:
@@ -336,17 +346,17 @@ class _LatticeSketch(Sketch):
         if not lattice.is_closed:
             self._add_caption("part of a longer stretch")
 
-    def _letters_of(self, edge: Edge) -> Sequence[bytes]:
+    def _letters_of(self, arc: Arc) -> Sequence[bytes]:
         """Return what stands over each letter. A long run of unknown ones is shortened into one."""
-        lattice, length = self._lattice, edge.end - edge.start
-        if edge.kind == "unknown" and length > _LONGEST_UNKNOWN:
-            pieces = (one for one in lattice.edges if one.kind == "piece")
-            if not any(one.start < edge.end and edge.start < one.end for one in pieces):
-                return [shortened(edge.bytes, _LONGEST_UNKNOWN), *[b""] * (length - 1)]
-        return lattice.letters[edge.start - lattice.start : edge.end - lattice.start]
+        lattice, length = self._lattice, arc.end - arc.start
+        if arc.kind == "unknown" and length > _LONGEST_UNKNOWN:
+            pieces = (one for one in lattice.arcs if one.kind == "piece")
+            if not any(one.start < arc.end and arc.start < one.end for one in pieces):
+                return [shortened(arc.bytes, _LONGEST_UNKNOWN), *[b""] * (length - 1)]
+        return lattice.letters[arc.start - lattice.start : arc.end - lattice.start]
 
-    def _letter_widths(self, edge: Edge, made: list[TracedToken]) -> list[int]:
-        letters = self._letters_of(edge)
+    def _letter_widths(self, arc: Arc, made: list[TracedToken]) -> list[int]:
+        letters = self._letters_of(arc)
         share = label("built", label_of(made[0])).width // sum(map(bool, letters))
         least = max(_COLUMN * len(made), share + _GAP)
         # A piece of one letter needs room for that letter and its score.
@@ -361,24 +371,24 @@ class _LatticeSketch(Sketch):
         x, stop = (self._edges[position - self._lattice.start] for position in (start, end))
         return x, stop - x - _GAP
 
-    def _add_best(self, edge: Edge, made: list[TracedToken]) -> None:
-        for position, letter in enumerate(self._letters_of(edge), edge.start):
+    def _add_best(self, arc: Arc, made: list[TracedToken]) -> None:
+        for position, letter in enumerate(self._letters_of(arc), arc.start):
             if letter:
                 self._put_characters(
                     label("character", letter), *self._span(position, position + 1)
                 )
-        x, width = self._span(edge.start, edge.end)
+        x, width = self._span(arc.start, arc.end)
         pitch = (width + _GAP) // len(made)
         for place, token in enumerate(made):
             self._put_token(token, x + place * pitch, _CHARACTER_ROW, pitch - _GAP)
-        score = label("score", _score(edge), tooltip=_tooltip(edge))
+        score = label("score", _score(arc), tooltip=_tooltip(arc))
         self.put(score, x, _CHARACTER_ROW + _TOKEN_ROW + _ID_ROW, width, _ID_ROW)
 
-    def _add_lane(self, lane: Sequence[Edge], role: str) -> None:
-        for edge in lane:
-            x, width = self._span(edge.start, edge.end)
-            name = shortened(edge.bytes, _LONGEST_UNKNOWN) if edge.kind == "unknown" else edge.bytes
-            bar = label(role, name, " ", _score(edge), tooltip=_tooltip(edge))
+    def _add_lane(self, lane: Sequence[Arc], role: str) -> None:
+        for arc in lane:
+            x, width = self._span(arc.start, arc.end)
+            name = shortened(arc.bytes, _LONGEST_UNKNOWN) if arc.kind == "unknown" else arc.bytes
+            bar = label(role, name, " ", _score(arc), tooltip=_tooltip(arc))
             self.put(bar, x, self.height, width, _ROW)
         self.height += _ROW + _GAP
 
@@ -388,28 +398,28 @@ class _LatticeSketch(Sketch):
         self.put(caption, 0, self.height, max(caption.width, self._edges[-1] - _GAP), _ROW)
         self.height += _ROW
 
-    def _other_lanes(self) -> Iterator[list[Edge]]:
+    def _other_lanes(self) -> Iterator[list[Arc]]:
         """Pack the pieces of neither path, the longest first."""
         lattice = self._lattice
         drawn = {*lattice.best, *(lattice.runner_up or ())}
-        left = [edge for edge in lattice.edges if edge.kind == "piece" and edge not in drawn]
-        left.sort(key=lambda edge: (edge.start - edge.end, -edge.score))
+        left = [arc for arc in lattice.arcs if arc.kind == "piece" and arc not in drawn]
+        left.sort(key=lambda arc: (arc.start - arc.end, -arc.score))
         while left:
-            lane: list[Edge] = []
-            for edge in left:
-                if all(edge.end <= one.start or one.end <= edge.start for one in lane):
-                    lane.append(edge)
-            left = [edge for edge in left if edge not in lane]
+            lane: list[Arc] = []
+            for arc in left:
+                if all(arc.end <= one.start or one.end <= arc.start for one in lane):
+                    lane.append(arc)
+            left = [arc for arc in left if arc not in lane]
             yield sorted(lane)
 
 
-def _tooltip(edge: Edge) -> str:
-    name = readable(shortened(edge.bytes))
-    if edge.kind == "piece":
-        return f"{name}\nscore {score_text(edge.score, 4)}, id {edge.symbols[0].id}"
-    return f"{name}\nno piece: the penalty is {score_text(edge.score, 4)}"
+def _tooltip(arc: Arc) -> str:
+    name = readable(shortened(arc.bytes))
+    if arc.kind == "piece":
+        return f"{name}\nscore {score_text(arc.score, 4)}, id {arc.symbols[0].id}"
+    return f"{name}\nno piece: the penalty is {score_text(arc.score, 4)}"
 
 
-def _score(edge: Edge) -> str:
+def _score(arc: Arc) -> str:
     """A direction mark keeps the minus sign on the left in a right-to-left panel."""
-    return f"\u200e{score_text(edge.score, 1)}"
+    return f"\u200e{score_text(arc.score, 1)}"

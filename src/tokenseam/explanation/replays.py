@@ -134,7 +134,7 @@ class Search:
         return Match(start, start, None)
 
 
-class Edge(NamedTuple):
+class Arc(NamedTuple):
     """A piece at a place in the word.
 
     Attributes:
@@ -156,11 +156,11 @@ class Edge(NamedTuple):
         return b"".join(symbol.bytes for symbol in self.symbols)
 
 
-Path = tuple[Edge, ...]
+Path = tuple[Arc, ...]
 
 
-def score_of(path: Sequence[Edge]) -> float:
-    return fsum(edge.score for edge in path)
+def score_of(path: Sequence[Arc]) -> float:
+    return fsum(arc.score for arc in path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,13 +169,13 @@ class Lattice:
 
     Attributes:
         letters: The bytes of each letter of the stretch.
-        edges: Every piece inside the stretch, by start and then by length.
+        arcs: Every piece inside the stretch, by start and then by length.
         best: The path that the tokenizer took.
         is_closed: False if pieces that cross an end of the stretch are left out.
     """
 
     letters: tuple[bytes, ...]
-    edges: tuple[Edge, ...]
+    arcs: tuple[Arc, ...]
     best: Path
     is_closed: bool
 
@@ -186,24 +186,24 @@ class Lattice:
     @cached_property
     def runner_up(self) -> Path | None:
         """The best of the other paths, if there is another."""
-        # It is the best path through one of the edges that the best path does not take.
-        taken = {(edge.start, edge.end) for edge in self.best}
+        # It is the best path through one of the arcs that the best path does not take.
+        taken = {(arc.start, arc.end) for arc in self.best}
         in_unknown = {i for e in self.best if e.kind == "unknown" for i in range(e.start, e.end)}
         others = [
-            edge
-            for edge in self.edges
-            if (edge.start, edge.end) not in taken
-            and not (edge.kind == "unknown" and edge.start in in_unknown)
+            arc
+            for arc in self.arcs
+            if (arc.start, arc.end) not in taken
+            and not (arc.kind == "unknown" and arc.start in in_unknown)
         ]
         if not others:
             return None
         heads: dict[int, Path] = {self.start: ()}
-        for edge in self.edges:
-            _keep_better(heads, edge.end, (*heads[edge.start], edge))
+        for arc in self.arcs:
+            _keep_better(heads, arc.end, (*heads[arc.start], arc))
         tails: dict[int, Path] = {self.best[-1].end: ()}
-        for edge in reversed(self.edges):
-            _keep_better(tails, edge.start, (edge, *tails[edge.end]))
-        paths = ((*heads[edge.start], edge, *tails[edge.end]) for edge in others)
+        for arc in reversed(self.arcs):
+            _keep_better(tails, arc.start, (arc, *tails[arc.end]))
+        paths = ((*heads[arc.start], arc, *tails[arc.end]) for arc in others)
         return _fuse_unknown(max(paths, key=score_of))
 
     @property
@@ -221,16 +221,16 @@ def _keep_better(paths: dict[int, Path], position: int, path: Path) -> None:
 
 def find_lattices(word: str, rules: UnigramRules, real_ids: Ints) -> list[Lattice]:
     """Return the stretches of a word. `real_ids` start at the word, and only settle ties."""
-    edges_from = [list(_edges_at(word, start, rules)) for start in range(len(word))]
-    best = _fuse_unknown(_best_path(edges_from, rules.precision, real_ids))
+    arcs_from = [list(_arcs_at(word, start, rules)) for start in range(len(word))]
+    best = _fuse_unknown(_best_path(arcs_from, rules.precision, real_ids))
     lattices, first, reach, is_closed_before = [], 0, 0, True
-    for index, edge in enumerate(best, 1):
-        reach = max(reach, *(edges[-1].end for edges in edges_from[edge.start : edge.end]))
-        start, end = best[first].start, edge.end
+    for index, arc in enumerate(best, 1):
+        reach = max(reach, *(arcs[-1].end for arcs in arcs_from[arc.start : arc.end]))
+        start, end = best[first].start, arc.end
         is_closed = reach <= end
         is_due = end == len(word) or rules.spell(word[end]) == b" " or end - start >= _USUAL_LENGTH
         if (is_closed and is_due) or end - start >= _GREATEST_LENGTH:
-            inside = (one for edges in edges_from[start:end] for one in edges if one.end <= end)
+            inside = (one for arcs in arcs_from[start:end] for one in arcs if one.end <= end)
             letters = tuple(map(rules.spell, word[start:end]))
             lattices.append(
                 Lattice(letters, tuple(inside), best[first:index], is_closed and is_closed_before)
@@ -239,50 +239,50 @@ def find_lattices(word: str, rules: UnigramRules, real_ids: Ints) -> list[Lattic
     return lattices
 
 
-def _edges_at(word: str, start: int, rules: UnigramRules) -> Iterator[Edge]:
+def _arcs_at(word: str, start: int, rules: UnigramRules) -> Iterator[Arc]:
     """Yield the pieces that start at a letter, the shortest first."""
     letter = word[start]
     if letter not in rules.pieces:
         if fallback := rules.fallback(letter):
-            yield Edge(start, start + 1, rules.unknown_score, tuple(fallback), "bytes")
+            yield Arc(start, start + 1, rules.unknown_score, tuple(fallback), "bytes")
         else:
             # With no unknown token the library refuses a path through this, so its id is not used.
             unknown = Symbol(rules.unknown_id or 0, rules.spell(letter))
-            yield Edge(start, start + 1, rules.unknown_score, (unknown,), "unknown")
+            yield Arc(start, start + 1, rules.unknown_score, (unknown,), "unknown")
     for end in range(start + 1, min(start + rules.longest_piece, len(word)) + 1):
         if piece := rules.pieces.get(word[start:end]):
             symbol = Symbol(piece.id, rules.spell(word[start:end]))
             is_unknown = piece.id == rules.unknown_id
-            yield Edge(start, end, piece.score, (symbol,), "unknown" if is_unknown else "piece")
+            yield Arc(start, end, piece.score, (symbol,), "unknown" if is_unknown else "piece")
 
 
-def _best_path(edges_from: list[list[Edge]], precision: float, real_ids: Ints) -> list[Edge]:
+def _best_path(arcs_from: list[list[Arc]], precision: float, real_ids: Ints) -> list[Arc]:
     """Find the highest sum. Of paths that only rounding tells apart, take the library's."""
-    remaining = [-inf] * len(edges_from) + [0.0]
-    for start in reversed(range(len(edges_from))):
-        remaining[start] = max(edge.score + remaining[edge.end] for edge in edges_from[start])
+    remaining = [-inf] * len(arcs_from) + [0.0]
+    for start in reversed(range(len(arcs_from))):
+        remaining[start] = max(arc.score + remaining[arc.end] for arc in arcs_from[start])
     tolerance = precision * max(abs(remaining[0]), 1)
-    path: list[Edge] = []
+    path: list[Arc] = []
     position = tokens = 0
-    while position < len(edges_from):
+    while position < len(arcs_from):
         least = remaining[position] - tolerance
-        tied = [edge for edge in edges_from[position] if edge.score + remaining[edge.end] >= least]
+        tied = [arc for arc in arcs_from[position] if arc.score + remaining[arc.end] >= least]
         real = real_ids[tokens : tokens + 1].tolist()
-        edge = next((one for one in tied if [one.symbols[0].id] == real), tied[0])
-        if not (path and path[-1].kind == edge.kind == "unknown"):
-            tokens += len(edge.symbols)
-        path.append(edge)
-        position = edge.end
+        arc = next((one for one in tied if [one.symbols[0].id] == real), tied[0])
+        if not (path and path[-1].kind == arc.kind == "unknown"):
+            tokens += len(arc.symbols)
+        path.append(arc)
+        position = arc.end
     return path
 
 
-def _fuse_unknown(path: Sequence[Edge]) -> Path:
+def _fuse_unknown(path: Sequence[Arc]) -> Path:
     """Join each run of unknown letters, which the libraries give one token."""
-    fused: list[Edge] = []
-    for kind, group in groupby(path, lambda edge: edge.kind):
-        edges = list(group)
+    fused: list[Arc] = []
+    for kind, group in groupby(path, lambda arc: arc.kind):
+        arcs = list(group)
         if kind == "unknown":
-            symbol = Symbol(edges[0].symbols[0].id, b"".join(edge.bytes for edge in edges))
-            edges = [Edge(edges[0].start, edges[-1].end, score_of(edges), (symbol,), "unknown")]
-        fused += edges
+            symbol = Symbol(arcs[0].symbols[0].id, b"".join(arc.bytes for arc in arcs))
+            arcs = [Arc(arcs[0].start, arcs[-1].end, score_of(arcs), (symbol,), "unknown")]
+        fused += arcs
     return tuple(fused)

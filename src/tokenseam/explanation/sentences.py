@@ -11,7 +11,7 @@ from tokenseam._base.wording import (
     listing,
     without_middle,
 )
-from tokenseam.explanation.replays import Edge, Lattice, Match, Node, Search, score_of
+from tokenseam.explanation.replays import Arc, Lattice, Match, Node, Search, score_of
 from tokenseam.explanation.tracing import TracedToken
 from tokenseam.rendering.blocks import Block, Column, Group, Heading, Paragraph, Table
 from tokenseam.rendering.phrases import Text
@@ -126,10 +126,10 @@ def _reason_in_lattice(before: TracedToken, token: TracedToken, lattice: Lattice
         is_closed = lattice.is_closed or (before.lattice is not None and before.lattice.is_closed)
         return "No piece crosses this place." if is_closed else "The best path is cut here."
     # The symbols are the very objects that the tokens were made from.
-    edge = next(e for e in lattice.best if any(s is token.tree.symbol for s in e.symbols))
-    if edge.symbols[0] is not token.tree.symbol:
-        return f"No piece spells “{readable(edge.bytes)}”, so each of its bytes is a token."
-    crossing = [one for one in lattice.edges if one.start < edge.start < one.end]
+    arc = next(e for e in lattice.best if any(s is token.tree.symbol for s in e.symbols))
+    if arc.symbols[0] is not token.tree.symbol:
+        return f"No piece spells “{readable(arc.bytes)}”, so each of its bytes is a token."
+    crossing = [one for one in lattice.arcs if one.start < arc.start < one.end]
     if not crossing:
         return "No piece crosses this place."
     names = listing([f"“{readable(one.bytes)}”" for one in crossing])
@@ -153,8 +153,8 @@ def list_word(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> list
 def _list_merges(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> Iterator[Block]:
     merges = [node for token in tokens for node in token.tree.walk() if node.parts]
     merges.sort(key=lambda node: node.step)
-    rows = [(f"rank {node.rank}", f"{pair_of(node)} → {name_of(node)}") for node in merges]
-    yield Table([Column("", "code")] * 2, rows)
+    rows = [[f"rank {node.rank:<6} {pair_of(node)} → {name_of(node)}"] for node in merges]
+    yield Table([Column("", "code")], rows)
     for origin, meaning in ORIGINS.items():
         if any(token.origin == origin for token in tokens):
             yield Paragraph(meaning)
@@ -185,17 +185,15 @@ def _list_lattice(lattice: Lattice) -> Iterator[Block]:
     yield Table([Column(""), Column("", "figures"), Column("", "code")], rows)
     if not path:
         yield Paragraph("There is no other path.")
-    for edge in lattice.best:
-        if edge.kind != "piece":
-            fate = "unknown" if edge.kind == "unknown" else "written in bytes"
-            yield Paragraph(
-                f"No piece spells “{readable(shortened(edge.bytes))}”, so it is {fate}."
-            )
+    for arc in lattice.best:
+        if arc.kind != "piece":
+            fate = "unknown" if arc.kind == "unknown" else "written in bytes"
+            yield Paragraph(f"No piece spells “{readable(shortened(arc.bytes))}”, so it is {fate}.")
     if not lattice.is_closed:
         yield Paragraph(
             "This is part of a longer stretch. Pieces that cross its ends are left out."
         )
 
 
-def _scored(path: Sequence[Edge]) -> str:
+def _scored(path: Sequence[Arc]) -> str:
     return " │ ".join(f"{readable(shortened(one.bytes))} {score_text(one.score)}" for one in path)

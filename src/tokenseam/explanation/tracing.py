@@ -168,8 +168,8 @@ def _replay_pieces(word: PreToken, rules: PieceRules, real_ids: Ints) -> TracedW
         tokens = [
             TracedToken(Node(symbol), "lattice", lattice=lattice)
             for lattice in find_lattices(word.text, rules, real_ids)
-            for edge in lattice.best
-            for symbol in edge.symbols
+            for arc in lattice.best
+            for symbol in arc.symbols
         ]
     elif isinstance(rules, WordPieceRules):
         search = Search(word.text, rules)

@@ -1,6 +1,7 @@
 """Find tokens by what they spell, their script and their kind, and show them as a table."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,10 +11,11 @@ import regex
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, quoted
+from tokenseam.alignment.inputs.ids import read_ids
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Kind
 from tokenseam.rendering.blocks import Block, Column, Document, Heading, Notes, Paragraph, Table
-from tokenseam.rendering.phrases import Spelling
+from tokenseam.rendering.phrases import Spelling, Text
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Catalog, Entry, readable_parts, readable_piece
 from tokenseam.vocabulary.scripts import script_named
@@ -39,6 +41,7 @@ class EntryTable:
         name: The tokenizer's name.
         summary: What the tokens are, to follow their count: `of 50,257`.
         findings: Notes to put under the table.
+        exact: What was searched for. The tokens that spell just that are drawn first.
         most_rows: How many of the tokens are drawn.
         remedy: How to see the others.
     """
@@ -47,15 +50,21 @@ class EntryTable:
     name: str
     summary: str = ""
     findings: tuple[Finding, ...] = ()
+    exact: bytes | None = None
     most_rows: int = MOST_ROWS
     remedy: str = "Take a slice, or pass the result to pandas.DataFrame."
 
 
 def document(table: EntryTable) -> Document:
     name = escape_controls(table.name)
-    counts = f"{count(len(table.entries), 'token')} {table.summary}".rstrip()
-    rows = entry_table(table.entries, table.most_rows, table.remedy)
-    blocks = [Heading(name, [counts]), *rows, Notes(table.findings)]
+    lead = (count(len(table.entries), "token"), Text(f" {table.summary}".rstrip(), "quiet"))
+    entries = table.entries
+    if exact := table.exact:
+        entries = sorted(
+            entries, key=lambda e: (e.bytes != exact, e.bytes.strip() != exact.strip())
+        )
+    rows = entry_table(entries, table.most_rows, table.remedy)
+    blocks = [Heading(lead, [name]), *rows, Notes(table.findings)]
     return Document(f"Vocabulary of {name}", blocks, table.findings)
 
 
@@ -83,6 +92,12 @@ class Vocabulary(View, Sequence[Entry]):
         [41538, 42202, 43453]
     """
 
+    def __new__(cls, table: EntryTable) -> "Vocabulary":
+        return super().__new__(cls) if table.entries else dict.__new__(_EmptyVocabulary)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Vocabulary, (self._table,)
+
     def __init__(self, table: EntryTable) -> None:
         super().__init__(partial(document, table))
         self._table = table
@@ -98,7 +113,7 @@ class Vocabulary(View, Sequence[Entry]):
         if not isinstance(index, slice):
             return self._table.entries[index]
         entries, summary = self._table.entries[index], f"in a slice of {len(self):,}"
-        return Vocabulary(replace(self._table, entries=entries, summary=summary))
+        return Vocabulary(replace(self._table, entries=entries, summary=summary, exact=None))
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._table.entries)
@@ -112,6 +127,19 @@ class Vocabulary(View, Sequence[Entry]):
         return hash(tuple(self))
 
 
+class _EmptyVocabulary(Vocabulary, dict[str, list[Any]]):  # type: ignore[misc]
+    """pandas names a sequence's columns after its first item. With none, it must see a dict."""
+
+    def keys(self) -> Any:
+        return Entry._fields
+
+    def __getitem__(self, index: Any) -> Any:
+        return [] if index in Entry._fields else super().__getitem__(index)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 def search(
     backend: Backend,
     name: str,
@@ -119,6 +147,7 @@ def search(
     *,
     script: str | None = None,
     kind: Kind | None = None,
+    ids: Iterable[int] | None = None,
 ) -> EntryTable:
     """Return the tokens that meet every condition. See `EncodingVisualizer.vocabulary`."""
     conditions = []
@@ -134,8 +163,14 @@ def search(
 
     catalog = backend.derived(Catalog)
     places: Iterable[int] = range(len(catalog.entries))
+    if ids is not None:
+        # The tokenizer refuses an id that lies in a gap.
+        wanted = [one for one in read_ids(ids, backend).tolist() if backend.entry(one)]
+        places = [bisect_left(catalog.entries, one, key=lambda entry: entry.id) for one in wanted]
+        conditions.insert(0, "chosen by id")
     if script is not None:
-        places = catalog.scripts[script].tolist() if script in catalog.scripts else []
+        in_script = set(catalog.scripts[script].tolist() if script in catalog.scripts else [])
+        places = filter(in_script.__contains__, places)
     if pattern is not None:
         places = _matching(catalog, pattern, places)
     candidates = map(catalog.entries.__getitem__, places)
@@ -143,7 +178,9 @@ def search(
 
     summary = " · ".join([f"of {len(catalog.entries):,}", *conditions]) if conditions else ""
     findings = () if entries or not isinstance(pattern, str) else _hints(catalog, pattern)
-    return EntryTable(entries, name, summary, tuple(findings))
+    exact = pattern.encode(errors="surrogateescape") if isinstance(pattern, str) else pattern
+    first = exact if isinstance(exact, bytes) and ids is None else None
+    return EntryTable(entries, name, summary, tuple(findings), first)
 
 
 def _describe(pattern: object) -> str:
@@ -153,7 +190,7 @@ def _describe(pattern: object) -> str:
         return f"containing the bytes {pattern.hex(' ').upper()}"
     if isinstance(pattern, re.Pattern | regex.Pattern):
         return f"matching {quoted(str(pattern.pattern), 60)}"
-    remedy = " To see what an id spells, use render_ids." if isinstance(pattern, int) else ""
+    remedy = " To look an id up, pass ids=[...]." if isinstance(pattern, int) else ""
     raise TypeError(
         f"pattern must be a str, bytes or a compiled regular expression, not "
         f"{type(pattern).__name__}.{remedy}"

@@ -20,7 +20,7 @@
 // Some text on one line, in a box with a style. `shape` holds the box's size or its inset.
 #let styled-box(label, ..shape) = {
   let style = label.style
-  let paint = if style.color == "" { ink } else { rgb(style.color) }
+  let paint = if style.color == "" { ink } else { legible(style.color) }
   if style.is_faded { paint = paint.transparentize(30%) }
   set text(size: calc.max(style.font_size, 1) * pixel, top-edge: 0.85em, bottom-edge: -0.15em)
   set text(fill: paint)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from tokenseam.rendering.diagram import NAME_WIDTH, Diagram, Label, Panel, Pile, Style
 from tokenseam.rendering.html.appearance import write_key
-from tokenseam.rendering.html.styler import Styler, element, escape
+from tokenseam.rendering.html.styler import Styler, element, escape, legible
 
 # In pixels.
 _ROW, _PILE_GAP, _PANEL_GAP, _KEY_ROW = 28, 12, 8, 24
@@ -91,7 +91,6 @@ def _as_css(style: Style) -> str:
     rules = {
         "font-size": style.font_size and f"{style.font_size}px",
         "font-family": style.is_monospace and "monospace",
-        "color": style.color,
         "background-color": style.fill,
         "opacity": style.is_faded and "0.7",
         "text-decoration": style.is_struck and "line-through",
@@ -101,7 +100,8 @@ def _as_css(style: Style) -> str:
         "outline-offset": is_outlined and "-1px",
         **{f"border-{side}": line for side in style.sides or ()},
     }
-    return ";".join(f"{name}:{value}" for name, value in rules.items() if value)
+    declarations = [f"{name}:{value}" for name, value in rules.items() if value]
+    return ";".join([*declarations, legible(style.color)] if style.color else declarations)
 
 
 def size_of_diagram(diagram: Diagram, room: float) -> tuple[float, float]:

@@ -1,0 +1,136 @@
+"""Checks of a chat template: its tokens, and whether what it trains is what it serves."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import regex
+
+from tokenseam._base.findings import Level
+from tokenseam._base.wording import listing, quoted
+from tokenseam.alignment.inputs import InputOptions, align_input
+from tokenseam.alignment.placement import Placement
+from tokenseam.auditing.checks import Result, Subject
+from tokenseam.backends.chat import Messages
+from tokenseam.backends.chat.template import ChatTemplate
+from tokenseam.comparison.parting import Parting
+
+# Nobody writes these forms but as control tokens.
+_CONTROL = regex.compile(r"<[|｜][\w▁/.:-]+[|｜]>|</?s>|<(?:bos|eos|(?:start|end)_of_\w+)>")
+# Some models were trained with these as plain text, as Llama 2 was with [INST].
+_MARKER = regex.compile(r"\[/?[A-Z][A-Z_]{2,}\]|<</?SYS>>|</?(?:think|tool_call)>")
+
+_QUESTION = {"role": "user", "content": "What do otters eat?"}
+_ANSWER = {"role": "assistant", "content": "Fish."}
+_REASONED = {**_ANSWER, "reasoning_content": "They live in rivers."}
+_FOLLOW_UP = {"role": "user", "content": "Anything else?"}
+# Mistral's templates want an id of nine letters and digits.
+_SEARCH = {"name": "search", "arguments": {"query": "otter"}}
+_CALL = {
+    "role": "assistant",
+    "content": "",
+    "tool_calls": [{"id": "call00001", "type": "function", "function": _SEARCH}],
+}
+_REPLY = {"role": "tool", "name": "search", "tool_call_id": "call00001", "content": "Fish, crabs."}
+# The last message of each is what makes it longer.
+LONGER_CHATS: dict[str, Messages] = {
+    "a turn after a plain answer": [_QUESTION, _ANSWER, _FOLLOW_UP],
+    "a turn after reasoning": [_QUESTION, _REASONED, _FOLLOW_UP],
+    "a tool's reply": [_QUESTION, _CALL, _REPLY],
+}
+
+
+def check_template(subject: Subject) -> Iterator[Result]:
+    unwritten: list[str] = []
+    yield from _check_tokens(subject)
+    yield from _check_prompt(subject, unwritten)
+    yield from _check_history(subject, unwritten)
+    if unwritten:
+        message = f"Not checked, as the chat template cannot write it: {'; '.join(unwritten)}."
+        yield Result("template-not-checked", "info", message)
+
+
+def _place(subject: Subject, messages: Messages, *, prompts: bool = False) -> Placement | None:
+    """Return `None` if the template refuses the chat, or leaves its last message out."""
+    with suppress(ValueError):
+        placement = align_input(
+            subject.backend, messages, InputOptions(add_generation_prompt=prompts)
+        )
+        if messages[-1]["content"] in placement.text:
+            return placement
+    return None
+
+
+def _check_history(subject: Subject, unwritten: list[str]) -> Iterator[Result]:
+    """The longer chat is served, so it ends with the generation prompt."""
+    rewritten: dict[str, Parting] = {}
+    for what, messages in LONGER_CHATS.items():
+        shorter, longer = _place(subject, messages[:-1]), _place(subject, messages, prompts=True)
+        if shorter is None or longer is None:
+            unwritten.append(what)
+        elif not longer.text.startswith(shorter.text):
+            rewritten[what] = Parting(shorter, longer, ("shorter chat", "longer chat"))
+    if rewritten:
+        message = (
+            "A longer chat does not start with the shorter one, when it adds "
+            f"{', or '.join(rewritten)}. A prompt cache misses from there, and a whole chat does "
+            "not hold its earlier answers as they are generated. Train on each answer as the last "
+            "turn of a chat."
+        )
+        first = next(iter(rewritten.values()))
+        yield Result("template-rewrites-history", "warning", message, first)
+
+
+def _check_prompt(subject: Subject, unwritten: list[str]) -> Iterator[Result]:
+    served = _place(subject, [_QUESTION], prompts=True)
+    trained = _place(subject, [_QUESTION, _ANSWER])
+    if served is None or trained is None:
+        unwritten.append("an answer after the generation prompt")
+        return
+    parting = Parting(served, trained, ("served", "trained"))
+    if not trained.text.startswith(served.text):
+        reasoned = _place(subject, [_QUESTION, _REASONED])
+        remedy = "Train on the generation prompt followed by the answer."
+        if reasoned is not None and reasoned.text.startswith(served.text):
+            remedy = "It does start an answer with reasoning_content, so train on those."
+        message = (
+            "The generation prompt does not start a plain answer as the template writes it, so a "
+            f"model that is trained on one is served another start. {remedy}"
+        )
+        yield Result("template-prompt-differs", "warning", message, parting)
+    elif not parting.is_prefix:
+        message = (
+            "The generation prompt starts the trained answer's text but not its tokens, since its "
+            "end is cut another way when the answer follows. For training, encode the prompt and "
+            "the answer apart."
+        )
+        yield Result("prefix-recut", "warning", message, parting)
+
+
+def _check_tokens(subject: Subject) -> Iterator[Result]:
+    # Writing a chat also finds the tokens that a template puts together from a role's name.
+    template = ChatTemplate(subject.backend, {"add_generation_prompt": True})
+    text = f"{template.source} {template.try_write([_QUESTION, _ANSWER])}"
+
+    def missing(form: regex.Pattern[str]) -> list[str]:
+        return [one for one in dict.fromkeys(form.findall(text)) if not _is_token(subject, one)]
+
+    level: Level = "error"
+    remedy = "Add each as a special token, or use the model's own template."
+    if not (found := missing(_CONTROL)):
+        found, level = missing(_MARKER), "warning"
+        remedy = "That is right only if the model was trained so."
+    if found:
+        message = (
+            f"The chat template writes {listing([quoted(one, 40) for one in found])}, which the "
+            f"vocabulary does not have as one token. {remedy}"
+        )
+        yield Result("template-token-missing", level, message, found[0])
+
+
+def _is_token(subject: Subject, piece: str) -> bool:
+    with suppress(ValueError):
+        ids = subject.backend.encode_ids([piece], split_special_tokens=False).ids.tolist()
+        return any(
+            subject.backend.entry(token_id).bytes.strip() == piece.encode() for token_id in ids
+        )
+    return False
