@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 import tokenseam
 from tokenseam import EncodingVisualizer, View
-from tokenseam.rendering import blocks
+from tokenseam.rendering import blocks, phrases
 from tokenseam.rendering.diagram import Diagram
 
 # Latin letters only: a PDF gives other scripts back in drawing order, or not at all with no font.
@@ -51,6 +51,9 @@ VIEWS = {
     "batch": lambda: EncodingVisualizer(GPT2).render_batch(BATCH),
     "logprobs": lambda: tokenseam.render_logprobs(REPLY),
     "comparison": lambda: tokenseam.compare([GPT2, "roberta-base", T5], TEXT, SETS),
+    "texts": lambda: EncodingVisualizer(T5).render({"long": TEXT, "short": "a cat"}, max_length=9),
+    "grid": lambda: tokenseam.compare([GPT2, T5], {"long": TEXT, "short": "a cat"}, rows=[0]),
+    "inputs": lambda: EncodingVisualizer(GPT2).diff("Answer: Fish", "Answer: "),
     "bpe": lambda: EncodingVisualizer(GPT2).explain("Unbelievably so"),
     "wordpiece": lambda: EncodingVisualizer(BERT).explain("Otters nap"),
     "unigram": lambda: EncodingVisualizer(T5).explain("Unbelievably"),
@@ -66,11 +69,11 @@ def said_by(content):
         case list() | tuple():
             for part in content:
                 yield from said_by(part)
-        case blocks.Text() | blocks.Paragraph():
+        case phrases.Text() | blocks.Paragraph():
             yield from said_by(content.text)
-        case blocks.Spelling():
+        case phrases.Spelling():
             yield "".join(part.text for part in content.parts)
-        case blocks.Tile():
+        case phrases.Tile():
             yield from said_by(content.lines)
         case blocks.Heading():
             yield from said_by([content.lead, content.details])
@@ -78,6 +81,7 @@ def said_by(content):
             yield from (finding.message for finding in content.findings)
         case blocks.Table() if content.rows:
             yield from said_by([[column.heading for column in content.columns], content.rows])
+            yield from said_by([fold.blocks for fold in content.folds if fold.need == "essential"])
         case blocks.Tokens():
             yield content.picture
         case blocks.Rows():
@@ -124,9 +128,9 @@ def test_a_view_says_the_same_in_every_medium(name, tmp_path):
     }
     said = list(said_by(view._document.blocks))
     pictures = [one for one in said if not isinstance(one, str)]
-    phrases = [one for one in said if isinstance(one, str)]
-    phrases += {bar.annotation.label for picture in pictures for bar in picture.bars}
-    expected = Counter(words_of(" ".join(phrases)))
+    wording = [one for one in said if isinstance(one, str)]
+    wording += {bar.annotation.label for picture in pictures for bar in picture.bars}
+    expected = Counter(words_of(" ".join(wording)))
     assert expected.total() > 4
     for medium, text in media.items():
         assert expected - Counter(words_of(text)) == {}, medium

@@ -16,13 +16,16 @@ from tokenseam.alignment.model import Alignment
 from tokenseam.alignment.truncation import MaxLength
 from tokenseam.backends.libraries.sequence import SymbolNames
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.rendering.documents import picture_document
+from tokenseam.comparison.overview import texts_document
+from tokenseam.comparison.texts import CountedTexts, Inputs, read_texts, reusable
+from tokenseam.rendering.documents import RowChoice, picture_document
 from tokenseam.rendering.options import AppearanceOptions, Direction
 from tokenseam.rendering.picture import make_picture
 from tokenseam.rendering.view import View, show
 
 if TYPE_CHECKING:
     from tokenseam.backends.tokens import Kind
+    from tokenseam.differences.inputs import InputDiff
     from tokenseam.vocabulary.vocabulary import Pattern, Vocabulary
 
 
@@ -47,7 +50,7 @@ class EncodingVisualizer:
     Example:
         >>> visualizer = EncodingVisualizer("gpt2")
         >>> visualizer("בני אדם 💩", legend=False, table=False)
-        gpt2 via tokenizers · 13 tokens · 9 characters · 5 split characters
+        13 tokens · 9 characters · 5 split characters · gpt2
         ב│נ²│י│ ┆א²│ד²│ם²│ ┆💩³
     """
 
@@ -74,7 +77,7 @@ class EncodingVisualizer:
 
     def __call__(
         self,
-        text: Input,
+        text: Inputs,
         annotations: Iterable[Any] | None = None,
         default_to_notebook: bool | None = None,
         **options: Any,
@@ -82,7 +85,7 @@ class EncodingVisualizer:
         """Show the tokens of `text`: as HTML in Jupyter, marimo or Streamlit, and else as text.
 
         Args:
-            text: As for `align`.
+            text: As for `render`: one input, or several.
             annotations: As for `render`.
             default_to_notebook: Overrides the visualizer's setting for this call.
             **options: Any option of `render`.
@@ -102,6 +105,7 @@ class EncodingVisualizer:
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
+        is_split_into_words: bool | None = None,
         pair: Text | None = None,
         add_generation_prompt: bool = False,
         chat_template: str | None = None,
@@ -121,6 +125,8 @@ class EncodingVisualizer:
                 A chat gets none beyond what its template writes.
             split_special_tokens: Read special tokens typed in the text as plain text. `None`
                 follows the tokenizer's own setting.
+            is_split_into_words: `True` reads a list of strings as the words of one text, and
+                `False` as several texts. `None` takes words unless one has whitespace inside it.
             pair: A second text, or list of words. Its positions go on from the end of the first.
             add_generation_prompt: End a chat with the opening of the assistant's turn.
             chat_template: A Jinja template to use in place of the tokenizer's own.
@@ -134,8 +140,8 @@ class EncodingVisualizer:
             **unknown: None is accepted. The error says where a template's variable belongs.
 
         Raises:
-            ValueError: If the text has a lone surrogate, the tokenizer cannot encode it, or a
-                chat has no template.
+            ValueError: If the text has a lone surrogate, the tokenizer cannot encode it, a chat
+                has no template, or a list holds several texts.
 
         Example:
             >>> alignment = EncodingVisualizer("bert-base-uncased").align("Otters nap.")
@@ -150,6 +156,7 @@ class EncodingVisualizer:
         options = InputOptions(
             add_special_tokens=add_special_tokens,
             split_special_tokens=split_special_tokens,
+            is_split_into_words=is_split_into_words,
             pair=pair,
             add_generation_prompt=add_generation_prompt,
             chat_template=chat_template,
@@ -164,12 +171,13 @@ class EncodingVisualizer:
 
     def render(
         self,
-        text: Input,
+        text: Inputs,
         annotations: Iterable[Any] | None = None,
         *,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
-        pair: Text | None = None,
+        is_split_into_words: bool | None = None,
+        pair: Inputs | None = None,
         add_generation_prompt: bool = False,
         chat_template: str | None = None,
         tools: Sequence[Any] | None = None,
@@ -179,7 +187,8 @@ class EncodingVisualizer:
         stride: int | None = None,
         direction: Direction = "auto",
         max_tokens: int | None = 25_000,
-        scores: Iterable[float | None] | None = None,
+        rows: RowChoice = "auto",
+        scores: Iterable[Any] | None = None,
         score_range: tuple[float, float] | None = None,
         show_ids: bool = False,
         **appearance: Unpack[AppearanceOptions],
@@ -187,12 +196,16 @@ class EncodingVisualizer:
         """Draw the tokens of `text`. The options that say how to read it are those of `align`.
 
         Args:
-            text: As for `align`.
+            text: As for `align`; or several such inputs, to draw a row for each: a list, a mapping
+                from name to input, or a Series. `annotations`, `scores` and `pair` then have an
+                item for each, by position or by name.
             annotations: Labelled stretches, which may nest and overlap: `Annotation`s,
-                `(start, end, label)` tuples, dicts from a transformers NER pipeline or spaCy spans.
-                A dict of such lists draws named sets, such as gold and predicted.
+                `(start, end, label)` tuples, spaCy spans, a BIO tag for each split word, SQuAD's
+                `answers`, or what a pipeline for NER or question answering returns. A dict of
+                those draws named sets, such as gold and predicted.
             add_special_tokens: As for `align`.
             split_special_tokens: As for `align`.
+            is_split_into_words: As for `align`.
             pair: As for `align`.
             add_generation_prompt: As for `align`.
             chat_template: As for `align`.
@@ -203,6 +216,8 @@ class EncodingVisualizer:
             stride: As for `align`.
             direction: `"ltr"` or `"rtl"` for every line; `"auto"` follows each line's first letter.
             max_tokens: The most tokens to draw; `None` draws all. The counts cover the whole text.
+            rows: The numbers of the texts to draw, or `None` for all. `"auto"` draws up to 50,
+                those with warnings first. The counts and the findings cover them all.
             scores: One number per token, special ones too, to draw as a heat map. NaN is no score.
             score_range: The `(low, high)` ends of the colours, so that two views can be compared.
             show_ids: Write each token's id by it.
@@ -219,11 +234,10 @@ class EncodingVisualizer:
             >>> "LOC" in view.to_html()
             True
         """
-        return self._view(
-            text,
-            annotations,
+        options: dict[str, Any] = dict(
             add_special_tokens=add_special_tokens,
             split_special_tokens=split_special_tokens,
+            is_split_into_words=is_split_into_words,
             pair=pair,
             add_generation_prompt=add_generation_prompt,
             chat_template=chat_template,
@@ -239,6 +253,13 @@ class EncodingVisualizer:
             show_ids=show_ids,
             **appearance,
         )
+        text = reusable(text)
+        if not (texts := read_texts(text, is_split_into_words, rows)):
+            return self._view(text, annotations, **options)
+        counted = CountedTexts(
+            self._tokenizer, texts, annotations, converter=self._converter, **options
+        )
+        return View(texts_document(counted, rows, prints_tables=appearance.get("table", False)))
 
     def align_ids(
         self, ids: Iterable[int], *, symbol_names: SymbolNames | None = None
@@ -339,6 +360,29 @@ class EncodingVisualizer:
         own = {"direction": direction, "max_tokens": max_tokens, "show_ids": show_ids}
         return View(draw_batch(self._tokenizer, batch, label_names, task, rows, appearance, own))
 
+    def diff(
+        self, first: object, second: object, *, names: Sequence[str] | None = None, **look: Any
+    ) -> "InputDiff":
+        """Find where the tokens of two inputs part, such as a trained chat and a served prompt.
+
+        Args:
+            first: A text, a chat, ids, or what `align` returns, which is how to give it options.
+            second: Another.
+            names: What to call the two.
+            **look: `show_ids`, `direction`, `header`, `legend`, `notes` and `colors`, as for
+                `render`.
+
+        Raises:
+            ValueError: If an `Alignment` was made by another tokenizer.
+
+        Example:
+            >>> EncodingVisualizer("gpt2").diff("Answer: Fish", "Answer: ").shared
+            2
+        """
+        from tokenseam.differences.inputs import diff_inputs  # Few calls need it.
+
+        return diff_inputs(self._tokenizer, (first, second), names, **look)
+
     def explain(self, text: str, *, split_special_tokens: bool | None = None) -> View:
         """Draw the stages of a short text, and the steps by which the model reaches each token.
 
@@ -386,16 +430,13 @@ class EncodingVisualizer:
             42202  text  “GoldMagikarp”        GoldMagikarp
             43453  text  “ SolidGoldMagikarp”  ĠSolidGoldMagikarp
         """
-        from tokenseam.vocabulary.vocabulary import (
-            Vocabulary,
-            search,  # Few calls need these.
-        )
+        from tokenseam.vocabulary.vocabulary import Vocabulary, search  # Few calls need these.
 
         backend = self._tokenizer.backend()
         name = self._tokenizer.name_for(backend)
         return Vocabulary(search(backend, name, pattern, script=script, kind=kind))
 
-    def _view(self, given: Input | Ids, annotations: Iterable[Any] | None, **options: Any) -> View:
+    def _view(self, given: Any, annotations: Iterable[Any] | None, **options: Any) -> View:
         picture = make_picture(
             self._tokenizer, given, annotations, converter=self._converter, **options
         )

@@ -44,23 +44,41 @@ def stretches(tokenizers, text, **options):
     return [text[start:end] for start, end in pairwise(edges)]
 
 
-def figures(view):
-    lines = repr(view).split("\n\n")[0].splitlines()[2:]
-    return {name: rest for name, *rest in (regex.split(r"  [ █]*", line) for line in lines)}
+def counts(view):
+    return {row.name: int(row.count) for row in rows_of(view).rows}
 
 
-def test_each_row_has_its_figures():
+def test_each_row_has_its_count_and_a_bar_on_one_scale():
     view = compare({"GPT-2": "gpt2", "T5": zoo.load("t5")}, "a 💩 {日本}")
     gpt2, t5 = (len(zoo.library_ids(family, "a 💩 {日本}")) for family in ("gpt2", "t5"))
-    assert figures(view) == {
-        "GPT-2": [str(gpt2), f"{8 / gpt2:.2f}", "3", "0"],
-        "T5": [str(t5), f"{8 / t5:.2f}", "0", "5"],
-    }
+    assert counts(view) == {"GPT-2": gpt2, "T5": t5}
+    assert [row.bar.share for row in rows_of(view).rows] == [1, t5 / gpt2]
+    assert regex.match(rf"GPT-2 +{gpt2} ", repr(view))
+    assert f"{8 / gpt2:.2f} characters per token" in view.to_html()
+    assert "Split characters: 3 for GPT-2. Unknown characters: 5 for T5." in repr(view)
 
 
-def test_split_graphemes_are_counted_where_they_are_not_the_split_characters():
-    shown = figures(compare(["gpt2", "xlm-roberta-base"], "🇯🇵"))
-    assert [row[2:4] for row in shown.values()] == [["2", "1"], ["0", "1"]]
+def test_a_figure_is_given_only_where_it_says_something():
+    assert not regex.search("Split|Unknown", repr(compare(["gpt2", "hebrew-bpe"], "a cat")))
+    assert "graphemes" not in repr(compare(["gpt2", "xlm-roberta-base"], "猫"))
+    written = repr(compare(["gpt2", "xlm-roberta-base"], "🇯🇵"))
+    assert "characters: 2 for gpt2. Split graphemes: 1 for gpt2, 1 for xlm-roberta-base" in written
+
+
+def test_the_library_is_named_only_where_it_tells_two_rows_apart():
+    same_name = EncodingVisualizer(zoo.load("tiktoken"), name="gpt2")
+    view = compare(["gpt2", same_name, "hebrew-bpe"], "a")
+    assert list(counts(view)) == ["gpt2 via tokenizers", "gpt2 via tiktoken", "hebrew-bpe"]
+
+
+def test_visualizers_are_compared_under_their_own_names():
+    visualizers = [EncodingVisualizer("gpt2", name="old"), EncodingVisualizer("hebrew-bpe")]
+    assert counts(compare(visualizers, "שלום")) == {"old": 5, "hebrew-bpe": 1}
+
+
+def test_the_bars_show_a_limit_that_is_given():
+    rows = rows_of(compare(["gpt2", "hebrew-bpe"], "שלום", max_length=4)).rows
+    assert [(row.bar.limit, row.is_over) for row in rows] == [(0.8, True), (0.8, False)]
 
 
 def test_a_pair_of_which_nothing_fits_says_so():
@@ -70,11 +88,15 @@ def test_a_pair_of_which_nothing_fits_says_so():
 @pytest.mark.parametrize("text", ["שלום 💩 {x}", "typed <unk> loses nothing"])
 def test_figures_agree_with_a_report(text):
     tokenizers = {"gpt2": "gpt2", "t5": zoo.load("t5")}
-    shown = figures(compare(tokenizers, text, add_special_tokens=False))
+    view = compare(tokenizers, text, add_special_tokens=False)
     for row in measure(tokenizers, [text]).rows:
-        tokens, _, split, unknown = shown[row.tokenizer]
-        expected = (row.tokens, row.split_characters, row.unknown_characters)
-        assert (int(tokens), int(split), int(unknown)) == expected
+        assert counts(view)[row.tokenizer] == row.tokens
+        for kind, expected in [
+            ("Split", row.split_characters),
+            ("Unknown", row.unknown_characters),
+        ]:
+            found = regex.search(rf"{kind} characters:[^.]* (\d+) for {row.tokenizer}", repr(view))
+            assert (int(found[1]) if found else 0) == expected
 
 
 def test_only_the_row_that_makes_a_disputed_cut_is_marked():
@@ -189,7 +211,7 @@ def test_text_and_names_cannot_drive_the_terminal():
 
 def test_a_row_that_reaches_max_tokens_ends_and_says_so():
     view = compare(["gpt2", "hebrew-bpe"], "שלום עולם " * 20, max_tokens=45, notes=False)
-    assert figures(view)["gpt2"][0] == str(len(zoo.library_ids("gpt2", "שלום עולם " * 20)))
+    assert counts(view)["gpt2"] == len(zoo.library_ids("gpt2", "שלום עולם " * 20))
     for written in (repr(view), view.to_html()):
         assert "gpt2: The row stops early. Not drawn" in written
         assert written.count("Not drawn") == 1
@@ -220,7 +242,7 @@ def test_annotations_from_an_iterator_reach_every_row():
 
 
 def test_names_are_told_apart():
-    assert list(figures(compare(["gpt2"] * 3, "a"))) == ["gpt2", "gpt2 (2)", "gpt2 (3)"]
+    assert list(counts(compare(["gpt2"] * 3, "a"))) == ["gpt2", "gpt2 (2)", "gpt2 (3)"]
 
 
 def test_token_tables_come_on_request():
@@ -266,7 +288,7 @@ def test_bad_input_is_refused(tokenizers, options, error, message):
 def test_one_tokenizer_object_is_refused_outside_a_list(family):
     with pytest.raises(TypeError, match="in a list"):
         compare(zoo.load(family), "text")
-    assert len(figures(compare([zoo.load(family), "hebrew-bpe"], "text"))) == 2
+    assert len(counts(compare([zoo.load(family), "hebrew-bpe"], "text"))) == 2
 
 
 def test_show_compares_several_tokenizers(tmp_path):
@@ -317,8 +339,8 @@ def test_other_ids_are_told_once_and_only_for_the_same_cuts():
 def test_the_terminal_says_where_a_row_stops(text):
     view = compare({"one": "gpt2"}, text, max_tokens=2, legend=False)
     tokens = len(zoo.library_ids("gpt2", text))
-    assert figures(view)["one"][:2] == [str(tokens), "2"]
-    assert repr(view).split("\n\n")[1].endswith(f" … {tokens - 2} more tokens")
+    assert counts(view) == {"one": tokens}
+    assert repr(view).split("\n\n")[0].endswith(f" … {tokens - 2} more tokens")
 
 
 @pytest.mark.parametrize("other", ["roberta-base", "bert-base-uncased", "google-t5/t5-small"])

@@ -32,7 +32,7 @@ READ_ROWS = """() => [...document.querySelectorAll('.ts-row')].map(row => {
             }
         }
     }
-    return [row.querySelector('.ts-name').textContent, characters];
+    return [row.querySelector('.ts-name span').textContent, characters];
 })"""
 
 
@@ -146,7 +146,7 @@ def test_names_stay_text(page):
     name = '<img src=x>"&amp;'
     show(page, compare({name: "google-t5/t5-small", "b": "gpt2"}, "<b>{x}</b>", table=True))
     assert page.locator("img").count() == 0
-    assert page.locator(".ts-name").first.text_content() == name
+    assert page.locator(".ts-name span").first.text_content() == name
     assert page.locator(".ts-note").first.text_content().startswith(f"Warning: {name}")
 
 
@@ -258,13 +258,11 @@ def test_a_search_finds_a_word_in_every_row_wherever_stretches_end(page, text, w
 def test_a_row_says_where_it_stops(page):
     show(page, compare(["gpt2", "hebrew-bpe"], "שלום עולם " * 20, max_tokens=45))
     [stop] = page.locator(".ts-stop").all()
-    tokens, _, drawn = page.locator(".ts-cells td").all_inner_texts()[1:4]
-    assert stop.inner_text() == f"… {int(tokens) - int(drawn)} more tokens"
-    assert 40 < int(drawn) <= 45
+    left_out = int(stop.inner_text().removeprefix("… ").removesuffix(" more tokens"))
+    assert 40 < int(page.locator(".ts-count").first.inner_text()) - left_out <= 45
     rows = page.locator(".ts-row", has_text="gpt2")
     assert rows.count() < page.locator(".ts-row", has_text="hebrew-bpe").count()
     assert rows.last.locator(".ts-stop").is_visible()
-    assert "tokens drawn" in page.locator(".ts-cells").inner_text()
 
 
 def test_pins_are_faint_only_where_they_crowd(page):
@@ -280,9 +278,7 @@ def test_pins_are_faint_only_where_they_crowd(page):
 
 def test_a_narrow_box_in_a_wide_window_cuts_nothing_off(page):
     names = [*TOKENIZERS, "sentence-transformers/all-MiniLM-L6-v2"]
-    view = compare(
-        names, "किताब 💩 " * 9 + TEXTS["latin"], [(0, 5, "W" * 40)], max_tokens=90, header=False
-    )
+    view = compare(names, "किताब 💩 " * 9 + TEXTS["latin"], [(0, 5, "W" * 40)], max_tokens=90)
     page.set_content(f"<!DOCTYPE html><div style='width:288px'>{view.to_html()}</div>")
     assert sticking_out(page) == []
     name, stretch = (page.locator(s).first.bounding_box() for s in (".ts-name", ".ts-stretch"))

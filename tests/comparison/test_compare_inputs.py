@@ -26,7 +26,7 @@ def test_chats_with_different_templates_are_drawn_one_after_the_other():
     view = compare({"A": terse, "B": zoo.HUB["smollm2"]}, messages, width=20, **BARE)
     assert view.to_html().count('class="tokenized-text"') == 2
     assert "ts-disputed" not in view.to_html(stylesheet=False)
-    assert regex.fullmatch("A+B+", "".join(line[:1] for line in repr(view).splitlines()))
+    assert regex.fullmatch("A +B +", "".join(line[:1] for line in repr(view).splitlines()))
 
 
 def test_named_sets_from_iterators_reach_every_row():

@@ -71,8 +71,6 @@ def read_sets(
     items: Iterable[Any] | None, placement: Placement, converter: Converter | None = None
 ) -> tuple[Annotation, ...]:
     """Read annotations, or a mapping from names to sets of them."""
-    if isinstance(placement, str):  # Until the picture passes its placement.
-        placement = Placement(placement, *[None] * 3)
     if not isinstance(items, Mapping) or "start" in items or _is_answer(items):
         return read_annotations(items, placement, converter)
     return tuple(

@@ -1,4 +1,4 @@
-"""Show one text under several tokenizers."""
+"""Show a text, or several, under several tokenizers."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,52 +8,44 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.annotations import Converter
-from tokenseam.alignment.inputs import Input
 from tokenseam.alignment.losses import count_unknown
 from tokenseam.backends.named import Tokenizers, resolve_tokenizers
-from tokenseam.comparison.rows import compared_rows, find_other_ids
-from tokenseam.rendering.blocks import (
-    Block,
-    Column,
-    Document,
-    Fold,
-    Group,
-    Heading,
-    Legend,
-    Notes,
-    Row,
-    Rows,
-    Table,
-    TokenList,
-)
-from tokenseam.rendering.phrases import Bar, Cell, Text
-from tokenseam.rendering.picture import make_picture
+from tokenseam.comparison.overview import grid_document
+from tokenseam.comparison.rows import compared_rows, find_other_ids, findings_of_row, token_tables
+from tokenseam.comparison.texts import CountedTexts, Inputs, read_texts, reusable
+from tokenseam.rendering.blocks import Block, Document, Group, Legend, Notes, Paragraph, Row, Rows
+from tokenseam.rendering.documents import RowChoice
+from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View
 
 
 def compare(
     tokenizers: Tokenizers,
-    text: Input,
+    text: Inputs,
     annotations: Iterable[Any] | None = None,
     *,
     width: int = 64,
     annotation_converter: Converter | None = None,
-    scores: Mapping[str, Iterable[float | None]] | None = None,
+    scores: Mapping[str, Iterable[Any]] | None = None,
     table: bool = False,
+    rows: RowChoice = "auto",
     **options: Any,
 ) -> View:
     """Draw one text under several tokenizers, a row each, and mark the cuts they disagree on.
 
+    Several texts make a grid of counts, in which each text unfolds to its comparison.
+
     Args:
-        tokenizers: A list of anything that `EncodingVisualizer` takes, or a mapping from the name
-            to show to such a tokenizer.
+        tokenizers: A list of visualizers, or of anything that `EncodingVisualizer` takes; or a
+            mapping from the name to show to one of those.
         text: As for `EncodingVisualizer.render`.
         annotations: As for `EncodingVisualizer.render`. They are drawn on every row.
         width: A text of more columns than this is cut into stretches, each with all the rows, so
             that the same words stay under each other.
         annotation_converter: As for `EncodingVisualizer`.
-        scores: For any of the rows, by its name, one number per token to draw as a heat map.
+        scores: For any of the tokenizers, by its name, what `render` takes as `scores`.
         table: List each tokenizer's first tokens in a table.
+        rows: Which of several texts to list, as for `EncodingVisualizer.render`.
         **options: Any other option of `EncodingVisualizer.render`. It applies to every row.
 
     Raises:
@@ -68,20 +60,25 @@ def compare(
     width = whole_number("width", width, least=1)
     named = resolve_tokenizers(tokenizers)
     scores = _checked_scores(scores, list(named))
-    text, annotations = _reusable(text), _reusable(annotations)
+    text, annotations = reusable(text), reusable(annotations)
+    options = {name: reusable(value) for name, value in options.items()}
+    options |= {"converter": annotation_converter, "table": table}
+    limit = None if (max_length := options.get("max_length")) == "auto" else max_length
+
+    def compared(pictures: Sequence[Picture]) -> Document:
+        return document(compared_rows(pictures, width, limit))
+
+    if texts := read_texts(text, options.get("is_split_into_words"), rows):
+        columns = [
+            CountedTexts(tokenizer, texts, annotations, scores=scores.get(name), **options)
+            for name, tokenizer in named.items()
+        ]
+        return View(grid_document(columns, rows, compared))
     pictures = [
-        make_picture(
-            tokenizer,
-            text,
-            annotations,
-            converter=annotation_converter,
-            scores=scores.get(name),
-            table=table,
-            **options,
-        )
+        make_picture(tokenizer, text, annotations, scores=scores.get(name), **options)
         for name, tokenizer in named.items()
     ]
-    return View(document(compared_rows(pictures, width)))
+    return View(compared(pictures))
 
 
 def _checked_scores(scores: object, names: list[str]) -> Mapping[str, Any]:
@@ -95,73 +92,51 @@ def _checked_scores(scores: object, names: list[str]) -> Mapping[str, Any]:
     return scores
 
 
-def _reusable(given: Any) -> Any:
-    """Read iterators into lists, or the first row would use them up."""
-    if isinstance(given, Mapping):
-        return {name: _reusable(members) for name, members in given.items()}
-    return list(given) if isinstance(given, Iterator) else given
-
-
 def document(comparison: Rows) -> Document:
     pictures = [row.picture for row in comparison.rows]
     findings = _named_findings(comparison.rows, [picture.findings for picture in pictures])
-    blocks = [*blocks_above(comparison), Group([comparison]), *blocks_below(comparison)]
     title = f"Tokens of {', '.join(picture.name for picture in pictures)}"
+    blocks = [Group([comparison]), *blocks_below(comparison)]
     return Document(title, blocks, findings, pictures[0].options.palette)
 
 
 def blocks_above(comparison: Rows) -> list[Block]:
-    rows = comparison.rows
-    return [Group([_figures(rows)])] if rows[0].picture.options.header else []
+    return []
 
 
 def blocks_below(comparison: Rows) -> list[Block]:
-    """Return the legend, the findings and the token tables."""
+    """Return the legend, the further figures, the findings and the token tables."""
     rows = comparison.rows
     options = rows[0].picture.options
-    own = [[*filter(None, [row.picture.left_out]), *row.picture.notes] for row in rows]
-    findings = _named_findings(rows, own)
+    below: list[Block] = [Legend(rows)] if options.legend else []
+    if options.header:
+        below.append(Paragraph(" ".join(_figures(rows)), is_quiet=True))
+    findings = _named_findings(rows, [row.picture.notes for row in rows])
     # That a row stops early is said even without notes.
-    notes = Notes([one for one in findings if options.notes or one.code == "not-drawn"])
-    tables: list[Block] = []
-    for picture in (row.picture for row in rows if options.table and row.picture.drawn_tokens):
-        tables.append(Group([Heading(picture.name, level=3), TokenList(picture)]))
-    return [
-        Group([Legend(rows), notes] if options.legend else [notes]),
-        Fold("Token tables", tables, "useful"),
-    ]
+    below.append(Notes([one for one in findings if options.notes or one.code == "not-drawn"]))
+    return [Group(below), token_tables(rows, "useful")]
 
 
 def _named_findings(rows: Sequence[Row], of_rows: Sequence[list[Finding]]) -> list[Finding]:
     """Open each row's findings with its name, and add what its ids say."""
-    named = []
-    for row, findings, other_ids in zip(rows, of_rows, find_other_ids(rows), strict=True):
-        for one in filter(None, [*findings, other_ids]):
-            message = one.message
-            if one is row.picture.left_out:
-                message = f"The row stops early. {row.picture.describe_left_out()}"
-            named.append(replace(one, message=f"{row.name}: {message}"))
-    return named
+    return [
+        replace(one, message=f"{row.name}: {one.message}")
+        for row, findings, other_ids in zip(rows, of_rows, find_other_ids(rows), strict=True)
+        for one in filter(None, [*findings_of_row(row.picture, findings), other_ids])
+    ]
 
 
-def _figures(rows: Sequence[Row]) -> Table:
-    """Count the whole text, drawn or not."""
-    counts_graphemes = any(row.picture.splits_other_graphemes for row in rows)
-    is_cut = any(row.stop_sign for row in rows)
-    most = max(1, *(len(row.picture.placement.tokens) for row in rows))
-    table = []
-    for picture in (row.picture for row in rows):
-        placement = picture.placement
-        tokens, units = len(placement.tokens), f"{placement.unit}s"
-        figures: dict[str, Cell] = {"tokens": f"{tokens:,}", "": Bar(tokens / most)}
-        if is_cut:
-            figures["tokens drawn"] = f"{picture.drawn_tokens:,}"
-        figures[f"{units} per token"] = f"{len(placement.text) / tokens:.2f}" if tokens else "–"
-        if not placement.symbols:  # An integer has no parts.
-            figures[f"split {units}"] = f"{int(placement.is_split.sum()):,}"
-        if counts_graphemes:
-            figures["split graphemes"] = f"{picture.runs.split_graphemes:,}"
-        figures[f"unknown {units}"] = f"{count_unknown(placement):,}"
-        table.append([Text(picture.name, "strong", f"via {picture.library}"), *figures.values()])
-    columns = [Column(heading, "figures" if heading else "words") for heading in figures]
-    return Table([Column("tokenizer"), *columns], table)
+def _figures(rows: Sequence[Row]) -> Iterator[str]:
+    """Yield each figure that is not zero for every row. They count the whole text, drawn or not."""
+    pictures = [row.picture for row in rows]
+    figures = {"Split characters": [int(one.placement.is_split.sum()) for one in pictures]}
+    if any(one.splits_other_graphemes for one in pictures):
+        figures["Split graphemes"] = [one.runs.split_graphemes for one in pictures]
+    figures[f"Unknown {pictures[0].placement.unit}s"] = [
+        count_unknown(one.placement) for one in pictures
+    ]
+    for heading, numbers in figures.items():
+        if own := [f"{n:,} for {row.name}" for row, n in zip(rows, numbers, strict=True) if n]:
+            yield f"{heading}: {', '.join(own)}."
+    if any(one.placement.segments[0].words for one in pictures):
+        yield "The words were encoded apart."

@@ -1,37 +1,89 @@
-"""Set pictures of one text under each other, and find the cuts and the ids that differ."""
+"""Set pictures under each other with their counts, and find the cuts and the ids that differ."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import regex
 
 from tokenseam._base.arrays import Flags, Ints, edges_of
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import quoted
 from tokenseam.comparison.stretches import find_stretches
-from tokenseam.rendering.blocks import Row, Rows
+from tokenseam.rendering.blocks import Block, Fold, Group, Heading, Need, Row, Rows, TokenList
+from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 
+BAR_COLOR = "#8888"
 # This many cuts within this many graphemes are a crowd.
 _CROWD, _CROWDED_GRAPHEMES = 7, 24
 
 
-def compared_rows(pictures: Sequence[Picture], width: int) -> Rows:
+def compared_rows(pictures: Sequence[Picture], width: int, limit: int | None = None) -> Rows:
     """Return a row for each picture, cut into stretches of at most `width` columns.
 
     Chat templates give each tokenizer a text of its own. Such rows are not lined up.
     """
-    names = _short_names([picture.name for picture in pictures])
+    rows = list(map(Row, _short_names(_with_libraries(pictures)), pictures))
+    if pictures[0].options.header:
+        rows = with_counts(rows, limit)
     if len({picture.placement.text for picture in pictures}) > 1:
-        return Rows(list(map(Row, names, pictures)), None, width)
+        return Rows(rows, None, width)
     boundaries = [_find_boundaries(picture) for picture in pictures]
-    disputed = _find_disputed_cuts(pictures, boundaries)
     rows = [
-        Row(name, picture, disputed_cuts=cuts, is_crowded=_find_crowded(picture, cuts))
-        for name, picture, cuts in zip(names, pictures, disputed, strict=True)
+        replace(row, disputed_cuts=cuts, is_crowded=_find_crowded(row.picture, cuts))
+        for row, cuts in zip(rows, _find_disputed_cuts(pictures, boundaries), strict=True)
     ]
     furthest = max(pictures, key=lambda picture: picture.end)
     return Rows(rows, partial(find_stretches, furthest, np.logical_and.reduce(boundaries)), width)
+
+
+def with_counts(rows: Sequence[Row], limit: int | None, most: int = 0) -> list[Row]:
+    """Give each row its count, and a bar on one scale that reaches at least `most` and `limit`."""
+    most = max(1, most, limit or 0, *(len(row.picture.placement.tokens) for row in rows))
+    return [_with_count(row, most, limit) for row in rows]
+
+
+def _with_count(row: Row, most: int, limit: int | None) -> Row:
+    picture, placement = row.picture, row.picture.placement
+    tokens = len(placement.tokens)
+    facts = [f"{picture.name} via {picture.library}"]
+    facts += [f"{len(placement.text) / tokens:.2f} {placement.unit}s per token"] if tokens else []
+    limit = None if placement.windows else limit  # Windows lose nothing to it.
+    return replace(
+        row,
+        count=f"{tokens:,}",
+        bar=Bar(tokens / most, BAR_COLOR, limit / most if limit else None),
+        tooltip=" · ".join(facts),
+    )
+
+
+def findings_of_row(picture: Picture, findings: Sequence[Finding]) -> list[Finding]:
+    """Open with where the row stops. The picture's own words suit only the end of a text."""
+    if not (left_out := picture.left_out):
+        return list(findings)
+    stop = replace(left_out, message=f"The row stops early. {picture.describe_left_out()}")
+    return [stop, *(one for one in findings if one is not left_out)]
+
+
+def token_tables(rows: Sequence[Row], need: Need) -> Fold:
+    tables: list[Block] = [
+        Group([Heading(row.name, level=3), TokenList(row.picture)])
+        for row in rows
+        if row.picture.options.table and row.picture.drawn_tokens
+    ]
+    return Fold("Ids and bytes", tables, need)
+
+
+def _with_libraries(pictures: Sequence[Picture]) -> list[str]:
+    """Where one name comes from several libraries, the library says more than a number."""
+    bare = [regex.sub(r" \(\d+\)$", "", picture.name) for picture in pictures]
+    full = [f"{name} via {one.library}" for name, one in zip(bare, pictures, strict=True)]
+    return [
+        long if full.count(long) == 1 < bare.count(name) else picture.name
+        for name, long, picture in zip(bare, full, pictures, strict=True)
+    ]
 
 
 def _short_names(names: Sequence[str]) -> list[str]:

@@ -52,7 +52,7 @@ def test_a_pair_for_a_byte_tokenizer():
 @settings(max_examples=40)
 @given(st.lists(awkward.texts, min_size=1, max_size=4))
 def test_each_token_of_split_words_lies_in_its_word(family, words):
-    alignment = zoo.visualizer(family).align(words)
+    alignment = zoo.visualizer(family).align(words, is_split_into_words=True)
     expected = zoo.load(family).encode(words, is_pretokenized=True)
     assert (list(alignment.ids), alignment.text) == (expected.ids, " ".join(words))
     for token, word in zip(alignment.tokens, expected.word_ids, strict=True):

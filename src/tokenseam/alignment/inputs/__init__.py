@@ -44,6 +44,7 @@ class InputOptions:
 
     add_special_tokens: bool = True
     split_special_tokens: bool | None = None
+    is_split_into_words: bool | None = None
     pair: Text | None = None
     add_generation_prompt: bool = False
     chat_template: str | None = None
@@ -79,6 +80,15 @@ def align_input(backend: Backend, given: Any, options: InputOptions) -> Placemen
     return apply_limit(placement, backend.settings.limit, options.max_length, options.stride)
 
 
+def are_texts(given: Any, is_split_into_words: bool | None) -> bool:
+    """Tell a list of texts from a list of words, in which no item has whitespace inside it."""
+    if not _is_list(given) or not all(isinstance(item, str) for item in given):
+        return False
+    if is_split_into_words is None:
+        return any(len(item.split(maxsplit=1)) > 1 for item in given)
+    return not is_split_into_words
+
+
 def refuse_template_variables(given: object, unknown_options: Iterable[str]) -> None:
     """Point to `chat_options`. With a chat, any unknown option may be its template's variable."""
     for name in unknown_options:
@@ -108,6 +118,11 @@ def _chat_settings(options: InputOptions) -> dict[str, Any]:
 
 def _align_plain(backend: Backend, given: Any, options: InputOptions) -> Placement:
     add, split = options.add_special_tokens, options.split_special_tokens
+    if any(are_texts(one, options.is_split_into_words) for one in (given, options.pair)):
+        raise ValueError(
+            "This list holds several texts, and only one can be aligned at a time. If they are the "
+            "words of one text, pass is_split_into_words=True."
+        )
     if options.pair is None and not _is_list(given):
         return align_text(backend, given, add_special_tokens=add, split_special_tokens=split)
     if options.pair is None:
