@@ -410,8 +410,9 @@ class EncodingVisualizer:
         *,
         script: str | None = None,
         kind: "Kind | None" = None,
+        ids: Iterable[int] | None = None,
     ) -> "Vocabulary":
-        """List the tokens that meet every condition given, in id order.
+        """List the tokens that meet every condition given, in id order. Exact matches show first.
 
         Args:
             pattern: A substring or a compiled regular expression, looked for in what a token
@@ -419,14 +420,15 @@ class EncodingVisualizer:
             script: A Unicode script, such as `"Hebrew"`, of which the token has a character.
                 `"Common"` is for tokens that have only digits, punctuation, spaces or emoji.
             kind: `"text"`, `"byte"`, `"special"` or `"unknown"`.
+            ids: Only these tokens, in the order given.
 
         Raises:
-            ValueError: If there is no such script or kind.
+            ValueError: If there is no such script, kind or id.
 
         Example:
             >>> print(EncodingVisualizer("gpt2").vocabulary("GoldMagikarp"))
-            gpt2 · 2 tokens of 50,257 · containing “GoldMagikarp”
-            id     kind  spells                piece
+            2 tokens of 50,257 · containing “GoldMagikarp” · gpt2
+               id  kind  spells                piece
             42202  text  “GoldMagikarp”        GoldMagikarp
             43453  text  “ SolidGoldMagikarp”  ĠSolidGoldMagikarp
         """
@@ -434,7 +436,7 @@ class EncodingVisualizer:
 
         backend = self._tokenizer.backend()
         name = self._tokenizer.name_for(backend)
-        return Vocabulary(search(backend, name, pattern, script=script, kind=kind))
+        return Vocabulary(search(backend, name, pattern, script=script, kind=kind, ids=ids))
 
     def _view(self, given: Any, annotations: Iterable[Any] | None, **options: Any) -> View:
         picture = make_picture(
