@@ -77,13 +77,13 @@ def is_mixed(text: str) -> bool:
     return bool(RIGHT_TO_LEFT.search(text) and _LEFT_TO_RIGHT.search(text))
 
 
-def find_new_neighbours(text: str, codes: Codes, direction: str) -> Ints:
+def find_new_neighbours(codes: Codes, direction: str) -> Ints:
     """Return the characters that touch only because directions mix: the left ones, and the right.
 
     This is the Unicode bidirectional algorithm without its controls, brackets and line wrapping.
     """
     is_ltr, is_rtl, is_number = _is_left_to_right(codes), is_right_to_left(codes), _is_digit(codes)
-    if direction != "ltr" and not is_ltr.any() and not is_number.any():
+    if not len(codes) or (direction != "ltr" and not (is_ltr | is_number).any()):
         return np.zeros((2, 0), np.int64)
     is_number[1:-1] |= is_number[:-2] & is_number[2:] & _joins_digits(codes[1:-1])
     is_number |= _is_number_sign(codes) & (np.roll(is_number, 1) | np.roll(is_number, -1))
@@ -116,4 +116,5 @@ def find_new_neighbours(text: str, codes: Codes, direction: str) -> Ints:
 
 def _carried(values: Flags, is_source: Flags) -> Flags:
     """Give each position the value at the last source up to it, or else the first value."""
-    return values.take(np.maximum.accumulate(np.arange(len(values)) * is_source))
+    sources = np.flatnonzero(np.append(True, is_source[1:]))
+    return values[sources].repeat(np.diff(sources, append=len(values)))

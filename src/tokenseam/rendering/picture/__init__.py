@@ -178,8 +178,8 @@ class Picture:
 
     def _find_hidden_cuts(self) -> Ints:
         """Return the runs that mixed directions put to the right of a stranger of their shade."""
-        text, runs = self.placement.text[: self.end], self.runs
-        pairs = find_new_neighbours(text, self.placement.codes[: self.end], self.options.direction)
+        runs = self.runs
+        pairs = find_new_neighbours(self.placement.codes[: self.end], self.options.direction)
         left, right = np.searchsorted(runs.edges, pairs, "right") - 1
         are_strangers = (runs.first[left] >= runs.stop[right]) | (
             runs.first[right] >= runs.stop[left]

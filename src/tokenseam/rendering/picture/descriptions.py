@@ -68,6 +68,7 @@ def chip_widths(picture: Picture) -> Counter[int]:
     return widths
 
 
+@lru_cache(maxsize=1 << 14)
 def bytes_text(entry: TokenInfo) -> str:
     return entry.bytes.hex(" ").upper() or "none"
 
