@@ -106,6 +106,11 @@ def test_findings_are_in_order_of_harm_and_each_example_shows_its_fault():
     assert "becomes its composed form" in repr(result)
 
 
+def test_a_mark_says_what_its_own_word_becomes():
+    marks = re.findall(r"becomes “(.*?)” +\d+:\d+ +“(.*?)”", repr(audit_of("bert")))
+    assert {("ready :", "ready:"), ("well - known", "well-known"), ("the", "The")} <= set(marks)
+
+
 def test_only_the_tokens_that_are_named_are_checked_with_a_real_word():
     tokenizer = Tokenizer.from_file(
         str(next(Path(tokenseam.__file__).parent.rglob("tokenizer.json")))
@@ -206,6 +211,7 @@ def test_decoders_that_are_missing_or_wrong():
     ("added", "expected"),
     [
         ("<tag>", []),
+        ("   ", []),
         (AddedToken("at", single_word=True), []),
         ("של", [("added-token-cuts-words", "warning")]),
         (AddedToken("<tag>", lstrip=True), [("added-token-changes-spaces", "warning")]),

@@ -113,6 +113,8 @@ def test_a_frame_has_its_columns_even_when_empty(pattern, rows):
 def test_an_empty_result_is_a_sequence_like_any_other():
     for empty in (search("gpt2", "no such token"), search("gpt2", "cat")[:0]):
         assert list(pd.DataFrame(empty).columns) == list(Entry._fields)
+        assert pd.DataFrame(empty, columns=Entry._fields).shape == (0, 4)
+        assert pd.DataFrame(empty)["id"].dtype == int
         assert isinstance(empty, Vocabulary)
         assert (len(empty), list(empty), list(reversed(empty)), bool(empty)) == (0, [], [], False)
         assert empty == [] == empty[1:] == pickle.loads(pickle.dumps(empty))

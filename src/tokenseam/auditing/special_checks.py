@@ -93,7 +93,7 @@ def check_added_spaces(subject: Subject) -> Iterator[Result]:
     added = [entry for entry in subject.added if entry.piece.strip()]
     changed: dict[Entry, tuple[str, str]] = {}
     for space in (" ", ""):
-        texts = [f"a{space}{entry.piece}{space}b" for entry in subject.added]
+        texts = [f"a{space}{entry.piece}{space}b" for entry in added]
         for entry, text, ids in zip(added, texts, subject.ids_of_each(texts), strict=True):
             spelled = subject.spelled(ids).removeprefix(" ")
             if entry.id in ids and spelled.count(" ") != text.count(" "):

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import accumulate
 
 import regex
 
@@ -112,19 +111,20 @@ def _changes(subject: Subject) -> Iterator[tuple[str, tuple[str, str]]]:
 
 
 def _marked(text: str, result: str) -> Marked:
-    """Mark each word or space that changes, since a token's shade hides what it spells."""
-    old, new = (regex.findall(r"\s|\S+", one) for one in (text, result))
-    edges, marks = [0, *accumulate(map(len, old))], []
-    for tag, start, end, first, stop in SequenceMatcher(None, old, new).get_opcodes():
-        made = "".join(new[first:stop])
-        what = "a space" if made == " " else quoted(made)
-        if unicodedata.normalize("NFC", "".join(old[start:end])) == made:
-            what = "its composed form"
-        if tag == "insert":
-            start = min(start, len(old) - 1)
-            marks.append((edges[start], edges[start + 1], f"gains {what}"))
-        elif tag != "equal":
-            marks.append((edges[start], edges[end], f"becomes {what}" if made else "lost"))
+    """Mark each word or run of spaces that changes, since a token's shade hides what it spells."""
+    # Where each position of the text lies in the result.
+    places = [
+        min(first + step, stop)
+        for _, start, end, first, stop in SequenceMatcher(None, text, result).get_opcodes()
+        for step in range(end - start)
+    ]
+    places, marks = [0, *places[1:], len(result)], []
+    for old in regex.finditer(r"\s+|\S+", text):
+        if (new := result[places[old.start()] : places[old.end()]]) != old[0]:
+            what = "a space" if new == " " else quoted(new)
+            if unicodedata.normalize("NFC", old[0]) == new:
+                what = "its composed form"
+            marks.append((*old.span(), f"becomes {what}" if new else "lost"))
     return Marked(text, marks)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias, get_args, overload
 
+import numpy as np
 import regex
 
 from tokenseam._base.findings import Finding
@@ -127,14 +128,15 @@ class Vocabulary(View, Sequence[Entry]):
         return hash(tuple(self))
 
 
-class _EmptyVocabulary(Vocabulary, dict[str, list[Any]]):  # type: ignore[misc]
+class _EmptyVocabulary(Vocabulary, dict[str, Any]):  # type: ignore[misc]
     """pandas names a sequence's columns after its first item. With none, it must see a dict."""
 
-    def keys(self) -> Any:
-        return Entry._fields
+    def __init__(self, table: EntryTable) -> None:
+        super().__init__(table)
+        self.update({name: np.zeros(0, int if name == "id" else object) for name in Entry._fields})
 
     def __getitem__(self, index: Any) -> Any:
-        return [] if index in Entry._fields else super().__getitem__(index)
+        return self.get(index) if index in Entry._fields else super().__getitem__(index)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
