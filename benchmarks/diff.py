@@ -15,7 +15,7 @@ from corpus import BARE_BATCH, corpus_lines, peak_megabytes, print_ratios, write
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from tokenseam import diff
+from tokenseam import EncodingVisualizer, diff
 from tokenseam.corpus.reading import read_documents
 
 
@@ -43,6 +43,35 @@ def print_times(name, pair, corpus, repeats):
     print_ratios({"bare, both": encode}, jobs, repeats)
 
 
+def print_one_more_token(repeats):
+    """Time the diff of a large vocabulary that barely changed, beside loading it twice."""
+    path = hf_hub_download("xlm-roberta-base", "tokenizer.json")
+
+    def load():
+        return Tokenizer.from_file(path), Tokenizer.from_file(path)
+
+    old, new = load()
+    new.add_tokens(["tokenseam"])
+    print("XLM-R against itself with one more token", flush=True)
+    print_ratios({"loading both": load}, {"diff": lambda: diff(old, new)}, repeats)
+
+
+def print_inputs(lines, repeats):
+    """Time `visualizer.diff` of two long texts, with its HTML, beside aligning them."""
+    visualizer = EncodingVisualizer("gpt2")
+    words = list(itertools.islice(itertools.cycle(" ".join(lines).split()), 80_000))
+    first = " ".join(words)
+    others = {
+        "reversed": words[::-1],
+        "every twentieth word changed": [word if i % 20 else "x" for i, word in enumerate(words)],
+    }
+    for name, second in ((name, " ".join(own)) for name, own in others.items()):
+        print(f"{len(visualizer.align(first).ids):,} tokens against themselves, {name}", flush=True)
+        bare = {"aligning both": lambda two=(first, second): list(map(visualizer.align, two))}
+        job = {"diff": lambda two=(first, second): visualizer.diff(*two).to_html()}
+        print_ratios(bare, job, repeats)
+
+
 def peak_memory(corpus):
     diff(*load_pairs()["retrained"], corpus, progress=False)
     return peak_megabytes()
@@ -58,6 +87,8 @@ def main(corpus, megabytes, repeats, memory, quick):
     if quick:
         megabytes, repeats, memory = 4, 1, False
     lines = corpus_lines(corpus)
+    print_one_more_token(repeats)
+    print_inputs(lines, repeats)
     with tempfile.TemporaryDirectory() as folder:
         large = write_corpus(Path(folder, "large.txt"), lines, megabytes)
         print(f"{megabytes:g} MB, best of {repeats}", flush=True)

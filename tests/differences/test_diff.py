@@ -70,7 +70,7 @@ def test_one_merge_deleted_from_gpt2_is_found():
     left, right = definition["model"]["merges"].pop(20_000)
     result = diff(zoo.load("gpt2"), Tokenizer.from_str(json.dumps(definition)))
     assert not result.same
-    assert codes(result) == {"cut-differently"}
+    assert codes(result) == {"cut-differently", "unreachable"}
     assert result.examples == ((left + right).replace("Ġ", " "),)
 
 
@@ -252,7 +252,8 @@ def test_a_changed_chat_template_is_found_and_changes_chats(tmp_path):
         (tmp_path / name / "tokenizer_config.json").write_text(json.dumps(config))
     result = diff(tmp_path / "old", tmp_path / "new", [[{"role": "user", "content": "cat"}]])
     assert (list(result.settings), result.documents_changed) == (["chat template"], 1)
-    assert "}} a{% endfor %}” to " in repr(result)
+    assert "{%" not in repr(result)
+    assert [one.text for one in parse(result).find("ts-differs")] == ["a", "b"]
 
     bare = diff(tmp_path / "old", wordpiece())
     assert (bare.same, codes(bare)) == (True, {"setting-not-stated"})
@@ -279,9 +280,9 @@ def test_workers_count_what_one_process_does(tmp_path):
 
 def test_words_are_forgotten_past_a_limit_and_the_view_says_so(monkeypatch):
     monkeypatch.setattr(counting, "MOST_WORDS", 50)
-    tally = counting.Tally()
+    tally = counting.CorpusCount()
     for start in range(0, 1000, 10):
-        tally.add(counting.Tally(words=Counter(["cat", *map(str, range(start, start + 10))])))
+        tally.add(counting.CorpusCount(words=Counter(["cat", *map(str, range(start, start + 10))])))
         assert len(tally.words) <= 100
     assert tally.words["cat"] == 100
     result = diff(wordpiece(), without("cat"), (f"cat {number}" for number in range(500)))
@@ -305,7 +306,7 @@ def test_what_cannot_be_compared_is_refused():
 
 def test_each_example_is_drawn_as_a_comparison_and_the_view_is_saved(tmp_path):
     result = extended()
-    [example] = parse(result).find("ts-card")
+    example = parse(result).find("ts-card")[0]
     assert "Hebrew: a token was added" in example.text
     assert "".join(run.text for run in example.runs) == "שלום" * 2
     assert "new  שלום" in repr(result)
@@ -346,7 +347,7 @@ def test_the_command_exits_0_1_or_2(tmp_path, monkeypatch):
         return CliRunner().invoke(main, ["diff", "old.json", *arguments])
 
     same = run("copy.json")
-    assert (same.exit_code, same.stdout.splitlines()[1]) == (0, "No difference found")
+    assert (same.exit_code, same.stdout.partition(" · ")[0]) == (0, "No difference found")
     changed = run("new.json", "corpus.txt", "--json", "-o", "diff.html")
     data = json.loads(changed.stdout)
     assert (changed.exit_code, data["same"], data["documents_changed"]) == (1, False, 1)

@@ -45,7 +45,7 @@ def test_two_merges_that_swap_places_are_shown_where_they_compete():
 def test_another_order_of_merges_is_a_change_even_with_no_example():
     result = diff(bpe(), bpe([MERGES[0], MERGES[2], MERGES[1], MERGES[3]]))
     assert (result.same, result.examples) == (False, ())
-    assert repr(result).splitlines()[1] == "Rules changed"
+    assert "Also changed the rules" in " ".join(repr(result).split())
 
 
 def test_a_deleted_merge_is_found_though_its_token_is_looked_up_whole():
@@ -140,7 +140,7 @@ def test_padding_and_truncation_are_compared(padding, truncation, changed):
         ({"padding_side": "right"}, {}),
         ({"padding_side": "left"}, {"padding side": ("right", "left")}),
         ({"model_input_names": ["input_ids"]}, {"model's inputs": (None, "input_ids")}),
-        ({"sep_token": "x"}, {"way that a chat is written": ("Helloq", "Hellox")}),
+        ({"sep_token": "x"}, {"way that a chat is written": ("Hiq", "Hix")}),
     ],
 )
 def test_what_only_a_models_files_state_is_compared(config, changed, tmp_path):
@@ -163,7 +163,7 @@ def test_a_changed_decoder_is_found(decoder, message):
     old, new = bpe(more="ab"), bpe(more="ab")
     old.decoder, new.decoder = decoders.Fuse(), decoder
     result = diff(old, new)
-    assert (result.same, messages(result)) == (False, {"decoder-changed": message})
+    assert (result.same, messages(result)["decoder-changed"]) == (False, message)
 
 
 def test_a_lost_limit_and_a_changed_template_for_tools_are_found(tmp_path):

@@ -35,7 +35,7 @@ class WordChange(NamedTuple):
 
 
 @dataclass
-class Tally:
+class CorpusCount:
     """All that is kept of the documents seen so far.
 
     Attributes:
@@ -52,7 +52,7 @@ class Tally:
     words: Counter[str] = field(default_factory=Counter)
     has_every_word: bool = True
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "CorpusCount") -> None:
         self.documents += other.documents
         self.documents_changed += other.documents_changed
         self.old_tokens += other.old_tokens
@@ -70,19 +70,19 @@ class Tally:
         documents, changed = count(self.documents, "document"), self.documents_changed
         if not changed:
             return f"None of {documents} is cut differently: {count(self.old_tokens, 'token')}."
-        share = ""
-        if self.old_tokens and self.new_tokens != self.old_tokens:
-            share = f" ({self.new_tokens / self.old_tokens - 1:+.1%})".replace("-", "−")
+        effect = "As many tokens"
+        if saved := self.old_tokens - self.new_tokens:
+            share = f" ({abs(saved) / self.old_tokens:.1%})" if self.old_tokens else ""
+            effect = f"{'Saves' if saved > 0 else 'Adds'} {count(abs(saved), 'token')}{share}"
         return (
-            f"{changed:,} of {documents} {'is' if changed == 1 else 'are'} cut differently, the "
-            f"first at {self.first_changed}. Tokens: {self.old_tokens:,} → "
-            f"{self.new_tokens:,}{share}."
+            f"{effect}: {self.old_tokens:,} → {self.new_tokens:,}. {changed:,} of {documents} "
+            f"{'is' if changed == 1 else 'are'} cut differently, the first at {self.first_changed}."
         )
 
 
-def count_corpus(pair: Pair, source: Source, runner: Runner) -> tuple[Tally, list[Finding]]:
+def count_corpus(pair: Pair, source: Source, runner: Runner) -> tuple[CorpusCount, list[Finding]]:
     """Return a tally that may be shown, and warnings about the corpus."""
-    has_chats, tally = runner.reader.has_chats(source), Tally()
+    has_chats, tally = runner.reader.has_chats(source), CorpusCount()
     backends = [backend.for_workers(has_chats) for backend in (pair.old, pair.new)]
     job = partial(_count, backends, pair.tokens.new_ids)
     warnings = list(runner.run(job, source, "diff", tally.add))
@@ -94,8 +94,8 @@ def count_corpus(pair: Pair, source: Source, runner: Runner) -> tuple[Tally, lis
     return tally, [replace(one, message=_without_folders(one.message, source)) for one in warnings]
 
 
-def _count(backends: list[Backend], new_ids: Ints, batches: Batches) -> Tally:
-    tally = Tally()
+def _count(backends: list[Backend], new_ids: Ints, batches: Batches) -> CorpusCount:
+    tally = CorpusCount()
     for batch in batches:
         old, new = (
             batch.encode_chats(one)[1] if batch.has_chats else one.encode_ids(batch.documents)
@@ -105,7 +105,7 @@ def _count(backends: list[Backend], new_ids: Ints, batches: Batches) -> Tally:
         changed = DocumentBatch(batch.has_chats, list(compress(batch.documents, is_changed)))
         first = batch.place(int(is_changed.argmax())) if changed else None
         words = _count_words(changed.contents())
-        tally.add(Tally(len(batch), len(changed), len(old.ids), len(new.ids), first, words))
+        tally.add(CorpusCount(len(batch), len(changed), len(old.ids), len(new.ids), first, words))
     return tally
 
 

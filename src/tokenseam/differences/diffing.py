@@ -1,5 +1,6 @@
 """Compare two tokenizers."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict
 from typing import Any
@@ -8,9 +9,10 @@ from tokenseam.backends.named import NamedTokenizer
 from tokenseam.corpus.reading import Fields, FormatName, Reader
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Corpus
-from tokenseam.differences.changes import Changes, find_changes
-from tokenseam.differences.counting import Tally, WordChange
+from tokenseam.differences.changes import Changes
+from tokenseam.differences.counting import CorpusCount, WordChange
 from tokenseam.differences.document import document
+from tokenseam.differences.pair import Pair, match_tokens, read_names
 from tokenseam.differences.settings import Setting
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Entry
@@ -29,6 +31,7 @@ class Diff(View):
             their ids, and `None` if there is no one such number.
         settings: The `(old, new)` values of the settings that changed, by name.
         examples: The smallest texts that are cut differently, one for each kind of difference.
+        cut_differently: The scripts and other kinds of text, such as `"Digits"`, that are.
         documents: How many documents the corpus has; 0 if none was given.
         documents_changed: How many of them are cut differently.
         old_tokens: How many tokens the corpus takes under the old tokenizer.
@@ -46,8 +49,9 @@ class Diff(View):
     def __init__(self, changes: Changes) -> None:
         # It is drawn at once, since the user may go on to edit a tokenizer.
         super().__init__(document(changes))
-        tokens, corpus = changes.pair.tokens, changes.corpus or Tally()
-        self._names = old_name, new_name = changes.pair.old.name, changes.pair.new.name
+        pair, corpus = changes.pair, changes.corpus or CorpusCount()
+        tokens = pair.tokens
+        self._names = old_name, new_name = pair.given_names or (pair.old.name, pair.new.name)
         self.same: bool = changes.same
         self.added = Vocabulary(EntryTable(tokens.added, new_name, "added"))
         self.removed = Vocabulary(EntryTable(tokens.removed, old_name, "removed"))
@@ -55,6 +59,7 @@ class Diff(View):
         self.id_offset: int | None = tokens.id_offset
         self.settings: dict[str, Setting] = dict(changes.settings)
         self.examples = tuple(example.text for example in changes.examples)
+        self.cut_differently = tuple(changes.subjects)
         self.documents: int = corpus.documents
         self.documents_changed: int = corpus.documents_changed
         self.old_tokens: int = corpus.old_tokens
@@ -88,6 +93,7 @@ def diff(
     new: object,
     corpus: Corpus | None = None,
     *,
+    names: Sequence[str] | None = None,
     executor: Executor | None = None,
     field: Fields | None = None,
     format: FormatName | None = None,
@@ -96,7 +102,7 @@ def diff(
     whole_files: bool = False,
     progress: bool = True,
 ) -> Diff:
-    """Find what changed between two tokenizers, and the smallest texts that show it.
+    """Find what changed between two tokenizers, whether it does harm, and texts that show it.
 
     Tokens are matched by what they spell, so the two may come from different libraries. A text is
     cut differently if its tokens differ; a token's having another id does not count.
@@ -106,6 +112,7 @@ def diff(
         new: Another.
         corpus: One corpus, in any form that `measure` takes. It is read once. Without one, the
             examples come from the two vocabularies and from built-in probes.
+        names: What to call the old and the new tokenizer.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
         field: The column or key that holds the text or the chat, dotted if it is nested. Several
             make one document. `None` looks for `text`.
@@ -138,9 +145,10 @@ def diff(
     runner = Runner(reader=reader, executor=executor, progress=progress)
     # Whatever can be refused is refused before the long work starts.
     source = None if corpus is None else reader.sources(corpus)[0]
-    tokenizers = [NamedTokenizer(old), NamedTokenizer(new)]
-    backends = [tokenizer.backend() for tokenizer in tokenizers]
-    for backend in backends:
+    given_names = read_names(names)
+    before, after = (NamedTokenizer(one).backend() for one in (old, new))
+    for backend in (before, after):
         backend.require_text("diff")
         backend.refuse_randomness()
-    return Diff(find_changes(backends[0], backends[1], source, runner))
+    pair = Pair(before, after, match_tokens(before, after), given_names)
+    return Diff(Changes(pair, source, runner))

@@ -1,17 +1,24 @@
-"""Lay out what changed between two tokenizers."""
+"""Lay out what changed between two tokenizers, with what a user must know first."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
-from tokenseam._base.wording import count, escape_controls, quoted
+from tokenseam._base.wording import count, escape_controls, listing, quoted
+from tokenseam.auditing.audit import result_blocks
+from tokenseam.auditing.checks import Result
 from tokenseam.backends.named import NamedTokenizer
+from tokenseam.comparison.parting import Parting
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.differences.changes import Changes
 from tokenseam.differences.counting import WordChange
 from tokenseam.differences.pair import Pair
+from tokenseam.differences.verdict import common_subjects
 from tokenseam.rendering.blocks import (
     Block,
     Column,
     Document,
+    Fold,
     Group,
     Heading,
     Legend,
@@ -23,80 +30,126 @@ from tokenseam.rendering.blocks import (
 from tokenseam.rendering.phrases import Text
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.picture.descriptions import piece_text
+from tokenseam.vocabulary.entries import Entry, readable
 from tokenseam.vocabulary.vocabulary import entry_table
 
-_DRAWN_EXAMPLES = 9
-_LISTED_TOKENS = 5
+_Item = TypeVar("_Item")
+
+_UNFOLDED_EXAMPLES = 9
+_DRAWN_PARTINGS = 3
+_LISTED_TOKENS, _FOLDED_TOKENS = 5, 200
 _LISTED_PIECES = 8
+_LISTED_SUBJECTS, _NAMED_ALIKE = 10, 4
 _LONGEST_IN_A_CARD = 16
 _WIDTH = 64
 _WORD_COLUMNS = [
     Column("word", "quoted"),
     *(Column(heading, "figures") for heading in ("times", "old", "new", "change")),
 ]
-_OTHER_VERDICTS = {
-    "special-changed": "special tokens changed",
-    "rules-changed": "rules changed",
-    "decoder-changed": "the decoder changed",
+_MOVE_COLUMNS = [
+    Column("old id", "figures"),
+    Column("new id", "figures"),
+    Column("spells", "quoted"),
+]
+_OTHER_CHANGES = {
+    "special-changed": "which tokens are special",
+    "rules-changed": "the rules",
+    "decoder-changed": "the decoder",
 }
 
 
 def document(changes: Changes) -> Document:
-    pair, tokens = changes.pair, changes.pair.tokens
-    old, new = escape_controls(pair.old.name), escape_controls(pair.new.name)
+    names = " → ".join(map(escape_controls, changes.pair.titles))
+    levels = Counter(finding.level for finding in changes.findings)
+    tallies = [count(levels[level], level) for level in ("error", "warning") if levels[level]]
+    cards, rest = _Cards(changes.pair), changes.subjects[_LISTED_SUBJECTS:]
     blocks: list[Block] = [
-        Heading([Text("old: ", "quiet"), old, Text(" → new: ", "quiet"), new]),
-        Paragraph(_verdict(changes)),
-        Notes([*changes.renumbering_findings(), *changes.notes]),
-        *_examples(changes),
-        Group(list(_corpus(changes))),
+        Heading(_lead(changes), [*tallies, names]),
+        Table([Column(""), Column("")], [(Text(a, "quiet"), b) for a, b in _facts(changes)]),
+        Fold("The others that are cut differently", [Paragraph(", ".join(rest))] if rest else []),
+        *map(cards.note, changes.notes),
+        Group(list(_examples(changes, cards))),
+        Group(list(_words(changes, cards))),
+        Legend(cards.drawn),
+        Group(list(_token_tables(changes))),
+        Group([Paragraph(changes.tried, is_quiet=True)]),
     ]
-    for name, entries in (("Added", tokens.added), ("Removed", tokens.removed)):
-        if entries:
-            table = entry_table(entries, _LISTED_TOKENS)
-            blocks.append(Group([Heading(name, level=2), *table], "column"))
-    blocks.append(Group([Paragraph(changes.tried, is_quiet=True)]))
-    return Document(f"From {old} to {new}", blocks, changes.findings)
+    return Document(names, blocks, changes.findings)
 
 
-def _verdict(changes: Changes) -> str:
+def _lead(changes: Changes) -> str:
     if changes.same:
         return "No difference found"
     tokens = changes.pair.tokens
-    found = {"added": tokens.added, "removed": tokens.removed, "renumbered": tokens.renumbered}
-    parts = [f"{count(len(own), 'token')} {verb}" for verb, own in found.items() if own]
-    if changes.settings:
-        parts.append(f"{count(len(changes.settings), 'setting')} changed")
-    codes = {finding.code for finding in changes.notes}
-    parts += [words for code, words in _OTHER_VERDICTS.items() if code in codes]
-    if changes.examples:
-        parts.append("some text is cut differently")
-    return " · ".join(parts).capitalize() or "They differ"
+    return "Old ids are not kept" if tokens.removed or tokens.renumbered else "Old ids are kept"
 
 
-def _examples(changes: Changes) -> Iterator[Block]:
-    if not changes.examples:
+def _facts(changes: Changes) -> Iterator[tuple[str, str]]:
+    pair, tokens = changes.pair, changes.pair.tokens
+    if lost := [one.message for one in changes.token_findings if one.level != "info"]:
+        yield "Old ids", f"{' '.join(lost)} A model trained with one would misread the other's ids."
+    if not changes.same:
+        before, after = pair.old.engine.vocab_size, pair.new.engine.vocab_size
+        size = f"{before:,} → {after:,}" if before != after else f"still {after:,}"
+        yield "Embedding rows", f"{len(tokens.added):,} new; {size} in all"
+        yield from _subject_facts(changes.subjects)
+    if changes.corpus:
+        yield "Corpus", changes.corpus.summary
+    codes = {result.code for result in changes.notes}
+    others = [f"the {name}" for name in changes.settings]
+    others += [words for code, words in _OTHER_CHANGES.items() if code in codes]
+    if others:
+        yield "Also changed", ", ".join(others)
+
+
+def _subject_facts(changed: Sequence[str]) -> Iterator[tuple[str, str]]:
+    if not changed:
+        yield "Cut alike", "every text that was tried"
         return
-    yield Heading("The smallest texts that are cut differently", level=2)
-    drawn: list[Row] = []
-    for kind, text in changes.examples[:_DRAWN_EXAMPLES]:
-        rows = compared_rows(_pictures(changes.pair, text), _WIDTH)
-        drawn += rows.rows
+    yield "Cut differently", listing(changed, _LISTED_SUBJECTS)
+    if alike := [name for name in common_subjects() if name not in changed]:
+        yield "Cut alike", f"{', '.join(alike[:_NAMED_ALIKE])} and all else that was tried"
+
+
+class _Cards:
+    """Draws texts under both tokenizers, and remembers them for the legend."""
+
+    def __init__(self, pair: Pair) -> None:
+        self.pair = pair
+        self.drawn: list[Picture | Row] = []
+        self._old, self._new = map(NamedTokenizer, (pair.old, pair.new), pair.names)
+
+    def card(self, text: str, *details: str) -> Group:
+        blocks = [Heading(quoted(text), details, level=3), *self._rows(text)]
+        return Group(blocks, "wide card" if len(text) > _LONGEST_IN_A_CARD else "card")
+
+    def note(self, result: Result) -> Block:
+        """Draw a finding with its example and its tokens."""
+        example, details = result.example, list[Block]()
+        if isinstance(example, Parting):
+            details = example.blocks(_DRAWN_PARTINGS)
+            self.drawn += example.pictures
+        elif isinstance(example, str) and self.pair.encodes(example):
+            details = self._rows(example)
+        elif example:
+            block, pictures = result_blocks(result, self._new)
+            self.drawn += pictures
+            return block
+        if result.entries:
+            tokens = entry_table(result.entries, _FOLDED_TOKENS)
+            details.append(Fold(count(len(result.entries), "token"), tokens, "optional"))
+        return Group([Notes([result.finding]), Group(details, "indented")])
+
+    def _rows(self, text: str) -> list[Block]:
+        pictures = [
+            make_picture(tokenizer, text, add_special_tokens=False, max_length=None, header=False)
+            for tokenizer in (self._old, self._new)
+        ]
+        rows = compared_rows(pictures, _WIDTH)
+        self.drawn += rows.rows
         # The cuts can look alike where the tokens are not.
-        old, new = (_pieces(row.picture) for row in rows.rows)
-        pieces = Paragraph(["pieces:", *old, " →", *new], is_quiet=True)
-        card: list[Block] = [Heading(quoted(text), [kind.title], level=3), rows, pieces]
-        yield Group(card, "wide card" if len(text) > _LONGEST_IN_A_CARD else "card")
-    yield Legend(drawn)
-    if rest := [quoted(example.text) for example in changes.examples[_DRAWN_EXAMPLES:]]:
-        yield Paragraph(f"More examples, not drawn: {', '.join(rest)}.", is_quiet=True)
-
-
-def _pictures(pair: Pair, text: str) -> list[Picture]:
-    return [
-        make_picture(NamedTokenizer(backend, name), text, add_special_tokens=False, max_length=None)
-        for backend, name in ((pair.old, "old"), (pair.new, "new"))
-    ]
+        old, new = map(_pieces, pictures)
+        return [rows, Paragraph(["pieces:", *old, " →", *new], is_quiet=True)]
 
 
 def _pieces(picture: Picture) -> Iterator[str | Text]:
@@ -107,16 +160,25 @@ def _pieces(picture: Picture) -> Iterator[str | Text]:
         yield " …" if tokens else " (none)"
 
 
-def _corpus(changes: Changes) -> Iterator[Block]:
-    if (corpus := changes.corpus) is None:
-        return
-    yield Heading("The corpus", level=2)
-    yield Paragraph(corpus.summary)
+def _examples(changes: Changes, cards: _Cards) -> Iterator[Block]:
+    if drawn := [cards.card(text, kind.title) for kind, text in changes.examples]:
+        yield Heading("The smallest texts that are cut differently", level=2)
+        yield from drawn[:_UNFOLDED_EXAMPLES]
+    if rest := drawn[_UNFOLDED_EXAMPLES:]:
+        yield Fold(f"And {len(rest):,} more", rest)
+
+
+def _words(changes: Changes, cards: _Cards) -> Iterator[Block]:
     for heading, words in (("fewer tokens", changes.lost), ("more", changes.gained)):
         if words:
             table = Table(_WORD_COLUMNS, list(map(_word_row, words)))
-            yield Group([Heading(f"Words that take {heading}", level=3), table], "column")
-    if not corpus.has_every_word:
+            yield Group([Heading(f"Words that take {heading}", level=2), table], "column")
+    # A word may differ only after a space, or only without one.
+    forms = ([f" {one.word}", one.word] for one in (*changes.lost, *changes.gained))
+    step = -1 if cards.pair.inserts_space else 1
+    texts = [found[0].text for own in forms if (found := cards.pair.changed_among(own[::step]))]
+    yield Fold("How these words are cut", list(map(cards.card, texts)), "optional")
+    if changes.corpus and not changes.corpus.has_every_word:
         caveat = "Rare words were forgotten to save memory, so these counts may be too low."
         yield Paragraph(caveat, is_quiet=True)
 
@@ -125,3 +187,28 @@ def _word_row(change: WordChange) -> Sequence[str]:
     word, *figures = change
     difference = f"{change.new_tokens - change.old_tokens:+,}".replace("-", "−")
     return quoted(str(word)), *(f"{figure:,}" for figure in figures), difference
+
+
+def _token_tables(changes: Changes) -> Iterator[Block]:
+    tokens = changes.pair.tokens
+    yield from _unfolding("Added", tokens.added, entry_table)
+    yield from _unfolding("Removed", tokens.removed, entry_table)
+    yield from _unfolding("Renumbered", tokens.renumbered, _move_table)
+
+
+def _unfolding(
+    title: str, items: Sequence[_Item], table: Callable[[Sequence[_Item], int, str], list[Block]]
+) -> Iterator[Block]:
+    """List the first items, and fold away the next."""
+    if not items:
+        return
+    heading = Heading(title, [count(len(items), "token")], level=2)
+    rest = table(items[_LISTED_TOKENS:], _FOLDED_TOKENS, f"Diff.{title.lower()} has them all.")
+    more = Fold(f"And {len(items) - _LISTED_TOKENS:,} more", rest, "optional")
+    yield Group([heading, *table(items[:_LISTED_TOKENS], _LISTED_TOKENS, ""), more], "column")
+
+
+def _move_table(moves: Sequence[tuple[Entry, Entry]], most: int, remedy: str) -> list[Block]:
+    rows = [(str(old.id), str(new.id), readable(old)) for old, new in moves[:most]]
+    rest = f"… and {len(moves) - most:,} more. {remedy}" if len(moves) > most else ""
+    return [Table(_MOVE_COLUMNS, rows), Paragraph(rest, is_quiet=True)] if rows else []

@@ -23,13 +23,14 @@ _DESCRIPTIONS: dict[Cause, str] = {
     "cuts": "both have the tokens, but choose differently",
 }
 # What a text with no letter is about. The first that it has some of decides.
-_SUBJECTS = {
+SUBJECTS = {
     "Digits": regex.compile(r"\p{N}"),
     "Emoji": regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Component}--[#*]]", regex.V1),
     "Punctuation and symbols": regex.compile(r"[\p{P}\p{S}]"),
     "Accents": ACCENT,
     "Whitespace": regex.compile(r"\s"),
 }
+_WHITESPACE_RUN = regex.compile(r"[\s▁]{2}")
 
 
 class Kind(NamedTuple):
@@ -49,12 +50,16 @@ def kind_of(changed: Changed, pair: Pair) -> Kind:
     new = list(map(pair.new.entry, changed.new_ids))
     if any(_is_typed_special(entry, changed.text) for entry in old + new):
         return Kind("special", "Typed special token")
-    subject = _subject_of(changed.text)
+    subject = subject_of(changed.text)
     if any(entry.kind == "unknown" for entry in old + new):
         return Kind("unknown", subject)
+    is_added = not pair.tokens.added_ids.isdisjoint(changed.new_ids)
     if _spelled(old) != _spelled(new):
-        return Kind("spelling", _what_differs(_spelled(old), _spelled(new)))
-    if not pair.tokens.added_ids.isdisjoint(changed.new_ids):
+        what = _what_differs(_spelled(old), _spelled(new))
+        # An added token takes the place of the space that a word would have been given.
+        if not (is_added and what == "Whitespace"):
+            return Kind("spelling", what)
+    if is_added:
         return Kind("added", subject)
     return Kind("removed" if NO_ID in pair.tokens.new_ids[changed.old_ids] else "cuts", subject)
 
@@ -67,10 +72,13 @@ def _spelled(entries: list[TokenInfo]) -> str:
     return b"".join(entry.bytes for entry in entries).decode(errors="ignore")
 
 
-def _subject_of(text: str) -> str:
+def subject_of(text: str) -> str:
+    # In "a  b" the second space may be in a token with "b", but the letter has no part in it.
+    if _WHITESPACE_RUN.search(text):
+        return "Whitespace"
     if scripts := [name for name in group_by_script([text]) if name != COMMON]:
         return scripts[0].replace("_", " ")
-    found = (name for name, pattern in _SUBJECTS.items() if pattern.search(text))
+    found = (name for name, pattern in SUBJECTS.items() if pattern.search(text))
     return next(found, "Other characters")
 
 
@@ -98,14 +106,14 @@ _EXAMINED_PER_SCRIPT = 300
 _MOST_PARTS = 128
 
 
-class Example(NamedTuple):
+class SmallestText(NamedTuple):
     """The smallest text that was found to show a kind of difference."""
 
     kind: Kind
     text: str
 
 
-def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> list[Example]:
+def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> list[SmallestText]:
     """Return an example of each kind. Those of an earlier source come first."""
     shortest: dict[Kind, Changed] = {}
     for source in sources:
@@ -117,7 +125,7 @@ def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> list[Example]
     for kind in _most_telling(list(shortest)):
         shrunk = _shrink(shortest[kind], pair)
         _keep_simpler(smallest, kind_of(shrunk, pair), shrunk)
-    return [Example(kind, smallest[kind].text) for kind in _most_telling(list(smallest))]
+    return [SmallestText(kind, smallest[kind].text) for kind in _most_telling(list(smallest))]
 
 
 def _keep_simpler(found: dict[Kind, Changed], kind: Kind, changed: Changed) -> None:

@@ -88,16 +88,16 @@ def document(parting: Parting, name: str) -> Document:
         for finding in findings_of(placement)
         if finding.level != "info"
     ]
-    findings = [*_describe(parting), *own]
+    found = list(_describe(parting))
     blocks: list[Block] = [Heading(_lead(parting), [name])] if options.header else []
-    # The answer stays in sight, however many differences follow the first.
-    notes = Notes(quoting_only(parting.pictures, findings) if options.notes else [])
+    notes = Notes(found + quoting_only(parting.pictures, own) if options.notes else [])
+    # The notes stay in sight, however many differences there are.
     blocks += [notes, *drawn] if len(drawn) > 1 else [*drawn, notes]
     if parting.is_prefix and not parting.same:
         blocks.append(Paragraph(_describe_prefix(parting)))
     if options.legend:
         blocks.append(Legend(parting.pictures))
-    return Document(f"Where two inputs of {name} part", blocks, findings, options.palette)
+    return Document(f"Where two inputs of {name} part", blocks, found + own, options.palette)
 
 
 def _lead(parting: Parting) -> str:

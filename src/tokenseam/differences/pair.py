@@ -1,20 +1,22 @@
 """Match the tokens of two tokenizers by spelling, and find the texts that they cut differently."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, any_between, edges_of
+from tokenseam._base.arrays import Flags, Ints, any_between, as_ints, edges_of
 from tokenseam._base.wording import distinct_names, escape_controls
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch, piece_of
 from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
 
 NO_ID = -1
+# With more added tokens than this, searching the vocabulary for them saves no time.
+_FEW_ADDED = 300
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class TokenChanges:
         altered: Each old token and its match, if their ids, pieces or kinds differ.
         new_ids: For each old id, the id of its match, or `NO_ID`.
         id_offset: What is added to the id of every ordinary token, if that is one number.
+        shares_model: Whether the two can differ only where a text holds one of a few added tokens.
     """
 
     added: tuple[Entry, ...]
@@ -34,12 +37,13 @@ class TokenChanges:
     altered: tuple[tuple[Entry, Entry], ...]
     new_ids: Ints
     id_offset: int | None
+    shares_model: bool
 
     @cached_property
     def added_ids(self) -> frozenset[int]:
         return frozenset(entry.id for entry in self.added)
 
-    @property
+    @cached_property
     def renumbered(self) -> list[tuple[Entry, Entry]]:
         return [(old, new) for old, new in self.altered if old.id != new.id]
 
@@ -54,10 +58,15 @@ def read_names(names: Sequence[str] | None) -> tuple[str, ...]:
 
 
 def match_tokens(old: Backend, new: Backend) -> TokenChanges:
-    old_catalog, new_catalog = old.derived(Catalog), new.derived(Catalog)
-    unchanged = set(old_catalog.entries).intersection(new_catalog.entries)
-    removed = [entry for entry in old_catalog.entries if entry not in unchanged]
-    added = [entry for entry in new_catalog.entries if entry not in unchanged]
+    typed = sorted({*typed_ids(old), *typed_ids(new)})
+    shares_model = _shares_model(old, new)
+    old_entries, new_entries = (
+        entries_of(one, typed) if shares_model else one.derived(Catalog).entries
+        for one in (old, new)
+    )
+    unchanged = set(old_entries).intersection(new_entries)
+    removed = [entry for entry in old_entries if entry not in unchanged]
+    added = [entry for entry in new_entries if entry not in unchanged]
     altered: list[tuple[Entry, Entry]] = []
     # Equal pieces are paired first, since "A" and "<0x41>" spell the same in one vocabulary.
     for key in (_as_written, _as_spelled):
@@ -66,10 +75,25 @@ def match_tokens(old: Backend, new: Backend) -> TokenChanges:
     altered.sort()
 
     new_ids = np.full(old.engine.vocab_size, NO_ID)
-    unchanged_ids = [entry.id for entry in unchanged]
-    new_ids[unchanged_ids] = unchanged_ids
+    old_ids = as_ints(list(old.engine.all_ids()))
+    new_ids[old_ids] = old_ids
+    new_ids[[entry.id for entry in removed]] = NO_ID
     new_ids[[entry.id for entry, _ in altered]] = [entry.id for _, entry in altered]
+    offset = 0 if shares_model else _find_offset(old, new, new_ids)
+    return TokenChanges(tuple(added), tuple(removed), tuple(altered), new_ids, offset, shares_model)
+
+
+def _shares_model(old: Backend, new: Backend) -> bool:
+    if old.settings.override or new.settings.override:
+        return False
+    model = old.engine.model_identity()
+    is_close = len(typed_ids(old) ^ typed_ids(new)) <= _FEW_ADDED
+    return is_close and model is not None and model == new.engine.model_identity()
+
+
+def _find_offset(old: Backend, new: Backend, new_ids: Ints) -> int | None:
     # Conversions put special and added tokens where they like, and shift the rest alike.
+    old_catalog, new_catalog = old.derived(Catalog), new.derived(Catalog)
     ordinary = [
         entry.id
         for entry in old_catalog.entries
@@ -78,8 +102,19 @@ def match_tokens(old: Backend, new: Backend) -> TokenChanges:
     matches = new_ids[ordinary]
     is_ordinary = ~np.isin(matches, [NO_ID, *new_catalog.added_ids])
     offsets = np.unique((matches - ordinary)[is_ordinary]).tolist()
-    id_offset = offsets[0] if len(offsets) == 1 else None
-    return TokenChanges(tuple(added), tuple(removed), tuple(altered), new_ids, id_offset)
+    return offsets[0] if len(offsets) == 1 else None
+
+
+def typed_ids(backend: Backend) -> set[int]:
+    """Return the ids of the added tokens, and of those that a template puts around a text."""
+    slots = (*backend.engine.layout(1), *backend.engine.layout(2))
+    return {*backend.engine.added_ids(), *(one for one, _ in slots if isinstance(one, int))}
+
+
+def entries_of(backend: Backend, ids: Iterable[int]) -> list[Entry]:
+    """Describe those of some ids that the vocabulary has."""
+    found = ((token_id, backend.engine.look_up(token_id)) for token_id in ids)
+    return [Entry(token_id, one.piece, one.bytes, one.kind) for token_id, one in found if one]
 
 
 def has_affix(entry: Entry) -> bool:
@@ -142,13 +177,34 @@ class Pair:
         old: The first.
         new: The second.
         tokens: How their vocabularies match.
+        given_names: What the user calls them, if anything.
         refused: By `"old"` or `"new"`, the shortest text so far that only that one cannot encode.
     """
 
     old: Backend
     new: Backend
     tokens: TokenChanges
+    given_names: Sequence[str] = ()
     refused: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def names(self) -> Sequence[str]:
+        """What stands beside a row of each."""
+        return self.given_names or ("old", "new")
+
+    @property
+    def titles(self) -> Sequence[str]:
+        """What a heading calls them. A tokenizer with no name goes by its kind, such as BPE."""
+        own = [one.name for one in (self.old, self.new) if one.name != one.engine.model_kind]
+        return own if len(set(own)) == 2 and not self.given_names else self.names
+
+    @property
+    def inserts_space(self) -> bool:
+        """Whether the space before a word would be a difference of its own."""
+        return self.old.inserts_space or self.new.inserts_space
+
+    def encodes(self, text: str) -> bool:
+        return all(_try_encoding(one, [text]) is not None for one in (self.old, self.new))
 
     def changed_among(self, texts: Sequence[str]) -> list[Changed]:
         """Return those of the texts that are cut differently, in their order."""

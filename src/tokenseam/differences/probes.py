@@ -8,7 +8,8 @@ from itertools import product
 
 from tokenseam._base.samples import read_samples
 from tokenseam.backends.base import Backend
-from tokenseam.differences.pair import has_affix
+from tokenseam.backends.rules import any_of
+from tokenseam.differences.pair import Pair, entries_of, has_affix, typed_ids
 from tokenseam.vocabulary.entries import Catalog, Entry
 
 WRITTEN_SUBJECTS = "whitespace, digits, contractions, case, accents, emoji and each script"
@@ -59,7 +60,7 @@ def written_probes() -> tuple[str, ...]:
     probes = [
         *(f"{left}{run}{right}" for run in runs for left in ("", "a") for right in ("", "b", "1")),
         *(text for word in words for text in (word, f"a {word} b")),
-        *passages.values(),
+        *(text for passage in passages.values() for text in (passage, *passage.split())),
         *map(chr, _FAMILIAR),
         *_every_character(),
     ]
@@ -78,6 +79,27 @@ def _every_character() -> Iterator[str]:
         yield " ".join(characters[start : start + _CHARACTERS_PER_TEXT])
     # Only inside a word does it show whether an invisible character is dropped or ends the word.
     yield from (f"a{char}b" for char in characters if not char.isprintable())
+
+
+def vocabulary_probes(pair: Pair) -> list[str]:
+    """Return the texts of the two vocabularies' tokens that could be cut differently."""
+    old, new, tokens = pair.old, pair.new, pair.tokens
+    if not tokens.shares_model:
+        probes = [*token_probes(old, tokens.removed), *token_probes(new, tokens.added)]
+        return list(dict.fromkeys(probes))
+    old_typed, new_typed = (
+        [entry.piece for entry in entries_of(one, sorted(typed_ids(one)))] for one in (old, new)
+    )
+    probes = [*_in_context(old_typed), *_in_context(new_typed)]
+    if apart := set(old_typed) ^ set(new_typed):
+        holds = any_of({*apart, *(new.engine.normalize(text).strip(" ▁") for text in apart)}).search
+        catalog = new.derived(Catalog)
+        probes += [
+            _reaching(entry, text, new)
+            for entry, text in zip(catalog.entries, catalog.texts, strict=True)
+            if holds(text) and entry.kind == "text" and entry.id not in catalog.added_ids
+        ]
+    return list(dict.fromkeys(probes))
 
 
 def token_probes(backend: Backend, unmatched: Sequence[Entry] = ()) -> Iterator[str]:
@@ -104,10 +126,14 @@ def token_probes(backend: Backend, unmatched: Sequence[Entry] = ()) -> Iterator[
         else:
             words.append(text)
             yield _reaching(entry, text, backend)
-    yield from typed
-    for text in typed[:_MOST_ADDED_IN_CONTEXT]:
-        yield from (f"a{text}b", f"a {text} b", f"a\n{text}\nb", text + text)
+    yield from _in_context(typed)
     yield from _joined(words)
+
+
+def _in_context(typed: Sequence[str]) -> Iterator[str]:
+    yield from typed
+    for text in typed[-_MOST_ADDED_IN_CONTEXT:]:
+        yield from (f"a{text}b", f"a {text} b", f"a\n{text}\nb", text + text)
 
 
 def _reaching(entry: Entry, text: str, backend: Backend) -> str:

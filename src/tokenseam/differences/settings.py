@@ -1,25 +1,29 @@
 """Compare what two tokenizers state: their settings, and the rules by which they cut."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, pairwise, product
 from math import isclose
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tokenseam._base.arrays import common_prefix_length
-from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, listing, listing_of, quoted
+from tokenseam._base.wording import count, escape_controls, listing, listing_of, quoted
+from tokenseam.alignment.inputs import InputOptions, align_input
+from tokenseam.auditing.checks import Result
+from tokenseam.auditing.template_checks import LONGER_CHATS
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.rules import MergeRules, Symbol, UnigramRules
 from tokenseam.backends.settings import Role
+from tokenseam.comparison.parting import Parting
 from tokenseam.differences.pair import NO_ID, Pair, TokenChanges
 from tokenseam.differences.probes import DECODED_SAMPLES
 from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, readable
 
 # Some formats keep a score in 32 bits.
 _SCORE_PRECISION = 1e-6
+_LISTED_RULES = 20
 _TOKENS_OVERLAPPED = 8
 _OVERLAPS_PER_TOKEN = 2000
 _ROLES: dict[Role, str] = {
@@ -38,8 +42,10 @@ _IMPLIED = {
     _AROUND_PAIR: ("type ids of a pair",),
     _CHAT_TEMPLATE: (_WRITTEN_CHAT,),
 }
-_CHAT = [{"role": "user", "content": "Hello"}]
-_SHOWN_OF_TEMPLATE = 60
+_SYSTEM, _QUESTION = {"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}
+_TOOL = {"type": "function", "function": {"name": "search", "description": "", "parameters": {}}}
+_TEXT_SAMPLES = [("a", InputOptions()), ("a", InputOptions(pair="b"))]
+_LONGEST_SHOWN = 60
 
 Value = str | int | None
 
@@ -51,8 +57,9 @@ class Setting(NamedTuple):
     new: Value
 
 
-def compare_settings(old: Backend, new: Backend) -> tuple[dict[str, Setting], list[Finding]]:
-    """Return the settings that changed, and findings about them."""
+def compare_settings(pair: Pair) -> tuple[dict[str, Setting], list[Result]]:
+    """Return the settings that changed, and findings about them and about the rules."""
+    old, new = pair.old, pair.new
     old_values, new_values = _read_settings(old), _read_settings(new)
     if _form(old) == _form(new):
         old_values, new_values = {**_DEFAULTS, **old_values}, {**_DEFAULTS, **new_values}
@@ -72,30 +79,27 @@ def compare_settings(old: Backend, new: Backend) -> tuple[dict[str, Setting], li
         else:
             changed[name] = setting
             skipped.update(_IMPLIED.get(name, ()))
-    findings = [
-        Finding("setting-changed", "warning", _describe(name, setting))
-        for name, setting in changed.items()
-    ]
+    results = [_explain(name, setting, pair) for name, setting in changed.items()]
     for side, names in unstated.items():
         message = (
             f"Not compared: the {', '.join(names)}. The two are in different forms, and only the "
             f"{side} one has {'that' if len(names) == 1 else 'those'}."
         )
-        findings.append(Finding("setting-not-stated", "info", message))
-    return changed, findings
+        results.append(Result("setting-not-stated", "info", message))
+    others = [*_compare_kinds(pair.tokens), *_compare_written_rules(pair), *_compare_decoders(pair)]
+    return changed, results + others
 
 
-def compare_kinds(changes: TokenChanges) -> list[Finding]:
+def _compare_kinds(changes: TokenChanges) -> Iterator[Result]:
     """Report the tokens that became special, or ceased to be."""
-    findings = []
     for verb, pairs in (
         ("became special", changes.altered),
         ("ceased to be special", [pair[::-1] for pair in changes.altered]),
     ):
-        if pieces := [quoted(b.piece) for a, b in pairs if (a.kind, b.kind) == ("text", "special")]:
-            message = f"{count(len(pieces), 'token')} {verb}: {listing(pieces)}."
-            findings.append(Finding("special-changed", "warning", message))
-    return findings
+        if entries := [b for a, b in pairs if (a.kind, b.kind) == ("text", "special")]:
+            pieces = listing([quoted(entry.piece) for entry in entries])
+            message = f"{count(len(entries), 'token')} {verb}: {pieces}."
+            yield Result("special-changed", "warning", message, entries[0].piece, entries)
 
 
 def _read_settings(backend: Backend) -> dict[str, Value]:
@@ -116,11 +120,17 @@ def _read_settings(backend: Backend) -> dict[str, Value]:
     values["model's inputs"] = ", ".join(sorted(settings.input_names or ())) or None
     if chat_format := settings.chat_format:
         for name, source in chat_format.sources.items():
-            label = _CHAT_TEMPLATE if name == "default" else f"{_CHAT_TEMPLATE} {quoted(name)}"
+            label = (
+                _CHAT_TEMPLATE
+                if name == "default"
+                else f"{_CHAT_TEMPLATE} “{escape_controls(name)}”"
+            )
             values[label] = source
     # One template can write two things, and mistral-common writes chats with none.
     with suppress(ValueError):
-        values[_WRITTEN_CHAT] = ChatTemplate(backend, {"add_generation_prompt": True}).write(_CHAT)
+        values[_WRITTEN_CHAT] = ChatTemplate(backend, {"add_generation_prompt": True}).write(
+            [_QUESTION]
+        )
     return values
 
 
@@ -153,12 +163,23 @@ def _form(backend: Backend) -> tuple[object, ...]:
     return type(backend.engine), backend.settings.is_converted, backend.settings.has_model_settings
 
 
-def _describe(name: str, setting: Setting) -> str:
+def _explain(name: str, setting: Setting, pair: Pair) -> Result:
     old, new = setting
-    if name.startswith(_CHAT_TEMPLATE) and isinstance(old, str) and isinstance(new, str):
-        old_part, new_part = _first_difference(old, new)
-        return f"The {name} changed. The first change is from {old_part} to {new_part}."
-    return f"The {name} changed from {_shown(old)} to {_shown(new)}."
+    # A padding token of its own, or a first template, changes no input that worked before.
+    is_harmless = old is None and name.startswith((_ROLES["pad"], _CHAT_TEMPLATE))
+    is_harmless |= name == _ROLES["pad"] and pair.new.pad_id in pair.tokens.added_ids
+    parting = _first_parting(pair, _TEXT_SAMPLES) if name in (_AROUND_TEXT, _AROUND_PAIR) else None
+    if not name.startswith((_CHAT_TEMPLATE, _WRITTEN_CHAT)):
+        message = f"The {name} changed from {_shown(old)} to {_shown(new)}."
+    elif None in setting:
+        message = f"The {name} was {'added' if old is None else 'removed'}."
+    else:
+        parting = _first_parting(
+            pair, _chat_samples(name.partition("“")[2].removesuffix("”") or None)
+        )
+        unseen = "" if parting else ", though no sample chat that both can write shows it"
+        message = f"The {name} changed{unseen}."
+    return Result("setting-changed", "info" if is_harmless else "warning", message, parting)
 
 
 def _shown(value: Value) -> str:
@@ -166,34 +187,57 @@ def _shown(value: Value) -> str:
         return "none"
     if isinstance(value, int):
         return f"{value:,}"
-    return "none" if not value.strip("… ") else quoted(value, _SHOWN_OF_TEMPLATE)
+    return "none" if not value.strip("… ") else quoted(value, _LONGEST_SHOWN)
 
 
-def _first_difference(old: str, new: str) -> tuple[str, str]:
-    start = max(common_prefix_length(old, new) - _SHOWN_OF_TEMPLATE // 3, 0)
-    opening = "…" if start else ""
-    return (
-        quoted(opening + old[start:], _SHOWN_OF_TEMPLATE),
-        quoted(opening + new[start:], _SHOWN_OF_TEMPLATE),
-    )
+def _chat_samples(template: str | None) -> Iterator[tuple[Any, InputOptions]]:
+    """Yield chats of every kind, the shortest first, for the templates of this name."""
+    starts = [[_QUESTION], [_SYSTEM, _QUESTION], *(chat[:2] for chat in LONGER_CHATS.values())]
+    for tools, chat in product((None, [_TOOL]), [*starts, *LONGER_CHATS.values()]):
+        prompts = chat[-1]["role"] != "assistant"
+        yield chat, InputOptions(add_generation_prompt=prompts, chat_template=template, tools=tools)
 
 
-def compare_written_rules(pair: Pair) -> list[Finding]:
+def _first_parting(pair: Pair, samples: Iterable[tuple[Any, InputOptions]]) -> Parting | None:
+    for given, options in samples:
+        with suppress(ValueError):  # A template may refuse a system message or tools.
+            old, new = (align_input(one, given, options) for one in (pair.old, pair.new))
+            parting = Parting(old, new, pair.names, new_ids=pair.tokens.new_ids)
+            if old.text != new.text or (isinstance(given, str) and not parting.same):
+                return parting
+    return None
+
+
+def _compare_written_rules(pair: Pair) -> list[Result]:
     """Report the steps that both have, but with other settings."""
     old, new = pair.old.engine.written_rules(), pair.new.engine.written_rules()
-    names = [name for name in old if name in new and old[name] != new[name]]
+    names = [name for name in old if name in new and _plain(old[name]) != _plain(new[name])]
     if not names:
         return []
+    listed = listing(names, _LISTED_RULES)
     if _are_written_alike(pair):
-        return [Finding("rules-changed", "warning", f"Changed: {listing(names)}.")]
+        return [Result("rules-changed", "warning", f"Changed: {listed}.")]
     message = (
-        f"Written differently: {listing(names)}. Two forms often write one rule in two ways, so "
+        f"Written differently: {listed}. Two forms often write one rule in two ways, so "
         "this counts only where a text shows it."
     )
-    return [Finding("rules-written-differently", "info", message)]
+    return [Result("rules-written-differently", "info", message)]
 
 
-def compare_decoders(pair: Pair) -> list[Finding]:
+def _plain(rule: object) -> list[object]:
+    """List the steps of a rule, however they are nested, without what changes only offsets."""
+    if isinstance(rule, bytes) and rule.startswith(b"{"):
+        rule = json.loads(rule)
+    if isinstance(rule, list):
+        return [step for part in rule for step in _plain(part)]
+    if not isinstance(rule, dict):
+        return [] if rule is None else [rule]
+    if rule.get("type") == "Sequence":
+        return _plain([part for name, part in rule.items() if name != "type"])
+    return [{name: value for name, value in rule.items() if name != "trim_offsets"}]
+
+
+def _compare_decoders(pair: Pair) -> list[Result]:
     """Report the first sample whose tokens the two turn back into different texts."""
     for sample in DECODED_SAMPLES:
         try:
@@ -207,16 +251,18 @@ def compare_decoders(pair: Pair) -> list[Finding]:
         old, new = pair.old.engine.decode(old_ids), pair.new.engine.decode(new_ids)
         if old is not None and new is not None and old != new:
             message = f"Tokens that were decoded to {quoted(old)} now give {quoted(new)}."
-            return [Finding("decoder-changed", "warning", message)]
+            return [Result("decoder-changed", "warning", message, sample)]
         if old != new and _are_written_alike(pair):
             message = f"The decoder was {'added' if old is None else 'removed'}."
-            return [Finding("decoder-changed", "warning", message)]
+            return [Result("decoder-changed", "warning", message, sample)]
     return []
 
 
-def compare_models(pair: Pair) -> tuple[list[Finding], list[str]]:
+def compare_models(pair: Pair) -> tuple[list[Result], list[str]]:
     """Compare the merges or the scores. Also return texts in which a change is likely to show."""
     old, new = pair.old.engine, pair.new.engine
+    if pair.tokens.shares_model:
+        return [], []
     if (fingerprint := pair.old.fingerprint()) and fingerprint == pair.new.fingerprint():
         return [], []
     if isinstance(old.piece_rules, UnigramRules) and isinstance(new.piece_rules, UnigramRules):
@@ -297,10 +343,10 @@ def _shared_tokens(pair: Pair) -> list[tuple[Entry, int]]:
     ]
 
 
-def _report(sentence: str, changed: list[Entry]) -> list[Finding]:
+def _report(sentence: str, changed: list[Entry]) -> list[Result]:
     entries = list(dict.fromkeys(changed))
-    finding = Finding("rules-changed", "warning", sentence.format(listing_of(entries, readable)))
-    return [finding] if entries else []
+    message = sentence.format(listing_of(entries, readable))
+    return [Result("rules-changed", "warning", message, entries=entries)] if entries else []
 
 
 def _overlapping(changed: list[Entry], pair: Pair) -> Iterator[str]:

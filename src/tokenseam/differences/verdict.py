@@ -1,0 +1,71 @@
+"""Judge a change: which kinds of text it touches, and whether what is new does harm."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import regex
+
+from tokenseam._base.samples import read_samples
+from tokenseam.auditing.audit import check_changes
+from tokenseam.auditing.checks import Result
+from tokenseam.differences.examples import SUBJECTS, SmallestText, subject_of
+from tokenseam.differences.pair import NO_ID, Changed, Pair, entries_of
+from tokenseam.vocabulary.entries import entry_text
+from tokenseam.vocabulary.scripts import COMMON, group_by_script
+
+TYPED_SPECIAL = "Special tokens that are typed"
+_WORDS = regex.compile(r" ?[\p{L}\p{M}]+(?: [\p{L}\p{M}]+)*")
+
+
+def find_subjects(
+    pair: Pair, changed: Sequence[Changed], examples: Sequence[SmallestText]
+) -> list[str]:
+    """Name the scripts and the other kinds of text that are cut differently, common ones first.
+
+    A text of several kinds says nothing of any one, unless it is an example or a changed token.
+    """
+    tokens = pair.tokens
+    spelled = {entry_text(one) for one in (*tokens.added, *tokens.removed) if one.kind == "text"}
+    texts = [text for text, _, _ in changed if text in spelled or _WORDS.fullmatch(text)]
+    groups = group_by_script(texts)
+    scripts = Counter(chain.from_iterable(places.tolist() for places in groups.values()))
+    found = [
+        name.replace("_", " ")
+        for name, places in groups.items()
+        if name != COMMON and any(scripts[place] == 1 for place in places.tolist())
+    ]
+    bare = [text.removeprefix(" ") for text, _, _ in changed]
+    for name, pattern in SUBJECTS.items():
+        if any(map(regex.compile(f"(?:{pattern.pattern})+", pattern.flags).fullmatch, bare)):
+            found.append(name)
+    found += [
+        TYPED_SPECIAL if kind.cause == "special" else subject_of(text) for kind, text in examples
+    ]
+    common = common_subjects()
+    return sorted(dict.fromkeys(found), key=lambda name: name not in common)
+
+
+def common_subjects() -> list[str]:
+    """Name the scripts of the gallery's languages, and then the other kinds of text."""
+    passages, _ = read_samples()
+    return [*(name for name in group_by_script([*passages.values()]) if name != COMMON), *SUBJECTS]
+
+
+def find_harm(pair: Pair, changed: Sequence[Changed], words: Sequence[str]) -> list[Result]:
+    """Return what an audit finds in the new tokenizer and would not have found in the old.
+
+    Besides the new tokens, it checks those that the change may have touched: the ones that are
+    found in the text as it was typed, and the ones that the changed texts no longer reach.
+    """
+    old, new, new_ids = pair.old, pair.new, pair.tokens.new_ids
+    reached = list(set(chain.from_iterable(one.new_ids for one in changed)))
+    was_reached = list(set(chain.from_iterable(one.old_ids for one in changed)))
+    touched = {*new_ids[was_reached].tolist()}.difference(reached).union(new.engine.added_ids())
+    before = np.flatnonzero(np.isin(new_ids, list(touched - {NO_ID}))).tolist()
+    known = check_changes(old, old, entries_of(old, before))
+    faulty = {entry.id for result in known for entry in result.entries}
+    sound = [int(new_ids[token_id]) for token_id in before if token_id not in faulty]
+    entries = [*pair.tokens.added, *entries_of(new, sound)]
+    return check_changes(old, new, entries, words)
