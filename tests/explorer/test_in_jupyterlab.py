@@ -284,7 +284,7 @@ def test_after_many_edits_the_elements_are_those_of_a_fresh_drawing(notebook):
     for label in ("gpt2", "hebrew-bpe", "bert-base-uncased"):
         page.get_by_label(label).check()
     expect(line(page, 2)).to_contain_text(box.input_value())
-    parts = "e => [...e.querySelectorAll('.ts-cells, .ts-row > *, .ts-legend, .ts-note')]"
+    parts = "e => [...e.querySelectorAll('.ts-row > *, .ts-legend, .ts-note')]"
     assert drawn.evaluate(
         f"""(fresh, patched) => {{
           const [a, b] = [fresh, patched].map({parts});

@@ -15,7 +15,7 @@ from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.wording import escape_controls
 from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.comparison import blocks_above, blocks_below, document
+from tokenseam.comparison import blocks_below, document
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.explanation.tracing import TracedWord, trace_words
 from tokenseam.rendering.blocks import Rows
@@ -96,7 +96,7 @@ class Frame:
 
     def pack(self, styler: Styler, *, in_part: bool = False) -> dict[str, Any]:
         """Return what the browser shows. With `in_part`, only the lines in sight of the edit."""
-        layout: dict[str, Any] = {"above": "", "below": "", "rows": [], "lines": []}
+        layout: dict[str, Any] = {"below": "", "rows": [], "lines": []}
         if self._rows:
             layout = _lay_out(self._rows, styler, self.edited if in_part else None)
         return {
@@ -122,7 +122,6 @@ def _lay_out(block: Rows, styler: Styler, near: int | None) -> dict[str, Any]:
     ]
     is_whole = all(line["markup"] is not None for line in lines)
     return {
-        "above": "".join(write_blocks(blocks_above(block), styler)),
         "below": "".join(write_blocks(blocks_below(block), styler)) if is_whole else None,
         "rows": [[row.picture.name, row.name, row.count, row.picture.drawn_tokens] for row in rows],
         "lines": lines,

@@ -10,7 +10,6 @@ export class Board {
   #kernel;
   #catchUp;
   #rules = make("style");
-  #figures = make("div");
   notes = make("div");
   #strips = make("div.ts-strips");
   // As a popover it is above the whole page, so no cell clips it.
@@ -33,7 +32,7 @@ export class Board {
   constructor(kernel, catchUp) {
     this.#kernel = kernel;
     this.#catchUp = catchUp;
-    const parts = [this.#rules, this.#figures, this.#slots.box, this.#strips, this.#tooltip];
+    const parts = [this.#rules, this.#slots.box, this.#strips, this.#tooltip];
     this.element = make("div.ts-board", ...parts, {
       tabIndex: 0,
       role: "application",
@@ -54,7 +53,6 @@ export class Board {
     this.#number = frame.number;
     const layout = JSON.parse(new TextDecoder().decode(frame.layout));
     setText(this.#rules, layout.rules);
-    patch(this.#figures, layout.above);
     if (frame.is_whole) patch(this.notes, layout.below);
     this.notes.classList.toggle("ts-outdated", !frame.is_whole);
     this.element.style.setProperty("--ts-name-width", `min(${layout.margin}px, 40%)`);
