@@ -30,8 +30,6 @@ body { margin: 40px auto; padding: 0 16px; max-width: 920px; font: 16px/1.6 syst
 p, li { max-width: 720px; }
 h2 { margin-top: 56px; border-bottom: 1px solid #8884; }
 h3 { margin: 48px 0 8px; }
-h4 { margin: 40px 0 0; font-size: 17px; }
-:target { scroll-margin-top: 16px; }
 pre { overflow-x: auto; font-size: 13px; }
 body > table :is(th, td) { padding: 2px min(24px, 3vw) 2px 0; }
 img { max-width: 100%; }
@@ -43,7 +41,7 @@ img { max-width: 100%; }
 <body>
 {% for cell in nb.cells %}
 {% if cell.cell_type == "markdown" %}{{ cell.source | markdown | safe }}
-{% elif not nb.metadata.hide_input %}<pre class="input">{{ cell.source }}</pre>
+{% else %}<pre class="input">{{ cell.source }}</pre>
 {% endif %}
 {% for output in cell.outputs %}
 {% set data = output.data or {} %}
@@ -74,11 +72,10 @@ def execute(path: Path) -> nbformat.NotebookNode:
     return notebook
 
 
-def export(notebook: nbformat.NotebookNode, name: str) -> str:
+def export(notebook: nbformat.NotebookNode) -> str:
     templates = Environment(autoescape=True, trim_blocks=True)
     templates.filters["markdown"] = markdown2html
-    page = templates.from_string(PAGE).render(nb=notebook)
-    return page.replace(f'href="{name}.ipynb#', 'href="#')
+    return templates.from_string(PAGE).render(nb=notebook)
 
 
 if __name__ == "__main__":
@@ -87,5 +84,5 @@ if __name__ == "__main__":
         source, page = ROOT / "notebooks" / f"{name}.ipynb", ROOT / "build" / f"{name}.html"
         executed = execute(source)
         write_text(source, nbformat.writes(executed) + "\n")
-        write_text(page, export(executed, name))
+        write_text(page, export(executed))
         print(page.relative_to(ROOT))

@@ -273,7 +273,7 @@ def test_pins_are_faint_only_where_they_crowd(page):
     )
     assert all(is_faint[:10])
     assert not is_faint[-1]
-    assert "among many" in page.locator(".ts-legend").inner_text()
+    assert "many such cuts" in page.locator(".ts-legend").inner_text()
 
 
 def test_a_narrow_box_in_a_wide_window_cuts_nothing_off(page):

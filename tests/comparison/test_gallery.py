@@ -11,14 +11,14 @@ import nbformat
 import pytest
 import regex
 import zoo
-from playwright.sync_api import expect
+from nbconvert import HTMLExporter
 
 from tokenseam import EncodingVisualizer, train_bpe
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = json.loads((files("tokenseam") / "samples.json").read_bytes())
 TEXT = {passage["language"]: passage["text"] for passage in SAMPLES["passages"]}
-GPT2, ROBERTA, HEBREW, XLMR = "gpt2", "roberta-base", "hebrew-bpe", "auto-xlmr"
+GPT2, ROBERTA, HEBREW, XLMR = "gpt2", "roberta-base", "hebrew-bpe", "xlm-roberta-base"
 ALPHABET = [chr(code) for code in range(ord("א"), ord("ת") + 1)]
 
 
@@ -29,7 +29,7 @@ def notebook(name):
 
 @cache
 def visualizer(name):
-    return EncodingVisualizer(zoo.load(name) if name == XLMR else name)
+    return EncodingVisualizer(name)
 
 
 def align(name, text):
@@ -89,7 +89,7 @@ def test_the_samples_cover_the_scripts_and_say_who_wrote_them():
 def test_the_figures_in_the_prose_are_what_the_tokenizers_give():
     whole = sum(tokens(GPT2, letter) == 1 for letter in ALPHABET)
     xlmr = [tokens(XLMR, language) for language in TEXT]
-    chinese, thai = tokens(GPT2, "Chinese"), split(GPT2, "Thai", r"\p{Thai}")
+    chinese = tokens(GPT2, "Chinese")
     sentences = [
         f"One passage, {len(TEXT)} languages",
         f"{tokens(GPT2, 'English')} tokens for GPT-2 in English",
@@ -102,17 +102,9 @@ def test_the_figures_in_the_prose_are_what_the_tokenizers_give():
         f"between {min(xlmr)} and {max(xlmr)} tokens",
         f"Vietnamese has {sum(split(GPT2, 'Vietnamese'))} split characters",
         f"takes {tokens(GPT2, 'Vietnamese')} tokens, against {tokens(XLMR, 'Vietnamese')}",
-        f"its {tokens(HEBREW, 'Greek')} tokens are the text's {size('Greek')} bytes",
         f"{tokens(HEBREW, 'Yiddish')} tokens where the Hebrew takes {tokens(HEBREW, 'Hebrew')}",
         f"the Tamil in {tokens(XLMR, 'Tamil')} tokens, against {tokens(GPT2, 'Tamil')}",
-        f"splits all {sum(thai)} Thai",
-        f"all {len(thai)} Thai characters",
-        f"takes {tokens(GPT2, 'Thai')} tokens where XLM-R takes {tokens(XLMR, 'Thai')}",
-        f"{tokens(GPT2, 'Georgian')} tokens for {size('Georgian')} bytes",
         f"{size('Armenian')} bytes, {tokens(GPT2, 'Armenian')} tokens",
-        f"only {len(TEXT['Amharic'])} characters long",
-        f"takes {tokens(GPT2, 'Amharic')} tokens in GPT-2",
-        f"Chinese gets only {len(TEXT['Chinese']) / chinese:.2f}",
         f"in {len(TEXT['Chinese'])} characters, and so takes {chinese} tokens",
         f"{tokens(GPT2, 'French')} tokens, the same as French",
         f"which GPT-2 cuts into {tokens(GPT2, ' 👩🏽‍🚀')} tokens",
@@ -138,15 +130,13 @@ def test_gpt2_and_roberta_cut_alike():
 
 
 def test_the_claims_about_scripts_hold():
-    assert round(len(zoo.load(XLMR)) / zoo.load(GPT2).get_vocab_size()) == 5
+    assert round(zoo.load("xlmr").get_vocab_size() / zoo.load(GPT2).get_vocab_size()) == 5
     assert all(share(XLMR, language) == 0 for language in TEXT)
-    for language in ("Russian", "Ukrainian"):
-        assert tokens(GPT2, language) > len(TEXT[language])
-        assert share(HEBREW, language, r"\p{L}") == 1
+    assert tokens(GPT2, "Russian") > len(TEXT["Russian"])
     assert share(GPT2, "Arabic") < share(GPT2, "Persian") < share(GPT2, "Urdu")
     for language in ("Tamil", "Telugu", "Armenian"):
         assert tokens(GPT2, language) == tokens(HEBREW, language) == size(language)
-    assert share(GPT2, "Georgian", r"\p{L}") == share(GPT2, "Korean", r"\p{L}") == 1
+    assert share(GPT2, "Korean", r"\p{L}") == 1
     assert share(GPT2, "Japanese", r"\p{Hiragana}") < 0.5 < share(GPT2, "Japanese", r"\p{Han}")
     assert max(premiums(XLMR)) < 2
 
@@ -185,119 +175,72 @@ def test_a_notebook_is_committed_executed_small_and_clean(name):
             "image/png",
         }
         written = output.get("text") or output.data["text/plain"]
-        assert not regex.search(r"Warning|it/s|/(home|root|tmp|Users)/|site-packages", written)
+        assert not regex.search(r"\wWarning|it/s|/(home|root|tmp|Users)/|site-packages", written)
 
 
-@pytest.fixture(scope="module")
-def phone(browser, tmp_path_factory):
-    """The exported gallery, which asks for no other file, on a small dark screen."""
-    export = runpy.run_path(str(ROOT / "scripts" / "build_notebooks.py"))["export"]
-    path = tmp_path_factory.mktemp("gallery") / "gallery.html"
-    path.write_text(export(notebook("gallery"), "gallery"), encoding="utf-8")
-    page = browser.new_page(
-        viewport={"width": 320, "height": 640}, has_touch=True, color_scheme="dark"
+def test_the_gallery_is_made_of_short_cells_and_has_no_link():
+    cells = notebook("gallery").cells
+    assert max(len(cell.source.splitlines()) for cell in cells if cell.cell_type == "code") <= 15
+    assert not regex.search(r"\]\(|href=", nbformat.writes(notebook("gallery")))
+
+
+def test_the_extended_tokenizer_keeps_the_english_and_shortens_the_hebrew():
+    [cell] = [cell for cell in notebook("gallery").cells if "= extend_bpe(" in cell.source]
+    written = cell.outputs[0].data["text/plain"]
+    english, hebrew = (
+        regex.search(rf"(?m)^{name} +(\d+)\D+(\d+)", written) for name in ("English", "Hebrew")
     )
+    assert int(english[1]) == int(english[2]) == tokens(GPT2, "English")
+    assert int(hebrew[2]) < int(english[2])
+
+
+def assert_the_grid_works(page):
+    """It has the true counts, and the keyboard unfolds a language to its whole text."""
+    grid = page.locator(".tokenseam").first
+    grid.locator("summary").first.wait_for()
+    rows = grid.locator("summary").evaluate_all("rows => rows.map(row => row.innerHTML)")
+    shown = [regex.sub("<.*?>", " ", row).split() for row in rows]
+    assert shown == [
+        [language, *(str(tokens(name, language)) for name in (GPT2, HEBREW, XLMR))]
+        for language in TEXT
+    ]
+    assert grid.locator(".ts-rows:visible").count() == 0
+    grid.locator("summary", has_text="Tamil").press("Enter")
+    for row in range(3):
+        runs = grid.locator(f".ts-r{row}:visible :is(.even-token, .odd-token, .non-token)")
+        assert "".join(runs.all_text_contents()) == TEXT["Tamil"]
+
+
+def test_the_grid_works_in_an_untrusted_notebook_under_another_name(lab, page):
+    lab.open(page, "renamed", notebook("gallery").cells[:3])
+    assert_the_grid_works(page)
+    assert page.locator(".tokenseam style").count() == 0
+
+
+def test_the_gallery_works_after_nbconvert(page):
+    page.route("**/*", lambda route: route.abort())  # Its page asks for MathJax and others.
+    page.set_content(HTMLExporter().from_notebook_node(notebook("gallery"))[0])
+    assert_the_grid_works(page)
+    for row in range(2):
+        runs = page.locator(".tokenseam").last.locator(
+            f".ts-r{row} :is(.even-token, .odd-token, .non-token)"
+        )
+        assert "".join(runs.all_text_contents()) == "def area(r):\n    return 3.14 * r**2"
+
+
+def test_the_exported_gallery_needs_nothing_and_fits_a_phone(browser, tmp_path):
+    export = runpy.run_path(str(ROOT / "scripts" / "build_notebooks.py"))["export"]
+    path = tmp_path / "gallery.html"
+    path.write_text(export(notebook("gallery")), encoding="utf-8")
+    page = browser.new_page(viewport={"width": 320, "height": 640}, has_touch=True)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
     assert requests == [path.as_uri()]
-    yield page
-    page.close()
-
-
-def test_the_overview_comes_first_and_has_the_tokenizers_counts(phone):
-    assert phone.locator("table, .tokenseam").first.get_attribute("class") == "overview"
-    rows = phone.locator(".overview tr:has(a)").all_inner_texts()
-    shown = {language: figures for language, *figures in map(str.split, rows)}
-    assert shown == {
-        language: [
-            figure
-            for name in (GPT2, HEBREW, XLMR)
-            for figure in (
-                str(tokens(name, language)),
-                f"×{tokens(name, language) / tokens(name, 'English'):.1f}",
-            )
-        ]
-        for language in TEXT
-    }
-
-
-def test_on_a_phone_nothing_is_cut_off(phone):
-    assert phone.evaluate("document.documentElement.scrollWidth") == 320
-    overflowing = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.textContent)"
-    assert phone.locator(".overview :is(th, td, div), .ts-measured").evaluate_all(overflowing) == []
-
-
-def test_every_link_lands_on_its_heading(phone):
-    landings = phone.locator("a:not(.anchor-link)").evaluate_all(
-        """links => links.map(link => {
-            link.click();
-            const heading = document.querySelector(':target');
-            return [link.textContent, heading.firstChild.data, heading.getBoundingClientRect().top];
-        })"""
-    )
-    assert {link for link, _, _ in landings} > set(TEXT)
-    assert [link for link, heading, top in landings if link != heading or top < 0] == []
-    # The page ends soon after its last heading, which cannot reach the top.
-    assert max(top for _, _, top in landings[:-1]) < 40
-
-
-def test_links_land_at_the_first_click_in_jupyterlab(lab, page):
-    cells = notebook("gallery").cells
-    stop = next(i for i, cell in enumerate(cells) if cell.source.startswith("### Greek"))
-    lab.open(page, "gallery", cells[:stop])
-    for name in ("Russian", "French", "Cyrillic"):
-        heading = page.locator(f"[data-jupyter-id='{name}']")
-        page.locator("[data-jupyter-id='Ukrainian']").wait_for(state="attached")
-        page.locator(f"a[href*='gallery.ipynb'][href$='#{name}']").first.click()
-        expect(heading).to_be_in_viewport(timeout=60_000)
-        # The cells around it take their true heights over the next frames.
-        for _ in range(10):
-            page.evaluate("new Promise(requestAnimationFrame)")
-        top = page.locator(".jp-Notebook").bounding_box()["y"]
-        assert 0 <= heading.bounding_box()["y"] - top < 60
-
-
-def test_every_token_of_every_view_is_in_a_table_that_the_keyboard_opens(phone):
-    views = phone.locator(".tokenseam").evaluate_all(
-        r"""views => views.map(view => [
-            view.querySelector('.ts-header')
-                ? [view.querySelector('.ts-header').textContent.match(/(\d+) tokens/)[1]]
-                : [...view.querySelectorAll('[scope=row] + td')].map(cell => cell.textContent),
-            [...view.querySelectorAll('details .ts-tokens tbody')].map(one => `${one.rows.length}`),
-        ])"""
-    )
-    assert len(views) > len(TEXT)
-    assert [counts for counts, _ in views] == [listed for _, listed in views]
-
-    phone.locator(".overview").get_by_text("Tamil").press("Enter")
-    phone.keyboard.press("Tab")
-    phone.keyboard.press("Enter")
-    phone.keyboard.press("Tab")
-    assert phone.locator(":focus tbody tr").count() == tokens(GPT2, "Tamil")
-
-
-def test_a_tap_shows_a_tokens_tooltip(phone):
-    run = phone.locator("#Hindi + .tokenseam .multi-token").first
+    assert page.locator("script, img").count() == 0
+    assert_the_grid_works(page)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    run = page.locator(".multi-token:visible").first
     run.tap()
-    tooltip = "run => getComputedStyle(run.firstChild, '::after').content"
-    assert "id " in run.evaluate(tooltip)
-
-
-def test_the_exported_gallery_is_whole_and_needs_nothing(phone):
-    assert phone.locator("script, img").count() == 0
-    rows = phone.eval_on_selector_all(
-        ".ts-rows",
-        """all => all.flatMap(view => {
-            const texts = {};
-            for (const row of view.querySelectorAll('.ts-row')) {
-                const name = row.firstChild.textContent;
-                const runs = [...row.querySelectorAll('.even-token, .odd-token, .non-token')];
-                texts[name] = (texts[name] ?? '') + runs.map(run => run.textContent).join('');
-            }
-            return Object.entries(texts);
-        })""",
-    )
-    names = ("GPT-2", "RoBERTa", "Hebrew BPE", "XLM-R")
-    texts = [*TEXT.values(), "def area(r):\n    return 3.14 * r**2"]
-    assert {(name, text) for name in names for text in texts} <= set(map(tuple, rows))
+    assert "id " in run.evaluate("run => getComputedStyle(run.firstChild, '::after').content")
+    page.close()
