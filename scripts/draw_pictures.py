@@ -14,25 +14,20 @@ ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 from jupyterlab import running_lab  # noqa: E402
 
-TEXT = (
-    "Zoë moved to the Bank of New York Mellon for $5 💩\n"
-    "東京は晴れ, flag 🇯🇵, astronaut 👩🏽‍🚀, किताब, ខ្មែរ\n"
-    "שָׁלוֹם עולם, السلام عليكم"
-)
-ANNOTATIONS = [(0, 3, "PERSON"), (17, 40, "ORG"), (25, 33, "LOC")]
+TEXTS = {
+    "English": "All human beings are born free and equal.",
+    "German": "Alle Menschen sind frei und gleich geboren.",
+    "Japanese": "すべての人間は生まれながらに自由で平等である。",
+    "Hebrew": "כל בני האדם נולדו בני חורין ושווים.",
+    "Hindi": "सभी मनुष्य स्वतंत्र और समान पैदा हुए हैं।",
+}
 COMPARED = ["gpt2", "hebrew-bpe", "xlm-roberta-base"]
-LIGHT, DARK = "background:#fff;color:#16181d", "background:#15171c;color:#e8eaf0"
 
 
-def open_panels(browser: Browser, width: int, *panels: tuple[str, list[View]]) -> Page:
-    """Show columns side by side, each with its colours and its views."""
-    columns = [
-        f'<div style="flex:1;display:grid;gap:20px;padding:18px 22px;{theme}">'
-        f"{''.join(view.to_html() for view in views)}</div>"
-        for theme, views in panels
-    ]
-    page = browser.new_page(viewport={"width": width, "height": 400}, device_scale_factor=1.6)
-    page.set_content(f'<!doctype html><body style="margin:0;display:flex">{"".join(columns)}')
+def open_page(browser: Browser, width: int, views: list[View]) -> Page:
+    page = browser.new_page(viewport={"width": width, "height": 100}, device_scale_factor=2)
+    style = "margin:0;padding:18px 22px;display:grid;gap:20px;background:#fff;color:#16181d"
+    page.set_content(f'<!doctype html><body style="{style}">{"".join(map(View.to_html, views))}')
     return page
 
 
@@ -41,18 +36,15 @@ def save(page: Page, name: str, selector: str = "body") -> None:
 
 
 def draw_view(browser: Browser) -> None:
-    gpt2, xlmr = (
-        EncodingVisualizer(model, name=name).render(TEXT, ANNOTATIONS, table=False)
-        for name, model in {"GPT-2": "gpt2", "XLM-R": "xlm-roberta-base"}.items()
-    )
-    page = open_panels(browser, 1280, (LIGHT, [gpt2]), (DARK, [xlmr]))
-    page.locator(".multi-token", has_text="京").first.hover()
-    save(page, "view.png")
+    view = EncodingVisualizer("gpt2", name="GPT-2").render(TEXTS, table=False)
+    save(open_page(browser, 760, [view]), "view.png")
 
 
 def draw_comparison(browser: Browser) -> None:
-    text = "It rained all night in Jerusalem.\nירד גשם כל הלילה בירושלים."
-    save(open_panels(browser, 720, (LIGHT, [compare(COMPARED, text, width=40)])), "compare.png")
+    page = open_page(browser, 860, [compare(COMPARED, TEXTS)])
+    page.locator("summary", has_text="Hebrew").click()
+    page.mouse.move(0, 0)
+    save(page, "compare.png")
 
 
 def draw_merges(browser: Browser) -> None:
@@ -60,12 +52,12 @@ def draw_merges(browser: Browser) -> None:
         EncodingVisualizer("gpt2").explain("Unbelievably tokenized 💩"),
         EncodingVisualizer("hebrew-bpe").explain("שלום עולם"),
     ]
-    save(open_panels(browser, 1100, (LIGHT, views)), "explorer-merges.png")
+    save(open_page(browser, 1100, views), "explorer-merges.png")
     views = [
         EncodingVisualizer("bert-base-uncased").explain("Unbelievably naïve ab💩cd"),
         EncodingVisualizer("google-t5/t5-small").explain("Unbelievably tokenized"),
     ]
-    save(open_panels(browser, 1000, (LIGHT, views)), "explain-pieces.png")
+    save(open_page(browser, 1000, views), "explain-pieces.png")
 
 
 def draw_explorer(browser: Browser) -> None:
