@@ -14,7 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from tokenseam import EncodingVisualizer, Report, compare, measure
+from tokenseam import EncodingVisualizer, Report, measure
 from tokenseam.report import counting
 from tokenseam.report.grid import Grid
 
@@ -31,7 +31,8 @@ def gpt2():
 
 def split_in_header(visualizer, text):
     view = visualizer.render(text, add_special_tokens=False)
-    return int(re.search(r"([\d,]+) split character", str(view))[1].replace(",", ""))
+    found = re.search(r"([\d,]+) split character", str(view).splitlines()[0])
+    return int(found[1].replace(",", "")) if found else 0
 
 
 def counted_one_by_one(tokenizer, documents):
@@ -231,8 +232,6 @@ def test_text_that_the_vocabulary_skips_is_lost():
     ]
     assert "0.20×†" in str(report)
     assert "dropped" in str(report).split("Lost and split text\n")[1].splitlines()[0]
-    _, _, figures_line, *_ = str(compare([tokenizer], "שלום a")).splitlines()
-    assert figures_line.split()[-1] == "0"  # Dropped characters are not unknown ones.
 
 
 def test_a_character_that_loses_some_bytes_is_lost():

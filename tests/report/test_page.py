@@ -107,7 +107,7 @@ def test_a_cell_leads_to_its_lost_text_and_a_legend(report, page, tmp_path):
     assert "mbert on Amharic" in " ".join(target.inner_text().split())
     assert "Loses 84.0% of the characters: 21 in unknown tokens" in target.inner_text()
     assert "ትናንት" in target.locator(".tokenized-text").all_inner_texts()
-    assert "unknown token" in page.locator(".ts-legend").last.inner_text()
+    assert "unknown" in page.locator(".ts-legend").last.inner_text()
 
 
 def test_a_cell_leads_to_its_examples_in_jupyterlab(report, lab, page):

@@ -123,7 +123,7 @@ def measure(
         tallies = list(map(Tally.empty, workers))
         runner.run(partial(count_tokens, workers), source, corpus, partial(add_tallies, tallies))
         files = short_paths(source if isinstance(source, list) else [])
-        for (name, backend), tally in zip(backends.items(), tallies, strict=True):
+        for name, backend, tally in zip(backends, workers, tallies, strict=True):
             limit = backend.settings.limit.tokens if backend.settings.limit else None
             row = Measurement(
                 tokenizer=name,
