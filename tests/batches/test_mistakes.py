@@ -8,13 +8,13 @@ import numpy as np
 import pdf
 import pytest
 import zoo
-from batching import TEXTS, auto, codes_of, draw, tables_of, warnings_of
+from batching import TEXTS, auto, codes_of, draw, flagged, warnings_of
 from dom import parse
 from tokenizers import Tokenizer
 
 from tokenseam import EncodingVisualizer
 from tokenseam.batches.canonical import Reencoding
-from tokenseam.batches.reading import read_batch
+from tokenseam.batches.reading import BatchReader
 
 END = 50256
 MIXED = (
@@ -37,10 +37,6 @@ def sound(rows=3, width=20):
 
 def render(batch, **options):
     return draw(auto("gpt2", pad_token="<|endoftext|>"), batch, **options)
-
-
-def flagged(view):
-    return [[row["piece"] for row in table if row.get("warning")] for table in tables_of(view)]
 
 
 def mask_end(row):
@@ -188,11 +184,11 @@ def test_a_pad_token_that_is_set_later_is_followed():
     assert "2 padding" in repr(visualizer.render_batch({"input_ids": [64, 0, 0]}))
 
 
-def test_the_masked_end_of_a_prompt_is_no_mistake_in_a_truncated_row():
+def test_only_the_answer_of_a_truncated_row_needs_an_end():
     prompt, answer = [*encode("Who naps?"), END], encode("Otters do, and")
     view = render({"input_ids": prompt + answer, "labels": [-100] * len(prompt) + answer})
-    assert codes_of(view) == ["no-end-token"]
-    assert warnings_of(view) == {}
+    assert (codes_of(view), flagged(view)) == (["answer-cut"], [["Ġand"]])
+    assert codes_of(render({"input_ids": answer, "labels": answer})) == ["no-end-token"]
 
 
 def test_a_start_token_from_the_text_and_one_from_the_tokenizer():
@@ -204,7 +200,7 @@ def test_a_start_token_from_the_text_and_one_from_the_tokenizer():
 
 def test_an_answer_as_labels_of_its_own_is_pointed_out():
     view = render({"input_ids": encode("Who naps now?"), "labels": [*encode("Otters"), END]})
-    assert codes_of(view) == ["labels-apart"]
+    assert list(warnings_of(view)) == ["labels-apart"]
 
 
 def test_another_ignore_index_is_pointed_out():
@@ -272,7 +268,10 @@ def test_the_rows_named_are_those_that_encoding_all_of_them_would_mark(family):
         row.insert(chance.randrange(len(row)), chance.choice(ids))
     visualizer = zoo.visualizer(family)
     backend = visualizer._tokenizer.backend()
-    reencoding, batch = Reencoding(backend), read_batch({"input_ids": rows}, backend, "auto", None)
+    reencoding, batch = (
+        Reencoding(backend),
+        next(BatchReader(backend, "auto", None).read({"input_ids": rows})),
+    )
     in_full = {row: next(reencoding.differences(row), None) for row in batch}
     expected = {row: first for row, first in in_full.items() if first}
     assert 0 < len(expected) < 25

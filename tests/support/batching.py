@@ -1,6 +1,10 @@
 """What the tests of batches and generations share."""
 
+import copy
+import re
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 import zoo
 from dom import parse
@@ -46,3 +50,25 @@ def tables_of(view):
         head, *rows = ([cell.text for cell in e.children] for e in table.walk() if e.tag == "tr")
         tables.append([dict(zip(head, row, strict=True)) for row in rows])
     return tables
+
+
+def flagged(view):
+    return [[row["piece"] for row in table if row.get("warning")] for table in tables_of(view)]
+
+
+def trl_templates():
+    """The path of each template that TRL installs, by name; none where it is absent."""
+    spec = find_spec("trl")
+    paths = Path(spec.origin).parent.glob("chat_templates/*.jinja") if spec else []
+    return {path.stem: path for path in sorted(paths)}
+
+
+@cache
+def tokenizer_for_templates():
+    """SmolLM2's, with the tags of TRL's templates that look like special tokens added."""
+    sources = "".join(path.read_text(encoding="utf-8") for path in trl_templates().values())
+    tags = re.findall(r"<[|｜]\w[^<>\s'\"{}]*>|<\w+\|>|<\w+_of_\w+>|\[/?[A-Z_]{4,}\]", sources)
+    tokenizer = copy.deepcopy(auto("smollm2"))
+    roles = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>"}
+    tokenizer.add_special_tokens(roles | {"additional_special_tokens": sorted(set(tags))})
+    return tokenizer

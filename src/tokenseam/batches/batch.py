@@ -1,7 +1,7 @@
 """A training batch as arrays, whichever collator made it, and what its labels train."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -9,9 +9,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints
+from tokenseam._base.findings import Level
 from tokenseam.backends.base import Backend
 
-Task = Literal["causal", "masked", "seq2seq", "token-classification", "sequence-classification"]
+Task = Literal[
+    "causal",
+    "masked",
+    "seq2seq",
+    "token-classification",
+    "sequence-classification",
+    "question-answering",
+]
 
 # The label that PyTorch's losses skip.
 IGNORED = -100
@@ -35,13 +43,13 @@ class BatchRow:
     """One sequence that the model reads or writes.
 
     Attributes:
-        number: Its place in the batch.
+        number: Its place, counted through all batches.
         ids: The tokens. A decoder's are its labels, so they can be `IGNORED`.
         is_padding: Marks the tokens outside the attention mask.
         labels: One for each token, or `None` if no token of the row has one.
         breaks: The index of the first token of each packed document but the first.
-        side: In an encoder-decoder model, which of the two gets the row.
-        row_label: The class or value of the whole row, in words.
+        side: Which of the two rows of one example it is.
+        row_label: The class, value or answer of the whole row, in words.
         task: What the batch's labels are for, or `None` if it has none.
         label_key: The key of the batch that says what is trained on.
         is_task_assumed: Whether only the length of the labels suggests a decoder.
@@ -52,7 +60,7 @@ class BatchRow:
     is_padding: Flags
     labels: Ints | None = None
     breaks: tuple[int, ...] = ()
-    side: Literal["", "encoder", "decoder"] = ""
+    side: Literal["", "encoder", "decoder", "chosen", "rejected"] = ""
     row_label: str = ""
     task: Task | None = None
     label_key: str = "labels"
@@ -102,6 +110,16 @@ class BatchRow:
             return Counts(rest, 0, 0, padding)
         return Counts(0, trained, rest, padding)
 
+    def part(self, tokens: range) -> "BatchRow":
+        """Return some of the tokens, to be drawn. Only a row's very first is never predicted."""
+        labels = None if self.labels is None else self.labels[tokens]
+        breaks = tuple(one - tokens.start for one in self.breaks if one in tokens[1:])
+        ids, is_padding = self.ids[tokens], self.is_padding[tokens]
+        task = None if tokens.start else self.task
+        return replace(
+            self, ids=ids, is_padding=is_padding, labels=labels, breaks=breaks, task=task
+        )
+
     def labels_match(self, ahead: int) -> Flags:
         """Tell for each trained token whether its label is the id that stands `ahead` places on."""
         predicted = np.flatnonzero(~self.is_padding & ~self.opens_document)
@@ -109,6 +127,23 @@ class BatchRow:
             self.has_label[predicted - ahead] & ~self.is_padding[predicted - ahead]
         ]
         return np.equal(self.targets[compared - ahead], self.ids[compared])
+
+
+class Mistake(NamedTuple):
+    """What is wrong in one row. Those with the same code, level and message become one finding.
+
+    Attributes:
+        message: It goes on from "In row 3, ".
+        tokens: The indices of the tokens to outline. They are read once, if the row is drawn.
+        example: A sentence to add if this is the finding's first row.
+    """
+
+    row: BatchRow
+    code: str
+    message: str
+    tokens: Iterable[int] = ()
+    level: Level = "warning"
+    example: str = ""
 
 
 def find_shifted(rows: Sequence[BatchRow]) -> list[BatchRow]:

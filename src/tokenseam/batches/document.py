@@ -1,30 +1,28 @@
 """Turn a batch and its mistakes into a document."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 
-from tokenseam._base.findings import Finding
+from tokenseam._base.arrays import leading
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.placement import Marker, Placement, Region, TokenTable
 from tokenseam.backends.base import Backend
+from tokenseam.backends.chat.turns import turns_of
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.tokens import TokenInfo
 from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task
-from tokenseam.batches.mistakes import Mistake, find_mistakes
-from tokenseam.batches.reading import name_label, read_batch, read_label_names
+from tokenseam.batches.mistakes import find_mistakes
+from tokenseam.batches.reading import BatchReader, name_label
+from tokenseam.batches.survey import Example, Survey
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
 from tokenseam.rendering.documents import (
-    MOST_TABLE_ROWS,
     RowChoice,
     Section,
     check_rows_drawn,
-    choose_rows,
     sections_document,
 )
 from tokenseam.rendering.options import Options, read_appearance
@@ -37,13 +35,12 @@ _TASK_NAMES: dict[Task | None, str] = {
     "seq2seq": "encoder-decoder",
     "token-classification": "token classification",
     "sequence-classification": "sequence classification",
+    "question-answering": "question answering",
     None: "no labels",
 }
-_SIDE_NAMES = {"": "", "encoder": ", encoder input", "decoder": ", decoder labels"}
+_SIDE_NAMES = {"encoder": "encoder input", "decoder": "decoder labels"}
 # A decoder's row is its labels, so it can hold this where other rows have a token.
 _IGNORED_ENTRY = TokenInfo(str(IGNORED), b"", "special")
-_MOST_NAMED_RUNS = 12
-_MistakesByRow = Mapping[BatchRow, Sequence[Mistake]]
 
 
 def draw_batch(
@@ -54,49 +51,38 @@ def draw_batch(
     choice: RowChoice,
     appearance: Mapping[str, Any],
     own_options: Mapping[str, Any],
+    progress: bool = True,
 ) -> Document:
     """See `EncodingVisualizer.render_batch`."""
     options = read_appearance("EncodingVisualizer.render_batch", appearance, **own_options)
     backend = tokenizer.backend()
     backend.require_text("render_batch")
-    names = read_label_names(label_names)
-    rows = read_batch(given, backend, task, names)
-    by_row, by_finding = defaultdict(list), defaultdict(list)
-    for mistake in find_mistakes(rows, backend):
-        by_row[mistake.row].append(mistake)
-        by_finding[mistake.code, mistake.level, mistake.message].append(mistake)
-    findings = list(map(_join, by_finding.values()))
-    sides = [list(own) for _, own in groupby(rows, lambda row: row.number)]
-    # One example of each mistake is drawn first, and then the other rows that have one.
-    faulty = [finding.rows for finding in findings if finding.level != "info"]
-    sizes = [sum(len(row.ids) - row.counts.padding for row in own) for own in sides]
-    chosen = choose_rows(choice, sizes, chain([own[0] for own in faulty], *faulty))
-
+    reader, survey = BatchReader(backend, task, label_names), Survey(choice)
+    for rows in reader.read(given, progress):
+        survey.add(rows, find_mistakes(rows, backend))
     name = escape_controls(tokenizer.name_for(backend))
-    painter = _Painter(by_row, backend, name, names, options)
-    counts = Counts.total(row.counts for row in rows)
-    return sections_document(
-        f"Batch of {name}",
-        Heading(name, [_TASK_NAMES[rows[0].task], count(len(sides), "row"), *_describe(counts)]),
-        [painter.section(row, len(rows) == 1) for number in chosen for row in sides[number]],
-        [*findings, *backend.settings.findings, *check_rows_drawn(len(chosen), len(sides))],
-        _summarize(rows, _kinds(counts), by_row) if len(chosen) < len(sides) else None,
-        prints_tables=appearance.get("table", False),
+    painter = _Painter(backend, name, reader.label_names, options)
+    return document(survey, painter, appearance.get("table", False))
+
+
+def document(survey: Survey, painter: "_Painter", prints_tables: bool) -> Document:
+    chosen = survey.choose()
+    sections = [section for example in chosen for section in painter.sections(example)]
+    first = chosen[0].rows[0]
+    if survey.size == len(sections) == 1 and not (first.breaks or first.row_label):
+        sections = [sections[0]._replace(label="")]  # The heading says it all.
+    task, noun = (
+        ("preference", "pair") if first.side == "chosen" else (_TASK_NAMES[first.task], "row")
     )
-
-
-def _join(mistakes: Sequence[Mistake]) -> Finding:
-    """Make one finding, whose message starts as `In rows 0 to 5, 7 and 9, ` does."""
-    first, numbers = mistakes[0], np.unique([one.row.number for one in mistakes])
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    names: list[str] = []
-    for run in runs[:_MOST_NAMED_RUNS]:
-        names += [f"{run[0]} to {run[-1]}"] if len(run) > 4 else map(str, run)
-    if more := sum(map(len, runs[_MOST_NAMED_RUNS:])):
-        names.append(f"{more:,} more")
-    place = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    message = f"In row{'s' * (len(numbers) > 1)} {place}, {first.message}{first.example}"
-    return Finding(first.code, first.level, message, tuple(numbers.tolist()))
+    left_out = check_rows_drawn(len(chosen), survey.size)
+    return sections_document(
+        f"Batch of {painter.name}",
+        Heading(painter.name, [task, count(survey.size, noun), *_describe(survey.counts)]),
+        sections,
+        [*survey.findings(), *painter.backend.settings.findings, *left_out],
+        _summarize(survey) if len(chosen) < survey.size else None,
+        prints_tables,
+    )
 
 
 def _kinds(counts: Counts) -> list[str]:
@@ -112,61 +98,101 @@ def _describe(counts: Counts) -> list[str]:
     return [count(sum(counts), "token"), *figures]
 
 
-def _summarize(rows: Sequence[BatchRow], kinds: Sequence[str], mistakes: _MistakesByRow) -> Fold:
-    # A long batch has room only for the rows with findings and the first of the others.
-    listed = sorted(rows, key=lambda row: row not in mistakes)[:MOST_TABLE_ROWS]
-    lines = [
-        [
-            f"{row.number} {row.side}".rstrip(),
-            *(f"{getattr(row.counts, kind):,}" for kind in kinds),
-            ", ".join(dict.fromkeys(one.code for one in mistakes.get(row, []))),
-        ]
-        for row in sorted(listed, key=lambda row: row.number)
-    ]
-    title = "All rows" if len(listed) == len(rows) else f"{len(listed)} of the rows"
+def _summarize(survey: Survey) -> Fold:
+    kinds, lines = _kinds(survey.counts), survey.lines()
     columns = [Column("row"), *(Column(kind, "figures") for kind in kinds), Column("findings")]
-    return Fold(title, [Table(columns, lines)])
+    cells = [
+        [
+            f"{number} {side}".rstrip(),
+            *(f"{getattr(counts, kind):,}" for kind in kinds),
+            ", ".join(codes),
+        ]
+        for number, side, counts, codes in lines
+    ]
+    listed = len({line.number for line in lines})
+    title = "All rows" if listed == survey.size else f"{listed} of the rows"
+    return Fold(title, [Table(columns, cells)])
 
 
 @dataclass(frozen=True)
 class _Painter:
-    """Makes the sections of one batch."""
+    """Makes the sections of one view."""
 
-    mistakes: _MistakesByRow
     backend: Backend
     name: str
     label_names: Mapping[int, str] | None
     options: Options
 
-    def section(self, row: BatchRow, is_alone: bool) -> Section:
-        warnings = {int(i): one.code for one in self.mistakes.get(row, []) for i in one.tokens}
+    def sections(self, example: Example) -> Iterator[Section]:
+        """Draw each row, and what the two rows of a pair start with only once."""
+        shared = self._count_shared(*example.rows) if example.rows[0].side == "chosen" else 0
+        for row in example.rows:
+            warnings = {
+                int(i): one.code for one in example.mistakes if one.row is row for i in one.tokens
+            }
+            markers = list(self._mark(row))
+            if shared and row.side == "chosen":
+                label = f"Row {row.number}, shared prompt"
+                yield self._section(label, row, range(shared), warnings, markers)
+            details = [_SIDE_NAMES.get(row.side, row.side), row.row_label]
+            label = ", ".join(filter(None, [f"Row {row.number}", *details]))
+            yield self._section(label, row, range(shared, len(row.ids)), warnings, markers)
+
+    def _count_shared(self, chosen: BatchRow, rejected: BatchRow) -> int:
+        """Count the first tokens that are equal and untrained, up to the end of a character."""
+        size = min(len(chosen.ids), len(rejected.ids))
+        is_trained = chosen.is_trained[:size] | rejected.is_trained[:size]
+        shared = int(leading((chosen.ids[:size] == rejected.ids[:size]) & ~is_trained).sum())
+        while 0 < shared < size and b"\x80" <= self._entry(chosen.ids[shared]).bytes[:1] < b"\xc0":
+            shared -= 1
+        return shared
+
+    def _section(
+        self,
+        label: str,
+        whole: BatchRow,
+        part: range,
+        warnings: Mapping[int, str],
+        markers: Sequence[Marker],
+    ) -> Section:
+        row = whole.part(part)
+        flagged = {index - part.start: code for index, code in warnings.items() if index in part}
         captions, columns = self._captions(row), {}
         if row.labels is not None:
             columns["label"] = lambda index: _describe_label(row, captions, index)
-        if warnings:
-            columns["warning"] = lambda index: warnings.get(index, "")
+        if flagged:
+            columns["warning"] = lambda index: flagged.get(index, "")
+        own = [one._replace(token=one.token - part.start) for one in markers if one.token in part]
         picture = Picture(
-            self._place(row, list(warnings)),
+            self._place(row, list(flagged)).with_markers(*own),
             [],
             self.options,
             self.name,
             self.backend.engine.library,
             details=TokenDetails(captions, columns=columns),
         )
-        counts = _describe(row.counts)
-        if row.breaks:
-            counts.insert(0, count(len(row.documents), "document"))
-        label = f"Row {row.number}{_SIDE_NAMES[row.side]}"
-        if row.row_label:
-            label += f", label {row.row_label}"
-        says_nothing_new = is_alone and not row.breaks and not row.row_label
-        return Section("" if says_nothing_new else label, counts, picture)
+        opening = [count(len(row.documents), "document")] if row.breaks else []
+        opening += [f"from token {part.start}"] if part.start else []
+        return Section(label, [*opening, *_describe(row.counts)], picture)
+
+    def _mark(self, row: BatchRow) -> Iterator[Marker]:
+        """Mark each packed document, since a new line could be the text's own, and each turn."""
+        turns = turns_of(self.backend)
+        for number, tokens in enumerate(row.documents, 1):
+            if row.breaks:
+                tooltip = f"packed document {number} of {len(row.documents)} starts here"
+                yield Marker("document", int(tokens[0]), "before", f"§{number}", tooltip)
+            for turn in turns.find(row.ids[tokens]) if row.side != "decoder" else ():
+                if turn.content:
+                    tooltip = f"the {turn.role}'s turn starts here"
+                    yield Marker("turn", int(tokens[turn.start]), "before", turn.role, tooltip)
+
+    def _entry(self, token_id: int) -> TokenInfo:
+        return _IGNORED_ENTRY if token_id < 0 else self.backend.entry(int(token_id))
 
     def _place(self, row: BatchRow, flagged: list[int]) -> Placement:
         distinct_ids, places = np.unique(row.ids, return_inverse=True)
-        entries = [
-            _IGNORED_ENTRY if i < 0 else self.backend.entry(i) for i in distinct_ids.tolist()
-        ]
+        entries = list(map(self._entry, distinct_ids.tolist()))
         tokens = TokenTable(row.ids, places, distinct_ids.tolist(), entries)
         placement = place_tokens(
             tokens, self.backend, without_text=row.is_padding, segment_starts=row.breaks
@@ -176,7 +202,7 @@ class _Painter:
             regions |= {"trained": row.is_trained, "masked": ~row.is_trained & ~row.is_padding}
         for name, flags in regions.items():
             placement = placement.with_region(name, Region("tokens", flags))
-        return placement.with_markers(*_mark_documents(row))
+        return placement
 
     def _captions(self, row: BatchRow) -> dict[int, str]:
         """Name each class, and each label that is not its own token's id."""
@@ -190,13 +216,6 @@ class _Painter:
 
 def _describe_label(row: BatchRow, captions: Mapping[int, str], index: int) -> str:
     label = str(row.targets[index])
-    if row.task == "causal" and index == 0 and row.has_label[0]:
+    if row.has_label[index] and not (row.is_trained[index] or row.is_padding[index]):
         return f"{label} (not in the loss: no token before it predicts it)"
     return label if captions.get(index, label) == label else f"{label} {captions[index]}"
-
-
-def _mark_documents(row: BatchRow) -> Iterator[Marker]:
-    """A new line alone would look like a line break in the text."""
-    for number, document in enumerate(row.documents if row.breaks else [], 1):
-        tooltip = f"packed document {number} of {len(row.documents)} starts here"
-        yield Marker("document", int(document[0]), "before", f"§{number}", tooltip)

@@ -1,77 +1,261 @@
-"""Read what a collator, a tokenizer or a chat template returns into rows."""
+"""Read the keys of a batch into rows, whichever trainer it is for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import length_hint
 from typing import Any, get_args
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, leading, trailing
-from tokenseam._base.checks import check_length
-from tokenseam._base.wording import count, escape_controls, isolate_direction, listing
+from tokenseam._base.arrays import Flags, Ints, leading, trailing
+from tokenseam._base.wording import count, escape_controls, isolate_direction
 from tokenseam.alignment.inputs.padding import find_padding
-from tokenseam.alignment.inputs.results import refuse_response
 from tokenseam.backends.base import Backend
-from tokenseam.batches.batch import IGNORED, BatchRow, Task, infer_task
+from tokenseam.batches.batch import IGNORED, BatchRow, Task, find_shifted, infer_task
+from tokenseam.batches.columns import Columns, plain, split_batches
 
-_LABEL_KEYS = ("labels", "label")
-# Without labels, these say which of the ids are trained on. The second is TRL's.
-_MASK_KEYS = ("assistant_masks", "completion_mask")
-_REMEDY = 'Pass what a collator returns, or {"input_ids": ids, "labels": labels}.'
+_LABEL_KEYS = ("shift_labels", "labels", "label")
+# Without labels, these say which of the ids are trained on.
+_MASK_KEYS = ("assistant_masks", "completion_mask", "loss_mask")
 
 
-def read_batch(
-    batch: Any, backend: Backend, task: Any, label_names: Mapping[int, str] | None
-) -> list[BatchRow]:
-    """Return the rows in order. A decoder's row follows its encoder's."""
-    if task not in ("auto", *get_args(Task)):
-        raise ValueError(f"task is {task!r}. Give auto, or one of {', '.join(get_args(Task))}.")
-    columns = _Columns(batch)
-    key = next((key for key in _LABEL_KEYS if key in columns), None)
-    has_class = key and (
-        task == "sequence-classification"
-        or (task == "auto" and columns.has_one_per_row(key, label_names))
+class BatchReader:
+    """Reads the batches of one call, which all train the same thing.
+
+    Attributes:
+        label_names: The names of the classes by id, if they were given.
+    """
+
+    def __init__(self, backend: Backend, task: Any, label_names: Any) -> None:
+        if task not in ("auto", *(tasks := (*get_args(Task), "preference"))):
+            raise ValueError(f"task is {task!r}. Give auto, or one of {', '.join(tasks)}.")
+        self._backend, self._task = backend, task
+        self._inferred: Task | None = None
+        self.label_names = _read_label_names(label_names)
+
+    def read(self, given: Any, progress: bool = False) -> Iterator[list[BatchRow]]:
+        """Yield the rows of each batch. The two sides of one example share its number."""
+        first = 0
+        for values in split_batches(given, progress):
+            rows = self._read_batch(Columns(values, first))
+            first = rows[-1].number + 1
+            yield rows
+        if not first:
+            raise ValueError("The batch has no rows. If it is an iterator, it may be used up.")
+
+    def _read_batch(self, columns: Columns) -> list[BatchRow]:
+        chosen, rejected, prompt = map(columns.part, ("chosen", "rejected", "prompt"))
+        if chosen and rejected:
+            return _paired(*(self._read_rows(_joined(prompt, one)) for one in (chosen, rejected)))
+        if columns.id_key == "completion_ids" and (completion := columns.part("completion")):
+            values = {**columns.values, **_joined(prompt, completion).values}
+            return self._read_rows(Columns(values, columns.numbers.start))
+        rows = self._read_rows(columns)
+        # A preference collator puts all chosen rows before all rejected ones.
+        halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+        if len(rows) % 2 and self._task == "preference":
+            raise ValueError("A preference batch has its chosen rows, and then as many rejected.")
+        could_be = self._task == "auto" and not len(rows) % 2
+        if self._task == "preference" or (could_be and all(map(_share_prompt, *halves))):
+            return _paired(*halves)
+        return rows
+
+    def _read_rows(self, columns: Columns) -> list[BatchRow]:
+        key = next((key for key in _LABEL_KEYS if key in columns), None)
+        if columns.id_key == "labels":
+            return self._decoder_rows(columns, "labels")
+        if "start_positions" in columns and "end_positions" in columns:
+            return self._answer_rows(columns)
+        if key and not self._has_one_per_row(columns, key):
+            return self._labelled_rows(columns, key)
+        if masks := [name for name in _MASK_KEYS if name in columns]:
+            flags = zip(*map(columns.per_token, masks), strict=True)
+            pairs = zip(flags, columns.ids, strict=True)
+            labels = [np.where(np.all(own, 0), ids, IGNORED) for own, ids in pairs]
+            rows = self._input_rows(columns, labels, task="causal", label_key=masks[0])
+        else:
+            rows = self._input_rows(columns, task="sequence-classification" if key else None)
+        if key:
+            names = [f"label {name_label(one, self.label_names)}" for one in columns.per_row(key)]
+            rows = [replace(row, row_label=name) for row, name in zip(rows, names, strict=True)]
+        return rows
+
+    def _has_one_per_row(self, columns: Columns, key: str) -> bool:
+        """Tell a class, a score or a vector of scores from a sequence of labels."""
+        rows = columns.per_row(key)
+        first = np.asarray(plain(rows[0]))
+        if first.ndim == 0 or self._task != "auto":
+            return first.ndim == 0 or self._task == "sequence-classification"
+        if set(map(length_hint, rows)) != {len(first)} or len(first) in (0, len(columns.ids[0])):
+            return False
+        if self.label_names is not None and len(first) not in (1, len(self.label_names)):
+            return False
+        values = np.array([plain(row) for row in rows])
+        # No text is made of the ids 0 and 1 alone, and no id is a fraction.
+        is_scores = values.dtype.kind == "f" and bool((values != values.round()).any())
+        return len(first) == 1 or is_scores or bool(np.isin(values, (0, 1)).all())
+
+    def _labelled_rows(self, columns: Columns, key: str) -> list[BatchRow]:
+        task: Any = "causal" if self._task == "preference" else self._task
+        labels = columns.sequences(key)
+        if task in ("auto", "causal") and _lack_first_id(labels, columns.ids):
+            labels = [np.append(row, IGNORED) for row in labels]
+            return self._input_rows(columns, labels, task="causal")
+        if task == "auto" and self.label_names is not None:
+            task = "token-classification"
+        if task == "auto" and "decoder_input_ids" in columns:
+            task = "seq2seq"
+        is_apart = task == "auto" and [*map(len, labels)] != [*map(len, columns.ids)]
+        if task != "seq2seq" and not is_apart:
+            rows = self._rows_with_token_labels(columns, key)
+            if task == "auto":
+                task = self._inferred = self._inferred or infer_task(rows, self._backend)
+            for row in rows if task != "token-classification" else ():
+                self._check_ids(row.targets.clip(min=0), row.number, key)
+            if task == "token-classification":  # Each class needs a name, drawn or not.
+                for label in np.unique(np.concatenate(labels)).tolist():
+                    name_label(label, self.label_names)
+            if task != "seq2seq":
+                return [replace(row, task=task) for row in rows]
+        encoders = self._input_rows(columns, task="seq2seq", side="encoder")
+        pairs = zip(encoders, self._decoder_rows(columns, key), strict=True)
+        return [replace(row, is_task_assumed=is_apart) for pair in pairs for row in pair]
+
+    def _rows_with_token_labels(self, columns: Columns, key: str) -> list[BatchRow]:
+        labels = columns.per_token(key)
+        if "loss_mask" in columns:
+            pairs = zip(columns.per_token("loss_mask"), labels, strict=True)
+            labels = [np.where(mask, row, IGNORED) for mask, row in pairs]
+        rows = self._input_rows(columns, labels)
+        # No transformers model takes these keys, so the loss is one that does not shift again.
+        has_own_loss = columns.id_key == "tokens" or "loss_mask" in columns
+        if key != "shift_labels" and not (has_own_loss and find_shifted(rows)):
+            return rows
+        rows = self._input_rows(columns, [np.append(IGNORED, row)[:-1] for row in labels])
+        return list(map(_with_last_target, rows, labels))
+
+    def _answer_rows(self, columns: Columns) -> list[BatchRow]:
+        """Read the answers of extractive question answering, whose last token is their end."""
+        edges = (np.ravel(columns.per_row(key)) for key in ("start_positions", "end_positions"))
+        rows = []
+        for row, start, end in zip(self._input_rows(columns), *edges, strict=True):
+            places = np.arange(len(row.ids))
+            labels = np.where(
+                (places >= start) & (places <= end) & (end < len(places)), row.ids, IGNORED
+            )
+            name = f"answer at tokens {start} to {end}" if start or end else "no answer"
+            rows.append(replace(row, labels=labels, row_label=name, task="question-answering"))
+        return rows
+
+    def _input_rows(
+        self, columns: Columns, labels: Sequence[Ints] | None = None, **fields: Any
+    ) -> list[BatchRow]:
+        if "attention_mask" in columns:
+            paddings = [mask == 0 for mask in columns.per_token("attention_mask")]
+        else:
+            paddings = find_padding(columns.ids, labels, self._backend)
+        rows = []
+        for place, breaks in enumerate(_find_breaks(columns, paddings)):
+            number, ids = columns.numbers[place], columns.ids[place]
+            self._check_ids(ids, number, columns.id_key)
+            own_labels = labels[place] if labels else None
+            rows.append(BatchRow(number, ids, paddings[place], own_labels, breaks, **fields))
+        return rows
+
+    def _decoder_rows(self, columns: Columns, key: str) -> list[BatchRow]:
+        labels = [np.where(row < 0, IGNORED, row) for row in columns.sequences(key)]
+        paddings = find_padding(labels, labels, self._backend)
+        rows = []
+        for number, row, is_pad_token in zip(columns.numbers, labels, paddings, strict=True):
+            self._check_ids(row.clip(min=0), number, key)
+            is_padding = leading(row < 0) | trailing(row < 0) | is_pad_token
+            rows.append(BatchRow(number, row, is_padding, row, side="decoder", task="seq2seq"))
+        return rows
+
+    def _check_ids(self, ids: Ints, number: int, key: str) -> None:
+        size = self._backend.engine.vocab_size
+        if len(strays := np.flatnonzero((ids < 0) | (ids >= size))):
+            remedy = "Use the tokenizer that made the batch, with any tokens that were added to it."
+            if ids[strays[0]] < 0:
+                remedy = "Only labels may hold -100: copy the ids before you mask them."
+            raise ValueError(
+                f"Row {number} of {key} has the id {ids[strays[0]]} at position {strays[0]}, but "
+                f"the ids of {self._backend.name} are 0 to {size - 1:,}. {remedy}"
+            )
+
+
+def _find_breaks(columns: Columns, paddings: Sequence[Flags]) -> Iterator[tuple[int, ...]]:
+    """Yield for each row where its packed documents start, by every key that says so."""
+    # Some packers number the documents in the attention mask, as `seq_idx` does.
+    numberings = [columns.per_token(key) for key in ("attention_mask", "seq_idx") if key in columns]
+    positions = [columns.per_token(key) for key in ("position_ids", "input_pos") if key in columns]
+    lengths = [columns.sequences(key) for key in ("seq_lengths", "seq_lens") if key in columns]
+    for place, is_padding in enumerate(paddings):
+        own = np.flatnonzero(~is_padding)
+        signs = [np.diff(rows[place][own]) != 0 for rows in numberings]
+        signs += [np.diff(rows[place][own]) <= 0 for rows in positions]
+        signs += [np.isin(own[1:], rows[place].cumsum()) for rows in lengths]
+        if "cu_seq_lens_q" in columns and len(paddings) == 1:
+            signs.append(np.isin(own[1:], plain(columns.values["cu_seq_lens_q"])))
+        yield tuple(own[1:][np.any(signs, 0)].tolist()) if signs else ()
+
+
+def _lack_first_id(labels: Sequence[Ints], rows: Sequence[Ints]) -> bool:
+    """Tell whether the labels are `ids[1:]`, and so one shorter than the ids."""
+    return any((own >= 0).any() for own in labels) and all(
+        len(own) == len(ids) - 1 and (own == ids[1:])[own >= 0].all()
+        for own, ids in zip(labels, rows, strict=True)
     )
-    masks = [name for name in _MASK_KEYS if name in columns]
-    if key and not has_class:
-        return _labelled_rows(columns, key, backend, task, label_names)
-    if masks:
-        flags = zip(*map(columns.per_token, masks), strict=True)
-        pairs = zip(flags, columns.ids, strict=True)
-        labels = [np.where(np.all(own, 0), ids, IGNORED) for own, ids in pairs]
-        rows = _input_rows(columns, backend, labels, task="causal", label_key=masks[0])
-    else:
-        rows = _input_rows(columns, backend, task="sequence-classification" if key else None)
-    if key:
-        named = zip(rows, columns.per_row(key), strict=True)
-        rows = [replace(row, row_label=name_label(label, label_names)) for row, label in named]
+
+
+def _with_last_target(row: BatchRow, shifted: Ints) -> BatchRow:
+    """Add the token that the last input predicts, where the ids were cut to leave it out."""
+    labels, is_padding = np.append(IGNORED, shifted), np.append(row.is_padding, True)
+    is_added = is_padding & (labels >= 0) & ~np.roll(is_padding, 1)
+    ids = np.where(is_added, labels, np.append(row.ids, 0))
+    kept = slice(len(row.ids) + is_added[-1])
+    return replace(
+        row, ids=ids[kept], labels=labels[kept], is_padding=(is_padding & ~is_added)[kept]
+    )
+
+
+def _joined(prompt: Columns | None, completion: Columns) -> Columns:
+    """Put the prompt before a completion, unless labels show that it holds the prompt already."""
+    if prompt is None or "labels" in completion:
+        return completion
+    pairs = list(zip(_without_padding(prompt), _without_padding(completion), strict=True))
+    values = {
+        "input_ids": [np.concatenate(pair) for pair in pairs],
+        "completion_mask": [np.repeat([0, 1], [*map(len, pair)]) for pair in pairs],
+    }
+    return Columns(values, prompt.numbers.start)
+
+
+def _without_padding(part: Columns) -> list[Ints]:
+    for key in ("attention_mask", "mask"):
+        if key in part:
+            return [ids[mask > 0] for ids, mask in zip(part.ids, part.per_token(key), strict=True)]
+    return part.ids
+
+
+def _share_prompt(one: BatchRow, other: BatchRow) -> bool:
+    """Tell whether two rows are collated completions, with no class, of the same prompt."""
+    if one.label_key != "completion_mask" or one.row_label or len(one.ids) != len(other.ids):
+        return False
+    prompt, other_prompt = (row.ids[~row.has_label & ~row.is_padding] for row in (one, other))
+    return len(prompt) > 0 and np.array_equal(prompt, other_prompt)
+
+
+def _paired(chosen: Sequence[BatchRow], rejected: Sequence[BatchRow]) -> list[BatchRow]:
+    # A reward model gives each row a score, and needs no labels.
+    task, rows = chosen[0].task or "sequence-classification", []
+    for one, other in zip(chosen, rejected, strict=True):
+        rows.append(replace(one, side="chosen", task=task))
+        rows.append(replace(other, side="rejected", task=task, number=one.number))
     return rows
 
 
-def _labelled_rows(
-    columns: "_Columns", key: str, backend: Backend, task: Any, names: Mapping[int, str] | None
-) -> list[BatchRow]:
-    if task in ("auto", "causal") and columns.is_one_ahead(key):
-        labels = [np.append(row, IGNORED) for row in columns.sequences(key)]
-        return _input_rows(columns, backend, labels, task="causal")
-    if task == "auto" and names is not None:
-        task = "token-classification"
-    if task == "auto" and "decoder_input_ids" in columns:
-        task = "seq2seq"
-    is_apart = task == "auto" and [*map(len, columns.sequences(key))] != [*map(len, columns.ids)]
-    if task != "seq2seq" and not is_apart:
-        rows = _input_rows(columns, backend, columns.per_token(key))
-        task = infer_task(rows, backend) if task == "auto" else task
-        if task != "seq2seq":
-            _check_labels(rows, task, backend, names)
-            return [replace(row, task=task) for row in rows]
-    encoders = _input_rows(columns, backend, task="seq2seq", side="encoder")
-    pairs = zip(encoders, _decoder_rows(columns, key, backend), strict=True)
-    return [replace(row, is_task_assumed=is_apart) for pair in pairs for row in pair]
-
-
-def read_label_names(label_names: Any) -> Mapping[int, str] | None:
+def _read_label_names(label_names: Any) -> Mapping[int, str] | None:
     """Accept a list of names, a model's `id2label`, or a `ClassLabel` from datasets."""
     if label_names is None:
         return None
@@ -87,196 +271,9 @@ def read_label_names(label_names: Any) -> Mapping[int, str] | None:
     return dict(enumerate(map(str, names)))
 
 
-class _Columns:
-    """The values of a batch by key, as one array for each row.
-
-    Attributes:
-        ids: The input ids.
-    """
-
-    def __init__(self, batch: Any) -> None:
-        if not isinstance(batch, Mapping) or "input_ids" not in batch:
-            refuse_response(batch)
-        # A data frame and its rows have keys too.
-        self._values = dict(batch) if hasattr(batch, "keys") else _transposed(batch)
-        if "input_ids" not in self:
-            keys = listing([repr(key) for key in self._values], 8) or "none"
-            raise ValueError(f"The batch has no input_ids; its keys are {keys}. {_REMEDY}")
-        ids = _plain(self._values["input_ids"])
-        if not isinstance(ids, list | np.ndarray) or not len(ids):
-            raise ValueError(f"input_ids is {ids!r:.60}, which holds no tokens. {_REMEDY}")
-        self._is_one_row = np.isscalar(_plain(ids[0]))
-        check_length(len(ids) if self._is_one_row else sum(map(length_hint, ids)), "ids")
-        self.ids = self._integers("input_ids", [ids] if self._is_one_row else ids)
-
-    def __contains__(self, key: str) -> bool:
-        return self._values.get(key) is not None
-
-    def whole(self, key: str) -> Any:
-        return _plain(self._values[key])
-
-    def per_row(self, key: str) -> Any:
-        rows = [self.whole(key)] if self._is_one_row else self.whole(key)
-        if key == "position_ids" and len(rows) == 1:  # Models broadcast it.
-            return [rows[0]] * len(self.ids)
-        if np.isscalar(rows) or len(rows) != len(self.ids):
-            raise ValueError(
-                f"input_ids has {count(len(self.ids), 'row')}, but {key} does not. Take the same "
-                "rows of every key."
-            )
-        return rows
-
-    def sequences(self, key: str) -> list[Ints]:
-        return self._integers(key, self.per_row(key))
-
-    def per_token(self, key: str) -> list[Ints]:
-        rows = self.sequences(key)
-        for number, (values, ids) in enumerate(zip(rows, self.ids, strict=True)):
-            if len(values) != len(ids):
-                raise ValueError(
-                    f"Row {number} has {count(len(ids), 'id')} but {count(len(values), 'value')} "
-                    f"in {key}. Give one for each token, padded and truncated as the ids are."
-                )
-        return rows
-
-    def has_one_per_row(self, key: str, names: Mapping[int, str] | None) -> bool:
-        """Tell a class, a score or a vector of scores from a sequence of labels."""
-        rows = self.per_row(key)
-        first = np.asarray(_plain(rows[0]))
-        if first.ndim == 0:
-            return True
-        if set(map(length_hint, rows)) != {len(first)} or len(first) in (0, len(self.ids[0])):
-            return False
-        if names is not None and len(first) not in (1, len(names)):
-            return False
-        values = np.array([_plain(row) for row in rows])
-        # No text is made of the ids 0 and 1 alone, and no id is a fraction.
-        is_scores = values.dtype.kind == "f" and bool((values != values.round()).any())
-        return len(first) == 1 or is_scores or bool(np.isin(values, (0, 1)).all())
-
-    def is_one_ahead(self, key: str) -> bool:
-        """Tell whether the labels are `ids[1:]`, and so one shorter than the ids."""
-        return all(
-            len(labels) == len(ids) - 1 and (labels == ids[1:])[labels >= 0].all()
-            for labels, ids in zip(self.sequences(key), self.ids, strict=True)
-        ) and any((labels >= 0).any() for labels in self.sequences(key))
-
-    def _integers(self, key: str, rows: Any) -> list[Ints]:
-        arrays = []
-        for number, row in enumerate(rows):
-            try:
-                array = np.asarray(_plain(row))
-            except ValueError:  # Lists that are nested unevenly.
-                array = np.asarray(None)
-            is_whole = array.dtype.kind in "biu" or (
-                array.dtype.kind == "f" and bool((array == array.round()).all())
-            )
-            if array.ndim != 1 or not is_whole:
-                found = f"has the shape {array.shape}" if array.ndim > 1 else f"is {row!r:.60}"
-                remedy = "" if key in ("input_ids", *_LABEL_KEYS) else ", or be left out"
-                raise TypeError(
-                    f"Row {number} of {key} {found}. It must be one sequence of whole "
-                    f"numbers{remedy}."
-                )
-            arrays.append(array.astype(np.int64))
-        return arrays
-
-
-def _plain(values: Any) -> Any:
-    """Turn a tensor on any device, or a column of a table, into a list."""
-    if isinstance(values, np.ndarray) and values.ndim:
-        return values
-    if hasattr(values, "tolist"):
-        return values.tolist()
-    if isinstance(values, Iterable) and not isinstance(values, str | list):
-        return list(values)
-    return values
-
-
-def _transposed(rows: Any) -> Mapping[str, Any]:
-    """Read rows that no collator has joined yet."""
-    taken, tokens = [], 0
-    for row in rows if isinstance(rows, Iterable) else [rows]:
-        if not isinstance(row, Mapping):
-            raise TypeError(
-                f"A batch is a mapping or a list of them, which this {type(rows).__name__} is "
-                f"not. {_REMEDY}"
-            )
-        # A whole dataset is refused before all of it is read.
-        tokens += length_hint(row.get("input_ids"))
-        check_length(tokens, "ids or more")
-        taken.append(row)
-    if not taken:
-        raise ValueError(f"The batch has no rows. {_REMEDY}")
-    return {key: [row.get(key) for row in taken] for key in taken[0] if taken[0][key] is not None}
-
-
-def _input_rows(
-    columns: _Columns, backend: Backend, labels: Sequence[Ints] | None = None, **fields: Any
-) -> list[BatchRow]:
-    if "attention_mask" in columns:
-        paddings = [mask == 0 for mask in columns.per_token("attention_mask")]
-    else:
-        paddings = find_padding(columns.ids, labels, backend)
-    # Some packers number the documents in the attention mask, as `seq_idx` does.
-    numberings = [columns.per_token(key) for key in ("attention_mask", "seq_idx") if key in columns]
-    positions = columns.per_token("position_ids") if "position_ids" in columns else None
-    rows = []
-    for number, (ids, is_padding) in enumerate(zip(columns.ids, paddings, strict=True)):
-        _check_ids(ids, number, "input_ids", backend)
-        own = np.flatnonzero(~is_padding)
-        is_break = np.zeros(len(own[1:]), bool)
-        for numbering in numberings:
-            is_break |= np.diff(numbering[number][own]) != 0
-        if positions is not None:
-            is_break |= np.diff(positions[number][own]) <= 0
-        if "cu_seq_lens_q" in columns and len(columns.ids) == 1:
-            is_break |= np.isin(own[1:], columns.whole("cu_seq_lens_q"))
-        breaks = tuple(own[1:][is_break].tolist())
-        rows.append(
-            BatchRow(number, ids, is_padding, labels[number] if labels else None, breaks, **fields)
-        )
-    return rows
-
-
-def _decoder_rows(columns: _Columns, key: str, backend: Backend) -> list[BatchRow]:
-    labels = [np.where(row < 0, IGNORED, row) for row in columns.sequences(key)]
-    paddings = find_padding(labels, labels, backend)
-    rows = []
-    for number, (row, is_pad_token) in enumerate(zip(labels, paddings, strict=True)):
-        _check_ids(row.clip(min=0), number, key, backend)
-        is_outside = leading(row < 0) | trailing(row < 0)
-        rows.append(
-            BatchRow(number, row, is_outside | is_pad_token, row, side="decoder", task="seq2seq")
-        )
-    return rows
-
-
-def _check_ids(ids: Ints, number: int, key: str, backend: Backend) -> None:
-    if len(strays := np.flatnonzero((ids < 0) | (ids >= backend.engine.vocab_size))):
-        remedy = "Use the tokenizer that made the batch, with any tokens that were added to it."
-        if ids[strays[0]] < 0:
-            remedy = "Only labels may hold -100: copy the ids before you mask them."
-        raise ValueError(
-            f"Row {number} of {key} has the id {ids[strays[0]]} at position {strays[0]}, but the "
-            f"ids of {backend.name} are 0 to {backend.engine.vocab_size - 1:,}. {remedy}"
-        )
-
-
-def _check_labels(
-    rows: Sequence[BatchRow], task: Task, backend: Backend, names: Mapping[int, str] | None
-) -> None:
-    for row in rows:
-        if task != "token-classification":
-            _check_ids(row.targets.clip(min=0), row.number, "labels", backend)
-        elif names is not None:
-            for label in np.unique(row.targets[row.has_label]).tolist():
-                name_label(label, names)
-
-
 def name_label(label: Any, names: Mapping[int, str] | None) -> str:
     """Put a class, a score or a vector of scores into printable words."""
-    label = np.asarray(_plain(label)).tolist()
+    label = np.asarray(plain(label)).tolist()
     if isinstance(label, list) and len(label) == 1:
         [label] = label
     if isinstance(label, list):

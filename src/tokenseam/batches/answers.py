@@ -1,0 +1,249 @@
+"""Check that each answer is trained whole, with the token that closes it, and nothing else is."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from tokenseam._base.arrays import Flags, Ints, leading, positions_in
+from tokenseam._base.findings import Level
+from tokenseam._base.wording import escape_controls
+from tokenseam.backends.base import Backend
+from tokenseam.backends.chat.turns import Turn, turns_of
+from tokenseam.batches.batch import BatchRow, Mistake
+from tokenseam.batches.spellings import Spellings
+
+# For rows that follow no known template, and for a tokenizer that names no end token.
+_USUAL_END_PIECES = (
+    *("<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|end|>", "<|return|>"),
+    *("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>"),
+    *("<|eom_id|>", "<|call|>"),  # These end a call of a tool.
+)
+_CLOSING_TAG = re.compile(r"[<\[]/\w+[>\]]$")
+_NEVER_STOPS = "so the model does not learn to stop there."
+
+
+class _Answer(NamedTuple):
+    """The indices of a trained answer's tokens, whitespace left out."""
+
+    content: Ints
+    closer: Ints
+
+
+class AnswerChecks:
+    """The checks of one batch.
+
+    Attributes:
+        end_ids: The tokens that may end a text, the tokenizer's own first.
+    """
+
+    def __init__(self, rows: Sequence[BatchRow], backend: Backend) -> None:
+        self._backend, self._turns = backend, turns_of(backend)
+        self._choose_pad_token = cache(partial(_choose_pad_token, backend))
+        self._spellings = backend.derived(Spellings)
+        usual = [*map(backend.special_pieces.get, (self._turns.closer, *_USUAL_END_PIECES))]
+        self.end_ids = [*backend.end_ids(), *(one for one in usual if one is not None)]
+        self._trains_end = any(np.isin(row.targets, self.end_ids).any() for row in rows)
+        padded = np.concatenate([row.ids[row.is_padding][:1] for row in rows]).tolist()
+        self._pad_id = padded[0] if padded else backend.pad_id
+        # A mask that is made from the ids has the pad token nowhere, and has holes or no full row.
+        self._hides_ends = (
+            self._pad_id in ([*backend.end_ids(), usual[0]] if backend.end_ids() else self.end_ids)
+            and not any((row.ids[~row.is_padding] == self._pad_id).any() for row in rows)
+            and (len(padded) == len(rows) or any(np.diff(row.is_padding).sum() > 2 for row in rows))
+        )
+
+    def hidden_ends(self, row: BatchRow) -> Flags:
+        """Mark the end tokens that were taken for padding because they also pad."""
+        follows_text = np.append(False, ~row.is_padding & ~np.isin(row.ids, self.end_ids))[:-1]
+        flags: Flags = row.is_padding & follows_text & self._hides_ends
+        return flags
+
+    def check(self, row: BatchRow) -> Iterator[Mistake]:
+        if row.task not in ("causal", "seq2seq") or not row.counts.trained:
+            return
+        mistakes = list(self._check_documents(row)) if row.task == "causal" else []
+        yield from mistakes
+        if self.end_ids and not (mistakes or self._trains_end):
+            message = (
+                f"no label is the end token {name_token(self._backend, self.end_ids[0])}. If these "
+                "are whole examples, end each with it, or the model will not learn to stop."
+            )
+            yield Mistake(row, "no-end-token", message, level="info")
+
+    def _check_documents(self, row: BatchRow) -> Iterator[Mistake]:
+        is_own = ~row.is_padding | self.hidden_ends(row)
+        own = np.flatnonzero(is_own & ~self._spellings.blanks(row.ids))
+        answers: list[_Answer] = []
+        for document in np.split(own, np.searchsorted(own, row.breaks)):
+            yield from self._other_end(row, document[~row.is_padding[document]][-2:])
+            if turns := self._turns.find(row.ids[document]):
+                yield from self._check_roles(row, document, turns)
+                answers += self._answers_of_chat(row, document, turns)
+            else:
+                answers += self._trained_stretches(row, document)
+        trains_closer = any(len(one.closer) and row.has_label[one.closer].all() for one in answers)
+        for answer in answers:
+            yield from self._check_answer(row, answer, trains_closer)
+
+    def _text(self, row: BatchRow, tokens: Ints) -> Ints:
+        """Leave out special tokens, such as a picture's, which a sound batch may mask anywhere."""
+        return np.extract(~self._spellings.is_special[row.ids[tokens]], tokens)
+
+    def _check_roles(
+        self, row: BatchRow, document: Ints, turns: Sequence[Turn]
+    ) -> Iterator[Mistake]:
+        def text_of(role: str) -> Ints:
+            spans = [(one.content.start, len(one.content)) for one in turns if one.role == role]
+            return self._text(row, document[positions_in(*np.array(spans, int).reshape(-1, 2).T)])
+
+        asked, answered = text_of("user"), text_of("assistant")
+        if not len(answered):
+            if not any(one.role == "assistant" and one.content for one in turns):
+                message = (
+                    "a chat ends before its first answer. Raise max_length, or drop such rows."
+                )
+                yield Mistake(row, "answer-cut", message, document[-1:])
+            return
+        if row.is_trained[asked].all() and row.is_trained[answered].any():
+            return  # The loss is on the whole chat.
+        for role, tokens in (("user", asked), ("tool", text_of("tool"))):
+            if len(trained := tokens[row.is_trained[tokens]]):
+                message = (
+                    f"a {role}'s turn is trained while other turns are masked, so the model learns "
+                    f"to write as the {role}. Give labels to the assistant's turns alone."
+                )
+                yield Mistake(row, "wrong-role-trained", message, trained)
+
+    def _answers_of_chat(
+        self, row: BatchRow, document: Ints, turns: Sequence[Turn]
+    ) -> Iterator[_Answer]:
+        for turn in turns:
+            content, closer = (
+                document[one.start : one.stop] for one in (turn.content, turn.closer)
+            )
+            if turn.role != "assistant" or not row.is_trained[content].any():
+                continue
+            # `generate` stops at the tokenizer's own end token, whatever the template writes.
+            if not len(closer) and row.ids[content[-1]] in self._backend.end_ids():
+                content, closer = content[:-1], content[-1:]
+            # In a template of plain text, the next turn's opener is all that ends an answer.
+            if len(closer) or self._turns.closer or turn is turns[-1]:
+                yield _Answer(content, closer)
+
+    def _trained_stretches(self, row: BatchRow, document: Ints) -> Iterator[_Answer]:
+        """Where no turn is known, take a run of labels that a special token follows for one."""
+        edges = np.flatnonzero(np.diff(row.is_trained[document], prepend=False, append=False))
+        ids, is_special = row.ids[document], self._spellings.is_special[row.ids[document]]
+        starts, stops = edges[::2].tolist(), edges[1::2].tolist()
+        for start, stop, following in zip(starts, stops, [*starts[1:], len(ids)], strict=False):
+            is_followed = stop < len(ids) and is_special[stop]
+            if ids[stop - 1] in self.end_ids:
+                if stop - start > 1:
+                    yield _Answer(document[start : stop - 1], document[stop - 1 : stop])
+            elif is_followed and (
+                ids[stop] in self.end_ids
+                or not (is_special[stop - 1] or is_special[stop:following].all())
+            ):
+                yield _Answer(document[start:stop], document[stop : stop + 1])
+            elif stop == len(ids) and not (is_special[-1] or is_special[1:start].all()):
+                yield _Answer(document[start:], document[:0])  # It follows a masked prompt.
+
+    def _check_answer(self, row: BatchRow, answer: _Answer, others_stop: bool) -> Iterator[Mistake]:
+        content, closer = answer
+        text = self._text(row, content[self._count_masked_thought(row, content) :])
+        is_trained = row.is_trained[text]
+        if len(text) and not (is_trained[0] and is_trained[-1]):
+            message = (
+                "the labels start late or end early in an answer. If they are made from the length "
+                "of the prompt, count it in the tokens of the whole chat, before any padding."
+            )
+            yield Mistake(row, "answer-partly-trained", message, text[~is_trained])
+        if not len(closer):
+            yield self._unclosed(row, int(content[-1]))
+        elif len(masked := closer[~row.has_label[closer]]):
+            name = "".join(name_token(self._backend, one) for one in row.ids[closer])
+            effect = (
+                "though other answers of the row train theirs." if others_stop else _NEVER_STOPS
+            )
+            message = f"{name} closes a trained answer but is not trained itself, {effect} "
+            message += self._remedy(row, int(closer[-1]))
+            level: Level = "info" if others_stop else "warning"
+            yield Mistake(row, "end-never-trained", message, masked, level)
+
+    def _count_masked_thought(self, row: BatchRow, content: Ints) -> int:
+        """Some templates leave the reasoning out of the loss, up to a tag such as `</think>`."""
+        masked = row.ids[content[leading(~row.is_trained[content])]].tolist()
+        spelled = "".join(self._backend.entry(token_id).piece for token_id in masked)
+        return len(masked) if _CLOSING_TAG.search(spelled) else 0
+
+    def _unclosed(self, row: BatchRow, last: int) -> Mistake:
+        own_end = name_token(self._backend, self.end_ids[0]) if self.end_ids else "an end token"
+        closer = escape_controls(self._turns.closer) or own_end
+        if row.ids[last] in self.end_ids:
+            message = (
+                f"an answer ends with {name_token(self._backend, row.ids[last])}, but the chat "
+                f"template closes it with {closer}, {_NEVER_STOPS} End each answer with {closer}."
+            )
+            return Mistake(row, "end-never-trained", message, [last])
+        message = (
+            f"an answer has no end token, {_NEVER_STOPS} If it was truncated, raise max_length or "
+            f"drop such rows. If not, end each answer with {closer}."
+        )
+        return Mistake(row, "answer-cut", message, [last])
+
+    def _other_end(self, row: BatchRow, last: Ints) -> Iterator[Mistake]:
+        """Say so if a document's last two tokens are ends, and only the first is trained."""
+        ids, own_ids = row.ids[last].tolist(), self._backend.end_ids()
+        if row.is_trained[last].tolist() != [True, False] or ids[0] in own_ids:
+            return
+        if ids[0] in self.end_ids and ids[1] in own_ids:
+            message = (
+                f"the end token {name_token(self._backend, ids[1])} is not trained on, but another "
+                "end token before it is. Make sure that generation stops at that one."
+            )
+            yield Mistake(row, "other-end-trained", message, level="info")
+
+    def _remedy(self, row: BatchRow, closer: int) -> str:
+        if row.is_padding[closer]:
+            return (
+                "It is outside attention_mask, as when that is made by comparing the ids with the "
+                "pad token. End each answer with it, and make mask and labels from the lengths."
+            )
+        if row.label_key == "assistant_masks" or self._turns.trains_closer is False:
+            return "Move it inside the template's {% generation %} block, and tokenize again."
+        if row.ids[closer] not in (self._backend.pad_id, self._pad_id):
+            return "Give it its own id as its label."
+        return (
+            "It is also the pad token, which many collators mask wherever it stands. "
+            f"{self._choose_pad_token()} Then build the labels again from the ids."
+        )
+
+
+def _choose_pad_token(backend: Backend) -> str:
+    """Say how to set a pad token that no text of this model holds."""
+    chat_format = backend.settings.chat_format
+    written = "".join(chat_format.sources.values()) if chat_format else ""
+    taken = {backend.pad_id, *backend.start_ids(), *backend.end_ids()}
+    free = {
+        piece: token_id
+        for piece, token_id in backend.special_pieces.items()
+        if token_id not in taken and piece not in written
+    }
+    spare = [
+        piece for word in ("pad", "unused", "reserved") for piece in free if word in piece.lower()
+    ]
+    spare += [piece for piece in free if free[piece] == backend.settings.special_ids.get("unk")]
+    if spare:
+        return f"Set tokenizer.pad_token = {spare[0]!r}."
+    return (
+        "Add one with tokenizer.add_special_tokens({'pad_token': '<|pad|>'}), and call "
+        "model.resize_token_embeddings(len(tokenizer))."
+    )
+
+
+def name_token(backend: Backend, token_id: int) -> str:
+    """Name a special token. Unlike a quotation, this is kept where its row is not drawn."""
+    return escape_controls(backend.entry(int(token_id)).piece)
