@@ -191,7 +191,7 @@ def test_the_manual_gives_a_model_rows_from_the_old_pieces():
 
     page = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
     old = AutoTokenizer.from_pretrained("distilgpt2")
-    new = extend_bpe(old, ["שלום"] * 2, 3)
+    new = extend_bpe(old, ["שלום"] * 2, 4)
     exec(page.partition("```py\n")[2].partition("```")[0], names := {"old": old, "new": new})
     model, [token_id] = names["model"], new.encode("שלום")
     rows = model.get_input_embeddings().weight

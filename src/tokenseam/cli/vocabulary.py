@@ -20,6 +20,7 @@ from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary, search
 @click.option("-e", "--regex", "is_regex", is_flag=True, help="PATTERN is a regular expression.")
 @click.option("--script", metavar="NAME", help="Only tokens in this script, such as Hebrew.")
 @click.option("--kind", type=click.Choice(get_args(Kind)), help="Only tokens of this kind.")
+@click.option("--id", "ids", type=int, multiple=True, metavar="ID", help="Only these; repeat it.")
 @click.option(
     "--max-rows",
     type=click.IntRange(0),
@@ -35,6 +36,7 @@ def command(
     is_regex: bool,
     script: str | None,
     kind: Kind | None,
+    ids: tuple[int, ...],
     max_rows: int,
     as_json: bool,
 ) -> Vocabulary | None:
@@ -44,7 +46,7 @@ def command(
         raise ValueError("--json prints data and not a view. Redirect it to a file with >.")
     condition = _compile(pattern) if is_regex else pattern
     backend = load_backend(tokenizer)
-    table = search(backend, backend.name, condition, script=script, kind=kind)
+    table = search(backend, backend.name, condition, script=script, kind=kind, ids=ids or None)
     if as_json:
         click.echo(json.dumps(list(map(_as_data, table.entries))))
         return None

@@ -76,9 +76,9 @@ def extend_bpe(
         ValueError: The tokenizer is no such BPE, or the corpus is empty or unreadable.
 
     Example:
-        >>> extended = extend_bpe("gpt2", ["שלום שלום שלום"], 3)
+        >>> extended = extend_bpe("gpt2", ["שלום", "שלום"], 4)
         >>> extended.get_vocab_size(), extended.encode("Hi").ids, extended.encode("שלום").ids
-        (50260, [17250], [50259])
+        (50261, [17250], [50260])
     """
     require_training()
     new_tokens = whole_number("new_tokens", new_tokens, least=1)
@@ -140,7 +140,7 @@ def _learn(
     """Train a BPE whose symbols are the old tokens, and spell its merges back."""
     (ids, lengths), pieces = old.cut(list(words))
     alphabet = Alphabet(np.unique(np.append(ids, [_GAP, _MARK])))
-    gap, mark = alphabet.characters[:2]
+    gap, mark = alphabet.characters[0], alphabet.characters[1]
     spellings = ["", "", *(pieces[token_id] for token_id in alphabet.symbols[2:].tolist())]
     [text] = alphabet.spell([np.insert(ids, lengths.cumsum(), _GAP)], str)
     spelled = list(zip(text.split(gap), words.values(), strict=False))
