@@ -46,3 +46,11 @@ def test_annotations_count_the_characters_of_the_file(run):
     text = "one\r\ntwo\r\nOtters nap.\r\n"
     Path("crlf.txt").write_bytes(text.encode("utf-8-sig"))
     assert f"“{text[10:16]}”" in run("show", "-f", "crlf.txt", "-a", 10, 16, "X").output
+
+
+def test_a_diff_takes_names_and_a_vocabulary_takes_ids(run):
+    printed = run("diff", "hebrew-bpe", "hebrew-bpe", "--names", "ours", "theirs").output
+    assert "ours" in printed
+    assert "theirs" in printed
+    found = json.loads(run("vocabulary", "gpt2", "--id", 7, "--id", 3, "--json").output)
+    assert [entry["id"] for entry in found] == [7, 3]

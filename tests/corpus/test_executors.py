@@ -1,3 +1,4 @@
+import itertools
 import multiprocessing
 import os
 import pickle
@@ -87,6 +88,20 @@ def test_results_equal_the_serial_run(work, executor, folder, lines):
     assert work(Path(folder.name), watched) == serial
     assert watched.tasks > 2 * len(list(folder.iterdir()))
     assert work(iter(lines), executor) == serial
+
+
+@pytest.mark.parametrize("options", [{}, {"add_special_tokens": True}])
+def test_running_text_is_the_same_in_shards(tmp_path, lines, options):
+    breaks = itertools.cycle(["\n", "\n\n", "\n  ", " \n", "\r\n"])
+    text = "".join(line.replace("<s>", "s") + next(breaks) for line in lines)
+    (path := tmp_path / "a.txt").write_bytes(text.encode())
+    with ThreadPoolExecutor(2) as pool:
+        for name, executor in [("here", None), ("far", watched := Watched(pool))]:
+            tokenize_dataset(
+                path, zoo.load("sp-mistral"), tmp_path / name, executor=executor, **options
+            )
+    assert watched.tasks > 3
+    assert (tmp_path / "far.json").read_text() == (tmp_path / "here.json").read_text()
 
 
 def test_parquet_is_sharded_by_row_group(work, executor, lines):

@@ -16,6 +16,7 @@ from tokenseam.rendering.saving import check_savable
 @click.argument("old")
 @click.argument("new")
 @click.argument("corpus", nargs=-1)
+@click.option("--names", nargs=2, default=None, metavar="OLD NEW", help="What to call the two.")
 @verdict_options
 @corpus_options
 @scheduler_option
@@ -25,7 +26,7 @@ def command(
     corpus: tuple[str, ...],
     as_json: bool,
     outputs: tuple[Path, ...],
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Find what changed between two tokenizers, and the smallest texts that show it.
 
@@ -33,11 +34,11 @@ def command(
     they are one corpus. The exit status is 0 if no difference is found, 1 if one is, and 2 on an
     error.
     """
-    sources = find_files([corpus] if corpus else [], reading)
+    sources = find_files([corpus] if corpus else [], options)
     # A mistake must not surface only after the long work.
     refuse_overwriting(outputs, sources, (old, new))
     for output in outputs:
         check_savable(output)
-    result = diffing.diff(old, new, *sources, **reading)
+    result = diffing.diff(old, new, *sources, **options)
     data = diffing.as_data(result) if as_json else None
     give_verdict(result, data, is_well=result.same, outputs=outputs)
