@@ -95,6 +95,15 @@ def test_named_sets_may_come_before_the_texts_or_after_them():
     assert [len(row.picture.annotations) for row in rows_of(by_set)] == [1, 2]
 
 
+def test_questions_of_one_word_need_the_option_that_the_error_names():
+    questions, contexts = ["Who?", "What?"], ["a cat", "Two dogs"]
+    answers = [{"text": ["cat"], "answer_start": [2]}, {"text": [], "answer_start": []}]
+    with pytest.raises(ValueError, match="With False"):
+        BERT.render(questions, answers, pair=contexts)
+    view = BERT.render(questions, answers, pair=contexts, is_split_into_words=False)
+    assert [len(row.picture.annotations) for row in rows_of(view)] == [1, 0]
+
+
 def test_a_text_may_be_named_like_a_field_of_a_response():
     assert repr(GPT2.render({"input": "a", "output": "b"})).startswith("2 texts")
 

@@ -100,10 +100,6 @@ def document(comparison: Rows) -> Document:
     return Document(title, blocks, findings, pictures[0].options.palette)
 
 
-def blocks_above(comparison: Rows) -> list[Block]:
-    return []
-
-
 def blocks_below(comparison: Rows) -> list[Block]:
     """Return the legend, the further figures, the findings and the token tables."""
     rows = comparison.rows

@@ -121,7 +121,7 @@ def _align_plain(backend: Backend, given: Any, options: InputOptions) -> Placeme
     if any(are_texts(one, options.is_split_into_words) for one in (given, options.pair)):
         raise ValueError(
             "This list holds several texts, and only one can be aligned at a time. If they are the "
-            "words of one text, pass is_split_into_words=True."
+            "words of one text, pass is_split_into_words=True. With False, render draws each text."
         )
     if options.pair is None and not _is_list(given):
         return align_text(backend, given, add_special_tokens=add, split_special_tokens=split)
