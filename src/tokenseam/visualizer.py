@@ -326,28 +326,33 @@ class EncodingVisualizer:
         direction: Direction = "auto",
         max_tokens: int | None = 25_000,
         show_ids: bool = False,
+        progress: bool = True,
         **appearance: Unpack[AppearanceOptions],
     ) -> View:
         """Draw which tokens of a batch are trained on, and find the batch's mistakes.
 
-        The counts and the findings cover every row, however few are drawn.
+        The counts and the findings cover every row, however few are drawn. Chats are checked turn
+        by turn, by the marks of the tokenizer's own template.
 
         Args:
-            batch: What a collator returns, one row of that, a list of rows, or the dict from
-                `apply_chat_template`. Its values may be lists, arrays or tensors.
+            batch: What a collator or `apply_chat_template` returns, or one row of that. Or any
+                iterable of batches or rows, such as a dataloader or a dataset, which is streamed.
             label_names: The names of the classes, in order or by id as in `config.id2label`.
-            task: `"causal"`, `"masked"`, `"seq2seq"`, `"token-classification"` or
-                `"sequence-classification"`. `"auto"` tells it from the labels.
+            task: `"causal"`, `"masked"`, `"seq2seq"`, `"token-classification"`,
+                `"sequence-classification"`, or `"preference"` for chosen rows and then as many
+                rejected ones. `"auto"` tells it from the labels.
             rows: The numbers of the rows to draw, or `None` for all. `"auto"` draws up to eight,
                 those with mistakes first.
             direction: As for `render`.
             max_tokens: The most tokens to draw of each row; `None` draws all.
             show_ids: As for `render`.
+            progress: Show a progress bar in a terminal or a notebook.
             **appearance: As for `render`. A terminal shows token tables only with `table=True`.
 
         Raises:
             TypeError: If this is not a batch of ids.
-            ValueError: If an id is not in the vocabulary, or the keys do not have the same shape.
+            ValueError: If an id is not in the vocabulary, the keys do not have the same shape, or
+                the labels do not show the task.
 
         Example:
             >>> batch = {"input_ids": [48, 25, 3763, 50256], "labels": [-100, -100, 3763, -100]}
@@ -358,7 +363,9 @@ class EncodingVisualizer:
         from tokenseam.batches.document import draw_batch  # Few calls need it.
 
         own = {"direction": direction, "max_tokens": max_tokens, "show_ids": show_ids}
-        return View(draw_batch(self._tokenizer, batch, label_names, task, rows, appearance, own))
+        return View(
+            draw_batch(self._tokenizer, batch, label_names, task, rows, appearance, own, progress)
+        )
 
     def diff(
         self, first: object, second: object, *, names: Sequence[str] | None = None, **look: Any
