@@ -42,7 +42,8 @@ class EntryTable:
         name: The tokenizer's name.
         summary: What the tokens are, to follow their count: `of 50,257`.
         findings: Notes to put under the table.
-        exact: What was searched for. The tokens that spell just that are drawn first.
+        exact: What was searched for. A token that spells just that, or a space and that, is
+            drawn first.
         most_rows: How many of the tokens are drawn.
         remedy: How to see the others.
     """
@@ -59,11 +60,12 @@ class EntryTable:
 def document(table: EntryTable) -> Document:
     name = escape_controls(table.name)
     lead = (count(len(table.entries), "token"), Text(f" {table.summary}".rstrip(), "quiet"))
-    entries = table.entries
+    entries = list(table.entries)
     if exact := table.exact:
-        entries = sorted(
-            entries, key=lambda e: (e.bytes != exact, e.bytes.strip() != exact.strip())
-        )
+        near = (exact, b" " + exact)
+        found = [place for place, entry in enumerate(entries) if entry.bytes in near]
+        first = [entries.pop(place) for place in reversed(found)]
+        entries[:0] = sorted(first, key=lambda entry: (entry.bytes != exact, entry.id))
     rows = entry_table(entries, table.most_rows, table.remedy)
     blocks = [Heading(lead, [name]), *rows, Notes(table.findings)]
     return Document(f"Vocabulary of {name}", blocks, table.findings)
@@ -171,8 +173,8 @@ def search(
         places = [bisect_left(catalog.entries, one, key=lambda entry: entry.id) for one in wanted]
         conditions.insert(0, "chosen by id")
     if script is not None:
-        in_script = set(catalog.scripts[script].tolist() if script in catalog.scripts else [])
-        places = filter(in_script.__contains__, places)
+        in_script = catalog.scripts[script].tolist() if script in catalog.scripts else []
+        places = in_script if ids is None else filter(set(in_script).__contains__, places)
     if pattern is not None:
         places = _matching(catalog, pattern, places)
     candidates = map(catalog.entries.__getitem__, places)
