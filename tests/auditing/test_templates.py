@@ -24,7 +24,7 @@ TRAINED = (
 THOUGHT = "{% if loop.last and m.reasoning_content %}({{ m.reasoning_content }}){% endif %}"
 
 
-def audit_with(turn=TURN, prompt=PROMPT):
+def chat_tokenizer(turn, prompt):
     pieces = [*sorted(pre_tokenizers.ByteLevel.alphabet()), "ĠF"]
     model = Tokenizer(models.BPE({piece: n for n, piece in enumerate(pieces)}, [("Ġ", "F")]))
     model.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -32,7 +32,11 @@ def audit_with(turn=TURN, prompt=PROMPT):
     model.add_special_tokens(["<|a|>", "<|z|>"])
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=model, eos_token="<|z|>")
     tokenizer.chat_template = f"{{% for m in messages %}}{turn}{{% endfor %}}{prompt}"
-    return audit(tokenizer, name="chat")
+    return tokenizer
+
+
+def audit_with(turn=TURN, prompt=PROMPT):
+    return audit(chat_tokenizer(turn, prompt), name="chat")
 
 
 def on_template(result):
@@ -52,8 +56,9 @@ def test_reasoning_that_is_dropped_from_the_history_is_drawn(tmp_path):
     [(code, message)] = on_template(result).items()
     assert code == "template-rewrites-history"
     assert "when it adds a turn after reasoning." in message
-    [shorter] = [line for line in repr(result).splitlines() if line.strip().startswith("shorter")]
-    assert "They" in "".join(filter(str.isalpha, repr(result).partition(shorter[:11])[2]))
+    shorter, _, longer = repr(result).partition(f"[{code}]")[2].partition("longer chat")
+    assert "rivers" in "".join(filter(str.isalpha, shorter))
+    assert "rivers" not in "".join(filter(str.isalpha, longer))
     result.save(tmp_path / "audit.pdf")
     assert "longer chat" in pdf.text_of(tmp_path / "audit.pdf").partition(code)[2]
 
@@ -72,6 +77,16 @@ def test_a_prompt_that_ends_in_a_space_is_cut_again():
     assert list(on_template(result)) == ["prefix-recut"]
 
 
+def test_an_end_outside_the_generation_tags():
+    result = audit_with(TRAINED.replace("INSIDE", "").replace("OUTSIDE", "<|z|>"))
+    [(code, message)] = on_template(result).items()
+    assert code == "template-end-not-trained"
+    assert "leaves out “<|z|>”" in message
+    [mark] = [line.split() for line in repr(result).splitlines() if "  not trained" in line]
+    start = len("<|a|>user\nWhat do otters eat?<|z|><|a|>assistant\nFish.")
+    assert mark[2] == f"{start}:{start + 5}"
+
+
 @pytest.mark.parametrize("instead", ["{{ raise_exception('No tools') }}", ""])
 def test_a_probe_that_is_refused_or_left_out_is_not_passed(instead):
     result = audit_with(f"{{% if m.role == 'tool' %}}{instead}{{% else %}}{TURN}{{% endif %}}")
@@ -79,6 +94,13 @@ def test_a_probe_that_is_refused_or_left_out_is_not_passed(instead):
         "template-not-checked": "Not checked, as the chat template cannot write it: a tool's reply."
     }
     assert "the chat template" not in repr(result).partition("nothing found:")[2]
+
+
+def test_a_template_that_is_set_later_is_the_one_audited():
+    tokenizer = chat_tokenizer(TURN, PROMPT)
+    assert on_template(audit(tokenizer)) == {}
+    tokenizer.chat_template = chat_tokenizer(TURN, PROMPT.replace("\n", "!")).chat_template
+    assert list(on_template(audit(tokenizer))) == ["template-prompt-differs"]
 
 
 def test_a_template_that_is_not_jinja_does_not_stop_the_audit():

@@ -9,9 +9,10 @@ from tokenseam._base.findings import Level
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.inputs import InputOptions, align_input
 from tokenseam.alignment.placement import Placement
-from tokenseam.auditing.checks import Result, Subject
+from tokenseam.auditing.checks import Marked, Result, Subject
 from tokenseam.backends.chat import Messages
 from tokenseam.backends.chat.template import ChatTemplate
+from tokenseam.backends.chat.turns import turns_of
 from tokenseam.comparison.parting import Parting
 
 # Nobody writes these forms but as control tokens.
@@ -42,6 +43,7 @@ LONGER_CHATS: dict[str, Messages] = {
 def check_template(subject: Subject) -> Iterator[Result]:
     unwritten: list[str] = []
     yield from _check_tokens(subject)
+    yield from _check_end(subject)
     yield from _check_prompt(subject, unwritten)
     yield from _check_history(subject, unwritten)
     if unwritten:
@@ -104,6 +106,21 @@ def _check_prompt(subject: Subject, unwritten: list[str]) -> Iterator[Result]:
             "the answer apart."
         )
         yield Result("prefix-recut", "warning", message, parting)
+
+
+def _check_end(subject: Subject) -> Iterator[Result]:
+    turns = turns_of(subject.backend)
+    if turns.trains_closer is not False:
+        return
+    message = (
+        f"The chat template's {{% generation %}} leaves out {quoted(turns.closer, 40)}, which ends "
+        "an answer. With loss on the answers alone, the model never learns to stop. Move "
+        "{% endgeneration %} to after that token."
+    )
+    text = ChatTemplate(subject.backend).try_write([_QUESTION, _ANSWER, _FOLLOW_UP]) or ""
+    found = regex.search(rf"{_ANSWER['content']}.*?({regex.escape(turns.closer)})", text, regex.S)
+    example = [Marked(text, [(*found.span(1), "not trained")])] if found else None
+    yield Result("template-end-not-trained", "warning", message, example)
 
 
 def _check_tokens(subject: Subject) -> Iterator[Result]:
