@@ -24,9 +24,9 @@ _INVISIBLES: dict[Invisible, str] = {
 
 
 class RunSample(NamedTuple):
-    """One run for each look, each in this many tokens."""
+    """A run that is in this many tokens."""
 
-    looks: tuple[Look, ...]
+    look: Look
     tokens: int = 1
 
 
@@ -40,7 +40,9 @@ class Sign(NamedTuple):
 
 DISPUTED = "a cut that not every row makes"
 LIMIT, DISAGREEMENT = "the length limit, on each bar", "the sets disagree here"
-TICKS = RunSample((Look(marks=(SPLIT,)),), tokens=2)
+TICKS = RunSample(Look(marks=(SPLIT,)), tokens=2)
+# This follows its meaning wherever the ticks are drawn.
+ABOUT_TICKS = " (here 2, one for each tick)"
 # Scores stand for their colour bar.
 Sample = RunSample | Sign | Bar | Scores
 
@@ -60,10 +62,10 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
         yield Bar(1 if is_passed else 0.4, limited[0].color, 0.7), LIMIT
     for mark in LISTED_MARKS:
         if mark.legend and any(mark in picture.marks_in_use for picture in pictures):
-            looks = (Look(is_token=mark.name != "dropped", marks=(mark,)),)
-            yield TICKS if mark is SPLIT else RunSample(looks), mark.legend
+            look = Look(is_token=mark.name != "dropped", marks=(mark,))
+            yield TICKS if mark is SPLIT else RunSample(look), mark.legend
             if mark is SPLIT and any(map(_has_solid_bar, pictures)):
-                yield RunSample(looks, MOST_TICKS + 1), f"cut into more than {MOST_TICKS}"
+                yield RunSample(look, MOST_TICKS + 1), f"cut into more than {MOST_TICKS}"
     if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):
         yield Sign("dashed bar"), "the label starts or ends inside a token"
     if any(map(shows_disagreement, pictures)):
@@ -88,7 +90,7 @@ def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
         has_rivals = any(picture.name != name for picture in pictures)
         yield scores, f"{scores.legend}, {name}" if has_rivals else scores.legend
     if any(map(_has_unscored_token, pictures)):
-        yield RunSample((Look(is_token=False),)), "no score"
+        yield RunSample(Look(is_token=False)), "no score"
 
 
 def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 from functools import cache, partial
-from itertools import pairwise, repeat
+from itertools import pairwise
 from numbers import Real
 from pathlib import Path
 from types import ModuleType
@@ -35,7 +35,7 @@ from tokenseam.rendering.figures.lines import (
     run_item,
     write_lines,
 )
-from tokenseam.rendering.legend import TICKS, RunSample, Sample, legend_entries
+from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
 from tokenseam.rendering.phrases import (
     Bar,
     Cell,
@@ -67,7 +67,6 @@ _RANGES = {
 }
 # What typst is given for a block.
 Part = dict[str, Any]
-
 
 _MOST_TOKENS = 10_000
 _LETTER = "\xa0a\xa0"
@@ -248,36 +247,29 @@ def _describe_bar(bar: Bar) -> Part:
 
 
 def _describe_table(table: blocks.Table) -> Part:
-    def describe(cell: Cell, has_bar: bool, style: TextStyle) -> list[list[Part]]:
-        if not has_bar:
-            return [
-                _phrase(line, style) for line in (cell.lines if isinstance(cell, Tile) else [cell])
-            ]
-        words, bar = count_and_bar(cell)
-        return [[{"style": "count", "words": _phrase(words)}, *_phrase(bar or "")]]
-
+    body = [row for row in table.rows if not table.is_subheading(row)]
     # Counts that have bars start at the left, under their heading.
-    has_bars = [
-        any(count_and_bar(row[number])[1] for row in table.rows if not table.is_subheading(row))
-        for number in range(len(table.columns))
-    ]
+    has_bars = [any(count_and_bar(cell)[1] for cell in cells) for cells in zip(*body, strict=True)]
     kinds = zip(table.columns, has_bars, strict=True)
+    rows = [
+        list(map(_describe_cell, row, has_bars))
+        if not table.is_subheading(row)
+        else [_describe_cell(row[0], has_bar=False, style="strong")]
+        for row in table.rows
+    ]
     return {
         "kind": "table",
         "headings": [column.heading for column in table.columns] if table.has_headings else [],
         "is_flush_right": [column.kind == "figures" and not has_bar for column, has_bar in kinds],
-        "rows": [
-            list(
-                map(
-                    describe,
-                    row,
-                    has_bars,
-                    repeat("strong" if table.is_subheading(row) else "plain"),
-                )
-            )
-            for row in table.rows
-        ],
+        "rows": rows,
     }
+
+
+def _describe_cell(cell: Cell, has_bar: bool, style: TextStyle = "plain") -> list[list[Part]]:
+    if has_bar:
+        words, bar = count_and_bar(cell)
+        return [[{"style": "count", "words": _phrase(words)}, *_phrase(bar or "")]]
+    return [_phrase(line, style) for line in (cell.lines if isinstance(cell, Tile) else [cell])]
 
 
 def _describe_rows(block: blocks.Rows, room: float) -> Part:
@@ -330,9 +322,8 @@ def _describe_stretches(block: blocks.Rows, stretches: Sequence[int]) -> Iterato
             lines[-1][1]["items"].append(plain_chip(row.stop_sign, GREY))
         return lines
 
-    for stretch, number, lines, is_set_off in blocks.interleave(
-        map(lines_of, block.rows), stretches
-    ):
+    interleaved = blocks.interleave(map(lines_of, block.rows), stretches)
+    for stretch, number, lines, is_set_off in interleaved:
         row = block.rows[number]
         yield {
             "name": row.name,
@@ -363,10 +354,7 @@ def _describe_legend(legend: blocks.Legend) -> Iterator[Part]:
     is_scored = any(picture.scores for picture in legend.pictures)
     for sample, meaning in legend_entries(legend):
         drawn = _draw_sample(sample, legend.pictures[0].options.palette, is_scored)
-        yield {
-            "sample": drawn,
-            "meaning": meaning + " (here 2, one for each tick)" * (sample == TICKS),
-        }
+        yield {"sample": drawn, "meaning": meaning + ABOUT_TICKS if sample == TICKS else meaning}
         if isinstance(sample, Scores) and sample.has_both_signs:
             yield {"sample": [_text(_LETTER, outlined(BELOW_ZERO))], "meaning": "below zero"}
 
@@ -378,12 +366,11 @@ def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item
     if isinstance(sample, Bar):
         return _describe_bar(sample)
     if isinstance(sample, RunSample):
-        looks = [look_of(look, palette, sample.tokens) for look in sample.looks]
-        # In a heat map, the scores take the place of these shades.
-        if is_scored and len(looks) == 1:
-            looks[0]["fills"] = []
-            looks[0]["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
-        return [_text(_LETTER, look) for look in looks]
+        look = look_of(sample.look, palette, sample.tokens)
+        if is_scored:  # The scores take the place of the shades.
+            look["fills"] = []
+            look["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
+        return [_text(_LETTER, look)]
     match sample.kind:
         case "pin" | "dot":
             letter, pin = _text("a", outlined()), pin_item(sample.kind == "dot")

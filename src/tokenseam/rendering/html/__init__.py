@@ -32,7 +32,7 @@ _BESIDE = "display:inline-block;vertical-align:top;box-sizing:border-box;max-wid
 _CARD = (
     f"{_BESIDE};margin:4px 8px 4px 0;padding:2px 10px 6px;border:1px solid #8885;border-radius:6px"
 )
-CARD_WIDTH, WIDEST_LINE_CELL = 290, 150
+CARD_WIDTH, _WIDEST_LINE_CELL = 290, 150
 _OPEN = ' open=""'
 _GROUPS = {
     "section": ("ts-section", "margin-top:10px"),
@@ -175,7 +175,7 @@ def _write_fold(fold: blocks.Fold, styler: Styler) -> Iterator[str]:
 
 def _write_unfolding_table(table: blocks.Table, styler: Styler) -> Iterator[str]:
     # The marker of a row that unfolds hangs in the margin, so that all the rows line up.
-    widest = WIDEST_LINE_CELL * len(table.columns)
+    widest = _WIDEST_LINE_CELL * len(table.columns)
     style = f"margin-left:16px;max-width:{widest}px;padding:2px 0;border-bottom:1px solid #8883"
     line = styler.attributes("ts-line", f"{style};list-style-position:outside;white-space:nowrap")
     headings = [column.title for column in table.columns]

@@ -10,7 +10,7 @@ from tokenseam.rendering.blocks import Legend
 from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, Palette, tint
 from tokenseam.rendering.html.styler import QUIET, Styler, element, unindexed
 from tokenseam.rendering.html.tables import write_bar
-from tokenseam.rendering.legend import TICKS, RunSample, Sample, legend_entries
+from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture.characters import Invisible
 from tokenseam.rendering.picture.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Mark
@@ -135,7 +135,7 @@ def write_legend(legend: Legend, styler: Styler) -> Markup:
         if sample == TICKS:
             # Without the style sheet there is a dotted line, whose dots count nothing.
             ticks = styler.attributes("ts-with-sheet", fallback="display:none")
-            meaning = Markup(f"{meaning}<span {ticks}> (here 2, one for each tick)</span>")
+            meaning = Markup(f"{meaning}<span {ticks}>{ABOUT_TICKS}</span>")
         entries.append((markup, meaning))
     return write_key(styler, entries)
 
@@ -158,10 +158,7 @@ def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored
     if isinstance(sample, Scores):
         return color_bar(sample, styler)
     if isinstance(sample, RunSample):
-        return Markup().join(
-            _write_run(look, sample.tokens, palette, styler, is_scored=is_scored)
-            for look in sample.looks
-        )
+        return _write_run(*sample, palette, styler, is_scored=is_scored)
     if isinstance(sample, Bar):
         return write_bar(sample, styler, longest=36)
     kind, text, color = sample

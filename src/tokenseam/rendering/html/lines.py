@@ -30,7 +30,6 @@ from tokenseam.rendering.picture.lines import (
 _MOST_RUNS_IN_LINE, _RUNS_IN_PART = 3_000, 1_000
 # How many runs earlier a part may end, in order to end between words.
 _LEEWAY = 100
-_ROOM_FOR_LABELS = 480
 
 
 def _cuts_in_long_lines(picture: Picture) -> list[int]:
@@ -162,9 +161,8 @@ def text_box(picture: Picture, styler: Styler, style: str = "") -> str:
     margin = room_for_lane_names(picture)
     if margin:
         rules.append(f"box-sizing:border-box;padding-left:{margin}px")
-    if picture.bars and not style:
-        # The box fits its text, and the last label may be longer than its word.
-        label = widest_label(picture)
-        least = label if picture.has_right_to_left else max(label, _ROOM_FOR_LABELS)
-        rules.append(f"min-width:min(100%,{margin + least}px)")
+    if picture.has_right_to_left and not style and not is_long(picture):
+        # A table is only as wide as its text, which so stays under its header or beside its name.
+        least = margin + widest_label(picture)
+        rules.append(f"display:table;word-break:break-word;min-width:min(100%,{least}px)")
     return f"<div {styler.attributes('tokenized-text', ';'.join(filter(None, rules)))}>"

@@ -25,13 +25,13 @@ from tokenseam.rendering.html.styler import (
     legible,
     unindexed,
 )
-from tokenseam.rendering.html.tables import LONGEST_BAR, write_phrase
+from tokenseam.rendering.html.tables import write_bar
 from tokenseam.rendering.picture.characters import widest_pixels
 
 # In pixels: above each stretch; and the most room for names, past which they go above their rows.
 GAP = 16
 _WIDEST_NAMES = 220
-_NAME_SIZE, _SPACING = 13, 10
+_NAME_SIZE, _SPACING, _LONGEST_BAR = 13, 10, 72
 _STOP_SIGN = (
     f"display:inline-block;margin:0 6px;font-size:12px;line-height:18px;white-space:pre;{QUIET}"
 )
@@ -48,7 +48,7 @@ class Margin(NamedTuple):
     def of(cls, rows: Sequence[Row]) -> "Margin":
         names = max(widest_pixels(row.name, _NAME_SIZE) for row in rows)
         counts = max(widest_pixels(row.shown_count, _NAME_SIZE + 1) for row in rows)
-        bars = LONGEST_BAR * any(row.bar for row in rows)
+        bars = _LONGEST_BAR * any(row.bar for row in rows)
         return cls(*(ceil(width) + _SPACING if width else 0 for width in (names, counts, bars)))
 
     @property
@@ -151,7 +151,7 @@ class _LineOpener:
             count = element("b", "", row.shown_count)
             yield element("span", styler.attributes("ts-count", style), count)
         if is_first and row.bar:
-            yield write_phrase(row.bar, styler)
+            yield write_bar(row.bar, styler, _LONGEST_BAR)
 
 
 def _write_signs(row: Row, styler: Styler) -> dict[int, str]:

@@ -25,7 +25,7 @@ from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.descriptions import describe_unlisted, token_columns
 
 # In pixels.
-LONGEST_BAR, MATRIX_NAMES, WIDEST_MATRIX_CELL = 96, 120, 220
+_LONGEST_BAR, _MATRIX_NAMES, _WIDEST_MATRIX_CELL = 96, 120, 220
 _LONGEST_UNBROKEN = 40
 _STYLES = {"plain": "", "quiet": QUIET, "code": "font-family:monospace;font-size:11px"}
 _SPELLING = f"padding:1px 0;border-radius:4px;font-size:15px;background-color:{Palette.odd}"
@@ -64,7 +64,7 @@ def _write_part(part: Text | Spelling | Bar | WebOnly, styler: Styler) -> str:
             return markup
 
 
-def write_bar(bar: Bar, styler: Styler, longest: int = LONGEST_BAR, unit: str = "px") -> Markup:
+def write_bar(bar: Bar, styler: Styler, longest: int = _LONGEST_BAR, unit: str = "px") -> Markup:
     def piece(classes: str, share: float, color: str) -> Markup:
         size = f"height:9px;width:{round(share * longest, 1):g}{unit};min-width:1px"
         style = f"display:inline-block;{size};border-radius:2px;background-color:{color}"
@@ -111,7 +111,7 @@ def write_table(table: Table, styler: Styler) -> Markup:
         shared = len(table.columns) - 1
         needed = sum(2 / 3 if column.kind == "figures" else 1 for column in table.columns[1:])
         classes += f" ts-matrix-{min(2 * ceil(needed / 2), 8)}"
-        widest = MATRIX_NAMES + WIDEST_MATRIX_CELL * shared
+        widest = _MATRIX_NAMES + _WIDEST_MATRIX_CELL * shared
         style += f"table-layout:fixed;width:100%;max-width:{widest}px"
     else:
         style += "table-layout:auto;width:auto"
@@ -160,7 +160,7 @@ def _write_headings(table: Table, styler: Styler) -> Iterator[Markup]:
         style = f"{_cell_style(table, column)};font-family:inherit;line-height:16px"
         style += ";vertical-align:bottom;white-space:normal"
         if table.is_matrix and not number:
-            style += f";width:{MATRIX_NAMES}px"
+            style += f";width:{_MATRIX_NAMES}px"
         heading = write_phrase(column.title, styler)
         yield element("th", f'scope="col" {styler.attributes("", style)}', heading)
 
