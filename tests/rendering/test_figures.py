@@ -243,7 +243,7 @@ def test_a_comparisons_words_line_up_and_its_disputed_cuts_are_pinned(pixels, pd
     assert len(columns_of(pixels(bare, dpi=288), (0xD6, 0x24, 0x9F))) > 0
     cut = pdf_text(compare(both, "a b c d e f", max_tokens=3))
     assert "3 more tokens" in cut
-    assert "characters per token" in cut
+    assert cut.startswith("gpt2 6 a b c")
 
 
 def test_a_carriage_return_ends_a_line(pixels):
@@ -264,12 +264,11 @@ def test_a_long_name_stays_whole_where_there_is_room(pdf_text):
 
 @pytest.mark.parametrize("width", [200, 320, 480])
 def test_stretches_fit_the_figure_so_that_no_row_wraps(tmp_path, width):
-    text = "It rained all night and the boat left without anyone at all on board. " * 2
+    text = "Two old boats go out on low smooth ocean foam to look for otters, too. " * 2
     view = compare({"Q": "gpt2", "Z": "gpt2"}, text, header=False, legend=False)
     view.save(tmp_path / "figure.pdf", width=width)
-    names, words = (pdf.boxes_of(tmp_path / "figure.pdf", word) for word in ("Q", "a"))
-    lines = {round(box[1]) for box in words}
-    assert len(lines) <= 2 * len(names)
+    names, words = (pdf.boxes_of(tmp_path / "figure.pdf", word) for word in ("Q", "o"))
+    assert len({round(box[1]) for box in words}) == 2 * len(names)
 
 
 def test_a_short_right_to_left_text_stands_beside_its_name(tmp_path):

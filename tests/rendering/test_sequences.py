@@ -77,7 +77,7 @@ def test_annotations_scores_and_ids(model):
 def test_comparing_models(model):
     view = compare({"small": SequenceBPE.train([MELODY], 6), "large": model}, iter(MELODY[:3]))
     assert [len(group) for group in groups(view)] == [2, 1, 3]
-    assert "symbols per token" in parse(view).text
+    assert "symbols per token" in parse(view).find("ts-name")[0].title
     assert "60 62 64" in repr(view)
 
 

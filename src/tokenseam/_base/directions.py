@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import CharacterTest, Codes, Flags, Ints
+from tokenseam._base.arrays import CharacterTest, Codes, Flags, Ints, positions_in
 from tokenseam._base.wording import RIGHT_TO_LEFT
 
 _DIGITS = r"[\p{Bidi_Class=EN}\p{Bidi_Class=AN}]+"
@@ -18,6 +18,7 @@ _LAST_STRONG = regex.compile(_STRONG.pattern, regex.REVERSE)
 _is_left_to_right = CharacterTest.matching(r"\p{Bidi_Class=L}")
 _is_digit = CharacterTest.matching(_DIGITS)
 _is_number_sign = CharacterTest.matching(r"\p{Bidi_Class=ET}")
+_ends_rtl_phrase = CharacterTest.matching(rf"[\n\p{{Bidi_Class=L}}]|{_DIGITS}")
 _joins_digits = CharacterTest.matching(r"[.,:/+-]")
 is_right_to_left = CharacterTest(RIGHT_TO_LEFT.match)
 
@@ -78,13 +79,25 @@ def is_mixed(text: str) -> bool:
 
 
 def find_new_neighbours(codes: Codes, direction: str) -> Ints:
-    """Return the characters that touch only because directions mix: the left ones, and the right.
-
-    This is the Unicode bidirectional algorithm without its controls, brackets and line wrapping.
-    """
-    is_ltr, is_rtl, is_number = _is_left_to_right(codes), is_right_to_left(codes), _is_digit(codes)
-    if not len(codes) or (direction != "ltr" and not (is_ltr | is_number).any()):
+    """Return the characters that touch only because directions mix: the left ones, and right."""
+    others = np.flatnonzero(_ends_rtl_phrase(codes))
+    if not len(codes) or (direction != "ltr" and (codes[others] == ord("\n")).all()):
         return np.zeros((2, 0), np.int64)
+    # Nothing happens inside a right-to-left phrase, and most of a text is such. Its ends will do.
+    letters = np.flatnonzero(is_right_to_left(codes))
+    bounds = np.unique(np.searchsorted(letters, np.append(others, [0, len(codes)])))
+    starts = np.append(0, letters[bounds[1:] - 1])
+    stops = np.append(letters[bounds[:-1]] + 1, len(codes))
+    kept = np.unique(positions_in(starts, stops - starts))
+    order = _visual_order(codes[kept], direction)
+    is_break = codes[kept] == ord("\n")
+    is_new = (np.abs(np.diff(order)) > 1) & ~is_break[:-1] & ~is_break[1:]
+    return kept.take([order[:-1][is_new], order[1:][is_new]])
+
+
+def _visual_order(codes: Codes, direction: str) -> Ints:
+    """The Unicode bidirectional algorithm, without its controls, brackets and line wrapping."""
+    is_ltr, is_rtl, is_number = _is_left_to_right(codes), is_right_to_left(codes), _is_digit(codes)
     is_number[1:-1] |= is_number[:-2] & is_number[2:] & _joins_digits(codes[1:-1])
     is_number |= _is_number_sign(codes) & (np.roll(is_number, 1) | np.roll(is_number, -1))
     is_break = codes == ord("\n")
@@ -110,8 +123,7 @@ def find_new_neighbours(codes: Codes, direction: str) -> Ints:
             np.flatnonzero(np.diff(levels >= level, prepend=0, append=0)).reshape(-1, 2).T
         )
         order[inside] = order[np.repeat(starts + stops - 1, stops - starts) - inside]
-    is_new = (np.abs(np.diff(order)) > 1) & ~is_break[:-1] & ~is_break[1:]
-    return np.array([order[:-1][is_new], order[1:][is_new]])
+    return order
 
 
 def _carried(values: Flags, is_source: Flags) -> Flags:

@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
 from functools import cache, partial
 from itertools import pairwise
@@ -275,6 +275,8 @@ def _describe_cell(cell: Cell, has_bar: bool, style: TextStyle = "plain") -> lis
 def _describe_rows(block: blocks.Rows, room: float) -> Part:
     """Names wrap, at their hyphens, only where they would leave the text too little room."""
     figures = max(_SMALL * ems_of(row.shown_count) for row in block.rows)
+    if room < 4 * _BAR:  # Bars would leave too little for the text.
+        block = replace(block, rows=[replace(row, bar=None) for row in block.rows])
     room -= figures + _GUTTER * (1 + bool(figures)) + _BAR * any(row.bar for row in block.rows)
     name = max(_SMALL * ems_of(row.name) for row in block.rows)
     names = max(room - _widest_stretch(block, block.stretches), room / 2)
