@@ -1,4 +1,4 @@
-"""Time an audit, and the loading of a large GGUF file.
+"""Time an audit, the explanation of a long text, and the loading of a large GGUF file.
 
 Usage: python benchmarks/vocabularies.py [--quick]
 
@@ -25,6 +25,7 @@ from tokenseam import EncodingVisualizer, audit
 IS_QUICK = "--quick" in sys.argv
 REPEATS = 1 if IS_QUICK else 3
 AUDIT_RATIO = 2
+EXPLAIN_RATIO = 3
 GGUF_SECONDS = 1
 
 
@@ -53,6 +54,17 @@ def time_audit() -> bool:
     return audited <= AUDIT_RATIO * one_by_one
 
 
+def time_explanation() -> bool:
+    visualizer, text = EncodingVisualizer("gpt2"), "💩" * 100_000
+    visualizer.explain("💩").to_html()  # The first call imports, and reads the merges.
+    explained, aligned = best_times(
+        lambda: visualizer.explain(text).to_html(), lambda: visualizer.align(text).findings
+    )
+    print(f"explain of 100,000 emoji: {explained:.2f} s")
+    print(f"  {explained / aligned:.2f} times aligning them (target {EXPLAIN_RATIO})")
+    return explained <= EXPLAIN_RATIO * aligned
+
+
 def peak_memory(path: Path) -> int:
     tracemalloc.start()
     EncodingVisualizer(path)
@@ -75,4 +87,4 @@ def time_gguf(folder: Path) -> bool:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(not all([time_audit(), time_gguf(Path(temporary))]))
+        sys.exit(not all([time_audit(), time_explanation(), time_gguf(Path(temporary))]))
