@@ -74,7 +74,7 @@ def test_an_annotation_left_without_a_token_is_named():
 def test_named_sets_have_lanes_of_their_own():
     sets = {"gold": [(0, 3, "LOC")], "predicted": [(20, 24, "LOC")]}
     view = parse(zoo.visualizer("gpt2").render("Tel Aviv is far from Rome", sets))
-    assert [label.text for label in view.find("ts-label")] == ["gold: LOC", "predicted: LOC"]
+    assert [label.text for label in view.find("ts-label")] == ["LOC ≠", "LOC ≠"]
     (gold_lane, gold_line), (lane, line) = (
         bar.attrs["style"].split(";") for bar in view.find("annotation")
     )
