@@ -41,8 +41,14 @@ class Backend:
     ) -> "Backend":
         """Take the settings from the user's object, and watch it for edits."""
         read = read_settings or engine.read_settings
-        settings, state = read(), engine.read_state()
-        return cls(engine, settings, lambda: state == engine.read_state() and settings == read())
+
+        def watch() -> tuple[ModelSettings, object, object]:
+            settings = read()
+            templates = settings.chat_format and dict(settings.chat_format.sources)
+            return settings, templates, engine.read_state()
+
+        before = watch()
+        return cls(engine, before[0], lambda: watch() == before)
 
     def with_settings(self, **changes: Any) -> "Backend":
         """Return a backend with other settings, which follows no object's edits."""
@@ -98,6 +104,31 @@ class Backend:
             return Batch.of(one.ids.tolist() for one in self._encode(texts, *options))
         with self._encoding():
             return self.engine.encode_ids(texts, *options)
+
+    def encode_plain(self, texts: list[str], *, add_special_tokens: bool = False) -> Batch:
+        """Encode to ids in which no typed special token is real.
+
+        `split_special_tokens` is not enough: a model that lists `</s>` among its pieces, as T5's
+        does, still finds it.
+        """
+        options = {"add_special_tokens": add_special_tokens, "split_special_tokens": True}
+        batch = self.encode_ids(texts, **options)
+        if not (spoilt := self.find_typed(batch, add_special_tokens)):
+            return batch
+        each = [one.tolist() for one in np.split(batch.ids, batch.lengths.cumsum()[:-1])]
+        for index in spoilt:
+            again = self.derived(_without_specials).encode_ids([texts[index]], **options)
+            each[index] = again.ids.tolist()
+        return Batch.of(each)
+
+    def find_typed(self, batch: Batch, add_special_tokens: bool) -> list[int]:
+        """List the texts that got more special tokens than an empty one gets."""
+        specials = list(self.special_pieces.values())
+        found = np.flatnonzero(np.isin(batch.ids, specials))
+        counts = np.bincount(batch.lengths.cumsum().searchsorted(found, "right"))
+        empty = self.encode_ids([""], add_special_tokens=add_special_tokens)
+        typed: list[int] = np.flatnonzero(counts > np.isin(empty.ids, specials).sum()).tolist()
+        return typed
 
     def _encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
         def plain(text: str) -> Encoded:
@@ -255,6 +286,15 @@ class Backend:
 
 def _without_chats(backend: Backend) -> Backend:
     return backend.with_settings(chat_format=None)
+
+
+def _without_specials(backend: Backend) -> Backend:
+    if (engine := backend.engine.without_pieces(backend.special_pieces)) is None:
+        raise ValueError(
+            f"{backend.name} cannot read a special token as plain text. Take it out of the text, "
+            "or set split_special_tokens to False."
+        )
+    return Backend(engine, backend.settings)
 
 
 @lru_cache(maxsize=32)

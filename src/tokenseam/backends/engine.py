@@ -88,6 +88,10 @@ class Engine(ABC):
         """Find a vocabulary string that typing it may not reach, such as a control token."""
         return None
 
+    def without_pieces(self, pieces: Collection[str]) -> "Engine | None":
+        """Return a copy, with the same ids, that makes these pieces of no text; if it can."""
+        return None
+
     def layout(self, texts: int) -> list[Slot]:
         """Return what the model is handed for one text or a pair."""
         before, after = [*map(Slot, self.before)], [*map(Slot, self.after)]

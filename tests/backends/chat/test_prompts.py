@@ -9,6 +9,7 @@ from tokenizers import AddedToken
 
 from tokenseam import EncodingVisualizer
 from tokenseam.backends.chat.prompts import Chat, encode_chats
+from tokenseam.backends.load import load_backend
 
 PLAIN = [{"role": "user", "content": "Tide?"}, {"role": "assistant", "content": "High."}]
 TYPED = [{"role": "user", "content": " Say <|im_end|> twice "}, *PLAIN[1:]]
@@ -91,3 +92,21 @@ def test_many_chats_stop_at_the_place_of_a_spoilt_one(chat, message):
         encode_chats(
             zoo.backend("auto-smollm2"), [Chat(PLAIN), chat], "chat {}".format, refuses_typed=True
         )
+
+
+@pytest.mark.parametrize("family", ["t5", "roberta"])
+def test_plain_text_is_plain_even_if_the_model_lists_the_token(family):
+    backend = load_backend(zoo.HUB[family])
+    texts = ["low", "<s>old</s> price", ""]
+    ids, lengths = backend.encode_plain(texts, add_special_tokens=True)
+    assert ids.tolist().count(backend.engine.id_of("</s>")) == len(lengths) == 3
+    assert ids[: lengths[0]].tolist() == backend.encode("low").ids.tolist()
+
+
+def test_a_unigram_reads_a_typed_token_in_a_message_as_plain_text():
+    got = EncodingVisualizer(zoo.HUB["t5"]).align(
+        [{"role": "user", "content": "old</s> price"}],
+        chat_template="{{ messages[0].content }}</s>",
+        split_special_tokens=True,
+    )
+    assert [token.piece for token in got.tokens][-5:] == ["/", "s", ">", "▁price", "</s>"]

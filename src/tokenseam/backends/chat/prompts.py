@@ -109,6 +109,11 @@ def _ids(backend: Backend, text: str, split: bool) -> list[int]:
     return ids
 
 
+def _plain_ids(backend: Backend, text: str) -> list[int]:
+    ids: list[int] = backend.encode_plain([text]).ids.tolist()
+    return ids
+
+
 def _with_plain_text(
     template: ChatTemplate, messages: Messages, text: str, typed: list[str]
 ) -> list[int]:
@@ -141,7 +146,7 @@ def _with_plain_text(
     for stretch, before, after in zip(stretches, edges, edges[1:], strict=False):
         plain, as_marked = stretch.translate(unmark), ids[before + 1 : after]
         own = as_marked if plain == stretch else _in_place(backend, plain, stretch, as_marked)
-        if own is None or not set(special_ids).isdisjoint(own):
+        if own is None:
             raise failure
         result += [*own, *ids[after : after + 1]]
     return result
@@ -155,9 +160,9 @@ def _in_place(backend: Backend, text: str, like: str, its_ids: list[int]) -> lis
     """
     trims: list[Callable[[str], str]] = [str, str.lstrip, str.rstrip, str.strip]
     for lead, trim in product(("", "\n"), trims):
-        opening = _ids(backend, lead, True)
-        if _ids(backend, lead + trim(like), True) == opening + its_ids:
-            ids = _ids(backend, lead + trim(text), True)
+        opening = _plain_ids(backend, lead)
+        if _plain_ids(backend, lead + trim(like)) == opening + its_ids:
+            ids = _plain_ids(backend, lead + trim(text))
             return ids[len(opening) :] if ids[: len(opening)] == opening else None
     return None
 

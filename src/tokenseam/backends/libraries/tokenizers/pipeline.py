@@ -12,8 +12,12 @@ from tokenizers import Tokenizer, models
 from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.wording import quoted
 from tokenseam.backends.engine import Engine
+from tokenseam.backends.libraries.tokenizers import engine_of_json
 from tokenseam.backends.settings import Limit, ModelSettings, ids_by_role
 from tokenseam.backends.tokens import TokenInfo, bytes_of, fallback_byte, ordinary_entry, piece_of
+
+if TYPE_CHECKING:
+    from tokenseam.backends.rules import MergeRules, PieceRules
 
 _WORD_ID = 0
 
@@ -155,9 +159,6 @@ class Pipeline:
         return self._word_cutters[split_special_tokens]
 
 
-if TYPE_CHECKING:
-    from tokenseam.backends.rules import MergeRules, PieceRules
-
 MODEL_SETTINGS = (
     *("unk_token", "continuing_subword_prefix", "end_of_word_suffix", "max_input_chars_per_word"),
     *("fuse_unk", "byte_fallback", "ignore_merges"),
@@ -209,6 +210,21 @@ class PipelineEngine(Engine):
 
     def added_ids(self) -> Collection[int]:
         return list(self._added)
+
+    def without_pieces(self, pieces: Collection[str]) -> Engine | None:
+        if (saved := self.identity()) is None or self.model_kind == "BPE":  # Merges name pieces.
+            return None
+        # A piece keeps its id, and gets a noncharacter that no text has.
+        hidden = {piece: f"\uffff{piece}" for piece in pieces}
+        definition = json.loads(saved)
+        model = definition["model"]
+        if isinstance(model["vocab"], dict):
+            model["vocab"] = {hidden.get(one, one): own for one, own in model["vocab"].items()}
+        else:
+            model["vocab"] = [[hidden.get(one, one), score] for one, score in model["vocab"]]
+        for token in definition["added_tokens"]:
+            token["content"] = hidden.get(token["content"], token["content"])
+        return engine_of_json(json.dumps(definition), "The tokenizer for plain text")
 
     def written_rules(self) -> dict[str, object]:
         rules: dict[str, object] = {
