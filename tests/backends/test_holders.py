@@ -49,3 +49,12 @@ def test_the_holder_is_followed():
 def test_a_dataset_takes_the_ids_of_an_objects_own_encode(tmp_path):
     wrapper = SimpleNamespace(tokenizer=zoo.load("gpt2"), encode=lambda text: [7, 7, 7])
     assert tokenize_dataset(["a"], wrapper, tmp_path / "a.bin", end_token=None, progress=False) == 3
+
+
+def test_a_processor_writes_chats_with_its_own_template():
+    processor = transformers.AutoProcessor.from_pretrained("openai/whisper-tiny")
+    processor.tokenizer.chat_template = "{{ 'of the tokenizer' }}"
+    visualizer = EncodingVisualizer(processor)
+    processor.chat_template = "Heard: {{ messages[0].content[0].text }}"
+    chat = [{"role": "user", "content": [{"type": "text", "text": "tide"}]}]
+    assert visualizer.align(chat).text == processor.apply_chat_template(chat) == "Heard: tide"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -183,11 +184,20 @@ def test_named_chat_templates(hub):
         prompt(chat_template="rga")
 
 
+def test_a_pickle_still_finds_named_templates(hub):
+    copied = pickle.loads(pickle.dumps(EncodingVisualizer("org/chat")))
+    assert copied.align([{"role": "user", "content": "Hi"}], chat_template="rag").text == "rag"
+
+
 def test_offline_a_template_that_was_never_fetched_is_not_said_to_be_missing(hub, monkeypatch):
     align("org/chat")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(ValueError, match="could not be looked up"):
         prompt()
+    with pytest.raises(ValueError, match="could not be looked up"):
+        pickle.loads(pickle.dumps(EncodingVisualizer("org/chat"))).align(
+            [{"role": "user", "content": ""}]
+        )
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     prompt()
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)

@@ -146,9 +146,10 @@ def test_a_limit_is_the_one_that_the_users_own_call_applies(tmp_path):
     assert len(zoo.load("minilm").encode(long).ids) == 128
 
 
-def test_lower_casing_by_sentence_transformers_is_named(tmp_path):
+def test_lower_casing_by_sentence_transformers_is_applied(tmp_path):
     model(tmp_path, "gpt2", {"sentence_bert_config.json": {"do_lower_case": True}})
-    assert "lower-cases" in findings(tmp_path)["setting-not-applied"]
+    assert ids(tmp_path, "A Cat") == [64, 3797]
+    assert not findings(tmp_path)
 
 
 @pytest.mark.parametrize("limit", [None, 1e30, int(1e30)])

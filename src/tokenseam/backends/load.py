@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenseam.backends.base import Backend
+from tokenseam.backends.chat.formats import TransformersChat
 from tokenseam.backends.libraries import adapt, find_adapter
 from tokenseam.backends.libraries.plain import PlainEncoder
 from tokenseam.backends.settings import model_limit
@@ -35,14 +36,17 @@ def holds_tokenizer(given: object) -> bool:
 
 
 def _load_held(holder: Any) -> Backend:
-    def read() -> tuple[object, object]:
-        return holder.tokenizer, getattr(holder, _EMBEDDING_LIMIT, None)
+    def read() -> list[object]:
+        names = ("tokenizer", _EMBEDDING_LIMIT, "chat_template")
+        return [getattr(holder, name, None) for name in names]
 
-    held, most_tokens = before = read()
+    held, most_tokens, template = before = read()
     inner = load_backend(held)
     own = inner.settings.limit
     limit = model_limit(most_tokens, own and own.side, is_requested=True) or own
     settings = replace(inner.settings, limit=limit)
+    if template and hasattr(holder, "apply_chat_template"):  # A processor writes its own chats.
+        settings = replace(settings, chat_format=TransformersChat(holder))
     return Backend(inner.engine, settings, lambda: read() == before and inner.is_current())
 
 

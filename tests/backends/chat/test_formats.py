@@ -9,6 +9,8 @@ from jinja2.exceptions import SecurityError
 
 from tokenseam import EncodingVisualizer
 from tokenseam.backends.chat.formats import JinjaChat
+from tokenseam.backends.chat.template import ChatTemplate
+from tokenseam.backends.named import NamedTokenizer
 
 MESSAGES = [{"role": "user", "content": "<b>é</b>"}, {"role": "assistant", "content": "Sure, "}]
 WITH_EVERYTHING = """{{ bos_token }}{{ strftime_now("%Y") | length }}{{ mood }}
@@ -110,5 +112,32 @@ def test_an_unknown_name_is_no_template(tmp_path, by_folder):
     tokenizer.save_pretrained(tmp_path)
     visualizer = EncodingVisualizer(tmp_path if by_folder else tokenizer)
     assert visualizer.align(MESSAGES, chat_template="rag").text == "with documents"
-    with pytest.raises(ValueError, match=r"no chat template named “rga”.*one of default, rag"):
+    with pytest.raises(ValueError, match=r"no chat template named “rga”.*“default” or “rag”"):
         visualizer.align(MESSAGES, chat_template="rga")
+
+
+def test_the_only_template_is_named_default():
+    visualizer = zoo.visualizer("auto-smollm2")
+    named = visualizer.align(MESSAGES, chat_template="default")
+    assert named.text == zoo.load("auto-smollm2").apply_chat_template(MESSAGES, tokenize=False)
+
+
+def test_a_path_is_no_template(tmp_path):
+    with pytest.raises(TypeError, match="read_text"):
+        zoo.visualizer("auto-smollm2").align(MESSAGES, chat_template=tmp_path / "a.jinja")
+
+
+def test_a_folders_template_is_read_with_its_vocabulary(tmp_path):
+    zoo.load("auto-smollm2").save_pretrained(tmp_path)
+    (tmp_path / "chat_template.jinja").write_text("{{ 'first' }}")
+    visualizer = EncodingVisualizer(tmp_path)
+    (tmp_path / "chat_template.jinja").write_text("{{ 'second' }}")
+    assert visualizer.align(MESSAGES).text == "first"
+
+
+def test_workers_get_a_template_that_was_edited():
+    tokenizer = copy.deepcopy(zoo.load("auto-smollm2"))
+    named = NamedTokenizer(tokenizer)
+    pickle.dumps(named.backend())
+    tokenizer.chat_template = "{{ 'edited' }}"
+    assert ChatTemplate(pickle.loads(pickle.dumps(named.backend()))).write(MESSAGES) == "edited"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tokenseam._base.checks import import_extra
-from tokenseam._base.wording import listing, quoted
+from tokenseam._base.wording import quoted
 from tokenseam.backends.chat import REASONING_FIELDS, Messages, as_plain_data
 
 Options = Mapping[str, Any]
@@ -47,18 +47,24 @@ class ChatFormat(ABC):
     def choose(self, options: Options) -> str | None:
         """Return the Jinja text that these options select, if the model has any."""
         given = options.get("chat_template")
+        if not isinstance(given, str | None):
+            raise TypeError(
+                f"chat_template must be a template's name or text, not {type(given).__name__}. "
+                "For a file, pass its read_text()."
+            )
         if given is not None and "{" in given:
-            return str(given)
+            return given
         if given is None and options.get("tools") is not None and (own := self.find("tool_use")):
             return own
-        if found := self.find("default" if given is None else given):
+        name = "default" if given is None else given
+        if found := self.find(name):
             return found
         if given is None and not self.sources:
             return None
-        choices = f"one of {listing(list(self.sources), 10)}, or " if self.sources else ""
+        choices = "".join(f"{quoted(name)} or " for name in self.sources)
         raise ValueError(
-            f"There is no chat template named {quoted(given or 'default')}. As chat_template, "
-            f"pass {choices}the text of a Jinja template."
+            f"There is no chat template named {quoted(name)}. As chat_template, pass "
+            f"{choices}the text of a Jinja template."
         )
 
     @abstractmethod
@@ -112,7 +118,7 @@ class JinjaChat(ChatFormat):
 
 
 class TransformersChat(ChatFormat):
-    """Calls the user's transformers tokenizer, whose class or version may have its own ways."""
+    """Calls the user's transformers tokenizer or processor, which may have its own ways."""
 
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
@@ -123,7 +129,7 @@ class TransformersChat(ChatFormat):
         return template if isinstance(template, Mapping) else {"default": template}
 
     def write(self, messages: Messages, options: Options) -> str:
-        return str(self._tokenizer.apply_chat_template(list(messages), **options, tokenize=False))
+        return str(self._apply(self._tokenizer, messages, options, tokenize=False))
 
     def ids(self, messages: Messages, options: Options) -> list[int] | None:
         # With this setting, a control token that is typed in a message is read as plain text.
@@ -131,7 +137,12 @@ class TransformersChat(ChatFormat):
             return None
         # Encoding rewrites a transformers tokenizer's settings, so a copy does it.
         tokenizer = copy.deepcopy(self._tokenizer)
-        return list(tokenizer.apply_chat_template(list(messages), **options, return_dict=False))
+        return list(self._apply(tokenizer, messages, options, return_dict=False))
+
+    def _apply(self, tokenizer: Any, messages: Messages, options: Options, **output: bool) -> Any:
+        # A tokenizer with one template would take the name "default" for a template's text.
+        chosen = {**options, "chat_template": self.choose(options)}
+        return tokenizer.apply_chat_template(list(messages), **chosen, **output)
 
 
 def _for_template(message: Mapping[str, Any]) -> dict[str, Any]:

@@ -49,7 +49,7 @@ class HubFolder:
         self._name, self._reference = name, reference
         self._files: dict[str, Path | None] = {}
         self._commit: str | None = None
-        self._network_error: BaseException | None = None
+        self._network_error: str | None = None  # Its class's name, so that this can be pickled.
         self.unchecked: list[str] = []
 
     def get(self, filename: str) -> Path | None:
@@ -70,15 +70,14 @@ class HubFolder:
                 f"it is not a local path, and the Hugging Face Hub has no {what} there. Check "
                 "the name."
             )
-        if type(self._network_error).__name__ == "OfflineModeIsEnabled":
+        if self._network_error == "OfflineModeIsEnabled":
             return self._error(
                 "it is not a local path or in the cache, and offline mode is on. Unset "
                 "HF_HUB_OFFLINE to download it once over your network, or pass the model's folder."
             )
         return self._error(
             "it is not a local path or in the cache, and the Hugging Face Hub cannot be reached "
-            f"({type(self._network_error).__name__}). Check your network, or pass the model's "
-            "folder."
+            f"({self._network_error}). Check your network, or pass the model's folder."
         )
 
     def _fetch(self, filename: str) -> Path | None:
@@ -104,7 +103,7 @@ class HubFolder:
             cause = error.__cause__ if is_wrapped and error.__cause__ else error
             status = getattr(getattr(cause, "response", None), "status_code", None)
             if is_wrapped and status is None:
-                self._network_error = cause
+                self._network_error = type(cause).__name__
                 return self._fetch(filename)
             # A mirror may answer 404 without the header that tells what is missing.
             if status == 404 and (is_wrapped or isinstance(error, hub.errors.EntryNotFoundError)):

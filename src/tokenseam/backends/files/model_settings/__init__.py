@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -75,8 +76,9 @@ class ModelFiles:
     def limit(self) -> Limit | None:
         """The limit of the call that loads this model. No such call applies a saved truncation."""
         side, values = self.values.get("truncation_side"), self.values
-        embedded = model_limit(self.sentence_config.get("max_seq_length"), side, is_requested=True)
-        return embedded or model_limit(values.get("model_max_length", values.get("max_len")), side)
+        own = values.get("model_max_length", values.get("max_len"))
+        tokens = self.sentence_config.get("max_seq_length") or own
+        return model_limit(tokens, side, is_requested=bool(self.sentence_config))
 
     def piece(self, key: str) -> str | None:
         """Return the text of a named token, such as `eos_token`."""
@@ -163,20 +165,26 @@ _MORE_TEMPLATES = "additional_chat_templates"
 
 
 class ModelChat(JinjaChat):
-    """Looks for the templates' files when the first chat is written, since most uses have none."""
+    """Asks the Hub for a template only when a chat needs it, since most uses have none."""
 
     def __init__(self, settings: ModelFiles) -> None:
         super().__init__({}, settings.named_pieces())
         self._settings = settings
+        self._is_local = Path(settings.origin).is_absolute()
+        if self._is_local:
+            # The folder may change or go. A damaged template is reported when it is used.
+            with suppress(KeyError, OSError, TypeError, ValueError):
+                self.sources  # noqa: B018
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return JinjaChat, (self.sources, self._variables)
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        sources = self.sources  # They go along, since the other process may not reach the Hub.
+        return (JinjaChat, (sources, self._variables)) if self._is_local else super().__reduce__()
 
     @cached_property
     def sources(self) -> Mapping[str, str]:
-        folder = Path(self._settings.origin)
-        if folder.is_absolute():
-            names = sorted(file.stem for file in (folder / _MORE_TEMPLATES).glob("*.jinja"))
+        if self._is_local:
+            folder = Path(self._settings.origin, _MORE_TEMPLATES)
+            names = sorted(file.stem for file in folder.glob("*.jinja"))
         else:  # The Hub is asked for any other name when it is used.
             names = ["tool_use"] if self._in_file("default") else []
         found = {name: self._in_file(name) for name in ("default", *names)}

@@ -29,9 +29,8 @@ _TIDY_SPACES = (
 
 def edit_pipeline(definition: Definition, settings: ModelFiles) -> list[str]:
     """Write the settings into `definition`, and return the names of those that changed it."""
-    if settings.is_generic:
-        return []
-    edits = (_edit_bert_normalizer, _edit_prefix_space, _edit_language_code)
+    of_class = (_edit_bert_normalizer, _edit_prefix_space, _edit_language_code)
+    edits = [*(() if settings.is_generic else of_class), _edit_sentence_case]
     return [name for edit in edits for name in edit(definition, settings)]
 
 
@@ -104,9 +103,6 @@ def check(backend: Backend, settings: ModelFiles) -> Iterator[Finding]:
             f"The settings give added tokens ids that they do not get here: {listing(moved)}. "
             "A new token gets the next free id, as it does in transformers."
         )
-    if settings.sentence_config.get("do_lower_case") and "A" in backend.engine.normalize("A"):
-        message = "sentence-transformers lower-cases a text for this model. Pass it in lower case."
-        yield Finding("setting-not-applied", "warning", message)
     if _names_own_code(settings):
         yield _not_applied(
             f"{CONFIG} names a tokenizer class in the model's own code, which is never run. The "
@@ -130,6 +126,8 @@ def _behaviour(backend: Backend, settings: ModelFiles) -> dict[str, bool | None]
         "do_lower_case": "a" in backend.engine.normalize("A"),
         "fix_mistral_regex": False if settings.stated.get("fix_mistral_regex") else None,
     }
+    if settings.sentence_config.get("do_lower_case"):
+        found["do_lower_case"] = None
     if "add_prefix_space" in settings.stated and backend.keeps_spaces:
         found["add_prefix_space"] = backend.inserts_space
     return found
@@ -150,6 +148,16 @@ def _edit_bert_normalizer(definition: Definition, settings: ModelFiles) -> Itera
         if wanted != normalizer.get(field):
             normalizer[field] = wanted
             yield name
+
+
+def _edit_sentence_case(definition: Definition, settings: ModelFiles) -> Iterator[str]:
+    """Lower-case a text first, where sentence-transformers does."""
+    steps = _steps(definition.get("normalizer"), "normalizers")
+    lowers = any(step.get("type") == "Lowercase" or step.get("lowercase") for step in steps)
+    if settings.sentence_config.get("do_lower_case") and not lowers:
+        steps.insert(0, {"type": "Lowercase"})
+        definition["normalizer"] = {"type": "Sequence", "normalizers": steps}
+        yield "do_lower_case"
 
 
 def _edit_prefix_space(definition: Definition, settings: ModelFiles) -> Iterator[str]:
