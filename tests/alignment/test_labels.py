@@ -75,11 +75,12 @@ def test_named_sets_have_lanes_of_their_own():
     sets = {"gold": [(0, 3, "LOC")], "predicted": [(20, 24, "LOC")]}
     view = parse(zoo.visualizer("gpt2").render("Tel Aviv is far from Rome", sets))
     assert [label.text for label in view.find("ts-label")] == ["LOC ≠", "LOC ≠"]
-    (gold_lane, gold_line), (lane, line) = (
-        bar.attrs["style"].split(";") for bar in view.find("annotation")
+    gold, predicted = (
+        dict(rule.split(":") for rule in bar.attrs["style"].split(";"))
+        for bar in view.find("annotation")
     )
-    assert gold_lane != lane
-    assert gold_line.split()[-1] == line.split()[-1]
+    assert gold["padding-bottom"] != predicted["padding-bottom"]
+    assert gold["border-bottom"].split()[-1] == predicted["border-bottom"].split()[-1]
 
 
 @pytest.mark.parametrize("family", ["mbert", "xlmr", "roberta"])
