@@ -122,6 +122,10 @@ def test_a_start_token_in_only_one_and_a_start_token_twice_are_told():
 def test_other_texts_with_the_same_ids_are_the_same():
     result = EncodingVisualizer("bert-base-uncased").diff("A Cat", "a cat")
     assert (result.same, codes(result)) == (True, ["text-differs"])
+    assert (
+        codes(EncodingVisualizer("bert-base-uncased").diff("💩 play", "😀 playing"))[0]
+        == "text-differs"
+    )
 
 
 def test_each_difference_is_drawn_and_named_and_the_rest_is_folded(gpt2):

@@ -9,7 +9,7 @@ from dom import parse
 from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, processors
 from tokenizers import pre_tokenizers as pre
 
-from tokenseam import diff
+from tokenseam import diff, extend_bpe
 from tokenseam.backends.load import load_backend
 from tokenseam.vocabulary.scripts import group_by_script
 
@@ -49,6 +49,13 @@ def test_added_words_that_cut_others_apart_are_shown_in_a_word_of_the_corpus():
     drawn = ["".join(run.text for run in rows.runs) for rows in parse(result).find("ts-rows")]
     assert drawn[0] == "הממשלה" * 2
     assert all(any(change.word in text for text in drawn[1:]) for change in result.lost)
+
+
+def test_merges_learned_from_one_script_touch_only_that_script():
+    corpus = ["הממשלה של בֵּית־לחם גדולה והמדינה הזאת והמלך הגדול"] * 2
+    result = diff(small(), extend_bpe(small(), corpus, 20, progress=False))
+    assert (result.cut_differently, warnings(result)) == (("Hebrew",), {})
+    assert len(result.examples) == 1
 
 
 def test_the_remedy_for_them_leaves_no_warning():

@@ -79,12 +79,19 @@ class Parting:
         return [text_of_tokens(one, range(self.shared, len(one.tokens))) for one in self.placements]
 
     @cached_property
+    def opens_alike(self) -> bool:
+        """Whether the shared tokens hold one text. They need not, as when they are lowercased."""
+        if any(one.origin == "ids" for one in self.placements):
+            return True
+        return len({text_of_tokens(one, range(self.shared)).strip() for one in self.placements}) < 2
+
+    @cached_property
     def recut(self) -> int | None:
         """The number of the input whose text starts the other's while its tokens do not."""
         shorter, longer = sorted(self.rests, key=len)
         if self.is_prefix or shorter == longer or not longer.startswith(shorter):
             return None
-        return self.rests.index(shorter)
+        return self.rests.index(shorter) if self.opens_alike else None
 
     @cached_property
     def ends(self) -> list[int]:

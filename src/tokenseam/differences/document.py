@@ -30,7 +30,7 @@ from tokenseam.rendering.blocks import (
 from tokenseam.rendering.phrases import Text
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.picture.descriptions import piece_text
-from tokenseam.vocabulary.entries import Entry, readable
+from tokenseam.vocabulary.entries import Entry, entry_text, readable
 from tokenseam.vocabulary.vocabulary import entry_table
 
 _Item = TypeVar("_Item")
@@ -126,6 +126,8 @@ class _Cards:
     def note(self, result: Result) -> Block:
         """Draw a finding with its example and its tokens."""
         example, details = result.example, list[Block]()
+        if example is None and result.entries and result.entries[0].kind == "text":
+            example = entry_text(result.entries[0])
         if isinstance(example, Parting):
             details = example.blocks(_DRAWN_PARTINGS)
             self.drawn += example.pictures

@@ -30,6 +30,8 @@ SUBJECTS = {
     "Accents": ACCENT,
     "Whitespace": regex.compile(r"\s"),
 }
+_UNLIKELY = "Unlikely text"
+_UNASSIGNED = regex.compile(r"\p{Cn}")
 _WHITESPACE_RUN = regex.compile(r"[\s▁]{2}")
 
 
@@ -54,8 +56,8 @@ def kind_of(changed: Changed, pair: Pair) -> Kind:
     if any(entry.kind == "unknown" for entry in old + new):
         return Kind("unknown", subject)
     is_added = not pair.tokens.added_ids.isdisjoint(changed.new_ids)
-    if _spelled(old) != _spelled(new):
-        what = _what_differs(_spelled(old), _spelled(new))
+    if (old_text := _spelled(old)) != (new_text := _spelled(new)):
+        what = _what_differs(old_text, new_text)
         # An added token takes the place of the space that a word would have been given.
         if not (is_added and what == "Whitespace"):
             return Kind("spelling", what)
@@ -76,7 +78,10 @@ def subject_of(text: str) -> str:
     # In "a  b" the second space may be in a token with "b", but the letter has no part in it.
     if _WHITESPACE_RUN.search(text):
         return "Whitespace"
-    if scripts := [name for name in group_by_script([text]) if name != COMMON]:
+    scripts = [name for name in group_by_script([text]) if name != COMMON]
+    if len(scripts) > 1 or _UNASSIGNED.search(text):
+        return _UNLIKELY
+    if scripts:
         return scripts[0].replace("_", " ")
     found = (name for name, pattern in SUBJECTS.items() if pattern.search(text))
     return next(found, "Other characters")
@@ -101,7 +106,7 @@ def _what_differs(old: str, new: str) -> str:
 # Another vocabulary differs in every script, and a few of them tell as much as all.
 _SUBJECTS_PER_CAUSE = 3
 # Finding a text's kind is slow, so only the shortest texts of each script are examined.
-_EXAMINED_PER_SCRIPT = 300
+_EXAMINED_PER_SCRIPT = 100
 # A longer text than this is shrunk by stretches, and not character by character.
 _MOST_PARTS = 128
 
@@ -125,7 +130,10 @@ def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> list[Smallest
     for kind in _most_telling(list(shortest)):
         shrunk = _shrink(shortest[kind], pair)
         _keep_simpler(smallest, kind_of(shrunk, pair), shrunk)
-    return [SmallestText(kind, smallest[kind].text) for kind in _most_telling(list(smallest))]
+    # Completing a token's stray bytes makes words of two scripts, and unassigned characters.
+    plain = {kind.cause for kind in smallest if kind.subject != _UNLIKELY}
+    kinds = [kind for kind in smallest if kind.subject != _UNLIKELY or kind.cause not in plain]
+    return [SmallestText(kind, smallest[kind].text) for kind in _most_telling(kinds)]
 
 
 def _keep_simpler(found: dict[Kind, Changed], kind: Kind, changed: Changed) -> None:

@@ -116,9 +116,8 @@ def _describe_prefix(parting: Parting) -> str:
 
 
 def _describe(parting: Parting) -> Iterator[Finding]:
-    first, second = parting.placements
     if parting.is_prefix:
-        if parting.same and first.text != second.text and not _has_given_ids(parting):
+        if parting.same and not parting.opens_alike:
             yield Finding("text-differs", "info", "The texts differ, but get the same ids.")
     elif (side := parting.recut) is not None:
         shorter, longer = parting.names[side], parting.names[1 - side]
@@ -126,7 +125,7 @@ def _describe(parting: Parting) -> Iterator[Finding]:
         yield Finding("prefix-recut", "warning", message + _why_recut(parting, side))
     else:
         kinds = set(map(parting.kind_of, islice(parting.differences(), _DRAWN_DIFFERENCES)))
-        is_same_text = parting.rests[0] == parting.rests[1]
+        is_same_text = parting.opens_alike and parting.rests[0] == parting.rests[1]
         if is_same_text or SAME_TEXT in kinds:
             opening = "The text is the same, but its tokens are not"
             opening = opening if is_same_text else "Some text is the same, but its tokens are not"

@@ -28,15 +28,19 @@ def find_subjects(
     """
     tokens = pair.tokens
     spelled = {entry_text(one) for one in (*tokens.added, *tokens.removed) if one.kind == "text"}
-    texts = [text for text, _, _ in changed if text in spelled or _WORDS.fullmatch(text)]
-    groups = group_by_script(texts)
-    scripts = Counter(chain.from_iterable(places.tolist() for places in groups.values()))
+    texts = [one.text for one in changed]
+    groups = {name: places.tolist() for name, places in group_by_script(texts).items()}
+    scripts = Counter(chain.from_iterable(groups.values()))
+    bare = [texts[place].removeprefix(" ") for place in groups.pop(COMMON, [])]
     found = [
         name.replace("_", " ")
         for name, places in groups.items()
-        if name != COMMON and any(scripts[place] == 1 for place in places.tolist())
+        if any(
+            texts[place] in spelled or _WORDS.fullmatch(texts[place])
+            for place in places
+            if scripts[place] == 1
+        )
     ]
-    bare = [text.removeprefix(" ") for text, _, _ in changed]
     for name, pattern in SUBJECTS.items():
         if any(map(regex.compile(f"(?:{pattern.pattern})+", pattern.flags).fullmatch, bare)):
             found.append(name)
