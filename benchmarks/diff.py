@@ -47,10 +47,13 @@ def print_one_more_token(repeats):
     """Time the diff of a large vocabulary that barely changed, beside loading it twice."""
     path = hf_hub_download("xlm-roberta-base", "tokenizer.json")
 
-    def load():
-        return Tokenizer.from_file(path), Tokenizer.from_file(path)
+    loaded = []  # Freeing a tokenizer is slow, and is no part of loading it.
 
-    old, new = load()
+    def load():
+        loaded.extend(Tokenizer.from_file(path) for _ in range(2))
+
+    load()
+    old, new = loaded
     new.add_tokens(["tokenseam"])
     print("XLM-R against itself with one more token", flush=True)
     print_ratios({"loading both": load}, {"diff": lambda: diff(old, new)}, repeats)
