@@ -256,9 +256,9 @@ class Backend:
         identity = self.engine.identity()
         return None if identity is None else hashlib.sha256(identity).hexdigest()
 
-    def require_text(self, purpose: str) -> None:
+    def require_text(self, purpose: str, error: type[Exception] = TypeError) -> None:
         if not self.engine.takes_text:
-            raise TypeError(
+            raise error(
                 f"{purpose} needs a tokenizer of text, and a SequenceBPE encodes integers. Its "
                 "tokens can be drawn with render, render_ids and compare."
             )
