@@ -52,6 +52,7 @@ def test_a_masked_end_is_a_note_if_another_answer_trains_its_own():
     view = draw(auto("smollm2"), row_of(ASK, "Soon.", f"{END}\n{ASK}", f"At noon.{END}"))
     assert (codes_of(view), warnings_of(view)) == (["end-never-trained"], {})
     assert flagged(view) == [[END]]
+    assert "pad" not in view.findings[0].message
 
 
 def test_each_packed_document_is_judged_and_its_turns_are_shown():

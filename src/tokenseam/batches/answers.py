@@ -48,6 +48,7 @@ class AnswerChecks:
         self._trains_end = any(np.isin(row.targets, self.end_ids).any() for row in rows)
         padded = np.concatenate([row.ids[row.is_padding][:1] for row in rows]).tolist()
         self._pad_id = padded[0] if padded else backend.pad_id
+        self._trains_pad = any((row.targets == self._pad_id).any() for row in rows)
         # A mask that is made from the ids has the pad token nowhere, and has holes or no full row.
         self._hides_ends = (
             self._pad_id in ([*backend.end_ids(), usual[0]] if backend.end_ids() else self.end_ids)
@@ -66,7 +67,8 @@ class AnswerChecks:
             return
         mistakes = list(self._check_documents(row)) if row.task == "causal" else []
         yield from mistakes
-        if self.end_ids and not (mistakes or self._trains_end):
+        is_judged = mistakes or self._trains_end or self._turns.find(row.ids.clip(min=0))
+        if self.end_ids and not is_judged:
             message = (
                 f"no label is the end token {name_token(self._backend, self.end_ids[0])}. If these "
                 "are whole examples, end each with it, or the model will not learn to stop."
@@ -214,7 +216,7 @@ class AnswerChecks:
             )
         if row.label_key == "assistant_masks" or self._turns.trains_closer is False:
             return "Move it inside the template's {% generation %} block, and tokenize again."
-        if row.ids[closer] not in (self._backend.pad_id, self._pad_id):
+        if row.ids[closer] != self._pad_id or self._trains_pad:
             return "Give it its own id as its label."
         return (
             "It is also the pad token, which many collators mask wherever it stands. "

@@ -11,8 +11,15 @@ from tokenseam._base.checks import check_length
 from tokenseam._base.wording import count, listing
 from tokenseam.alignment.inputs.results import refuse_response
 
-# Where the ids are, by preference. A speech model's only text is its labels.
-_ID_KEYS = ("input_ids", "tokens", "chosen_ids", "chosen_input_ids", "completion_ids", "labels")
+# Where the ids are, by preference, and a key that must come with them.
+_ID_KEYS = {
+    "input_ids": "input_ids",
+    "tokens": "tokens",
+    "chosen_ids": "rejected_ids",
+    "chosen_input_ids": "rejected_input_ids",
+    "completion_ids": "prompt_ids",
+    "labels": "input_features",
+}
 _FEATURE_KEYS = ("input_features", "pixel_values")
 # The rows of a dataset are read and checked in batches of about this size.
 _TOKENS_PER_BATCH = 250_000
@@ -25,7 +32,7 @@ def split_batches(given: Any, progress: bool) -> Iterator[Mapping[str, Any]]:
     tokens = 0
     for item in _items(given, progress):
         ids = plain(item[_id_key(item)])
-        if not isinstance(ids, list | np.ndarray) or not (len(ids) or rows):
+        if not isinstance(ids, list | np.ndarray) or (not len(ids) and hasattr(given, "keys")):
             raise ValueError(f"{_id_key(item)} is {ids!r:.60}, which holds no tokens. {_REMEDY}")
         is_row = not len(ids) or np.isscalar(plain(ids[0]))
         if is_row:
@@ -62,7 +69,7 @@ def _items(given: Any, progress: bool) -> Iterator[Mapping[str, Any]]:
 
 def _id_key(values: Mapping[str, Any]) -> str:
     key = next((key for key in _ID_KEYS if key in values), None)
-    if key is None or (key == "labels" and "input_features" not in values):
+    if key is None or _ID_KEYS[key] not in values:
         keys = listing([repr(key) for key in values], 8) or "none"
         raise ValueError(f"The batch has no input_ids; its keys are {keys}. {_REMEDY}")
     return key
@@ -99,11 +106,18 @@ class Columns:
             if str(key).startswith(f"{name}_")
         }
         id_key = next((key for key in ("input_ids", "ids") if key in own), None)
-        return Columns(own, self.numbers.start, id_key) if id_key else None
+        if id_key is None:
+            return None
+        self.per_row(f"{name}_{id_key}")  # It must have the batch's rows.
+        return Columns(own, self.numbers.start, id_key)
 
     def per_row(self, key: str) -> Any:
         rows = plain(self.values[key])
-        if key == "position_ids" and np.ndim(rows[0]) == 2 and len(rows[0]) == len(self.ids):
+        if (
+            key == "position_ids"
+            and length_hint(rows)
+            and np.shape(rows[0])[:-1] == (len(self.ids),)
+        ):
             rows = np.swapaxes(np.array([*map(plain, rows)]), 0, 1)  # The axes come first.
         if key in ("position_ids", "attention_mask") and length_hint(rows) == 1:
             return [rows[0]] * len(self.ids)  # Models broadcast it.

@@ -136,7 +136,10 @@ class BatchReader:
 
     def _answer_rows(self, columns: Columns) -> list[BatchRow]:
         """Read the answers of extractive question answering, whose last token is their end."""
-        edges = (np.ravel(columns.per_row(key)) for key in ("start_positions", "end_positions"))
+        edges = (
+            np.reshape(columns.per_row(key), len(columns.ids))
+            for key in ("start_positions", "end_positions")
+        )
         rows = []
         for row, start, end in zip(self._input_rows(columns), *edges, strict=True):
             places = np.arange(len(row.ids))
