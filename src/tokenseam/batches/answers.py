@@ -45,6 +45,8 @@ class AnswerChecks:
         self._spellings = backend.derived(Spellings)
         usual = [*map(backend.special_pieces.get, (self._turns.closer, *_USUAL_END_PIECES))]
         self.end_ids = [*backend.end_ids(), *(one for one in usual if one is not None)]
+        own_end = name_token(backend, self.end_ids[0]) if self.end_ids else "an end token"
+        self._closer_name = escape_controls(self._turns.closer) or own_end
         self._trains_end = any(np.isin(row.targets, self.end_ids).any() for row in rows)
         padded = np.concatenate([row.ids[row.is_padding][:1] for row in rows]).tolist()
         self._pad_id = padded[0] if padded else backend.pad_id
@@ -104,10 +106,7 @@ class AnswerChecks:
         asked, answered = text_of("user"), text_of("assistant")
         if not len(answered):
             if not any(one.role == "assistant" and one.content for one in turns):
-                message = (
-                    "a chat ends before its first answer. Raise max_length, or drop such rows."
-                )
-                yield Mistake(row, "answer-cut", message, document[-1:])
+                yield self._cut(row, int(document[-1]))
             return
         if row.is_trained[asked].all() and row.is_trained[answered].any():
             return  # The loss is on the whole chat.
@@ -163,8 +162,14 @@ class AnswerChecks:
                 "of the prompt, count it in the tokens of the whole chat, before any padding."
             )
             yield Mistake(row, "answer-partly-trained", message, text[~is_trained])
-        if not len(closer):
-            yield self._unclosed(row, int(content[-1]))
+        if not len(closer) and row.ids[content[-1]] in self.end_ids:
+            message = (
+                f"an answer ends with {name_token(self._backend, row.ids[content[-1]])}, which is "
+                f"not how the chat template closes it. End each answer with {self._closer_name}."
+            )
+            yield Mistake(row, "end-never-trained", message, content[-1:])
+        elif not len(closer):
+            yield self._cut(row, int(content[-1]))
         elif len(masked := closer[~row.has_label[closer]]):
             name = "".join(name_token(self._backend, one) for one in row.ids[closer])
             effect = (
@@ -181,18 +186,10 @@ class AnswerChecks:
         spelled = "".join(self._backend.entry(token_id).piece for token_id in masked)
         return len(masked) if _CLOSING_TAG.search(spelled) else 0
 
-    def _unclosed(self, row: BatchRow, last: int) -> Mistake:
-        own_end = name_token(self._backend, self.end_ids[0]) if self.end_ids else "an end token"
-        closer = escape_controls(self._turns.closer) or own_end
-        if row.ids[last] in self.end_ids:
-            message = (
-                f"an answer ends with {name_token(self._backend, row.ids[last])}, but the chat "
-                f"template closes it with {closer}, {_NEVER_STOPS} End each answer with {closer}."
-            )
-            return Mistake(row, "end-never-trained", message, [last])
+    def _cut(self, row: BatchRow, last: int) -> Mistake:
         message = (
-            f"an answer has no end token, {_NEVER_STOPS} If it was truncated, raise max_length or "
-            f"drop such rows. If not, end each answer with {closer}."
+            f"an answer is cut off or has no end token, {_NEVER_STOPS} If it was truncated, raise "
+            f"max_length or drop such rows. If not, end each answer with {self._closer_name}."
         )
         return Mistake(row, "answer-cut", message, [last])
 

@@ -142,7 +142,7 @@ class Turns:
                 self._add_opener("system", head[place : place + before_name + 1])
                 break
         self._learn_tools(template, in_parts, core)
-        if self.closer and (parts := generation_parts(template, [user, answer] * 2)):
+        if self.closer and (parts := _generation_parts(template, [user, answer] * 2)):
             self.trains_closer = any(self.closer in part for part in parts)
 
     def _learn_tools(self, template: ChatTemplate, in_parts: bool, answer_opener: _Units) -> None:
@@ -208,7 +208,7 @@ def _learner(backend: Backend) -> Callable[[str | None], Turns]:
     return lru_cache(1)(lambda source: Turns(backend))
 
 
-def generation_parts(template: ChatTemplate, messages: Messages) -> list[str] | None:
+def _generation_parts(template: ChatTemplate, messages: Messages) -> list[str] | None:
     """Return the texts inside `{% generation %}`, or `None` if the template has no such tag."""
     mark = "\U000f0000"
     # The tag stays, since it decides what is stripped around it.
