@@ -75,6 +75,13 @@ def test_a_mixture_is_refused_with_remedies_that_work():
     assert read("data", format="text").endswith('"b.jsonl"} clean.py')
 
 
+def test_the_suggested_glob_takes_every_shard():
+    make(f"{(shards := 'a.jsonl.00 more/a.jsonl.01')} run.sh")
+    with pytest.raises(ValueError, match="mixes formats") as caught:
+        read("data")
+    assert read(suggested_glob(caught)) == shards
+
+
 @pytest.mark.parametrize(
     ("wanted", "others"),
     [

@@ -31,6 +31,7 @@ _BOOKKEEPING = re.compile(
 _SPLIT = re.compile(
     r"(?i)(?<![^-_./\d])(train|test|val|valid|validation|eval|dev|devtest)([-_./\d]|$)"
 )
+_PART_SUFFIX = re.compile(r"\.(\d+|a[a-z])$")
 _COPY_SUFFIX = re.compile(r"(?i)(\.(gz|bz2|xz|zstd?|bak|orig)|~)+$")
 _STRINGS_LOOKED_AT = 16
 _FILE_NAME = re.compile(rf"\S+\.({'|'.join(SUFFIXES)})(\.\w+)?|\S*\*\.\w+")
@@ -127,10 +128,12 @@ def _of_one_format(files: list[Path], root: Path, given: FormatName | None) -> l
     by_format = {format_name(path, given): path for path in reversed(files)}
     if len(by_format) > 1:
         largest = max(files, key=lambda path: path.stat().st_size)
+        is_part = _PART_SUFFIX.search(largest.name)
+        ending = f"{Path(largest.stem).suffix}.*" if is_part else largest.suffix
         raise ValueError(
             f"{root} mixes formats: {listing_of(sorted(by_format.values()), printable_path)}. Name "
-            f"one kind with a glob, such as '{largest.with_name(f'*{largest.suffix}')}', or read "
-            f"all alike with the option format, such as {format_name(largest)}."
+            f"one kind with a glob, such as '{root / '**' / f'*{ending}'}'. If all are "
+            f"{format_name(largest)}, say so with the option format."
         )
     return files
 
@@ -159,7 +162,7 @@ def _refuse_copies(files: list[Path]) -> None:
     """Refuse a file beside its compressed copy or its backup, and records beside their parts."""
     originals: dict[str, Path] = {}
     for name, path in sorted((_COPY_SUFFIX.sub("", str(one.absolute())), one) for one in files):
-        whole = name if format_name(path) == "text" else re.sub(r"\.(\d+|a[a-z])$", "", name)
+        whole = name if format_name(path) == "text" else _PART_SUFFIX.sub("", name)
         if original := originals.get(name) or originals.get(whole):
             raise ValueError(
                 f"{path} is named as a copy of {original}, so documents would be read twice. Leave "
