@@ -227,6 +227,8 @@ class _Encode:
         return _Encoded(own, due, int(np.count_nonzero(~goes_on)), sum(map(len, texts)))
 
     def _encode_texts(self, texts: list[str]) -> Batch:
+        if self.split_special_tokens and isinstance(self.encoder, Backend):
+            return self.encoder.encode_plain(texts, add_special_tokens=self.add_special_tokens)
         return self.encoder.encode_ids(
             texts,
             add_special_tokens=self.add_special_tokens,
@@ -250,17 +252,12 @@ class _Encode:
         return Batch(np.delete(ids, places), kept)
 
     def _refuse_typed(self, backend: Backend, batch: DocumentBatch, encoded: Batch) -> None:
-        """Stop at a document that has more special tokens than an empty one gets."""
-        specials = list(backend.special_pieces.values())
-        found = np.flatnonzero(np.isin(encoded.ids, specials))
-        owners = encoded.lengths.cumsum().searchsorted(found, "right")
-        allowed = np.isin(self._encode_texts([""]).ids, specials).sum()
-        for index in np.flatnonzero(np.bincount(owners) > allowed)[:1].tolist():
+        """Stop at the first document in which a typed special token became real."""
+        for index in backend.find_typed(encoded, self.add_special_tokens)[:1]:
             text, place = batch.documents[index], batch.place(index)
-            pieces = [
-                backend.entry(one).piece for one in encoded.ids[found[owners == index]].tolist()
-            ]
-            piece = next((one for one in pieces if one in text), pieces[0])
+            # A normalizer may have made it of another spelling, so the ids name it.
+            entries = map(backend.entry, _ids_of(backend, text))
+            piece = next(entry.piece for entry in entries if entry.piece in backend.special_pieces)
             if place.part and place.part.unit == "passage":
                 below = text.partition(piece)[0].count("\n")
                 place = place._replace(number_in_part=place.number_in_part + below)

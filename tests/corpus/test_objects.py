@@ -194,9 +194,10 @@ def test_training_learns_what_the_messages_say():
         ([{"text": str(CHATS[0])}], {}, "index 0 is not a chat.* json.dumps"),
         ([CHATS[0], [CALLING]], {}, "index 1: .* never prints the tool calls"),
         ([{"text": CHATS[0], "tools": TOOLS}], {}, "index 0: .* never prints the tools"),
-        ([{"q": CHATS[0], "a": "Hi"}], {"field": ["q", "a"]}, "is text, and others are chats"),
+        ([{"q": CHATS[0], "a": "Hi"}], {"field": ["q", "a"]}, "a text in one field and a chat"),
+        ([{"q": CHATS[0], "a": "Hi"}], {"field": ["a", "q"]}, "a text in one field and a chat"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_chats(chat_model, tmp_path, corpus, options, message):
     with pytest.raises(ValueError, match=message):
@@ -240,6 +241,15 @@ def test_messages_and_tools_that_are_stored_as_json(tool_model, tmp_path):
     for corpus in (dataset, parquet, pd.read_parquet(parquet), strings, tmp_path / "a.csv"):
         assert ids_of(corpus, tool_model, tmp_path) == expected
     assert measure(tool_model, parquet).rows[0].tokens == len(expected)
+
+
+def test_a_records_system_prompt_comes_first_unless_the_chat_has_one(tmp_path):
+    records = [{"system": "Be kind", "text": chat} for chat in CHATS] + [
+        {"system": None, "text": CHATS[1][1:]}
+    ]
+    pq.write_table(pa.Table.from_pylist(records), tmp_path / "a.parquet")
+    for corpus in (records, pd.DataFrame(records), tmp_path / "a.parquet"):
+        assert read(corpus) == ["Be kind", "Hi", "Hello", "Be brief", "שלום", "שלום"]
 
 
 def test_sharegpt(chat_model, tmp_path):

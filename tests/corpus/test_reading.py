@@ -141,12 +141,13 @@ def test_a_missing_input_is_reported_before_reading(name):
         ("a.jsonl", b'{"text": "a"}\n\n{"text": "b', "line 3: this is not valid JSON"),
         ("a.jsonl", b"[" * 100_000, "line 1: this is not valid JSON"),
         ("a.jsonl", b'[\n  {"text": "a"}\n]', "line 1: .* json for one array"),
+        ("a.jsonl", b'[{"text": "a"}]', "line 1: .* format to json"),
         ("a.jsonl", b'["a", "b"]', "line 1: the document is of type list"),
         ("a.jsonl", b'{"body": "a"}', "line 1: there is no field “text”.* has “body”"),
         ("a.jsonl", b'{"text": 7}', "line 1: the document is of type int, not str: 7"),
         ("a.jsonl", b'{"text": "\\ud83d"}', "line 1: .* lone surrogate"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_damage_is_reported_with_its_place(tmp_path, name, content, message):
     with pytest.raises(ValueError, match=f"{name}, {message}"):

@@ -185,6 +185,12 @@ def test_a_document_that_spells_a_special_token(output, tmp_path):
         assert (50256 in ids_in(output)) != split
 
 
+@pytest.mark.filterwarnings("ignore:Wrote .* unknown")
+def test_a_special_token_that_the_model_lists_as_a_piece_stays_text(output):
+    tokenize_dataset(["old</s> price"], zoo.load("t5"), output, split_special_tokens=True)
+    assert ids_in(output).count(1) == 1
+
+
 def test_unknown_tokens_are_reported(output):
     with pytest.warns(UserWarning, match=r"1 unknown token, 25\.00% of all"):
         tokenize_dataset(["a 💩 b"], "bert-base-uncased", output)

@@ -180,10 +180,8 @@ def _join_texts(values: Sequence[Any], place: Place) -> str:
         if isinstance(value, str):
             continue
         if _is_chat(value):
-            raise ValueError(
-                f"{the_document(place)} is a chat, and others are text. Give chats as a corpus of "
-                "their own, and in a file, not a pipe."
-            )
+            problem = "is a chat, and others are text. Keep chats apart, and pass none by a pipe."
+            raise _mixed(place, values, problem)
         # A file's content is a value, and what a program passes is a type.
         raise (ValueError if place.part else TypeError)(
             f"{the_document(place)} is of type {type(value).__name__}, not str: "
@@ -198,16 +196,30 @@ def _join_texts(values: Sequence[Any], place: Place) -> str:
 
 def _read_chat(cell: object, place: Place) -> Chat:
     values = _values(cell) or [cell]
+    extras = cell.extras if isinstance(cell, Record) else {}
     if others := [value for value in values if not _is_chat(value)]:
         _join_texts(others, place)
-        raise ValueError(f"{the_document(place)} is text, and others are chats. Keep them apart.")
+        raise _mixed(place, values, "is text, and others are chats. Keep them apart.")
     try:
         messages = read_messages([message for value in values for message in _as_list(value)])
-        chat = Chat(messages, _as_list(cell.tools) if isinstance(cell, Record) else None)
+        system = extras.get("system")
+        if system and messages[0]["role"] != "system":
+            messages.insert(0, {"role": "system", "content": system})
+        chat = Chat(messages, _as_list(extras.get("tools")))
     except ValueError as error:
-        raise ValueError(f"{the_document(place)} is not a chat. {error}") from None
+        is_first_line = place.unit == "line" and place.number == 1
+        hint = (
+            " If the file is one array of records, set the option format to json." * is_first_line
+        )
+        raise ValueError(f"{the_document(place)} is not a chat. {error}{hint}") from None
     _join_texts(list(_contents(chat)), place)
     return chat
+
+
+def _mixed(place: Place, values: Sequence[object], problem: str) -> ValueError:
+    if len(set(map(_is_chat, values))) > 1:
+        problem = "has a text in one field and a chat in another. Name fields of one kind."
+    return ValueError(f"{the_document(place)} {problem}")
 
 
 def _as_list(value: Any) -> list[Any]:

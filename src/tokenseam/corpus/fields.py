@@ -1,13 +1,14 @@
 """Find the field that a user names: in a record, among columns, or nested in either."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tokenseam._base.wording import listing, quoted
 
 DEFAULT_FIELD = "text"
-TOOLS_FIELD = "tools"
+# What a record may hold beside the messages of a chat.
+_EXTRA_FIELDS = ("tools", "system")
 _MOST_NAMES_LISTED = 12
 _DEEPEST_NAME_LISTED = 3
 _MISSING_VALUE_TYPES = ("NoneType", "NAType", "NaTType")
@@ -21,25 +22,35 @@ class FieldError(ValueError):
 
 
 class Record(NamedTuple):
-    """The cell of a document that has several fields, or tools. Any other is its one value."""
+    """The cell of a document that has several fields, or extra ones. Any other is its one value."""
 
     values: Sequence[object]
-    tools: object = None
+    extras: dict[str, object]
+
+    @classmethod
+    def of(cls, extras: Sequence[str], row: Sequence[object]) -> "Record":
+        """Take a value for each field, and then one for each of `extras`."""
+        end = len(row) - len(extras)
+        return cls(row[:end], dict(zip(extras, row[end:], strict=True)))
+
+
+def extras_in(names: Container[Any]) -> list[str]:
+    return [name for name in _EXTRA_FIELDS if name in names]
 
 
 def cell_of(record: Mapping[Any, Any], fields: Sequence[str]) -> object:
-    if len(fields) == 1 and TOOLS_FIELD not in record:
+    if len(fields) == 1 and record.keys().isdisjoint(_EXTRA_FIELDS):
         value = record.get(fields[0])
         return value if type(value) is str else value_of(record, fields[0])
-    tools = value_of(record, TOOLS_FIELD) if TOOLS_FIELD in record else None
-    return Record([value_of(record, field) for field in fields], tools)
+    extras = extras_in(record)
+    return Record.of(extras, [value_of(record, field) for field in [*fields, *extras]])
 
 
-def zip_cells(columns: list[Iterator[object]], has_tools: bool) -> Iterator[object]:
-    """Return the cells of a table, from a column for each field and then any column of tools."""
-    if has_tools:
-        return (Record(values, tools) for *values, tools in zip(*columns, strict=True))
-    return columns[0] if len(columns) == 1 else map(Record, zip(*columns, strict=True))
+def zip_cells(columns: list[Iterator[object]], extras: Sequence[str]) -> Iterator[object]:
+    """Return the cells of a table, from a column for each field and then for each of `extras`."""
+    if len(columns) == 1:
+        return columns[0]
+    return (Record.of(extras, row) for row in zip(*columns, strict=True))
 
 
 def value_of(record: Mapping[Any, Any], field: str) -> object:

@@ -11,7 +11,7 @@ from typing import Any
 
 from tokenseam._base.wording import listing
 from tokenseam.corpus import fields
-from tokenseam.corpus.fields import TOOLS_FIELD, FieldError, cell_of, plain, value_of, zip_cells
+from tokenseam.corpus.fields import FieldError, cell_of, extras_in, plain, value_of, zip_cells
 
 _ROWS_AT_ONCE = 1024
 
@@ -112,8 +112,8 @@ def _cells_of_table(table: Any, wanted: Sequence[str]) -> Iterator[object]:
         # Only the rows show what a stream of unknown columns, or a transform, gives.
         yield from (cell_of(row, wanted) for row in (table if names else table.with_format(None)))
         return
-    has_tools = TOOLS_FIELD in names
-    found = [_find_column(names, field) for field in [*wanted, *[TOOLS_FIELD] * has_tools]]
+    extras = extras_in(names)
+    found = [_find_column(names, field) for field in [*wanted, *extras]]
     needed = list(dict.fromkeys(name for name, _ in found))
     parts = [table]
     if is_dataset:
@@ -121,7 +121,7 @@ def _cells_of_table(table: Any, wanted: Sequence[str]) -> Iterator[object]:
     elif hasattr(kind, "collect_schema") and hasattr(kind, "collect"):
         parts = [table.select(needed).collect()]
     for part in parts:
-        yield from zip_cells([_cells_of_field(part, *one) for one in found], has_tools)
+        yield from zip_cells([_cells_of_field(part, *one) for one in found], extras)
 
 
 def _cells_of_field(table: Any, name: Any, nested: str | None) -> Iterator[object]:

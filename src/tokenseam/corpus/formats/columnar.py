@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from tokenseam._base.checks import import_extra
 from tokenseam._base.files import is_stream
-from tokenseam.corpus.fields import TOOLS_FIELD, FieldError, find_field, zip_cells
+from tokenseam.corpus.fields import FieldError, extras_in, find_field, zip_cells
 from tokenseam.corpus.formats.base import Cells, Format, ReadOptions
 from tokenseam.corpus.objects import cells_of_column
 from tokenseam.corpus.places import FilePart, OnRead
@@ -48,15 +48,14 @@ class Columnar(Format):
 
     def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
         with self._open(part, options) as (file, keys):
+            extras = [own[0] for own in keys[len(options.fields) :]]
             number = position = 0
             for batch in self.read_batches(file, part, keys):
                 if on_read and file.tell() > position:
                     on_read(file.tell() - position)
                     position = file.tell()
                 columns = [cells_of_column(_column_at(batch, *own)) for own in keys]
-                yield from enumerate(
-                    zip_cells(columns, len(keys) > len(options.fields)), number + 1
-                )
+                yield from enumerate(zip_cells(columns, extras), number + 1)
                 number += len(batch)
 
     def split(self, path: Path, options: ReadOptions, size: int) -> Iterator[FilePart]:
@@ -80,13 +79,13 @@ class Columnar(Format):
 
     @contextmanager
     def _open(self, part: FilePart, options: ReadOptions) -> Iterator[tuple[BinaryIO, _Keys]]:
-        """Open a file, find its fields and tools, and explain what goes wrong while it is read."""
+        """Open a file, find its fields and extras, and explain what goes wrong while it is read."""
         pyarrow = self.library()
         # Python opens the file, because pyarrow refuses a name that is not UTF-8.
         with part.path.open("rb") as file:
             try:
                 schema = self.read_schema(file)
-                fields = [*options.fields, *[TOOLS_FIELD] * (TOOLS_FIELD in schema.names)]
+                fields = [*options.fields, *extras_in(schema.names)]
                 record = pyarrow.struct(list(schema))
                 file.seek(0)
                 yield file, [find_field(record, field, _struct_fields) for field in fields]

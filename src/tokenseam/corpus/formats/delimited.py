@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count
 from tokenseam.corpus.fields import (
-    TOOLS_FIELD,
     FieldError,
     Record,
+    extras_in,
     find_column,
     missing_field,
     names_field,
@@ -86,11 +86,11 @@ def _take_columns(
     rows: Iterable[tuple[int, list[str]]], part: FilePart, header: _Row, fields: Sequence[str]
 ) -> Cells:
     width, names = len(header.cells), set(header.cells)
-    has_tools = TOOLS_FIELD in names
+    extras = extras_in(names)
 
     def columns_in(cells: list[str]) -> list[int]:
         try:
-            return [find_column(cells, field) for field in [*fields, *[TOOLS_FIELD] * has_tools]]
+            return [find_column(cells, field) for field in [*fields, *extras]]
         except FieldError as error:
             raise ValueError(f"{Place(part, header.first_line)}: {error}") from None
 
@@ -114,8 +114,7 @@ def _take_columns(
             if len(columns) == 1:
                 yield number, cells[columns[0]] or None
             else:
-                values = [cells[column] or None for column in columns]
-                yield number, Record(values[: len(fields)], *values[len(fields) :])
+                yield number, Record.of(extras, [cells[column] or None for column in columns])
 
 
 def _read_rows(

@@ -95,8 +95,9 @@ def _take_fields(records: Cells, part: FilePart, fields: Sequence[str]) -> Cells
 
 
 def _invalid(place: Place, error: Exception) -> ValueError:
+    other = "json for one array" if place.unit == "line" else "jsonl for a record on each line"
     return ValueError(
         f"{place}: this is not valid JSON ({getattr(error, 'msg', error)}). Mend it, or set the "
-        "option format to jsonl for a record on each line, or to json for one array. Records under "
-        "a key such as data must be taken out first: jq -c '.data[]'."
+        f"option format to {other}. Records under a key such as data must be taken out first: "
+        "jq -c '.data[]'."
     )
