@@ -75,9 +75,7 @@ def _truncate(placement: Placement, limit: Limit, opening: str) -> Placement:
 
     starts, ends = placement.spans_of(as_ints([lost[0], lost[-1]]))
     size = count(limit.tokens, "token")
-    marker = Marker(
-        "truncated", lost[0], "before", f"✂ {size}", f"truncating to {size} cuts the text here"
-    )
+    marker = Marker("truncated", lost[0], "before", "✂", f"truncating to {size} cuts the text here")
     where = f"from character {starts[0]:,}"
     if limit.side == "left":
         marker = marker._replace(token=lost[-1], side="after")

@@ -10,9 +10,13 @@ _LOGPROB_FIELDS = (
 )
 
 
-def field_of(source: object, name: str) -> Any:
-    """Read a key of a mapping or an attribute of an object. A missing one is `None`."""
-    return source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
+def field_of(source: Any, *names: str) -> Any:
+    """Read the first of these keys of a mapping, or attributes of an object, that is not `None`."""
+    is_mapping = isinstance(source, (dict, Mapping))  # The first is far quicker to tell.
+    for name in names:
+        if (value := source.get(name) if is_mapping else getattr(source, name, None)) is not None:
+            return value
+    return None
 
 
 def refuse_result(given: object) -> None:
@@ -40,7 +44,7 @@ def refuse_response(given: object) -> None:
     for name in ("content", "refusal"):
         if isinstance(parts := field_of(last, name), list):
             holders += parts[:1]
-    if any(field_of(one, name) is not None for one in holders for name in _LOGPROB_FIELDS):
+    if any(field_of(one, *_LOGPROB_FIELDS) is not None for one in holders):
         raise TypeError(
             "This is a response or a model's output. Draw it with tokenseam.render_logprobs, or "
             "pass only its text or its ids."
