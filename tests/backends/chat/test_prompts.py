@@ -8,7 +8,7 @@ from openai.types.chat import ChatCompletionMessage
 from tokenizers import AddedToken
 
 from tokenseam import EncodingVisualizer
-from tokenseam.backends.chat.prompts import Chat, encode_chats
+from tokenseam.backends.chat.prompts import Chat, write_chats
 from tokenseam.backends.load import load_backend
 
 PLAIN = [{"role": "user", "content": "Tide?"}, {"role": "assistant", "content": "High."}]
@@ -89,7 +89,7 @@ def test_a_template_that_acts_on_the_typed_token_is_refused():
 )
 def test_many_chats_stop_at_the_place_of_a_spoilt_one(chat, message):
     with pytest.raises(ValueError, match=f"^chat 1: .*{message}"):
-        encode_chats(
+        write_chats(
             zoo.backend("auto-smollm2"), [Chat(PLAIN), chat], "chat {}".format, refuses_typed=True
         )
 

@@ -97,12 +97,15 @@ def as_plain_data(value: Any) -> Any:
 
 
 def strings_in(value: Any) -> Iterator[str]:
-    """Yield every string at any depth, keys too."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.items() if isinstance(value, Mapping) else value:
-            yield from strings_in(item)
+    """Yield every string at any depth of plain data, keys too."""
+    values = [value]
+    for one in values:  # It grows. A recursive generator would slow a corpus of chats by a fifth.
+        if isinstance(one, str):
+            yield one
+        elif isinstance(one, dict):
+            values += [*one, *one.values()]
+        elif isinstance(one, list | tuple):
+            values += one
 
 
 def without_calls(message: Mapping[str, Any]) -> dict[str, Any]:

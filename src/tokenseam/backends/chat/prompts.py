@@ -9,7 +9,7 @@ import regex
 
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat import Messages, read_messages, strings_in, unused_marks
+from tokenseam.backends.chat import Messages, as_plain_data, read_messages, strings_in, unused_marks
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.rules import any_of
 from tokenseam.backends.tokens import Batch
@@ -42,9 +42,10 @@ class Chat(NamedTuple):
 def write_prompt(template: ChatTemplate, messages: Messages, split: bool | None) -> Prompt:
     """Write a chat. `split` is `split_special_tokens`, and never touches the template's own."""
     text, ids = template.write(messages), template.own_ids(messages)
-    data = [messages, *map(template.options.get, _DATA_OPTIONS)]
+    data = [messages, *map(as_plain_data, map(template.options.get, _DATA_OPTIONS))]
     specials = template.backend.derived(_special_pattern)
-    typed = [one for one in dict.fromkeys(specials.findall(_joined(data))) if one in text]
+    spelled = specials.findall("\0".join(strings_in(data)))
+    typed = [one for one in dict.fromkeys(spelled) if one in text]
     if ids is not None and not (typed and split is False):
         return Prompt(text, ids)
     if typed and split:
@@ -55,15 +56,15 @@ def write_prompt(template: ChatTemplate, messages: Messages, split: bool | None)
     return Prompt(text, None, typed)
 
 
-def encode_chats(
+def write_chats(
     backend: Backend,
     chats: Sequence[Chat],
     where: Callable[[int], str],
     split_special_tokens: bool | None = None,
     *,
     refuses_typed: bool = False,
-) -> tuple[list[str], Batch]:
-    """Return the prompt and the ids of each chat, or stop at one that the template spoils.
+) -> list[Prompt]:
+    """Return the prompt of each chat, or stop at one that the template spoils.
 
     Args:
         backend: The tokenizer.
@@ -89,19 +90,18 @@ def encode_chats(
         except ValueError as error:
             raise ValueError(f"{where(index)}: {error}") from error
         prompts.append(prompt)
-    texts = [prompt.text for prompt in prompts]
+    return prompts
+
+
+def encode_prompts(backend: Backend, prompts: Sequence[Prompt]) -> Batch:
     if all(prompt.ids is None for prompt in prompts):
-        return texts, backend.encode_ids(texts, split_special_tokens=False)
+        return backend.encode_ids([prompt.text for prompt in prompts], split_special_tokens=False)
     each = (_ids(backend, one.text, False) if one.ids is None else one.ids for one in prompts)
-    return texts, Batch.of(each)
+    return Batch.of(each)
 
 
 def _special_pattern(backend: Backend) -> regex.Pattern[str]:
     return any_of(backend.special_pieces)
-
-
-def _joined(data: object) -> str:
-    return "\0".join(strings_in(data))
 
 
 def _ids(backend: Backend, text: str, split: bool) -> list[int]:
@@ -173,3 +173,10 @@ def _replaced(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [_replaced(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
+
+
+def encode_chats(
+    backend: Backend, chats: Sequence[Chat], where: Callable[[int], str], **options: Any
+) -> tuple[list[str], Batch]:
+    prompts = write_chats(backend, chats, where, **options)
+    return [prompt.text for prompt in prompts], encode_prompts(backend, prompts)
