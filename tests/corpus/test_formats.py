@@ -272,7 +272,7 @@ def test_a_cell_may_be_longer_than_the_csv_modules_limit():
 
 def test_empty_cells_and_files():
     with pytest.warns(UserWarning, match=r"Skipped 2 null or empty .* at a\.csv, line 4"):
-        assert read(written("a.csv", 'id,text\n1,"a\nb"\n2,\n3\n')) == ["a\nb"]
+        assert read(written("a.csv", 'id,text\n1,"a\nb"\n2,\n3,\n')) == ["a\nb"]
     with pytest.warns(UserWarning, match=r"Skipped 1 null or empty .* at a\.csv, line 3"):
         assert read(written("a.csv", 'text\na\n""\n\nb\n')) == ["a", "b"]
     assert read(written("a.csv", "")) == read(written("a.json", " [ ] ")) == []
@@ -368,3 +368,13 @@ def test_a_table_from_a_pipe():
     os.mkfifo("a.csv")
     threading.Thread(target=written, args=["a.csv", "id,text\n1,a\n"], daemon=True).start()
     assert read("a.csv") == ["a"]
+
+
+@pytest.mark.parametrize(
+    "content", ["id,text\n1,high\ntide\n2,low\n", "id,text,label\n1,high\ntide,0\n2,low,1\n"]
+)
+def test_a_row_that_may_be_the_rest_of_a_cell(content):
+    with pytest.raises(ValueError, match=r"line 3: .* the rest of the cell above"):
+        read(written("a.csv", content))
+    mended = content.replace("high\ntide", '"high\ntide"')
+    assert read(written("a.csv", mended)) == ["high\ntide", "low"]

@@ -94,7 +94,7 @@ def _take_columns(
         except FieldError as error:
             raise ValueError(f"{Place(part, header.first_line)}: {error}") from None
 
-    columns = columns_in(header.cells)
+    columns, rest = columns_in(header.cells), None
     for number, cells in rows:
         if width == 1 and cells == [""]:
             yield number, None  # It was written as "", to tell it from an empty row.
@@ -110,7 +110,20 @@ def _take_columns(
                 f"{header.delimiter!r} in it."
             )
         else:
-            cells += [""] * (width - len(cells))
+            if len(cells) < width:
+                # After an unquoted line break, a text goes on in the next row's first cell.
+                field = min(columns[: len(fields)])
+                if len(cells) <= field or len(cells) == rest:
+                    raise ValueError(
+                        f"{Place(part, number)}: the row has {count(len(cells), 'cell')} of "
+                        f"{width}, so it may be the rest of the cell above. Put double quotes "
+                        "around a cell with a line break, or fill short rows with "
+                        f"{header.delimiter!r}."
+                    )
+                rest = width - field if len(cells) == field + 1 else None
+                cells += [""] * (width - len(cells))
+            else:
+                rest = None
             if len(columns) == 1:
                 yield number, cells[columns[0]] or None
             else:
