@@ -13,7 +13,7 @@ from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import count
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import is_chat, read_messages
-from tokenseam.backends.chat.prompts import Chat, encode_chats
+from tokenseam.backends.chat.prompts import Chat, Prompt, encode_prompts, write_chats
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.tokens import Batch
 from tokenseam.corpus.fields import Record
@@ -85,9 +85,14 @@ class DocumentBatch:
     def place(self, index: int) -> Place:
         return Place(self.parts[index], self.numbers[index])
 
+    def write_chats(self, backend: Backend, **options: Any) -> list[Prompt]:
+        """Return what the template writes. The options are `write_chats`'s."""
+        return write_chats(backend, self.documents, lambda at: str(self.place(at)), **options)
+
     def encode_chats(self, backend: Backend, **options: Any) -> tuple[list[str], Batch]:
-        """Return what the template writes, and its ids. The options are `encode_chats`'s."""
-        return encode_chats(backend, self.documents, lambda at: str(self.place(at)), **options)
+        """Return what the template writes, and its ids."""
+        prompts = self.write_chats(backend, **options)
+        return [prompt.text for prompt in prompts], encode_prompts(backend, prompts)
 
     def contents(self) -> list[str]:
         """Return the documents, or what the messages of the chats say, with no template."""

@@ -173,10 +173,3 @@ def _replaced(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [_replaced(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
-
-
-def encode_chats(
-    backend: Backend, chats: Sequence[Chat], where: Callable[[int], str], **options: Any
-) -> tuple[list[str], Batch]:
-    prompts = write_chats(backend, chats, where, **options)
-    return [prompt.text for prompt in prompts], encode_prompts(backend, prompts)

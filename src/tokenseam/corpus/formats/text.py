@@ -174,7 +174,8 @@ class TextLines(Format):
             return _passages(every_line, re.compile(options.seam), _LONGEST_PASSAGE)
         if keeps_ends:
             return ((number, line) for number, line in enumerate(every_line, 1) if line)
-        return ((n, line.rstrip("\n")) for n, line in enumerate(every_line, 1) if line.strip())
+        numbered = enumerate(every_line, 1)
+        return ((n, line.rstrip("\n")) for n, line in numbered if line and not line.isspace())
 
     def split(self, path: Path, options: ReadOptions, size: int) -> list[FilePart]:
         return split_at_lines(self.whole(path), options.encoding, size, options.seam)
