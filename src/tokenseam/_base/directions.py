@@ -1,11 +1,13 @@
 """Tell left-to-right text from right-to-left text."""
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import CharacterTest, Codes, Flags, Ints, positions_in
+from tokenseam._base.arrays import CharacterTest, Codes, Ints
 from tokenseam._base.wording import RIGHT_TO_LEFT
 
 _DIGITS = r"[\p{Bidi_Class=EN}\p{Bidi_Class=AN}]+"
@@ -18,9 +20,12 @@ _LAST_STRONG = regex.compile(_STRONG.pattern, regex.REVERSE)
 _is_left_to_right = CharacterTest.matching(r"\p{Bidi_Class=L}")
 _is_digit = CharacterTest.matching(_DIGITS)
 _is_number_sign = CharacterTest.matching(r"\p{Bidi_Class=ET}")
-_ends_rtl_phrase = CharacterTest.matching(rf"[\n\p{{Bidi_Class=L}}]|{_DIGITS}")
 _joins_digits = CharacterTest.matching(r"[.,:/+-]")
 is_right_to_left = CharacterTest(RIGHT_TO_LEFT.match)
+# These read the kinds that `_kinds_of` writes. A number goes with the letter before it.
+_LINE, _STARTS_RTL = re.compile(rb"[^\n]+"), re.compile(rb"[^LR]*+R")
+_LTR_PHRASE = re.compile(rb"NN*(?:L(?:[^R]*[LN])?)?|L(?:[^R]*[LN])?")
+_RTL_PHRASE = re.compile(rb"R(?:[^L]*[RN])?")
 
 
 def direction_of(text: str, start: int, end: int) -> str | None:
@@ -79,54 +84,40 @@ def is_mixed(text: str) -> bool:
 
 
 def find_new_neighbours(codes: Codes, direction: str) -> Ints:
-    """Return the characters that touch only because directions mix: the left ones, and right."""
-    others = np.flatnonzero(_ends_rtl_phrase(codes))
-    if not len(codes) or (direction != "ltr" and (codes[others] == ord("\n")).all()):
-        return np.zeros((2, 0), np.int64)
-    # Nothing happens inside a right-to-left phrase, and most of a text is such. Its ends will do.
-    letters = np.flatnonzero(is_right_to_left(codes))
-    bounds = np.unique(np.searchsorted(letters, np.append(others, [0, len(codes)])))
-    starts = np.append(0, letters[bounds[1:] - 1])
-    stops = np.append(letters[bounds[:-1]] + 1, len(codes))
-    kept = np.unique(positions_in(starts, stops - starts))
-    order = _visual_order(codes[kept], direction)
-    is_break = codes[kept] == ord("\n")
-    is_new = (np.abs(np.diff(order)) > 1) & ~is_break[:-1] & ~is_break[1:]
-    return kept.take([order[:-1][is_new], order[1:][is_new]])
+    """Return the characters that touch only because directions mix: the left ones, and right.
+
+    This is the Unicode bidirectional algorithm, without its controls, brackets and line wrapping.
+    """
+    kinds, pairs = _kinds_of(codes), []
+    for start, end in (line.span() for line in _LINE.finditer(kinds)):
+        starts_rtl = direction == "auto" and _STARTS_RTL.match(kinds, start, end) is not None
+        phrases = _phrases(kinds, start, end, starts_rtl or direction == "rtl")
+        pairs += [(left, right) for (_, left), (right, _) in pairwise(phrases)]
+    return np.array(pairs, np.int64).reshape(-1, 2).T
 
 
-def _visual_order(codes: Codes, direction: str) -> Ints:
-    """The Unicode bidirectional algorithm, without its controls, brackets and line wrapping."""
-    is_ltr, is_rtl, is_number = _is_left_to_right(codes), is_right_to_left(codes), _is_digit(codes)
+def _kinds_of(codes: Codes) -> bytes:
+    """Write `L` or `R` for a letter, `N` for a part of a number, and keep the line breaks."""
+    is_number, is_sign = _is_digit(codes), _is_number_sign(codes)
     is_number[1:-1] |= is_number[:-2] & is_number[2:] & _joins_digits(codes[1:-1])
-    is_number |= _is_number_sign(codes) & (np.roll(is_number, 1) | np.roll(is_number, -1))
-    is_break = codes == ord("\n")
-    is_letter = is_ltr | is_rtl
-    line_is_rtl = np.full(len(codes), direction == "rtl")
-    if direction == "auto":
-        first_letter_is_rtl = _carried(is_rtl[::-1], (is_letter | is_break)[::-1])[::-1]
-        line_is_rtl = _carried(first_letter_is_rtl, np.roll(is_break, 1))
-    # A number goes with the letter before it. What has no direction goes with its two sides.
-    is_edge = is_break | np.roll(is_break, 1)
-    goes_left = _carried(np.where(is_letter, is_rtl, line_is_rtl), is_letter | is_edge)
-    is_fixed = is_letter | is_number
-    own = np.where(is_fixed, goes_left, line_is_rtl)
-    before, after = (_carried(own[::way], (is_fixed | is_edge)[::way])[::way] for way in (1, -1))
-    goes_left = np.where(before == after, before, line_is_rtl)
-    levels = np.where(goes_left & ~is_number, 1, 2 * (goes_left | line_is_rtl))
-    levels[is_break] = 0
-
-    order = np.arange(len(codes))
-    for level in (2, 1):
-        inside = np.flatnonzero(levels >= level)
-        starts, stops = (
-            np.flatnonzero(np.diff(levels >= level, prepend=0, append=0)).reshape(-1, 2).T
-        )
-        order[inside] = order[np.repeat(starts + stops - 1, stops - starts) - inside]
-    return order
+    is_number[1:] |= is_sign[1:] & is_number[:-1]
+    is_number[:-1] |= is_sign[:-1] & is_number[1:]
+    tests = _is_left_to_right(codes), is_right_to_left(codes), is_number, codes == ord("\n")
+    kinds = np.zeros(len(codes), np.uint8)
+    for kind, holds in zip(b"LRN\n", tests, strict=True):
+        np.maximum(kinds, holds * np.uint8(kind), out=kinds)
+    return kinds.tobytes()
 
 
-def _carried(values: Flags, is_source: Flags) -> Flags:
-    """Give each position the value at the last source up to it, or else the first value."""
-    sources = np.flatnonzero(np.append(True, is_source[1:]))
-    return values[sources].repeat(np.diff(sources, append=len(values)))
+def _phrases(kinds: bytes, start: int, end: int, is_rtl: bool) -> list[tuple[int, int]]:
+    """Return each phrase's leftmost and rightmost character, in order from the left."""
+    opposite = (_LTR_PHRASE if is_rtl else _RTL_PHRASE).finditer(kinds, start, end)
+    edges = [start, *(edge for phrase in opposite for edge in phrase.span()), end]
+    phrases = []
+    for number, (first, stop) in enumerate(pairwise(edges)):
+        is_opposite = number % 2 == 1
+        if is_opposite and not is_rtl:  # The numbers in it turn round again.
+            phrases += _phrases(kinds, first, stop, is_rtl=True)
+        elif first < stop:
+            phrases.append((first, stop - 1) if is_rtl == is_opposite else (stop - 1, first))
+    return phrases[::-1] if is_rtl else phrases
