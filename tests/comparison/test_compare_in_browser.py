@@ -273,7 +273,33 @@ def test_pins_are_faint_only_where_they_crowd(page):
     )
     assert all(is_faint[:10])
     assert not is_faint[-1]
-    assert "many such cuts" in page.locator(".ts-legend").inner_text()
+
+
+SENTENCE = "The committee postponed its decision until 2025, citing unforeseeable costs."
+
+
+def test_another_rows_chip_opens_no_gap_inside_a_token(page):
+    show(page, compare(["gpt2", "bert-base-cased"], SENTENCE, max_length=14, width=200))
+    [(_, characters), _] = page.evaluate(READ_ROWS)
+    inside = SENTENCE.index("fore") + 2  # Where BERT's limit falls.
+    assert characters[inside][1] == pytest.approx(characters[inside - 1][2], abs=0.5)
+
+
+def test_long_names_do_not_make_rows_wrap(page):
+    page.set_viewport_size({"width": 800, "height": 600})
+    show(page, compare(["gpt2", "bert-base-multilingual-cased"], SENTENCE * 2), "no style sheet")
+    assert {len({top for *_, top in row}) for _, row in page.evaluate(READ_ROWS)} == {1}
+
+
+def test_bars_start_together_on_a_phone(page):
+    page.set_viewport_size({"width": 380, "height": 600})
+    show(page, compare(["gpt2", "bert-base-multilingual-cased"], "Hi"))
+    assert len({bar.bounding_box()["x"] for bar in page.locator(".ts-bar").all()}) == 1
+
+
+def test_a_copy_of_a_grid_keeps_its_counts_apart(page):
+    show(page, compare(["gpt2", "bert-base-cased"], {"English": "Good morning"}))
+    assert "English 2 4" in copy_all(page)
 
 
 def test_a_narrow_box_in_a_wide_window_cuts_nothing_off(page):

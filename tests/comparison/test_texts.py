@@ -224,3 +224,21 @@ def test_a_row_unfolds_by_keyboard_with_no_script_and_no_link(stylesheet, browse
     runs = page.locator(".ts-r0:visible :is(.even-token, .odd-token)").all_text_contents()
     assert "".join(runs) == TEXTS["German"]
     page.close()
+
+
+def test_a_frame_and_a_missing_text_are_refused_with_a_remedy():
+    frame = pd.DataFrame({"text": ["a b", None]}, index=[5, 7])
+    gpt2 = zoo.visualizer("gpt2")
+    with pytest.raises(TypeError, match="Pass its column"):
+        gpt2.render(frame)
+    with pytest.raises(ValueError, match=r"no text at 7\. Use \.dropna"):
+        gpt2.render(frame["text"])
+    assert repr(gpt2.render(frame["text"].dropna())).startswith("1 text")
+    assert repr(gpt2.render(frame["text"].fillna(""))).startswith("2 texts")
+
+
+def test_a_terminal_with_no_colours_gives_the_scores_or_says_how_to_get_them():
+    assert "0.625" in repr(zoo.visualizer("gpt2").render(["a b c"], scores=[[0, 0.625, 1]]))
+    scored = {"tokenizers": ["gpt2"], "text": "a b c", "scores": {"gpt2": [0, 0.625, 1]}}
+    assert "use table=True" in repr(compare(**scored))
+    assert "0.625" in repr(compare(**scored, table=True))

@@ -82,7 +82,7 @@ def test_a_split_character_shows_a_tick_for_each_token_however_narrow(page, text
 @pytest.mark.parametrize("sheet", [True, False])
 def test_the_legend_promises_ticks_only_where_they_are_drawn(page, sheet):
     load(page, "💩", sheet=sheet)
-    assert ("one for each tick" in page.locator(".ts-legend").inner_text()) == sheet
+    assert ("(here 2)" in page.locator(".ts-legend").inner_text()) == sheet
 
 
 def test_every_run_of_every_language_can_be_hovered(page, data_dir):

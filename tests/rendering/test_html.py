@@ -1,5 +1,6 @@
 """The HTML contract, checked on the markup. What needs a browser is in test_browser.py."""
 
+import pickle
 import re
 
 import pytest
@@ -60,9 +61,9 @@ def test_unknown_dropped_and_truncated_text_differ():
 
 
 def test_the_limit_has_a_mark():
-    assert "✂ 128 tokens" in [
-        chip.text for chip in draw("word " * 1000, family="minilm").find("ts-chip")
-    ]
+    [marker] = draw("word " * 1000, family="minilm").find("ts-truncated-marker")
+    assert marker.text.startswith("✂")
+    assert "128 tokens" in marker.title
 
 
 def test_an_accent_dropped_from_a_grapheme_is_shown():
@@ -237,3 +238,9 @@ def test_a_long_token_is_not_listed_again_on_each_of_its_lines():
     first, *others = parse(EncodingVisualizer(tokenizer).render(text)).runs
     assert first.title.startswith("#0")
     assert {run.title.splitlines()[0] for run in others} == {"listed where this stretch starts"}
+
+
+def test_a_view_that_was_shown_can_be_pickled():
+    view = zoo.visualizer("bert").render("a\u200bb ☃")
+    shown = repr(view)
+    assert repr(pickle.loads(pickle.dumps(view))) == shown

@@ -135,6 +135,28 @@ def test_only_the_lines_with_labels_get_room_for_them(page):
     assert sorted(steps) == [36] * (len(steps) - 1) + [76]
 
 
+def test_lanes_have_their_room_in_a_page_with_no_doctype(page):
+    sets = {"gold": [(0, 4, "A")], "predicted": [(0, 4, "B")]}
+    page.set_content(zoo.visualizer("gpt2").render("word word", sets).to_html())
+    label, legend = (page.locator(one).last.bounding_box() for one in (".ts-label", ".ts-legend"))
+    assert label["y"] + label["height"] <= legend["y"]
+
+
+def test_a_heat_map_is_grey_past_the_limit_and_keeps_its_scores(page):
+    gpt2, read = zoo.visualizer("gpt2"), "(run, name) => getComputedStyle(run)[name]"
+    load(page, gpt2.render("a b", scores=[1, 1], max_length=1))
+    within, past = page.locator(RUNS).all()
+    assert past.evaluate(read, "boxShadow").startswith(within.evaluate(read, "backgroundColor"))
+    assert past.evaluate(read, "backgroundColor").startswith("rgba(136, 136, 136")
+    assert past.evaluate(read, "color") != within.evaluate(read, "color")
+
+
+def test_the_header_of_several_texts_counts_their_disagreements():
+    sets = {"gold": [[(0, 1, "A")]] * 3, "predicted": [[(0, 1, "A")], [(0, 1, "B")], []]}
+    view = zoo.visualizer("gpt2").render(["a b"] * 3, sets, rows=[0])
+    assert "1 of 3 spans agree" in repr(view)
+
+
 @pytest.mark.parametrize("options", [{}, {"show_ids": True}])
 def test_a_sets_name_is_level_with_its_labels_and_clear_of_the_text(page, options):
     sets = {"gold": [(0, 4, "A")], "predicted": [(5, 9, "B")]}

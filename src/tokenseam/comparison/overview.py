@@ -28,6 +28,7 @@ from tokenseam.rendering.blocks import (
 from tokenseam.rendering.documents import RowChoice, check_rows_drawn
 from tokenseam.rendering.phrases import Bar, Cell, Text
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture.lanes import Agreement
 from tokenseam.rendering.picture.scores import Scores
 
 _MOST_NOTES_OF_A_KIND = 3
@@ -50,12 +51,16 @@ def texts_document(counted: CountedTexts, choice: RowChoice, prints_tables: bool
         details += [f"at most {max(counts):,} in a text"] if left_out else []
         details += [f"{len(counted.over):,} over the limit of {limit:,}"] if counted.over else []
         details += [f"all within the limit of {limit:,}"] if max(counts) <= (limit or -1) else []
+        if spans := sum(one.spans for one in counted.agreements):
+            details.append(str(Agreement(sum(one.agreed for one in counted.agreements), spans)))
         if any(picture.placement.segments[0].words for picture in pictures):
             details.append("words encoded apart")
         blocks.append(Heading(count(len(counts), "text"), details, pictures[0].library))
     blocks.append(Group([Rows(rows)]))
     blocks += [Legend(rows)] if options.legend else []
     blocks.append(Notes([one for one in notes if options.notes or one.code == "not-drawn"]))
+    # Without colours, only the tables give the scores.
+    prints_tables |= any(picture.scores for picture in pictures)
     blocks.append(token_tables(rows, "useful" if prints_tables else "optional"))
     findings = [*_named(texts, dict(enumerate(counted.findings))), *left_out]
     return Document(f"Tokens of {counted.name}", blocks, findings, options.palette)

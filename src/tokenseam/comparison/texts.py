@@ -23,6 +23,7 @@ from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.rows import findings_of_row
 from tokenseam.rendering.documents import RowChoice, choose_rows
 from tokenseam.rendering.picture import Picture, make_picture
+from tokenseam.rendering.picture.lanes import Agreement
 
 Inputs: TypeAlias = Input | Mapping[Any, Input] | Iterable[Input]
 
@@ -85,7 +86,14 @@ def read_texts(given: Any, is_split_into_words: bool | None, rows: RowChoice) ->
         if not (items := list(given.items())):
             raise ValueError('There are no texts. Give at least one, as in {"English": "Hello"}.')
     elif _is_series(given) and given.dtype.kind not in "iu":  # Integers are one sequence.
+        if missing := given.index[given.isna()].tolist():
+            raise ValueError(
+                f"The Series has no text at {listing_of(missing, repr, _MOST_MENTIONED)}. "
+                'Use .dropna() or .fillna("").'
+            )
         items = list(given.items())
+    elif hasattr(given, "columns"):
+        raise TypeError('This is a whole table. Pass its column of texts, as in frame["text"].')
     elif are_texts(given, is_split_into_words) or _has_lists(given):
         items = list(enumerate(given))
     if not items and not (isinstance(rows, str) and rows == "auto"):
@@ -123,6 +131,7 @@ class CountedTexts:
         name: The tokenizer's, safe to print.
         counts: The tokens of each text.
         findings: Those of each text.
+        agreements: How far the sets of annotations agree on each.
         limit: The limit that the user gave, or the tokenizer's own if a text passes it.
         over: The numbers of the texts that pass the limit and are not cut into windows.
         picture: Returns the picture of a text, by its number.
@@ -149,10 +158,12 @@ class CountedTexts:
         self.picture = lru_cache(_MOST_ROWS)(self._make_picture)
         self.counts: list[int] = []
         self.findings: list[list[Finding]] = []
+        self.agreements: list[Agreement] = []
         for number in range(len(texts.inputs)):
             picture = self.picture(number)
             self.counts.append(len(picture.placement.tokens))
             self.findings.append(findings_of_row(picture, picture.findings))
+            self.agreements.append(picture.agreement)
         self.name = picture.name
         self.over = [
             number

@@ -147,6 +147,10 @@ class Rows:
         breaks = self.rows[0].picture.placement.segment_breaks
         for position in (*filter(None, breaks), self.stretches[-1]):
             del room[position]
+        # A gap inside a token would read as a cut.
+        for row in self.rows if room else ():
+            for position in np.setdiff1d(list(room), row.picture.runs.edges).tolist():
+                del room[position]
         return room
 
 

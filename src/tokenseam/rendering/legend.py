@@ -39,10 +39,10 @@ class Sign(NamedTuple):
 
 
 DISPUTED = "a cut that not every row makes"
-LIMIT, DISAGREEMENT = "the length limit, on each bar", "the sets disagree here"
+LIMIT, DISAGREEMENT = "the length limit", "the sets disagree here"
 TICKS = RunSample(Look(marks=(SPLIT,)), tokens=2)
 # This follows its meaning wherever the ticks are drawn.
-ABOUT_TICKS = " (here 2, one for each tick)"
+ABOUT_TICKS = " (here 2)"
 # Scores stand for their colour bar.
 Sample = RunSample | Sign | Bar | Scores
 
@@ -53,13 +53,11 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     if not pictures:
         return
     yield from _shades(pictures)
-    if has_pins := not all(row.is_crowded.all() for row in rows):
-        yield Sign("pin"), DISPUTED
-    if any(row.is_crowded.any() for row in rows):
-        yield Sign("dot"), "many such cuts" if has_pins else DISPUTED
+    if any(len(row.disputed_cuts) for row in rows):
+        yield Sign("dot" if all(row.is_crowded.all() for row in rows) else "pin"), DISPUTED
     if limited := [row.bar for row in rows if row.bar and row.bar.limit is not None]:
         is_passed = any(bar.is_over for bar in limited)
-        yield Bar(1 if is_passed else 0.4, limited[0].color, 0.7), LIMIT
+        yield Bar(1 if is_passed else 0.4, limited[0].color, 0.7), LIMIT + " (✂)" * is_passed
     for mark in LISTED_MARKS:
         if mark.legend and any(mark in picture.marks_in_use for picture in pictures):
             look = Look(is_token=mark.name != "dropped", marks=(mark,))
@@ -72,7 +70,7 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
         yield Sign("symbol", DISAGREES), DISAGREEMENT
     for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
         yield Sign("caption", "7" if name == "id" else "a"), f"{name}, above its token"
-    yield from _chips(pictures)
+    yield from (entry for entry in _chips(pictures) if not (limited and entry[1] == LIMIT))
     invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
     for kind, meaning in _INVISIBLES.items():
         if kind in invisibles:

@@ -23,6 +23,7 @@ from tokenseam.rendering.colors import NOTE_COLORS, OWN_SHARE_IN_TEXT, Palette
 from tokenseam.rendering.figures.lines import (
     BELOW_ZERO,
     GREY,
+    PIXELS_IN_EM,
     SIGNS,
     Item,
     Line,
@@ -49,8 +50,8 @@ from tokenseam.rendering.phrases import (
 )
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
-from tokenseam.rendering.picture.descriptions import chip_text
-from tokenseam.rendering.picture.marks import Stroke
+from tokenseam.rendering.picture.descriptions import sign_widths
+from tokenseam.rendering.picture.marks import TRUNCATED, Stroke
 from tokenseam.rendering.picture.scores import STEPS, Scores
 
 # Left to itself, typst falls back to whatever has a glyph, such as serif Hebrew beside sans Latin.
@@ -70,9 +71,9 @@ Part = dict[str, Any]
 
 _MOST_TOKENS = 10_000
 _LETTER = "\xa0a\xa0"
-# In ems, as `figure.typ` has them: the page's margins, a gutter, a bar with its gutter, small text,
-# and one letter of a chip or a caption. The usual font is a little wider than `ems_of` reckons.
-_MARGINS, _GUTTER, _BAR, _SMALL, _SIGN, _WIDER_FONT = 0.6, 0.7, 4.7, 0.8, 0.46, 1.08
+# In ems, as `figure.typ` has them: the page's margins, a gutter, a bar with its gutter, and small
+# text. The usual font is a little wider than `ems_of` reckons.
+_MARGINS, _GUTTER, _BAR, _SMALL, _WIDER_FONT = 0.6, 0.7, 4.7, 0.8, 1.08
 _NARROWEST_STRETCH = 8
 
 
@@ -298,19 +299,14 @@ def _describe_rows(block: blocks.Rows, room: float) -> Part:
 def _widest_stretch(block: blocks.Rows, stretches: Sequence[int]) -> float:
     widths = []
     for picture in (row.picture for row in block.rows):
-        signs = [
-            (chip.position, _SIGN * len(chip_text(picture, chip)) + 1) for chip in picture.chips
-        ]
-        for run, caption in picture.run_captions.items():
-            start, end = picture.runs.edges[run : run + 2]
-            own = ems_of(picture.excerpt(start, end))
-            signs.append((start, max(_SIGN * len(caption) - own, 0) + 0.5))
         margin = max((_SMALL * ems_of(one) + 1 for one in picture.lane_names.values()), default=0)
         own_widths = [
             margin + _WIDER_FONT * ems_of(picture.excerpt(*span)) for span in pairwise(stretches)
         ]
-        for position, width in signs:
-            own_widths[bisect_right(stretches, position, hi=len(own_widths)) - 1] += width
+        for position, pixels in sign_widths(picture, block.chip_room).items():
+            own_widths[bisect_right(stretches, position, hi=len(own_widths)) - 1] += (
+                pixels / PIXELS_IN_EM
+            )
         widths += own_widths
     return max(widths)
 
@@ -369,7 +365,9 @@ def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item
         return _describe_bar(sample)
     if isinstance(sample, RunSample):
         look = look_of(sample.look, palette, sample.tokens)
-        if is_scored:  # The scores take the place of the shades.
+        if (
+            is_scored and TRUNCATED not in sample.look.marks
+        ):  # The scores take the place of the shades.
             look["fills"] = []
             look["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
         return [_text(_LETTER, look)]

@@ -66,11 +66,11 @@
   } else if word.style == "strong" {
     strong(word.text)
   } else if word.style == "quiet" {
-    text(fill: quiet, word.text)
+    text(fill: quiet, with-plain-signs(word.text))
   } else if word.style == "code" {
     text(font: mono, word.text)
   } else {
-    word.text
+    with-plain-signs(word.text)
   }
 }
 

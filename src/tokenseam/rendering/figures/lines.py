@@ -28,12 +28,21 @@ from tokenseam.rendering.picture.lines import (
     find_lines,
     find_order_controls,
 )
-from tokenseam.rendering.picture.marks import MOST_TICKS, SPLIT, Look, Stroke, unpack_look
+from tokenseam.rendering.picture.marks import (
+    MOST_TICKS,
+    SPLIT,
+    TRUNCATED,
+    Look,
+    Stroke,
+    unpack_look,
+)
 from tokenseam.rendering.picture.scores import MOST_STRIPES, Scores
 
 Item = dict[str, Any]
 
 GREY = "#888888"
+# For the sizes that are reckoned for a page.
+PIXELS_IN_EM = 16
 # A place where the line may break.
 BREAK: Item = {"kind": "break"}
 # In greyscale, red and blue are alike, so a score below zero has this line too.
@@ -60,7 +69,11 @@ def look_of(
     fills = [shade] if look.is_token else []
     strokes = [stroke for mark in look.marks for stroke in mark.strokes]
     if scores is not None and scored_tokens:
-        fills = [scores.color(scores.levels[token]) for token in scored_tokens[:MOST_STRIPES]]
+        levels = [scores.levels[token] for token in scored_tokens[:MOST_STRIPES]]
+        if TRUNCATED in look.marks:
+            strokes.append(Stroke("above", scores.color(scores.strongest(levels)), thickness=0.3))
+        else:
+            fills = list(map(scores.color, levels))
         if scores.has_both_signs and scores.values[list(scored_tokens)].sum() < 0:
             strokes.append(BELOW_ZERO)
     ticks = {"color": palette.split, "count": tokens if tokens <= MOST_TICKS else None}
@@ -216,7 +229,8 @@ def _chips_by_position(
     for chip in picture.chips:
         (closing if chip.ends_segment else opening)[chip.position].append(chip_item(picture, chip))
     for position in (at for at in room if at < picture.end):
-        opening[position] = [{"kind": "room", "chips": opening[position], "pixels": room[position]}]
+        ems = room[position] / PIXELS_IN_EM
+        opening[position] = [{"kind": "room", "chips": opening[position], "ems": ems}]
     return opening, closing
 
 

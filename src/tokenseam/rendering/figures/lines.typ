@@ -1,4 +1,4 @@
-// Typesets the lines that `lines.py` describes, and the items of `items.py` in them.
+// Typesets the lines that `lines.py` describes, and the items in them.
 #import "style.typ": *
 
 // A run's shade reaches this far above and below the baseline, whatever font draws it.
@@ -203,7 +203,7 @@
       mark + context { fit(with-caption(body, item), room) } + mark
     } else if item.kind == "room" {
       context {
-        let wanted = calc.max(item.pixels / 16 * size, room-for(draw(item.chips)))
+        let wanted = calc.max(item.ems * size, room-for(draw(item.chips)))
         box(width: calc.min(wanted, room), draw(item.chips))
       }
     } else {

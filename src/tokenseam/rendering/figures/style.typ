@@ -27,8 +27,8 @@
   if own <= width { body } else { box(scale(width / own * 100%, reflow: true, body)) }
 }
 
-// Other fonts draw the scissors as an emoji, and build the other sign from two shapes.
+// Other fonts draw the first two as emoji, and build the third from two shapes.
 #let with-plain-signs(body) = {
-  show regex("[✂≠]"): set text(font: mono)
+  show regex("[✂⚠≠]"): set text(font: mono)
   body
 }

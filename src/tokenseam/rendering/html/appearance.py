@@ -98,9 +98,7 @@ _OUTLINE = "box-shadow:inset 0 0 0 1px #8885"
 
 def with_heat(plain: Appearance, colors: Sequence[str], is_right_to_left: bool) -> Appearance:
     """Replace a run's shade by its tokens' colours, side by side in reading order."""
-    # Fading would make a score look lower, and its text hard to read.
-    dropped = ("background-color", "opacity") if NO_SCORE not in colors else "background-color"
-    kept = [rule for rule in plain.style.split(";") if rule and not rule.startswith(dropped)]
+    kept = [rule for rule in plain.style.split(";") if rule and not rule.startswith("background")]
     fill = colors[0] if len(colors) == 1 else "#0000"
     style = ";".join([f"background-color:{fill}", _OUTLINE, *kept])
     if len(colors) == 1:
@@ -116,7 +114,13 @@ def with_heat(plain: Appearance, colors: Sequence[str], is_right_to_left: bool) 
     return Appearance(f"{plain.classes} ts-heat", f"{style};--ts-heat:{stripes}", fallback)
 
 
-def color_bar(scores: Scores, styler: Styler) -> Markup:
+def with_band(plain: Appearance, color: str) -> Appearance:
+    """Put a score's colour above a faded run. Only the text fades, so the colour stays true."""
+    faded = plain.style.replace(QUIET, "color:color-mix(in srgb,currentColor 75%,#0000)")
+    return plain._replace(style=f"box-shadow:0 -5px 0 {color};{faded}")
+
+
+def _color_bar(scores: Scores, styler: Styler) -> Markup:
     def swatch(level: int) -> str:
         style = f"padding:0 2px;background-color:{scores.color(level)}"
         return f"<span {styler.attributes('', style)}></span>"
@@ -156,7 +160,7 @@ def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
 
 def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored: bool) -> Markup:
     if isinstance(sample, Scores):
-        return color_bar(sample, styler)
+        return _color_bar(sample, styler)
     if isinstance(sample, RunSample):
         return _write_run(*sample, palette, styler, is_scored=is_scored)
     if isinstance(sample, Bar):

@@ -5,6 +5,7 @@ are boxes as wide as a line, and all but one cannot be selected: a copy is the t
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from math import ceil
@@ -32,6 +33,8 @@ from tokenseam.rendering.picture.characters import widest_pixels
 GAP = 16
 _WIDEST_NAMES = 220
 _NAME_SIZE, _SPACING, _LONGEST_BAR = 13, 10, 72
+# Beside this margin, a stretch of the default width fits in 800 pixels. A column takes about 9.
+_USUAL_MARGIN, _COLUMN = 200, 9
 _STOP_SIGN = (
     f"display:inline-block;margin:0 6px;font-size:12px;line-height:18px;white-space:pre;{QUIET}"
 )
@@ -57,7 +60,17 @@ class Margin(NamedTuple):
         return sum(self) if self.names <= _WIDEST_NAMES else 0
 
 
+def fitted(block: Rows) -> Rows:
+    """Wide names and chips take their room from the stretches, or every row would wrap."""
+    if block.find_stretches is None:
+        return block
+    chips = max(block.chip_room.values(), default=0)
+    columns = max(Margin.of(block.rows).width + chips - _USUAL_MARGIN, 0) // _COLUMN
+    return replace(block, width=max(block.width - columns, (block.width + 1) // 2))
+
+
 def write_rows(block: Rows, styler: Styler) -> Iterator[str]:
+    block = fitted(block)
     margin = Margin.of(block.rows).width
     # The table is only as wide as its text, so right-to-left rows stay near their names.
     style = f"display:table;box-sizing:border-box;padding-left:{margin}px"

@@ -34,6 +34,7 @@ from tokenseam.rendering.html.appearance import (
     invisible_appearance,
     run_appearance,
     run_classes,
+    with_band,
     with_heat,
 )
 from tokenseam.rendering.html.styler import (
@@ -48,7 +49,7 @@ from tokenseam.rendering.html.styler import (
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.descriptions import bytes_text, piece_text, run_remarks
-from tokenseam.rendering.picture.marks import unpack_look
+from tokenseam.rendering.picture.marks import TRUNCATED, unpack_look
 from tokenseam.rendering.picture.scores import MOST_STRIPES
 
 # A caption goes above its token, because ticks and annotations are below.
@@ -256,7 +257,9 @@ class RunElements:
         look = unpack_look(packed_look)
         palette, scores = self._picture.options.palette, self._picture.scores
         appearance = run_appearance(look, tokens, palette)
-        if scores and levels:
+        if scores and levels and TRUNCATED in look.marks:
+            appearance = with_band(appearance, scores.color(scores.strongest(levels)))
+        elif scores and levels:
             appearance = with_heat(appearance, [scores.color(level) for level in levels], is_rtl)
         own, style, fallback = appearance
         # A long view saves these bytes: without the sheet, the odd shade alone shows the cuts.

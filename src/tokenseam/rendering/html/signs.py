@@ -116,8 +116,11 @@ class BarWriter:
 
     def _write_opening(self, lane: int, label: str, cuts_token: bool, is_disputed: bool) -> str:
         # A tall element that hangs down makes room under only the lines that it is on.
+        # With no doctype, an element that has no text of its own counts only if it has padding.
         extra = (lane + 1) * LANE_HEIGHT
-        room = f"line-height:{LINE_HEIGHT + extra}px;vertical-align:-{extra // 2}px"
+        room = (
+            f"line-height:{LINE_HEIGHT + extra}px;vertical-align:-{extra // 2}px;padding:0 0.02px"
+        )
         rules = [
             f"line-height:{LINE_HEIGHT}px;vertical-align:{extra // 2}px",
             *[f"box-shadow:0 15px 0 {DISPUTED_TINT}"] * is_disputed,

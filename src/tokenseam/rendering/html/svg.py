@@ -21,7 +21,7 @@ import regex
 
 from tokenseam.rendering import blocks
 from tokenseam.rendering.html import CARD_WIDTH, write_html
-from tokenseam.rendering.html.rows import GAP, Margin
+from tokenseam.rendering.html.rows import GAP, Margin, fitted
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT
 from tokenseam.rendering.html.signs import (
     LANE_HEIGHT,
@@ -33,7 +33,7 @@ from tokenseam.rendering.html.styler import style_sheet
 from tokenseam.rendering.legend import legend_entries
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
-from tokenseam.rendering.picture.descriptions import chip_widths
+from tokenseam.rendering.picture.descriptions import TEXT_SIZE, sign_widths
 from tokenseam.rendering.picture.lines import find_lines
 from tokenseam.rendering.picture.scores import Scores
 from tokenseam.rendering.terminal import write_terminal
@@ -123,10 +123,10 @@ def _size_of_block(block: blocks.Block, room: float) -> Size:
             return _stacked(_size_of_prose(line, room) for line in said.splitlines())
         case blocks.Tokens(picture):
             note = blocks.Notes([picture.left_out] if picture.left_out else [])
-            text = _size_of_text(picture, room, chip_widths(picture))
+            text = _size_of_text(picture, room, sign_widths(picture))
             return _stacked([text, _size_of_block(note, room)])
         case blocks.Rows():
-            return _size_of_rows(block, room)
+            return _size_of_rows(fitted(block), room)
         case blocks.Legend():
             entries = (
                 Size((190 if isinstance(sample, Scores) else 45) + _pixels(meaning, 12), 24)
@@ -149,11 +149,6 @@ def _size_of_block(block: blocks.Block, room: float) -> Size:
 def _size_of_text(
     picture: Picture, room: float, chips: Counter[int], cuts: Iterable[int] = ()
 ) -> Size:
-    # A caption widens its run, and so takes room much as a chip does.
-    edges, chips = picture.runs.edges, chips.copy()
-    for run, caption in picture.run_captions.items():
-        own = _pixels(picture.excerpt(edges[run], edges[run + 1]), 18)
-        chips[int(edges[run])] += 4 + max(round(6.7 * len(caption) + 2 - own), 0)
     margin = room_for_lane_names(picture)
     lanes = np.zeros(picture.end + 1, np.int64)
     for bar in sorted(picture.bars, key=lambda bar: bar.lane):
@@ -180,7 +175,7 @@ def _word_edges(picture: Picture, start: int, end: int) -> Iterable[int]:
 
 
 def _width_of(picture: Picture, start: int, end: int) -> float:
-    return _pixels(picture.excerpt(start, end) + " " * bool(picture.placement.symbols), 18)
+    return _pixels(picture.excerpt(start, end) + " " * bool(picture.placement.symbols), TEXT_SIZE)
 
 
 def _size_of_rows(block: blocks.Rows, room: float) -> Size:
@@ -188,7 +183,7 @@ def _size_of_rows(block: blocks.Rows, room: float) -> Size:
     stretches = len(block.stretches) - 1
     sizes = []
     for row in block.rows:
-        chips = chip_widths(row.picture) | block.chip_room
+        chips = sign_widths(row.picture, block.chip_room)
         chips[row.picture.end] += round(_pixels(row.stop_sign, 14))
         text = _size_of_text(row.picture, room - margin, chips, block.stretches)
         name = Size(0, 0) if margin else _size_of_prose(row.name, room)

@@ -145,7 +145,8 @@ def write_table_line(cells: Sequence[Cell], table: Table, styler: Styler) -> Mar
         else:
             style += ";padding-right:8px;white-space:normal;word-break:break-word"
         boxes.append(element("span", styler.attributes("ts-cell", style), *content))
-    return Markup().join(boxes)
+    # The spaces keep a copy's figures apart, and take no room.
+    return element("span", styler.attributes("", "font-size:0;line-height:0"), " ").join(boxes)
 
 
 def _cell_style(table: Table, column: Column) -> str:

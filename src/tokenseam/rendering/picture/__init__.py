@@ -281,8 +281,8 @@ class Picture:
         counts += [count(number, noun) for noun, number in figures.items() if number]
         if words:
             counts.append(f"{count(words, 'word')} encoded apart")
-        if spans := self.agreement.spans:
-            counts.append(f"{self.agreement.agreed:,} of {count(spans, 'span')} agree")
+        if self.agreement.spans:
+            counts.append(str(self.agreement))
         if self.is_cut:
             counts.append(f"only the first {count(self.drawn_tokens, 'token')} drawn")
         return counts

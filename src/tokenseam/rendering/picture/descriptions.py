@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import starmap
 from math import ceil
 
@@ -21,11 +21,13 @@ from tokenseam._base.wording import (
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.tokens import TokenInfo
 from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture.characters import ems_of
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
 
 # In pixels: a letter of the widest usual monospace font, and a chip's margins, border and padding.
 _CHIP_LETTER, _CHIP_FRAME = 7.3, 18
+TEXT_SIZE, _CAPTION_FRAME = 18, 8
 # Why a tooltip names a character. Any other character has the state 0.
 _INVISIBLE, _DROPPED = 1, 2
 _MARKS_WITH_TOOLTIPS = sum(BIT_OF[mark] for mark in MARKS if mark.tooltip)
@@ -68,6 +70,15 @@ def chip_widths(picture: Picture) -> Counter[int]:
     return widths
 
 
+def sign_widths(picture: Picture, chip_room: Counter[int] | None = None) -> Counter[int]:
+    """Return, by position, the pixels that chips, the room left for them and captions add."""
+    widths, edges = chip_widths(picture) | (chip_room or Counter()), picture.runs.edges
+    for run, caption in picture.run_captions.items():
+        own = TEXT_SIZE * ems_of(picture.excerpt(edges[run], edges[run + 1]))
+        widths[int(edges[run])] += max(round(_CHIP_LETTER * len(caption) - own), 0) + _CAPTION_FRAME
+    return widths
+
+
 @lru_cache(maxsize=1 << 14)
 def bytes_text(entry: TokenInfo) -> str:
     return entry.bytes.hex(" ").upper() or "none"
@@ -78,12 +89,13 @@ def token_columns(picture: Picture, indices: range) -> dict[str, list[str]]:
     tokens, scores = picture.placement.tokens, picture.scores
     chosen = np.arange(indices.start, indices.stop)
     entries = [tokens.entries[place] for place in tokens.places[chosen].tolist()]
-    starts, ends = (edges.tolist() for edges in picture.placement.spans_of(chosen))
+    spans = picture.placement.spans_of(chosen)
+    starts, ends, drawn_ends = (one.tolist() for one in (*spans, spans[1].clip(max=picture.end)))
     further: dict[str, Callable[[int], str]] = {scores.name: scores.text} if scores else {}
     if picture.placement.windows:
         further["windows"] = partial(_windows_of, picture.placement)
     further |= picture.details.columns
-    shown = cache(lambda text: quoted(text) if text else "")
+    texts = (picture.placement.excerpt(*span) for span in zip(starts, drawn_ends, strict=True))
     return {
         "#": list(map(str, indices)),
         **({"id": list(map(str, tokens.ids[chosen].tolist()))} if tokens.has_ids else {}),
@@ -92,8 +104,13 @@ def token_columns(picture: Picture, indices: range) -> dict[str, list[str]]:
         "bytes": list(map(bytes_text, entries)),
         "span": list(map("{}:{}".format, starts, ends)),
         "kind": [entry.kind for entry in entries],
-        "text": list(map(shown, map(picture.excerpt, starts, ends))),
+        "text": list(map(_quoted_text, texts)),
     }
+
+
+@lru_cache(maxsize=1 << 14)
+def _quoted_text(text: str) -> str:
+    return quoted(text) if text else ""
 
 
 def _windows_of(placement: Placement, index: int) -> str:

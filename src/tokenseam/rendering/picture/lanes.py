@@ -12,7 +12,7 @@ import numpy as np
 from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import MOST_LANES
 from tokenseam._base.directions import is_mixed
-from tokenseam._base.wording import escape_controls
+from tokenseam._base.wording import count, escape_controls
 from tokenseam.alignment.annotations import Annotation, SetAnnotation, describe, score_of
 
 LONGEST_LABEL = 40
@@ -147,6 +147,9 @@ class Agreement(NamedTuple):
     agreed: int = 0
     spans: int = 0
     disputed: frozenset[Annotation] = frozenset()
+
+    def __str__(self) -> str:
+        return f"{self.agreed:,} of {count(self.spans, 'span')} agree{'s' * (self.spans == 1)}"
 
 
 def find_agreement(annotations: Sequence[Annotation], text: str) -> Agreement:

@@ -33,9 +33,8 @@ def find_lines(picture: Picture, cuts: Iterable[int] = ()) -> list[DrawnLine]:
     lines = []
     for (start, end), direction in zip(pairwise(edges), _directions(picture, edges), strict=True):
         inner = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
-        lines += [
-            DrawnLine(*span, direction, bool(inner)) for span in pairwise([start, *inner, end])
-        ]
+        for left, right in pairwise([start, *inner, end]):
+            lines.append(DrawnLine(left, right, direction, bool(inner)))
     return lines
 
 
@@ -90,7 +89,7 @@ def _around_numbers(
         return gaps is None or bisect_right(gaps, start) < bisect_left(gaps, end)
 
     text = picture.placement.text
-    for start, end, direction, _ in lines:
+    for start, end, direction, _ in lines if gaps != [] else ():
         for number in find_numbers(text, start, end) if has_gap(start, end) else ():
             direction = last_direction_in(text, start, number.start()) or direction
             if (direction == "rtl" or ARABIC_DIGIT.search(number[0])) and has_gap(*number.span()):

@@ -169,7 +169,7 @@ MARKS = (
     SEAM,
     Mark(
         "continued",
-        "its token also holds part of the character beside it",
+        "shares a token with its neighbour",
         TerminalForm(),  # The separator between the two runs shows it.
         css_class="ts-on",
         fallback="border-bottom:1px solid {split}",
@@ -357,6 +357,8 @@ MARKS = (
     ),
 )
 MARK_NAMED = {mark.name: mark for mark in MARKS}
+# In a heat map it stays grey, under a band for its score: faded text is illegible on a strong one.
+TRUNCATED = MARK_NAMED["truncated"]
 # Legends and tooltips say what the tokenizer did first, and then what the input sets apart.
 LISTED_MARKS = tuple(sorted(MARKS, key=lambda mark: mark.find is None))
 

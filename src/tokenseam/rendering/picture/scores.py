@@ -1,6 +1,6 @@
 """One number per token, and the colours of their heat map."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from math import floor, inf, log10
@@ -79,6 +79,11 @@ class Scores:
         # Zero has no colour, and equal distances from it are equally strong.
         reach = max(-low, high)
         return (1 - share) * low / reach + share * high / reach
+
+    def strongest(self, levels: Iterable[int]) -> int:
+        """Choose one of a run's levels, where there is room for only one colour."""
+        scored = (level for level in levels if level != NO_LEVEL)
+        return max(scored, key=lambda level: abs(self.strength(level)), default=NO_LEVEL)
 
     def color(self, level: int) -> str:
         if level == NO_LEVEL:

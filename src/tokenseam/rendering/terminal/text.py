@@ -180,6 +180,7 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
             yield mark.terminal.legend
         if mark is SPLIT and any(map(_has_shared_token, pictures)):
             yield f"{NO_CUT} no cut: one token holds both sides"
+    where = "see the table" if all(one.options.table for one in pictures) else "use table=True"
     for scores in {picture.name: picture.scores for picture in pictures if picture.scores}.values():
         low, high = scores.limit_texts
         steps = range(0, STEPS + 1, STEPS // 8)
@@ -188,7 +189,7 @@ def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
             yield f"{scores.legend} {low} {bar} {high}"
         else:
             name = "scores" if scores.name == "score" else scores.name
-            yield f"{name} {low} to {high}: see the table"
+            yield f"{name} {low} to {high}: {where}"
     yield from (mark.terminal.legend for mark in MARKS if mark in in_use and not mark.find)
     for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
         yield f"x[…] {name}"
@@ -226,10 +227,8 @@ def _visible_characters(picture: Picture) -> list[str]:
 
 def _heat(scores: Scores, first: int, stop: int) -> str:
     """Return the colour codes for the strongest score of a run, as a cell has one background."""
-    levels = [level for level in scores.levels[first:stop].tolist() if level != NO_LEVEL]
-    if not levels:
-        return "0"
-    return _heat_codes(max(map(scores.strength, levels), key=abs))
+    level = scores.strongest(scores.levels[first:stop].tolist())
+    return "0" if level == NO_LEVEL else _heat_codes(scores.strength(level))
 
 
 def _heat_codes(strength: float) -> str:
