@@ -74,7 +74,31 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path):
         assert re.fullmatch(pattern, printed.strip(), re.DOTALL), printed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_recipe_for_trl(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    trl = pytest.importorskip("trl")
+    from datasets import Dataset
+    from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+
+    tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **sizes))
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello. " * 50}]
+    [recipe] = blocks(ROOT / "docs" / "batches.md", "py")
+    monkeypatch.chdir(tmp_path)
+
+    def follow_recipe(max_length):
+        config = trl.SFTConfig("out", max_length=max_length, use_cpu=True, bf16=False)
+        dataset = Dataset.from_list([{"messages": chat}])
+        trainer = trl.SFTTrainer(model, config, train_dataset=dataset, processing_class=tokenizer)
+        exec(recipe, {"trainer": trainer})
+
+    follow_recipe(max_length=256)
+    with pytest.raises(AssertionError, match="answer-cut"):
+        follow_recipe(max_length=64)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
         target = page.parent / path if path else page
@@ -87,8 +111,10 @@ def test_links(page):
 
 def test_every_finding_is_listed():
     source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("src/**/*.py"))
-    made = set(re.findall(r'Finding\(\s*"([a-z-]+)"', source))
-    listed = set(re.findall(r"`([a-z-]+)`(?=[-a-z`, ]* \| )", prose(ROOT / "docs" / "findings.md")))
+    made = set(re.findall(r'(?:Finding\(|Mistake\(\s*\w+,)\s*"([a-z-]+)"', source))
+    manual = "".join(map(prose, PAGES))
+    tables = "".join(re.findall(r"(?m)^\| Code \|.*\n(?:\|.*\n)+", manual))
+    listed = set(re.findall(r"`([a-z-]+)`", "".join(re.findall(r"(?m)^\|[^|]*", tables))))
     assert made - listed == set()
     assert {code for code in listed if f'"{code}"' not in source} == set()
 
