@@ -25,7 +25,7 @@ _NEED_NO_VOCABULARY = ("byt5", "canine", "perceiver", "dia")
 _MOST_PLACEHOLDER_PIECES = 2
 
 
-def _load(origin: str) -> Any:
+def load_auto_tokenizer(origin: str) -> Any:
     repo, revision, folder = Reference.parse(origin)
     transformers = import_transformers("A model with no tokenizer.json")
     try:
@@ -40,6 +40,9 @@ def _load(origin: str) -> Any:
         ) from error
 
 
+_load = load_auto_tokenizer
+
+
 def read(path: Path) -> object:
     return read_in_model(path, local_files(path.parent))
 
@@ -50,7 +53,7 @@ def read_in_model(path: Path, settings: ModelFiles) -> Backend | None:
     may_lack_files = needs_files and path.name == MODEL_CONFIG and folder.is_absolute()
     if may_lack_files and not any(any(folder.glob(pattern)) for pattern in VOCABULARY_FILES):
         return None
-    tokenizer = _load(settings.origin)
+    tokenizer = load_auto_tokenizer(settings.origin)
     added = {*getattr(tokenizer, "added_tokens_encoder", ()), *tokenizer.all_special_tokens}
     if needs_files and len(tokenizer) <= len(added) + _MOST_PLACEHOLDER_PIECES:
         raise _no_tokenizer(settings)
