@@ -70,9 +70,12 @@ def _find_texts(template: ChatTemplate, messages: Messages, text: str) -> Flags 
 
     # Fences count only if they change nothing else. A template may strip the content, or take it
     # apart at tags such as </think>.
-    found = []
+    found, tried = [], []
     for fence in (fence_all, fence_stripped, fence_between_tags):
-        fenced = template.try_write(_change_strings(messages, fence)) or ""
+        if (changed := _change_strings(messages, fence)) in tried:
+            continue
+        tried.append(changed)
+        fenced = template.try_write(changed) or ""
         parts = re.split(f"([{opening}{closing}])", fenced)
         if "".join(parts[::2]) == text:
             found.append(_read_fences(parts, opening, closing, messages))

@@ -84,8 +84,8 @@ def write_chats(
             if refuses_typed and prompt.typed and split_special_tokens is None:
                 raise ValueError(
                     f"A message spells the special token {quoted(prompt.typed[0])}. Set "
-                    "split_special_tokens to True if that is plain text, or to False if it is "
-                    "meant as the token."
+                    "split_special_tokens to True if that is plain text, or to False "
+                    "(--no-split-special-tokens) if it is meant as the token."
                 )
         except ValueError as error:
             raise ValueError(f"{where(index)}: {error}") from error
