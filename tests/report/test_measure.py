@@ -364,3 +364,12 @@ def test_mistakes_are_refused_before_anything_is_read():
         measure("gpt2", {"en": unread()}, executor=4)
     with pytest.raises(ValueError, match="dropout"):
         measure(Tokenizer(models.BPE({"a": 0}, [], dropout=0.1)), {"en": unread()})
+
+
+def test_several_fields_of_a_file_in_a_named_format_are_one_document(tmp_path):
+    records = [{"q": "Do otters nap?", "a": " Yes.", "id": "x"}, {"q": "Where", "a": "ver."}]
+    path = tmp_path / "export.dat"
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
+    read = measure("gpt2", {"pets": path}, format="jsonl", field=["q", "a"])
+    assert read == measure("gpt2", {"pets": ["Do otters nap? Yes.", "Wherever."]})
+    assert read.rows[0].longest_documents[0].place == "export.dat, line 1"

@@ -318,7 +318,7 @@ def test_the_page_in_a_browser(report, tmp_path, page):
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "r.html").as_uri())
     assert requests == [(tmp_path / "r.html").as_uri()]
-    bars = page.locator(".ts-web", has_text="Premium:").locator(".ts-bar")
+    bars = page.locator(".ts-web > .ts-section", has_text="Premium:").locator(".ts-bar")
     english, hebrew = (bars.nth(index).bounding_box()["width"] for index in (0, 2))
     assert hebrew / english == pytest.approx(report.rows[1].premium, rel=0.01)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

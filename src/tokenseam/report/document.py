@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, isolate_direction, listing, quoted
@@ -37,21 +38,32 @@ _WHITESPACE = {"\n": "a line break", " ": "a space", "\t": "a tab"}
 _note = partial(Paragraph, is_quiet=True)
 
 
+class _Deferred(Sequence[Block]):
+    """Blocks that are made when they are first read, which a terminal never does."""
+
+    def __init__(self, make: Callable[[], Iterator[Block]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return list(self._make())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._blocks[index]
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+
 def document(rows: Sequence[Measurement]) -> Document:
     arranged = Grid.of(rows)
     # Two reports in one notebook must not link into each other, and no id may be random.
     digest = hashlib.sha256(ascii(rows).encode()).hexdigest()[:8]
     anchors = {row: f"ts-{digest}-{number}" for number, row in enumerate(rows)}
-    examples = [
-        Fold(line.corpus, _examples(line, anchors), "optional", is_open=True)
-        for line in arranged.corpora
-    ]
-    box = Group(examples, "scrolled" if len(rows) > _MOST_UNSCROLLED else "section")
     blocks = [
         Group(list(_grid(rows, arranged, anchors))),
         Fold("All figures", list(_figures(rows)), "useful"),
-        *_charts(rows, arranged, anchors),
-        _on_page("Examples", _ABOUT_EXAMPLES, box),
+        Group(_Deferred(partial(_charts_and_examples, rows, arranged, anchors)), "web"),
     ]
     return Document("Tokenizer report", blocks, [one for row in rows for one in _findings(row)])
 
@@ -126,15 +138,15 @@ def _layout_remark(rows: Sequence[Measurement]) -> str:
 
 
 def _figures(rows: Sequence[Measurement]) -> Iterator[Block]:
+    groups = metrics.groups_of(rows)
+    listed = [row for group in groups for _, row in group.with_total]
     for heading, shown in metrics.tables_of(rows).items():
         lines: list[list[Cell]] = []
-        listed = []
-        for group in metrics.groups_of(rows):
+        for group in groups:
             lines.append([_name(group.heading, is_strong=True)])
-            for label, row in [*group.rows, *([("total", group.total)] if group.total else [])]:
+            for label, row in group.with_total:
                 figures = (one.marked(row) for one in shown)
                 lines.append([_name(f"  {label}", row is group.total), *figures])
-                listed.append(row)
         columns = [Column(one.heading, "figures", one.meaning) for one in shown]
         table = Table([Column(""), *columns], lines, is_matrix=True)
         notes = [metrics.premium_explanation(rows)] if PREMIUM in shown else []
@@ -142,11 +154,11 @@ def _figures(rows: Sequence[Measurement]) -> Iterator[Block]:
         yield Group([Heading(heading, level=3), table, *map(_note, notes)])
 
 
-def _on_page(title: str, explanation: str, *blocks: Block) -> Group:
-    return Group([Heading(title, level=2), _note(explanation), *blocks], "web")
+def _section(title: str, explanation: str, *blocks: Block) -> Group:
+    return Group([Heading(title, level=2), _note(explanation), *blocks])
 
 
-def _charts(
+def _charts_and_examples(
     rows: Sequence[Measurement], arranged: Grid, anchors: dict[Measurement, str]
 ) -> Iterator[Block]:
     def bars(metric: Metric, color: str) -> Iterator[Block]:
@@ -178,15 +190,20 @@ def _charts(
     if metrics.has_lengths(rows):
         explanation = "A max_length of the 99% figure cuts at most 1% of the documents."
         explanation += " The limit is written above each chart." * any(r.max_length for r in rows)
-        yield _on_page(
+        yield _section(
             metrics.LENGTHS_TITLE, explanation, _matrix(arranged, arranged.corpora, lengths)
         )
     if metrics.has_premium(rows):
         title, explanation = metrics.premium_title(rows), metrics.premium_explanation(rows)
-        yield _on_page(title, explanation, *bars(PREMIUM, grid.BAR_COLOR))
+        yield _section(title, explanation, *bars(PREMIUM, grid.BAR_COLOR))
     if any(row.byte_tokens for row in rows):
         explanation = "A byte token holds only part of a character."
-        yield _on_page(metrics.BYTE_SHARE_TITLE, explanation, *bars(BYTE_SHARE, grid.BYTE_COLOR))
+        yield _section(metrics.BYTE_SHARE_TITLE, explanation, *bars(BYTE_SHARE, grid.BYTE_COLOR))
+    examples = [
+        Fold(line.corpus, _examples(line, anchors), is_open=True) for line in arranged.corpora
+    ]
+    box = Group(examples, "scrolled" if len(rows) > _MOST_UNSCROLLED else "section")
+    yield _section("Examples", _ABOUT_EXAMPLES, box)
 
 
 def _histogram(chart: Histogram, height: int) -> WebOnly:

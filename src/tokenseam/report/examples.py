@@ -1,6 +1,6 @@
 """Find the words and characters that cost most, and keep them to be drawn with no tokenizer."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import compress, pairwise
 
@@ -66,8 +66,8 @@ class Example:
 
 
 Examples = tuple[Example, ...]
-# For each text, how often it was in some tokens, by all that those cover and by their ids.
-_Cuts = dict[str, Counter[tuple[str, tuple[int, ...]]]]
+# How often a text was in some tokens, by the text, all that those tokens cover, and their ids.
+_Cuts = Counter[tuple[str, str, tuple[int, ...]]]
 
 
 def with_tokens(example: Example, backend: Backend) -> Example:
@@ -99,7 +99,7 @@ def picture_of(example: Example) -> Picture | None:
         normalized="".join(readings),
         edges=edges_of(lengths_of(readings)),
         is_changed=np.array([a != b for a, b in zip(readings, text, strict=True)], bool),
-        is_rewritten=np.isin(np.arange(len(text)), example.rewritten),
+        is_rewritten=np.array([at in example.rewritten for at in range(len(text))], bool),
         keeps_spaces=example.keeps_spaces,
     )
     placement = Placement(text, table, np.zeros(len(ids), bool), _coverage(example), trace)
@@ -120,8 +120,7 @@ def _coverage(example: Example) -> Coverage:
 
 def find_examples(backend: Backend, sample: dict[str, int]) -> tuple[Examples, Examples]:
     """Return the costliest words and the costliest characters of documents with these repeats."""
-    words: _Cuts = defaultdict(Counter)
-    characters: _Cuts = defaultdict(Counter)
+    words, characters = _Cuts(), _Cuts()
     repeats = iter(sample.values())
     for placed in place_documents(backend, list(sample)) if sample else ():
         placement = placed.placement
@@ -137,24 +136,23 @@ def find_examples(backend: Backend, sample: dict[str, int]) -> tuple[Examples, E
                 first = min(compress(firsts[start:end], stops[start:end]), default=stop)
                 if stop - first > 1:
                     covered = text[starts[first] : ends[stop - 1]]
-                    cuts[text[start:end]][covered, tuple(ids[first:stop])] += times
+                    cuts[text[start:end], covered, tuple(ids[first:stop])] += times
     return _costliest(backend, words), _costliest(backend, characters)
 
 
 def _costliest(backend: Backend, cuts: _Cuts) -> Examples:
-    extra = {
-        text: sum((len(ids) - 1) * times for (_, ids), times in own.items())
-        for text, own in cuts.items()
-    }
+    extra = Counter[str]()
+    for (text, _, ids), times in cuts.items():
+        extra[text] += (len(ids) - 1) * times
     examples = []
     for text in sorted(extra, key=lambda text: (-extra[text], text))[:_MOST_EXAMPLES]:
         # The context, encoded alone, is cut as the text most often was.
-        context, ids = max(sorted(cuts[text]), key=cuts[text].__getitem__)
+        own = {cut: times for cut, times in cuts.items() if cut[0] == text}
+        _, context, ids = max(sorted(own), key=own.__getitem__)
         # A tokenizer that inserts a space of its own needs none in the text.
         if tuple(backend.encode_ids([context.lstrip(" ")]).ids.tolist()) == ids:
             context = context.lstrip(" ")
         context = context if may_quote(context) else text
-        examples.append(
-            with_tokens(Example(text, cuts[text].total(), extra[text], context), backend)
-        )
+        example = Example(text, sum(own.values()), extra[text], context)
+        examples.append(with_tokens(example, backend))
     return tuple(examples)

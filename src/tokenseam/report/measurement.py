@@ -27,6 +27,7 @@ COUNTS = (
     *("documents", "characters", "bytes", "words", "tokens", "byte_tokens", "unknown_tokens"),
     *("split_characters", "unspaced_characters", "unaligned_characters", *LOSSES),
 )
+_PERCENTILES = {"length_median": 50, "length_p95": 95, "length_p99": 99, "length_max": 100}
 _NAMES = ("tokenizer", "corpus", "run", "reference")
 
 
@@ -167,10 +168,7 @@ class Measurement:
             bytes_per_token=ratio(self.bytes, self.tokens),
             tokens_per_word=ratio(self.tokens, self.words),
             lost_share=ratio(lost_characters(self), self.characters),
-            length_median=_percentile(counts or (), 50),
-            length_p95=_percentile(counts or (), 95),
-            length_p99=_percentile(counts or (), 99),
-            length_max=_percentile(counts or (), 100),
+            **_percentiles(counts or ()),
             documents_cut=cut[0],
             tokens_cut=cut[1],
         )
@@ -184,13 +182,13 @@ def valid_name(name: object) -> str:
         return str(name).encode(errors="backslashreplace").decode()
 
 
-def _percentile(counts: LengthCounts, percent: int) -> int | None:
-    """Return the least length that `percent` of the documents do not exceed: the nearest rank."""
-    if not counts:
-        return None
+def _percentiles(counts: LengthCounts) -> dict[str, int | None]:
+    """Find the least length that each share of the documents do not exceed: the nearest rank."""
     so_far = list(accumulate(documents for _, documents in counts))
-    rank = -(-percent * so_far[-1] // 100)
-    return counts[bisect_left(so_far, rank)][0]
+    return {
+        name: counts[bisect_left(so_far, -(-percent * so_far[-1] // 100))][0] if counts else None
+        for name, percent in _PERCENTILES.items()
+    }
 
 
 def _cut_by(counts: LengthCounts, limit: int) -> tuple[int, int]:

@@ -128,6 +128,10 @@ class RowGroup(NamedTuple):
     rows: list[tuple[str, Measurement]]
     total: Measurement | None = None
 
+    @property
+    def with_total(self) -> list[tuple[str, Measurement]]:
+        return [*self.rows, ("total", self.total)] if self.total else self.rows
+
 
 def tables_of(rows: Sequence[Measurement]) -> dict[str, list[Metric]]:
     """Share the metrics that apply among tables that each fit a sheet of paper."""
@@ -156,7 +160,7 @@ def has_premium(rows: Sequence[Measurement]) -> bool:
 
 
 def groups_of(rows: Sequence[Measurement]) -> list[RowGroup]:
-    """RowGroup by tokenizer, or with one corpus, put the tokenizers side by side under its name."""
+    """Group by tokenizer, or with one corpus, put the tokenizers side by side under its name."""
     by_tokenizer = grouped(rows, "tokenizer")
     if len(by_tokenizer) > 1 and len(grouped(rows, "corpus")) == 1:
         named = [(escape_controls(row.tokenizer), row) for row in rows]
@@ -173,7 +177,7 @@ def groups_of(rows: Sequence[Measurement]) -> list[RowGroup]:
 
 def warnings_of(rows: Sequence[Measurement], metrics: Iterable[Metric]) -> list[str]:
     """Explain each mark that these metrics show."""
-    shown = "".join(metric.marks(row) for metric in metrics for row in rows)
+    shown = "".join(one.marks(row) for one in metrics if one.doubts for row in rows if row.flags)
     return [f"{mark} {sentence}" for mark, sentence in _WARNINGS.values() if mark in shown]
 
 

@@ -94,7 +94,9 @@ def total(rows: Sequence[Measurement]) -> Measurement:
     if len(set(values["max_length"])) == 1:
         sums["max_length"] = rows[0].max_length
     if "length_counts" in known:
-        lengths = sum((Counter(dict(one)) for one in known["length_counts"]), Counter[int]())
+        lengths = Counter[int]()
+        for counts in known["length_counts"]:
+            lengths.update(dict(counts))
         sums["length_counts"] = tuple(sorted(lengths.items()))
     whole = Measurement(corpus="total", **sums)
     flags: list[Flag] = ["lost_text"] if _loses_text(whole) else []
