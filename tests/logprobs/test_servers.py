@@ -85,6 +85,11 @@ def test_azures_filter_adds_no_row():
     assert_is_the_reply(stream, "stop")
 
 
+def test_a_repeated_finish_reason_adds_no_row():
+    again = chunk(delta={"content": ""}, logprobs={"content": []}, finish_reason="stop")
+    assert_is_the_reply([*CHUNKS, again], "stop")
+
+
 def ask_ollama(call, parts, stream):
     """`parts` are pairs of a text and its tokens, and the last ends the reply."""
     chunks = [
@@ -185,6 +190,7 @@ def test_an_empty_reply_is_not_told_to_ask_for_log_probabilities():
     [
         {"role": "assistant", "content": "Hi"},
         chunk(delta={"content": None, "refusal": "No"}),
+        chunk(message={"content": None, "reasoning": "Hm"}),
         {"done": True, "message": {"content": "", "thinking": "Hm"}},
     ],
 )

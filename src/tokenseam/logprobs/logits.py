@@ -33,7 +33,7 @@ class _Sequence(NamedTuple):
 
 
 def is_model_output(source: object) -> bool:
-    return any(field_of(source, name) is not None for name in ("sequences", "logits"))
+    return field_of(source, "sequences", "logits") is not None
 
 
 def read_model_output(source: Any, backend: Backend, name: str, top: int) -> Generation:
@@ -119,8 +119,7 @@ class _Scorer:
 
 
 def _read_generation(output: Any, scorer: _Scorer, backend: Backend) -> list[_Sequence]:
-    scores = field_of(output, "logits")
-    scores = field_of(output, "scores") if scores is None else scores
+    scores = field_of(output, "logits", "scores")
     if scores is None or not len(scores):
         raise ValueError(f"The output has neither logits nor scores. {HOW_TO_GENERATE}")
     sequences = _read_rows(field_of(output, "sequences"), backend)

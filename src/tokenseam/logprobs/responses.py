@@ -16,6 +16,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.quoting import short_paths
 from tokenseam._base.wording import count
 from tokenseam.alignment.inputs.ids import place_tokens
+from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.tokens import TokenInfo, is_whole_text, ordinary_entry
 from tokenseam.logprobs.generation import Alternative, Generation, Prediction, ScoredText
@@ -31,7 +32,6 @@ _HOW_TO_ASK = (
     'completion, include=["message.output_text.logprobs"] in the Responses API, n_probs=5 from '
     "llama.cpp, or response_logprobs=True and logprobs=5 from Gemini."
 )
-_MAPPINGS = (dict, Mapping)  # The first is far quicker to tell.
 # What the servers call each thing. Gemini's client and its JSON differ too.
 _SCORES = ("logprobs", "completion_probabilities", "logprobs_result", "logprobsResult")
 _LOGPROB = ("logprob", "log_probability", "logProbability")
@@ -91,35 +91,38 @@ class _Reader:
         if isinstance(node, list | tuple | Iterator):
             self._read_list(list(islice(node, MOST_CHARACTERS + 1)), key)
             return
-        if not self.model and isinstance(model := _field(node, *_MODEL), str):
+        if not self.model and isinstance(model := field_of(node, *_MODEL), str):
             self.model = model
-        kind = _field(node, "type")
+        kind = field_of(node, "type")
         if isinstance(kind, str) and kind.startswith(("response.", "logprobs.", "chunk")):
             self._read_event(node, kind)
         elif _has_field(node, "choices", "candidates"):
             # The chunks of Azure's content filter have no id.
-            self._id = _field(node, "id", "response_id", "responseId") or self._id
-            for place, choice in enumerate(_field(node, "choices", "candidates") or ()):
+            self._id = field_of(node, "id", "response_id", "responseId") or self._id
+            for place, choice in enumerate(field_of(node, "choices", "candidates") or ()):
                 self._read_part(choice, self._id, place)
-        elif (output := _field(node, "output")) is not None:
+        elif (output := field_of(node, "output")) is not None:
             self.read(output, key := object())
-            reason = _field(_field(node, "incomplete_details"), "reason")
+            reason = field_of(field_of(node, "incomplete_details"), "reason")
             self._reply(key).finish_reason = str(reason or "")
         elif _has_field(node, *_LOGPROB):
             self._read_list([node], key)
         elif _has_field(node, "token_logprobs"):
-            self._add(key, len(_field(node, "tokens") or ()), _read_columns(node))
+            self._add(key, len(field_of(node, "tokens") or ()), _read_columns(node))
         elif _has_field(node, "chosen_candidates", "chosenCandidates"):
-            chosen = _field(node, "chosen_candidates", "chosenCandidates") or ()
-            tops = chain(_field(node, "top_candidates", "topCandidates") or (), repeat(None))
-            lists = (_field(top, "candidates") for top in tops)
+            chosen = field_of(node, "chosen_candidates", "chosenCandidates") or ()
+            tops = chain(field_of(node, "top_candidates", "topCandidates") or (), repeat(None))
+            lists = (field_of(top, "candidates") for top in tops)
             self._add(key, len(chosen), map(_Token, chosen, lists))
         elif _has_field(node, "prob", "probs"):
-            raise ValueError("These are not log probabilities. Ask without post_sampling_probs.")
+            raise ValueError(
+                "These are not log probabilities. Ask a current llama.cpp, without "
+                "post_sampling_probs."
+            )
         elif _has_field(node, *_SCORES, *_IS_LAST):
             self._read_part(node, key)
         elif _has_field(node, "content", "refusal"):
-            for parts in (_field(node, "content"), _field(node, "refusal")):
+            for parts in (field_of(node, "content"), field_of(node, "refusal")):
                 if not isinstance(parts, str):
                     self.read(parts or [], key)
                 elif kind is None:  # A bare message, and not an event that repeats its text.
@@ -134,7 +137,9 @@ class _Reader:
     def _read_list(self, parts: list[Any], key: object) -> None:
         check_length(len(parts), "tokens", is_lower_bound=True)
         if parts and _has_field(parts[0], *_LOGPROB):
-            self._add(key, len(parts), (_Token(one, _field(one, "top_logprobs")) for one in parts))
+            self._add(
+                key, len(parts), (_Token(one, field_of(one, "top_logprobs")) for one in parts)
+            )
             return
         for part in parts:
             # A list within a list is a reply of its own.
@@ -142,14 +147,14 @@ class _Reader:
 
     def _read_event(self, event: Any, kind: str) -> None:
         """OpenAI's events give each token in a delta, and again in a chunk or in the whole."""
-        content = _field(event, "response", "logprobs", "content", "refusal")
+        content = field_of(event, "response", "logprobs", "content", "refusal")
         if kind == "chunk":
             self._has_chunks = True
-            self.read(_field(event, "chunk"))
+            self.read(field_of(event, "chunk"))
         elif self._has_chunks or isinstance(content, str | None):
             return
         elif kind.endswith(".delta"):
-            self.read({"logprobs": content, "text": _field(event, "delta")}, "deltas")
+            self.read({"logprobs": content, "text": field_of(event, "delta")}, "deltas")
         elif kind != "response.output_text.done":  # The response follows it.
             size, replies = self._size, len(self.replies)
             self.read(content, object())
@@ -160,21 +165,23 @@ class _Reader:
 
     def _read_part(self, node: Any, key: object, place: int | None = None) -> None:
         """Read a choice, a chunk of one, or a part of a message in the Responses API."""
-        index, scores, text = _field(node, "index"), _field(node, *_SCORES), _text_in(node)
+        index, scores, text = field_of(node, "index"), field_of(node, *_SCORES), _text_in(node)
         index = place if index is None else index
         key = key if index is None else (key, index)
         # A message is a whole reply, except that Ollama has one in each chunk.
-        is_whole = _field(node, "message") is not None and not _has_field(node, "done")
-        if is_whole or (self._reply(key).is_finished and (text or scores)):
+        is_whole = field_of(node, "message") is not None and not _has_field(node, "done")
+        # Some servers repeat the finish reason in a chunk that holds nothing.
+        says_more = text or (scores if isinstance(scores, list) else field_of(scores, "content"))
+        if is_whole or (self._reply(key).is_finished and says_more):
             self._open.pop(key, None)
         reply = self._reply(key)
-        if _field(node, "type") == "output_text" and reply.size and scores:
+        if field_of(node, "type") == "output_text" and reply.size and scores:
             reply.part_starts.append(reply.size)
         reply.texts.append(text)
         self.read(scores or [], key)
-        if reason := _field(node, *_REASON):
+        if reason := field_of(node, *_REASON):
             reply.finish_reason = str(getattr(reason, "name", reason))  # Gemini's is an enum.
-        reply.is_finished |= bool(reason or _field(node, *_IS_LAST))
+        reply.is_finished |= bool(reason or field_of(node, *_IS_LAST))
 
     def _reply(self, key: object) -> _Reply:
         if key not in self._open:
@@ -190,35 +197,26 @@ class _Reader:
         reply.tokens.append(tokens)
 
 
-def _field(node: Any, *names: str) -> Any:
-    """Return the first of these fields that is set."""
-    is_mapping = isinstance(node, _MAPPINGS)
-    for name in names:
-        if (value := node.get(name) if is_mapping else getattr(node, name, None)) is not None:
-            return value
-    return None
-
-
 def _has_field(node: Any, *names: str) -> bool:
-    if isinstance(node, _MAPPINGS):
+    if isinstance(node, Mapping):
         return not node.keys().isdisjoint(names)
     return any(hasattr(node, name) for name in names)
 
 
 def _text_in(node: object) -> str:
-    message = _field(node, "message", "delta") or node
-    text = _field(message, "content", "text", "response", "refusal")
-    if not text and _field(message, "thinking", "reasoning_content"):
+    message = field_of(node, "message", "delta") or node
+    text = field_of(message, "content", "text", "response", "refusal")
+    if not text and field_of(message, "thinking", "reasoning", "reasoning_content"):
         return " "  # The reply is not empty, but its tokens need not spell its reasoning.
-    if (parts := _field(text, "parts")) is not None:
-        return "".join(_text_in(part) for part in parts if not _field(part, "thought"))
+    if (parts := field_of(text, "parts")) is not None:
+        return "".join(_text_in(part) for part in parts if not field_of(part, "thought"))
     return text if isinstance(text, str) else ""
 
 
 def _read_columns(logprobs: Any) -> Iterator[_Token]:
     """Read the form of the completions API, which has one list for each field."""
-    tokens, values = (_field(logprobs, name) or [] for name in ("tokens", "token_logprobs"))
-    tops = [top or {} for top in _field(logprobs, "top_logprobs") or [None] * len(tokens)]
+    tokens, values = (field_of(logprobs, name) or [] for name in ("tokens", "token_logprobs"))
+    tops = [top or {} for top in field_of(logprobs, "top_logprobs") or [None] * len(tokens)]
     if not len(tokens) == len(values) == len(tops):
         raise ValueError(
             f"The result has {count(len(tokens), 'token')}, {len(values):,} token_logprobs and "
@@ -257,7 +255,7 @@ def _predict(chosen: Alternative, token: _Token, top: int) -> Prediction:
 
 
 def _read_token(token: Any) -> Alternative:
-    return Alternative(_read_entry(token), _read_logprob(_field(token, *_LOGPROB)))
+    return Alternative(_read_entry(token), _read_logprob(field_of(token, *_LOGPROB)))
 
 
 def _read_logprob(value: object) -> float:
@@ -274,7 +272,7 @@ def _read_logprob(value: object) -> float:
 
 
 def _read_entry(token: Any) -> TokenInfo:
-    text, numbers = _field(token, "token"), _field(token, "bytes")
+    text, numbers = field_of(token, "token"), field_of(token, "bytes")
     if numbers:
         try:
             spelled = bytes(list(numbers))
