@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from tokenseam.vocabulary.entries import Entry as Entry
     from tokenseam.vocabulary.vocabulary import Vocabulary as Vocabulary
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # A name's module is imported on first use, so that nobody waits for parts they do not need.
 _MODULES = {

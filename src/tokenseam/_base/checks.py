@@ -41,7 +41,7 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
         ) from error
 
 
-# Each size is far above real use; see docs/limits.md.
+# Each size is far above real use; see docs/performance.md.
 # Encoding takes up to 1 kB of memory for a character, before anything is drawn.
 MOST_CHARACTERS = 10_000_000
 MOST_ANNOTATIONS = 250_000

@@ -325,6 +325,6 @@ def test_workers_and_the_shell(tmp_path, run):
 
 
 def test_the_manual_lists_every_pre_tokenizer():
-    manual = (Path(__file__).parents[3] / "docs" / "gguf.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "tokenizers.md").read_text(encoding="utf-8")
     table = manual.partition("| Models | Names |")[2].partition("\n\n")[0]
     assert set(re.findall("`(.+?)`", table)) == set(PRE_TOKENIZERS)
