@@ -246,5 +246,5 @@ def test_a_figure_holds_the_stages_and_the_steps_within_its_width(family, step, 
 
 
 def test_a_sequence_model_is_refused():
-    with pytest.raises(TypeError, match="SequenceBPE encodes integers"):
+    with pytest.raises(ValueError, match="SequenceBPE encodes integers"):
         EncodingVisualizer(SequenceBPE.train([[1, 2]], 3)).explain([1, 2])

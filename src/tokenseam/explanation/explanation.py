@@ -61,7 +61,7 @@ def explain(
     backend: Backend, text: str, name: str, *, split_special_tokens: bool | None = None
 ) -> Explanation:
     """Trace `text` through the tokenizer's stages and its model."""
-    backend.require_text("explain")
+    backend.require_text("explain", ValueError)
     check_text(text)
     check_traceable(text)
     placement = align_text(backend, text, split_special_tokens=split_special_tokens)
@@ -106,7 +106,7 @@ def explain_around(
         for a, b in pairwise(traced)
         if b.number in sides and b.origin != "plain"
     ]
-    return Explanation(backend, name, tokens, [count(len(tokens), "token")], findings, Stages())
+    return Explanation(backend, name, tokens, ["How it was cut"], findings, Stages())
 
 
 def _first_words(words: list[TracedWord]) -> list[TracedWord]:
