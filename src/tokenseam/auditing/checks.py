@@ -13,7 +13,7 @@ from tokenseam.alignment.inputs import Ids
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
 from tokenseam.comparison.parting import Parting
-from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, text_reaching
 
 _BATCH_SIZE, _WORDS_IN_TEXT = 5_000, 100
 # Letters that few vocabularies join to anything. Put beside a token, one hides the word's edge.
@@ -80,11 +80,7 @@ class Subject:
     @cached_property
     def added(self) -> list[Entry]:
         """The tokens that are found in the text as it was typed, before the model sees it."""
-        # Adding "é" to a byte-level vocabulary reuses the id of the byte whose piece is "é".
-        letters = [e for e in self.entries if e.kind == "byte" and len(e.piece) == 1]
-        letters = [entry for entry in letters if entry.bytes not in entry.piece.encode()]
-        reused = self.found_in(letters, [entry.piece for entry in letters])
-        ids = {*self.backend.engine.added_ids(), *(entry.id for entry in reused)}
+        ids = set(self.backend.engine.added_ids())
         return [entry for entry in self.entries if entry.id in ids and entry.kind != "unknown"]
 
     @cached_property
@@ -99,13 +95,9 @@ class Subject:
         known = [one for one in _RARE_LETTERS if self.spelled(self.ids(one)).strip() == one]
         letter = min(known or _RARE_LETTERS, key="".join(texts).count)
         # The first try reaches nearly every token. It is quicker with many words to a text.
-        if self.backend.inserts_space:
-            texts = _joined([text[1:] if text[0] == " " else letter + text for text in texts])
-        elif not self.backend.keeps_spaces:
+        if self.backend.inserts_space or not self.backend.keeps_spaces:
             pairs = zip(left, texts, strict=True)
-            texts = _joined(
-                [text if e.piece.startswith(text) else letter + text for e, text in pairs]
-            )
+            texts = _joined([text_reaching(*pair, self.backend, letter) for pair in pairs])
         left = self._unused(left, texts)
         for before, after in product(("", letter, "0", "\n", "«"), ("", letter)):
             left = self._unused(left, [before + entry_text(entry) + after for entry in left])

@@ -11,8 +11,8 @@ import numpy as np
 from tokenseam._base.arrays import Flags, Ints, any_between, as_ints, edges_of
 from tokenseam._base.wording import distinct_names, escape_controls
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Batch, piece_of
-from tokenseam.vocabulary.entries import Catalog, Entry, entry_text
+from tokenseam.backends.tokens import Batch
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, has_affix
 
 NO_ID = -1
 # With more added tokens than this, searching the vocabulary for them saves no time.
@@ -93,14 +93,11 @@ def _shares_model(old: Backend, new: Backend) -> bool:
 
 def _find_offset(old: Backend, new: Backend, new_ids: Ints) -> int | None:
     # Conversions put special and added tokens where they like, and shift the rest alike.
-    old_catalog, new_catalog = old.derived(Catalog), new.derived(Catalog)
-    ordinary = [
-        entry.id
-        for entry in old_catalog.entries
-        if entry.kind in ("text", "byte") and entry.id not in old_catalog.added_ids
-    ]
+    entries = old.derived(Catalog).entries
+    ordinary = as_ints([entry.id for entry in entries if entry.kind in ("text", "byte")])
+    ordinary = np.setdiff1d(ordinary, as_ints(list(old.engine.added_ids())))
     matches = new_ids[ordinary]
-    is_ordinary = ~np.isin(matches, [NO_ID, *new_catalog.added_ids])
+    is_ordinary = ~np.isin(matches, [NO_ID, *new.engine.added_ids()])
     offsets = np.unique((matches - ordinary)[is_ordinary]).tolist()
     return offsets[0] if len(offsets) == 1 else None
 
@@ -115,12 +112,6 @@ def entries_of(backend: Backend, ids: Iterable[int]) -> list[Entry]:
     """Describe those of some ids that the vocabulary has."""
     found = ((token_id, backend.engine.look_up(token_id)) for token_id in ids)
     return [Entry(token_id, one.piece, one.bytes, one.kind) for token_id, one in found if one]
-
-
-def has_affix(entry: Entry) -> bool:
-    """Tell whether a piece also says where in a word it stands, as `##s` and `s</w>` do."""
-    is_longer = entry.kind == "text" and len(entry.piece) > len(entry_text(entry))
-    return is_longer and entry.piece != piece_of(entry.bytes)
 
 
 def _as_written(entry: Entry) -> Hashable:

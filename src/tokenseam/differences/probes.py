@@ -9,8 +9,8 @@ from itertools import product
 from tokenseam._base.samples import read_samples
 from tokenseam.backends.base import Backend
 from tokenseam.backends.rules import any_of
-from tokenseam.differences.pair import Pair, entries_of, has_affix, typed_ids
-from tokenseam.vocabulary.entries import Catalog, Entry
+from tokenseam.differences.pair import Pair, entries_of, typed_ids
+from tokenseam.vocabulary.entries import Catalog, Entry, text_reaching
 
 WRITTEN_SUBJECTS = "whitespace, digits, contractions, case, accents, emoji and each script"
 
@@ -40,8 +40,6 @@ _THINNED, _THINNING = range(0x3400, 0xD7A4), 16
 _MOST_ADDED_IN_CONTEXT = 500
 _JOINED_TOKENS = 2000
 _SAMPLED_UNMATCHED = 1000
-# Opens a word, so that a piece that only goes on from another can be reached. Few merges cross it.
-_WORD_OPENING = "0"
 _CONTINUATIONS = range(0x80, 0xC0)
 _COMPLETIONS_PER_TOKEN = 8
 
@@ -95,9 +93,9 @@ def vocabulary_probes(pair: Pair) -> list[str]:
         holds = any_of({*apart, *(new.engine.normalize(text).strip(" ▁") for text in apart)}).search
         catalog = new.derived(Catalog)
         probes += [
-            _reaching(entry, text, new)
+            text_reaching(entry, text, new)
             for entry, text in zip(catalog.entries, catalog.texts, strict=True)
-            if holds(text) and entry.kind == "text" and entry.id not in catalog.added_ids
+            if holds(text) and entry.kind == "text"
         ]
     return list(dict.fromkeys(probes))
 
@@ -110,22 +108,22 @@ def token_probes(backend: Backend, unmatched: Sequence[Entry] = ()) -> Iterator[
         unmatched: Its tokens that the other tokenizer lacks. They are known differences, which
             need only examples, so of many only a sample is tried.
     """
-    catalog = backend.derived(Catalog)
+    catalog, added = backend.derived(Catalog), set(backend.engine.added_ids())
     step = len(unmatched) // _SAMPLED_UNMATCHED + 1
     skipped = {entry.id for place, entry in enumerate(unmatched) if place % step}
     # The first ids are the commonest tokens, which make the plainest examples.
     skipped -= {entry.id for entry in unmatched[:_SAMPLED_UNMATCHED]}
     typed, words = [], []
     for entry, text in zip(catalog.entries, catalog.texts, strict=True):
-        if entry.kind in ("special", "unknown") or entry.id in catalog.added_ids:
-            typed.append(text)
+        if entry.kind in ("special", "unknown") or entry.id in added:
+            typed.append(entry.piece)
         elif entry.id in skipped:
             continue
         elif entry.kind == "byte":
             yield from _completed(entry.bytes)
         else:
             words.append(text)
-            yield _reaching(entry, text, backend)
+            yield text_reaching(entry, text, backend)
     yield from _in_context(typed)
     yield from _joined(words)
 
@@ -134,13 +132,6 @@ def _in_context(typed: Sequence[str]) -> Iterator[str]:
     yield from typed
     for text in typed[-_MOST_ADDED_IN_CONTEXT:]:
         yield from (f"a{text}b", f"a {text} b", f"a\n{text}\nb", text + text)
-
-
-def _reaching(entry: Entry, text: str, backend: Backend) -> str:
-    if backend.inserts_space:
-        return (text[1:] or text) if text.startswith(" ") else _WORD_OPENING + text
-    goes_on = not backend.keeps_spaces and has_affix(entry) and entry.piece.endswith(text)
-    return _WORD_OPENING + text if goes_on else text
 
 
 def _joined(words: Sequence[str]) -> Iterator[str]:

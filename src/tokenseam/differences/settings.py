@@ -333,13 +333,13 @@ def _compare_merges(
 
 def _shared_tokens(pair: Pair) -> list[tuple[Entry, int]]:
     """Return each token of the old model that the new model also has, and its id there."""
-    old, new = pair.old.derived(Catalog), pair.new.derived(Catalog)
+    old_added, new_added = (set(one.engine.added_ids()) for one in (pair.old, pair.new))
     new_ids = pair.tokens.new_ids.tolist()
     return [
         (entry, new_id)
-        for entry in old.entries
-        if entry.kind in ("text", "byte") and entry.id not in old.added_ids
-        if (new_id := new_ids[entry.id]) != NO_ID and new_id not in new.added_ids
+        for entry in pair.old.derived(Catalog).entries
+        if entry.kind in ("text", "byte") and entry.id not in old_added
+        if (new_id := new_ids[entry.id]) != NO_ID and new_id not in new_added
     ]
 
 

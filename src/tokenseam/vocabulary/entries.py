@@ -9,7 +9,7 @@ import regex
 from tokenseam._base.arrays import Ints
 from tokenseam._base.wording import escape_invisibles, isolate_direction
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Kind
+from tokenseam.backends.tokens import Kind, piece_of
 from tokenseam.rendering.phrases import Spelling, Text
 from tokenseam.vocabulary.scripts import group_by_script
 
@@ -39,20 +39,13 @@ class Entry(NamedTuple):
 
 
 class Catalog:
-    """Every token of a tokenizer, in id order. Get it with `backend.derived(Catalog)`.
-
-    Attributes:
-        entries: The tokens.
-        added_ids: Those that are found in the text as it was typed, before the model sees it.
-    """
+    """Every token of a tokenizer, in id order. Get it with `backend.derived(Catalog)`."""
 
     def __init__(self, backend: Backend) -> None:
-        self.entries: list[Entry] = []
-        self.added_ids: set[int] = set()
-        for token_id, (piece, spelled, kind, is_added) in backend.all_entries():
-            self.entries.append(Entry(token_id, piece, spelled, kind))
-            if is_added:
-                self.added_ids.add(token_id)
+        self.entries = [
+            Entry(token_id, one.piece, one.bytes, one.kind)
+            for token_id, one in backend.all_entries()
+        ]
 
     @cached_property
     def texts(self) -> list[str]:
@@ -72,6 +65,23 @@ def entry_text(entry: Entry) -> str:
     The unknown token and the tokens of a `SequenceBPE` have no bytes, so they go by their pieces.
     """
     return entry.bytes.decode(errors="surrogateescape") or entry.piece
+
+
+def has_affix(entry: Entry) -> bool:
+    """Tell whether a piece also says where in a word it stands, as `##s` and `s</w>` do."""
+    is_longer = entry.kind == "text" and len(entry.piece) > len(entry_text(entry))
+    return is_longer and entry.piece != piece_of(entry.bytes)
+
+
+def text_reaching(entry: Entry, text: str, backend: Backend, opening: str = "0") -> str:
+    """Return a text that likely gives the token that spells `text`.
+
+    A piece that only goes on from another follows `opening`, which few merges should cross.
+    """
+    if backend.inserts_space:
+        return (text[1:] or text) if text.startswith(" ") else opening + text
+    goes_on = not backend.keeps_spaces and has_affix(entry) and entry.piece.endswith(text)
+    return opening + text if goes_on else text
 
 
 def readable_parts(entry: Entry) -> list[Text]:

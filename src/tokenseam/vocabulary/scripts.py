@@ -1,6 +1,5 @@
 """Tell which writing systems texts are in, by Unicode's Script property."""
 
-import difflib
 from collections.abc import Sequence
 from functools import cache
 
@@ -34,12 +33,6 @@ _NAMES = (
     "Ugaritic Vai Vithkuqi Wancho Warang_Citi Yezidi Yi Zanabazar_Square "
 )
 SCRIPTS = (COMMON, *_NAMES.split())
-# Languages whose scripts have quite other names.
-_SCRIPTS_OF = {
-    "chinese": ["Han"],
-    "japanese": ["Han", "Hiragana", "Katakana"],
-    "korean": ["Hangul"],
-}
 # A stray byte is decoded to a surrogate. It is in no script, and it is not common to all either.
 _STRAY = len(SCRIPTS)
 
@@ -52,12 +45,9 @@ def script_named(name: object) -> str:
     key = name.strip().lower().replace(" ", "_")
     if key in known:
         return known[key]
-    close = [known[one] for one in difflib.get_close_matches(key, known, n=1, cutoff=0.75)]
-    close = _SCRIPTS_OF.get(key, close)
     raise ValueError(
-        f"Unicode has no script {name!r}. "
-        + (f"Did you mean {' or '.join(map(repr, close))}? " if close else "")
-        + "Give a script and not a language: Latin, Cyrillic, Arabic, Devanagari, Han, Hangul..."
+        f"Unicode has no script {name!r}. Give a script and not a language: Latin, Cyrillic, "
+        "Arabic, Hebrew, Devanagari, Han, Hiragana, Hangul..."
     )
 
 

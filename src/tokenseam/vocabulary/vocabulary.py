@@ -18,7 +18,7 @@ from tokenseam.backends.tokens import Kind
 from tokenseam.rendering.blocks import Block, Column, Document, Heading, Notes, Paragraph, Table
 from tokenseam.rendering.phrases import Spelling, Text
 from tokenseam.rendering.view import View
-from tokenseam.vocabulary.entries import Catalog, Entry, readable_parts, readable_piece
+from tokenseam.vocabulary.entries import Catalog, Entry, has_affix, readable_parts, readable_piece
 from tokenseam.vocabulary.scripts import script_named
 
 Pattern: TypeAlias = "str | bytes | re.Pattern[Any] | regex.Pattern[Any]"
@@ -62,10 +62,8 @@ def document(table: EntryTable) -> Document:
     lead = (count(len(table.entries), "token"), Text(f" {table.summary}".rstrip(), "quiet"))
     entries = list(table.entries)
     if exact := table.exact:
-        near = (exact, b" " + exact)
-        found = [place for place, entry in enumerate(entries) if entry.bytes in near]
-        first = [entries.pop(place) for place in reversed(found)]
-        entries[:0] = sorted(first, key=lambda entry: (entry.bytes != exact, entry.id))
+        ranks = {exact: 0, b" " + exact: 1}
+        entries.sort(key=lambda e: (ranks.get(e.bytes, 2), e.bytes in ranks and has_affix(e)))
     rows = entry_table(entries, table.most_rows, table.remedy)
     blocks = [Heading(lead, [name]), *rows, Notes(table.findings)]
     return Document(f"Vocabulary of {name}", blocks, table.findings)
