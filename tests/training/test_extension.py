@@ -8,7 +8,7 @@ import pytest
 import zoo
 from tokenizers import Tokenizer, models
 
-from tokenseam import audit, extend_bpe
+from tokenseam import audit, diff, extend_bpe
 from tokenseam.training import extension
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -164,7 +164,16 @@ def test_the_command_writes_a_folder_that_transformers_loads(run, name):
     old, new = map(AutoTokenizer.from_pretrained, (name.removesuffix("/tokenizer.json"), "new"))
     for setting in ("chat_template", "special_tokens_map", "all_special_ids", "model_max_length"):
         assert getattr(new, setting) == getattr(old, setting)
-    assert new(AWKWARD).input_ids == extend_bpe(old, CORPUS, NEW)(AWKWARD).input_ids
+    expected = extend_bpe(name, CORPUS, NEW).encode_batch(AWKWARD)
+    assert new(AWKWARD).input_ids == [encoding.ids for encoding in expected]
+
+
+def test_the_command_keeps_the_rules_that_a_transformers_class_would_replace(run):
+    Path("a.txt").write_text("שלום 2024\n" * 9, "utf-8")
+    assert run("extend", zoo.HUB["smollm2"], "a.txt", "-n", 4, "-o", "new").exit_code == 0
+    changes = diff(zoo.HUB["smollm2"], "new")
+    assert [one.message for one in changes.findings if one.level != "info"] == []
+    assert changes.cut_differently == ("Hebrew",)
 
 
 def test_the_command_takes_a_bare_tokenizer_and_replaces_nothing(run):

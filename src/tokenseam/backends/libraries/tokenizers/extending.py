@@ -126,7 +126,12 @@ def load_savable(name: str) -> Any:
     backend, transformers = load_backend(name), import_transformers("Writing a model's folder")
     if backend.settings.has_model_settings and not backend.settings.is_converted:
         origin = os.path.expanduser(name).removesuffix(FILENAME)  # noqa: PTH111
-        return load_auto_tokenizer(origin or ".")
+        savable, own = load_auto_tokenizer(origin or "."), backend.engine.tokenizer
+        # A class writes its own rules over the file's: GPT2Tokenizer would join SmolLM2's digits.
+        if isinstance(own, Tokenizer) and savable.is_fast:
+            for step in ("normalizer", "pre_tokenizer", "decoder"):
+                setattr(savable.backend_tokenizer, step, getattr(own, step))
+        return savable
     ExtensibleBpe(backend)  # It refuses one that does not run on tokenizers.
     chats, roles = backend.settings.chat_format, backend.settings.special_ids
     return transformers.PreTrainedTokenizerFast(
