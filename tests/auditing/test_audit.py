@@ -13,7 +13,9 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 
 import tokenseam
 from tokenseam import EncodingVisualizer, SequenceBPE, audit
-from tokenseam.auditing.audit import check_changes
+from tokenseam.auditing.checks import Subject
+from tokenseam.auditing.special_checks import check_added_in_words
+from tokenseam.auditing.text_checks import check_round_trip
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import piece_of
 
@@ -117,14 +119,14 @@ def test_only_the_tokens_that_are_named_are_checked_with_a_real_word():
     )
     size = tokenizer.get_vocab_size()
     tokenizer.add_tokens(["ממש", "<tag>"])
-    old, backend = load_backend("hebrew-bpe"), load_backend(tokenizer)
+    backend = load_backend(tokenizer)
     new = EncodingVisualizer(tokenizer).vocabulary()[size:]
-    [result] = check_changes(old, backend, new, ["שלום", "ממש", "הממשלות"])
+    [result] = check_added_in_words(Subject(backend, new, ["שלום", "ממש", "הממשלות"]))
     assert (result.finding.code, result.example) == ("added-token-cuts-words", "הממשלות")
-    [result] = check_changes(old, backend, new)
+    [result] = check_added_in_words(Subject(backend, new))
     assert "ממש" in result.example
     assert len(EncodingVisualizer("hebrew-bpe").align(result.example).ids) == 1
-    assert check_changes(old, backend, new[1:]) == []
+    assert not list(check_added_in_words(Subject(backend, new[1:])))
 
 
 def test_no_word_is_made_up():
@@ -137,7 +139,7 @@ def test_a_round_trip_can_leave_out_what_another_tokenizer_does_too():
     old, new = small(), small()
     old.normalizer = normalizers.NFC()
     new.normalizer = normalizers.Sequence([normalizers.NFC(), normalizers.Lowercase()])
-    [result] = check_changes(load_backend(old), load_backend(new), [])
+    [result] = check_round_trip(Subject(load_backend(new)), Subject(load_backend(old)))
     assert [change.given for change in result.example] == ["The Cat"]
 
 

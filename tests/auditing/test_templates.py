@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pdf
 import pytest
+from dom import parse
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
@@ -61,6 +62,23 @@ def test_reasoning_that_is_dropped_from_the_history_is_drawn(tmp_path):
     assert "rivers" not in "".join(filter(str.isalpha, longer))
     result.save(tmp_path / "audit.pdf")
     assert "longer chat" in pdf.text_of(tmp_path / "audit.pdf").partition(code)[2]
+
+
+@pytest.mark.parametrize("prompt", [PROMPT, PROMPT.replace("\n", "\n[")])
+def test_only_the_fault_is_outlined_and_not_what_is_rightly_added(prompt):
+    result = audit_with(TURN.replace("{{ m.content", THOUGHT + "{{ m.content"), prompt)
+    outlined = "".join(one.text for one in parse(result).find("ts-differs"))
+    assert outlined.replace("␣", " ") == "[" * (prompt != PROMPT) + "(They live in rivers.)"
+
+
+def test_each_named_template_is_audited():
+    tokenizer = chat_tokenizer(TURN, PROMPT)
+    faulty = chat_tokenizer(TURN, PROMPT.replace("\n", "!")).chat_template
+    tools = "{% for tool in tools %}{{ tool.function.name }}{% endfor %}"
+    tokenizer.chat_template = {"default": tokenizer.chat_template, "tool_use": tools + faulty}
+    [(code, message)] = on_template(audit(tokenizer)).items()
+    assert code == "template-prompt-differs"
+    assert message.startswith("Template “tool_use”: ")
 
 
 def test_a_prompt_that_opens_a_thought():

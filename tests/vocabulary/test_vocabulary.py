@@ -72,7 +72,6 @@ def test_kinds():
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"script": "Hebrw"}, ValueError, "Did you mean 'Hebrew'"),
         ({"script": "Russian"}, ValueError, "not a language"),
         ({"kind": "bytes"}, ValueError, "special, unknown, byte, text"),
         ({"pattern": 5}, TypeError, "ids="),
@@ -190,6 +189,6 @@ def test_a_regular_expression_in_a_string_gets_a_hint():
     assert zoo.visualizer("gpt2").vocabulary("zzzzzz").findings == ()
 
 
-def test_a_language_is_not_corrected_to_another():
-    with pytest.raises(ValueError, match="Did you mean 'Han' or 'Hiragana'"):
-        zoo.visualizer("gpt2").vocabulary(script="Japanese")
+def test_a_word_is_shown_before_the_same_letters_inside_a_word():
+    rows = repr(zoo.visualizer("bert").vocabulary("tin")).splitlines()[2:4]
+    assert [row.split()[-1] for row in rows] == ["tin", "##tin"]

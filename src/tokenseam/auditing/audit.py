@@ -1,15 +1,13 @@
 """Run every check on a tokenizer, and draw each finding with its example."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from tokenseam._base.findings import Level
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.auditing import special_checks, template_checks, text_checks, token_checks
-from tokenseam.auditing.checks import Marked, Result, Subject
-from tokenseam.backends.base import Backend
+from tokenseam.auditing.checks import Marked, Result, Subject, count_faults, worst_first
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.parting import Parting
 from tokenseam.rendering.blocks import (
@@ -29,11 +27,10 @@ from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.phrases import Bar, Text
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View
-from tokenseam.vocabulary.entries import Catalog, Entry
+from tokenseam.vocabulary.entries import Catalog
 from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary, entry_table
 
-_LEVELS: tuple[Level, ...] = ("error", "warning", "info")
-_MOST_BARS, _MOST_ROWS = 12, 5
+_MOST_BARS, _MOST_ROWS, _MOST_DIFFERENCES = 12, 5, 3
 _CHART = (Column(""), Column("", "figures"), Column("", "figures"), Column(""))
 # By the name under which a check is listed if it finds nothing. Within a level, findings keep this
 # order of harm: lost text, then spoiled training, then waste.
@@ -89,7 +86,7 @@ class Audit(View):
         self.lengths = dict(sorted(lengths.items()))
         self._name, self._library, self._size = name, backend.engine.library, len(subject.entries)
         results, self._passed = _run_checks(subject)
-        self._sections = [(result, *result_blocks(result, tokenizer)) for result in results]
+        self._sections = [(result, *example_blocks(result, tokenizer)) for result in results]
         super().__init__(document(self))
 
 
@@ -125,35 +122,20 @@ def _run_checks(subject: Subject) -> tuple[list[Result], list[str]]:
     settings = subject.backend.settings
     applies = {
         "the pad token": subject.backend.pad_id is not None,
-        "the chat template": settings.chat_format and settings.chat_format.source,
+        "the chat template": settings.chat_format and settings.chat_format.sources,
     }
     found = {name: list(run(subject)) for name, run in _CHECKS.items() if applies.get(name, True)}
     results = [Result(one.code, one.level, one.message) for one in settings.findings]
     results += [result for some in found.values() for result in some]
-    results.sort(key=lambda result: _LEVELS.index(result.level))
-    return results, [name for name, some in found.items() if not some]
-
-
-def check_changes(
-    old: Backend, new: Backend, entries: Sequence[Entry], words: Iterable[str] = ()
-) -> list[Result]:
-    """Check only some tokens of `new`, and what its round trip loses that `old`'s does not."""
-    subject = Subject(new, entries, words)
-    results = [
-        *text_checks.check_round_trip(subject, known=Subject(old, [])),
-        *special_checks.check_added_decoding(subject),
-        *special_checks.check_added_in_words(subject),
-        *token_checks.check_unreachable(subject),
-    ]
-    return sorted(results, key=lambda result: _LEVELS.index(result.level))
+    return worst_first(results), [name for name, some in found.items() if not some]
 
 
 def document(result: Audit) -> Document:
     name, passed = escape_controls(result._name), "; ".join(result._passed)
     findings = [one.finding for one, _, _ in result._sections]
-    levels = Counter(finding.level for finding in findings)
-    faults = [count(levels[level], level) for level in _LEVELS[:2] if levels[level]]
-    facts = [count(levels["info"], "note"), count(result._size, "token"), name]
+    faults = " and ".join(count_faults(findings))
+    notes = sum(finding.level == "info" for finding in findings)
+    facts = [count(notes, "note"), count(result._size, "token"), name]
     legend = Legend([picture for _, _, pictures in result._sections for picture in pictures])
     scripts = [(script.replace("_", " "), tokens) for script, tokens in result.scripts.items()]
     if len(rest := scripts[_MOST_BARS - 1 :]) > 1:
@@ -162,8 +144,8 @@ def document(result: Audit) -> Document:
     for length, tokens in result.lengths.items():
         lengths[str(length) if length < _MOST_BARS else f"{_MOST_BARS} or more"] += tokens
     blocks = [
-        Heading(" and ".join(faults) or "No error or warning", facts, result._library),
-        *(block for _, block, _ in result._sections),
+        Heading(faults or "No error or warning", facts, result._library),
+        *(_section(one, drawn) for one, drawn, _ in result._sections),
         Group([legend, Paragraph(passed and f"Checked, with nothing found: {passed}.", True)]),
         _chart("Tokens by script", dict(scripts), result._size),
         _chart("Tokens by length in characters", lengths, result._size),
@@ -171,28 +153,25 @@ def document(result: Audit) -> Document:
     return Document(f"Audit of {name}", blocks, findings)
 
 
-def result_blocks(result: Result, tokenizer: NamedTokenizer) -> tuple[Block, list[Picture]]:
-    """Return a finding with its example and its tokens, and the pictures for a legend."""
+def _section(result: Result, drawn: list[Block]) -> Group:
+    tokens = Fold("Tokens", entry_table(result.entries, _MOST_ROWS), is_open=not drawn)
+    return Group([Notes([result.finding], shows_codes=True), Group([*drawn, tokens], "indented")])
+
+
+def example_blocks(result: Result, tokenizer: NamedTokenizer) -> tuple[list[Block], list[Picture]]:
+    """Return the drawing of a finding's example, and its pictures for a legend."""
     example = result.example or []
     if isinstance(example, Parting):
-        drawn, pictures = example.blocks(), example.pictures
-    else:
-        examples = [Marked(example)] if isinstance(example, str) else example
-        pictures = list(_draw(examples, tokenizer, result.shows_ids))
-        drawn = [*map(Tokens, pictures)]
-    tokens = Fold("Tokens", entry_table(result.entries, _MOST_ROWS), is_open=not pictures)
-    details = Group([*drawn, tokens], "indented")
-    return Group([Notes([result.finding], shows_codes=True), details]), pictures
-
-
-def _draw(examples: list[Marked], tokenizer: NamedTokenizer, shows_ids: bool) -> Iterator[Picture]:
-    for given, marks in examples:
+        return example.blocks(_MOST_DIFFERENCES), example.pictures
+    pictures = []
+    for given, marks in [Marked(example)] if isinstance(example, str) else example:
         colors = {label: Palette.dropped for _, _, label in marks}
-        options: dict[str, Any] = {"show_ids": shows_ids, "label_colors": colors}
+        options: dict[str, Any] = {"show_ids": result.shows_ids, "label_colors": colors}
         if isinstance(given, str):
             options |= {"add_special_tokens": False, "max_length": None}
         with suppress(ValueError):  # The finding may be just that the tokenizer refuses this text.
-            yield make_picture(tokenizer, given, marks, **options)
+            pictures.append(make_picture(tokenizer, given, marks, **options))
+    return [*map(Tokens, pictures)], pictures
 
 
 def _chart(title: str, counts: Mapping[str, int], size: int) -> Group:

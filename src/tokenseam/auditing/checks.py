@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress, product
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from tokenseam._base.arrays import as_ints
 from tokenseam._base.findings import Finding, Level
+from tokenseam._base.wording import count
 from tokenseam.alignment.inputs import Ids
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
@@ -48,6 +49,16 @@ class Result(NamedTuple):
     @property
     def finding(self) -> Finding:
         return Finding(self.code, self.level, self.message)
+
+
+def worst_first(results: Iterable[Result]) -> list[Result]:
+    return sorted(results, key=lambda result: -get_args(Level).index(result.level))
+
+
+def count_faults(findings: Sequence[Finding]) -> list[str]:
+    """Say how many are errors and how many are warnings, where any is."""
+    levels = [str(finding.level) for finding in findings]
+    return [count(levels.count(one), one) for one in ("error", "warning") if one in levels]
 
 
 class Subject:

@@ -50,7 +50,7 @@ def check_added_decoding(subject: Subject) -> Iterator[Result]:
         message = (
             f"Decoding breaks {count(len(broken), 'added token')}: {quoted(broken[0].piece)} comes "
             f"back as {quoted(decoded[broken[0]])}, because a byte-level decoder reads its letters "
-            "as bytes. Add such a token as a merge."
+            "as bytes. Teach such a word with extend_bpe instead."
         )
         yield Result("round-trip", "error", message, broken[0].piece, broken, True)
 
@@ -63,7 +63,7 @@ def check_added_in_words(subject: Subject) -> Iterator[Result]:
         message = (
             f"Words are cut apart by {count(len(cutting), 'added token')}: {quoted(first.piece)} "
             f"is matched even inside {quoted(word.strip()) if word else 'a longer word'}. Add such "
-            "a token with single_word=True, or as a merge."
+            "a token as AddedToken(..., single_word=True), or teach a BPE words with extend_bpe."
         )
         yield Result("added-token-cuts-words", "warning", message, word, cutting)
 

@@ -1,7 +1,9 @@
 """Checks of a chat template: its tokens, and whether what it trains is what it serves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
 import regex
 
@@ -11,6 +13,7 @@ from tokenseam.alignment.inputs import InputOptions, align_input
 from tokenseam.alignment.placement import Placement
 from tokenseam.auditing.checks import Marked, Result, Subject
 from tokenseam.backends.chat import Messages
+from tokenseam.backends.chat.formats import ChatFormat, Options
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.chat.turns import turns_of
 from tokenseam.comparison.parting import Parting
@@ -24,6 +27,7 @@ _QUESTION = {"role": "user", "content": "What do otters eat?"}
 _ANSWER = {"role": "assistant", "content": "Fish."}
 _REASONED = {**_ANSWER, "reasoning_content": "They live in rivers."}
 _FOLLOW_UP = {"role": "user", "content": "Anything else?"}
+TOOL = {"type": "function", "function": {"name": "search", "description": "", "parameters": {}}}
 # Mistral's templates want an id of nine letters and digits.
 _SEARCH = {"name": "search", "arguments": {"query": "otter"}}
 _CALL = {
@@ -40,7 +44,33 @@ LONGER_CHATS: dict[str, Messages] = {
 }
 
 
+@dataclass
+class _AsDefault(ChatFormat):
+    """One of a model's named templates, in the place of the default one."""
+
+    chats: ChatFormat
+    name: str
+
+    @property
+    def sources(self) -> Mapping[str, str]:
+        return {"default": self.chats.sources[self.name]}
+
+    def write(self, messages: Messages, options: Options) -> str:
+        tools = [TOOL] if self.name == "tool_use" else None
+        chosen = {"chat_template": options.get("chat_template") or self.name, "tools": tools}
+        return self.chats.write(messages, {**options, **chosen})
+
+
 def check_template(subject: Subject) -> Iterator[Result]:
+    if chats := subject.backend.settings.chat_format:
+        for name in chats.sources:
+            backend = subject.backend.with_settings(chat_format=_AsDefault(chats, name))
+            opening = "" if name == "default" else f"Template {quoted(name)}: "
+            for result in _check_default(Subject(backend, [])):
+                yield result._replace(message=opening + result.message)
+
+
+def _check_default(subject: Subject) -> Iterator[Result]:
     unwritten: list[str] = []
     yield from _check_tokens(subject)
     yield from _check_end(subject)
@@ -62,6 +92,11 @@ def _place(subject: Subject, messages: Messages, *, prompts: bool = False) -> Pl
     return None
 
 
+def _start_of(message: Mapping[str, Any], chat: Placement) -> int:
+    """Return the first token of the chat's last message."""
+    return int(chat.coverage.first[chat.text.rindex(message["content"])])
+
+
 def _check_history(subject: Subject, unwritten: list[str]) -> Iterator[Result]:
     """The longer chat is served, so it ends with the generation prompt."""
     rewritten: dict[str, Parting] = {}
@@ -70,7 +105,12 @@ def _check_history(subject: Subject, unwritten: list[str]) -> Iterator[Result]:
         if shorter is None or longer is None:
             unwritten.append(what)
         elif not longer.text.startswith(shorter.text):
-            rewritten[what] = Parting(shorter, longer, ("shorter chat", "longer chat"))
+            # The added turn is no fault, from its opener on.
+            added, turns = _start_of(messages[-1], longer), turns_of(subject.backend)
+            own = [one for one in turns.find(longer.tokens.ids) if added in one.content]
+            end = next((one.start for one in own if one.role != "assistant"), added)
+            names = ("shorter chat", "longer chat")
+            rewritten[what] = Parting(shorter, longer, names, second_end=end)
     if rewritten:
         message = (
             "A longer chat does not start with the shorter one, when it adds "
@@ -88,7 +128,8 @@ def _check_prompt(subject: Subject, unwritten: list[str]) -> Iterator[Result]:
     if served is None or trained is None:
         unwritten.append("an answer after the generation prompt")
         return
-    parting = Parting(served, trained, ("served", "trained"))
+    answer = _start_of(_ANSWER, trained)
+    parting = Parting(served, trained, ("served", "trained"), second_end=answer)
     if not trained.text.startswith(served.text):
         reasoned = _place(subject, [_QUESTION, _REASONED])
         remedy = "Train on the generation prompt followed by the answer."

@@ -47,6 +47,7 @@ class Parting:
         names: What to call them, safe to print.
         options: How to draw them.
         new_ids: For two tokenizers, the second's id for each id of the first.
+        second_end: The token of the second from which it is meant to go on beyond the first.
 
     Attributes:
         shared: How many leading ids are equal.
@@ -63,8 +64,9 @@ class Parting:
         names: Sequence[str] = ("first", "second"),
         options: Options | None = None,
         new_ids: Ints | None = None,
+        second_end: int | None = None,
     ) -> None:
-        self.placements, self.names = (first, second), names
+        self.placements, self.names, self._second_end = (first, second), names, second_end
         self.options = replace(options or Options(), max_tokens=None)
         first_ids = first.tokens.ids if new_ids is None else new_ids[first.tokens.ids]
         self._ids = first_ids, second.tokens.ids
@@ -97,7 +99,8 @@ class Parting:
     def ends(self) -> list[int]:
         """How many tokens of each are compared. Where one text starts the other, it sets both."""
         if self.recut is None:
-            return list(map(len, self._ids))
+            first, second = map(len, self._ids)
+            return [first, max(self._second_end or second, self.shared)]
         length = len(self.rests[self.recut])
         return [_tokens_holding(one, self.shared, length) for one in self.placements]
 
@@ -113,11 +116,11 @@ class Parting:
             equal = _common_length(first[stop:], second[other_stop:])
             start, other_start = stop + equal, other_stop + equal
 
-    def blocks(self, most: int = 1) -> list[Block]:
+    def blocks(self, most: int) -> list[Block]:
         """Draw the first `most` differences. Several get a heading each."""
         found = list(islice(self.differences(), most + 1))
         drawn = list(map(self._rows, found[:most]))
-        if most == 1 or len(drawn) < 2:
+        if len(drawn) < 2:
             return list(drawn)
         blocks: list[Block] = [
             Group([Heading(self.kind_of(one), level=3), rows])

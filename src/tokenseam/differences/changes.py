@@ -7,22 +7,18 @@ from itertools import chain
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing_of, quoted
-from tokenseam.auditing.checks import Result
+from tokenseam.auditing.checks import Result, worst_first
 from tokenseam.corpus.running import Runner
 from tokenseam.corpus.sources import Source
 from tokenseam.differences.counting import CorpusCount, count_corpus, rank_words
 from tokenseam.differences.examples import find_examples
 from tokenseam.differences.pair import Pair, TokenChanges
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, vocabulary_probes, written_probes
-from tokenseam.differences.settings import (
-    compare_models,
-    compare_settings,
-)
+from tokenseam.differences.settings import compare_models, compare_settings
 from tokenseam.differences.verdict import find_harm, find_subjects
 from tokenseam.vocabulary.entries import Entry, readable
 
 _WORDS_TRIED_AS_EXAMPLES = 2000
-_LEVELS = ("error", "warning", "info")
 # The other findings, such as a tokenizer's own warnings, leave `same` true.
 _DIFFERENCES = {
     *("tokens-added", "tokens-removed", "tokens-renumbered", "id-offset", "special-changed"),
@@ -70,8 +66,8 @@ class Changes:
         self.examples = find_examples(pair, sources)
         self.subjects = find_subjects(pair, changed, self.examples)
 
-        notes = [*find_harm(pair, changed, words), *notes, *_faults(pair, warnings)]
-        self.notes = sorted(notes, key=lambda result: _LEVELS.index(result.level))
+        harm = find_harm(pair, changed, words)
+        self.notes = worst_first([*harm, *notes, *_faults(pair, warnings)])
         self.tried = (
             f"Tried: every token's id and spelling; the settings and rules; "
             f"{count(len(from_tokens), 'text')} made of the two vocabularies' tokens, special ones "
@@ -97,7 +93,7 @@ def _faults(pair: Pair, of_corpus: list[Finding]) -> Iterator[Result]:
     yield from (Result(one.code, one.level, one.message) for one in of_corpus)
     for side, text in pair.refused.items():
         message = f"The {side} tokenizer fails on {quoted(text)}, which the other encodes."
-        yield Result("cannot-encode", "error", message)
+        yield Result("cannot-encode", "error", message, text)
     for name, backend in zip(pair.names, (pair.old, pair.new), strict=True):
         for finding in backend.settings.findings:
             yield Result(finding.code, finding.level, f"{name}: {finding.message}")

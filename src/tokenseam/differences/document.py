@@ -1,14 +1,13 @@
 """Lay out what changed between two tokenizers, with what a user must know first."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from tokenseam._base.wording import count, escape_controls, listing, quoted
-from tokenseam.auditing.audit import result_blocks
-from tokenseam.auditing.checks import Result
+from tokenseam.auditing.audit import example_blocks
+from tokenseam.auditing.checks import Result, count_faults
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.comparison.parting import Parting
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.differences.changes import Changes
 from tokenseam.differences.counting import WordChange
@@ -36,12 +35,12 @@ from tokenseam.vocabulary.vocabulary import entry_table
 _Item = TypeVar("_Item")
 
 _UNFOLDED_EXAMPLES = 9
-_DRAWN_PARTINGS = 3
 _LISTED_TOKENS, _FOLDED_TOKENS = 5, 200
 _LISTED_PIECES = 8
 _LISTED_SUBJECTS, _NAMED_ALIKE = 10, 4
 _LONGEST_IN_A_CARD = 16
 _WIDTH = 64
+_BARE: dict[str, Any] = {"add_special_tokens": False, "max_length": None, "header": False}
 _WORD_COLUMNS = [
     Column("word", "quoted"),
     *(Column(heading, "figures") for heading in ("times", "old", "new", "change")),
@@ -60,16 +59,14 @@ _OTHER_CHANGES = {
 
 def document(changes: Changes) -> Document:
     names = " → ".join(map(escape_controls, changes.pair.titles))
-    levels = Counter(finding.level for finding in changes.findings)
-    tallies = [count(levels[level], level) for level in ("error", "warning") if levels[level]]
     cards, rest = _Cards(changes.pair), changes.subjects[_LISTED_SUBJECTS:]
     blocks: list[Block] = [
-        Heading(_lead(changes), [*tallies, names]),
+        Heading(_lead(changes), [*count_faults(changes.findings), names]),
         Table([Column(""), Column("")], [(Text(a, "quiet"), b) for a, b in _facts(changes)]),
         Fold("The others that are cut differently", [Paragraph(", ".join(rest))] if rest else []),
         *map(cards.note, changes.notes),
         Group(list(_examples(changes, cards))),
-        Group(list(_words(changes, cards))),
+        Group(list(_words(changes))),
         Legend(cards.drawn),
         Group(list(_token_tables(changes))),
         Group([Paragraph(changes.tried, is_quiet=True)]),
@@ -125,33 +122,31 @@ class _Cards:
 
     def note(self, result: Result) -> Block:
         """Draw a finding with its example and its tokens."""
-        example, details = result.example, list[Block]()
+        example = result.example
         if example is None and result.entries and result.entries[0].kind == "text":
             example = entry_text(result.entries[0])
-        if isinstance(example, Parting):
-            details = example.blocks(_DRAWN_PARTINGS)
-            self.drawn += example.pictures
-        elif isinstance(example, str) and self.pair.encodes(example):
+        if isinstance(example, str):
             details = self._rows(example)
-        elif example:
-            block, pictures = result_blocks(result, self._new)
+        else:
+            details, pictures = example_blocks(result, self._new)
             self.drawn += pictures
-            return block
         if result.entries:
             tokens = entry_table(result.entries, _FOLDED_TOKENS)
             details.append(Fold(count(len(result.entries), "token"), tokens, "optional"))
         return Group([Notes([result.finding]), Group(details, "indented")])
 
     def _rows(self, text: str) -> list[Block]:
-        pictures = [
-            make_picture(tokenizer, text, add_special_tokens=False, max_length=None, header=False)
-            for tokenizer in (self._old, self._new)
-        ]
+        pictures = []
+        for tokenizer in (self._old, self._new):
+            with suppress(ValueError):  # The finding may be just that one refuses this text.
+                pictures.append(make_picture(tokenizer, text, **_BARE))
+        if not pictures:
+            return []
         rows = compared_rows(pictures, _WIDTH)
         self.drawn += rows.rows
         # The cuts can look alike where the tokens are not.
-        old, new = map(_pieces, pictures)
-        return [rows, Paragraph(["pieces:", *old, " →", *new], is_quiet=True)]
+        pieces = [part for picture in pictures for part in (" →", *_pieces(picture))]
+        return [rows, Paragraph(["pieces:", *pieces[1:]], is_quiet=True)]
 
 
 def _pieces(picture: Picture) -> Iterator[str | Text]:
@@ -170,16 +165,18 @@ def _examples(changes: Changes, cards: _Cards) -> Iterator[Block]:
         yield Fold(f"And {len(rest):,} more", rest)
 
 
-def _words(changes: Changes, cards: _Cards) -> Iterator[Block]:
+def _words(changes: Changes) -> Iterator[Block]:
     for heading, words in (("fewer tokens", changes.lost), ("more", changes.gained)):
         if words:
             table = Table(_WORD_COLUMNS, list(map(_word_row, words)))
             yield Group([Heading(f"Words that take {heading}", level=2), table], "column")
     # A word may differ only after a space, or only without one.
     forms = ([f" {one.word}", one.word] for one in (*changes.lost, *changes.gained))
+    cards = _Cards(changes.pair)  # Only a page has these, so they have a legend of their own.
     step = -1 if cards.pair.inserts_space else 1
     texts = [found[0].text for own in forms if (found := cards.pair.changed_among(own[::step]))]
-    yield Fold("How these words are cut", list(map(cards.card, texts)), "optional")
+    if drawn := list(map(cards.card, texts)):
+        yield Fold("How these words are cut", [*drawn, Legend(cards.drawn)], "optional")
     if changes.corpus and not changes.corpus.has_every_word:
         caveat = "Rare words were forgotten to save memory, so these counts may be too low."
         yield Paragraph(caveat, is_quiet=True)

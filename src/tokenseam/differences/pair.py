@@ -194,9 +194,6 @@ class Pair:
         """Whether the space before a word would be a difference of its own."""
         return self.old.inserts_space or self.new.inserts_space
 
-    def encodes(self, text: str) -> bool:
-        return all(_try_encoding(one, [text]) is not None for one in (self.old, self.new))
-
     def changed_among(self, texts: Sequence[str]) -> list[Changed]:
         """Return those of the texts that are cut differently, in their order."""
         is_few = 0 < len(texts) <= _TEXTS_PER_CALL

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tokenseam._base.wording import count, escape_controls, listing, listing_of, quoted
 from tokenseam.alignment.inputs import InputOptions, align_input
 from tokenseam.auditing.checks import Result
-from tokenseam.auditing.template_checks import LONGER_CHATS
+from tokenseam.auditing.template_checks import LONGER_CHATS, TOOL
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.rules import MergeRules, Symbol, UnigramRules
@@ -43,7 +43,6 @@ _IMPLIED = {
     _CHAT_TEMPLATE: (_WRITTEN_CHAT,),
 }
 _SYSTEM, _QUESTION = {"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}
-_TOOL = {"type": "function", "function": {"name": "search", "description": "", "parameters": {}}}
 _TEXT_SAMPLES = [("a", InputOptions()), ("a", InputOptions(pair="b"))]
 _LONGEST_SHOWN = 60
 
@@ -193,7 +192,7 @@ def _shown(value: Value) -> str:
 def _chat_samples(template: str | None) -> Iterator[tuple[Any, InputOptions]]:
     """Yield chats of every kind, the shortest first, for the templates of this name."""
     starts = [[_QUESTION], [_SYSTEM, _QUESTION], *(chat[:2] for chat in LONGER_CHATS.values())]
-    for tools, chat in product((None, [_TOOL]), [*starts, *LONGER_CHATS.values()]):
+    for tools, chat in product((None, [TOOL]), [*starts, *LONGER_CHATS.values()]):
         prompts = chat[-1]["role"] != "assistant"
         yield chat, InputOptions(add_generation_prompt=prompts, chat_template=template, tools=tools)
 

@@ -1,15 +1,15 @@
 """Judge a change: which kinds of text it touches, and whether what is new does harm."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 import regex
 
 from tokenseam._base.samples import read_samples
-from tokenseam.auditing.audit import check_changes
-from tokenseam.auditing.checks import Result
+from tokenseam.auditing import special_checks, text_checks, token_checks
+from tokenseam.auditing.checks import Result, Subject
 from tokenseam.differences.examples import SUBJECTS, SmallestText, subject_of
 from tokenseam.differences.pair import NO_ID, Changed, Pair, entries_of
 from tokenseam.vocabulary.entries import entry_text
@@ -68,8 +68,14 @@ def find_harm(pair: Pair, changed: Sequence[Changed], words: Sequence[str]) -> l
     was_reached = list(set(chain.from_iterable(one.old_ids for one in changed)))
     touched = {*new_ids[was_reached].tolist()}.difference(reached).union(new.engine.added_ids())
     before = np.flatnonzero(np.isin(new_ids, list(touched - {NO_ID}))).tolist()
-    known = check_changes(old, old, entries_of(old, before))
+    known = _check_tokens(Subject(old, entries_of(old, before)))
     faulty = {entry.id for result in known for entry in result.entries}
     sound = [int(new_ids[token_id]) for token_id in before if token_id not in faulty]
-    entries = [*pair.tokens.added, *entries_of(new, sound)]
-    return check_changes(old, new, entries, words)
+    subject = Subject(new, [*pair.tokens.added, *entries_of(new, sound)], words)
+    return [*text_checks.check_round_trip(subject, known=Subject(old, [])), *_check_tokens(subject)]
+
+
+def _check_tokens(subject: Subject) -> Iterator[Result]:
+    yield from special_checks.check_added_decoding(subject)
+    yield from special_checks.check_added_in_words(subject)
+    yield from token_checks.check_unreachable(subject)
