@@ -1,6 +1,6 @@
 """Draw an explanation: the stages of the text, a panel for each word, and the steps in words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import zip_longest
 
 from tokenseam._base.directions import direction_of
@@ -25,7 +25,7 @@ _KEY = {
 
 def document(explanation: Explanation) -> Document:
     words = explanation.groups(4 * MOST_BYTES_IN_PANEL)
-    steps = [block for word in words for block in list_word(word, explanation.reasons)]
+    steps = [block for word in words for block in list_word(word)]
     engine, (lead, *counts) = explanation.backend.engine, explanation.counts
     is_on_bytes = engine.model_kind == "BPE" and engine.is_byte_level
     model = "byte-level BPE" if is_on_bytes else engine.model_kind
@@ -41,7 +41,7 @@ def document(explanation: Explanation) -> Document:
 def _diagram(explanation: Explanation) -> Diagram:
     direction = _direction(bytes_of(explanation.tokens), "ltr")
     stages, passages = explanation.stages
-    piles = [_pile(passage, stages, explanation.reasons, direction) for passage in passages]
+    piles = [_pile(passage, stages, direction) for passage in passages]
     panels = list(_panels(explanation, direction))
     in_use = {what.role for panel in panels for _, what in panel.boxes}
     key = [(label(role, text), meaning) for role, (text, meaning) in _KEY.items() if role in in_use]
@@ -64,7 +64,7 @@ def _ends(direction: str) -> tuple[Side, Side]:
 def _panels(explanation: Explanation, text_direction: str) -> Iterator[Panel]:
     groups = explanation.groups()
     levels = Levels.of(explanation.tokens, explanation.backend.engine.is_byte_level)
-    sketches = [sketch_word(group, explanation.reasons, levels) for group in groups]
+    sketches = [sketch_word(group, levels) for group in groups]
     if sketches:
         sketches[0].name_rows([box for sketch in sketches for box in sketch.boxes])
     for group, sketch, following in zip_longest(groups, sketches, groups[1:]):
@@ -76,9 +76,7 @@ def _panels(explanation: Explanation, text_direction: str) -> Iterator[Panel]:
         yield Panel(direction, sketch.width, sketch.height, sketch.boxes, has_edge)
 
 
-def _pile(
-    passage: Passage, stages: tuple[Stage, ...], reasons: Mapping[int, str], text_direction: str
-) -> Pile:
+def _pile(passage: Passage, stages: tuple[Stage, ...], text_direction: str) -> Pile:
     typed = shortened(passage.typed.encode())
     normalized = shortened(passage.normalized.encode(errors="surrogateescape"))
     direction = _direction(passage.typed.encode(), text_direction)
@@ -95,7 +93,7 @@ def _pile(
         "normalized": ([result], readable(normalized)),
         "words": ([_word_label(word, direction) for word in passage.words], words),
         "tokens": (
-            [token_label("token", token, reasons) for token in passage.tokens],
+            [token_label("token", token) for token in passage.tokens],
             "│".join(readable(label_of(token)) for token in passage.tokens),
         ),
     }

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
 
 from tokenseam._base.checks import check_text, check_traceable
 from tokenseam._base.findings import Finding
@@ -46,11 +44,6 @@ class Explanation:
     counts: Sequence[str]
     findings: Sequence[Finding]
     stages: Stages
-
-    @cached_property
-    def reasons(self) -> dict[int, str]:
-        """Why the text was cut before each token, by the token's index."""
-        return {b.number: reason_for_cut(a, b) for a, b in pairwise(self.tokens)}
 
     def groups(self, most_bytes: int = MOST_BYTES_IN_PANEL) -> list[list[TracedToken]]:
         """Return the tokens that have a history, a word or a part of a long one at a time."""
@@ -102,9 +95,9 @@ def explain_around(
     findings = _findings_on_trace(tokens, backend)
     sides = {chosen.start: "before", chosen.stop: "after"}
     findings += [
-        Finding("cut-reason", "info", f"The cut {sides[b.number]}: {reason_for_cut(a, b)}")
-        for a, b in pairwise(traced)
-        if b.number in sides and b.origin != "plain"
+        Finding("cut-reason", "info", f"The cut {sides[one.number]}: {reason_for_cut(one)}")
+        for one in traced[1:]
+        if one.number in sides and one.origin != "plain"
     ]
     return Explanation(backend, name, tokens, ["How it was cut"], findings, Stages())
 

@@ -1,6 +1,6 @@
 """Lay out the steps of one word: a BPE's merge trees, WordPiece's search or a Unigram lattice."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from tokenseam.explanation.sentences import (
     name_of,
     pair_of,
     readable,
+    reason_for_cut,
     reason_for_unknown,
     score_text,
     shortened,
@@ -73,9 +74,9 @@ def label(role: str, *content: str | bytes, tooltip: str = "", **changes: Any) -
     return Label(parts, replace(style, **changes) if changes else style, role, tooltip)
 
 
-def token_label(role: str, token: TracedToken, reasons: Mapping[int, str]) -> Label:
+def token_label(role: str, token: TracedToken) -> Label:
     """Shade a token as a view does. Its tooltip has the reason for the cut before it."""
-    entry, is_odd, reason = token.entry, token.number % 2, reasons.get(token.number)
+    entry, is_odd, reason = token.entry, token.number % 2, reason_for_cut(token)
     fill = {
         "byte": tint(_PALETTE.split, 0.4 if is_odd else 0.18),
         "special": tint(_PALETTE.special, 0.25),
@@ -97,8 +98,7 @@ class Sketch:
         height: In pixels.
     """
 
-    def __init__(self, reasons: Mapping[int, str]) -> None:
-        self._reasons = reasons
+    def __init__(self) -> None:
         self.boxes: list[tuple[Rectangle, Label]] = []
         self.width = self.height = 0
 
@@ -121,7 +121,7 @@ class Sketch:
 
     def _put_token(self, token: TracedToken, x: int, y: int, width: int) -> None:
         """Draw a real token, with its id beneath."""
-        self.put(token_label("built", token, self._reasons), x, y, width, _TOKEN_ROW)
+        self.put(token_label("built", token), x, y, width, _TOKEN_ROW)
         self.put(label("id", str(token.tree.symbol.id)), x, y + _TOKEN_ROW, width, _ID_ROW)
 
 
@@ -155,14 +155,12 @@ def _depth_of(node: Node) -> int:
     return 1 + max(map(_depth_of, node.parts)) if node.parts else 0
 
 
-def sketch_word(
-    tokens: Sequence[TracedToken], reasons: Mapping[int, str], levels: Levels
-) -> Sketch:
+def sketch_word(tokens: Sequence[TracedToken], levels: Levels) -> Sketch:
     if search := tokens[0].search:
-        return _SearchSketch(tokens, search, reasons, levels.floor)
+        return _SearchSketch(tokens, search, levels.floor)
     if lattice := tokens[0].lattice:
-        return _LatticeSketch(tokens, lattice, reasons)
-    return _MergeSketch(tokens, reasons, levels)
+        return _LatticeSketch(tokens, lattice)
+    return _MergeSketch(tokens, levels)
 
 
 class _Tip(NamedTuple):
@@ -176,10 +174,8 @@ class _Tip(NamedTuple):
 class _MergeSketch(Sketch):
     """A word's merges lie below its characters, and its tokens at the bottom."""
 
-    def __init__(
-        self, tokens: Sequence[TracedToken], reasons: Mapping[int, str], levels: Levels
-    ) -> None:
-        super().__init__(reasons)
+    def __init__(self, tokens: Sequence[TracedToken], levels: Levels) -> None:
+        super().__init__()
         self._shows_bytes, floor = levels
         self._top = _CHARACTER_ROW + _BYTE_ROW * levels.shows_bytes
         self.height = floor + _TOKEN_ROW + _ID_ROW
@@ -256,10 +252,8 @@ class _MergeSketch(Sketch):
 class _SearchSketch(Sketch):
     """A column for each match: its text, the pieces that were tried in order, and the token."""
 
-    def __init__(
-        self, tokens: Sequence[TracedToken], search: Search, reasons: Mapping[int, str], floor: int
-    ) -> None:
-        super().__init__(reasons)
+    def __init__(self, tokens: Sequence[TracedToken], search: Search, floor: int) -> None:
+        super().__init__()
         self._search = search
         self.height = floor + _TOKEN_ROW + _ID_ROW
         if search.failure:
@@ -320,10 +314,8 @@ class _SearchSketch(Sketch):
 class _LatticeSketch(Sketch):
     """Each piece is a bar under its letters: the best path, the runner-up, and then the others."""
 
-    def __init__(
-        self, tokens: Sequence[TracedToken], lattice: Lattice, reasons: Mapping[int, str]
-    ) -> None:
-        super().__init__(reasons)
+    def __init__(self, tokens: Sequence[TracedToken], lattice: Lattice) -> None:
+        super().__init__()
         self._lattice = lattice
         own = iter(tokens)
         best = [(arc, [next(own) for _ in arc.symbols]) for arc in lattice.best]

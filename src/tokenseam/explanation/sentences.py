@@ -1,6 +1,6 @@
 """Put the steps of a model, and the reasons for cuts, into words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -99,8 +99,10 @@ def reason_for_unknown(search: Search) -> str:
     return f"No piece fits “{letter}” {place}, so the whole word is unknown."
 
 
-def reason_for_cut(before: TracedToken, token: TracedToken) -> str:
-    """Say why two neighbouring tokens are not one."""
+def reason_for_cut(token: TracedToken) -> str:
+    """Say why a token and the one before it are not one."""
+    if (before := token.before) is None:
+        return ""
     if "untraced" in (before.origin, token.origin):
         return "Not traced."
     if "added" in (before.origin, token.origin):
@@ -136,7 +138,7 @@ def _reason_in_lattice(before: TracedToken, token: TracedToken, lattice: Lattice
     return f"{names} would cross the cut, but no path through one scores higher."
 
 
-def list_word(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> list[Block]:
+def list_word(tokens: Sequence[TracedToken]) -> list[Block]:
     """Return the word's tokens, and then the steps that led to them."""
     ids = " ".join(str(token.tree.symbol.id) for token in tokens)
     names = "│".join(readable(label_of(token)) for token in tokens)
@@ -145,12 +147,12 @@ def list_word(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> list
     elif lattice := tokens[0].lattice:
         steps = _list_lattice(lattice)
     else:
-        steps = _list_merges(tokens, reasons)
+        steps = _list_merges(tokens)
     heading = Heading(names, [f"{'id' if len(tokens) == 1 else 'ids'} {ids}"], level=3)
     return [heading, Group(list(steps), "indented")]
 
 
-def _list_merges(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> Iterator[Block]:
+def _list_merges(tokens: Sequence[TracedToken]) -> Iterator[Block]:
     merges = [node for token in tokens for node in token.tree.walk() if node.parts]
     merges.sort(key=lambda node: node.step)
     rows = [[f"rank {node.rank:<6} {pair_of(node)} → {name_of(node)}"] for node in merges]
@@ -161,8 +163,8 @@ def _list_merges(tokens: Sequence[TracedToken], reasons: Mapping[int, str]) -> I
     for token in tokens:
         if token.entry.kind == "unknown" and (lost := token.tree.symbol.bytes):
             yield Paragraph(f"The vocabulary lacks “{readable(shortened(lost))}”.")
-        if token.origin == "merges" and not token.opens_word and token.number in reasons:
-            yield Paragraph(reasons[token.number])
+        if token.origin == "merges" and not token.opens_word:
+            yield Paragraph(reason_for_cut(token))
 
 
 def _list_search(search: Search) -> Iterator[Block]:

@@ -46,9 +46,10 @@ class TracedToken(NamedTuple):
         conflict: For a BPE, the last merge that could have crossed the cut before it.
         search: For WordPiece, the search of its word.
         lattice: For Unigram, the lattice of its stretch of the word.
-        number: Its index among the tokens. This and the next two are set once it proves real.
+        number: Its index among the tokens. This and the rest are set once it proves real.
         entry: What its id stands for.
         opens_word: Whether the text was cut before it, ahead of the model.
+        before: The token before it.
     """
 
     tree: Node
@@ -59,6 +60,7 @@ class TracedToken(NamedTuple):
     number: int = -1
     entry: TokenInfo = TokenInfo("", b"", "unknown")
     opens_word: bool = False
+    before: "TracedToken | None" = None
 
 
 class TracedWord(NamedTuple):
@@ -119,6 +121,7 @@ class _RealTokens:
     def __init__(self, backend: Backend, placement: Placement, numbers: list[int]) -> None:
         self._backend, self._numbers = backend, numbers
         self.ids, self.next = placement.tokens.ids[numbers], 0
+        self._last: TracedToken | None = None
         self._entries = list(map(placement.tokens.entry, numbers))
         # Replay and reality spell the same bytes, which is how they meet again after they disagree.
         self._starts = [0, *accumulate(map(_size, self._entries))]
@@ -136,13 +139,15 @@ class _RealTokens:
         return self._take([TracedToken(Node(symbol), origin) for symbol in symbols])
 
     def _take(self, tokens: list[TracedToken]) -> list[TracedToken]:
-        first, self.next = self.next, self.next + len(tokens)
-        return [
-            token._replace(
-                number=self._numbers[at], entry=self._entries[at], opens_word=at == first
+        taken: list[TracedToken] = []
+        for token in tokens:
+            number, entry = self._numbers[self.next], self._entries[self.next]
+            self._last = token._replace(
+                number=number, entry=entry, opens_word=not taken, before=self._last
             )
-            for at, token in enumerate(tokens, first)
-        ]
+            taken.append(self._last)
+            self.next += 1
+        return taken
 
 
 def _size(entry: TokenInfo) -> int:
