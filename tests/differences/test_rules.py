@@ -15,6 +15,8 @@ from tokenizers import (
 )
 
 from tokenseam import diff
+from tokenseam.backends.chat.formats import JinjaChat
+from tokenseam.backends.load import load_backend
 
 MERGES = [("q", "x"), ("x", "z"), ("j", "v"), ("j", "j")]
 BERT_TEXT, BERT_PAIR = "[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1"
@@ -177,6 +179,26 @@ def test_a_lost_limit_and_a_changed_template_for_tools_are_found(tmp_path):
 
     result = diff(folder("old", "b", model_max_length=8), folder("new", "c"))
     assert result.settings == {"length limit": (8, None), "chat template “tool_use”": ("b", "c")}
+
+
+def test_a_template_that_cannot_be_looked_up_was_not_removed():
+    class Offline(JinjaChat):
+        def find(self, name):
+            raise ValueError("It could not be looked up.")
+
+    backend = load_backend(bpe())
+    old = backend.with_settings(chat_format=JinjaChat({"default": "{{ 'a' }}"}, {}))
+    result = diff(old, backend.with_settings(chat_format=Offline({}, {})))
+    assert [one.code for one in result.findings] == ["setting-not-stated"]
+    assert not diff(old, backend.with_settings(chat_format=JinjaChat({}, {}))).same
+
+
+def test_a_changed_option_is_found_on_one_of_several_long_added_tokens():
+    old, new = bpe(), bpe()
+    words = [f"{'long' * 20}{number}" for number in range(30)]
+    old.add_tokens(words)
+    new.add_tokens([AddedToken(word, single_word=word == words[17]) for word in words])
+    assert not diff(old, new).same
 
 
 def test_a_vocabulary_file_equals_its_tokenizer_json():

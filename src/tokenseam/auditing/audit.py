@@ -143,7 +143,7 @@ def document(result: Audit) -> Document:
     lengths: Counter[str] = Counter()
     for length, tokens in result.lengths.items():
         lengths[str(length) if length < _MOST_BARS else f"{_MOST_BARS} or more"] += tokens
-    blocks = [
+    blocks: list[Block] = [
         Heading(faults or "No error or warning", facts, result._library),
         *(_section(one, drawn) for one, drawn, _ in result._sections),
         Group([legend, Paragraph(passed and f"Checked, with nothing found: {passed}.", True)]),

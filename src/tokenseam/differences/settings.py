@@ -80,10 +80,7 @@ def compare_settings(pair: Pair) -> tuple[dict[str, Setting], list[Result]]:
             skipped.update(_IMPLIED.get(name, ()))
     results = [_explain(name, setting, pair) for name, setting in changed.items()]
     for side, names in unstated.items():
-        message = (
-            f"Not compared: the {', '.join(names)}. The two are in different forms, and only the "
-            f"{side} one has {'that' if len(names) == 1 else 'those'}."
-        )
+        message = f"Not compared: the {', '.join(names)}. That is known only of the {side} one."
         results.append(Result("setting-not-stated", "info", message))
     others = [*_compare_kinds(pair.tokens), *_compare_written_rules(pair), *_compare_decoders(pair)]
     return changed, results + others
@@ -153,7 +150,10 @@ def _is_absence_meant(name: str, old: Backend, new: Backend) -> bool:
     """A bare vocabulary file has no place for a limit, so its having none is no change."""
     if name.startswith(_CHAT_TEMPLATE):
         formats = old.settings.chat_format, new.settings.chat_format
-        return all(one is not None and one.takes_template for one in formats)
+        try:
+            return len([one.find("default") for one in formats if one and one.takes_template]) == 2
+        except ValueError:  # Offline, a template that was never fetched is not known to be absent.
+            return False
     return _form(old) == _form(new)
 
 

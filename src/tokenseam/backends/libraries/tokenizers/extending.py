@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models
 
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files.tokenizer_json import FILENAME
-from tokenseam.backends.files.transformers_folder import _load as load_auto_tokenizer
+from tokenseam.backends.files.transformers_folder import load_auto_tokenizer
 from tokenseam.backends.libraries.transformers import import_transformers
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import Batch
