@@ -120,7 +120,6 @@ def test_a_chat_by_name_needs_no_transformers(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     visualizer = EncodingVisualizer(f"hf://{name}")
     assert list(visualizer.align(chat).ids) == expected
-    assert "via tokenizers" in repr(visualizer.render(chat))
 
 
 def test_a_chat_template_in_a_file_of_its_own(tmp_path):

@@ -40,9 +40,6 @@ def load_auto_tokenizer(origin: str) -> Any:
         ) from error
 
 
-_load = load_auto_tokenizer
-
-
 def read(path: Path) -> object:
     return read_in_model(path, local_files(path.parent))
 
