@@ -10,6 +10,7 @@ from tokenseam._base.arrays import CharacterTest, Ints, code_points, edges_of, i
 from tokenseam._base.quoting import UNSPACED
 from tokenseam.alignment.documents import place_documents
 from tokenseam.backends.base import Backend
+from tokenseam.backends.chat.prompts import encode_prompts
 from tokenseam.backends.tokens import Batch
 from tokenseam.corpus.documents import DocumentBatch
 from tokenseam.corpus.places import Place
@@ -86,7 +87,8 @@ def _opening(text: str) -> str:
 
 
 def _count_batch(batch: DocumentBatch, backend: Backend) -> Tally:
-    texts, chats = batch.encode_chats(backend) if batch.has_chats else (batch.documents, None)
+    prompts = batch.write_chats(backend) if batch.has_chats else []
+    texts = [prompt.text for prompt in prompts] or batch.documents
     counts, losses = Counter(_count_text(texts)), LossTally()
     each_ids, each_lengths = [], []
     for placed in place_documents(backend, texts):
@@ -96,7 +98,11 @@ def _count_batch(batch: DocumentBatch, backend: Backend) -> Tally:
         counts["unaligned_characters"] += int(placed.placement.is_unaligned.sum())
         counts.update(losses.count(placed, backend))
     bare = Batch(np.concatenate(each_ids), np.concatenate(each_lengths))
-    ids, lengths = chats or (bare.ids, _with_special_tokens(bare, texts, backend))
+    ids, lengths = bare
+    if not prompts:
+        lengths = _with_special_tokens(bare, texts, backend)
+    elif any(prompt.ids is not None for prompt in prompts):
+        ids, lengths = encode_prompts(backend, prompts)
     indices = np.argsort(-lengths, kind="stable")[:_MOST_LONGEST].tolist()
     longest = [(int(lengths[index]), batch.place(index)) for index in indices]
     uses = np.bincount(ids, minlength=backend.engine.vocab_size)
