@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 from tokenseam._base.findings import Finding
@@ -42,17 +42,13 @@ class _Deferred(Sequence[Block]):
     """Blocks that are made when they are first read, which a terminal never does."""
 
     def __init__(self, make: Callable[[], Iterator[Block]]) -> None:
-        self._make = make
-
-    @cached_property
-    def _blocks(self) -> list[Block]:
-        return list(self._make())
+        self._blocks = cache(lambda: list(make()))
 
     def __getitem__(self, index: Any) -> Any:
-        return self._blocks[index]
+        return self._blocks()[index]
 
     def __len__(self) -> int:
-        return len(self._blocks)
+        return len(self._blocks())
 
 
 def document(rows: Sequence[Measurement]) -> Document:
