@@ -2,6 +2,7 @@
 
 import copy
 import re
+import string
 
 import numpy as np
 import pytest
@@ -39,6 +40,10 @@ def row_of(*parts, tokenizer=None):
         ((ASK, f"Soon.{END}\n{ASK}At noon.{END}"), "wrong-role-trained", ["T", "ide", "?"]),
         ((ASK, f"Wait.{END}\n<|im_start|>tool\nnoon{END}"), "wrong-role-trained", ["n", "oon"]),
         ((f"{ASK}At", f" noon.{END}"), "answer-partly-trained", ["At"]),
+        ((f"{ASK}4", f"{END}\n"), "answer-partly-trained", ["4"]),
+        ((f"{ASK}4{END}", "\n"), "nothing-trained", ["4"]),
+        ((ASK, f"{END}\n"), None, []),
+        (("", f"noon.{END}\n", f"{ASK}Soon.{END}"), None, []),
         ((ASK, "At", " noon.", END), "answer-partly-trained", ["Ġnoon", "."]),
     ],
 )
@@ -63,6 +68,50 @@ def test_each_packed_document_is_judged_and_its_turns_are_shown():
     assert re.findall(r"§\d|\w+▸", repr(view).rpartition("\n")[0]) == [
         *("§1", "user▸", "assistant▸", "§2", "user▸", "assistant▸")
     ]
+
+
+def test_a_packed_chat_that_trains_no_answer_is_found():
+    rows = [row_of(ASK, f"At noon.{END}"), row_of(f"{ASK}Soon{END}\n<|im_start|>user\nAnd")]
+    packed = {key: rows[0][key] + rows[1][key] for key in rows[0]}
+    view = draw(auto("smollm2"), packed | {"seq_lengths": [len(row["labels"]) for row in rows]})
+    assert (codes_of(view), flagged(view)) == (["nothing-trained"], [["Soon"]])
+
+
+@pytest.mark.parametrize(
+    ("code", "turns", "late"), [("answer-partly-trained", 3, 1), ("wrong-role-trained", 1, 0)]
+)
+def test_labels_from_the_prompt_in_the_whole_chat_mend_a_row(code, turns, late):
+    tokenizer, chat = auto("smollm2"), [*CHATS[1], *CHATS[0]]
+    ids = tokenizer.apply_chat_template(chat, return_dict=False)
+
+    def codes(prompt):
+        labels = [-100] * prompt + ids[prompt:]
+        return codes_of(draw(tokenizer, {"input_ids": ids, "labels": labels}))
+
+    def length(turns):
+        return len(
+            tokenizer.apply_chat_template(
+                chat[:turns], add_generation_prompt=True, return_dict=False
+            )
+        )
+
+    assert codes(length(turns) + late) == [code]
+    assert codes(length(3)) == []
+
+
+@pytest.mark.parametrize("padding", [{}, {"padding": "max_length", "max_length": 40}])
+def test_short_answers_as_labels_are_not_taken_for_classes(padding):
+    tokenizer = auto("smollm2")
+    texts = [" ".join(string.ascii_lowercase), " ".join(string.ascii_uppercase)]
+    batch = {**tokenizer(texts, **padding), "labels": tokenizer(["4", "5"], **padding).input_ids}
+    with pytest.raises(ValueError, match='"causal"'):
+        draw(tokenizer, batch)
+
+
+def test_an_answer_as_labels_is_a_warning_where_the_tokenizer_adds_an_end():
+    tokenizer = auto("smollm2", add_eos_token=True)
+    batch = {**tokenizer("When is high tide?"), "labels": tokenizer("At noon.").input_ids}
+    assert list(warnings_of(draw(tokenizer, batch))) == ["labels-apart"]
 
 
 def test_the_next_roles_marker_closes_an_answer_outside_the_template():

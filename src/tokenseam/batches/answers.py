@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, leading, positions_in
+from tokenseam._base.arrays import Flags, Ints, leading
 from tokenseam._base.findings import Level
 from tokenseam._base.wording import escape_controls
 from tokenseam.backends.base import Backend
@@ -23,13 +23,23 @@ _USUAL_END_PIECES = (
 )
 _CLOSING_TAG = re.compile(r"[<\[]/\w+[>\]]$")
 _NEVER_STOPS = "so the model does not learn to stop there."
+_COUNT_THE_PROMPT = (
+    "If the labels are made from the length of the prompt, count it in the tokens of the whole "
+    "chat, before any padding."
+)
 
 
-class _Answer(NamedTuple):
-    """The indices of a trained answer's tokens, whitespace left out."""
+class _Message(NamedTuple):
+    """The indices of its tokens in the row, whitespace left out."""
 
     content: Ints
     closer: Ints
+    role: str = "assistant"
+
+    @classmethod
+    def of(cls, turn: Turn, document: Ints) -> "_Message":
+        content, closer = (document[one.start : one.stop] for one in (turn.content, turn.closer))
+        return cls(content, closer, turn.role)
 
 
 class AnswerChecks:
@@ -37,6 +47,7 @@ class AnswerChecks:
 
     Attributes:
         end_ids: The tokens that may end a text, the tokenizer's own first.
+        end_name: What a remedy calls the first of them.
     """
 
     def __init__(self, rows: Sequence[BatchRow], backend: Backend) -> None:
@@ -45,8 +56,8 @@ class AnswerChecks:
         self._spellings = backend.derived(Spellings)
         usual = [*map(backend.special_pieces.get, (self._turns.closer, *_USUAL_END_PIECES))]
         self.end_ids = [*backend.end_ids(), *(one for one in usual if one is not None)]
-        own_end = name_token(backend, self.end_ids[0]) if self.end_ids else "an end token"
-        self._closer_name = escape_controls(self._turns.closer) or own_end
+        self.end_name = name_token(backend, self.end_ids[0]) if self.end_ids else "an end token"
+        self._closer_name = escape_controls(self._turns.closer) or self.end_name
         self._trains_end = any(np.isin(row.targets, self.end_ids).any() for row in rows)
         padded = np.concatenate([row.ids[row.is_padding][:1] for row in rows]).tolist()
         self._pad_id = padded[0] if padded else backend.pad_id
@@ -60,9 +71,10 @@ class AnswerChecks:
 
     def hidden_ends(self, row: BatchRow) -> Flags:
         """Mark the end tokens that were taken for padding because they also pad."""
-        follows_text = np.append(False, ~row.is_padding & ~np.isin(row.ids, self.end_ids))[:-1]
-        flags: Flags = row.is_padding & follows_text & self._hides_ends
-        return flags
+        if not self._hides_ends:
+            return np.zeros(len(row.ids), bool)
+        is_text = ~row.is_padding & ~np.isin(row.ids, self.end_ids)
+        return np.logical_and(row.is_padding, np.append(False, is_text)[:-1])
 
     def check(self, row: BatchRow) -> Iterator[Mistake]:
         if row.task not in ("causal", "seq2seq") or not row.counts.trained:
@@ -72,44 +84,42 @@ class AnswerChecks:
         is_judged = mistakes or self._trains_end or self._turns.find(row.ids.clip(min=0))
         if self.end_ids and not is_judged:
             message = (
-                f"no label is the end token {name_token(self._backend, self.end_ids[0])}. If these "
-                "are whole examples, end each with it, or the model will not learn to stop."
+                f"no label is the end token {self.end_name}. If these are whole examples, end "
+                "each with it, or the model will not learn to stop."
             )
             yield Mistake(row, "no-end-token", message, level="info")
 
     def _check_documents(self, row: BatchRow) -> Iterator[Mistake]:
         is_own = ~row.is_padding | self.hidden_ends(row)
         own = np.flatnonzero(is_own & ~self._spellings.blanks(row.ids))
-        answers: list[_Answer] = []
-        for document in np.split(own, np.searchsorted(own, row.breaks)):
+        answers: list[_Message] = []
+        for document in np.split(own, np.searchsorted(own, row.breaks)) if row.breaks else [own]:
             yield from self._other_end(row, document[~row.is_padding[document]][-2:])
-            if turns := self._turns.find(row.ids[document]):
-                yield from self._check_roles(row, document, turns)
-                answers += self._answers_of_chat(row, document, turns)
-            else:
+            if not (turns := self._turns.find(row.ids[document])):
                 answers += self._trained_stretches(row, document)
+                continue
+            chat = [_Message.of(turn, document) for turn in turns]
+            trained, mistakes = [*self._trained_answers(row, chat)], [*self._check_roles(row, chat)]
+            answers += trained
+            yield from mistakes
+            if not (trained or mistakes):
+                yield from self._check_untrained(row, document, turns)
         trains_closer = any(len(one.closer) and row.has_label[one.closer].all() for one in answers)
         for answer in answers:
             yield from self._check_answer(row, answer, trains_closer)
 
-    def _text(self, row: BatchRow, tokens: Ints) -> Ints:
+    def _text(self, row: BatchRow, *parts: Ints) -> Ints:
         """Leave out special tokens, such as a picture's, which a sound batch may mask anywhere."""
-        return np.extract(~self._spellings.is_special[row.ids[tokens]], tokens)
+        tokens = np.concatenate([np.zeros(0, np.int64), *parts])
+        return tokens.compress(~self._spellings.is_special[row.ids[tokens]])
 
-    def _check_roles(
-        self, row: BatchRow, document: Ints, turns: Sequence[Turn]
-    ) -> Iterator[Mistake]:
+    def _check_roles(self, row: BatchRow, chat: Sequence[_Message]) -> Iterator[Mistake]:
         def text_of(role: str) -> Ints:
-            spans = [(one.content.start, len(one.content)) for one in turns if one.role == role]
-            return self._text(row, document[positions_in(*np.array(spans, int).reshape(-1, 2).T)])
+            return self._text(row, *(one.content for one in chat if one.role == role))
 
         asked, answered = text_of("user"), text_of("assistant")
-        if not len(answered):
-            if not any(one.role == "assistant" and one.content for one in turns):
-                yield self._cut(row, int(document[-1]))
-            return
-        if row.is_trained[asked].all() and row.is_trained[answered].any():
-            return  # The loss is on the whole chat.
+        if not len(answered) or (row.is_trained[asked].all() and row.is_trained[answered].any()):
+            return  # The loss may be on the whole chat.
         for role, tokens in (("user", asked), ("tool", text_of("tool"))):
             if len(trained := tokens[row.is_trained[tokens]]):
                 message = (
@@ -118,23 +128,34 @@ class AnswerChecks:
                 )
                 yield Mistake(row, "wrong-role-trained", message, trained)
 
-    def _answers_of_chat(
+    def _check_untrained(
         self, row: BatchRow, document: Ints, turns: Sequence[Turn]
-    ) -> Iterator[_Answer]:
-        for turn in turns:
-            content, closer = (
-                document[one.start : one.stop] for one in (turn.content, turn.closer)
+    ) -> Iterator[Mistake]:
+        answers = [one for one in turns if one.role == "assistant" and (one.content or one.closer)]
+        if not answers:
+            yield self._cut(row, int(document[-1]))
+        # A row that is cut from a stream of chats may start with the rest of a trained answer.
+        elif not row.is_trained[self._text(row, document[: turns[0].start])].any():
+            message = (
+                "no answer of a chat is trained on. If truncation cut the last one off, raise "
+                f"max_length or drop such rows. {_COUNT_THE_PROMPT}"
             )
-            if turn.role != "assistant" or not row.is_trained[content].any():
-                continue
+            yield Mistake(row, "nothing-trained", message, document[answers[-1].content])
+
+    def _trained_answers(self, row: BatchRow, chat: Sequence[_Message]) -> Iterator[_Message]:
+        answers = [one for one in chat if one.role == "assistant"]
+        trained = [one for one in answers if row.is_trained[one.content].any()]
+        # Labels that start late can miss all of a short answer but its closer.
+        for answer in trained or [one for one in answers[-1:] if row.is_trained[one.closer].any()]:
+            content, closer, _ = answer
             # `generate` stops at the tokenizer's own end token, whatever the template writes.
             if not len(closer) and row.ids[content[-1]] in self._backend.end_ids():
-                content, closer = content[:-1], content[-1:]
+                yield _Message(content[:-1], content[-1:])
             # In a template of plain text, the next turn's opener is all that ends an answer.
-            if len(closer) or self._turns.closer or turn is turns[-1]:
-                yield _Answer(content, closer)
+            elif len(closer) or self._turns.closer or answer is chat[-1]:
+                yield answer
 
-    def _trained_stretches(self, row: BatchRow, document: Ints) -> Iterator[_Answer]:
+    def _trained_stretches(self, row: BatchRow, document: Ints) -> Iterator[_Message]:
         """Where no turn is known, take a run of labels that a special token follows for one."""
         edges = np.flatnonzero(np.diff(row.is_trained[document], prepend=False, append=False))
         ids, is_special = row.ids[document], self._spellings.is_special[row.ids[document]]
@@ -143,24 +164,23 @@ class AnswerChecks:
             is_followed = stop < len(ids) and is_special[stop]
             if ids[stop - 1] in self.end_ids:
                 if stop - start > 1:
-                    yield _Answer(document[start : stop - 1], document[stop - 1 : stop])
+                    yield _Message(document[start : stop - 1], document[stop - 1 : stop])
             elif is_followed and (
                 ids[stop] in self.end_ids
                 or not (is_special[stop - 1] or is_special[stop:following].all())
             ):
-                yield _Answer(document[start:stop], document[stop : stop + 1])
+                yield _Message(document[start:stop], document[stop : stop + 1])
             elif stop == len(ids) and not (is_special[-1] or is_special[1:start].all()):
-                yield _Answer(document[start:], document[:0])  # It follows a masked prompt.
+                yield _Message(document[start:], document[:0])  # It follows a masked prompt.
 
-    def _check_answer(self, row: BatchRow, answer: _Answer, others_stop: bool) -> Iterator[Mistake]:
-        content, closer = answer
+    def _check_answer(
+        self, row: BatchRow, answer: _Message, others_stop: bool
+    ) -> Iterator[Mistake]:
+        content, closer, _ = answer
         text = self._text(row, content[self._count_masked_thought(row, content) :])
         is_trained = row.is_trained[text]
         if len(text) and not (is_trained[0] and is_trained[-1]):
-            message = (
-                "the labels start late or end early in an answer. If they are made from the length "
-                "of the prompt, count it in the tokens of the whole chat, before any padding."
-            )
+            message = f"the labels start late or end early in an answer. {_COUNT_THE_PROMPT}"
             yield Mistake(row, "answer-partly-trained", message, text[~is_trained])
         if not len(closer) and row.ids[content[-1]] in self.end_ids:
             message = (

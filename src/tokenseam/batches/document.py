@@ -51,7 +51,7 @@ def draw_batch(
     choice: RowChoice,
     appearance: Mapping[str, Any],
     own_options: Mapping[str, Any],
-    progress: bool = True,
+    progress: bool,
 ) -> Document:
     """See `EncodingVisualizer.render_batch`."""
     options = read_appearance("EncodingVisualizer.render_batch", appearance, **own_options)

@@ -9,7 +9,7 @@ from tokenseam._base.arrays import Ints, leading, trailing
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.batches.answers import AnswerChecks, name_token
-from tokenseam.batches.batch import IGNORED, BatchRow, Mistake, find_shifted
+from tokenseam.batches.batch import IGNORED, BatchRow, Mistake, find_shifted, is_for_causal_model
 from tokenseam.batches.canonical import Reencoding
 
 # Masking chooses 15% of the tokens, so it misses all of this many less than once in 10,000 times.
@@ -37,12 +37,14 @@ def find_mistakes(rows: Sequence[BatchRow], backend: Backend) -> Iterator[Mistak
 class _Checks:
     def __init__(self, rows: Sequence[BatchRow], backend: Backend, answers: AnswerChecks) -> None:
         self._rows, self._backend, self._answers = rows, backend, answers
-        self._labelled = [row for row in rows if row.labels is not None]
 
     def labels(self, row: BatchRow, is_shifted: bool) -> Iterator[Mistake]:
         others = np.flatnonzero(row.is_trained & ~row.opens_document & (row.targets != row.ids))
         if row.task is None:
-            message = "no label says what is trained on. Pass what the collator returns."
+            message = (
+                "no label says what is trained on. Pass what the collator returns, with "
+                'task="preference" if it is a reward model\'s.'
+            )
             yield Mistake(row, "no-labels", message, level="info")
         elif row.task == "causal" and is_shifted:
             message = (
@@ -58,7 +60,7 @@ class _Checks:
                 "nothing is to be learned. For another kind of model, name it with task=."
             )
             yield Mistake(row, "labels-differ", message, others)
-        elif row.is_task_assumed and not self._backend.template_ends()[1]:
+        elif row.is_task_assumed and is_for_causal_model(self._backend):
             message = (
                 "the labels are another text than the input, so they are drawn as a decoder's. A "
                 "causal model cannot train on that: join prompt and answer in input_ids, and make "
@@ -73,8 +75,8 @@ class _Checks:
             yield Mistake(row, "label-negative", message, level="info")
 
     def nothing_trained(self) -> Iterator[Mistake]:
-        rows = [row for row in self._labelled if not row.counts.trained]
-        is_whole_batch = len(rows) == len(self._labelled)
+        rows = [row for row in self._rows if row.labels is not None and not row.counts.trained]
+        is_whole_batch = not any(row.counts.trained for row in self._rows)
         is_sure = len(rows) > 1 or sum(row.counts.masked for row in rows) >= _FEWEST_SURELY_MASKED
         for row in rows:
             if row.task == "masked" and not (is_whole_batch and is_sure):
@@ -100,8 +102,8 @@ class _Checks:
                 remedy = "Pad the labels with -100, as DataCollatorForSeq2Seq does."
             elif (row.has_label & self._answers.hidden_ends(row)).any():
                 remedy = (
-                    "The end token of the text is among it, so keep its label. Make attention_mask "
-                    f"from the lengths, and not from the ids. {remedy}"
+                    "The end token of the text is among it, so keep its label. First make "
+                    f"attention_mask from the lengths, and not from the ids. {remedy}"
                 )
             message = f"padding has labels, so the model is trained on it. {remedy}"
             yield Mistake(row, "padding-trained", message, labelled)
@@ -124,14 +126,17 @@ class _Checks:
 
     def double_start(self, row: BatchRow) -> Iterator[Mistake]:
         ids = row.text_ids
-        is_start = np.isin(ids, self._backend.start_ids()) & ~row.is_padding
-        is_second = is_start[1:] & is_start[:-1] & (ids[1:] == ids[:-1])
-        # Where the start token also ends a text, it stands twice between any two texts.
-        has_other_use = np.isin(ids[1:], self._answers.end_ids)
-        is_second &= (row.opens_document[:-1] | ~has_other_use) & ~row.opens_document[1:]
+        is_own, opens = ~row.is_padding, row.opens_document
+        is_repeat = (ids[1:] == ids[:-1]) & is_own[1:] & is_own[:-1] & ~opens[1:]
+        seconds = [
+            index + 1
+            for index in np.flatnonzero(is_repeat).tolist()
+            if ids[index] in self._backend.start_ids()
+            # Where the start token also ends a text, it stands twice between any two texts.
+            and (opens[index] or ids[index] not in self._answers.end_ids)
+        ]
         # A longer run of a token that also pads is padding.
-        is_padded = np.count_nonzero(ids[~row.is_padding][:3] == self._backend.pad_id) == 3
-        if len(seconds := np.flatnonzero(is_second) + 1) and not is_padded:
+        if seconds and np.count_nonzero(ids[is_own][:3] == self._backend.pad_id) < 3:
             message = (
                 f"the start token {name_token(self._backend, ids[seconds[0]])} is there twice; "
                 "models expect it once. If the text already holds it, as a chat template's does, "
@@ -142,14 +147,10 @@ class _Checks:
     def no_separator(self, row: BatchRow) -> Iterator[Mistake]:
         for before, after in pairwise(row.documents):
             if not any(map(self._meets_special, (row.ids[before[::-1]], row.ids[after]))):
-                token = (
-                    name_token(self._backend, self._answers.end_ids[0])
-                    if self._answers.end_ids
-                    else "an end token"
-                )
                 message = (
                     "packed documents follow each other with no token between them, so the model "
-                    f"does not learn where a text ends. Append {token} to each before packing."
+                    f"does not learn where a text ends. Append {self._answers.end_name} to each "
+                    "before packing."
                 )
                 yield Mistake(row, "no-separator", message, before[-1:])
 

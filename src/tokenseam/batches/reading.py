@@ -11,7 +11,15 @@ from tokenseam._base.arrays import Flags, Ints, leading, trailing
 from tokenseam._base.wording import count, escape_controls, isolate_direction
 from tokenseam.alignment.inputs.padding import find_padding
 from tokenseam.backends.base import Backend
-from tokenseam.batches.batch import IGNORED, BatchRow, Task, find_shifted, infer_task
+from tokenseam.batches.batch import (
+    ASK_FOR_TASK,
+    IGNORED,
+    BatchRow,
+    Task,
+    find_shifted,
+    infer_task,
+    is_for_causal_model,
+)
 from tokenseam.batches.columns import Columns, plain, split_batches
 
 _LABEL_KEYS = ("shift_labels", "labels", "label")
@@ -93,7 +101,12 @@ class BatchReader:
         values = np.array([plain(row) for row in rows])
         # No text is made of the ids 0 and 1 alone, and no id is a fraction.
         is_scores = values.dtype.kind == "f" and bool((values != values.round()).any())
-        return len(first) == 1 or is_scores or bool(np.isin(values, (0, 1)).all())
+        if is_scores or np.isin(values, (0, 1)).all():
+            return True
+        # One number may be a class, or an answer of one token.
+        if len(first) == 1 and self.label_names is None and is_for_causal_model(self._backend):
+            raise ValueError(ASK_FOR_TASK)
+        return len(first) == 1
 
     def _labelled_rows(self, columns: Columns, key: str) -> list[BatchRow]:
         task: Any = "causal" if self._task == "preference" else self._task

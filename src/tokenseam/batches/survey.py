@@ -58,7 +58,7 @@ class Survey:
         by_number = defaultdict(list)
         for mistake in mistakes:
             by_number[mistake.row.number].append(mistake)
-        self.counts = Counts.total([self.counts, *(row.counts for row in rows)])
+        self.counts = Counts(*np.sum([self.counts, *(row.counts for row in rows)], 0).tolist())
         for number, sides in groupby(rows, lambda row: row.number):
             self._add_example(Example(number, list(sides), by_number[number]))
 
