@@ -263,6 +263,7 @@ def test_a_tokenizer_that_fails_on_some_text_is_a_difference():
     result = diff(wordpiece(), without("[UNK]"))
     [finding] = [one for one in result.findings if one.code == "cannot-encode"]
     assert finding.message.startswith("The new tokenizer fails on")
+    assert "that both encode" in repr(result)
     assert "pieces: [UNK]" in repr(result).partition("fails on")[2]
 
 

@@ -89,7 +89,12 @@ def _facts(changes: Changes) -> Iterator[tuple[str, str]]:
         before, after = pair.old.engine.vocab_size, pair.new.engine.vocab_size
         size = f"{before:,} → {after:,}" if before != after else f"still {after:,}"
         yield "Embedding rows", f"{len(tokens.added):,} new; {size} in all"
-        yield from _subject_facts(changes.subjects)
+        if changes.subjects:
+            yield "Cut differently", listing(changes.subjects, _LISTED_SUBJECTS)
+        if alike := [name for name in common_subjects() if name not in changes.subjects]:
+            named = ", ".join(alike[:_NAMED_ALIKE])
+            what = f"{named} and all else" if changes.subjects else "every text"
+            yield "Cut alike", f"{what} that {'both encode' if pair.refused else 'was tried'}"
     if changes.corpus:
         yield "Corpus", changes.corpus.summary
     codes = {result.code for result in changes.notes}
@@ -97,15 +102,6 @@ def _facts(changes: Changes) -> Iterator[tuple[str, str]]:
     others += [words for code, words in _OTHER_CHANGES.items() if code in codes]
     if others:
         yield "Also changed", ", ".join(others)
-
-
-def _subject_facts(changed: Sequence[str]) -> Iterator[tuple[str, str]]:
-    if not changed:
-        yield "Cut alike", "every text that was tried"
-        return
-    yield "Cut differently", listing(changed, _LISTED_SUBJECTS)
-    if alike := [name for name in common_subjects() if name not in changed]:
-        yield "Cut alike", f"{', '.join(alike[:_NAMED_ALIKE])} and all else that was tried"
 
 
 class _Cards:
