@@ -19,6 +19,7 @@ from tokenizers import Tokenizer, models
 from tokenseam import EncodingVisualizer
 from tokenseam.backends import load
 from tokenseam.backends.files import registry
+from tokenseam.backends.files.hub import Reference
 
 VOCAB_TXT = b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nhi\nHi\n"
 CASED = json.dumps({"tokenizer_class": "BertTokenizer", "do_lower_case": False}).encode()
@@ -204,6 +205,13 @@ def test_offline_a_template_that_was_never_fetched_is_not_said_to_be_missing(hub
     assert prompt() == "plain"
     with pytest.raises(ValueError, match=r"rag\.jinja is not in the cache"):
         prompt(chat_template="rag")
+
+
+@pytest.mark.parametrize("name", ["gpt2", "org/name", "hf://org/name@refs/pr/7/folder"])
+def test_the_name_of_a_file_leads_to_it(name):
+    place = Reference.parse(name)
+    file = Reference.parse(place.name_of("vocab.txt"))
+    assert file == (place.repo, place.revision or "main", f"{place.inside}/vocab.txt".lstrip("/"))
 
 
 def test_the_command_prints_one_line(hub, tmp_path):

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 SCHEME = "hf://"
 
@@ -36,6 +36,11 @@ class Reference(NamedTuple):
             )
         revision = found["revision"] and unquote(found["revision"])
         return cls(found["repo"], revision, found["inside"] or "")
+
+    def name_of(self, filename: str) -> str:
+        """Name a file here. With no revision, `gpt2/vocab.txt` would be read as a repository."""
+        revision = quote(self.revision or "main", safe="")
+        return f"{SCHEME}{self.repo}@{revision}/{PurePosixPath(self.inside, filename)}"
 
 
 class HubFolder:

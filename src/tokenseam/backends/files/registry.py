@@ -201,7 +201,7 @@ def _load_from_hub(name: str) -> Backend:
         raise ValueError(
             f"The ids of {name} may depend on its {unchecked[0]}, which is not in the cache, and "
             "the Hub cannot be reached. Load it once while online, or name the cached file, as in "
-            f"{hub.SCHEME}{name.removeprefix(hub.SCHEME)}/{folder.found[0]}."
+            f"{reference.name_of(folder.found[0])}."
         )
     return adapt(tokenizer)
 
