@@ -42,7 +42,7 @@ def test_the_legend_of_folded_words_is_folded_with_them():
     old = zoo.load("gpt2")
     result = diff(old, extend_bpe(old, ["שלום שלום"] * 2, 6), ["שלום שלום"])
     assert "┆" not in repr(result)
-    assert "also holds part of the character" in result.to_html()
+    assert "shares a token with its neighbour" in result.to_html()
 
 
 def test_added_words_that_cut_others_apart_are_shown_in_a_word_of_the_corpus():
