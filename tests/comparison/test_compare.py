@@ -36,7 +36,7 @@ def rows_of(view):
 
 def disputed(tokenizers, text, **options):
     rows = rows_of(compare(tokenizers, text, **options)).rows
-    return [row.disputed_cuts.tolist() for row in rows]
+    return [list(row.pins) for row in rows]
 
 
 def stretches(tokenizers, text, **options):
@@ -213,7 +213,7 @@ def test_a_row_that_reaches_max_tokens_ends_and_says_so():
     view = compare(["gpt2", "hebrew-bpe"], "שלום עולם " * 20, max_tokens=45, notes=False)
     assert counts(view)["gpt2"] == len(zoo.library_ids("gpt2", "שלום עולם " * 20))
     for written in (repr(view), view.to_html()):
-        assert "gpt2: The row stops early. Not drawn" in written
+        assert "gpt2: Not drawn" in written
         assert written.count("Not drawn") == 1
 
 
@@ -224,7 +224,7 @@ def test_each_row_counts_what_it_leaves_out():
         tokens = EncodingVisualizer(name).align(text).tokens
         assert finding.code == "not-drawn"
         assert finding.message == (
-            f"{name}: The row stops early. Not drawn: the last {len(tokens) - 3} tokens, "
+            f"{name}: Not drawn: the last {len(tokens) - 3} tokens, "
             f"{len(text) - tokens[2].end} characters. Raise max_tokens to see more."
         )
 

@@ -100,7 +100,8 @@ def test_a_label_is_under_its_bar_in_mixed_directions(pixels, phrase):
     text = "אמר שלום אל GPT-2 בשנת 2019 והלך"
     start = text.index(phrase)
     view = gpt2(text, (start, start + len(phrase), "AB"), label_colors={"AB": "#00ff00"})
-    is_green = np.abs(pixels(view, font_size=24) - (0, 255, 0)).sum(axis=2) < 30
+    red, green, _ = np.moveaxis(pixels(view, font_size=24).astype(int), 2, 0)
+    is_green = green - red > 150  # A label's text is darker than its bar.
     first_row = np.flatnonzero(is_green.any(axis=1))[0]
     bar, label = (np.flatnonzero(one.any(axis=0)) for one in np.split(is_green, [first_row + 6]))
     assert bar[0] - 2 <= label[0] < label[-1] <= bar[-1] + 2

@@ -11,7 +11,7 @@ from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.losses import count_unknown
 from tokenseam.backends.named import Tokenizers, resolve_tokenizers
 from tokenseam.comparison.overview import grid_document
-from tokenseam.comparison.rows import compared_rows, find_other_ids, findings_of_row, token_tables
+from tokenseam.comparison.rows import compared_rows, find_other_ids, token_tables
 from tokenseam.comparison.texts import CountedTexts, Inputs, read_texts, reusable
 from tokenseam.rendering.blocks import Block, Document, Group, Legend, Notes, Paragraph, Row, Rows
 from tokenseam.rendering.documents import RowChoice
@@ -107,7 +107,7 @@ def blocks_below(comparison: Rows) -> list[Block]:
     below: list[Block] = [Legend(rows)] if options.legend else []
     if options.header:
         below.append(Paragraph(" ".join(_figures(rows)), is_quiet=True))
-    findings = _named_findings(rows, [row.picture.notes for row in rows])
+    findings = _named_findings(rows, [row.picture.row_notes for row in rows])
     # That a row stops early is said even without notes.
     below.append(Notes([one for one in findings if options.notes or one.code == "not-drawn"]))
     return [Group(below), token_tables(rows, "useful")]
@@ -118,7 +118,7 @@ def _named_findings(rows: Sequence[Row], of_rows: Sequence[list[Finding]]) -> li
     return [
         replace(one, message=f"{row.name}: {one.message}")
         for row, findings, other_ids in zip(rows, of_rows, find_other_ids(rows), strict=True)
-        for one in filter(None, [*findings_of_row(row.picture, findings), other_ids])
+        for one in filter(None, [*findings, other_ids])
     ]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
-from tokenseam.comparison.rows import BAR_COLOR, findings_of_row, token_tables, with_counts
+from tokenseam.comparison.rows import BAR_COLOR, token_tables, with_counts
 from tokenseam.comparison.texts import CountedTexts, Texts, choose_texts
 from tokenseam.rendering.blocks import (
     Block,
@@ -152,7 +152,7 @@ def _notes(counted: CountedTexts, drawn: Mapping[int, Picture]) -> Iterator[Find
         who = counted.texts.mention(over, by_name=drawn.keys() >= set(over))
         message = f"{who}: Over the limit of {count(counted.limit.tokens, 'token')}."
         yield Finding("over-limit", "warning", message)
-    shown = _named(counted.texts, {n: findings_of_row(one, one.notes) for n, one in drawn.items()})
+    shown = _named(counted.texts, {n: one.row_notes for n, one in drawn.items()})
     having: dict[str, dict[int, Finding]] = defaultdict(dict)
     for number, own in enumerate(counted.findings):
         for one in own:

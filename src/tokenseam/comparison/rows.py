@@ -32,7 +32,7 @@ def compared_rows(pictures: Sequence[Picture], width: int, limit: int | None = N
         return Rows(rows, None, width)
     boundaries = [_find_boundaries(picture) for picture in pictures]
     rows = [
-        replace(row, disputed_cuts=cuts, is_crowded=_find_crowded(row.picture, cuts))
+        replace(row, pins=_pins(row.picture, cuts))
         for row, cuts in zip(rows, _find_disputed_cuts(pictures, boundaries), strict=True)
     ]
     furthest = max(pictures, key=lambda picture: picture.end)
@@ -42,29 +42,17 @@ def compared_rows(pictures: Sequence[Picture], width: int, limit: int | None = N
 def with_counts(rows: Sequence[Row], limit: int | None, most: int = 0) -> list[Row]:
     """Give each row its count, and a bar on one scale that reaches at least `most` and `limit`."""
     most = max(1, most, limit or 0, *(len(row.picture.placement.tokens) for row in rows))
-    return [_with_count(row, most, limit) for row in rows]
-
-
-def _with_count(row: Row, most: int, limit: int | None) -> Row:
-    picture, placement = row.picture, row.picture.placement
-    tokens = len(placement.tokens)
-    facts = [f"{picture.name} via {picture.library}"]
-    facts += [f"{len(placement.text) / tokens:.2f} {placement.unit}s per token"] if tokens else []
-    limit = None if placement.windows else limit  # Windows lose nothing to it.
-    return replace(
-        row,
-        count=f"{tokens:,}",
-        bar=Bar(tokens / most, BAR_COLOR, limit / most if limit else None),
-        tooltip=" · ".join(facts),
-    )
-
-
-def findings_of_row(picture: Picture, findings: Sequence[Finding]) -> list[Finding]:
-    """Open with where the row stops. The picture's own words suit only the end of a text."""
-    if not (left_out := picture.left_out):
-        return list(findings)
-    stop = replace(left_out, message=f"The row stops early. {picture.describe_left_out()}")
-    return [stop, *(one for one in findings if one is not left_out)]
+    counted = []
+    for row in rows:
+        picture, placement = row.picture, row.picture.placement
+        tokens, tooltip = len(placement.tokens), f"{picture.name} via {picture.library}"
+        if tokens:
+            tooltip += f" · {len(placement.text) / tokens:.2f} {placement.unit}s per token"
+        # Windows lose nothing to the limit.
+        mark = limit / most if limit and not placement.windows else None
+        bar = Bar(tokens / most, BAR_COLOR, mark)
+        counted.append(replace(row, count=f"{tokens:,}", bar=bar, tooltip=tooltip))
+    return counted
 
 
 def token_tables(rows: Sequence[Row], need: Need) -> Fold:
@@ -119,11 +107,12 @@ def _find_disputed_cuts(pictures: Sequence[Picture], boundaries: Sequence[Flags]
     return disputed
 
 
-def _find_crowded(picture: Picture, disputed: Ints) -> Flags:
-    """Mark the disputed cuts that are among many others."""
+def _pins(picture: Picture, disputed: Ints) -> dict[int, bool]:
+    """Tell for each disputed cut whether it is among many others."""
     graphemes = np.searchsorted(picture.runs.grapheme_edges, disputed)
     firsts = np.flatnonzero(graphemes[_CROWD - 1 :] - graphemes[: 1 - _CROWD] <= _CROWDED_GRAPHEMES)
-    return _within(firsts, firsts + _CROWD - 1, len(disputed))
+    is_crowded = _within(firsts, firsts + _CROWD - 1, len(disputed))
+    return dict(zip(disputed.tolist(), is_crowded.tolist(), strict=True))
 
 
 def _gaps(picture: Picture) -> tuple[Ints, Ints, Flags]:

@@ -20,7 +20,6 @@ from tokenseam.alignment.inputs import Input, are_texts
 from tokenseam.alignment.inputs.results import refuse_result
 from tokenseam.alignment.truncation import limit_of
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.comparison.rows import findings_of_row
 from tokenseam.rendering.documents import RowChoice, choose_rows
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.picture.lanes import Agreement
@@ -162,7 +161,7 @@ class CountedTexts:
         for number in range(len(texts.inputs)):
             picture = self.picture(number)
             self.counts.append(len(picture.placement.tokens))
-            self.findings.append(findings_of_row(picture, picture.findings))
+            self.findings.append(picture.findings)
             self.agreements.append(picture.agreement)
         self.name = picture.name
         self.over = [

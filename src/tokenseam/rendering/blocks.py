@@ -6,14 +6,13 @@ strings are plain text, which the writers escape. Control characters must be esc
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
 from tokenseam.rendering.colors import Palette
@@ -88,8 +87,7 @@ class Row:
         count: A figure to write after the name.
         bar: A bar to draw after the figure.
         tooltip: More about the name and the count.
-        disputed_cuts: The positions of its drawn cuts that another row does not make.
-        is_crowded: Marks the disputed cuts that are among many others.
+        pins: For each drawn cut that another row does not make, whether many others are near it.
     """
 
     name: str
@@ -97,8 +95,7 @@ class Row:
     count: str = ""
     bar: Bar | None = None
     tooltip: str = ""
-    disputed_cuts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    is_crowded: Flags = field(default_factory=lambda: np.zeros(0, bool))
+    pins: Mapping[int, bool] = field(default_factory=dict)
 
     @property
     def is_over(self) -> bool:

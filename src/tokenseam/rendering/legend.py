@@ -11,7 +11,7 @@ from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import Invisible
 from tokenseam.rendering.picture.lanes import DISAGREES
-from tokenseam.rendering.picture.marks import LISTED_MARKS, MARK_NAMED, MOST_TICKS, SPLIT, Look
+from tokenseam.rendering.picture.marks import LISTED_MARKS, MARK_NAMED, SPLIT, Look
 from tokenseam.rendering.picture.scores import Scores
 
 _INVISIBLES: dict[Invisible, str] = {
@@ -31,9 +31,9 @@ class RunSample(NamedTuple):
 
 
 class Sign(NamedTuple):
-    """A sample that is no run. A `dot` is the smaller pin on a disputed cut among many others."""
+    """A sample that is no run."""
 
-    kind: Literal["chip", "caption", "symbol", "pin", "dot", "dashed bar"] | Invisible
+    kind: Literal["chip", "caption", "symbol", "pin", "dashed bar"] | Invisible
     text: str = ""
     color: str = ""
 
@@ -53,8 +53,8 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     if not pictures:
         return
     yield from _shades(pictures)
-    if any(len(row.disputed_cuts) for row in rows):
-        yield Sign("dot" if all(row.is_crowded.all() for row in rows) else "pin"), DISPUTED
+    if any(row.pins for row in rows):
+        yield Sign("pin"), DISPUTED
     if limited := [row.bar for row in rows if row.bar and row.bar.limit is not None]:
         is_passed = any(bar.is_over for bar in limited)
         yield Bar(1 if is_passed else 0.4, limited[0].color, 0.7), LIMIT + " (✂)" * is_passed
@@ -62,8 +62,6 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
         if mark.legend and any(mark in picture.marks_in_use for picture in pictures):
             look = Look(is_token=mark.name != "dropped", marks=(mark,))
             yield TICKS if mark is SPLIT else RunSample(look), mark.legend
-            if mark is SPLIT and any(map(_has_solid_bar, pictures)):
-                yield RunSample(look, MOST_TICKS + 1), f"cut into more than {MOST_TICKS}"
     if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):
         yield Sign("dashed bar"), "the label starts or ends inside a token"
     if any(map(shows_disagreement, pictures)):
@@ -120,8 +118,3 @@ def _has_unscored_token(picture: Picture) -> bool:
     for name in {"prompt", "padding"} & picture.placement.regions.keys():
         is_unscored &= ~picture.placement.tokens_within(name)[: picture.drawn_tokens]
     return bool(is_unscored.any())
-
-
-def _has_solid_bar(picture: Picture) -> bool:
-    tokens = (picture.runs.stop - picture.runs.first)[: picture.drawn_runs]
-    return bool((tokens[picture.runs_with(SPLIT)] > MOST_TICKS).any())

@@ -10,11 +10,12 @@ from weakref import WeakSet
 
 from markupsafe import Markup
 
-from tokenseam._base.files import StrPath
+from tokenseam._base.files import StrPath, atomic_writer
 from tokenseam._base.findings import Finding
 from tokenseam.rendering.blocks import Document
 from tokenseam.rendering.html import write_html
-from tokenseam.rendering.saving import save_document
+from tokenseam.rendering.html.styler import style_sheet
+from tokenseam.rendering.saving import FIGURES, format_of
 
 
 class View:
@@ -101,7 +102,27 @@ class View:
         given = {"width": width, "font": font, "font_size": font_size, "dpi": dpi}
         given |= {"dark": dark or None, "transparent": transparent or None}
         figure = {name: value for name, value in given.items() if value is not None}
-        save_document(self._document, path, page, stylesheet, portable, figure)
+        file_format = format_of(path)
+        # Few programs need a figure or an SVG, so those writers are imported late.
+        if file_format in FIGURES or (portable and file_format == "svg"):
+            from tokenseam.rendering.figures import FigureOptions, write_figure
+
+            content = write_figure(self._document, file_format, FigureOptions(**figure))
+        elif figure or portable:
+            raise ValueError(
+                f"{next(iter(figure), 'portable')} applies only to a figure. Save as .pdf or .png, "
+                "or as .svg with portable=True (--portable in the shell)."
+            )
+        elif file_format == "svg":
+            from tokenseam.rendering.html.svg import write_svg
+
+            content = write_svg(self._document).encode()
+        elif file_format == "css":
+            content = f"{style_sheet()}\n".encode()
+        else:
+            content = write_html(self._document, page=page, stylesheet=stylesheet).encode()
+        with atomic_writer(path) as stream:
+            stream.write(content)
 
     def _repr_html_(self) -> str:
         return self.to_html()

@@ -313,8 +313,7 @@ def _widest_stretch(block: blocks.Rows, stretches: Sequence[int]) -> float:
 
 def _describe_stretches(block: blocks.Rows, stretches: Sequence[int]) -> Iterator[Part]:
     def lines_of(row: blocks.Row) -> list[tuple[int, Line]]:
-        cuts = zip(row.disputed_cuts.tolist(), row.is_crowded.tolist(), strict=True)
-        pins = {cut: pin_item(is_crowded) for cut, is_crowded in cuts}
+        pins = {cut: pin_item(is_crowded) for cut, is_crowded in row.pins.items()}
         lines = list(write_lines(row.picture, stretches, pins, block.chip_room))
         if row.stop_sign:
             lines[-1][1]["items"].append(plain_chip(row.stop_sign, GREY))
@@ -372,9 +371,8 @@ def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item
             look["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
         return [_text(_LETTER, look)]
     match sample.kind:
-        case "pin" | "dot":
-            letter, pin = _text("a", outlined()), pin_item(sample.kind == "dot")
-            return [letter, *[pin, letter] * (2 if sample.kind == "dot" else 1)]
+        case "pin":
+            return [_text("a", outlined()), pin_item(is_crowded=False), _text("a", outlined())]
         case "chip":
             return [plain_chip(sample.text, sample.color)]
         case "dashed bar":

@@ -29,6 +29,7 @@ from tokenseam.rendering.picture.lines import (
     find_order_controls,
 )
 from tokenseam.rendering.picture.marks import (
+    FADED,
     MOST_TICKS,
     SPLIT,
     TRUNCATED,
@@ -81,8 +82,8 @@ def look_of(
         "fills": fills,
         "lines": [line_of(stroke, palette) for stroke in strokes],
         "ticks": ticks if SPLIT in look.marks else None,
-        "italic": any(mark.is_italic for mark in look.marks),
-        "faded": any(mark.is_faded for mark in look.marks),
+        "italic": any("italic" in mark.style for mark in look.marks),
+        "faded": any(FADED in mark.style for mark in look.marks),
     }
 
 
@@ -159,7 +160,6 @@ def label_item(
     return {
         "kind": "label",
         "text": isolate_direction(picture.label_of(bar.annotation)),
-        "is_exact": picture.is_users_color(bar.annotation.label),
         "lane_name": picture.lane_names.get(bar.annotation),
         "color": picture.palette.label(bar.annotation.label),
         "lane": bar.lane,

@@ -126,8 +126,7 @@
 // Labels and captions
 
 #let label-text(label) = {
-  let paint = if label.is_exact { rgb(label.color) } else { legible(label.color) }
-  set text(size: small, weight: "bold", fill: paint, dir: ltr, top-edge: 0.8em)
+  set text(size: small, weight: "bold", fill: legible(label.color), dir: ltr, top-edge: 0.8em)
   with-plain-signs(label.text)
 }
 

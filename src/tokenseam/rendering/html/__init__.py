@@ -57,13 +57,13 @@ def write_html(document: blocks.Document, *, page: bool, stylesheet: bool) -> st
     parts = ["", *write_blocks(document.blocks, styler)]
     parts.append("</div></body></html>\n" if page else "</div>")
     if page:
-        parts[0] = open_page(document.title, style_sheet() + styler.rules()) + opening
+        parts[0] = _open_page(document.title, style_sheet() + styler.rules()) + opening
     else:
         parts[0] = f"{opening}<style>{style_sheet()}</style>" if stylesheet else opening
     return "".join(parts)
 
 
-def open_page(title: str, sheet: str) -> str:
+def _open_page(title: str, sheet: str) -> str:
     """Return a whole page's markup up to the start of its body."""
     return (
         '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">'

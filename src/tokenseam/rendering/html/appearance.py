@@ -13,7 +13,7 @@ from tokenseam.rendering.html.tables import write_bar
 from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture.characters import Invisible
-from tokenseam.rendering.picture.marks import MARK_NAMED, MOST_TICKS, SPLIT, Look, Mark
+from tokenseam.rendering.picture.marks import FADED, MARK_NAMED, MOST_TICKS, SPLIT, Look, Mark
 from tokenseam.rendering.picture.scores import NO_SCORE, STEPS, Scores
 
 CAPTION = "padding:0 1px;font-family:monospace;font-size:11px;line-height:13px;opacity:0.8"
@@ -83,7 +83,7 @@ def pin_style(is_crowded: bool, lowered: int = 0) -> str:
     The shadow is short and raised, to keep clear of the letters. Pins that stand close together
     are drawn as dots, since none of them stands out.
     """
-    size, height, opacity = (1, 19, 0.4) if is_crowded else (5, 17, 1)
+    size, height, opacity = (1, 19, 0.75) if is_crowded else (5, 17, 1)
     shadow = f"0 -{height - lowered}px 0 1px {tint(DISPUTED_COLOR, opacity)}"
     return f"font-size:{size}px;line-height:0;box-shadow:{shadow}"
 
@@ -116,7 +116,7 @@ def with_heat(plain: Appearance, colors: Sequence[str], is_right_to_left: bool) 
 
 def with_band(plain: Appearance, color: str) -> Appearance:
     """Put a score's colour above a faded run. Only the text fades, so the colour stays true."""
-    faded = plain.style.replace(QUIET, "color:color-mix(in srgb,currentColor 75%,#0000)")
+    faded = plain.style.replace(FADED, "color:color-mix(in srgb,currentColor 75%,#0000)")
     return plain._replace(style=f"box-shadow:0 -5px 0 {color};{faded}")
 
 
@@ -167,9 +167,8 @@ def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored
         return write_bar(sample, styler, longest=36)
     kind, text, color = sample
     match kind:
-        case "pin" | "dot":
-            pin = f"<span {styler.attributes('', pin_style(kind == 'dot', lowered=6))}></span>"
-            return Markup(pin.join("aaaa" if kind == "dot" else "aa"))
+        case "pin":
+            return Markup(f"a<span {styler.attributes('', pin_style(False, lowered=6))}></span>a")
         case "symbol":
             return element("samp", "", text)
         case "chip":

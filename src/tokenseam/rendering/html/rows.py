@@ -173,8 +173,7 @@ def _write_signs(row: Row, styler: Styler) -> dict[int, str]:
         f"<span {styler.attributes('ts-disputed', pin_style(is_crowded))}></span>"
         for is_crowded in (False, True)
     )
-    cuts = zip(row.disputed_cuts.tolist(), row.is_crowded.tolist(), strict=True)
-    signs = {cut: dot if is_crowded else pin for cut, is_crowded in cuts}
+    signs = {cut: dot if is_crowded else pin for cut, is_crowded in row.pins.items()}
     if row.stop_sign:
         attributes = styler.attributes("ts-stop", _STOP_SIGN)
         signs[row.picture.end] = str(unindexed("span", f'{attributes} dir="ltr"', row.stop_sign))

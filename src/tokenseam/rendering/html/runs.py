@@ -158,7 +158,8 @@ def _details(token_id: int | None, entry: TokenInfo, has_bytes: bool, tab: str) 
     return f"{details}{tab}{bytes_text(entry)}" if has_bytes else details
 
 
-_LONGEST_REPEATED_TOOLTIP = 2_000
+# A run of more characters or tokens has a tooltip that is too long to repeat on each of its parts.
+_LONGEST_REPEATED, _MOST_REPEATED_TOKENS = 400, 64
 
 
 class RunElements:
@@ -183,7 +184,8 @@ class RunElements:
         run = runs.start + np.cumsum(is_whole_edge[:-1]) - is_whole_edge[0]
         first, stop = picture.runs.first[run], picture.runs.stop[run]
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
-        is_repeat = _has_long_tooltip(tooltips, first, stop, among=~is_whole_edge[:-1])
+        is_big = np.diff(picture.runs.edges)[run] > _LONGEST_REPEATED
+        is_repeat = ~is_whole_edge[:-1] & (is_big | (stop - first > _MOST_REPEATED_TOKENS))
 
         openings = self._openings(picture.looks[run], first, stop, is_part)
         remarks = self._remarks(runs, run, is_repeat)
@@ -270,19 +272,6 @@ class RunElements:
         heading = {0: "in no token", 1: ""}.get(tokens, f"{tokens} tokens{NEW_LINE}")
         # The style sheet hides the inner title from the pointer and shows it at once in its place.
         return f'<span {attributes}{"><span" if self._has_inner else ""} title="{heading}'
-
-
-def _has_long_tooltip(tooltips: Tooltips, first: Ints, stop: Ints, among: Flags) -> Flags:
-    """Mark the chosen elements whose lines are too long to repeat on each part of a run."""
-
-    @cache
-    def is_too_long(first: int, stop: int) -> bool:
-        lines = map(tooltips.of_token, range(first, stop))
-        return sum(len(line + NEW_LINE) for line in lines) > _LONGEST_REPEATED_TOOLTIP
-
-    flags = np.zeros(len(among), bool)
-    flags[among] = list(map(is_too_long, first[among].tolist(), stop[among].tolist()))
-    return flags
 
 
 # The text's own control characters are replaced, so these can carry positions through escaping.

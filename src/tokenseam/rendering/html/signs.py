@@ -166,13 +166,12 @@ class BarWriter:
         self, title: str, shown: str, label: str, lane: int, direction: str
     ) -> tuple[str, str]:
         """Return a label's markup before and after the positions in its tooltip."""
-        color = self._picture.palette.label(label)
         side = "right" if direction == "rtl" else "left"
         style = (
             f"position:absolute;{side}:0;bottom:0;"
             f"margin-bottom:-{_FIRST_BAR + 16 + lane * LANE_HEIGHT}px;"
             f"font-size:{_LABEL_SIZE}px;line-height:14px;font-weight:bold;white-space:pre;"
-            + (f"color:{color}" if self._picture.is_users_color(label) else legible(color))
+            + legible(self._picture.palette.label(label))
         )
         attributes = self._styler.attributes(f"ts-label ts-{side}", style)
         title = escape(escape_controls(title))

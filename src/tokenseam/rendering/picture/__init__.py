@@ -191,14 +191,6 @@ class Picture:
         return hidden
 
     @cached_property
-    def looks_in_use(self) -> Look:
-        """All that any drawn run has."""
-        return unpack_look(int(np.bitwise_or.reduce(self.looks)))
-
-    def runs_with(self, mark: Mark) -> Flags:
-        return (self.looks & BIT_OF[mark]).astype(bool)
-
-    @cached_property
     def chips(self) -> list[Chip]:
         return find_chips(self.placement, self.runs, self.drawn_tokens, self.end)
 
@@ -216,7 +208,8 @@ class Picture:
     @cached_property
     def marks_in_use(self) -> set[Mark]:
         """The marks of the drawn runs and of the chips' tokens."""
-        return {*self.looks_in_use.marks, *(mark for chip in self.chips for mark in chip.marks)}
+        of_runs = unpack_look(int(np.bitwise_or.reduce(self.looks))).marks
+        return {*of_runs, *(mark for chip in self.chips for mark in chip.marks)}
 
     @cached_property
     def captions(self) -> Mapping[int, str]:
@@ -297,10 +290,6 @@ class Picture:
         firsts = {set_name(bar.annotation): bar.annotation for bar in reversed(self.bars)}
         return {one: drawn_label(name) for name, one in firsts.items() if name is not None}
 
-    def is_users_color(self, label: str) -> bool:
-        """Such a colour is used as it is, and not mixed for contrast."""
-        return label in self.options.palette.labels
-
     def label_of(self, annotation: Annotation) -> str:
         """Return what is written under an annotation."""
         sign = f" {DISAGREES}" if annotation in self.agreement.disputed else ""
@@ -347,6 +336,11 @@ class Picture:
         return quoting_only([self], self._remarks) if self.is_cut else self._remarks
 
     @property
+    def row_notes(self) -> list[Finding]:
+        """The notes of a row, under which there is no room to say what is left out."""
+        return [self.left_out, *self.notes] if self.left_out else self.notes
+
+    @property
     def findings(self) -> list[Finding]:
         """Every finding in full, for a program to read."""
         return [self.left_out, *self._remarks] if self.left_out else self._remarks
@@ -354,18 +348,17 @@ class Picture:
     @cached_property
     def left_out(self) -> Finding | None:
         """What `max_tokens` kept from being drawn. It is shown even when notes are off."""
-        return (
-            Finding("not-drawn", "info", f"… {self.describe_left_out()}") if self.is_cut else None
-        )
-
-    def describe_left_out(self) -> str:
+        if not self.is_cut:
+            return None
         parts = [
             count(len(self.placement.tokens) - self.drawn_tokens, "token"),
             count(len(self.placement.text) - self.end, self.placement.unit),
         ]
         if hidden := sum(one.end > max(one.start, self.end) for one in self.annotations):
             parts.append(f"and all or part of {count(hidden, 'annotation')}")
-        return f"Not drawn: the last {', '.join(parts)}. {self.remedy}"
+        return Finding(
+            "not-drawn", "info", f"Not drawn: the last {', '.join(parts)}. {self.remedy}"
+        )
 
 
 def quoting_only(pictures: Sequence[Picture], findings: Sequence[Finding]) -> list[Finding]:

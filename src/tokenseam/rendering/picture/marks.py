@@ -66,11 +66,10 @@ class Mark:
         terminal: Its form in a terminal.
         fill: The background of a run that is in a token, and of a chip.
         css_class: Its class in HTML, if that is not its name after `ts-`.
-        style: Declarations that a reader needs even where the style sheet is dropped.
+        style: Declarations that a reader needs even where the style sheet is dropped. A figure
+            follows its italics and its fading.
         fallback: Declarations that stand in for the style sheet there.
         strokes: Its lines in a figure, where it must show in greyscale.
-        is_italic: Whether a figure slants it.
-        is_faded: Whether a figure fades it.
         marker_color: The colour of its markers.
         marker_legend: What the legend's sample of a marker says, and what that means.
         tooltip: A line for the tooltip of each run that has it.
@@ -87,8 +86,6 @@ class Mark:
     style: str = ""
     fallback: str = ""
     strokes: tuple[Stroke, ...] = ()
-    is_italic: bool = False
-    is_faded: bool = False
     marker_color: str = "#888888"
     marker_legend: tuple[str, str] | None = None
     tooltip: str = ""
@@ -139,7 +136,7 @@ def _find_unaligned(placement: Placement, runs: Runs) -> Flags:
 
 _WINDOW_COLOR, _TEMPLATE_COLOR = "#0f97a6", "#b8a800"
 # Grey and faded is what does not count. Any fainter, and text would lose its contrast of 4.5.
-_GREY, _FADED = Fill("#888888", 0.12, 0.32), "opacity:0.75"
+_GREY, FADED = Fill("#888888", 0.12, 0.32), "opacity:0.75"
 _DROPPED_DOTS = Stroke("above", "{dropped}", "dotted", 0.11)
 # More ticks than this blur together under one character, so a solid bar is drawn.
 MOST_TICKS = 8
@@ -197,7 +194,6 @@ MARKS = (
         fill=Fill(_TEMPLATE_COLOR, 0.14, 0.34),
         style="font-style:italic",
         strokes=(Stroke("below", _TEMPLATE_COLOR, "dotted"),),
-        is_italic=True,
         tooltip="written by the chat template",
         counted_as="template token",
     ),
@@ -218,8 +214,7 @@ MARKS = (
         ),
         css_class="masked-token",
         fill=_GREY,
-        style=_FADED,
-        is_faded=True,
+        style=FADED,
         tooltip="masked: it has no label, and does not count in the loss",
         counted_as="masked token",
     ),
@@ -228,8 +223,7 @@ MARKS = (
         "prompt: not scored",
         TerminalForm("«x» prompt: not scored", "«", "»", joins_runs=True, backgrounds=(250, 247)),
         fill=_GREY,
-        style=_FADED,
-        is_faded=True,
+        style=FADED,
         tooltip="part of the prompt: it has no score",
     ),
     Mark(
@@ -297,9 +291,8 @@ MARKS = (
         TerminalForm("⟨x ×n⟩ n tokens of padding", backgrounds=(244, 244)),
         css_class="padding-token",
         fill=Fill("#888888", 0, 0),
-        style="border:1px dashed #888888;opacity:0.75",
+        style=f"border:1px dashed #888888;{FADED}",
         strokes=(Stroke("around", "#888888", "dashed"),),
-        is_faded=True,
         tooltip="padding: outside the attention mask",
         counted_as="padding token",
         joins_chips=True,
@@ -331,8 +324,7 @@ MARKS = (
         "",
         TerminalForm(backgrounds=(195, 189)),
         fill=Fill("#4488ff", 0.08, 0.22),
-        style=_FADED,
-        is_faded=True,
+        style=FADED,
         tooltip="the same in both",
     ),
     Mark(
@@ -349,10 +341,9 @@ MARKS = (
         "past the length limit",
         TerminalForm("✂ length limit", backgrounds=(244, 247), marker="✂"),
         fill=_GREY,
-        style=_FADED,
+        style=FADED,
         marker_color="{dropped}",
         marker_legend=("✂", "the length limit"),
-        is_faded=True,
         tooltip="past the length limit: lost if the text is truncated",
     ),
 )

@@ -62,11 +62,14 @@ class Scores:
     @cached_property
     def levels(self) -> Ints:
         """Each token's step along the colour bar, from 0 to `STEPS`, or `NO_LEVEL`."""
+        shares = self._shares(self.values.clip(*self.limits))
+        return np.array(np.nan_to_num(np.rint(shares * STEPS), nan=NO_LEVEL), np.int64)
+
+    def _shares(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         # Scaled first, as the width of the range could overflow.
         scale = max(map(abs, self.limits))
         low, high = (limit / scale for limit in self.limits)
-        share = (self.values.clip(*self.limits) / scale - low) / (high - low)
-        return np.array(np.nan_to_num(np.rint(share * STEPS), nan=NO_LEVEL), np.int64)
+        return (values / scale - low) / (high - low)
 
     def strength(self, level: int) -> float:
         """Return -1 for the strongest negative colour, up to 1 for the strongest positive one."""
@@ -122,11 +125,9 @@ class Probabilities(Scores):
     fixed_range: tuple[float, float] | None = (0.001, 1.0)
     name: str = "probability"
 
-    @cached_property
-    def levels(self) -> Ints:
+    def _shares(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """On a linear scale, most tokens of a sampled text would have the strongest colour."""
-        share = 1 - np.log(self.values.clip(*self.limits)) / np.log(self.limits[0])
-        return np.array(np.nan_to_num(np.rint(share * STEPS), nan=NO_LEVEL), np.int64)
+        return 1 - np.log10(values) / log10(self.limits[0])
 
     def strength(self, level: int) -> float:
         # The curve keeps an even chance apart from certainty.

@@ -27,7 +27,6 @@ from tokenseam.rendering.terminal.text import (
     write_annotations,
     write_finding,
     write_runs,
-    write_text,
 )
 
 # A blank line. Several in a row are one, and there is none at either end.
@@ -68,7 +67,7 @@ class _Writer:
                 )
             case blocks.Tokens(picture):
                 left_out = [picture.left_out.message] if picture.left_out else []
-                tokens = write_text(picture, color).removesuffix("\n")
+                tokens = "".join(text for _, text in write_runs(picture, color)).removesuffix("\n")
                 return [tokens, *left_out, *write_annotations(picture)]
             case blocks.TokenList(picture):
                 return write_token_list(picture, color)
@@ -94,7 +93,7 @@ class _Writer:
 
     def _legend_entries(self, legend: blocks.Legend) -> Iterator[str]:
         yield from legend_items(legend.pictures, self._color)
-        if any(len(row.disputed_cuts) for row in legend.rows):
+        if any(row.pins for row in legend.rows):
             yield f"{_DISPUTED_CUT} {DISPUTED}"
         if any(row.bar and row.bar.limit is not None for row in legend.rows):
             yield f"{LIMIT_SIGN} {LIMIT}"
@@ -180,7 +179,7 @@ def _write_annotations(rows: Sequence[blocks.Row]) -> list[str]:
 
 def _find_pieces(row: blocks.Row, color: bool) -> dict[_Place, str]:
     """Return a row's chips and runs in order, with the runs cut after each line break."""
-    text, disputed = row.picture.placement.text, set(row.disputed_cuts.tolist())
+    text = row.picture.placement.text
     written: dict[int, list[str]] = defaultdict(list)
     for position, piece in write_runs(row.picture, color):
         written[position].append(piece)
@@ -189,7 +188,7 @@ def _find_pieces(row: blocks.Row, color: bool) -> dict[_Place, str]:
         run = chips.pop() if position < row.picture.end else ""
         if any(chips):
             pieces[position, False] = "".join(chips)
-        if position in disputed:
+        if position in row.pins:
             is_typed = text.startswith(CUT, position)
             run = _DISPUTED_CUT + (run if is_typed else run.removeprefix(CUT))
         *lines, rest = run.split("\n")

@@ -49,10 +49,6 @@ class _Item(NamedTuple):
     chip: Chip | None = None
 
 
-def write_text(picture: Picture, color: bool) -> str:
-    return "".join(text for _, text in write_runs(picture, color))
-
-
 def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
     """Yield the position and text of each run, after those of the chips that stand before it."""
     characters = _visible_characters(picture)
@@ -64,7 +60,7 @@ def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
     # Chips that stand between runs, those that open a segment's line, and those in a token.
     between, opening, inside = "", "", ""
     previous_stop, follows_token = 0, False
-    writes_cuts = not color or picture.scores or SEAM in picture.looks_in_use.marks
+    writes_cuts = not color or picture.scores or SEAM in picture.marks_in_use
     for before, item, after in _items_with_neighbours(picture):
         if item.chip is not None:
             text = _write_chip(picture, item.chip, before, after, color)
