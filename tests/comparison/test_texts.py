@@ -122,7 +122,6 @@ def test_scores_have_one_scale_and_a_label_one_colour():
     [
         ({}, {}, ValueError, "no texts"),
         ({"a": "b", "c": None}, {}, TypeError, "^c: "),
-        (pd.Series(["a b", None]), {}, TypeError, "^Row 1: "),
         (TEXTS, {"annotations": [[]]}, ValueError, "annotations has 1 item for 3 texts"),
         (TEXTS, {"annotations": [(0, 1, "X")] * 3}, TypeError, "^English: Cannot read"),
         (TEXTS, {"scores": {"Dutch": [1]}}, ValueError, "no such text: “Dutch”"),

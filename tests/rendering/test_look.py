@@ -119,6 +119,7 @@ def test_a_number_among_hebrew_words_hides_no_cut(page):
 
 
 WORDS = ["שלום", "נולדתי", "1948", "3.14", "Tel", "Aviv", "unbelievably", "x,", "בן!", "12%", "\n"]
+WORDS += ["(Aviv)", "(שלום)", "[Tel Aviv]", "(בן Tel)"]
 
 
 @settings(max_examples=40)

@@ -21,9 +21,11 @@ _is_left_to_right = CharacterTest.matching(r"\p{Bidi_Class=L}")
 _is_digit = CharacterTest.matching(_DIGITS)
 _is_number_sign = CharacterTest.matching(r"\p{Bidi_Class=ET}")
 _joins_digits = CharacterTest.matching(r"[.,:/+-]")
+_is_kept = CharacterTest.matching(r"[\n()\[\]{}]")
 is_right_to_left = CharacterTest(RIGHT_TO_LEFT.match)
 # These read the kinds that `_kinds_of` writes. A number goes with the letter before it.
 _LINE, _STARTS_RTL = re.compile(rb"[^\n]+"), re.compile(rb"[^LR]*+R")
+_BRACKETS = re.compile(rb"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _LTR_PHRASE = re.compile(rb"NN*(?:L(?:[^R]*[LN])?)?|L(?:[^R]*[LN])?")
 _RTL_PHRASE = re.compile(rb"R(?:[^L]*[RN])?")
 
@@ -86,30 +88,44 @@ def is_mixed(text: str) -> bool:
 def find_new_neighbours(codes: Codes, direction: str) -> Ints:
     """Return the characters that touch only because directions mix: the left ones, and right.
 
-    This is the Unicode bidirectional algorithm, without its controls, brackets and line wrapping.
+    This is the Unicode bidirectional algorithm, without controls, nested brackets and wrapping.
     """
     kinds, pairs = _kinds_of(codes), []
     for start, end in (line.span() for line in _LINE.finditer(kinds)):
         starts_rtl = direction == "auto" and _STARTS_RTL.match(kinds, start, end) is not None
-        phrases = _phrases(kinds, start, end, starts_rtl or direction == "rtl")
+        is_rtl = starts_rtl or direction == "rtl"
+        _resolve_brackets(kinds, start, end, is_rtl)
+        phrases = _phrases(kinds, start, end, is_rtl)
         pairs += [(left, right) for (_, left), (right, _) in pairwise(phrases)]
     return np.array(pairs, np.int64).reshape(-1, 2).T
 
 
-def _kinds_of(codes: Codes) -> bytes:
-    """Write `L` or `R` for a letter, `N` for a part of a number, and keep the line breaks."""
+def _kinds_of(codes: Codes) -> bytearray:
+    """Write `L` or `R` for a letter and `N` for a part of a number. Keep brackets and line ends."""
     is_number, is_sign = _is_digit(codes), _is_number_sign(codes)
     is_number[1:-1] |= is_number[:-2] & is_number[2:] & _joins_digits(codes[1:-1])
     is_number[1:] |= is_sign[1:] & is_number[:-1]
     is_number[:-1] |= is_sign[:-1] & is_number[1:]
-    tests = _is_left_to_right(codes), is_right_to_left(codes), is_number, codes == ord("\n")
-    kinds = np.zeros(len(codes), np.uint8)
-    for kind, holds in zip(b"LRN\n", tests, strict=True):
+    tests = _is_left_to_right(codes), is_right_to_left(codes), is_number
+    kinds = codes.astype(np.uint8) * _is_kept(codes)
+    for kind, holds in zip(b"LRN", tests, strict=True):
         np.maximum(kinds, holds * np.uint8(kind), out=kinds)
-    return kinds.tobytes()
+    return bytearray(kinds.data)
 
 
-def _phrases(kinds: bytes, start: int, end: int, is_rtl: bool) -> list[tuple[int, int]]:
+def _resolve_brackets(kinds: bytearray, start: int, end: int, is_rtl: bool) -> None:
+    """A pair goes with its line if a letter inside does, and else with the letter before it."""
+    own, other = b"RL" if is_rtl else b"LR"
+    before = own
+    for pair in _BRACKETS.finditer(kinds, start, end):
+        if letters := kinds[start : pair.start()].translate(None, b"\0N()[]{}"):
+            before = letters[-1]
+        start = pair.start() + 1
+        if own in pair[0] or other in pair[0] or b"N" in pair[0]:
+            kinds[pair.start()] = kinds[pair.end() - 1] = own if own in pair[0] else before
+
+
+def _phrases(kinds: bytearray, start: int, end: int, is_rtl: bool) -> list[tuple[int, int]]:
     """Return each phrase's leftmost and rightmost character, in order from the left."""
     opposite = (_LTR_PHRASE if is_rtl else _RTL_PHRASE).finditer(kinds, start, end)
     edges = [start, *(edge for phrase in opposite for edge in phrase.span()), end]

@@ -33,7 +33,7 @@
   set text(size: small, top-edge: 0.95em, bottom-edge: -0.35em)
   set par(leading: 0.1em)
   show regex("\S{12,}"): word => context breakable(word, room)
-  block(inset: (y: 0.15 * size), body)
+  block(inset: (y: 0.15 * size), with-plain-signs(body))
 }
 
 #let longest-bar = 4 * size
@@ -66,11 +66,11 @@
   } else if word.style == "strong" {
     strong(word.text)
   } else if word.style == "quiet" {
-    text(fill: quiet, with-plain-signs(word.text))
+    text(fill: quiet, word.text)
   } else if word.style == "code" {
     text(font: mono, word.text)
   } else {
-    with-plain-signs(word.text)
+    word.text
   }
 }
 
