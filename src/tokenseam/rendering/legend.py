@@ -11,7 +11,7 @@ from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import Invisible
 from tokenseam.rendering.picture.lanes import DISAGREES
-from tokenseam.rendering.picture.marks import LISTED_MARKS, MARK_NAMED, SPLIT, Look
+from tokenseam.rendering.picture.marks import LISTED_MARKS, MARK_NAMED, TRUNCATED, Look
 from tokenseam.rendering.picture.scores import Scores
 
 _INVISIBLES: dict[Invisible, str] = {
@@ -24,10 +24,10 @@ _INVISIBLES: dict[Invisible, str] = {
 
 
 class RunSample(NamedTuple):
-    """A run that is in this many tokens."""
+    """A run. It has no fill where a score takes the place of that."""
 
     look: Look
-    tokens: int = 1
+    is_filled: bool
 
 
 class Sign(NamedTuple):
@@ -40,9 +40,8 @@ class Sign(NamedTuple):
 
 DISPUTED = "a cut that not every row makes"
 LIMIT, DISAGREEMENT = "the length limit", "the sets disagree here"
-TICKS = RunSample(Look(marks=(SPLIT,)), tokens=2)
-# This follows its meaning wherever the ticks are drawn.
-ABOUT_TICKS = " (here 2)"
+# A sample of a split run has this many ticks, which is said wherever they are drawn.
+TICKS, ABOUT_TICKS = 2, " (here 2)"
 # Scores stand for their colour bar.
 Sample = RunSample | Sign | Bar | Scores
 
@@ -61,7 +60,8 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     for mark in LISTED_MARKS:
         if mark.legend and any(mark in picture.marks_in_use for picture in pictures):
             look = Look(is_token=mark.name != "dropped", marks=(mark,))
-            yield TICKS if mark is SPLIT else RunSample(look), mark.legend
+            is_filled = mark is TRUNCATED or not any(picture.scores for picture in pictures)
+            yield RunSample(look, is_filled), mark.legend
     if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):
         yield Sign("dashed bar"), "the label starts or ends inside a token"
     if any(map(shows_disagreement, pictures)):
@@ -86,7 +86,7 @@ def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
         has_rivals = any(picture.name != name for picture in pictures)
         yield scores, f"{scores.legend}, {name}" if has_rivals else scores.legend
     if any(map(_has_unscored_token, pictures)):
-        yield RunSample(Look(is_token=False)), "no score"
+        yield RunSample(Look(), is_filled=False), "no score"
 
 
 def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:

@@ -101,7 +101,7 @@ class View:
         """
         given = {"width": width, "font": font, "font_size": font_size, "dpi": dpi}
         given |= {"dark": dark or None, "transparent": transparent or None}
-        figure = {name: value for name, value in given.items() if value is not None}
+        figure: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         file_format = format_of(path)
         # Few programs need a figure or an SVG, so those writers are imported late.
         if file_format in FIGURES or (portable and file_format == "svg"):

@@ -51,7 +51,7 @@ from tokenseam.rendering.phrases import (
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
 from tokenseam.rendering.picture.descriptions import sign_widths
-from tokenseam.rendering.picture.marks import TRUNCATED, Stroke
+from tokenseam.rendering.picture.marks import SPLIT, Stroke
 from tokenseam.rendering.picture.scores import STEPS, Scores
 
 # Left to itself, typst falls back to whatever has a glyph, such as serif Hebrew beside sans Latin.
@@ -348,25 +348,22 @@ def _describe_notes(block: blocks.Notes) -> Iterator[Part]:
 
 
 def _describe_legend(legend: blocks.Legend) -> Iterator[Part]:
-    is_scored = any(picture.scores for picture in legend.pictures)
     for sample, meaning in legend_entries(legend):
-        drawn = _draw_sample(sample, legend.pictures[0].options.palette, is_scored)
-        yield {"sample": drawn, "meaning": meaning + ABOUT_TICKS if sample == TICKS else meaning}
+        drawn = _draw_sample(sample, legend.pictures[0].options.palette)
+        yield {"sample": drawn, "meaning": meaning + ABOUT_TICKS * (meaning == SPLIT.legend)}
         if isinstance(sample, Scores) and sample.has_both_signs:
             yield {"sample": [_text(_LETTER, outlined(BELOW_ZERO))], "meaning": "below zero"}
 
 
-def _draw_sample(sample: Sample, palette: Palette, is_scored: bool) -> list[Item] | dict[str, Any]:
+def _draw_sample(sample: Sample, palette: Palette) -> list[Item] | dict[str, Any]:
     if isinstance(sample, Scores):
         low, high = sample.limit_texts
         return {"low": low, "high": high, "colors": list(map(sample.color, range(STEPS + 1)))}
     if isinstance(sample, Bar):
         return _describe_bar(sample)
     if isinstance(sample, RunSample):
-        look = look_of(sample.look, palette, sample.tokens)
-        if (
-            is_scored and TRUNCATED not in sample.look.marks
-        ):  # The scores take the place of the shades.
+        look = look_of(sample.look, palette, TICKS)
+        if not sample.is_filled:
             look["fills"] = []
             look["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
         return [_text(_LETTER, look)]

@@ -13,9 +13,10 @@ from tokenseam.rendering.html.tables import write_bar
 from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture.characters import Invisible
-from tokenseam.rendering.picture.marks import FADED, MARK_NAMED, MOST_TICKS, SPLIT, Look, Mark
+from tokenseam.rendering.picture.marks import FADED, MOST_TICKS, SPLIT, Look, Mark
 from tokenseam.rendering.picture.scores import NO_SCORE, STEPS, Scores
 
+_LETTER = "\xa0a\xa0"
 CAPTION = "padding:0 1px;font-family:monospace;font-size:11px;line-height:13px;opacity:0.8"
 
 
@@ -131,12 +132,10 @@ def _color_bar(scores: Scores, styler: Styler) -> Markup:
 
 
 def write_legend(legend: Legend, styler: Styler) -> Markup:
-    is_scored = any(picture.scores for picture in legend.pictures)
     entries = []
     for sample, meaning in legend_entries(legend):
-        palette = legend.pictures[0].options.palette
-        markup = _write_sample(sample, palette, styler, is_scored=is_scored)
-        if sample == TICKS:
+        markup = _write_sample(sample, legend.pictures[0].options.palette, styler)
+        if meaning == SPLIT.legend:
             # Without the style sheet there is a dotted line, whose dots count nothing.
             ticks = styler.attributes("ts-with-sheet", fallback="display:none")
             meaning = Markup(f"{meaning}<span {ticks}>{ABOUT_TICKS}</span>")
@@ -158,11 +157,14 @@ def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
     return unindexed("div", box, *items)
 
 
-def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored: bool) -> Markup:
+def _write_sample(sample: Sample, palette: Palette, styler: Styler) -> Markup:
     if isinstance(sample, Scores):
         return _color_bar(sample, styler)
     if isinstance(sample, RunSample):
-        return _write_run(*sample, palette, styler, is_scored=is_scored)
+        plain = run_appearance(sample.look, TICKS, palette)
+        classes, *styles = plain if sample.is_filled else with_heat(plain, [NO_SCORE], False)
+        shade = "ts-even" if sample.look.is_token else ""
+        return element("span", styler.attributes(f"ts-sample {shade} {classes}", *styles), _LETTER)
     if isinstance(sample, Bar):
         return write_bar(sample, styler, longest=36)
     kind, text, color = sample
@@ -180,19 +182,3 @@ def _write_sample(sample: Sample, palette: Palette, styler: Styler, *, is_scored
         case _:
             look, text = invisible_appearance(kind), "\xa0\xa0" * (kind == "space")
     return element("span", styler.attributes(*look), text)
-
-
-def _write_run(
-    look: Look, tokens: int, palette: Palette, styler: Styler, *, is_scored: bool
-) -> Markup:
-    appearance = run_appearance(look, tokens, palette)
-    is_plain = not look.marks
-    # In a heat map, a run whose mark is only a line under it has no shade of its own.
-    is_underlined = any(mark is SPLIT or mark.fallback for mark in look.marks)
-    is_unscored = (is_plain and not look.is_token) or MARK_NAMED["prompt"] in look.marks
-    if is_scored and (is_underlined or is_unscored):
-        appearance = with_heat(appearance, [NO_SCORE], False)
-    shade = "ts-even" if look.is_token or is_plain else ""
-    classes, style, fallback = appearance
-    attributes = styler.attributes(f"ts-sample {shade} {classes}", style, fallback)
-    return Markup(f"<span {attributes}>&#160;a&#160;</span>")

@@ -127,7 +127,7 @@ class Probabilities(Scores):
 
     def _shares(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """On a linear scale, most tokens of a sampled text would have the strongest colour."""
-        return 1 - np.log10(values) / log10(self.limits[0])
+        return np.asarray(1 - np.log10(values) / log10(self.limits[0]))
 
     def strength(self, level: int) -> float:
         # The curve keeps an even chance apart from certainty.
