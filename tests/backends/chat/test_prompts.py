@@ -71,8 +71,18 @@ def test_a_typed_token_in_a_tool_is_plain_text_too():
     assert pieces(got, "special") == ["<|im_end|>"]
 
 
+@pytest.mark.parametrize("split", [None, True])
+def test_a_token_that_the_template_makes_harmless_is_no_fault(split):
+    template = "{{ messages[0].content.replace('<|', '< |') }}<|im_end|>"
+    got = zoo.visualizer("auto-smollm2").align(
+        TYPED, chat_template=template, split_special_tokens=split
+    )
+    assert pieces(got, "special") == ["<|im_end|>"]
+    assert "control-token-in-message" not in [one.code for one in got.findings]
+
+
 def test_a_template_that_acts_on_the_typed_token_is_refused():
-    template = "{{ messages[0].content.split('<|im_end|>')[0] }}<|im_end|>"
+    template = "{{ messages[0].content }}{{ '<|im_end|>' in messages[0].content }}"
     with pytest.raises(ValueError, match="as plain text"):
         zoo.visualizer("auto-smollm2").align(
             TYPED, chat_template=template, split_special_tokens=True

@@ -1,6 +1,7 @@
 """Turn chats into ids. A special token that a message spells can be that token, or plain text."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -45,11 +46,13 @@ def write_prompt(template: ChatTemplate, messages: Messages, split: bool | None)
     data = [messages, *map(as_plain_data, map(template.options.get, _DATA_OPTIONS))]
     specials = template.backend.derived(_special_pattern)
     spelled = specials.findall("\0".join(strings_in(data)))
-    typed = [one for one in dict.fromkeys(spelled) if one in text]
+    marked, unmark = _write_marked(template, messages, text, spelled) if spelled else (text, {})
+    # A template may leave out what a message spells, or make it harmless.
+    typed = [one for one in dict.fromkeys(spelled) if text.count(one) > marked.count(one)]
     if ids is not None and not (typed and split is False):
         return Prompt(text, ids)
     if typed and split:
-        return Prompt(text, _with_plain_text(template, messages, text, typed))
+        return Prompt(text, _with_plain_text(template.backend, text, typed, marked, unmark))
     # The tokenizer's own setting takes every special token apart, as `apply_chat_template` does.
     if split is None and template.backend.splits(None):
         return Prompt(text, _ids(template.backend, text, True))
@@ -114,28 +117,32 @@ def _plain_ids(backend: Backend, text: str) -> list[int]:
     return ids
 
 
+def _write_marked(
+    template: ChatTemplate, messages: Messages, text: str, spelled: list[str]
+) -> tuple[str, dict[int, str]]:
+    """Write the chat with a mark for each token that it spells, and return the way back too."""
+    added = map(template.backend.entry, template.backend.engine.added_ids())
+    pieces = dict.fromkeys([*spelled, *(one.piece for one in added if one.kind == "unknown")])
+    marks = dict(zip(pieces, unused_marks(text), strict=False))
+    hide = partial(any_of(marks).sub, lambda found: marks[found[0]])
+    data = {name: template.options[name] for name in _DATA_OPTIONS if name in template.options}
+    hidden, options = _replaced((messages, data), hide)
+    unmark = {ord(mark): piece for piece, mark in marks.items()}
+    return template.try_write(hidden, **options) or "", unmark
+
+
 def _with_plain_text(
-    template: ChatTemplate, messages: Messages, text: str, typed: list[str]
+    backend: Backend, text: str, typed: list[str], marked: str, unmark: dict[int, str]
 ) -> list[int]:
     """Encode a prompt in which only the template's own special tokens are special.
 
-    The chat is written again with a mark for each typed token, which leaves just the template's.
-    Each stretch between those that has a mark is then encoded on its own, as plain text.
+    The marked prompt has just those. Each stretch between them that has a mark is encoded on its
+    own, as plain text.
     """
-    backend = template.backend
     failure = ValueError(
         f"{backend.name} cannot read {listing([quoted(one) for one in typed])} in a message as "
         "plain text. Take it out of the message, or set split_special_tokens to False."
     )
-    added = map(backend.entry, backend.engine.added_ids())
-    unknown = [one.piece for one in added if one.kind == "unknown"]
-    marks = dict(zip([*typed, *unknown], unused_marks(text), strict=False))
-    unmark, to_mark = {ord(mark): piece for piece, mark in marks.items()}, any_of(marks)
-    data = {name: template.options[name] for name in _DATA_OPTIONS if name in template.options}
-    hidden, options = _replaced(
-        (messages, data), lambda one: to_mark.sub(lambda m: marks[m[0]], one)
-    )
-    marked = template.try_write(hidden, **options) or ""
     stretches = backend.derived(_special_pattern).split(marked)[::2]
     ids, special_ids = _ids(backend, marked, False), list(backend.special_pieces.values())
     edges = [-1, *np.flatnonzero(np.isin(ids, special_ids)).tolist(), len(ids)]

@@ -15,7 +15,7 @@ _FORMATS: dict[FormatName, tuple[Format, str]] = {
     "text": (TextLines(), "txt text md"),
     "jsonl": (JsonLines(), "jsonl ndjson jsonlines jl"),
     "json": (JsonArray(), "json"),
-    "csv": (Delimited(), "csv"),
+    "csv": (Delimited(), "csv psv"),
     "tsv": (Delimited(), "tsv tab"),
     "parquet": (Parquet(), "parquet parq pq"),
     "arrow": (Arrow(), "arrow arrows feather ipc"),

@@ -107,7 +107,9 @@ class Pipeline:
     def _read_fallbacks(self) -> tuple[int | None, bool]:
         """Return the unknown token's id, and whether `<0xNN>` pieces stand for bytes."""
         if self.model_kind == "Unigram":
-            settings = json.loads(self.model.__getstate__())  # Unigram has no attributes for them.
+            # Unigram has no attributes for them. Its vocabulary is slow to parse, so it is cut out.
+            saved = self.model.__getstate__()
+            settings = json.loads(saved[: saved.index(b"[") + 1] + saved[saved.rindex(b"]") :])
             return settings["unk_id"], settings["byte_fallback"]
         piece = self.model.unk_token
         # Some vocabularies with every byte name their end token as unknown, though none can occur.

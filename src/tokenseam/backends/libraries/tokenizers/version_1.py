@@ -112,8 +112,8 @@ class _SavedModel:
             vocabulary = {piece: token_id for token_id, piece in self.pieces.items()}
         self.token_to_id, self.id_to_token = vocabulary.get, self.pieces.get
 
-    def __getstate__(self) -> str:
-        return json.dumps(self.saved)
+    def __getstate__(self) -> bytes:
+        return json.dumps(self.saved).encode()
 
 
 class CompiledPipeline(Pipeline):
