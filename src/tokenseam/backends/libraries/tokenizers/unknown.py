@@ -46,7 +46,7 @@ class UnknownFinder:
             read = self._pipeline.run_normalizer if unknown.normalized else str
             if read(unknown.content) in read(text):
                 return True
-        return bool(np.isin(ids, list(others)).any())
+        return not others.keys().isdisjoint(ids.tolist())
 
     def _lacks(self, char: str) -> bool:
         # A vocabulary may have a letter only for the start of a word, or only for the rest.
