@@ -13,11 +13,8 @@ from tokenizers import Tokenizer, models
 
 from tokenseam._base.arrays import Ints, as_ints, distinct
 from tokenseam.backends.engine import Engine, Slot
-from tokenseam.backends.libraries.tokenizers.pipeline import (
-    MODEL_SETTINGS,
-    Pipeline,
-    PipelineEngine,
-)
+from tokenseam.backends.libraries.tokenizers.engine import MODEL_SETTINGS, PipelineEngine
+from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
 from tokenseam.backends.libraries.tokenizers.unknown import UnknownFinder
 from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
@@ -61,6 +58,10 @@ class TokenizersEngine(PipelineEngine):
             for token_id, added in self._added.items()
             if (own_id := self._encoder(False).token_to_id(added.content)) != token_id
         }
+
+    @staticmethod
+    def of_tokenizer(tokenizer: Any) -> Engine:
+        return TokenizersEngine(tokenizer)
 
     def all_ids(self) -> Sequence[int]:
         # A Unigram model may list a piece twice, and `get_vocab` then has only one of its ids.

@@ -15,8 +15,9 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tokenseam._base.arrays import as_ints
-from tokenseam.backends.engine import Slot
-from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline, PipelineEngine
+from tokenseam.backends.engine import Engine, Slot
+from tokenseam.backends.libraries.tokenizers.engine import PipelineEngine
+from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
 from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Batch, Encoded, TokenInfo, fill_unknown, piece_of
 
@@ -223,6 +224,10 @@ class CompiledEngine(PipelineEngine):
 
     def read_state(self) -> object:
         return self._is_editable and _json_of(self.tokenizer)
+
+    @staticmethod
+    def of_tokenizer(tokenizer: Any) -> Engine:
+        return CompiledEngine(tokenizer)
 
     def all_ids(self) -> Sequence[int]:
         return sorted({*self._model.pieces, *self._added, *self._template_pieces})
