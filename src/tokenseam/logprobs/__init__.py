@@ -27,8 +27,8 @@ from tokenseam.rendering.view import View
 _MOST_UNLIKELY_TOKENS = 10
 # Of those, the ones below this probability are marked in the text.
 _MARKED_BELOW = 0.1
-# A token's probability, its row and its index.
-_Unlikely = tuple[float, int, int]
+# A token's mark in the text, which may be empty, its row and its index.
+_Unlikely = tuple[str, int, int]
 
 
 def render_logprobs(
@@ -91,12 +91,7 @@ def document(
     pictures = {number: _picture(texts[number], name, options) for number in chosen}
     unlikely = _least_likely(texts, pictures)
     for number, picture in pictures.items():
-        # A longer label, such as the probability, would pull a word's tokens apart.
-        labels = {
-            index: str(place)
-            for place, (probability, row, index) in enumerate(unlikely, 1)
-            if row == number and probability < _MARKED_BELOW
-        }
+        labels = {index: mark for mark, row, index in unlikely if mark and row == number}
         picture.details = replace(picture.details, labels=labels, label_name="least likely, from 1")
     sections = [
         Section("" if is_alone else f"Row {number}", _describe(texts[number]), picture)
@@ -198,18 +193,22 @@ def _least_likely(texts: Sequence[ScoredText], pictures: Mapping[int, Picture]) 
         if not isnan(step.logprob)
     )
     least = heapq.nsmallest(_MOST_UNLIKELY_TOKENS, scored)
-    return [(exp(logprob), number, index) for logprob, number, index in least]
+    # A longer mark, such as the probability, would pull a word's tokens apart.
+    return [
+        (str(place) if exp(logprob) < _MARKED_BELOW else "", number, index)
+        for place, (logprob, number, index) in enumerate(least, 1)
+    ]
 
 
 def _summary(texts: Sequence[ScoredText], unlikely: Sequence[_Unlikely]) -> Fold:
-    columns = [Column(heading) for heading in ("row", "#", "probability", "rank")]
+    columns = [Column(heading) for heading in ("row", "#", "probability", "rank", "mark")]
     columns += [Column("token", "quoted"), Column("top", "quoted")]
     first = 1 if len(texts) == 1 else 0
     rows = []
-    for probability, number, index in unlikely:
+    for mark, number, index in unlikely:
         step, entry = texts[number].steps[index], texts[number].placement.tokens.entry(index)
-        figures = [str(number), str(index), probability_text(probability), _rank_text(step)]
-        rows.append([*figures, _token_text(entry), _alternatives_text(step)][first:])
+        figures = [str(number), str(index), probability_text(exp(step.logprob)), _rank_text(step)]
+        rows.append([*figures, mark, _token_text(entry), _alternatives_text(step)][first:])
     return Fold("Least likely tokens", [Table(columns[first:], rows)] if rows else [])
 
 
