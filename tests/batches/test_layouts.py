@@ -93,6 +93,8 @@ def test_whispers_labels_are_a_decoders():
     ]
     rows = [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
     assert draw(tokenizer, rows).to_html() == view.to_html()
+    batch["labels"][batch["labels"] == tokenizer.pad_token_id] = -100
+    assert list(warnings_of(draw(tokenizer, batch))) == ["end-never-trained"]
 
 
 def test_pairs_are_drawn_with_their_prompt_once():

@@ -74,7 +74,8 @@ class AnswerChecks:
         if not self._hides_ends:
             return np.zeros(len(row.ids), bool)
         is_text = ~row.is_padding & ~np.isin(row.ids, self.end_ids)
-        return np.logical_and(row.is_padding, np.append(False, is_text)[:-1])
+        flags: Flags = row.is_padding & np.append(False, is_text)[:-1]
+        return flags
 
     def check(self, row: BatchRow) -> Iterator[Mistake]:
         if row.task not in ("causal", "seq2seq") or not row.counts.trained:
@@ -82,11 +83,15 @@ class AnswerChecks:
         mistakes = list(self._check_documents(row)) if row.task == "causal" else []
         yield from mistakes
         is_judged = mistakes or self._trains_end or self._turns.find(row.ids.clip(min=0))
-        if self.end_ids and not is_judged:
-            message = (
-                f"no label is the end token {self.end_name}. If these are whole examples, end "
-                "each with it, or the model will not learn to stop."
-            )
+        if not self.end_ids or is_judged:
+            return
+        message = f"no label is the end token {self.end_name}"
+        # Whisper's tokenizer ends every text with the token that it pads with.
+        if row.side == "decoder" and self._backend.pad_id in self._backend.template_ends()[1]:
+            message += f", {_NEVER_STOPS} It also pads, so mask the labels by their attention mask."
+            yield Mistake(row, "end-never-trained", message)
+        else:
+            message += ". End each whole example with it, or the model will not learn to stop."
             yield Mistake(row, "no-end-token", message, level="info")
 
     def _check_documents(self, row: BatchRow) -> Iterator[Mistake]:
@@ -110,7 +115,7 @@ class AnswerChecks:
 
     def _text(self, row: BatchRow, *parts: Ints) -> Ints:
         """Leave out special tokens, such as a picture's, which a sound batch may mask anywhere."""
-        tokens = np.concatenate([np.zeros(0, np.int64), *parts])
+        tokens: Ints = np.concatenate([np.zeros(0, np.int64), *parts])
         return tokens.compress(~self._spellings.is_special[row.ids[tokens]])
 
     def _check_roles(self, row: BatchRow, chat: Sequence[_Message]) -> Iterator[Mistake]:

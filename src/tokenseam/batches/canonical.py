@@ -68,7 +68,7 @@ class Reencoding:
                 parts = self._parts_with(is_suspect, stretch)
                 if first := next((one for part in parts for one in self._compare(part)), None):
                     found[row] = first
-        return {row: found[row] for row in rows if row in found}
+        return found
 
     def _cut(self, row: BatchRow, most_tokens: int | None = None) -> Iterator[_Stretch]:
         spellings, part = self._spellings, slice(most_tokens)

@@ -56,7 +56,7 @@ def document(rows: Sequence[Measurement]) -> Document:
     # Two reports in one notebook must not link into each other, and no id may be random.
     digest = hashlib.sha256(ascii(rows).encode()).hexdigest()[:8]
     anchors = {row: f"ts-{digest}-{number}" for number, row in enumerate(rows)}
-    blocks = [
+    blocks: list[Block] = [
         Group(list(_grid(rows, arranged, anchors))),
         Fold("All figures", list(_figures(rows)), "useful"),
         Group(_Deferred(partial(_charts_and_examples, rows, arranged, anchors)), "web"),
