@@ -114,6 +114,16 @@ def test_an_answer_as_labels_is_a_warning_where_the_tokenizer_adds_an_end():
     assert list(warnings_of(draw(tokenizer, batch))) == ["labels-apart"]
 
 
+def test_packed_chats_whose_tags_are_plain_text_need_no_separator():
+    tokenizer = copy.deepcopy(auto("smollm2"))
+    tokenizer.chat_template = (
+        "{% for m in messages %}<{{ m.role }}>\n{{ m.content }}\n</{{ m.role }}>\n{% endfor %}"
+    )
+    ids = tokenizer.apply_chat_template(CHATS[0], return_dict=False)
+    packed = {"input_ids": ids * 2, "labels": ids * 2, "seq_lengths": [len(ids)] * 2}
+    assert codes_of(draw(tokenizer, packed)) == []
+
+
 def test_the_next_roles_marker_closes_an_answer_outside_the_template():
     view = draw(auto("smollm2"), row_of("Tide?<file_sep>", "Noon.", "<repo_name>Why?"))
     assert "<repo_name> closes a trained answer" in warnings_of(view)["end-never-trained"]

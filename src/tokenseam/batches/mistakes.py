@@ -8,6 +8,7 @@ import numpy as np
 from tokenseam._base.arrays import Ints, leading, trailing
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
+from tokenseam.backends.chat.turns import turns_of
 from tokenseam.batches.answers import AnswerChecks, name_token
 from tokenseam.batches.batch import IGNORED, BatchRow, Mistake, find_shifted, is_for_causal_model
 from tokenseam.batches.canonical import Reencoding
@@ -146,7 +147,9 @@ class _Checks:
 
     def no_separator(self, row: BatchRow) -> Iterator[Mistake]:
         for before, after in pairwise(row.documents):
-            if not any(map(self._meets_special, (row.ids[before[::-1]], row.ids[after]))):
+            is_parted = any(map(self._meets_special, (row.ids[before[::-1]], row.ids[after])))
+            # A chat's end is judged by its template, whose tags need not be special tokens.
+            if not (is_parted or turns_of(self._backend).find(row.ids[before])):
                 message = (
                     "packed documents follow each other with no token between them, so the model "
                     f"does not learn where a text ends. Append {self._answers.end_name} to each "
