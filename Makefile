@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 
-.PHONY: demo test test-tokenizers-1 lint lab gallery notebooks
+.PHONY: demo check test test-tokenizers-1 lint lab gallery notebooks
 
 DEMO_TEXT := Tokens are not words: כל בני האדם נולדו בני חורין 💩
 
@@ -17,10 +17,14 @@ demo: .venv/.core
 	@echo
 	@echo "Open build/demo.html and hover over the text."
 
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+
+check: lint
+	$(PYTEST) tests -m "not slow" --quiet
+
 # A notebook's cells must run in order in one process, so each file goes to one worker.
 test: lint
-	$(BIN)/pytest tests src notebooks --doctest-modules --nbval --nbval-current-env \
-		--numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(PYTEST) tests src notebooks --doctest-modules --nbval --nbval-current-env
 
 # transformers rules out tokenizers 1.0, so that version has an environment of its own.
 test-tokenizers-1: .venv/.dev .venv-tokenizers-1/.ready

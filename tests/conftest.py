@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 from jupyterlab import running_lab
 
 from tokenseam.cli import main
@@ -30,6 +30,14 @@ settings.load_profile("seeded")
 
 DATA_SETS = ("flores", "gguf", "hebrew", "ner", "udhr", "unicode")
 NO_DATA = "TOKENSEAM_DATA does not name the folder of real data"
+
+
+def pytest_collection_modifyitems(items):
+    """Mark what `make check` leaves out by its kind. Other slow tests carry the mark themselves."""
+    for item in items:
+        is_property = is_hypothesis_test(getattr(item, "obj", None))
+        if is_property or {"browser", "data_dir"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -82,6 +82,7 @@ def test_names_that_touch_in_a_script_without_spaces_stay_apart(read):
     assert [text for text, _, _ in read("北京上海", given)] == ["北京", "上海"]
 
 
+@pytest.mark.slow
 def test_a_real_pipeline_gives_the_same_spans_with_and_without_aggregation(read):
     pytest.importorskip("torch")
     from transformers import pipeline

@@ -162,6 +162,7 @@ def verdicts(seeds):
             yield judge(case, visualizer, units), seed, "".join(units)
 
 
+@pytest.mark.slow
 def test_none_is_wrong_and_few_are_unaligned():
     judged = list(verdicts(range(100)))
     assert [one for one in judged if one[0] == "wrong"] == []

@@ -50,6 +50,7 @@ def figures(result):
     return 256 - len(result.missing_bytes), len(result.partial), len(result.unreachable)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "expected"),
     [("gpt2", (256, 216, 0)), ("tiktoken", (256, 216, 0)), ("smollm2", (235, 200, 0))],

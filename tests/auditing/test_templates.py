@@ -45,6 +45,7 @@ def on_template(result):
     return {one.code: one.message for one in result.findings if one.code.startswith(codes)}
 
 
+@pytest.mark.slow
 def test_a_sound_template_is_listed_as_checked():
     trained = TRAINED.replace("INSIDE", "<|z|>").replace("OUTSIDE", "")
     for result in (audit_with(), audit_with(trained), audit("HuggingFaceTB/SmolLM2-135M-Instruct")):
@@ -143,6 +144,7 @@ def found_in_trl():
     return found
 
 
+@pytest.mark.slow
 def test_known_templates():
     found = found_in_trl()
     assert found["plain answer"] >= {"qwen3", "gptoss", "phi3"}

@@ -21,6 +21,7 @@ def test_a_pipeline():
     assert EncodingVisualizer(pipeline).align("a cat").ids == (64, 3797)
 
 
+@pytest.mark.slow
 def test_a_sentence_transformer_has_its_own_limit(tmp_path):
     model = pytest.importorskip("sentence_transformers").SentenceTransformer(zoo.HUB["minilm"])
     visualizer = EncodingVisualizer(model)

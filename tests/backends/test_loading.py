@@ -130,6 +130,7 @@ def test_a_chat_template_in_a_file_of_its_own(tmp_path):
     assert copied.align([{"role": "user", "content": "Hi"}]).text == "Hi!"
 
 
+@pytest.mark.slow
 def test_importing_transformers_prints_nothing(tmp_path):
     zoo.load("byt5").save_pretrained(tmp_path)
     program = f"import tokenseam; tokenseam.EncodingVisualizer({str(tmp_path)!r})"

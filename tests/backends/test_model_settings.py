@@ -34,6 +34,7 @@ def findings(tokenizer):
     return {one.code: one.message for one in EncodingVisualizer(tokenizer).align("a").findings}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "settings", "files"),
     [

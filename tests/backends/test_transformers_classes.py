@@ -58,6 +58,7 @@ def cut(tokenizer, text):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "text", "expected"),
     [
@@ -106,6 +107,7 @@ def test_a_corpus_counts_what_a_python_tokenizer_loses(python_tokenizers):
     assert (row.tokens, row.unknown_tokens) == (8, 2)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_placed_is_marked():
     class Backwards(transformers.CanineTokenizer):
         def _tokenize(self, text):
@@ -139,6 +141,7 @@ def code_llama(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_code_llama_fills_a_gap(code_llama, monkeypatch):
     tokenizer = transformers.AutoTokenizer.from_pretrained(code_llama)
     with monkeypatch.context() as patch:

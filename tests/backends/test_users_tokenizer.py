@@ -97,6 +97,7 @@ def test_retraining_is_followed():
     assert list(visualizer.align(text).ids) == tokenizer.encode(text).ids
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["gpt2", "auto-xlmr", "sp-mistral", "tiktoken"])
 def test_eight_threads_give_the_serial_results(family):
     def draw(visualizer, n):

@@ -8,6 +8,7 @@ AUDIT, DIFF = ["audit", "hebrew-bpe"], ["diff", "hebrew-bpe", "hebrew-bpe"]
 VOCABULARY = ["vocabulary", "hebrew-bpe", "שלום"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "expected"),
     [(AUDIT, "Tokens by script"), (DIFF, "No difference found"), (VOCABULARY, "spells")],

@@ -18,6 +18,7 @@ def test_the_help_lists_every_form_of_tokenizer(run, command, compares):
     assert ("Repeat to compare." in written) == compares
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saved", [False, True])
 @pytest.mark.parametrize("flags", [[], ["--split-special-tokens"]])
 def test_typed_special_tokens_follow_the_flag_or_else_the_tokenizer(run, saved, flags):

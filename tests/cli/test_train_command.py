@@ -78,6 +78,7 @@ def test_each_binary_file_is_a_sequence():
     assert_wrote(result, SequenceBPE.train(files, 300))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["text", "bytes"])
 def test_the_file_is_the_same_in_any_process_with_any_number_of_threads(kind):
     for threads in "14":

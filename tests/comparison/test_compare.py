@@ -58,6 +58,7 @@ def test_each_row_has_its_count_and_a_bar_on_one_scale():
     assert "Split characters: 3 for GPT-2. Unknown characters: 5 for T5." in repr(view)
 
 
+@pytest.mark.slow
 def test_a_figure_is_given_only_where_it_says_something():
     assert not regex.search("Split|Unknown", repr(compare(["gpt2", "hebrew-bpe"], "a cat")))
     assert "graphemes" not in repr(compare(["gpt2", "xlm-roberta-base"], "猫"))
@@ -313,6 +314,7 @@ def other_ids(tokenizers, text, **options):
     return [finding for finding in findings if finding.code == "same-cuts-other-ids"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["The ferryman rowed on.", "ירד גשם 💩 כל הלילה"])
 def test_a_renumbered_vocabulary_is_a_warning(text):
     model = hf_hub_download("xlm-roberta-base", "sentencepiece.bpe.model")

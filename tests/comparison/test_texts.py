@@ -152,6 +152,7 @@ def test_the_models_own_limit_is_shown_only_if_it_is_passed():
     assert rows_of(BERT.render(["a b", "a " * 1022]))[0].bar.limit == 0.5
 
 
+@pytest.mark.slow
 def test_all_of_many_texts_are_counted_and_checked_and_those_with_warnings_are_drawn():
     texts = ["a cat"] * 500 + ["a 💩 b c"]
     view = BERT.render(texts)

@@ -275,6 +275,7 @@ def test_bare_lists_of_messages_have_no_tools(tmp_path):
     assert read(tmp_path / "a.jsonl") == ["Hi", "Hello"]
 
 
+@pytest.mark.slow
 def test_a_control_token_typed_in_a_mistral_chat_stays_text(tmp_path):
     from mistral_common.protocol.instruct.request import ChatCompletionRequest
     from mistral_common.tokens.tokenizers.mistral import MistralTokenizer

@@ -150,6 +150,7 @@ def test_text_with_no_seam_is_cut_at_any_line_and_gets_no_space(output, tmp_path
     assert tokenizer.decode(ids_in(output)) == f" {CODE}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch_size", [None, 1])
 def test_what_comes_between_documents(output, tmp_path, batch_size):
     def written(corpus, tokenizer="gpt2", **options):

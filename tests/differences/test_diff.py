@@ -65,6 +65,7 @@ def test_a_tokenizer_is_the_same_as_its_copy_and_the_view_says_what_was_tried():
         assert "and 1 document." in shown
 
 
+@pytest.mark.slow
 def test_one_merge_deleted_from_gpt2_is_found():
     definition = json.loads(zoo.load("gpt2").to_str())
     left, right = definition["model"]["merges"].pop(20_000)
@@ -80,6 +81,7 @@ def test_the_probes_reach_every_merge_of_gpt2_so_that_none_can_go_unnoticed():
     assert set(range(256, 50_257)) <= set(reached.tolist())
 
 
+@pytest.mark.slow
 def test_gpt2_extended_for_hebrew():
     result = extended()
     assert [(entry.id, entry.bytes) for entry in result.added] == [(50_257, "שלום".encode())]
@@ -92,6 +94,7 @@ def test_gpt2_extended_for_hebrew():
     assert old_tokens - new_tokens == result.old_tokens - result.new_tokens
 
 
+@pytest.mark.slow
 def test_gpt2_retrained_for_hebrew_has_a_few_examples_and_not_hundreds():
     result = diff("gpt2", "hebrew-bpe", HEBREW)
     old, new = zoo.load("gpt2"), load_backend("hebrew-bpe").engine.tokenizer
@@ -107,6 +110,7 @@ def test_gpt2_retrained_for_hebrew_has_a_few_examples_and_not_hundreds():
     assert (result.lost[0].word, result.gained[0].word) in {("שלום", "hello"), ("שלום", "world")}
 
 
+@pytest.mark.slow
 def test_xlmr_has_its_ids_one_higher_than_its_sentencepiece_model():
     model = hf_hub_download("xlm-roberta-base", "sentencepiece.bpe.model")
     result = diff(model, zoo.load("xlmr"), ["A plain sentence."])
@@ -116,6 +120,7 @@ def test_xlmr_has_its_ids_one_higher_than_its_sentencepiece_model():
     assert result.settings == {"tokens around a text": ("…", "<s> … </s>")}
 
 
+@pytest.mark.slow
 def test_mistral_and_its_conversion_differ_on_spaces_and_typed_special_tokens():
     result = diff(zoo.load("sp-mistral"), zoo.load("auto-mistral"))
     assert (result.added, result.removed, result.renumbered) == ([], [], ())
@@ -139,6 +144,7 @@ def test_a_model_equals_its_tokenizer_json_alone(tmp_path):
     assert "Not compared: the end token, length limit." in repr(result)
 
 
+@pytest.mark.slow
 def test_tokens_are_matched_across_libraries_by_what_they_spell():
     from tiktoken import Encoding
 
@@ -259,6 +265,7 @@ def test_a_changed_chat_template_is_found_and_changes_chats(tmp_path):
     assert (bare.same, codes(bare)) == (True, {"setting-not-stated"})
 
 
+@pytest.mark.slow
 def test_a_tokenizer_that_fails_on_some_text_is_a_difference():
     result = diff(wordpiece(), without("[UNK]"))
     [finding] = [one for one in result.findings if one.code == "cannot-encode"]

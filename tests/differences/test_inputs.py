@@ -151,6 +151,7 @@ def test_very_many_differences_are_cut_off_and_the_view_says_so(gpt2):
     assert "Not drawn: the differences after the first 50." in repr(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["gpt2", "xlmr", "sp-mistral", "bert"])
 def test_any_two_inputs_are_drawn_and_counted_as_their_ids_say(family):
     visualizer, chance = EncodingVisualizer(zoo.load(family)), random.Random(0)

@@ -65,6 +65,7 @@ def test_merges_learned_from_one_script_touch_only_that_script():
     assert len(result.examples) == 1
 
 
+@pytest.mark.slow
 def test_the_remedy_for_them_leaves_no_warning():
     new = gpt2_with(*(AddedToken(word, single_word=True) for word in ("של", "את")))
     assert warnings(diff(zoo.load("gpt2"), new, CORPUS)) == {}
@@ -78,6 +79,7 @@ def test_only_harm_that_the_old_one_did_not_do_is_told():
     assert "1 added token: “cd” is matched even inside “bcde”" in message
 
 
+@pytest.mark.slow
 def test_old_tokens_that_an_added_one_hides_are_unreachable():
     found = warnings(diff(zoo.load("gpt2"), gpt2_with("agikar")))
     assert "No text reaches 3 tokens" in found["unreachable"]
@@ -104,6 +106,7 @@ def test_a_padding_token_is_harmless():
     assert repr(result).splitlines()[0] == "Old ids are kept · old → new"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("normalizer", "changed", "alike"),
     [
@@ -172,6 +175,7 @@ def test_a_template_that_changes_only_for_tools_is_drawn_there(tmp_path):
     assert "no sample chat" in repr(diff(tmp_path / "old", tmp_path / "same"))
 
 
+@pytest.mark.slow
 def test_passing_over_a_shared_model_changes_no_result(monkeypatch):
     old, new = zoo.load("gpt2"), gpt2_with("agikar", "é", AddedToken("<pad>", special=True))
     quick = diff(old, new)

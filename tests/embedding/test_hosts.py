@@ -15,6 +15,8 @@ from jupyterlab import PATIENCE_MS
 from playwright.sync_api import expect
 from tooltip import hover_and_read
 
+pytestmark = pytest.mark.slow
+
 TEXT = "a  💩 *b* $3 or $4\nשלום"
 SHOW = f"tokenseam.EncodingVisualizer('gpt2')({TEXT!r})"
 MARIMO_APP = f"""

@@ -19,6 +19,8 @@ from tooltip import hover_and_read
 
 from tokenseam import EncodingVisualizer, compare
 
+pytestmark = pytest.mark.slow
+
 TEXT = "Tel Aviv *is* `$5` <b>[a](b)</b> 💩\n\n    שלום עולם"
 NAMES = ["gpt2", "hebrew-bpe"]
 INDENTED = "".join(f"   {line}\n" for line in TEXT.splitlines())

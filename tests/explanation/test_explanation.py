@@ -129,6 +129,7 @@ def test_the_limit_counts_the_tokens_around_the_text():
     assert "over-limit" in codes(511)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["gpt2", "sp-mistral", "bert", "t5"])
 @pytest.mark.parametrize("text", ["💩", "שלום", "unbelievably ", "-"])
 def test_a_long_text_is_drawn_as_if_all_of_it_were_traced(family, text, monkeypatch):

@@ -51,6 +51,7 @@ def test_pdf_text_can_be_selected_and_is_never_source(pdf_text):
     assert "#panic() ]" in pdf_text(gpt2("a", (0, 1, "#panic() ]")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.pdf", "a.png", "a.svg"])
 def test_another_process_writes_the_same_bytes(tmp_path, name):
     text = "Tel Aviv שלום 💩"

@@ -9,6 +9,8 @@ import zoo
 
 from tokenseam import compare
 
+pytestmark = pytest.mark.slow
+
 TEXT = (
     "It rained all night and the boat left. " * 1200 + "A kingfisher woke. " + "So did we. " * 300
 )

@@ -34,6 +34,7 @@ def test_a_script_prints_colours_in_a_terminal():
     assert len(set(re.findall(r"48;5;(\d+)m", in_a_terminal()))) == 3
 
 
+@pytest.mark.slow
 def test_plain_under_no_color_and_in_a_pipe():
     for output in (in_a_terminal(NO_COLOR="1"), subprocess.check_output(SCRIPT).decode()):
         assert "a│ b│ ┆💩³" in output

@@ -26,6 +26,7 @@ def split_characters(tokenizer, lines):
     return split
 
 
+@pytest.mark.slow
 def test_the_script_rebuilds_the_file_byte_for_byte(tmp_path):
     subprocess.run([sys.executable, SCRIPT, tmp_path / "rebuilt.json"], check=True)
     assert (tmp_path / "rebuilt.json").read_bytes() == (FOLDER / "tokenizer.json").read_bytes()

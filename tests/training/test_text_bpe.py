@@ -106,6 +106,7 @@ def test_an_error_in_the_trainer_reaches_the_caller():
         run_trainer(BpeTrainer.for_symbols(9, 2, "a"), texts, progress=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("is_terminal", "progress", "shown"),
     [(True, True, True), (True, False, False), (False, True, False)],

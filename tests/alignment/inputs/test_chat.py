@@ -53,6 +53,7 @@ def users_text(view):
     return "".join(run.text for run in parse(view).runs if "ts-template" not in run.classes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prompt", [False, True])
 def test_chat_ids_equal_apply_chat_template(prompt):
     tokenizer = zoo.load("auto-smollm2")

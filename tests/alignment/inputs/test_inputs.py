@@ -129,6 +129,7 @@ def test_a_pair_is_truncated_where_the_library_does_it(texts):
     assert [i for n, i in enumerate(ids) if n not in lost] == zoo.load("minilm").encode(*texts).ids
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["t5", "xlmr", "sp-mistral", "gpt2", "bert"])
 def test_ids_spell_what_decode_gives(family):
     ids = zoo.library_ids(family, "Paris is big, isn't it")

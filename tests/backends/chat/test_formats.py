@@ -73,6 +73,7 @@ REPLIES = [
 ]
 
 
+@pytest.mark.slow
 def test_every_template_of_trl_is_written_as_transformers_writes_it():
     if (trl := importlib.util.find_spec("trl")) is None:
         pytest.skip("trl is not installed")

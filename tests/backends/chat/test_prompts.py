@@ -52,6 +52,7 @@ def test_a_typed_token_is_real_or_plain_text_as_asked():
     assert [len(one.findings) for one in (unasked, real, plain)] == [2, 1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strips", [False, True])
 def test_plain_text_is_cut_as_it_would_be_in_its_place(strips):
     """Only a text's first word gets a space, and a special token may take the spaces after it."""

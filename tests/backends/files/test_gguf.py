@@ -53,6 +53,7 @@ def test_llama_cpps_own_cases(name, data_dir):
         assert "unaligned" not in [finding.code for finding in alignment.findings], text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "make", "before", "after"),
     [

@@ -48,6 +48,7 @@ def wrapper(path, **settings):
     return (found or transformers.MistralCommonTokenizer)(path, **settings)
 
 
+@pytest.mark.slow
 def test_a_whole_real_file():
     path = DATA / "tekken_240911.json"
     raw = MistralTokenizer.from_file(path).instruct_tokenizer.tokenizer
@@ -67,6 +68,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_mistral_commons_ids(form, path):
     (path.parent / "config.json").write_text("{}")
