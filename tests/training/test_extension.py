@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, models
 from tokenseam import audit, diff, extend_bpe
 from tokenseam.training import extension
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")]
 
 chance = random.Random(0)
 # Hebrew has some merges in every model here, and Ethiopic has no character in Mistral's.
