@@ -17,7 +17,7 @@ from tokenseam.backends.tokens import TokenInfo
 from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task
 from tokenseam.batches.mistakes import find_mistakes
 from tokenseam.batches.reading import BatchReader, name_label
-from tokenseam.batches.survey import Example, Survey
+from tokenseam.batches.survey import CheckedRows, Survey
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
 from tokenseam.rendering.documents import (
     RowChoice,
@@ -123,7 +123,7 @@ class _Painter:
     label_names: Mapping[int, str] | None
     options: Options
 
-    def sections(self, example: Example) -> Iterator[Section]:
+    def sections(self, example: CheckedRows) -> Iterator[Section]:
         """Draw each row, and what the two rows of a pair start with only once."""
         shared = self._count_shared(*example.rows) if example.rows[0].side == "chosen" else 0
         for row in example.rows:

@@ -17,7 +17,7 @@ _KEPT_PER_FINDING = 8
 _MOST_NAMED_RUNS = 12
 
 
-class Example(NamedTuple):
+class CheckedRows(NamedTuple):
     """The row or the two rows of one number, and their mistakes."""
 
     number: int
@@ -25,7 +25,7 @@ class Example(NamedTuple):
     mistakes: list[Mistake]
 
 
-class Line(NamedTuple):
+class RowSummary(NamedTuple):
     """What a table says of a row."""
 
     number: int
@@ -49,10 +49,10 @@ class Survey:
             choice.tolist() if hasattr(choice, "tolist") else [*choice] if is_list else choice
         )
         self._wanted = {one for one in np.ravel(self._choice).tolist() if isinstance(one, int)}
-        self._kept: dict[int, Example] = {}
-        self._last: deque[Example] = deque(maxlen=-min([0, *self._wanted]))
+        self._kept: dict[int, CheckedRows] = {}
+        self._last: deque[CheckedRows] = deque(maxlen=-min([0, *self._wanted]))
         self._found: dict[tuple[str, ...], tuple[Mistake, array[int]]] = {}
-        self._lines: dict[bool, list[Line]] = {True: [], False: []}
+        self._lines: dict[bool, list[RowSummary]] = {True: [], False: []}
 
     def add(self, rows: Sequence[BatchRow], mistakes: Iterable[Mistake]) -> None:
         by_number = defaultdict(list)
@@ -60,9 +60,9 @@ class Survey:
             by_number[mistake.row.number].append(mistake)
         self.counts = Counts(*np.sum([self.counts, *(row.counts for row in rows)], 0).tolist())
         for number, sides in groupby(rows, lambda row: row.number):
-            self._add_example(Example(number, list(sides), by_number[number]))
+            self._add_example(CheckedRows(number, list(sides), by_number[number]))
 
-    def _add_example(self, example: Example) -> None:
+    def _add_example(self, example: CheckedRows) -> None:
         number, self.size = example.number, self.size + 1
         is_kept = self._choice is None or number in self._wanted or number < _KEPT_PER_FINDING
         for one in example.mistakes:
@@ -78,19 +78,19 @@ class Survey:
         for row in example.rows:
             codes = list(dict.fromkeys(one.code for one in example.mistakes if one.row is row))
             if len(lines := self._lines[bool(codes)]) < MOST_TABLE_ROWS:
-                lines.append(Line(number, row.side, row.counts, codes))
+                lines.append(RowSummary(number, row.side, row.counts, codes))
 
     def findings(self) -> list[Finding]:
         """What spoils training most comes first."""
         findings = [_join(first, numbers) for first, numbers in self._found.values()]
         return sorted(findings, key=lambda one: ("error", "warning", "info").index(one.level))
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[RowSummary]:
         """There is room only for the rows with findings and the first of the others."""
         listed = [*self._lines[True], *self._lines[False]][:MOST_TABLE_ROWS]
         return sorted(listed, key=lambda line: line.number)
 
-    def choose(self) -> list[Example]:
+    def choose(self) -> list[CheckedRows]:
         """Take the user's choice, or one example of each mistake and then others that have one."""
         if self._choice != "auto":
             kept = self._kept | {one.number: one for one in self._last}
