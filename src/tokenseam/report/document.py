@@ -35,6 +35,8 @@ _ABOUT_EXAMPLES = (
     "sample: the extra tokens that each cost in all, and how often it was seen."
 )
 _WHITESPACE = {"\n": "a line break", " ": "a space", "\t": "a tab"}
+# By the identity of each row, since a row is slow to hash.
+_Anchors = dict[int, str]
 _note = partial(Paragraph, is_quiet=True)
 
 
@@ -55,7 +57,7 @@ def document(rows: Sequence[Measurement]) -> Document:
     arranged = Grid.of(rows)
     # Two reports in one notebook must not link into each other, and no id may be random.
     digest = hashlib.sha256(ascii(rows).encode()).hexdigest()[:8]
-    anchors = {row: f"ts-{digest}-{number}" for number, row in enumerate(rows)}
+    anchors = {id(row): f"ts-{digest}-{number}" for number, row in enumerate(rows)}
     blocks: list[Block] = [
         Group(list(_grid(rows, arranged, anchors))),
         Fold("All figures", list(_figures(rows)), "useful"),
@@ -76,9 +78,7 @@ def _findings(row: Measurement) -> Iterator[Finding]:
         yield Finding(code, "warning", f"{names}: {_loss_text(row)}")
 
 
-def _grid(
-    rows: Sequence[Measurement], arranged: Grid, anchors: dict[Measurement, str]
-) -> Iterator[Block]:
+def _grid(rows: Sequence[Measurement], arranged: Grid, anchors: _Anchors) -> Iterator[Block]:
     def tile(line: Line, cell: Contender) -> Tile:
         row, loss = cell.row, Text(cell.loss, "strong" if cell.loses_text else "quiet")
         tokens = Text(TOKENS.text(row), "strong" if cell.standing == "best" else "plain")
@@ -89,7 +89,7 @@ def _grid(
             [verdict, ", " * bool(cell.verdict and cell.loss), loss],
         ]
         return Tile(
-            lines, cell.color * bool(cell.standing or cell.loses_text), anchors.get(row, "")
+            lines, cell.color * bool(cell.standing or cell.loses_text), anchors.get(id(row), "")
         )
 
     scale = " Each row of bars has its own scale." if arranged.tokenizers[1:] else ""
@@ -155,7 +155,7 @@ def _section(title: str, explanation: str, *blocks: Block) -> Group:
 
 
 def _charts_and_examples(
-    rows: Sequence[Measurement], arranged: Grid, anchors: dict[Measurement, str]
+    rows: Sequence[Measurement], arranged: Grid, anchors: _Anchors
 ) -> Iterator[Block]:
     def bars(metric: Metric, color: str) -> Iterator[Block]:
         def tile(_: Line, cell: Contender) -> Tile:
@@ -181,7 +181,7 @@ def _charts_and_examples(
             Text(metrics.cut_text(row), "strong" if row.documents_cut else "plain"),
             cell.loss if cell.loses_text else "",
         ]
-        return Tile(lines, link=anchors[row])
+        return Tile(lines, link=anchors[id(row)])
 
     if metrics.has_lengths(rows):
         explanation = "A max_length of the 99% figure cuts at most 1% of the documents."
@@ -230,7 +230,7 @@ def _histogram(chart: Histogram, height: int) -> WebOnly:
     return WebOnly(markup, above + height + 17)
 
 
-def _examples(line: Line, anchors: dict[Measurement, str]) -> list[Block]:
+def _examples(line: Line, anchors: _Anchors) -> list[Block]:
     groups: list[Block] = []
     pictures = []
     for row in line.rows:
@@ -253,7 +253,7 @@ def _examples(line: Line, anchors: dict[Measurement, str]) -> list[Block]:
             for one in row.longest_documents or ()
         ]
         blocks += [_note(f"longest: {' · '.join(longest)}")] if longest else []
-        groups.append(Group(blocks, "ruled", anchors.get(row, "")))
+        groups.append(Group(blocks, "ruled", anchors.get(id(row), "")))
     return [*groups, Legend(pictures)]
 
 
