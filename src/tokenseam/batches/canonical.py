@@ -26,7 +26,7 @@ _WORDS_PER_PART = 32
 _WORDS_PER_TEXT = 256
 
 
-class Mismatch(NamedTuple):
+class Recut(NamedTuple):
     """Some tokens of a row, and the ids that their text encodes to."""
 
     tokens: range
@@ -48,12 +48,12 @@ class Reencoding:
         self._backend = backend
         self._spellings = backend.derived(Spellings)
 
-    def differences(self, row: BatchRow, most_tokens: int | None = None) -> Iterator[Mismatch]:
+    def differences(self, row: BatchRow, most_tokens: int | None = None) -> Iterator[Recut]:
         """Yield the differences of one row, or of its first tokens, in order."""
         for stretch in self._cut(row, most_tokens):
             yield from self._compare(stretch)
 
-    def first_differences(self, rows: Sequence[BatchRow]) -> dict[BatchRow, Mismatch]:
+    def first_differences(self, rows: Sequence[BatchRow]) -> dict[BatchRow, Recut]:
         """Return the first difference of each row that has any, encoding as little as will do."""
         found = {}
         if self._backend.engine.has_target_model:
@@ -95,7 +95,7 @@ class Reencoding:
                 is_closed = stretch.is_closed and stop == len(ids)
                 yield _Stretch(stretch.start + start, ids[start:stop], is_closed)
 
-    def _compare(self, stretch: _Stretch) -> Iterator[Mismatch]:
+    def _compare(self, stretch: _Stretch) -> Iterator[Recut]:
         backend, given = self._backend, stretch.ids.tolist()
         encoded = backend.encode_ids([self._spellings.spell(stretch.ids)]).ids.tolist()
         for own, other in _find_mismatches(given, encoded, backend):
@@ -110,7 +110,7 @@ class Reencoding:
             if not (is_tie or (is_blank and (is_cut_off or is_at_edge))):
                 start = min(own.start, len(given) - 1)
                 stop = max(own.stop, start + 1)
-                yield Mismatch(range(stretch.start + start, stretch.start + stop), theirs)
+                yield Recut(range(stretch.start + start, stretch.start + stop), theirs)
 
 
 def _find_mismatches(
