@@ -85,6 +85,15 @@ def browser():
 
 
 @pytest.fixture(scope="session")
+def noto_fonts():
+    """For tests of figures that measure text, or draw a script that typst has no font for."""
+    import typst
+
+    if not {"Noto Sans", "Noto Sans Hebrew", "Noto Color Emoji"} <= set(typst.Fonts().families()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the Noto fonts are not installed")
+
+
+@pytest.fixture(scope="session")
 def lab(tmp_path_factory, browser):
     """One JupyterLab for every test. Each names its own notebook."""
     with running_lab(tmp_path_factory.mktemp("lab")) as lab:

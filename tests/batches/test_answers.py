@@ -131,6 +131,7 @@ def test_the_next_roles_marker_closes_an_answer_outside_the_template():
     assert codes_of(draw(auto("smollm2"), picture)) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["smollm2", "gpt2"])
 def test_the_pad_token_that_is_named_mends_the_batch(family):
     tokenizer = copy.deepcopy(auto(family))
@@ -170,6 +171,7 @@ def test_a_generation_block_without_the_end_is_blamed_and_not_the_pad_token():
     assert findings("{% generation %}{{ m.content }}<|im_end|>{% endgeneration %}") == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("family", ["smollm2", "gpt2"])
 def test_a_mask_that_is_made_from_the_ids_is_a_warning(family, side):

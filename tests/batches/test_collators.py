@@ -77,6 +77,7 @@ def test_the_three_kinds_differ_without_colour():
     assert [run.text for run in parse(view).find("masked-token")] == ["Q", ":"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["bert", "roberta"])
 def test_masked_batches_are_sound_whatever_is_chosen(family):
     tokenizer = auto(family)

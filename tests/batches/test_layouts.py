@@ -139,6 +139,7 @@ def test_rows_are_numbered_through_all_batches():
         render([*batches(2), {"input_ids": [[99999]]}])
 
 
+@pytest.mark.slow
 def test_a_dataset_is_not_held_in_memory(monkeypatch):
     monkeypatch.setattr("tokenseam.batches.columns._TOKENS_PER_BATCH", 20_000)
     monkeypatch.setattr("tokenseam._base.checks.MOST_CHARACTERS", 30_000)

@@ -76,6 +76,7 @@ def warnings_of(tokenizer, row):
     return {one.code for one in findings if one.level != "info"}
 
 
+@pytest.mark.slow
 def test_sound_rows_are_quiet(tokenizer):
     chats = [chat for chat in CHATS if encode(tokenizer, chat)]
     assert chats

@@ -5,6 +5,8 @@ import copy
 import pytest
 from batching import auto, codes_of, draw, trl_templates, warnings_of
 
+pytestmark = pytest.mark.slow
+
 torch = pytest.importorskip("torch")
 trl = pytest.importorskip("trl")
 datasets = pytest.importorskip("datasets")

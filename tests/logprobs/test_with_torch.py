@@ -13,6 +13,8 @@ from dom import parse
 
 from tokenseam import render_logprobs
 
+pytestmark = pytest.mark.slow
+
 WANTED = {"return_dict_in_generate": True, "max_new_tokens": 5}
 
 

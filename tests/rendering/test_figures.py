@@ -45,6 +45,7 @@ def groups(columns):
     return 1 + int((np.diff(columns) > 1).sum()) if len(columns) else 0
 
 
+@pytest.mark.usefixtures("noto_fonts")
 def test_pdf_text_can_be_selected_and_is_never_source(pdf_text):
     text = '#read("notes.txt") *bold* $x^2$ <a> @b // \\ ]] #import "@preview/x:1.0.0"'
     assert pdf_text(gpt2(text)) == text
@@ -69,6 +70,7 @@ def test_a_portable_svg_needs_no_browser_and_no_font(tmp_path):
     assert not tags & {"foreignObject", "text", "script", "style"}
 
 
+@pytest.mark.usefixtures("noto_fonts")
 def test_it_is_cropped_and_wraps_at_the_width(pixels):
     short, long = pixels(gpt2("a cat")), pixels(gpt2("x" * 300 + " a cat" * 40), width=200)
     assert short.shape[1] < 80
@@ -184,6 +186,7 @@ def test_ids_chips_and_notes_are_written(pdf_text):
     ],
 )
 @pytest.mark.filterwarnings("error")
+@pytest.mark.usefixtures("noto_fonts")
 def test_every_kind_of_input_is_drawn_with_no_missing_glyph(pixels, view):
     assert pixels(view()).shape[0] >= 20
 
@@ -197,7 +200,7 @@ def test_a_missing_glyph_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("a.pdf", {"font": "Noto Snas"}, "not installed.*Noto Sans"),
+        ("a.pdf", {"font": "Libertinus Serf"}, "not installed.*Libertinus Serif"),
         ("a.pdf", {"width": 0}, "width is 0"),
         ("a.png", {"dpi": "high"}, "dpi is 'high'"),
         ("a.png", {"dpi": 2400, "font_size": 144, "width": 5000}, "Lower dpi"),
@@ -265,6 +268,7 @@ def test_a_long_name_stays_whole_where_there_is_room(pdf_text):
 
 
 @pytest.mark.parametrize("width", [200, 320, 480])
+@pytest.mark.usefixtures("noto_fonts")
 def test_stretches_fit_the_figure_so_that_no_row_wraps(tmp_path, width):
     text = "Two old boats go out on low smooth ocean foam to look for otters, too. " * 2
     view = compare({"Q": "gpt2", "Z": "gpt2"}, text, header=False, legend=False)

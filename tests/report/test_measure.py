@@ -309,6 +309,7 @@ def test_what_a_normalizer_removes_is_lost_unless_it_is_invisible():
     assert (row.dropped_characters, row.dropped_marks) == (2, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["html", "json", "yaml", "csv"])
 def test_a_saved_report_holds_no_secret_and_no_absolute_path(tmp_path, suffix):
     secrets = ["sk-live-ZqXwVuTs", "jane.doe@example.com", "4111111111111111", "pw=ሰZqXwVuTs9"]

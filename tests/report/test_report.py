@@ -359,6 +359,7 @@ def test_a_pdf_has_a_page_for_each_chart_and_repeats(report, tmp_path):
     assert f"{report.rows[1].premium:.2f}×" in pdf.text_of(tmp_path / "a.pdf")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_pictures_repeat_and_carry_the_warnings(report, tmp_path):
     for name in ("a.svg", "b.svg", "a.PNG"):
