@@ -20,11 +20,11 @@ from tokenseam.corpus import running
 from tokenseam.corpus.reading import Reader
 from tokenseam.corpus.running import Runner
 
+pytestmark = pytest.mark.slow
+
 # A task that kills its worker the first time, written so that any process can unpickle it.
 DIE_ONCE = """
 import os, pathlib
-
-pytestmark = pytest.mark.slow
 if not pathlib.Path(mark).exists():
     pathlib.Path(mark).write_text(str(os.getpid()))
     os._exit(1)
