@@ -169,11 +169,11 @@ def label_item(
 
 
 SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚"}
-# typst drops a space at the end of a line. This one stays, because the line breaks before it.
-_KEPT_SPACE = "\u200b\u2060 \u2060"
+_EMPTY_BOX = "\0"
 # A word of more characters than this may break, or it could run off the page.
 _LONGEST_WORD = 24
 _LONG_WORD = regex.compile(rf"\S{{{_LONGEST_WORD},}}|[\p{{Line_Break=SA}}\p{{Line_Break=ID}}]+")
+_SPACES = regex.compile(f" {{1,{_LONGEST_WORD}}}(?=( ?))")
 _GRAPHEME = regex.compile(r"\X")
 _JOINS_NEXT = regex.compile(r"(?r)[\p{jt=D}\p{jt=L}\p{jt=C}]\p{jt=T}*")
 _JOINS_PREVIOUS = regex.compile(r"[\p{jt=D}\p{jt=R}\p{jt=C}]")
@@ -319,9 +319,11 @@ class _RunWriter:
             part = "".join(map(self._character_at, positions))
             if len(part) >= _LONGEST_WORD:
                 part = _LONG_WORD.sub(lambda word: "\u200b".join(_GRAPHEME.findall(word[0])), part)
+            part = _SPACES.sub(_keep_spaces, part)
+            part += _EMPTY_BOX * text.startswith("  ", positions[-1])
             # Letters that join across a cut keep their joined forms only beside a joiner.
             before, after = self._joiner_at(positions[0]), self._joiner_at(positions[-1] + 1)
-            yield {"text": before + part.replace(" ", _KEPT_SPACE) + after, "is_sign": False}
+            yield {"text": before + part + after, "is_sign": False}
 
     def _character_at(self, position: int) -> str:
         before = self._controls_before.get(position, "")
@@ -338,6 +340,11 @@ class _RunWriter:
 def _spans(edges: list[int], start: int, end: int) -> list[tuple[int, int]]:
     """Return each pair of neighbouring edges from `start` to `end`."""
     return list(pairwise(edges[bisect_left(edges, start) : bisect_right(edges, end)]))
+
+
+def _keep_spaces(found: regex.Match[str]) -> str:
+    """Let a line break only before these or after a box, since typst drops spaces that end one."""
+    return "\u200b" + "\u2060 \u2060" * len(found[0]) + _EMPTY_BOX * len(found[1])
 
 
 def _sign_for(char: str) -> str:

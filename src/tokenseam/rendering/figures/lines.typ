@@ -96,7 +96,9 @@
 
 #let draw-run(run) = {
   let draw-part(part) = {
-    if part.is_sign { text(font: mono, fill: quiet, part.text) } else { part.text }
+    // A null stands for an empty box.
+    let body = part.text.split("\u{0}").join(joiner + box())
+    if part.is_sign { text(font: mono, fill: quiet, body) } else { body }
   }
   let body = highlight(
     fill: paint-of(run.look.fills),
