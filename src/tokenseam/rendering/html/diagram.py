@@ -1,6 +1,6 @@
 """Write a diagram as HTML, and estimate its size."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from markupsafe import Markup
@@ -104,21 +104,12 @@ def _as_css(style: Style) -> str:
     return ";".join([*declarations, legible(style.color)] if style.color else declarations)
 
 
-def size_of_diagram(diagram: Diagram, room: float) -> tuple[float, float]:
-    """Return the width and height in pixels at which a browser lays it out, or a little more."""
+def boxes_of(diagram: Diagram, room: float) -> list[list[tuple[float, int]]]:
+    """Return the widths and heights in pixels of its piles, its panels and its key's entries."""
     tall = len(diagram.row_names) * _ROW + _PILE_GAP
     rows = ([sum(one.width + 8 for one in cell) for cell in pile.cells] for pile in diagram.piles)
-    piles = _flow(((max(widths) + 4, tall) for widths in rows), room - NAME_WIDTH)
-    panels = _flow(((one.width + 13, one.height + 2 * _PANEL_GAP) for one in diagram.panels), room)
-    key = _flow(((one.width + 30 + 7 * len(text), _KEY_ROW) for one, text in diagram.key), room)
-    return max(piles[0] + NAME_WIDTH, panels[0], key[0]), piles[1] + panels[1] + key[1] + 16
-
-
-def _flow(sizes: Iterable[tuple[int, int]], room: float) -> tuple[float, float]:
-    lines: list[tuple[int, int]] = []
-    for width, height in sizes:
-        if lines and lines[-1][0] + width <= room:
-            lines[-1] = (lines[-1][0] + width, max(lines[-1][1], height))
-        else:
-            lines.append((width, height))
-    return max((width for width, _ in lines), default=0), sum(height for _, height in lines)
+    return [
+        [(max(widths) + 4, tall) for widths in rows],
+        [(min(one.width + 13, room), one.height + 2 * _PANEL_GAP) for one in diagram.panels],
+        [(one.width + 30 + 7 * len(text), _KEY_ROW) for one, text in diagram.key],
+    ]

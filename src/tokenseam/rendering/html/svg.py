@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 from math import ceil
 from pathlib import Path
 from string import Template
@@ -20,7 +20,9 @@ import numpy as np
 import regex
 
 from tokenseam.rendering import blocks
+from tokenseam.rendering.diagram import NAME_WIDTH
 from tokenseam.rendering.html import CARD_WIDTH, write_html
+from tokenseam.rendering.html.diagram import boxes_of
 from tokenseam.rendering.html.rows import GAP, Margin, fitted
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT
 from tokenseam.rendering.html.signs import (
@@ -141,9 +143,9 @@ def _size_of_block(block: blocks.Block, room: float) -> Size:
         case blocks.Fold() | blocks.TokenList():
             return Size(0, 0)
         case _:
-            from tokenseam.rendering.html.diagram import size_of_diagram  # Few views have one.
-
-            return Size(*size_of_diagram(block, room))
+            piles, panels, key = (starmap(Size, boxes) for boxes in boxes_of(block, room))
+            named = _wrapped(piles, room - NAME_WIDTH).grown(NAME_WIDTH, 0)
+            return _stacked([named, _wrapped(panels, room), _wrapped(key, room)]).grown(0, 16)
 
 
 def _size_of_text(
