@@ -2,6 +2,7 @@
 
     python benchmarks/views.py            everything; about a quarter of an hour
     python benchmarks/views.py --quick    tokenseam alone, GPT-2, up to 100,000 characters
+    python benchmarks/views.py --short    a paragraph and a page beside displaCy, and `compare`
     python benchmarks/views.py --flores   100,000 characters of FLORES, from TOKENSEAM_DATA
 
 Needs Linux. Each figure has its own process. Times are CPU times, the best of several rounds
@@ -21,6 +22,7 @@ import sysconfig
 import tarfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 TEXTS = ("English", "Hebrew", "Hindi", "Japanese", "code")
@@ -155,6 +157,36 @@ def print_first_view() -> None:
     print(f"First view: {ours:.2f} s, {ours / theirs:.2f}× tokenizers.tools ({theirs:.2f} s)")
 
 
+def best_ratio(ours: Callable[[], object], theirs: Callable[[], object]) -> float:
+    rounds = [(cpu_seconds(ours), cpu_seconds(theirs)) for _ in range(50)]
+    own, other = map(min, zip(*rounds, strict=True))
+    return own / other
+
+
+def time_short_texts(english: str) -> None:
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
+
+    from tokenseam import EncodingVisualizer, compare
+
+    gpt2, xlmr = (
+        Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+        for model in ("gpt2", NORMALIZING["XLM-R"])
+    )
+
+    def viewer(tokenizer: object, text: str) -> Callable[[], str]:
+        visualizer = EncodingVisualizer(tokenizer)
+        return lambda: visualizer.render(text).to_html()
+
+    print("\nA default view of English")
+    for text in (english[:1_000], english[:10_000]):
+        ratio = best_ratio(viewer(gpt2, text), partial(make_drawer("displaCy", gpt2, 0), text))
+        print(f"{len(text):,} characters under GPT-2: {ratio:.2f}× encode and displaCy")
+    text = english[:1_000]
+    ratio = best_ratio(lambda: compare([xlmr], text).to_html(), viewer(xlmr, text))
+    print(f"compare again with the same XLM-R object: {ratio:.1f}× one view of 1,000 characters")
+
+
 def time_flores() -> None:
     models = {"GPT-2": "gpt2", **NORMALIZING}
     print(f"{'':20}" + "".join(f"{name:>26}" for name in models))
@@ -234,18 +266,22 @@ def main(quick: bool) -> None:
     slowdown = labelled["ratio"] / ours["English", SIZES[2]]["ratio"]
     print(f"\n10,000 annotations on {SIZES[2]:,} characters: {slowdown:.2f}× the time with none")
     print_first_view()
+    time_short_texts(texts["English"])
     time_browser(texts)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--short", action="store_true")
     parser.add_argument("--flores", action="store_true")
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
         tool, model, annotations = arguments.child
         print(json.dumps(measure_here(tool, model, int(annotations))))
+    elif arguments.short:
+        time_short_texts(make_text("English", 10_000))
     elif arguments.flores:
         time_flores()
     else:
