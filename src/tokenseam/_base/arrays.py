@@ -53,7 +53,7 @@ def lengths_of(items: Sequence[Sized]) -> Ints:
 def edges_of(lengths: Ints | Flags) -> Ints:
     """Return where consecutive items of these lengths start, and where the last one ends."""
     edges = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=edges[1:])
+    lengths.cumsum(out=edges[1:])
     return edges
 
 
@@ -103,10 +103,10 @@ def distinct_array(values: Ints | Codes) -> tuple[Ints, Ints]:
     top = int(values.max(initial=0))
     if top > _SPARSEST_TABLE * len(values):
         found, places = np.unique(values, return_inverse=True)
-        return found.astype(np.int64), places
+        return found.astype(np.int64, copy=False), places
     is_present = np.zeros(top + 1, bool)
     is_present[values] = True
-    found = np.flatnonzero(is_present)
+    (found,) = is_present.nonzero()
     place_of_value = np.empty(top + 1, np.int64)
     place_of_value[found] = np.arange(len(found))
     return found, place_of_value.take(values)

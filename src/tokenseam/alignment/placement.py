@@ -165,7 +165,7 @@ class Placement:
     symbols: SymbolRow | None = None
 
     def with_findings(self, *findings: Finding) -> "Placement":
-        return replace(self, findings=(*self.findings, *findings))
+        return replace(self, findings=(*self.findings, *findings)) if findings else self
 
     def with_region(self, name: str, region: Region) -> "Placement":
         return replace(self, regions={**self.regions, name: region})
@@ -209,15 +209,14 @@ class Placement:
     def spans_of(self, indices: Ints) -> tuple[Ints, Ints]:
         """Return the `spans` of some tokens, without working out those of the others."""
         covered, first, stop = self._covered
-        head = np.searchsorted(stop, indices, "right")
-        tail = np.searchsorted(first, indices, "right")
+        head, tail = stop.searchsorted(indices, "right"), first.searchsorted(indices, "right")
         starts, reached = covered[head], np.where(tail > 0, covered[tail - 1] + 1, 0)
         ends = np.where(tail > head, reached, starts)
         opening = 0 if self.from_template.all() else self.from_template.argmin()
         starts[indices < opening] = ends[indices < opening] = 0
         # The tokens that a template puts between two segments sit at the break.
         breaks = as_ints([*self.segment_breaks, len(self.text) + 1])
-        next_break = breaks[np.searchsorted(breaks, reached)]
+        next_break = breaks[breaks.searchsorted(reached)]
         is_between = self.from_template[indices] & (starts >= next_break)
         starts[is_between] = ends[is_between] = next_break[is_between]
         return starts, ends

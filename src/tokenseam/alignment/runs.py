@@ -45,8 +45,7 @@ class Runs:
 
     def between(self, start: int, end: int) -> range:
         """Return the runs that hold some of `text[start:end]`."""
-        first = np.searchsorted(self.edges, start, "right") - 1
-        return range(first, np.searchsorted(self.edges, end))
+        return range(self.edges.searchsorted(start, "right") - 1, self.edges.searchsorted(end))
 
     def with_characters(self, flags: Flags) -> Flags:
         """Mark the runs that hold a flagged character."""
@@ -62,8 +61,8 @@ def find_runs(placement: Placement) -> Runs:
     is_start = shape_starts(placement.text, placement.codes, placement.is_grapheme_start)
     breaks = [position for position in placement.segment_breaks if position < length]
     is_start[breaks] = True
-    starts = np.flatnonzero(is_start)
-    grapheme_edges = np.append(starts, length)
+    (starts,) = is_start.nonzero()
+    grapheme_edges = np.concatenate((starts, [length]))
     first, stop = placement.coverage.first, placement.coverage.stop
     if len(starts) < length:
         _check_grapheme_lengths(grapheme_edges)
@@ -79,19 +78,20 @@ def find_runs(placement: Placement) -> Runs:
     if breaks:
         properties.append(np.searchsorted(breaks, starts, "right"))
 
-    opens_run = np.ones(len(starts), bool)
-    opens_run[1:] = np.any([values[1:] != values[:-1] for values in properties], axis=0)
-    opening = np.flatnonzero(opens_run)
+    opens_run = starts == 0
+    for values in properties:
+        opens_run[1:] |= values[1:] != values[:-1]
+    (opening,) = opens_run.nonzero()
     first, stop = first[opening], stop[opening]
 
-    covered = np.flatnonzero(stop > 0)
+    (covered,) = (stop > 0).nonzero()
     is_cut = first[covered[1:]] >= stop[covered[:-1]]
     is_odd, is_shared = np.zeros((2, len(opening)), bool)
     is_odd[covered] = edges_of(is_cut)[: len(covered)] & 1
     is_wider = (stop - first > 1)[covered]
     is_shared[covered[:-1]] = ~is_cut & is_wider[1:]
     is_shared[covered[1:]] |= ~is_cut & is_wider[:-1]
-    edges = np.append(starts[opening], length)
+    edges = np.concatenate((starts[opening], [length]))
     return Runs(edges, first, stop, is_odd, is_shared, grapheme_edges, int(is_split.sum()))
 
 

@@ -149,6 +149,7 @@ class CountedTexts:
         **options: Any,
     ) -> None:
         self.texts, self._tokenizer, self._converter = texts, tokenizer, converter
+        self._backend = tokenizer.backend()
         # `False` spoke of the outer list. An inner one can only be words.
         self._options = options | {"is_split_into_words": is_split_into_words or None}
         self._annotations = list(map(reusable, texts.annotations_of_each(annotations)))
@@ -171,9 +172,7 @@ class CountedTexts:
         ]
         max_length = options.get("max_length", "auto")
         is_of_interest = max_length != "auto" or self.over
-        self.limit = (
-            limit_of(tokenizer.backend().settings.limit, max_length) if is_of_interest else None
-        )
+        self.limit = limit_of(self._backend.settings.limit, max_length) if is_of_interest else None
 
     def _make_picture(self, number: int) -> Picture:
         try:
@@ -181,6 +180,7 @@ class CountedTexts:
                 self._tokenizer,
                 self.texts.inputs[number],
                 self._annotations[number],
+                self._backend,
                 converter=self._converter,
                 scores=self._scores[number],
                 pair=self._pairs[number],

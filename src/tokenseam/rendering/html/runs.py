@@ -110,9 +110,8 @@ class Tooltips:
     def of_token(self, index: int) -> str:
         token_id = int(self._table.ids[index]) if self._table.has_ids else None
         details = _details(token_id, self._table.entry(index), self._has_bytes, self._tab)
-        return (
-            f"#{index + self._picture.details.first_index}{details}{self._further_details(index)}"
-        )
+        shown = index + self._picture.details.first_index
+        return f"#{shown}{details}{self._further_details(index)}"
 
     def of_tokens(self, indices: Ints) -> tuple[Strings, Strings, Strings]:
         """Return the same lines in three pieces. An index is cut in two, so that few are made."""
@@ -181,7 +180,7 @@ class RunElements:
         is_edge[cuts] = True
         self.edges = cuts[0] + np.flatnonzero(is_edge[cuts[0] : cuts[-1] + 1])
         is_whole_edge = opens_run[self.edges]
-        run = runs.start + np.cumsum(is_whole_edge[:-1]) - is_whole_edge[0]
+        run = runs.start + is_whole_edge[:-1].cumsum() - is_whole_edge[0]
         first, stop = picture.runs.first[run], picture.runs.stop[run]
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
         is_big = np.diff(picture.runs.edges)[run] > _LONGEST_REPEATED
@@ -238,10 +237,10 @@ class RunElements:
         # A key is a look, a number of tokens and `is_part`, as digits of one number.
         base = int((stop - first).max(initial=0)) + 1
         keys = (looks * base + stop - first) * 2 + is_part
-        opening = cache(partial(self._opening, base))
         if picture.scores is None:
             distinct_keys, places = distinct(keys)
-            return Strings(list(map(opening, distinct_keys)), places)
+            return Strings([self._opening(base, key) for key in distinct_keys], places)
+        opening = cache(partial(self._opening, base))
         levels = picture.scores.levels.tolist()
         columns = (keys, first, np.minimum(stop, first + MOST_STRIPES), self.edges[:-1])
         text = picture.placement.text

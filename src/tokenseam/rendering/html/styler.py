@@ -23,7 +23,7 @@ DIRECTION_MARKS = {"ltr": "&#8206;", "rtl": "&#8207;"}
 # Material for MkDocs leaves an element with this attribute out of its search index. Sphinx has no
 # such attribute, but its index skips from "<style" to "</style>", even where those are in comments.
 NOT_FOR_MKDOCS = 'data-search-exclude=""'
-NOT_FOR_SPHINX = "<!--<STYLE-->", "<!--</STYLE>-->"
+_SKIP, _RESUME = Markup("<!--<STYLE-->"), Markup("<!--</STYLE>-->")
 # This is laid out like a block, but copying it adds no line break to the text.
 FULL_LINE = "display:inline-block;vertical-align:top;width:100%"
 # Likewise, this ends a line on the screen and is not copied.
@@ -89,8 +89,7 @@ def element(tag: str, attributes: str, *children: object) -> Markup:
 
 def unindexed(tag: str, attributes: str, *children: object) -> Markup:
     """Write an element that a site's search skips. MkDocs stops at an inner one of the same tag."""
-    opening, closing = map(Markup, NOT_FOR_SPHINX)
-    return element(tag, f"{attributes} {NOT_FOR_MKDOCS}".lstrip(), opening, *children, closing)
+    return element(tag, f"{attributes} {NOT_FOR_MKDOCS}".lstrip(), _SKIP, *children, _RESUME)
 
 
 def legible(color: str) -> str:

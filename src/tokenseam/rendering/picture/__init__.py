@@ -25,6 +25,7 @@ from tokenseam.alignment.labels import find_cut_tokens
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
 from tokenseam.alignment.truncation import check_annotations
+from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.colors import CHIP_TINT, Palette, chip_color, tint
 from tokenseam.rendering.options import OPTION_NAMES, Options, make_options
@@ -57,6 +58,8 @@ def make_picture(
     tokenizer: NamedTokenizer,
     given: Input | Ids,
     annotations: Iterable[Any] | None = None,
+    backend: Backend | None = None,
+    /,
     *,
     converter: Converter | None = None,
     scores: object = None,
@@ -68,6 +71,7 @@ def make_picture(
         tokenizer: What to encode with, and what to call it.
         given: The input.
         annotations: In any form that `EncodingVisualizer.render` takes.
+        backend: The tokenizer's, if at hand. Asking for it looks for edits, which takes a while.
         converter: Turns the user's own annotations into such a form.
         scores: One number per token.
         **options: The fields of `InputOptions`, and the keywords of `make_options`.
@@ -75,7 +79,7 @@ def make_picture(
     reading = {name: options.pop(name) for name in _INPUT_OPTIONS if name in options}
     refuse_template_variables(given, sorted(options.keys() - OPTION_NAMES))
     drawing = make_options(**options)
-    backend = tokenizer.backend()
+    backend = backend or tokenizer.backend()
     placement = align_input(backend, given, InputOptions(**reading))
     return Picture(
         placement,

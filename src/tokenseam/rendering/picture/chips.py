@@ -58,11 +58,10 @@ def find_chips(placement: Placement, runs: Runs, drawn_tokens: int, end: int) ->
 
     segments = placement.segments
     first_tokens = [segment.first_token for segment in segments[1:]]
-    breaks = set(placement.segment_breaks)
     placed = []
     for chip in chips:
         own_segment = segments[bisect_right(first_tokens, chip.token)]
-        ends_segment = chip.position in breaks and own_segment.start < chip.position
+        ends_segment = chip.position in placement.breaks_at and own_segment.start < chip.position
         placed.append(chip._replace(position=min(chip.position, end), ends_segment=ends_segment))
     return placed
 
@@ -78,7 +77,6 @@ def _token_chips(placement: Placement, runs: Runs, drawn_tokens: int) -> Iterato
     positions = np.append(runs.edges[covered], runs.edges[-1])
     own = np.flatnonzero(~placement.from_template)
     opening = own[0] if len(own) else 1
-    breaks = set(placement.segment_breaks)
     is_repeat = find_repeats(placement)
     regions = [mark for mark in MARKS if mark.name in placement.regions]
     is_within = {mark: placement.tokens_within(mark.name) for mark in regions}
@@ -90,7 +88,7 @@ def _token_chips(placement: Placement, runs: Runs, drawn_tokens: int) -> Iterato
             firsts.tolist(), np.diff(firsts, append=stop).tolist(), strict=True
         ):
             position = 0 if token < opening else int(positions[gap])
-            if breaks and placement.spans[0][token] in breaks:
+            if placement.breaks_at and placement.spans[0][token] in placement.breaks_at:
                 position = int(placement.spans[0][token])
             marks = tuple(mark for mark in regions if is_within[mark][token])
             yield Chip(position, token, repeats, marks)

@@ -89,20 +89,19 @@ def token_columns(picture: Picture, indices: range) -> dict[str, list[str]]:
     tokens, scores = picture.placement.tokens, picture.scores
     chosen = np.arange(indices.start, indices.stop)
     entries = [tokens.entries[place] for place in tokens.places[chosen].tolist()]
-    spans = picture.placement.spans_of(chosen)
-    starts, ends, drawn_ends = (one.tolist() for one in (*spans, spans[1].clip(max=picture.end)))
+    starts, ends = picture.placement.spans_of(chosen)
     further: dict[str, Callable[[int], str]] = {scores.name: scores.text} if scores else {}
     if picture.placement.windows:
         further["windows"] = partial(_windows_of, picture.placement)
     further |= picture.details.columns
-    texts = (picture.placement.excerpt(*span) for span in zip(starts, drawn_ends, strict=True))
+    texts = map(picture.placement.excerpt, starts.tolist(), np.minimum(ends, picture.end).tolist())
     return {
         "#": list(map(str, indices)),
         **({"id": list(map(str, tokens.ids[chosen].tolist()))} if tokens.has_ids else {}),
         "piece": list(map(piece_text, entries)),
         **{name: list(map(cell, indices)) for name, cell in further.items()},
         "bytes": list(map(bytes_text, entries)),
-        "span": list(map("{}:{}".format, starts, ends)),
+        "span": [f"{a}:{b}" for a, b in zip(starts.tolist(), ends.tolist(), strict=True)],
         "kind": [entry.kind for entry in entries],
         "text": list(map(_quoted_text, texts)),
     }
