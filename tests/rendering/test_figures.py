@@ -288,3 +288,13 @@ def test_a_figure_names_each_set_once(pdf_text):
     text = pdf_text(zoo.visualizer("gpt2").render("one two", sets))
     assert (text.count("gold"), text.count("predicted")) == (1, 1)
     assert "1 of 2 spans agree" in text
+
+
+@pytest.mark.parametrize("name", ["gpt2", "bert"])
+def test_a_row_of_spaces_wraps(pixels, name):
+    render = zoo.visualizer(name).render
+    short, long = (
+        pixels(render(f"a{' ' * spaces}b", header=False, legend=False), width=200)
+        for spaces in (200, 1000)
+    )
+    assert long.shape[0] > 3 * short.shape[0]
