@@ -155,6 +155,7 @@ def test_known_templates():
     assert not failing & {"qwen2_5", "phi4", "smollm2", "gemma3", "qwen3_training"}
 
 
+@pytest.mark.slow
 def test_the_figures_in_the_manual():
     found = found_in_trl()
     if importlib.metadata.version("trl") != "1.21.0":

@@ -9,6 +9,7 @@ import zoo
 from tokenseam import EncodingVisualizer, audit, compare, measure, tokenize_dataset
 
 
+@pytest.mark.slow
 def test_a_processor():
     processor = transformers.AutoProcessor.from_pretrained("openai/whisper-tiny")
     ids = EncodingVisualizer(processor).align("Low tide").ids

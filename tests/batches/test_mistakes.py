@@ -231,6 +231,7 @@ def test_other_kinds_of_tokenizer_are_checked_too(family, pieces, marked):
     assert flagged(zoo.visualizer(family).render_batch({"input_ids": ids})) == [marked]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", [family for family in zoo.FAMILIES if "xlmr" not in family])
 def test_encoded_text_is_canonical_wherever_it_is_cut(family):
     ids = zoo.library_ids(family, MIXED * 2)

@@ -38,6 +38,7 @@ def test_how_corpora_are_named(run, arguments, documents):
     assert {row.corpus: row.documents for row in Report.load("r.json").rows} == documents
 
 
+@pytest.mark.slow
 def test_saved_runs_are_combined_and_plotted(run):
     run("report", "en.txt", "-o", "a.yaml")
     run("report", "he.txt", "-o", "b.json")
@@ -82,6 +83,7 @@ def test_a_report_names_no_folder(run, tmp_path):
     assert str(tmp_path) not in Path("r.json").read_text()
 
 
+@pytest.mark.slow
 def test_tokenize_between_pipes(tmp_path):
     arguments = ["-m", "tokenseam", "tokenize", "/dev/stdin", "-t", "gpt2", "-o", "/dev/stdout"]
     done = subprocess.run([sys.executable, *arguments], input=b"a cat", capture_output=True)

@@ -86,6 +86,7 @@ def test_the_samples_cover_the_scripts_and_say_who_wrote_them():
         assert unicodedata.is_normalized("NFC", passage["text"])
 
 
+@pytest.mark.slow
 def test_the_figures_in_the_prose_are_what_the_tokenizers_give():
     whole = sum(tokens(GPT2, letter) == 1 for letter in ALPHABET)
     xlmr = [tokens(XLMR, language) for language in TEXT]

@@ -38,6 +38,7 @@ def encoder(function):
     return SimpleNamespace(encode=function)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Wrote .* unknown")
 @pytest.mark.parametrize("special", [False, True])
 @pytest.mark.parametrize("family", zoo.FAMILIES)

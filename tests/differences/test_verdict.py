@@ -38,6 +38,7 @@ def said(result):
     return " ".join(repr(result).split())
 
 
+@pytest.mark.slow
 def test_the_legend_of_folded_words_is_folded_with_them():
     old = zoo.load("gpt2")
     result = diff(old, extend_bpe(old, ["שלום שלום"] * 2, 6), ["שלום שלום"])

@@ -15,6 +15,8 @@ from sphinx.util.docutils import docutils_namespace
 
 from tokenseam import EncodingVisualizer, compare
 
+pytestmark = pytest.mark.slow
+
 HEBREW_BPE = files("tokenseam") / "backends/bundled/hebrew-bpe/tokenizer.json"
 CONF = 'extensions = ["tokenseam.sphinxext"]\nproject = copyright = "Otters"\nversion = "1"\n'
 

@@ -116,6 +116,7 @@ def test_no_merge_joins_neighbours_in_a_word_and_rivals_lost_fairly(text):
             assert loser.parts[1] in token.tree.walk()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

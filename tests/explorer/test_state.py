@@ -108,6 +108,7 @@ def markups_of(explorer):
     return [line["markup"] for line in json.loads(explorer._packed_frame["layout"])["lines"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0, 0.3, 0.5, 0.8, 1])
 def test_a_key_sends_the_lines_around_it_just_as_the_whole_frame_has_them(share):
     samples = json.loads((files("tokenseam") / "samples.json").read_text("utf-8"))["passages"]

@@ -216,6 +216,7 @@ class Unread(dict):
         return super().get(key, default)
 
 
+@pytest.mark.slow
 def test_too_many_tokens_are_refused_before_any_is_read():
     one, half = Unread(TOKENS[0]), MOST_CHARACTERS // 2 + 1
     for source in (

@@ -80,6 +80,7 @@ def test_a_ligature_across_a_cut_is_one_run():
     assert [(run.text, len(run.tokens)) for run in draw("السلام").runs][2] == ("لا", 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", zoo.FAMILIES)
 @pytest.mark.parametrize("text", ["", "   "])
 def test_blank_text(family, text):
