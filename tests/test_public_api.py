@@ -3,8 +3,10 @@
 import doctest
 import inspect
 import pickle
-from dataclasses import fields
+import re
+from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Unpack, get_args, get_origin
 
 import anywidget
 import click
@@ -12,15 +14,38 @@ import pytest
 
 import tokenseam
 from tokenseam import sphinxext
+from tokenseam.alignment.inputs import DEFAULTS
 from tokenseam.cli import main
 from tokenseam.rendering.colors import Palette
-from tokenseam.rendering.options import AppearanceOptions
+from tokenseam.rendering.options import AppearanceOptions, Options
+
+# These have lines of their own.
+APPEARANCE = ("header", "legend", "notes", "table", "colors", "label_colors")
+
+
+def unpacked(function):
+    """Name the keywords that a function declares with `Unpack`."""
+    for parameter in inspect.signature(function).parameters.values():
+        if get_origin(parameter.annotation) is Unpack:
+            yield from get_args(parameter.annotation)[0].__annotations__
 
 
 def signature(function):
     parameters = inspect.signature(function).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name not in ("self", "cls")]
+    defaults = asdict(Options()) | DEFAULTS
+    bare[-1:-1] = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name))
+        for name in unpacked(function)
+        if name not in APPEARANCE
+    ]
     return str(inspect.Signature(bare))
+
+
+def as_called(line):
+    """Leave out what no call depends on: the order of keywords, and the name after `**`."""
+    positional, _, keywords = re.sub(r"\*\*\w+", "**", line).removesuffix(")").partition("*, ")
+    return positional, sorted(keywords.split(", "))
 
 
 def describe(name, value):
@@ -57,7 +82,9 @@ def public_api():
         if name not in inherited and not name.startswith("_"):
             member = getattr(explorer, name)
             yield f"explorer.{name}{signature(member) if callable(member) else ''}"
-    yield from (f"appearance {name}" for name in AppearanceOptions.__annotations__)
+    yield from (
+        f"appearance {name}" for name in AppearanceOptions.__annotations__ if name in APPEARANCE
+    )
     yield from (f"colors {role.name}" for role in fields(Palette) if role.name != "labels")
     yield from (f".. tokenize:: :{name}:" for name in sorted(sphinxext._Tokenize.option_spec))
     context = click.Context(main)
@@ -68,7 +95,26 @@ def public_api():
 
 def test_names_signatures_and_flags_are_as_pinned():
     pinned = Path(__file__).with_name("public_api.txt").read_text(encoding="utf-8").splitlines()
-    assert list(public_api()) == pinned
+    assert list(map(as_called, public_api())) == list(map(as_called, pinned))
+
+
+@pytest.mark.parametrize("method", ["align", "render"])
+def test_help_names_every_option(method):
+    function = getattr(tokenseam.EncodingVisualizer, method)
+    assert set(unpacked(function)) <= set(re.findall(r"\w+", function.__doc__))
+
+
+@pytest.mark.parametrize(
+    ("method", "given", "option"),
+    [
+        ("align", "a", "max_tokens"),
+        ("render", "a", "max_lenght"),
+        ("render_ids", [5], "max_length"),
+    ],
+)
+def test_an_option_that_a_call_lacks_is_refused(method, given, option):
+    with pytest.raises(TypeError, match=rf"no option '{option}'.*help\(\w+\.{method}\)"):
+        getattr(tokenseam.EncodingVisualizer("hebrew-bpe"), method)(given, **{option: 1})
 
 
 @pytest.mark.parametrize("name", tokenseam.__all__)

@@ -1,26 +1,19 @@
 """The visualizer: one tokenizer, ready to align and draw any text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Never, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+from tokenseam._base.checks import check_options
 from tokenseam.alignment.annotations import Converter
-from tokenseam.alignment.inputs import (
-    Ids,
-    Input,
-    InputOptions,
-    align_input,
-    refuse_template_variables,
-)
-from tokenseam.alignment.inputs.parts import Text
+from tokenseam.alignment.inputs import Ids, Input, InputOptions, align_input, check_input_options
 from tokenseam.alignment.model import Alignment
-from tokenseam.alignment.truncation import MaxLength
 from tokenseam.backends.libraries.sequence import SymbolNames
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.overview import texts_document
 from tokenseam.comparison.texts import CountedTexts, Inputs, read_texts, reusable
 from tokenseam.rendering.documents import RowChoice, picture_document
-from tokenseam.rendering.options import AppearanceOptions, Direction
-from tokenseam.rendering.picture import make_picture
+from tokenseam.rendering.options import AppearanceOptions, PictureOptions
+from tokenseam.rendering.picture import RenderOptions, make_picture
 from tokenseam.rendering.view import View, show
 
 if TYPE_CHECKING:
@@ -99,45 +92,30 @@ class EncodingVisualizer:
         show(view)
         return None
 
-    def align(
-        self,
-        text: Input,
-        *,
-        add_special_tokens: bool = True,
-        split_special_tokens: bool | None = None,
-        is_split_into_words: bool | None = None,
-        pair: Text | None = None,
-        add_generation_prompt: bool = False,
-        chat_template: str | None = None,
-        tools: Sequence[Any] | None = None,
-        chat_options: Mapping[str, Any] | None = None,
-        symbol_names: SymbolNames | None = None,
-        max_length: MaxLength = "auto",
-        stride: int | None = None,
-        **unknown: Never,
-    ) -> Alignment:
+    def align(self, text: Input, **options: Unpack[InputOptions]) -> Alignment:
         """Find the tokens that cover each character of `text`.
 
         Args:
             text: A string; a list of words that are already split; a list of chat messages; or,
                 for a `SequenceBPE`, a sequence of integers.
+
+        Keyword Args:
             add_special_tokens: Add the tokens that the tokenizer puts around a text, like `[CLS]`.
-                A chat gets none beyond what its template writes.
-            split_special_tokens: Read special tokens typed in the text as plain text. `None`
-                follows the tokenizer's own setting.
+                It is on by default. A chat gets none beyond what its template writes.
+            split_special_tokens: Read special tokens typed in the text as plain text. `None`, the
+                default, follows the tokenizer's own setting.
             is_split_into_words: `True` reads a list of strings as the words of one text, and
                 `False` as several texts. `None` takes words unless one has whitespace inside it.
             pair: A second text, or list of words. Its positions go on from the end of the first.
-            add_generation_prompt: End a chat with the opening of the assistant's turn.
+            add_generation_prompt: `True` ends a chat with the opening of the assistant's turn.
             chat_template: A Jinja template to use in place of the tokenizer's own.
             tools: The tools of a chat, as `apply_chat_template` takes them.
             chat_options: Anything else for `apply_chat_template`: `continue_final_message`, or a
                 template's variable such as `enable_thinking`.
             symbol_names: What to call a `SequenceBPE`'s integers: a dict, a list or a function.
-            max_length: The most tokens that the model takes, special ones included. `"auto"` is
-                the tokenizer's own limit, and `None` is no limit. The ids are never truncated.
+            max_length: The most tokens that the model takes, special ones included. The default,
+                `"auto"`, is the tokenizer's own limit, and `None` is none. No id is ever cut off.
             stride: Cut the input into windows of `max_length` that overlap by this many tokens.
-            **unknown: None is accepted. The error says where a template's variable belongs.
 
         Raises:
             ValueError: If the text has a lone surrogate, the tokenizer cannot encode it, a chat
@@ -148,25 +126,8 @@ class EncodingVisualizer:
             >>> [token.piece for token in alignment.tokens]
             ['[CLS]', 'otter', '##s', 'nap', '.', '[SEP]']
         """
-        if unknown:
-            refuse_template_variables(text, unknown)
-            raise TypeError(
-                f"There is no option {min(unknown)!r}. See help(EncodingVisualizer.align)."
-            )
-        options = InputOptions(
-            add_special_tokens=add_special_tokens,
-            split_special_tokens=split_special_tokens,
-            is_split_into_words=is_split_into_words,
-            pair=pair,
-            add_generation_prompt=add_generation_prompt,
-            chat_template=chat_template,
-            tools=tools,
-            chat_options=chat_options,
-            max_length=max_length,
-            stride=stride,
-            symbol_names=symbol_names,
-        )
-        placement = align_input(self._tokenizer.backend(), text, options)
+        check_input_options(text, options, InputOptions.__annotations__, "EncodingVisualizer.align")
+        placement = align_input(self._tokenizer.backend(), text, **options)
         return Alignment(placement, self._converter)
 
     def render(
@@ -174,26 +135,10 @@ class EncodingVisualizer:
         text: Inputs,
         annotations: Iterable[Any] | None = None,
         *,
-        add_special_tokens: bool = True,
-        split_special_tokens: bool | None = None,
-        is_split_into_words: bool | None = None,
-        pair: Inputs | None = None,
-        add_generation_prompt: bool = False,
-        chat_template: str | None = None,
-        tools: Sequence[Any] | None = None,
-        chat_options: Mapping[str, Any] | None = None,
-        symbol_names: SymbolNames | None = None,
-        max_length: MaxLength = "auto",
-        stride: int | None = None,
-        direction: Direction = "auto",
-        max_tokens: int | None = 25_000,
         rows: RowChoice = "auto",
-        scores: Iterable[Any] | None = None,
-        score_range: tuple[float, float] | None = None,
-        show_ids: bool = False,
-        **appearance: Unpack[AppearanceOptions],
+        **options: Unpack[RenderOptions],
     ) -> View:
-        """Draw the tokens of `text`. The options that say how to read it are those of `align`.
+        """Draw the tokens of `text`.
 
         Args:
             text: As for `align`; or several such inputs, to draw a row for each: a list, a mapping
@@ -203,27 +148,24 @@ class EncodingVisualizer:
                 `(start, end, label)` tuples, spaCy spans, a BIO tag for each split word, SQuAD's
                 `answers`, or what a pipeline for NER or question answering returns. A dict of
                 those draws named sets, such as gold and predicted.
-            add_special_tokens: As for `align`.
-            split_special_tokens: As for `align`.
-            is_split_into_words: As for `align`.
-            pair: As for `align`.
-            add_generation_prompt: As for `align`.
-            chat_template: As for `align`.
-            tools: As for `align`.
-            chat_options: As for `align`.
-            symbol_names: As for `align`.
-            max_length: As for `align`.
-            stride: As for `align`.
-            direction: `"ltr"` or `"rtl"` for every line; `"auto"` follows each line's first letter.
-            max_tokens: The most tokens to draw; `None` draws all. The counts cover the whole text.
             rows: The numbers of the texts to draw, or `None` for all. `"auto"` draws up to 50,
                 those with warnings first. The counts and the findings cover them all.
+            **options: Those below, and those of `align`: `add_special_tokens`, `pair`, `tools`,
+                `split_special_tokens`, `is_split_into_words`, `add_generation_prompt`,
+                `chat_template`, `chat_options`, `symbol_names`, `max_length` and `stride`.
+
+        Keyword Args:
             scores: One number per token, special ones too, to draw as a heat map. NaN is no score.
             score_range: The `(low, high)` ends of the colours, so that two views can be compared.
-            show_ids: Write each token's id by it.
-            **appearance: `header`, `legend`, `notes` and `table` can each be `False`. `colors`
-                maps any of `"even"`, `"odd"`, `"split"`, `"unknown"`, `"special"` and `"dropped"`
-                to an HTML colour, and `label_colors` does so for labels.
+            direction: `"ltr"` or `"rtl"` for every line. The default, `"auto"`, follows each
+                line's first letter.
+            max_tokens: The most tokens to draw, 25,000 by default; `None` draws all. The counts
+                cover the whole text.
+            show_ids: `True` writes each token's id by it.
+            header, legend, notes, table: `False` leaves that part out.
+            colors: Maps any of `"even"`, `"odd"`, `"split"`, `"unknown"`, `"special"` and
+                `"dropped"` to an HTML colour.
+            label_colors: Maps labels to HTML colours.
 
         Raises:
             ValueError: If an annotation does not fit the text, the scores do not match the tokens,
@@ -234,32 +176,13 @@ class EncodingVisualizer:
             >>> "LOC" in view.to_html()
             True
         """
-        options: dict[str, Any] = dict(
-            add_special_tokens=add_special_tokens,
-            split_special_tokens=split_special_tokens,
-            is_split_into_words=is_split_into_words,
-            pair=pair,
-            add_generation_prompt=add_generation_prompt,
-            chat_template=chat_template,
-            tools=tools,
-            chat_options=chat_options,
-            max_length=max_length,
-            stride=stride,
-            symbol_names=symbol_names,
-            direction=direction,
-            max_tokens=max_tokens,
-            scores=scores,
-            score_range=score_range,
-            show_ids=show_ids,
-            **appearance,
-        )
         text = reusable(text)
-        if not (texts := read_texts(text, is_split_into_words, rows)):
+        if not (texts := read_texts(text, options.get("is_split_into_words"), rows)):
             return self._view(text, annotations, **options)
         counted = CountedTexts(
             self._tokenizer, texts, annotations, converter=self._converter, **options
         )
-        return View(texts_document(counted, rows, prints_tables=appearance.get("table", False)))
+        return View(texts_document(counted, rows, prints_tables=options.get("table", False)))
 
     def align_ids(
         self, ids: Iterable[int], *, symbol_names: SymbolNames | None = None
@@ -274,8 +197,7 @@ class EncodingVisualizer:
             >>> alignment.text, alignment.tokens_at(2)
             ('a cat', (1,))
         """
-        options = InputOptions(symbol_names=symbol_names)
-        placement = align_input(self._tokenizer.backend(), Ids(ids), options)
+        placement = align_input(self._tokenizer.backend(), Ids(ids), symbol_names=symbol_names)
         return Alignment(placement, self._converter)
 
     def render_ids(
@@ -284,17 +206,13 @@ class EncodingVisualizer:
         annotations: Iterable[Any] | None = None,
         *,
         symbol_names: SymbolNames | None = None,
-        direction: Direction = "auto",
-        max_tokens: int | None = 25_000,
-        scores: Iterable[float | None] | None = None,
-        score_range: tuple[float, float] | None = None,
-        show_ids: bool = False,
-        **appearance: Unpack[AppearanceOptions],
+        **options: Unpack[PictureOptions],
     ) -> View:
         """Draw ids as they are, on the text that they spell. Nothing is encoded again.
 
-        `ids` is a list, an array or a tensor, such as a model's output. The other arguments are
-        those of `render`. A character of which the ids hold only a part is drawn as `�`.
+        `ids` is a list, an array or a tensor, such as a model's output. The annotations, the
+        scores and the options of the look are as for `render`. A character of which the ids hold
+        only a part is drawn as `�`.
 
         Raises:
             ValueError: If an id is not in the vocabulary.
@@ -304,17 +222,8 @@ class EncodingVisualizer:
             >>> print(repr(view).splitlines()[1])
             a│a│ ┆�²
         """
-        return self._view(
-            Ids(ids),
-            annotations,
-            symbol_names=symbol_names,
-            direction=direction,
-            max_tokens=max_tokens,
-            scores=scores,
-            score_range=score_range,
-            show_ids=show_ids,
-            **appearance,
-        )
+        check_options(options, PictureOptions.__annotations__, "EncodingVisualizer.render_ids")
+        return self._view(Ids(ids), annotations, symbol_names=symbol_names, **options)
 
     def render_batch(
         self,
@@ -323,9 +232,6 @@ class EncodingVisualizer:
         label_names: Sequence[str] | Mapping[int, str] | None = None,
         task: str = "auto",
         rows: Literal["auto"] | int | Iterable[int] | None = "auto",
-        direction: Direction = "auto",
-        max_tokens: int | None = 25_000,
-        show_ids: bool = False,
         progress: bool = True,
         **appearance: Unpack[AppearanceOptions],
     ) -> View:
@@ -343,11 +249,9 @@ class EncodingVisualizer:
                 rejected ones. `"auto"` tells it from the labels.
             rows: The numbers of the rows to draw, or `None` for all. `"auto"` draws up to eight,
                 those with mistakes first.
-            direction: As for `render`.
-            max_tokens: The most tokens to draw of each row; `None` draws all.
-            show_ids: As for `render`.
             progress: Show a progress bar in a terminal or a notebook.
-            **appearance: As for `render`. A terminal shows token tables only with `table=True`.
+            **appearance: `direction`, `max_tokens` (of each row), `show_ids` and the other options
+                of the look, as for `render`. A terminal shows token tables only with `table=True`.
 
         Raises:
             TypeError: If this is not a batch of ids.
@@ -362,9 +266,8 @@ class EncodingVisualizer:
         """
         from tokenseam.batches.document import draw_batch  # Few calls need it.
 
-        own = {"direction": direction, "max_tokens": max_tokens, "show_ids": show_ids}
         return View(
-            draw_batch(self._tokenizer, batch, label_names, task, rows, appearance, own, progress)
+            draw_batch(self._tokenizer, batch, label_names, task, rows, appearance, progress)
         )
 
     def diff(

@@ -2,6 +2,7 @@
 
 import importlib
 import numbers
+from collections.abc import Container, Iterable
 from types import ModuleType
 
 
@@ -14,6 +15,13 @@ def whole_number(name: str, value: object, *, least: int = 0, alternative: str =
     if int(value) < least:
         raise ValueError(f"{name} is {value}. {remedy}")
     return int(value)
+
+
+def check_options(given: Iterable[str], known: Container[str], function: str) -> None:
+    """Refuse a keyword that Python lets through, since `function` takes `**options`."""
+    for name in given:
+        if name not in known:
+            raise TypeError(f"There is no option {name!r}. See help({function}).")
 
 
 def check_text(text: object, what: str = "The text") -> None:

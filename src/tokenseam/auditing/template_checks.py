@@ -9,7 +9,7 @@ import regex
 
 from tokenseam._base.findings import Level
 from tokenseam._base.wording import listing, quoted
-from tokenseam.alignment.inputs import InputOptions, align_input
+from tokenseam.alignment.inputs import align_input
 from tokenseam.alignment.placement import Placement
 from tokenseam.auditing.checks import Marked, Result, Subject
 from tokenseam.backends.chat import Messages
@@ -84,9 +84,7 @@ def _check_default(subject: Subject) -> Iterator[Result]:
 def _place(subject: Subject, messages: Messages, *, prompts: bool = False) -> Placement | None:
     """Return `None` if the template refuses the chat, or leaves its last message out."""
     with suppress(ValueError):
-        placement = align_input(
-            subject.backend, messages, InputOptions(add_generation_prompt=prompts)
-        )
+        placement = align_input(subject.backend, messages, add_generation_prompt=prompts)
         if messages[-1]["content"] in placement.text:
             return placement
     return None

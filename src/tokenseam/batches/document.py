@@ -25,7 +25,7 @@ from tokenseam.rendering.documents import (
     check_rows_drawn,
     sections_document,
 )
-from tokenseam.rendering.options import Options, read_appearance
+from tokenseam.rendering.options import AppearanceOptions, Options, read_appearance
 from tokenseam.rendering.picture import Picture, TokenDetails
 from tokenseam.rendering.picture.descriptions import piece_text
 
@@ -49,12 +49,11 @@ def draw_batch(
     label_names: Any,
     task: str,
     choice: RowChoice,
-    appearance: Mapping[str, Any],
-    own_options: Mapping[str, Any],
+    appearance: AppearanceOptions,
     progress: bool,
 ) -> Document:
     """See `EncodingVisualizer.render_batch`."""
-    options = read_appearance("EncodingVisualizer.render_batch", appearance, **own_options)
+    options = read_appearance("EncodingVisualizer.render_batch", appearance)
     backend = tokenizer.backend()
     backend.require_text("render_batch")
     reader, survey = BatchReader(backend, task, label_names), Survey(choice)

@@ -9,7 +9,7 @@ from typing import Any
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.findings import findings_of
-from tokenseam.alignment.inputs import Ids, InputOptions, align_input
+from tokenseam.alignment.inputs import Ids, align_input
 from tokenseam.alignment.model import Alignment
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
@@ -76,7 +76,7 @@ def _place(given: Any, backend: Backend) -> Placement:
     # A list in a list is one row of ids, and a SequenceBPE's input is itself integers.
     is_ids = is_list and backend.engine.takes_text
     is_ids = is_ids and all(isinstance(one, Integral | list) for one in values[:1])
-    return align_input(backend, Ids(values) if is_ids else values, InputOptions())
+    return align_input(backend, Ids(values) if is_ids else values)
 
 
 def document(parting: Parting, name: str) -> Document:

@@ -200,7 +200,7 @@ def _chat_samples(template: str | None) -> Iterator[tuple[Any, InputOptions]]:
 def _first_parting(pair: Pair, samples: Iterable[tuple[Any, InputOptions]]) -> Parting | None:
     for given, options in samples:
         with suppress(ValueError):  # A template may refuse a system message or tools.
-            old, new = (align_input(one, given, options) for one in (pair.old, pair.new))
+            old, new = (align_input(one, given, **options) for one in (pair.old, pair.new))
             parting = Parting(old, new, pair.names, new_ids=pair.tokens.new_ids)
             if old.text != new.text or (isinstance(given, str) and not parting.same):
                 return parting

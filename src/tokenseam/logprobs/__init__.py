@@ -19,7 +19,7 @@ from tokenseam.logprobs.logits import HOW_TO_GENERATE, is_model_output, read_mod
 from tokenseam.logprobs.responses import read_response
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
 from tokenseam.rendering.documents import Section, check_rows_drawn, choose_rows, sections_document
-from tokenseam.rendering.options import AppearanceOptions, Direction, Options, read_appearance
+from tokenseam.rendering.options import AppearanceOptions, Options, read_appearance
 from tokenseam.rendering.picture import Picture, TokenDetails
 from tokenseam.rendering.picture.scores import Probabilities, probability_text
 from tokenseam.rendering.view import View
@@ -38,9 +38,6 @@ def render_logprobs(
     top: int = 5,
     name: str | None = None,
     rows: Literal["auto"] | int | Iterable[int] | None = "auto",
-    direction: Direction = "auto",
-    max_tokens: int | None = 25_000,
-    show_ids: bool = False,
     **appearance: Unpack[AppearanceOptions],
 ) -> View:
     """Draw how likely each token of a generation was, and what the model nearly said.
@@ -56,11 +53,9 @@ def render_logprobs(
         name: What the view calls the model.
         rows: The numbers of the choices or sequences to draw, or `None` for all. `"auto"` draws
             up to eight.
-        direction: As for `EncodingVisualizer.render`.
-        max_tokens: The most tokens to draw of each row; `None` draws all.
-        show_ids: Write each token's id by it. An API's tokens have none.
-        **appearance: As for `EncodingVisualizer.render`. A terminal shows the least likely tokens,
-            and the table of all tokens only with `table=True`.
+        **appearance: `direction`, `max_tokens` (of each row), `show_ids` (an API's tokens have
+            none) and the other options of the look, as for `EncodingVisualizer.render`. A terminal
+            shows the least likely tokens, and the table of all tokens only with `table=True`.
 
     Raises:
         TypeError: If the source is none of these, or needs a tokenizer and has none.
@@ -72,8 +67,7 @@ def render_logprobs(
         >>> print(repr(render_logprobs(tokens)).splitlines()[0])
         Response · 2 scored tokens · perplexity 3.32
     """
-    own = {"direction": direction, "max_tokens": max_tokens, "show_ids": show_ids}
-    options = read_appearance("render_logprobs", appearance, **own)
+    options = read_appearance("render_logprobs", appearance)
     generation = _read(source, tokenizer, whole_number("top", top))
     if name is not None:
         generation = replace(generation, name=str(name))

@@ -1,10 +1,10 @@
 """The choices that shape a view."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict, get_args
 
-from tokenseam._base.checks import whole_number
+from tokenseam._base.checks import check_options, whole_number
 from tokenseam.rendering.colors import Palette, make_palette
 
 Direction = Literal["auto", "ltr", "rtl"]
@@ -13,12 +13,22 @@ Direction = Literal["auto", "ltr", "rtl"]
 class AppearanceOptions(TypedDict, total=False):
     """The keywords that every way of drawing takes."""
 
+    direction: Direction
+    max_tokens: int | None
+    show_ids: bool
     header: bool
     legend: bool
     notes: bool
     table: bool
     colors: Mapping[str, str] | None
     label_colors: Mapping[str, str] | None
+
+
+class PictureOptions(AppearanceOptions, total=False):
+    """Those, and the keywords of a heat map."""
+
+    scores: Iterable[Any] | None
+    score_range: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -44,30 +54,16 @@ class Options:
             )
 
 
-OPTION_NAMES = {option.name for option in fields(Options)} - {"palette"} | {
-    "colors",
-    "label_colors",
-}
-
-
 def make_options(
     *,
     colors: Mapping[str, str] | None = None,
     label_colors: Mapping[str, str] | None = None,
     **given: Any,
 ) -> Options:
-    """Check a user's keywords, which are the fields of `Options` with colours for the palette."""
-    if unknown := sorted(given.keys() - OPTION_NAMES):
-        raise TypeError(
-            f"There is no option {unknown[0]!r}. Those for the look are "
-            f"{', '.join(AppearanceOptions.__annotations__)}; see help(EncodingVisualizer.render) "
-            "for the rest."
-        )
+    """Take the fields of `Options`, with colours in place of the palette."""
     return Options(palette=make_palette(colors, label_colors), **given)
 
 
-def read_appearance(function: str, appearance: Mapping[str, Any], **own: Any) -> Options:
-    """Check the keywords of a function that names its `own` options and passes the rest on."""
-    if unknown := sorted(appearance.keys() - AppearanceOptions.__annotations__.keys()):
-        raise TypeError(f"There is no option {unknown[0]!r}. See help({function}).")
-    return make_options(**appearance, **own)
+def read_appearance(function: str, appearance: AppearanceOptions) -> Options:
+    check_options(appearance, AppearanceOptions.__annotations__, function)
+    return make_options(**appearance)

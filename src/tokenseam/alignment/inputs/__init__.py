@@ -1,11 +1,11 @@
 """Tell the kinds of input apart, and align each in its own way."""
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
-from tokenseam._base.checks import check_length, check_text
+from tokenseam._base.checks import check_length, check_options, check_text
 from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.findings import check_double_start
 from tokenseam.alignment.inputs.chat import align_chat
@@ -21,12 +21,6 @@ from tokenseam.backends.libraries.sequence import SequenceEngine, SymbolNames, S
 
 Input = Text | Messages | Symbols
 _CHAT_OPTIONS = ("add_generation_prompt", "chat_template", "tools", "chat_options")
-_USUAL_TEMPLATE_VARIABLES = (
-    "continue_final_message",
-    "enable_thinking",
-    "reasoning_effort",
-    "documents",
-)
 # What `apply_chat_template` takes to shape its result, and not the prompt.
 _OUTPUT_SETTINGS = ("tokenize", "padding", "truncation", "max_length", "tokenizer_kwargs")
 
@@ -38,46 +32,48 @@ class Ids:
     values: Any
 
 
-@dataclass(frozen=True)
-class InputOptions:
+class InputOptions(TypedDict, total=False):
     """How to read an input. See `EncodingVisualizer.align` for the meanings."""
 
-    add_special_tokens: bool = True
-    split_special_tokens: bool | None = None
-    is_split_into_words: bool | None = None
-    pair: Text | None = None
-    add_generation_prompt: bool = False
-    chat_template: str | None = None
-    tools: Sequence[Any] | None = None
-    chat_options: Mapping[str, Any] | None = None
-    symbol_names: SymbolNames | None = None
-    max_length: MaxLength = "auto"
-    stride: int | None = None
-
-    def __post_init__(self) -> None:
-        check_limit_options(self.max_length, self.stride)
+    add_special_tokens: bool
+    split_special_tokens: bool | None
+    is_split_into_words: bool | None
+    pair: Iterable[Any] | None  # A `Text`, or one for each of several texts.
+    add_generation_prompt: bool
+    chat_template: str | None
+    tools: Sequence[Any] | None
+    chat_options: Mapping[str, Any] | None
+    symbol_names: SymbolNames | None
+    max_length: MaxLength
+    stride: int | None
 
 
-def align_input(backend: Backend, given: Any, options: InputOptions) -> Placement:
+# That of any other option is `None`.
+DEFAULTS = InputOptions(add_special_tokens=True, add_generation_prompt=False, max_length="auto")
+
+
+def align_input(backend: Backend, given: Any, /, **options: Unpack[InputOptions]) -> Placement:
     refuse_result(given.values if isinstance(given, Ids) else given)
     if isinstance(given, Ids):
-        _refuse(options, "ids", "pair", "split_special_tokens", "stride", *_CHAT_OPTIONS)
-        return align_ids(backend, given.values, options.symbol_names)
+        return align_ids(backend, given.values, options.get("symbol_names"))
+    options = DEFAULTS | options
+    max_length, stride = options["max_length"], options.get("stride")
+    check_limit_options(max_length, stride)
     given = read_messages(given) if is_chat(given) else given
-    check_length(_length(given) + _length(options.pair))
+    check_length(_length(given) + _length(options.get("pair")))
     if isinstance(backend.engine, SequenceEngine):
         _refuse(options, "a sequence of integers", "pair", *_CHAT_OPTIONS)
-        placement = align_sequence(backend, backend.engine, given, options.symbol_names)
+        placement = align_sequence(backend, backend.engine, given, options.get("symbol_names"))
     elif is_chat(given):
         _refuse(options, "chat messages", "symbol_names", "pair")
         template = ChatTemplate(backend, _chat_settings(options))
-        placement = align_chat(template, given, options.split_special_tokens)
+        placement = align_chat(template, given, options.get("split_special_tokens"))
     else:
         _refuse(options, "text", "symbol_names")
         _refuse(options, "text that is not a list of messages", *_CHAT_OPTIONS)
         placement = _align_plain(backend, given, options)
     placement = check_double_start(placement, backend).with_findings(*backend.settings.findings)
-    return apply_limit(placement, backend.settings.limit, options.max_length, options.stride)
+    return apply_limit(placement, backend.settings.limit, max_length, stride)
 
 
 def are_texts(given: Any, is_split_into_words: bool | None) -> bool:
@@ -89,18 +85,20 @@ def are_texts(given: Any, is_split_into_words: bool | None) -> bool:
     return not is_split_into_words
 
 
-def refuse_template_variables(given: object, unknown_options: Iterable[str]) -> None:
-    """Point to `chat_options`. With a chat, any unknown option may be its template's variable."""
-    for name in unknown_options:
-        if name in _USUAL_TEMPLATE_VARIABLES or is_chat(given):
-            raise TypeError(
-                f"There is no option {name!r}. To pass it to a chat template, write "
-                f"chat_options={{{name!r}: ...}}."
-            )
+def check_input_options(
+    given: object, options: Iterable[str], known: Container[str], function: str
+) -> None:
+    """Refuse an unknown option. With a chat, it may be a variable of the template."""
+    if is_chat(given) and (name := next((one for one in options if one not in known), None)):
+        raise TypeError(
+            f"There is no option {name!r}. To pass it to a chat template, write "
+            f"chat_options={{{name!r}: ...}}."
+        )
+    check_options(options, known, function)
 
 
 def _chat_settings(options: InputOptions) -> dict[str, Any]:
-    further = {} if options.chat_options is None else options.chat_options
+    further = options.get("chat_options") or {}
     if not isinstance(further, Mapping):
         raise TypeError(
             f"chat_options must be a dict, not {type(further).__name__}. Write, for example, "
@@ -112,26 +110,27 @@ def _chat_settings(options: InputOptions) -> dict[str, Any]:
                 f"chat_options cannot set {name!r}, which does not change the prompt. Leave it "
                 "out; for a length limit, use the option max_length."
             )
-    named = {name: getattr(options, name) for name in _CHAT_OPTIONS if name != "chat_options"}
+    named = {name: options.get(name) for name in _CHAT_OPTIONS if name != "chat_options"}
     return {**named, **further}
 
 
 def _align_plain(backend: Backend, given: Any, options: InputOptions) -> Placement:
-    add, split = options.add_special_tokens, options.split_special_tokens
-    if any(are_texts(one, options.is_split_into_words) for one in (given, options.pair)):
+    add, split = options["add_special_tokens"], options.get("split_special_tokens")
+    pair: Any = options.get("pair")
+    if any(are_texts(one, options.get("is_split_into_words")) for one in (given, pair)):
         raise ValueError(
             "This list holds several texts, and only one can be aligned at a time. If they are the "
             "words of one text, pass is_split_into_words=True. With False, render draws each text."
         )
-    if options.pair is None and not _is_list(given):
+    if pair is None and not _is_list(given):
         return align_text(backend, given, add_special_tokens=add, split_special_tokens=split)
-    if options.pair is None:
+    if pair is None:
         return align_parts(backend, [given], add, split)
-    if _is_list(given) != _is_list(options.pair):
+    if _is_list(given) != _is_list(pair):
         raise TypeError("The text and pair must both be strings, or both be lists of words.")
     if not _is_list(given):
-        check_text(options.pair, "pair")
-    return align_parts(backend, [given, options.pair], add, split)
+        check_text(pair, "pair")
+    return align_parts(backend, [given, pair], add, split)
 
 
 def _length(given: object) -> int:
@@ -152,5 +151,5 @@ def _is_list(given: object) -> bool:
 
 def _refuse(options: InputOptions, what: str, *names: str) -> None:
     for name in names:
-        if (value := getattr(options, name)) is not None and value is not False:
+        if (value := options.get(name)) is not None and value is not False:
             raise ValueError(f"{name} does not apply to {what}. Leave it out.")

@@ -1,7 +1,7 @@
 """Decide what a view shows of one alignment, whatever the medium."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,13 +14,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, listing, quoted, without_quotations
 from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets, shown_label
 from tokenseam.alignment.findings import findings_of
-from tokenseam.alignment.inputs import (
-    Ids,
-    Input,
-    InputOptions,
-    align_input,
-    refuse_template_variables,
-)
+from tokenseam.alignment.inputs import Ids, Input, InputOptions, align_input, check_input_options
 from tokenseam.alignment.labels import find_cut_tokens
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
@@ -28,7 +22,7 @@ from tokenseam.alignment.truncation import check_annotations
 from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.colors import CHIP_TINT, Palette, chip_color, tint
-from tokenseam.rendering.options import OPTION_NAMES, Options, make_options
+from tokenseam.rendering.options import Options, PictureOptions, make_options
 from tokenseam.rendering.picture.characters import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.picture.chips import Chip, find_chips, find_repeats
 from tokenseam.rendering.picture.lanes import (
@@ -51,7 +45,10 @@ from tokenseam.rendering.picture.marks import (
 from tokenseam.rendering.picture.scores import Scores, read_scores
 
 _MOST_NOTES_ON_EDGES = 5
-_INPUT_OPTIONS = [option.name for option in fields(InputOptions)]
+
+
+class RenderOptions(InputOptions, PictureOptions):
+    """How to read an input, and how to draw it."""
 
 
 def make_picture(
@@ -74,13 +71,13 @@ def make_picture(
         backend: The tokenizer's, if at hand. Asking for it looks for edits, which takes a while.
         converter: Turns the user's own annotations into such a form.
         scores: One number per token.
-        **options: The fields of `InputOptions`, and the keywords of `make_options`.
+        **options: Any other of `RenderOptions`.
     """
-    reading = {name: options.pop(name) for name in _INPUT_OPTIONS if name in options}
-    refuse_template_variables(given, sorted(options.keys() - OPTION_NAMES))
+    check_input_options(given, options, RenderOptions.__annotations__, "EncodingVisualizer.render")
+    reading = {name: options.pop(name) for name in InputOptions.__annotations__ if name in options}
     drawing = make_options(**options)
     backend = backend or tokenizer.backend()
-    placement = align_input(backend, given, InputOptions(**reading))
+    placement = align_input(backend, given, **reading)
     return Picture(
         placement,
         read_sets(annotations, placement, converter),
