@@ -306,13 +306,11 @@ class EncodingVisualizer:
             >>> "Ġcat" in EncodingVisualizer("gpt2").explain("a cat").to_html()
             True
         """
-        from tokenseam.explanation.document import document  # Few calls need them.
-        from tokenseam.explanation.explanation import explain
+        from tokenseam.explanation.explanation import explain  # Few calls need it.
 
         backend = self._tokenizer.backend()
         name = self._tokenizer.name_for(backend)
-        explanation = explain(backend, text, name, split_special_tokens=split_special_tokens)
-        return View(document(explanation))
+        return View(explain(backend, text, name, split_special_tokens=split_special_tokens))
 
     def vocabulary(
         self,

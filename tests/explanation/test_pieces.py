@@ -2,8 +2,11 @@
 
 import io
 import json
+from collections import namedtuple
 from functools import cache
+from inspect import signature
 from itertools import chain, product
+from unittest.mock import patch
 
 import awkward
 import pytest
@@ -14,10 +17,13 @@ from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizer
 
 from tokenseam.alignment.aligner import align_text
 from tokenseam.backends.libraries import adapt
+from tokenseam.explanation.document import document
 from tokenseam.explanation.explanation import explain
 from tokenseam.explanation.replays import score_of
-from tokenseam.explanation.tracing import tokens_of, trace_words
+from tokenseam.explanation.stages import stages_shown
+from tokenseam.explanation.tracing import group_tokens, tokens_of, trace_words
 
+Drawn = namedtuple("Drawn", signature(document).parameters)
 WORDS = "the Unbelievably tokenized aaaaa ----- ..... 1000000 naïve שלום 東京は晴れです ab💩cd"
 texts = awkward.texts | st.lists(
     st.sampled_from([*WORDS.split(), " ", " ", "\n", "a" * 50]) | st.text("etaoins", max_size=12),
@@ -27,7 +33,8 @@ texts = awkward.texts | st.lists(
 
 def explained(tokenizer, text):
     backend = zoo.backend(tokenizer) if isinstance(tokenizer, str) else adapt(tokenizer)
-    return explain(backend, text, "it")
+    with patch("tokenseam.explanation.explanation.document", Drawn):
+        return explain(backend, text, "it")
 
 
 def lattices_of(explanation):
@@ -37,19 +44,19 @@ def lattices_of(explanation):
 def replayed_ids(explanation):
     """Read the ids from the steps that are drawn, not from the tokens that they are hung on."""
     ids = []
-    for first, *_ in explanation.groups():
+    for first, *_ in group_tokens(explanation.tokens, 0):
         if first.lattice:
             ids += [symbol.id for arc in first.lattice.best for symbol in arc.symbols]
-        elif first.search and not first.search.failure:
+        elif first.search and not first.search.is_unknown:
             ids += [step.found.id for step in first.search.matches]
         else:
-            assert first.origin in ("added", "lookup") or first.search.failure
+            assert first.origin in ("added", "lookup") or first.search.is_unknown
             ids.append(first.tree.symbol.id)
     return ids
 
 
 def row(explanation, stage):
-    return [getattr(column, stage) for column in explanation.stages.passages]
+    return [getattr(column, stage) for column in explanation.passages]
 
 
 @pytest.mark.parametrize("family", ["bert", "mbert", "t5", "xlmr", "sp-t5"])
@@ -92,7 +99,12 @@ def test_the_two_best_paths_are_those_of_sentencepiece(word):
     real = [sum(map(processor.get_score, ids)) for ids in processor.nbest_encode_as_ids(word, 2)]
     ours = [score_of(path) for path in (lattice.best, lattice.runner_up) if path]
     assert ours == pytest.approx(real, abs=1e-4)
-    assert lattice.margin == (pytest.approx(real[0] - real[1], abs=1e-4) if real[1:] else None)
+
+
+def test_a_long_unknown_run_has_a_runner_up_in_linear_time():
+    lattice = lattices_of(explained("t5", "tokenized" + "💩" * 30_000))[0]
+    assert lattice.runner_up[-1] == lattice.best[-1]
+    assert lattice.best[-1].kind == "unknown"
 
 
 def test_a_lattice_holds_every_piece_that_fits_with_its_score():
@@ -176,7 +188,7 @@ def test_a_word_level_model_looks_each_word_up():
     ],
 )
 def test_a_stage_that_changes_nothing_is_left_out(family, text, shown):
-    assert explained(family, text).stages.shown == ("as typed", *shown.split())
+    assert stages_shown(explained(family, text).passages) == ["as typed", *shown.split()]
 
 
 def test_only_an_added_token_that_skips_the_normalizer_is_shown_as_typed():

@@ -1,17 +1,19 @@
 """Draw an explanation: the stages of the text, a panel for each word, and the steps in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from tokenseam._base.directions import direction_of
-from tokenseam.explanation.explanation import MOST_BYTES_IN_PANEL, Explanation
+from tokenseam._base.findings import Finding
+from tokenseam.backends.base import Backend
 from tokenseam.explanation.panels import Levels, label, sketch_word, token_label
 from tokenseam.explanation.sentences import label_of, list_word, readable, shortened
-from tokenseam.explanation.stages import Passage, Stage, WordPart
-from tokenseam.explanation.tracing import bytes_of
+from tokenseam.explanation.stages import Passage, WordPart, stages_shown
+from tokenseam.explanation.tracing import TracedToken, bytes_of, group_tokens
 from tokenseam.rendering.blocks import Block, Document, Fold, Heading, Notes
 from tokenseam.rendering.diagram import Diagram, Label, Panel, Pile, Side
 
+MOST_BYTES_IN_PANEL = 18
 _EDGE_GAP = 7
 # By the role of a label: its sample, and what it means.
 _KEY = {
@@ -23,26 +25,33 @@ _KEY = {
 }
 
 
-def document(explanation: Explanation) -> Document:
-    words = explanation.groups(4 * MOST_BYTES_IN_PANEL)
+def document(
+    backend: Backend,
+    name: str,
+    counts: Sequence[str],
+    tokens: Sequence[TracedToken],
+    passages: Sequence[Passage],
+    findings: Sequence[Finding],
+) -> Document:
+    """Draw how some tokens were reached. A part of a text has no `passages`."""
+    engine, direction = backend.engine, _direction(bytes_of(tokens), "ltr")
+    traced = [token for token in tokens if token.origin != "plain"]
+    words = group_tokens(traced, 4 * MOST_BYTES_IN_PANEL)
     steps = [block for word in words for block in list_word(word)]
-    engine, (lead, *counts) = explanation.backend.engine, explanation.counts
     is_on_bytes = engine.model_kind == "BPE" and engine.is_byte_level
     model = "byte-level BPE" if is_on_bytes else engine.model_kind
     blocks: list[Block] = [
-        Heading(lead, [*dict.fromkeys([*counts, model, explanation.name])], engine.library),
-        _diagram(explanation),
-        Notes(explanation.findings),
+        Heading(counts[0], [*dict.fromkeys([*counts[1:], model, name])], engine.library),
+        _diagram(passages, list(_panels(traced, engine.is_byte_level, direction)), direction),
+        Notes(findings),
         Fold("The steps in order, as text", steps, need="useful"),
     ]
-    return Document(f"How {explanation.name} cuts a text", blocks, explanation.findings)
+    return Document(f"How {name} cuts a text", blocks, findings)
 
 
-def _diagram(explanation: Explanation) -> Diagram:
-    direction = _direction(bytes_of(explanation.tokens), "ltr")
-    stages, passages = explanation.stages
+def _diagram(passages: Sequence[Passage], panels: list[Panel], direction: str) -> Diagram:
+    stages = stages_shown(passages)
     piles = [_pile(passage, stages, direction) for passage in passages]
-    panels = list(_panels(explanation, direction))
     in_use = {what.role for panel in panels for _, what in panel.boxes}
     key = [(label(role, text), meaning) for role, (text, meaning) in _KEY.items() if role in in_use]
     if any(panel.has_edge for panel in panels):
@@ -61,9 +70,8 @@ def _ends(direction: str) -> tuple[Side, Side]:
     return ("right", "left") if direction == "rtl" else ("left", "right")
 
 
-def _panels(explanation: Explanation, text_direction: str) -> Iterator[Panel]:
-    groups = explanation.groups()
-    levels = Levels.of(explanation.tokens, explanation.backend.engine.is_byte_level)
+def _panels(tokens: list[TracedToken], is_byte_level: bool, text_direction: str) -> Iterator[Panel]:
+    groups, levels = group_tokens(tokens, MOST_BYTES_IN_PANEL), Levels.of(tokens, is_byte_level)
     sketches = [sketch_word(group, levels) for group in groups]
     if sketches:
         sketches[0].name_rows([box for sketch in sketches for box in sketch.boxes])
@@ -76,7 +84,7 @@ def _panels(explanation: Explanation, text_direction: str) -> Iterator[Panel]:
         yield Panel(direction, sketch.width, sketch.height, sketch.boxes, has_edge)
 
 
-def _pile(passage: Passage, stages: tuple[Stage, ...], text_direction: str) -> Pile:
+def _pile(passage: Passage, stages: list[str], text_direction: str) -> Pile:
     typed = shortened(passage.typed.encode())
     normalized = shortened(passage.normalized.encode(errors="surrogateescape"))
     direction = _direction(passage.typed.encode(), text_direction)
@@ -88,7 +96,7 @@ def _pile(passage: Passage, stages: tuple[Stage, ...], text_direction: str) -> P
         "[" * opens + readable(shortened(spelled)) + "]" * closes
         for spelled, opens, closes in passage.words
     )
-    cells: dict[Stage, tuple[list[Label], str]] = {
+    cells = {
         "as typed": ([label("stage", typed)], readable(typed)),
         "normalized": ([result], readable(normalized)),
         "words": ([_word_label(word, direction) for word in passage.words], words),

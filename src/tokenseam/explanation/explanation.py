@@ -1,7 +1,6 @@
-"""The explanation of one text, as data."""
+"""Explain a text, or some tokens of one: choose what to draw, and say how far to trust it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tokenseam._base.checks import check_text, check_traceable
 from tokenseam._base.findings import Finding
@@ -10,8 +9,9 @@ from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.truncation import apply_limit
 from tokenseam.backends.base import Backend
+from tokenseam.explanation.document import MOST_BYTES_IN_PANEL, document
 from tokenseam.explanation.sentences import reason_for_cut
-from tokenseam.explanation.stages import Stages, find_stages
+from tokenseam.explanation.stages import find_passages
 from tokenseam.explanation.tracing import (
     TracedToken,
     TracedWord,
@@ -20,39 +20,14 @@ from tokenseam.explanation.tracing import (
     tokens_of,
     trace_words,
 )
+from tokenseam.rendering.blocks import Document
 
 MOST_TOKENS = 200
-MOST_BYTES_IN_PANEL = 18
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """Some tokens, and how the tokenizer reached them.
-
-    Attributes:
-        backend: The tokenizer.
-        name: What to call it.
-        tokens: Each with its merges, its search or its lattice.
-        counts: What the header starts with.
-        findings: What the reader should know.
-        stages: What became of the text before the model saw it; none for a part of a text.
-    """
-
-    backend: Backend
-    name: str
-    tokens: Sequence[TracedToken]
-    counts: Sequence[str]
-    findings: Sequence[Finding]
-    stages: Stages
-
-    def groups(self, most_bytes: int = MOST_BYTES_IN_PANEL) -> list[list[TracedToken]]:
-        """Return the tokens that have a history, a word or a part of a long one at a time."""
-        return group_tokens([one for one in self.tokens if one.origin != "plain"], most_bytes)
 
 
 def explain(
     backend: Backend, text: str, name: str, *, split_special_tokens: bool | None = None
-) -> Explanation:
+) -> Document:
     """Trace `text` through the tokenizer's stages and its model."""
     backend.require_text("explain", ValueError)
     check_text(text)
@@ -81,14 +56,14 @@ def explain(
     elif backend.engine.merge_rules is not None:
         merges = sum(node.parts is not None for token in shown for node in token.tree.walk())
         counts += [count(merges, "merge")] if merges else []
-    stages = find_stages(backend, placement, words, is_whole=len(shown) == total)
-    return Explanation(backend, escape_controls(name), shown, counts, findings, stages)
+    passages = find_passages(backend, placement, words, is_whole=len(shown) == total)
+    return document(backend, escape_controls(name), counts, shown, passages, findings)
 
 
 def explain_around(
     words: Sequence[TracedWord], chosen: range, backend: Backend, name: str
-) -> Explanation:
-    """Explain the words of a longer trace that hold the tokens with the `chosen` indices."""
+) -> Document | None:
+    """Explain the words of a trace that hold the tokens with the `chosen` indices, if any."""
     traced = tokens_of(words)
     groups = group_tokens(traced, MOST_BYTES_IN_PANEL)
     tokens = [one for group in groups if any(t.number in chosen for t in group) for one in group]
@@ -99,7 +74,7 @@ def explain_around(
         for one in traced[1:]
         if one.number in sides and one.origin != "plain"
     ]
-    return Explanation(backend, name, tokens, ["How it was cut"], findings, Stages())
+    return document(backend, name, ["How it was cut"], tokens, [], findings) if tokens else None
 
 
 def _first_words(words: list[TracedWord]) -> list[TracedWord]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from tokenseam.backends.tokens import is_whole_text
 from tokenseam.explanation.replays import Arc, Lattice, Match, Node, Search, score_of
 from tokenseam.explanation.sentences import (
     ORIGINS,
@@ -20,7 +21,7 @@ from tokenseam.explanation.sentences import (
     some_failed,
     spelled_parts,
 )
-from tokenseam.explanation.tracing import TracedToken
+from tokenseam.explanation.tracing import TracedToken, starts_inside_character
 from tokenseam.rendering.colors import Palette, tint
 from tokenseam.rendering.diagram import Label, Rectangle, Style
 from tokenseam.rendering.phrases import Text
@@ -143,9 +144,9 @@ class Levels(NamedTuple):
         )
         depth = max([1, *(_depth_of(token.tree) for token in tokens)])
         rows = [
-            max(len(some_failed(search, match)) + (2 if search.failure else 0), 2)
+            max(len(some_failed(search, match)) + 2 * search.is_unknown, 2)
             for search in {token.search for token in tokens if token.search}
-            for match in search.matches or [Match(0, len(search.word), None)]
+            for match in search.matches
         ]
         trees = _BYTE_ROW * shows_bytes + depth * _LEVEL - 6
         return cls(shows_bytes, _CHARACTER_ROW + max([trees, *(one * _ROW + 4 for one in rows)]))
@@ -163,14 +164,6 @@ def sketch_word(tokens: Sequence[TracedToken], levels: Levels) -> Sketch:
     return _MergeSketch(tokens, levels)
 
 
-class _Tip(NamedTuple):
-    """Where the line down from a node starts, and how many merges lie above it."""
-
-    x: int
-    y: int
-    level: int
-
-
 class _MergeSketch(Sketch):
     """A word's merges lie below its characters, and its tokens at the bottom."""
 
@@ -179,11 +172,12 @@ class _MergeSketch(Sketch):
         self._shows_bytes, floor = levels
         self._top = _CHARACTER_ROW + _BYTE_ROW * levels.shows_bytes
         self.height = floor + _TOKEN_ROW + _ID_ROW
-        self._leaves: list[tuple[bytes, int, int]] = []
+        # The bytes of each, its start and end, and whether it lies over several leaves.
+        self._characters: list[tuple[bytes, int, int, bool]] = []
         for token in tokens:
             start = self.width
             if token.origin == "merges":
-                self._add_branch(self._add_node(token.tree, is_root=True), floor)
+                self._add_node(token.tree, floor, is_root=True)
             else:
                 remark = label("remark", ORIGINS[token.origin].partition(":")[0])
                 self._add_leaf(token.tree, least_width=remark.width + 4)
@@ -191,62 +185,46 @@ class _MergeSketch(Sketch):
             self._put_token(token, start, floor, self.width - start)
             self.width += _TOKEN_GAP
         self.width -= _TOKEN_GAP
-        self._add_characters()
+        for spelled, start, end, is_joined in self._characters:
+            parts = spelled_parts(shortened(spelled))
+            text = "".join(part.text for part in parts if part.style != "code")
+            what = label("character", text, font_size=13 if len(text) > 2 else 17)
+            self._put_characters(what, start + 4, end - start - 8, is_joined)
 
-    def _add_node(self, node: Node, is_root: bool = False) -> _Tip:
+    def _add_node(self, node: Node, bottom: int, is_root: bool = False) -> int:
+        """Draw a tree with a line from its tip down to `bottom`, and return where that line is."""
         start = self.width
         if node.parts is None:
             self._add_leaf(node)
-            return _Tip((start + self.width) // 2, self._top, 0)
-        left, right = map(self._add_node, node.parts)
-        level = max(left.level, right.level) + 1
-        x, y = (left.x + right.x) // 2, self._top + level * _LEVEL - _MERGED_ROW
-        joint = y - 8
-        self._add_branch(left, joint)
-        self._add_branch(right, joint)
-        self.put(label("joint"), left.x, joint, right.x - left.x - 1, 7)
-        tooltip = f"{pair_of(node)} → {name_of(node)}\nrank {node.rank}, id {node.symbol.id}"
-        rank = label("rank", str(node.rank), tooltip=tooltip)
-        self.put(rank, left.x, y - 15, right.x - left.x, 14)
-        if is_root:
-            return _Tip(x, y, level)
-        reach = min(x - start, self.width - x)
-        merged = label("merged", node.symbol.bytes, tooltip=tooltip)
-        self.put(merged, x - reach, y, 2 * reach, _MERGED_ROW)
-        return _Tip(x, y + _MERGED_ROW, level)
+            x, y = (start + self.width) // 2, self._top
+        else:
+            y = self._top + _depth_of(node) * _LEVEL - _MERGED_ROW
+            left, right = (self._add_node(part, y - 8) for part in node.parts)
+            x = (left + right) // 2
+            tooltip = f"{pair_of(node)} → {name_of(node)}\nrank {node.rank}, id {node.symbol.id}"
+            self.put(label("joint"), left, y - 8, right - left - 1, 7)
+            self.put(label("rank", str(node.rank), tooltip=tooltip), left, y - 15, right - left, 14)
+            if not is_root:
+                reach = min(x - start, self.width - x)
+                merged = label("merged", node.symbol.bytes, tooltip=tooltip)
+                self.put(merged, x - reach, y, 2 * reach, _MERGED_ROW)
+                y += _MERGED_ROW
+        self.put(label("branch"), x, y, 0, bottom - y)
+        return x
 
     def _add_leaf(self, node: Node, least_width: int = 0) -> None:
         spelled, start = node.symbol.bytes, self.width
         letters = sum(len(part.text) for part in spelled_parts(spelled))
         self.width += max(_COLUMN, min(letters * _LETTER, _WIDEST_LEAF), least_width)
-        self._leaves.append((spelled, start, self.width))
         if self._shows_bytes and len(spelled) == 1:
             byte = label("byte", spelled.hex().upper())
             self.put(byte, start, _CHARACTER_ROW, self.width - start, _BYTE_ROW)
-
-    def _add_characters(self) -> None:
-        """Write each character over all of its bytes, whichever tokens they went into."""
-        for leaves in self._leaves_by_character():
-            start, end = leaves[0][1], leaves[-1][2]
-            parts = spelled_parts(shortened(b"".join(leaf[0] for leaf in leaves)))
-            text = "".join(part.text for part in parts if part.style != "code")
-            what = label("character", text, font_size=13 if len(text) > 2 else 17)
-            self._put_characters(what, start + 4, end - start - 8, is_joined=len(leaves) > 1)
-
-    def _leaves_by_character(self) -> Iterator[list[tuple[bytes, int, int]]]:
-        spelled = b"".join(leaf[0] for leaf in self._leaves)
-        characters = spelled.decode(errors="surrogateescape")
-        ends = {0, *accumulate(len(char.encode(errors="surrogateescape")) for char in characters)}
-        group, position = [], 0
-        for leaf in self._leaves:
-            group.append(leaf)
-            position += len(leaf[0])
-            if position in ends:
-                yield group
-                group = []
-
-    def _add_branch(self, tip: _Tip, until: int) -> None:
-        self.put(label("branch"), tip.x, tip.y, 0, until - tip.y)
+        # A character is written over all of its bytes, whichever tokens they went into.
+        is_unfinished = bool(self._characters) and not is_whole_text(self._characters[-1][0])
+        if is_joined := is_unfinished and starts_inside_character(spelled):
+            opening, start, *_ = self._characters.pop()
+            spelled = opening + spelled
+        self._characters.append((spelled, start, self.width, is_joined))
 
 
 class _SearchSketch(Sketch):
@@ -254,47 +232,28 @@ class _SearchSketch(Sketch):
 
     def __init__(self, tokens: Sequence[TracedToken], search: Search, floor: int) -> None:
         super().__init__()
-        self._search = search
-        self.height = floor + _TOKEN_ROW + _ID_ROW
-        if search.failure:
-            self._add_unknown(tokens[0], floor)
-            return
-        for match, token in zip(search.matches, tokens, strict=True):
-            width = self._add_match(match, floor - 4)
-            self._put_token(token, self.width, floor, width)
-            self.width += width + _TOKEN_GAP
-        self.width -= _TOKEN_GAP
-
-    def _add_unknown(self, token: TracedToken, floor: int) -> None:
-        search, remark_top = self._search, floor - _ROW - 2
-        for match in search.matches:
-            width = self._add_match(match, remark_top - _ROW)
-            if match.found:
+        self.height, remark_top = floor + _TOKEN_ROW + _ID_ROW, floor - _ROW - 2
+        bottom = remark_top - _ROW if search.is_unknown else floor - 4
+        for number, match in enumerate(search.matches):
+            width = self._add_match(search, match, bottom)
+            if not search.is_unknown:
+                self._put_token(tokens[number], self.width, floor, width)
+            elif match.found:
                 tooltip = "Found, but given up with the rest of the word"
                 piece = label("discarded", search.piece(match.start, match.end), tooltip=tooltip)
-                self.put(piece, self.width, remark_top - _ROW, width, _ROW)
+                self.put(piece, self.width, bottom, width, _ROW)
             self.width += width + _TOKEN_GAP
-        if search.failure == "too-long":
-            remark = (
-                f"too long: {len(search.word):,} characters, over {search.rules.longest_word:,}"
-            )
-            word = label("character", shortened(token.tree.symbol.bytes, _LONGEST_MATCH))
-            self.width = word.width
-            self._put_characters(word, 0, self.width)
-        else:
-            start = search.matches[-1].start
-            remark = f"no piece for {readable(search.spell(start, start + 1))}"
-            self.width -= _TOKEN_GAP
-        failure = label("failure", remark, tooltip=reason_for_unknown(search))
-        self.width = max(
-            self.width, failure.width, label("built", label_of(token)).width + _PADDING
-        )
-        self.put(failure, 0, remark_top, self.width, _ROW)
-        self._put_token(token, 0, floor, self.width)
+        self.width -= _TOKEN_GAP
+        if search.is_unknown:
+            remark, reason = reason_for_unknown(search)
+            failure = label("failure", remark, tooltip=reason)
+            unknown = label("built", label_of(tokens[0]))
+            self.width = max(self.width, failure.width, unknown.width + _PADDING)
+            self.put(failure, 0, remark_top, self.width, _ROW)
+            self._put_token(tokens[0], 0, floor, self.width)
 
-    def _add_match(self, match: Match, bottom: int) -> int:
+    def _add_match(self, search: Search, match: Match, bottom: int) -> int:
         """Draw a match's text and failed pieces down to `bottom`, and return the column's width."""
-        search = self._search
         end = match.end if match.found else len(search.word)
         tried = [
             label("remark", f"{one} more")
@@ -303,9 +262,9 @@ class _SearchSketch(Sketch):
             for one in some_failed(search, match)
         ]
         piece = label("built", shortened(search.piece(match.start, end), _LONGEST_MATCH))
-        width = max(_COLUMN, piece.width + _PADDING, *(one.width for one in tried))
-        text = shortened(search.spell(match.start, end), _LONGEST_MATCH)
-        self._put_characters(label("character", text), self.width, width, is_joined=True)
+        text = label("character", shortened(search.spell(match.start, end), _LONGEST_MATCH))
+        width = max(_COLUMN, piece.width + _PADDING, *(one.width for one in (text, *tried)))
+        self._put_characters(text, self.width, width, is_joined=True)
         for row, one in enumerate(tried, -len(tried)):
             self.put(one, self.width, bottom + row * _ROW, width, _ROW)
         return width
@@ -327,7 +286,7 @@ class _LatticeSketch(Sketch):
         self.height = _CHARACTER_ROW + _TOKEN_ROW + 2 * _ID_ROW
         self._add_caption(f"best {score_text(score_of(lattice.best))}")
         if lattice.runner_up:
-            self._add_caption(f"runner-up: {margin_text(lattice)}")
+            self._add_caption(f"runner-up: {margin_text(lattice.best, lattice.runner_up)}")
             self._add_lane(lattice.runner_up, "runner-up")
             self.height += 2 * _GAP
         lanes = list(self._other_lanes())

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from math import fsum, inf
-from typing import Literal, NamedTuple
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple
 
 from tokenseam._base.arrays import Ints
 from tokenseam.backends.rules import MergeRules, Symbol, UnigramRules, WordPieceRules
@@ -88,7 +89,7 @@ class Match(NamedTuple):
 
     Attributes:
         start: Where in the word it starts.
-        end: Where the piece that it found ends; `start` if it found none.
+        end: Where the piece that it found ends. Every longer one was tried.
         found: That piece.
     """
 
@@ -103,17 +104,16 @@ class Search:
     Attributes:
         word: The word, in the letters of the vocabulary.
         rules: The model.
-        matches: What was found, in order.
-        failure: Why the whole word is one unknown token, if it is.
+        matches: In order. If the last found nothing, the whole word is one unknown token.
     """
 
     def __init__(self, word: str, rules: WordPieceRules) -> None:
-        self.word, self.rules, self.matches = word, rules, list[Match]()
-        self.failure = "too-long" if len(word) > rules.longest_word else None
-        start = 0
-        while start < len(word) and not self.failure:
-            self.matches.append(match := self._longest_match(start))
-            start, self.failure = match.end, None if match.found else "no-piece"
+        self.word, self.rules = word, rules
+        self.is_too_long = len(word) > rules.longest_word
+        self.matches = [Match(0, len(word), None) if self.is_too_long else self._longest_match(0)]
+        while (last := self.matches[-1]).found and last.end < len(word):
+            self.matches.append(self._longest_match(last.end))
+        self.is_unknown = last.found is None
 
     def spell(self, start: int, end: int) -> bytes:
         return self.rules.spell(self.word[start:end])
@@ -186,37 +186,20 @@ class Lattice:
     @cached_property
     def runner_up(self) -> Path | None:
         """The best of the other paths, if there is another."""
-        # It is the best path through one of the arcs that the best path does not take.
-        taken = {(arc.start, arc.end) for arc in self.best}
-        in_unknown = {i for e in self.best if e.kind == "unknown" for i in range(e.start, e.end)}
-        others = [
-            arc
-            for arc in self.arcs
-            if (arc.start, arc.end) not in taken
-            and not (arc.kind == "unknown" and arc.start in in_unknown)
-        ]
-        if not others:
-            return None
-        heads: dict[int, Path] = {self.start: ()}
-        for arc in self.arcs:
-            _keep_better(heads, arc.end, (*heads[arc.start], arc))
-        tails: dict[int, Path] = {self.best[-1].end: ()}
+        # The two best ways from each place to the end: a score, an arc, and the way on from it.
+        ways: dict[int, list[Any]] = {self.best[-1].end: [(0.0, None, None)]}
         for arc in reversed(self.arcs):
-            _keep_better(tails, arc.start, (arc, *tails[arc.end]))
-        paths = ((*heads[arc.start], arc, *tails[arc.end]) for arc in others)
-        return _fuse_unknown(max(paths, key=score_of))
-
-    @property
-    def margin(self) -> float | None:
-        """By how much the best path's score is higher than the runner-up's."""
-        if self.runner_up is None:
-            return None
-        return max(score_of(self.best) - score_of(self.runner_up), 0.0)
-
-
-def _keep_better(paths: dict[int, Path], position: int, path: Path) -> None:
-    if position not in paths or score_of(path) > score_of(paths[position]):
-        paths[position] = path
+            longer = [(arc.score + way[0], arc, way) for way in ways[arc.end]]
+            ways[arc.start] = heapq.nlargest(2, longer + ways.get(arc.start, []), itemgetter(0))
+        for _, arc, way in ways[self.start]:
+            arcs = []
+            while arc:
+                arcs.append(arc)
+                _, arc, way = way
+            path = _fuse_unknown(arcs)
+            if [one.end for one in path] != [one.end for one in self.best]:
+                return path
+        return None
 
 
 def find_lattices(word: str, rules: UnigramRules, real_ids: Ints) -> list[Lattice]:

@@ -4,14 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from tokenseam._base.wording import (
-    count,
-    escape_invisibles,
-    isolate_direction,
-    listing,
-    without_middle,
-)
-from tokenseam.explanation.replays import Arc, Lattice, Match, Node, Search, score_of
+from tokenseam._base.wording import escape_invisibles, isolate_direction, listing, without_middle
+from tokenseam.explanation.replays import Lattice, Match, Node, Path, Search, score_of
 from tokenseam.explanation.tracing import TracedToken
 from tokenseam.rendering.blocks import Block, Column, Group, Heading, Paragraph, Table
 from tokenseam.rendering.phrases import Text
@@ -70,13 +64,12 @@ def score_text(score: float, decimals: int = 2) -> str:
     return f"{score:.{decimals}f}".replace("-", "−")
 
 
-def margin_text(lattice: Lattice) -> str:
+def margin_text(best: Path, runner_up: Path) -> str:
     """Say how the runner-up fared."""
-    if lattice.margin is None:
-        return "no other path"
-    if lattice.margin == 0:
+    margin = score_of(best) - score_of(runner_up)
+    if margin <= 0:
         return "a tie"
-    return "under 0.01 behind" if lattice.margin < 0.01 else f"{lattice.margin:.2f} behind"
+    return "under 0.01 behind" if margin < 0.01 else f"{margin:.2f} behind"
 
 
 def some_failed(search: Search, match: Match) -> list[bytes | int]:
@@ -87,16 +80,16 @@ def some_failed(search: Search, match: Match) -> list[bytes | int]:
     return [*failed[:2], len(failed) - _MOST_FAILED + 1, *failed[3 - _MOST_FAILED :]]
 
 
-def reason_for_unknown(search: Search) -> str:
-    if search.failure == "too-long":
-        return (
-            f"The word has {count(len(search.word), 'character')} and the model searches at most "
-            f"{search.rules.longest_word:,}, so it is unknown."
-        )
-    start = search.matches[-1].start
+def reason_for_unknown(search: Search) -> tuple[str, str]:
+    """Say why the whole word is unknown: in a few words, and in a sentence."""
+    length, most, start = len(search.word), search.rules.longest_word, search.matches[-1].start
+    if search.is_too_long:
+        reason = f"The word has {length:,} characters and the model searches at most {most:,}"
+        return f"too long: {length:,} characters, over {most:,}", f"{reason}, so it is unknown."
     letter = readable(search.spell(start, start + 1))
     place = "inside a word" if start else "at the start of a word"
-    return f"No piece fits “{letter}” {place}, so the whole word is unknown."
+    reason = f"No piece fits “{letter}” {place}, so the whole word is unknown."
+    return f"no piece for {letter}", reason
 
 
 def reason_for_cut(token: TracedToken) -> str:
@@ -168,21 +161,21 @@ def _list_merges(tokens: Sequence[TracedToken]) -> Iterator[Block]:
 
 
 def _list_search(search: Search) -> Iterator[Block]:
-    for match in search.matches:
+    for match in () if search.is_too_long else search.matches:
         failed = ", ".join(
             f"{one} more" if isinstance(one, int) else readable(one)
             for one in some_failed(search, match)
         )
         found = readable(search.piece(match.start, match.end)) if match.found else "nothing"
         yield Paragraph(f"found {found}" + (failed and f"; not in the vocabulary: {failed}"))
-    if search.failure:
-        yield Paragraph(reason_for_unknown(search))
+    if search.is_unknown:
+        yield Paragraph(reason_for_unknown(search)[1])
 
 
 def _list_lattice(lattice: Lattice) -> Iterator[Block]:
     rows = [("best", score_text(score_of(lattice.best)), _scored(lattice.best))]
     if path := lattice.runner_up:
-        pieces = f"{_scored(path)}  ({margin_text(lattice)})"
+        pieces = f"{_scored(path)}  ({margin_text(lattice.best, path)})"
         rows.append(("runner-up", score_text(score_of(path)), pieces))
     yield Table([Column(""), Column("", "figures"), Column("", "code")], rows)
     if not path:
@@ -197,5 +190,5 @@ def _list_lattice(lattice: Lattice) -> Iterator[Block]:
         )
 
 
-def _scored(path: Sequence[Arc]) -> str:
+def _scored(path: Path) -> str:
     return " │ ".join(f"{readable(shortened(one.bytes))} {score_text(one.score)}" for one in path)

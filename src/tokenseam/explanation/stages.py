@@ -1,16 +1,14 @@
 """Line up what each stage of a tokenizer makes of a text: normalized, cut into words, tokens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tokenseam._base.arrays import common_prefix_length
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.explanation.tracing import TracedToken, TracedWord, bytes_of, group_tokens
-
-Stage = Literal["as typed", "normalized", "words", "tokens"]
 
 _MOST_BYTES_IN_PASSAGE = 24
 # How far past the last passage the normalizer reads, so that it does not take that for the end.
@@ -48,20 +46,11 @@ class Passage:
     normalized: str = ""
 
 
-class Stages(NamedTuple):
-    """The stages that change something, and the text in passages that run through all of them."""
-
-    shown: tuple[Stage, ...] = ()
-    passages: tuple[Passage, ...] = ()
-
-
-def find_stages(
+def find_passages(
     backend: Backend, placement: Placement, words: Sequence[TracedWord], *, is_whole: bool
-) -> Stages:
+) -> list[Passage]:
     """Line up these words, which are all of the text's or, unless `is_whole`, its first."""
-    text = placement.text
-    passages = _join_overlapping(_word_passages(placement, words))
-    passages = list(_with_gaps(passages, len(text) if is_whole else 0))
+    text, passages = placement.text, _cut_passages(placement, words, is_whole)
     for passage in passages:
         passage.typed = passage.normalized = text[passage.start : passage.end]
     for is_normalized, group in groupby(passages, lambda passage: passage.is_normalized):
@@ -69,64 +58,48 @@ def find_stages(
             section = list(group)
             goes_on = section[-1] is passages[-1] and not is_whole
             _normalize(backend, text, section, _CONTEXT if goes_on else 0)
+    return passages
+
+
+def _cut_passages(
+    placement: Placement, words: Sequence[TracedWord], is_whole: bool
+) -> list[Passage]:
+    """After each passage with tokens comes a gap, for the text and the words that are dropped."""
+    (starts, ends), passages = placement.spans, [Passage(0, 0)]
+    for word in words:
+        groups = group_tokens(word.tokens, _MOST_BYTES_IN_PASSAGE)
+        passages[-1].words += [] if groups else [WordPart(word.bytes)]
+        for group in groups:
+            numbers = [token.number for token in group]
+            start, end = int(starts[numbers].min()), int(ends[numbers].max())
+            # Words that share a character, as the three of `½` do, share a passage.
+            if start >= passages[-1].start:
+                passages[-1].end = start
+                passages += [Passage(start, end, is_normalized=word.is_normalized), Passage(0, 0)]
+            passage, gap = passages[-2:]
+            spelled = word.bytes if len(groups) == 1 else bytes_of(group)
+            passage.words.append(WordPart(spelled, group is groups[0], group is groups[-1]))
+            passage.tokens += group
+            passage.end = gap.start = gap.end = max(passage.end, end)
+    if is_whole:
+        passages[-1].end = len(placement.text)
+    return [passage for passage in passages if passage.words or passage.start < passage.end]
+
+
+def stages_shown(passages: Sequence[Passage]) -> list[str]:
+    """Name the stages that change something."""
     normalized = "".join(passage.normalized for passage in passages)
     parts = [part for passage in passages for part in passage.words]
     is_cut = sum(part.opens for part in parts) > 1
     is_rewritten = b"".join(part.bytes for part in parts) != normalized.encode(errors="replace")
-    has_words = any(token.origin != "plain" for word in words for token in word.tokens)
-    changes: dict[Stage, bool] = {
+    has_words = any(token.origin != "plain" for passage in passages for token in passage.tokens)
+    changes = {
         "as typed": True,
         "normalized": normalized != "".join(passage.typed for passage in passages),
         "words": has_words and (is_cut or is_rewritten),
         "tokens": True,
     }
-    return Stages(tuple(stage for stage in changes if changes[stage]), tuple(passages))
-
-
-def _word_passages(placement: Placement, words: Sequence[TracedWord]) -> Iterator[Passage]:
-    starts, ends = placement.spans
-    position = 0
-    for word in words:
-        groups = group_tokens(word.tokens, _MOST_BYTES_IN_PASSAGE)
-        if not groups:
-            yield Passage(position, position, [WordPart(word.bytes)])
-        for group in groups:
-            spelled = word.bytes if len(groups) == 1 else bytes_of(group)
-            part = WordPart(spelled, group is groups[0], group is groups[-1])
-            numbers = [token.number for token in group]
-            start, position = int(starts[numbers].min()), int(ends[numbers].max())
-            yield Passage(start, position, [part], list(group), word.is_normalized)
-
-
-def _join_overlapping(passages: Iterator[Passage]) -> list[Passage]:
-    """Join the words that share a character, as the three of `½` do once it is normalized."""
-    joined: list[Passage] = []
-    for passage in passages:
-        if joined and passage.start < joined[-1].end:
-            last = joined[-1]
-            last.end = max(last.end, passage.end)
-            last.words += passage.words
-            last.tokens += passage.tokens
-        else:
-            joined.append(passage)
-    return joined
-
-
-def _with_gaps(passages: list[Passage], end: int) -> Iterator[Passage]:
-    """Give a passage to the text that is in no token. A word that was dropped lies there."""
-    position = 0
-    dropped: list[WordPart] = []
-    for passage in [*passages, None]:
-        if passage and not passage.tokens:
-            dropped += passage.words
-            continue
-        start = passage.start if passage else max(end, position)
-        if start > position or dropped:
-            yield Passage(position, start, dropped)
-            dropped = []
-        if passage:
-            yield passage
-            position = passage.end
+    return [stage for stage in changes if changes[stage]]
 
 
 def _normalize(backend: Backend, text: str, section: list[Passage], context: int) -> None:

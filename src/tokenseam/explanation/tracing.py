@@ -1,10 +1,9 @@
 """Replay a model word by word, and keep only what ends in the tokenizer's real tokens."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from math import inf
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -89,21 +88,19 @@ def trace_words(
     tokens. The last words may then not be traced.
     """
     check_traceable(placement.text)
-    text, numbers, words = placement.text, np.flatnonzero(~placement.from_template), []
+    text, numbers = placement.text, np.flatnonzero(~placement.from_template)
     if enough is not None:
         starts, ends = placement.spans_of(numbers[enough:])
         if len(cuts := np.flatnonzero(starts[1:] >= ends[:-1])):
             text, numbers = text[: ends[cuts[0]]], numbers[: enough + cuts[0] + 1]
-    real = _RealTokens(backend, placement, numbers.tolist())
-    merges, pieces = backend.engine.merge_rules, backend.engine.piece_rules
     split = backend.splits(split_special_tokens)
-    if merges is not None:
-        words = [real.confirm(_replay_bpe(word, merges)) for word in merges.words(text, split)]
-    elif pieces is not None:
-        for stretch in pieces.words(text, split):
-            words.append(real.confirm(_replay_pieces(stretch, pieces, real.ids[real.next :])))
-    if rest := real.take_until(inf, "untraced" if merges or pieces else "plain"):
-        words.append(TracedWord(bytes_of(rest), rest))
+    words = list(_replay_words(backend, text, split, placement.tokens.ids[numbers]))
+    places = ((word.tokens, place) for word in words for place in range(len(word.tokens)))
+    before = None
+    for number, (tokens, place) in zip(numbers.tolist(), places, strict=True):
+        before = tokens[place] = tokens[place]._replace(
+            number=number, entry=placement.tokens.entry(number), opens_word=not place, before=before
+        )
     return words
 
 
@@ -115,43 +112,31 @@ def bytes_of(tokens: Sequence[TracedToken]) -> bytes:
     return b"".join(token.tree.symbol.bytes for token in tokens)
 
 
-class _RealTokens:
-    """Hands out the real tokens in order, each with the history of a replay that agrees."""
+def _replay_words(backend: Backend, text: str, split: bool, ids: Ints) -> Iterator[TracedWord]:
+    """Yield the replay of each word. Where it misses the real `ids`, they come with no history."""
 
-    def __init__(self, backend: Backend, placement: Placement, numbers: list[int]) -> None:
-        self._backend, self._numbers = backend, numbers
-        self.ids, self.next = placement.tokens.ids[numbers], 0
-        self._last: TracedToken | None = None
-        self._entries = list(map(placement.tokens.entry, numbers))
-        # Replay and reality spell the same bytes, which is how they meet again after they disagree.
-        self._starts = [0, *accumulate(map(_size, self._entries))]
+    def size_of(token_id: int) -> int:
+        # An unknown token spells nothing, but must not be passed over.
+        return len(backend.entry(token_id).bytes) or 1
 
-    def confirm(self, replay: TracedWord) -> TracedWord:
-        ids = [token.tree.symbol.id for token in replay.tokens]
-        if self.ids[self.next : self.next + len(ids)].tolist() == ids:
-            return replay._replace(tokens=self._take(replay.tokens))
-        size = sum(_size(self._backend.entry(token_id)) for token_id in ids)
-        return replay._replace(tokens=self.take_until(self._starts[self.next] + size, "untraced"))
-
-    def take_until(self, byte: float, origin: Origin) -> list[TracedToken]:
-        places = range(self.next, bisect_left(self._starts, byte, hi=len(self.ids)))
-        symbols = (Symbol(int(self.ids[at]), self._entries[at].bytes) for at in places)
-        return self._take([TracedToken(Node(symbol), origin) for symbol in symbols])
-
-    def _take(self, tokens: list[TracedToken]) -> list[TracedToken]:
-        taken: list[TracedToken] = []
-        for token in tokens:
-            number, entry = self._numbers[self.next], self._entries[self.next]
-            self._last = token._replace(
-                number=number, entry=entry, opens_word=not taken, before=self._last
-            )
-            taken.append(self._last)
-            self.next += 1
-        return taken
-
-
-def _size(entry: TokenInfo) -> int:
-    return len(entry.bytes) or 1  # An unknown token spells nothing, but must not be passed over.
+    rules: Any = backend.engine.merge_rules or backend.engine.piece_rules
+    symbols = (Symbol(one, backend.entry(one).bytes) for one in ids.tolist())
+    real = [TracedToken(Node(symbol), "untraced" if rules else "plain") for symbol in symbols]
+    # Replay and reality spell the same bytes, which is how they meet again after they disagree.
+    edges, start = [0, *accumulate(map(size_of, ids.tolist()))], 0
+    for word in rules.words(text, split) if rules else ():
+        if isinstance(word, Word):
+            replay = _replay_bpe(word, rules)
+        else:
+            replay = _replay_pieces(word, rules, ids[start:])
+        replayed = [token.tree.symbol.id for token in replay.tokens]
+        if ids[start : start + len(replayed)].tolist() != replayed:
+            stop = bisect_left(edges, edges[start] + sum(map(size_of, replayed)), start, len(ids))
+            replay = replay._replace(tokens=real[start:stop])
+        yield replay
+        start += len(replay.tokens)
+    if rest := real[start:]:
+        yield TracedWord(bytes_of(rest), rest)
 
 
 def _replay_bpe(word: Word, rules: MergeRules) -> TracedWord:
@@ -178,7 +163,7 @@ def _replay_pieces(word: PreToken, rules: PieceRules, real_ids: Ints) -> TracedW
         ]
     elif isinstance(rules, WordPieceRules):
         search = Search(word.text, rules)
-        symbols = unknown if search.failure else [one.found for one in search.matches if one.found]
+        symbols = unknown if search.is_unknown else [m.found for m in search.matches if m.found]
         tokens = [TracedToken(Node(one), "search", search=search) for one in symbols]
     else:
         found = rules.id_of(word.text) if isinstance(rules, WordLevelRules) else None
@@ -207,9 +192,12 @@ def _starts_group(before: TracedToken, token: TracedToken, size: int, most_bytes
     if token.search or token.lattice:
         return token.search is not before.search or token.lattice is not before.lattice
     spelled = token.tree.symbol.bytes
-    is_inside_character = b"\x80" <= spelled[:1] < b"\xc0"
     # A tokenizer with no pre-tokenizer has one word for the whole text.
     follows_space = spelled.startswith(b" ") and not before.tree.symbol.bytes.endswith(b" ")
     # In some scripts hardly a token ends between characters, and a line must end somewhere.
-    is_full = size + len(spelled) > most_bytes * (1.5 if is_inside_character else 1)
+    is_full = size + len(spelled) > most_bytes * (1.5 if starts_inside_character(spelled) else 1)
     return token.opens_word or follows_space or is_full
+
+
+def starts_inside_character(spelled: bytes) -> bool:
+    return b"\x80" <= spelled[:1] < b"\xc0"

@@ -3,7 +3,6 @@
 from typing import Any, TypedDict
 
 from tokenseam._base.wording import character_name, count, quoted
-from tokenseam.explanation.document import document
 from tokenseam.explanation.explanation import explain_around
 from tokenseam.explorer.frames import Frame
 from tokenseam.rendering.blocks import Block, Column, Group, Paragraph, Table
@@ -75,6 +74,6 @@ def _explain(frame: Frame, name: str, tokens: range) -> list[Block]:
     except (ImportError, ValueError) as error:
         return [Paragraph(str(error))]
     explanation = explain_around(traced, tokens, frame.backends[name], name)
-    if not explanation.tokens:
+    if explanation is None:
         return [Paragraph("The tokenizer puts this token around the text, not the model.")]
-    return list(document(explanation).blocks)
+    return list(explanation.blocks)
