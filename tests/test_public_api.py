@@ -16,6 +16,7 @@ import tokenseam
 from tokenseam import sphinxext
 from tokenseam.alignment.inputs import DEFAULTS
 from tokenseam.cli import main
+from tokenseam.corpus.options import CorpusOptions, ReadOptions
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.options import AppearanceOptions, Options
 
@@ -30,14 +31,23 @@ def unpacked(function):
             yield from get_args(parameter.annotation)[0].__annotations__
 
 
+def spelled_out(parameter):
+    """Give the name and the default of each option that a corpus's `**options` stands for."""
+    if parameter.annotation != Unpack[CorpusOptions]:
+        return [parameter]
+    declared = inspect.signature(ReadOptions).parameters
+    return [declared[name] for name in CorpusOptions.__annotations__]
+
+
 def signature(function):
-    parameters = inspect.signature(function).parameters.values()
+    declared = inspect.signature(function).parameters.values()
+    parameters = [one for parameter in declared for one in spelled_out(parameter)]
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name not in ("self", "cls")]
     defaults = asdict(Options()) | DEFAULTS
     bare[-1:-1] = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name))
         for name in unpacked(function)
-        if name not in APPEARANCE
+        if name not in (*APPEARANCE, *CorpusOptions.__annotations__)
     ]
     return str(inspect.Signature(bare))
 
@@ -115,6 +125,23 @@ def test_help_names_every_option(method):
 def test_an_option_that_a_call_lacks_is_refused(method, given, option):
     with pytest.raises(TypeError, match=rf"no option '{option}'.*help\(\w+\.{method}\)"):
         getattr(tokenseam.EncodingVisualizer("hebrew-bpe"), method)(given, **{option: 1})
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (tokenseam.measure, ["hebrew-bpe", ["a"]]),
+        (tokenseam.diff, ["hebrew-bpe", "hebrew-bpe"]),
+        (tokenseam.tokenize_dataset, [["a"], "hebrew-bpe", "absent/ids.bin"]),
+        (tokenseam.train_bpe, [["a"], 300]),
+        (tokenseam.extend_bpe, ["hebrew-bpe", ["a"], 1]),
+    ],
+)
+def test_the_options_of_a_corpus_are_in_the_help_and_no_other_is_taken(function, arguments):
+    assert all(f"`{name}" in function.__doc__ for name in CorpusOptions.__annotations__)
+    for name in ("feild", "seam"):
+        with pytest.raises(TypeError, match=f"no option '{name}'.* are field, format"):
+            function(*arguments, **{name: "a"})
 
 
 @pytest.mark.parametrize("name", tokenseam.__all__)

@@ -7,10 +7,10 @@ import operator
 import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -24,9 +24,9 @@ from tokenseam._base.wording import count, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.load import Encoder, load_encoder
 from tokenseam.backends.tokens import Batch
-from tokenseam.corpus.documents import DocumentBatch, the_document, worker_tokenizer
-from tokenseam.corpus.reading import Fields, FormatName, Reader
-from tokenseam.corpus.running import Batches, Runner
+from tokenseam.corpus.documents import Batches, DocumentBatch, the_document, worker_tokenizer
+from tokenseam.corpus.options import CorpusOptions
+from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus, refuse_overwriting
 
 _FORMAT = "tokenseam-dataset"
@@ -47,14 +47,9 @@ def tokenize_dataset(
     end_token: str | int | None = "auto",
     add_special_tokens: bool = False,
     split_special_tokens: bool | None = None,
-    field: Fields | None = None,
-    format: FormatName | None = None,
-    encoding: str = "utf-8",
-    keep_whitespace: bool = False,
-    whole_files: bool = False,
     batch_size: int | None = None,
     executor: Executor | None = None,
-    progress: bool = True,
+    **options: Unpack[CorpusOptions],
 ) -> int:
     """Write the ids of every document to a flat little-endian file, and return their number.
 
@@ -75,15 +70,10 @@ def tokenize_dataset(
             A chat has those that its template writes, and gets no more.
         split_special_tokens: Whether a special token that a document spells is plain text. With
             `None`, one that would become the real token is an error.
-        field: The column or key that holds the text, dotted if it is nested. Several make one
-            document. `None` looks for `text`.
-        format: The format of the files, where their suffix does not say.
-        encoding: The encoding of the files.
-        keep_whitespace: Keep line ends and blank lines, though an `end_token` is given.
-        whole_files: Make each file one document, not each line.
         batch_size: The most documents in one call to the tokenizer.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
-        progress: Show a progress bar in a terminal or a notebook.
+        **options: `field`, `format`, `encoding`, `keep_whitespace`, `whole_files` and `progress`,
+            as for `measure`.
 
     Raises:
         FileExistsError: If a file that is no earlier dataset would be replaced.
@@ -102,27 +92,20 @@ def tokenize_dataset(
         (6, [64, 3797, 50256, 64, 3290, 50256])
     """
     is_auto = end_token == "auto"
-    seam = _BEFORE_LINE_WITH_TEXT if add_special_tokens else _AFTER_LONE_LINE_FEED
-    reader = Reader(
-        field=field,
-        format=format,
-        encoding=encoding,
-        keep_whitespace=keep_whitespace,
-        whole_files=whole_files,
-        seam=seam if is_auto or end_token is None else None,
-    )
-    [source] = reader.sources(corpus)
+    seam = None
+    if is_auto or end_token is None:
+        seam = _BEFORE_LINE_WITH_TEXT if add_special_tokens else _AFTER_LONE_LINE_FEED
+    [source] = open_corpora([corpus], options, executor, batch_size=batch_size, seam=seam)
     target = Path(output).expanduser()
     beside = Path(f"{target}.json")
-    refuse_overwriting([target, beside], [source], [tokenizer])
+    refuse_overwriting([target, beside], [source.files], [tokenizer])
     # Ids look like any bytes, so an earlier output is known by its description.
     check_replaceable(target, "a described dataset", "" if os.path.isfile(beside) else "(?!)")  # noqa: PTH113
     if not is_stream(target):
         check_replaceable(beside, "the description of a dataset", f'"{_FORMAT}"')
 
     encoder, id_type = load_encoder(tokenizer), _id_type(dtype)
-    has_chats = reader.has_chats(source)
-    backend = None
+    has_chats, backend = source.has_chats, None
     if isinstance(encoder, Backend):
         encoder = backend = worker_tokenizer(encoder, has_chats)
         backend.refuse_randomness()
@@ -137,25 +120,19 @@ def tokenize_dataset(
         )
     job = _Encode(encoder, id_type, add_special_tokens and not has_chats, split_special_tokens)
     if is_auto:
-        has_ends = whole_files or not isinstance(source, list) or source.has_fields
+        has_ends = source.options.whole_files or not source.files or source.has_fields
         own_ends = backend.end_ids()[-1:] if backend and has_ends else []
         job = replace(job, is_auto=True, end_ids=own_ends, break_ids=_ids_of(encoder, "\n")[-1:])
     elif end_token is not None:
         job = replace(job, end_ids=[_end_id(encoder, end_token)])
-    runner = Runner(
-        reader=reader,
-        executor=executor,
-        progress=progress,
-        batch_size=batch_size,
-        use_threads=backend is not None,
-        largest_shard=_LARGEST_SHARD,
-    )
 
-    with ExitStack() as stack:
+    encoded = source.map(job, target.name, use_threads=bool(backend), largest=_LARGEST_SHARD)
+    with closing(encoded), ExitStack() as stack:
         # Both drafts are written before either takes its name. A pipe has nothing beside it.
         description = None if is_stream(target) else stack.enter_context(atomic_writer(beside))
         writer = _Writer(stack.enter_context(atomic_writer(target)), job)
-        runner.run(job, source, target.name, writer.write)
+        for parts in encoded:
+            writer.write(parts)
         figures = writer.describe()
         if description:
             description.write(json.dumps(figures, indent=2).encode() + b"\n")

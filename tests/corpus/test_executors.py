@@ -17,8 +17,7 @@ from tokenizers import Tokenizer
 from tokenseam import Report, datasets, measure, tokenize_dataset
 from tokenseam.backends.libraries import adapt
 from tokenseam.corpus import running
-from tokenseam.corpus.reading import Reader
-from tokenseam.corpus.running import Runner
+from tokenseam.corpus.reading import open_corpora
 
 pytestmark = pytest.mark.slow
 
@@ -143,10 +142,9 @@ def test_places_are_counted_from_the_start_of_the_file(tmp_path, monkeypatch):
     with pa.ipc.new_file("a.arrow", table.schema) as writer:
         writer.write_table(table, max_chunksize=500)
     for name, unit, first in [("a.txt", "line", 1), ("a.parquet", "row", 0), ("a.arrow", "row", 0)]:
-        found = []
         with ThreadPoolExecutor(2) as pool:
-            runner = Runner(reader=Reader(), executor=(watched := Watched(pool)))
-            runner.run(places, *Reader().sources(name), "", found.extend)
+            [source] = open_corpora([name], {}, watched := Watched(pool))
+            found = list(itertools.chain(*source.map(places, "")))
         assert watched.tasks > 2
         assert found == [(number, f"{name}, {unit} {number}") for number in numbers[first:]]
 

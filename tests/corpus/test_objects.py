@@ -150,6 +150,16 @@ def test_an_unknown_frame_is_never_read_as_its_column_names():
         read(Frame())
 
 
+def test_a_generator_may_reuse_its_record():
+    def records():
+        record = {}
+        for record["text"] in [None, *TEXTS]:
+            yield record
+
+    with pytest.warns(UserWarning, match="Skipped 1 null"):
+        assert read(records()) == TEXTS
+
+
 def test_an_endless_stream_of_records_is_not_read_whole():
     records = ({"text": str(number)} for number in count())
     assert list(islice(read_documents(records), 2)) == ["0", "1"]
@@ -186,16 +196,16 @@ def test_training_learns_what_the_messages_say():
 @pytest.mark.parametrize(
     ("corpus", "options", "message"),
     [
-        ([CHATS[0], "text"], {}, "index 1 is text, and others are chats"),
-        (["text", CHATS[0]], {}, "index 1 is a chat, and others are text"),
+        ([CHATS[0], "text"], {}, "index 1 has text among chats"),
+        (["text", CHATS[0]], {}, "index 1 has a chat among texts"),
         ([[{"who": "human", "said": "Hi"}]], {}, "index 0 is not a chat.* “who”, “said”"),
         ([CHATS[0], [{"role": "user", "content": 7}]], {}, "index 1: The chat template of"),
         ([[{"role": "user", "content": "\ud800"}]], {}, "index 0 has a lone surrogate"),
         ([{"text": str(CHATS[0])}], {}, "index 0 is not a chat.* json.dumps"),
         ([CHATS[0], [CALLING]], {}, "index 1: .* never prints the tool calls"),
         ([{"text": CHATS[0], "tools": TOOLS}], {}, "index 0: .* never prints the tools"),
-        ([{"q": CHATS[0], "a": "Hi"}], {"field": ["q", "a"]}, "a text in one field and a chat"),
-        ([{"q": CHATS[0], "a": "Hi"}], {"field": ["a", "q"]}, "a text in one field and a chat"),
+        ([{"q": CHATS[0], "a": "Hi"}], {"field": ["q", "a"]}, "text among chats.* of one kind"),
+        ([{"q": CHATS[0], "a": "Hi"}], {"field": ["a", "q"]}, "a chat among texts.* of one kind"),
     ],
     ids=range(10),
 )

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tokenseam.corpus import running
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS
-from tokenseam.corpus.reading import Reader, read_documents
+from tokenseam.corpus.reading import open_corpora, read_documents
 
 
 def read(corpus, **options):
@@ -166,7 +166,7 @@ def test_a_broken_gzip_file(tmp_path, content):
 @pytest.mark.parametrize(
     ("corpus", "error", "message"),
     [
-        ([{"body": "a"}], ValueError, "index 0, there is no field “text”.* has “body”"),
+        ([{"body": "a"}], ValueError, "index 0: there is no field “text”.* has “body”"),
         (["a", None], TypeError, "index 1 is of type NoneType"),
         (["a", "\ud800"], ValueError, "index 1 has a lone surrogate"),
         ([Path(), "a"], TypeError, "mixes paths with str"),
@@ -190,7 +190,7 @@ def test_options_that_cannot_apply(tmp_path):
             read([], field=field)
     with pytest.raises(ValueError, match="field is for JSON Lines"):
         read(written(tmp_path / "a.txt", b"body"), field="body")
-    with pytest.raises(ValueError, match="JSON Lines"):
+    with pytest.raises(ValueError, match="has the format jsonl"):
         read(written(tmp_path / "a.jsonl", b"{}"), whole_files=True)
 
 
@@ -230,10 +230,10 @@ list(read_documents("line.txt", **{options}))
 )
 def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, options, encoding):
     path = written(tmp_path_factory.getbasetemp() / "shards.txt", "".join(parts).encode(encoding))
-    reader = Reader(**options, encoding=encoding)
+    given = {"encoding": encoding, "keep_whitespace": "keep_whitespace" in options}
+    [source] = open_corpora([path], given, seam=options.get("seam"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(running, "_SMALLEST_SHARD", size)
-        shards = list(running.plan_shards([path], reader, float("inf")))
-    cells = [cell for shard in shards for one, part in shard for cell in one.read(part, reader)]
-    expected = read(path, **options, encoding=encoding)
-    assert [document for _, document in cells] == expected
+        shards = list(running.plan_shards(source.sections, float("inf")))
+    documents = [document for shard, _ in shards for one in shard for _, document in one.read()]
+    assert documents == [text for texts in source.contents() for text in texts]

@@ -1,7 +1,7 @@
 """The options that name a command's tokenizers, its text or its corpus."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from functools import partial, wraps
 from pathlib import Path
@@ -11,8 +11,7 @@ import click
 
 from tokenseam._base.checks import MOST_CHARACTERS, import_extra
 from tokenseam._base.files import as_text
-from tokenseam.corpus.reading import FormatName, require_fields
-from tokenseam.corpus.sources import Files
+from tokenseam.corpus.options import FormatName
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -110,14 +109,6 @@ min_frequency_option = click.option(
     show_default=True,
     help="How often a pair must occur to be merged.",
 )
-
-
-def find_files(corpora: Iterable[Sequence[str]], reading: Mapping[str, Any]) -> list[Files]:
-    """Find each corpus's files, and refuse a --field that none can use, even `--field text`."""
-    sources = [Files(names, reading["format"]) for names in corpora]
-    if reading["field"] and sources:
-        require_fields(sources)
-    return sources
 
 
 def scheduler_option(command: Command) -> Command:

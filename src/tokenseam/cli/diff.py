@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from tokenseam.cli._input import corpus_options, find_files, scheduler_option
+from tokenseam.cli._input import corpus_options, scheduler_option
 from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
-from tokenseam.corpus.sources import refuse_overwriting
+from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.differences import diffing
 from tokenseam.rendering.saving import check_savable
 
@@ -34,7 +34,7 @@ def command(
     they are one corpus. The exit status is 0 if no difference is found, 1 if one is, and 2 on an
     error.
     """
-    sources = find_files([corpus] if corpus else [], options)
+    sources = [Files(corpus, options["format"])] if corpus else []
     # A mistake must not surface only after the long work.
     refuse_overwriting(outputs, sources, (old, new))
     for output in outputs:

@@ -9,8 +9,8 @@ import click
 from tokenseam._base.files import check_writable
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.backends.libraries.tokenizers.extending import load_savable
-from tokenseam.cli._input import corpus_options, find_files, min_frequency_option
-from tokenseam.corpus.sources import refuse_overwriting
+from tokenseam.cli._input import corpus_options, min_frequency_option
+from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.training.extension import extend_bpe
 
 
@@ -26,7 +26,7 @@ def command(tokenizer: str, corpus: tuple[str, ...], output: str, **options: Any
 
     CORPUS is one or more files, folders or quoted globs. AutoTokenizer loads the result.
     """
-    [files] = find_files([corpus], options)
+    files = Files(corpus, options["format"])
     folder = Path(output).expanduser().resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FileExistsError(f"{output} exists already. Name a new or an empty folder.")

@@ -11,10 +11,10 @@ import click
 
 from tokenseam._base.files import check_replaceable, printable_path
 from tokenseam._base.quoting import short_paths
-from tokenseam.cli._input import corpus_options, find_files, scheduler_option, tokenizers_option
+from tokenseam.cli._input import corpus_options, scheduler_option, tokenizers_option
 from tokenseam.cli._output import outputs_option
 from tokenseam.corpus.formats.text import COMPRESSIONS
-from tokenseam.corpus.sources import refuse_overwriting
+from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.rendering.view import View, show
 from tokenseam.report.document import examples_document
 from tokenseam.report.measurement import Measurement
@@ -72,11 +72,10 @@ def command(
         raise ValueError("There is nothing to report on. Give a corpus, or --load a saved report.")
     if options["max_length"] and not corpora:
         raise ValueError("--max-length applies to what is measured now. Give a corpus.")
-    named = _name_corpora(corpora)
-    files = dict(zip(named, find_files(named.values(), options), strict=True))
+    files = {name: Files(own, options["format"]) for name, own in _name_corpora(corpora).items()}
     reports = [_load(argument) for argument in saved]
     # A mistake must not surface only after the long work.
-    refuse_overwriting(outputs, files.values(), tokenizers)
+    refuse_overwriting(outputs, list(files.values()), tokenizers)
     for output in outputs:
         checked_format(output)
         is_data = output.suffix.lower() in (".csv", ".json", ".yaml", ".yml")

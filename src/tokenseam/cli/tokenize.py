@@ -9,11 +9,11 @@ from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.cli._input import (
     corpus_options,
-    find_files,
     required_tokenizer_option,
     scheduler_option,
     split_special_tokens_option,
 )
+from tokenseam.corpus.sources import Files
 from tokenseam.datasets import tokenize_dataset
 
 
@@ -44,7 +44,7 @@ def command(corpus: tuple[str, ...], output: str, end_token: str, **options: Any
 
     CORPUS is one or more files, folders or quoted globs, which are read in the order given.
     """
-    [files] = find_files([corpus], options)
+    files = Files(corpus, options["format"])
     end = int(end_token) if end_token.isdecimal() else end_token or None
     tokens = tokenize_dataset(files, output=output, end_token=end, **options)
     # Ids that go to a pipe must not be mixed with words.

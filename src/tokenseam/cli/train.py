@@ -3,16 +3,18 @@
 import reprlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import click
 from click.core import ParameterSource
 
 from tokenseam._base.files import check_replaceable, write_text
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.cli._input import corpus_options, find_files, min_frequency_option
+from tokenseam.cli._input import corpus_options, min_frequency_option
+from tokenseam.corpus.documents import values_of
+from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.places import Place
-from tokenseam.corpus.reading import Reader
+from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.training import why_fewer
 from tokenseam.training.alphabet import IntegerArray, as_integers
@@ -82,7 +84,7 @@ def command(
     if alphabet and alphabet[0] > alphabet[1]:
         raise click.UsageError("--alphabet takes the lower integer first.")
     # To bytes, no suffix means anything.
-    [files] = find_files([corpus], reading | {"format": "text"} if kind == "bytes" else reading)
+    files = Files(corpus, "text" if kind == "bytes" else reading["format"])
     refuse_overwriting([output], [files])
     check_replaceable(output, "a model", '"added_tokens"|"tokenseam-sequence-bpe"')
     if not output.lower().endswith(".json"):
@@ -102,7 +104,7 @@ def command(
         size = tokenizer.get_vocab_size()
     else:
         model = SequenceBPE.train(
-            map(Path.read_bytes, files) if kind == "bytes" else _integers(files, Reader(**reading)),
+            map(Path.read_bytes, files) if kind == "bytes" else _integers(files, **reading),
             vocab_size,
             alphabet=range(alphabet[0], alphabet[1] + 1) if alphabet else None,
             **options,
@@ -122,16 +124,18 @@ def _refuse_idle_options(kind: str) -> None:
             raise click.UsageError(f"{option.opts[0]} goes only with --kind {' or '.join(kinds)}.")
 
 
-def _integers(files: Files, reader: Reader) -> Iterator[IntegerArray]:
+def _integers(files: Files, **reading: Unpack[CorpusOptions]) -> Iterator[IntegerArray]:
     """Yield each record's list: the record itself, or its field."""
-    for part, cells, _ in reader.sections(files):
-        for number, value in cells:
-            if not isinstance(value, list) or bool in map(type, value):
+    [source] = open_corpora([files], reading)
+    for section in source.sections:
+        for number, cell in section.read():
+            place, (value, *more) = Place(section.part, number), values_of(cell, section, number)
+            if more or not isinstance(value, list) or bool in map(type, value):
                 raise ValueError(
-                    f"{Place(part, number)}: {reprlib.repr(value)} is not a list of integers. "
-                    "Write one list a line, such as [60, 64, 67], in a .jsonl file."
+                    f"{place}: {reprlib.repr(cell)} is not a list of integers. Write one list a "
+                    "line, such as [60, 64, 67], in a .jsonl file."
                 )
             try:
                 yield as_integers(value, "the list")
             except (TypeError, ValueError) as error:
-                raise ValueError(f"{Place(part, number)}: {error}") from None
+                raise ValueError(f"{place}: {error}") from None

@@ -6,7 +6,7 @@ import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from tokenseam._base.checks import check_text
 from tokenseam._base.findings import Finding, warn_caller
@@ -16,9 +16,14 @@ from tokenseam.backends.chat import is_chat, read_messages
 from tokenseam.backends.chat.prompts import Chat, Prompt, encode_prompts, write_chats
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.tokens import Batch
-from tokenseam.corpus.fields import Record
-from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, too_long
-from tokenseam.corpus.places import FilePart, Place
+from tokenseam.corpus.fields import FieldError, extras_in, value_of
+from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Format, too_long
+from tokenseam.corpus.objects import InMemory
+from tokenseam.corpus.places import FilePart, OnRead, Place
+
+# A file, a part of one, or a corpus in memory.
+Section = Format | InMemory
+Batches = Iterable["DocumentBatch"]
 
 _CORES = os.cpu_count() or 1
 _BATCH_CHARACTERS = max(1 << 18, _CORES << 16)
@@ -29,14 +34,6 @@ _DOCUMENT_OVERHEAD = 16
 _MESSAGE = r"""\s*\{\s*(["'](content|value|name)["']\s*:.*?)?["'](role|from)["']\s*:"""
 _WRITTEN_MESSAGE = re.compile(_MESSAGE, re.DOTALL)
 _WRITTEN_CHAT = re.compile(rf"\s*\[{_MESSAGE}", re.DOTALL)
-
-
-class PartCells(NamedTuple):
-    """The cells of a part of a file, or of a corpus in memory, which has no part."""
-
-    part: FilePart | None
-    cells: Cells
-    allows_nulls: bool = True
 
 
 @dataclass
@@ -50,7 +47,7 @@ class Nulls:
         self.number += other.number
         self.first = self.first or other.first
 
-    def counted_in(self, batches: Iterable["DocumentBatch"]) -> Iterator["DocumentBatch"]:
+    def counted_in(self, batches: Batches) -> Iterator["DocumentBatch"]:
         """Add the nulls of each batch, and yield it unless it has nothing else."""
         for batch in batches:
             self.add(batch.nulls)
@@ -113,31 +110,34 @@ def worker_tokenizer(backend: Backend, has_chats: bool) -> Backend:
         ) from error
 
 
-def holds_chats(cells: Iterable[object], *, reads_json: bool) -> bool:
-    """Judge by the first value. With `reads_json`, a string may be messages written out."""
-    first = next((value for cell in cells for value in _values(cell)), None)
-    return _is_chat(first) and (reads_json or not isinstance(first, str))
+def holds_chats(sections: Iterable[Section]) -> bool:
+    """Judge by the first value, and use nothing up. In a table, messages may be written out."""
+    for section in sections:
+        for number, cell in section.preview():
+            for value in _filled(values_of(cell, section, number)):
+                return _is_chat(value) and (_is_tabular(section) or not isinstance(value, str))
+    return False
 
 
 def in_batches(
-    sections: Iterable[PartCells], *, has_chats: bool, most: int | None = None
+    sections: Iterable[Section], has_chats: bool, on_read: OnRead = None
 ) -> Iterator[DocumentBatch]:
     """Group documents by size, so that memory stays flat and every core has one to encode."""
     batch, size = DocumentBatch(has_chats), 0
     document: Any
-    for part, cells, allows_nulls in sections:
-        for number, document in cells:
+    for section in sections:
+        part, most = section.part, section.options.batch_size
+        name, *others = section.options.fields
+        for number, cell in section.read(on_read):
+            document = cell.get(name) if type(cell) is dict and not others else cell
             if not has_chats and _is_sound_text(document):
                 size += len(document) + _DOCUMENT_OVERHEAD
-            elif allows_nulls and not _values(document):
+            elif (document := _read_document(cell, section, number, has_chats)) is None:
                 batch.nulls.add(Nulls(1, Place(part, number)))
                 continue
-            elif has_chats:
-                document = _read_chat(document, Place(part, number))
-                size += sum(len(text) + _DOCUMENT_OVERHEAD for text in ["", *_contents(document)])
             else:
-                document = _join_texts(_values(document) or [document], Place(part, number))
-                size += len(document) + _DOCUMENT_OVERHEAD
+                texts = ["", *_contents(document)] if isinstance(document, Chat) else [document]
+                size += sum(len(text) + _DOCUMENT_OVERHEAD for text in texts)
             batch.documents.append(document)
             batch.parts.append(part)
             batch.numbers.append(number)
@@ -156,10 +156,23 @@ def the_document(place: Place) -> str:
     return f"{place}: the document" if place.part else f"The document at {place}"
 
 
-def _values(cell: object) -> list[Any]:
-    """List a cell's values, but for nulls and chats with no messages. An empty string stays."""
-    values = cell.values if isinstance(cell, Record) else [cell]
+def values_of(cell: object, section: Section, number: int) -> list[Any]:
+    """List the fields of a record. Any other cell, such as a string, is the one value itself."""
+    if type(cell) is not dict:
+        return [cell]
+    try:
+        return [value_of(cell, name) for name in section.options.fields]
+    except FieldError as error:
+        raise ValueError(f"{Place(section.part, number)}: {error}") from None
+
+
+def _filled(values: Iterable[Any]) -> list[Any]:
+    """Leave out nulls, and chats with no messages. An empty string stays."""
     return [value for value in values if value is not None and (type(value) is not list or value)]
+
+
+def _is_tabular(section: Section) -> bool:
+    return isinstance(section, Format) or section.is_tabular
 
 
 def _is_chat(value: object) -> bool:
@@ -179,32 +192,39 @@ def _is_sound_text(value: object) -> bool:
         return False
 
 
-def _join_texts(values: Sequence[Any], place: Place) -> str:
-    """Join texts, or say why they are no document. Naming a place may read a file up to it."""
-    for value in values:
-        if isinstance(value, str):
-            continue
-        if _is_chat(value):
-            problem = "is a chat, and others are text. Keep chats apart, and pass none by a pipe."
-            raise _mixed(place, values, problem)
-        # A file's content is a value, and what a program passes is a type.
-        raise (ValueError if place.part else TypeError)(
-            f"{the_document(place)} is of type {type(value).__name__}, not str: "
-            f"{reprlib.repr(value)}. Give text or a list of chat messages; the option field "
-            "chooses a column."
-        )
-    if not _is_sound_text(text := "".join(values)):
+def _read_document(cell: Any, section: Section, number: int, has_chats: bool) -> str | Chat | None:
+    """Return `None` for a null cell. Naming a place may read a file up to it."""
+    values, place = _filled(values_of(cell, section, number)), Place(section.part, number)
+    if not values and _is_tabular(section):
+        return None
+    for value in values or [cell]:
+        if not isinstance(value, str) and not _is_chat(value):
+            # A file's content is a value, and what a program passes is a type.
+            raise (ValueError if place.part else TypeError)(
+                f"{the_document(place)} is of type {type(value).__name__}, not str: "
+                f"{reprlib.repr(value)}. Give text or a list of chat messages; the option field "
+                "chooses a column."
+            )
+        if not (_is_chat(value) if has_chats else isinstance(value, str)):
+            mixture = "text among chats" if has_chats else "a chat among texts"
+            raise ValueError(
+                f"{the_document(place)} has {mixture}. Name fields of one kind, keep chats apart, "
+                "and pass none by a pipe."
+            )
+    if not has_chats:
+        return _joined(values, place)
+    extras = {name: value_of(cell, name) for name in extras_in(cell)} if type(cell) is dict else {}
+    return _read_chat(values, extras, place)
+
+
+def _joined(texts: Iterable[str], place: Place) -> str:
+    if not _is_sound_text(text := "".join(texts)):
         check_text(text, the_document(place))
         raise too_long(the_document(place))
     return text
 
 
-def _read_chat(cell: object, place: Place) -> Chat:
-    values = _values(cell) or [cell]
-    extras = cell.extras if isinstance(cell, Record) else {}
-    if others := [value for value in values if not _is_chat(value)]:
-        _join_texts(others, place)
-        raise _mixed(place, values, "is text, and others are chats. Keep them apart.")
+def _read_chat(values: Sequence[Any], extras: Mapping[str, Any], place: Place) -> Chat:
     try:
         messages = read_messages([message for value in values for message in _as_list(value)])
         system = extras.get("system")
@@ -217,14 +237,8 @@ def _read_chat(cell: object, place: Place) -> Chat:
             " If the file is one array of records, set the option format to json." * is_first_line
         )
         raise ValueError(f"{the_document(place)} is not a chat. {error}{hint}") from None
-    _join_texts(list(_contents(chat)), place)
+    _joined(_contents(chat), place)
     return chat
-
-
-def _mixed(place: Place, values: Sequence[object], problem: str) -> ValueError:
-    if len(set(map(_is_chat, values))) > 1:
-        problem = "has a text in one field and a chat in another. Name fields of one kind."
-    return ValueError(f"{the_document(place)} {problem}")
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,12 +1,12 @@
 """Find the field that a user names: in a record, among columns, or nested in either."""
 
 import math
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
+from typing import Any
 
 from tokenseam._base.wording import listing, quoted
 
-DEFAULT_FIELD = "text"
 # What a record may hold beside the messages of a chat.
 _EXTRA_FIELDS = ("tools", "system")
 _MOST_NAMES_LISTED = 12
@@ -21,36 +21,13 @@ class FieldError(ValueError):
     """Says what is wrong with a field. Whoever reads the record adds its place."""
 
 
-class Record(NamedTuple):
-    """The cell of a document that has several fields, or extra ones. Any other is its one value."""
-
-    values: Sequence[object]
-    extras: dict[str, object]
-
-    @classmethod
-    def of(cls, extras: Sequence[str], row: Sequence[object]) -> "Record":
-        """Take a value for each field, and then one for each of `extras`."""
-        end = len(row) - len(extras)
-        return cls(row[:end], dict(zip(extras, row[end:], strict=True)))
-
-
 def extras_in(names: Container[Any]) -> list[str]:
     return [name for name in _EXTRA_FIELDS if name in names]
 
 
-def cell_of(record: Mapping[Any, Any], fields: Sequence[str]) -> object:
-    if len(fields) == 1 and record.keys().isdisjoint(_EXTRA_FIELDS):
-        value = record.get(fields[0])
-        return value if type(value) is str else value_of(record, fields[0])
-    extras = extras_in(record)
-    return Record.of(extras, [value_of(record, field) for field in [*fields, *extras]])
-
-
-def zip_cells(columns: list[Iterator[object]], extras: Sequence[str]) -> Iterator[object]:
-    """Return the cells of a table, from a column for each field and then for each of `extras`."""
-    if len(columns) == 1:
-        return columns[0]
-    return (Record.of(extras, row) for row in zip(*columns, strict=True))
+def zip_records(names: Iterable[str], columns: Iterable[Iterator[object]]) -> Iterator[object]:
+    """Return the rows of a table as dicts, from the cells of each named column."""
+    return map(dict, map(zip, repeat(list(names)), zip(*columns, strict=True)))
 
 
 def value_of(record: Mapping[Any, Any], field: str) -> object:

@@ -11,7 +11,8 @@ from typing import Any
 
 from tokenseam._base.wording import listing
 from tokenseam.corpus import fields
-from tokenseam.corpus.fields import FieldError, cell_of, extras_in, plain, value_of, zip_cells
+from tokenseam.corpus.fields import FieldError, extras_in, plain, zip_records
+from tokenseam.corpus.options import ReadOptions
 
 _ROWS_AT_ONCE = 1024
 
@@ -20,29 +21,35 @@ class InMemory:
     """A corpus that is not files. It may be a stream, so it is read once.
 
     Attributes:
-        cells: The documents, unchecked, with `None` for a null cell.
+        cells: The documents or their records, unchecked, with `None` for a null cell.
         has_fields: Whether it is, or if empty might be, made of tables or records.
         is_tabular: Whether it has cells. A `None` in a plain list is more likely a mistake.
     """
 
-    def __init__(self, corpus: Any, wanted: Sequence[str]) -> None:
+    part = None
+
+    def __init__(self, corpus: Any, options: ReadOptions) -> None:
+        self.options = options
         is_column = _is_column(corpus)
         if is_table(corpus):
             corpus = [corpus]
         self.cells = cells_of_column(corpus) if is_column else iter(corpus)
-        first: object = next((item for item in self.preview() if item is not None), {})
+        first: object = next((item for _, item in self.preview() if item is not None), {})
         self.has_fields = isinstance(first, Mapping) or is_table(first)
         self.is_tabular = is_column or self.has_fields
         if self.has_fields:
-            self.cells = _take_fields(self.cells, wanted)
+            self.cells = _records(self.cells, options.fields)
 
-    def preview(self) -> Iterator[Any]:
+    def read(self, on_read: object = None) -> Iterator[tuple[int, Any]]:
+        return enumerate(self.cells)
+
+    def preview(self) -> Iterator[tuple[int, Any]]:
         """Yield the cells without using them up. Those that are looked at stay in memory."""
         seen: list[object] = []
         rest, self.cells = self.cells, chain(seen, self.cells)
-        for cell in rest:
+        for index, cell in enumerate(rest):
             seen.append(cell)
-            yield cell
+            yield index, cell
 
 
 def refuse_splits(corpus: object) -> None:
@@ -92,56 +99,50 @@ def _is_column(value: object) -> bool:
     return is_typed or hasattr(value, "column_name")  # The last is a column of a Dataset.
 
 
-def _take_fields(items: Iterable[Any], wanted: Sequence[str]) -> Iterator[object]:
-    for index, item in enumerate(items):
-        is_record = isinstance(item, Mapping)
-        try:
-            if is_record:
-                yield cell_of(item, wanted)
-            else:
-                yield from _cells_of_table(item, wanted) if is_table(item) else [item]
-        except FieldError as error:
-            where = f"the record at index {index}" if is_record else f"the {type(item).__name__}"
-            raise ValueError(f"In {where}, {error}") from None
+def _records(items: Iterable[Any], wanted: Sequence[str]) -> Iterator[object]:
+    for item in items:
+        if isinstance(item, Mapping):
+            yield dict(item)  # A generator may reuse its own, while a preview holds it.
+        else:
+            yield from _rows(item, wanted) if is_table(item) else [item]
 
 
-def _cells_of_table(table: Any, wanted: Sequence[str]) -> Iterator[object]:
+def _rows(table: Any, wanted: Sequence[str]) -> Iterator[object]:
+    """Yield a table's rows as dicts, with only the columns that are needed."""
     kind, names = type(table), _column_names(table)
     is_dataset = hasattr(kind, "select_columns") and hasattr(kind, "with_format")
     if is_dataset and (not names or getattr(table, "format", {}).get("type") == "custom"):
         # Only the rows show what a stream of unknown columns, or a transform, gives.
-        yield from (cell_of(row, wanted) for row in (table if names else table.with_format(None)))
+        yield from map(dict, table if names else table.with_format(None))
         return
-    extras = extras_in(names)
-    found = [_find_column(names, field) for field in [*wanted, *extras]]
-    needed = list(dict.fromkeys(name for name, _ in found))
+    try:
+        found = dict(_find_column(names, field) for field in [*wanted, *extras_in(names)])
+    except FieldError as error:
+        raise ValueError(f"In the {kind.__name__}, {error}") from None
+    needed = list(dict.fromkeys(found.values()))
     parts = [table]
     if is_dataset:
         parts = table.with_format("arrow").select_columns(needed).iter(_ROWS_AT_ONCE)
     elif hasattr(kind, "collect_schema") and hasattr(kind, "collect"):
         parts = [table.select(needed).collect()]
     for part in parts:
-        yield from zip_cells([_cells_of_field(part, *one) for one in found], extras)
+        columns = [part[name] for name in found.values()]
+        if not all(_is_column(column) and isinstance(column, Iterable) for column in columns):
+            raise TypeError(
+                f"The columns of a {kind.__name__} cannot be read. Pass its rows as dicts, or "
+                "save it as Parquet."
+            )
+        yield from zip_records(found, map(cells_of_column, columns))
 
 
-def _cells_of_field(table: Any, name: Any, nested: str | None) -> Iterator[object]:
-    if not (_is_column(column := table[name]) and isinstance(column, Iterable)):
-        raise TypeError(
-            f"The columns of a {type(table).__name__} cannot be read. Pass its rows as dicts, or "
-            "save it as Parquet."
-        )
-    cells = cells_of_column(column)
-    return (value_of({name: cell}, nested) for cell in cells) if nested else cells
-
-
-def _find_column(names: Sequence[Any], field: str) -> tuple[Any, str | None]:
-    """Return the column that is the field or holds it, and the field if it is nested."""
+def _find_column(names: Sequence[Any], field: str) -> tuple[str, Any]:
+    """Return the column that is the field or holds it: as the field spells it, and its own name."""
     outer = field
     while not any(fields.names_field(name, outer) for name in names):
         outer, dot, _ = outer.rpartition(".")
         if not dot:
             raise fields.missing_field(field, list(map(str, names)))
-    return names[fields.find_column(names, outer)], field if outer != field else None
+    return outer, names[fields.find_column(names, outer)]
 
 
 def _column_names(table: Any) -> list[Any]:

@@ -1,78 +1,123 @@
-"""Stream the documents of a corpus of any form."""
+"""Open a corpus of any form, and go through its documents."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
+from functools import cached_property, partial
+from typing import Any, Unpack
 
-from tokenseam._base.files import is_stream
-from tokenseam.corpus.documents import Nulls, PartCells, holds_chats, in_batches
-from tokenseam.corpus.fields import DEFAULT_FIELD
-from tokenseam.corpus.formats import format_name, format_of
-from tokenseam.corpus.formats.base import Fields as Fields
-from tokenseam.corpus.formats.base import FormatName as FormatName
-from tokenseam.corpus.formats.base import ReadOptions
-from tokenseam.corpus.objects import InMemory
-from tokenseam.corpus.places import OnRead
-from tokenseam.corpus.sources import Corpus, Source, find_source
+from tokenseam._base.findings import Finding
+from tokenseam.corpus.documents import Batches, Nulls, Section, holds_chats, in_batches
+from tokenseam.corpus.formats import open_file
+from tokenseam.corpus.options import DEFAULT_FIELD, CorpusOptions, ReadOptions
+from tokenseam.corpus.running import Result, in_order, plan_shards, progress_bar
+from tokenseam.corpus.sources import Corpus, Files, find_source
 
-
-class Reader(ReadOptions):
-    """Reads sources with one set of options."""
-
-    def sources(self, *corpora: Corpus) -> list[Source]:
-        """Find what each corpus is, and refuse what the names and openings show to be wrong."""
-        sources = [find_source(corpus, self) for corpus in corpora]
-        for source in sources:
-            for path in source if isinstance(source, list) else ():
-                format_of(path, self)
-        # Naming the default field is allowed for any corpus, so that a caller may always pass it.
-        if self.fields != (DEFAULT_FIELD,):
-            require_fields(sources)
-        return sources
-
-    def sections(
-        self, source: InMemory | list[Path], on_read: OnRead = None
-    ) -> Iterator[PartCells]:
-        if isinstance(source, InMemory):
-            yield PartCells(None, enumerate(source.cells), source.is_tabular)
-            return
-        for path in source:
-            file_format = format_of(path, self)
-            part = file_format.whole(path)
-            yield PartCells(part, file_format.read(part, self, on_read))
-
-    def has_chats(self, source: Source) -> bool:
-        """Tell by its first document whether a corpus holds chats. Nothing is used up."""
-        if isinstance(source, InMemory):
-            return holds_chats(source.preview(), reads_json=source.is_tabular)
-        files = [one for one in source if format_name(one, self.format) != "text"]
-        sections = self.sections([one for one in files if not is_stream(one)])
-        return holds_chats((cell for one in sections for _, cell in one.cells), reads_json=True)
+Job = Callable[[Batches], Result]
+# A job's result, the nulls that it skipped, and the bytes or the documents that it was given.
+_Outcome = tuple[Result, Nulls, int]
 
 
-def require_fields(sources: Iterable[Source]) -> None:
-    """Refuse a field that was named for sources that are only text."""
-    if not any(source.has_fields for source in sources):
+class Source:
+    """A corpus whose names and openings are sound. It may be a stream, so it is read once.
+
+    Attributes:
+        files: Its files; none if it is in memory.
+        findings: What reading it has warned of.
+    """
+
+    def __init__(self, corpus: Corpus, options: ReadOptions, executor: Executor | None) -> None:
+        found = find_source(corpus, options)
+        self.options, self._executor = options, executor
+        self.has_fields = found.has_fields
+        self.files = found if isinstance(found, Files) else Files([], None)
+        self._formats = [open_file(path, options) for path in self.files]
+        self.sections: Sequence[Section] = self._formats if isinstance(found, Files) else [found]
+        self.findings: tuple[Finding, ...] = ()
+
+    @cached_property
+    def has_chats(self) -> bool:
+        return holds_chats(self.sections)
+
+    def contents(self) -> Iterator[list[str]]:
+        """Yield its text in batches; of chats, what the messages say."""
+        for batches in self.map(list, "Reading", use_threads=False):
+            yield from (batch.contents() for batch in batches)
+
+    def map(
+        self, job: Job[Result], label: str, *, use_threads: bool = True, largest: float = math.inf
+    ) -> Generator[Result, None, None]:
+        """Call `job` on consecutive parts, which may have no batches, and yield each result.
+
+        Args:
+            job: What is done with a part, on the executor if there is one.
+            label: What the progress bar says.
+            use_threads: False if the job is not known to be safe in threads.
+            largest: A file that cannot be cut this small is read here and sent in batches.
+        """
+        nulls, total = Nulls(), sum(one.part.size for one in self._formats) or None
+        unit = "B" if self.files else " documents"
+        outcomes = in_order(self._tasks(job, largest), self._executor, use_threads=use_threads)
+        bar = progress_bar(label, self.options.progress, total=total, unit=unit)
+        with bar, closing(outcomes):
+            for result, skipped, weight in outcomes:
+                yield result
+                nulls.add(skipped)
+                bar.update(weight)
+        self.findings = nulls.warn()
+
+    def _tasks(self, job: Job[Result], largest: float) -> Iterator[Callable[[], _Outcome[Result]]]:
+        shards: Iterable[tuple[Sequence[Section], int | None]] = [(self.sections, None)]
+        if self._executor and self.files:
+            shards = plan_shards(self._formats, largest)
+        for sections, size in shards:
+            if size is not None:
+                yield partial(_run_shard, job, sections, self.has_chats, size)
+                continue
+            sizes: list[int] = []
+            for batch in in_batches(sections, self.has_chats, sizes.append):
+                yield partial(_run, job, [batch], sum(sizes) if self.files else len(batch))
+                sizes.clear()
+
+
+def open_corpora(
+    corpora: Iterable[Corpus], given: CorpusOptions, executor: Executor | None = None, **own: Any
+) -> list[Source]:
+    """Check a user's options and corpora. `own` has the other fields of `ReadOptions`."""
+    if unknown := sorted(given.keys() - CorpusOptions.__annotations__.keys()):
+        known = ", ".join(CorpusOptions.__annotations__)
+        raise TypeError(f"There is no option {unknown[0]!r}. Those of a corpus are {known}.")
+    if not isinstance(executor, Executor | None):
+        raise TypeError(
+            f"executor is of type {type(executor).__name__}. Pass a concurrent.futures.Executor; "
+            "from a Dask client, client.get_executor()."
+        )
+    options = ReadOptions(**given, **own)
+    sources = [Source(corpus, options, executor) for corpus in corpora]
+    # A program may always pass the default. A command passes a tuple, and only if it was typed.
+    is_named = options.field not in (None, DEFAULT_FIELD)
+    if is_named and sources and not any(source.has_fields for source in sources):
         raise ValueError(
             "The option field is for JSON Lines, JSON, CSV, Parquet, Arrow, tables and iterables "
             "of dicts, and no input is one of those. Leave it out to read the text as it is, or "
             "name the files' format with the option format."
         )
+    return sources
 
 
-def read_documents(corpus: Corpus, **options: Any) -> Iterator[str]:
-    """Stream a corpus's text; of chats, what the messages say. A missing file is reported at once.
+def read_documents(corpus: Corpus, **options: Unpack[CorpusOptions]) -> Iterator[str]:
+    """Stream a corpus's text. A missing file is reported at once."""
+    [source] = open_corpora([corpus], options)
+    return (text for texts in source.contents() for text in texts)
 
-    The options are those of `ReadOptions`.
-    """
-    reader = Reader(**options)
-    [source] = reader.sources(corpus)
 
-    def texts() -> Iterator[str]:
-        nulls = Nulls()
-        batches = in_batches(reader.sections(source), has_chats=reader.has_chats(source))
-        for batch in nulls.counted_in(batches):
-            yield from batch.contents()
-        nulls.warn()
+def _run_shard(
+    job: Job[Result], sections: Sequence[Section], has_chats: bool, size: int
+) -> _Outcome[Result]:
+    return _run(job, in_batches(sections, has_chats), size)
 
-    return texts()
+
+def _run(job: Job[Result], batches: Batches, weight: int) -> _Outcome[Result]:
+    nulls = Nulls()
+    return job(nulls.counted_in(batches)), nulls, weight

@@ -14,8 +14,8 @@ from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import listing_of, quoted, without_middle
 from tokenseam.backends.load import files_of
 from tokenseam.corpus.formats import SUFFIXES, format_name
-from tokenseam.corpus.formats.base import FormatName, ReadOptions
 from tokenseam.corpus.objects import InMemory, is_table, refuse_splits
+from tokenseam.corpus.options import FormatName, ReadOptions
 
 # Besides paths and iterables, there are frames and tables, which have no type in common.
 Corpus = StrPath | Iterable[Any] | Any
@@ -76,8 +76,8 @@ class Files(list[Path]):
             matches = glob.glob(name, recursive=True)  # noqa: PTH207  (it may be absolute)
             if not matches:
                 raise FileNotFoundError(
-                    f"No file or folder matches {without_middle(name, 200)!r}. Check the path; to "
-                    "pass the text itself, put it in a list."
+                    f"No file or folder matches {without_middle(name, 200)!r}. Check the path. In "
+                    "Python, a text that is no path goes in a list."
                 )
             names = root.name
             folders = glob.glob(str(root.parent), recursive=True)  # noqa: PTH207
@@ -171,10 +171,7 @@ def _refuse_copies(files: list[Path]) -> None:
         originals[name] = path
 
 
-Source = Files | InMemory
-
-
-def find_source(corpus: Corpus, options: ReadOptions) -> Source:
+def find_source(corpus: Corpus, options: ReadOptions) -> Files | InMemory:
     """Return the corpus's files in reading order, or what gives its documents."""
     if isinstance(corpus, Files):
         return corpus
@@ -187,16 +184,17 @@ def find_source(corpus: Corpus, options: ReadOptions) -> Source:
             f"A corpus cannot be of type {type(corpus).__name__}. Pass a file, a folder, a glob, "
             "a data frame, a dataset, or an iterable of strings or dicts."
         )
-    source = InMemory(corpus, options.fields)
+    source = InMemory(corpus, options)
     if source.has_fields:
         return source
-    if isinstance(first := next(source.preview()), os.PathLike):
+    _, first = next(source.preview())
+    if isinstance(first, os.PathLike):
         paths = list(map(_as_path, source.cells))
         # A list has an order that someone chose; Path.glob and a set do not.
         return Files(paths if isinstance(corpus, Sequence) else sorted(paths), options.format)
     if isinstance(corpus, Set):
         raise TypeError("A set of documents has no fixed order. Pass sorted(documents).")
-    if all(map(_names_files, islice(source.preview(), _STRINGS_LOOKED_AT))):
+    if all(_names_files(item) for _, item in islice(source.preview(), _STRINGS_LOOKED_AT)):
         raise ValueError(
             f"{quoted(first, 60)} names a file, but strings in a list are the documents "
             'themselves. Give each file as a pathlib.Path, or each document as {"text": ...}.'
@@ -205,12 +203,9 @@ def find_source(corpus: Corpus, options: ReadOptions) -> Source:
 
 
 def refuse_overwriting(
-    outputs: Iterable[StrPath],
-    sources: Iterable[Source],
-    tokenizers: Iterable[object] = (),
+    outputs: Iterable[StrPath], corpora: Sequence[Files], tokenizers: Iterable[object] = ()
 ) -> None:
     """Raise if an output is a file of a tokenizer, or is or would become one of a corpus."""
-    corpora = [source for source in sources if isinstance(source, Files)]
     of_tokenizers = [file for tokenizer in tokenizers for file in files_of(tokenizer)]
     for output in (Path(output).expanduser() for output in outputs):
         # Path.is_file raises for a path that cannot be reached; check_writable explains that.

@@ -8,8 +8,7 @@ from itertools import chain
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing_of, quoted
 from tokenseam.auditing.checks import Result, worst_first
-from tokenseam.corpus.running import Runner
-from tokenseam.corpus.sources import Source
+from tokenseam.corpus.reading import Source
 from tokenseam.differences.counting import CorpusCount, count_corpus, rank_words
 from tokenseam.differences.examples import find_examples
 from tokenseam.differences.pair import Pair, TokenChanges
@@ -43,12 +42,12 @@ class Changes:
         tried: What was tried, as a sentence.
     """
 
-    def __init__(self, pair: Pair, source: Source | None, runner: Runner) -> None:
+    def __init__(self, pair: Pair, source: Source | None = None) -> None:
         self.pair = pair
         self.token_findings = list(_describe_tokens(pair.tokens))
         self.settings, notes = compare_settings(pair)
         self.corpus: CorpusCount | None
-        self.corpus, warnings = (None, []) if source is None else count_corpus(pair, source, runner)
+        self.corpus, warnings = (None, []) if source is None else count_corpus(pair, source)
         counted = self.corpus.words if self.corpus else Counter()
         self.gained, self.lost = rank_words(counted, pair)
         words = [word for word, _ in counted.most_common(_WORDS_TRIED_AS_EXAMPLES)]

@@ -13,10 +13,9 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.quoting import short_paths, word_spans
 from tokenseam._base.wording import count
 from tokenseam.backends.base import Backend
-from tokenseam.corpus.documents import DocumentBatch
+from tokenseam.corpus.documents import Batches, DocumentBatch
 from tokenseam.corpus.places import Place
-from tokenseam.corpus.running import Batches, Runner
-from tokenseam.corpus.sources import Source
+from tokenseam.corpus.reading import Source
 from tokenseam.differences.pair import Pair, find_changed
 
 # A longer stretch without a space is a sentence of Chinese, a URL or the like, and seldom repeats.
@@ -80,12 +79,13 @@ class CorpusCount:
         )
 
 
-def count_corpus(pair: Pair, source: Source, runner: Runner) -> tuple[CorpusCount, list[Finding]]:
+def count_corpus(pair: Pair, source: Source) -> tuple[CorpusCount, list[Finding]]:
     """Return a tally that may be shown, and warnings about the corpus."""
-    has_chats, tally = runner.reader.has_chats(source), CorpusCount()
-    backends = [backend.for_workers(has_chats) for backend in (pair.old, pair.new)]
-    job = partial(_count, backends, pair.tokens.new_ids)
-    warnings = list(runner.run(job, source, "diff", tally.add))
+    tally = CorpusCount()
+    backends = [backend.for_workers(source.has_chats) for backend in (pair.old, pair.new)]
+    for counted in source.map(partial(_count, backends, pair.tokens.new_ids), "diff"):
+        tally.add(counted)
+    warnings = list(source.findings)
     if not tally.documents:
         message = "The corpus has no documents, so it shows nothing. Check the path and the field."
         warnings.append(Finding("corpus-empty", "warning", message))
@@ -121,7 +121,7 @@ def _count_words(texts: list[str]) -> Counter[str]:
 
 def _without_folders(message: str, source: Source) -> str:
     """A saved file must not tell where the corpus is kept."""
-    for path, name in short_paths(source if isinstance(source, list) else []).items():
+    for path, name in short_paths(source.files).items():
         message = message.replace(path, name)
     return message
 

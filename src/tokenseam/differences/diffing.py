@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Unpack
 
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.corpus.reading import Fields, FormatName, Reader
-from tokenseam.corpus.running import Runner
+from tokenseam.corpus.options import CorpusOptions
+from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus
 from tokenseam.differences.changes import Changes
 from tokenseam.differences.counting import CorpusCount, WordChange
@@ -95,12 +95,7 @@ def diff(
     *,
     names: Sequence[str] | None = None,
     executor: Executor | None = None,
-    field: Fields | None = None,
-    format: FormatName | None = None,
-    encoding: str = "utf-8",
-    keep_whitespace: bool = False,
-    whole_files: bool = False,
-    progress: bool = True,
+    **options: Unpack[CorpusOptions],
 ) -> Diff:
     """Find what changed between two tokenizers, whether it does harm, and texts that show it.
 
@@ -114,13 +109,8 @@ def diff(
             examples come from the two vocabularies and from built-in probes.
         names: What to call the old and the new tokenizer.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
-        field: The column or key that holds the text or the chat, dotted if it is nested. Several
-            make one document. `None` looks for `text`.
-        format: The format of the files, where their suffix does not say.
-        encoding: The encoding of the files.
-        keep_whitespace: Keep the line ends and blank lines of text files.
-        whole_files: Make each file one document, not each line.
-        progress: Show a progress bar in a terminal or a notebook.
+        **options: `field`, `format`, `encoding`, `keep_whitespace`, `whole_files` and `progress`,
+            as for `measure`.
 
     Raises:
         FileNotFoundError: If a file is missing.
@@ -135,20 +125,12 @@ def diff(
         >>> [entry.id for entry in changes.added], changes.examples
         ([50257], ('tokenseam',))
     """
-    reader = Reader(
-        field=field,
-        format=format,
-        encoding=encoding,
-        keep_whitespace=keep_whitespace,
-        whole_files=whole_files,
-    )
-    runner = Runner(reader=reader, executor=executor, progress=progress)
     # Whatever can be refused is refused before the long work starts.
-    source = None if corpus is None else reader.sources(corpus)[0]
+    sources = open_corpora([] if corpus is None else [corpus], options, executor)
     given_names = read_names(names)
     before, after = (NamedTokenizer(one).backend() for one in (old, new))
     for backend in (before, after):
         backend.require_text("diff")
         backend.refuse_randomness()
     pair = Pair(before, after, match_tokens(before, after), given_names)
-    return Diff(Changes(pair, source, runner))
+    return Diff(Changes(pair, *sources))

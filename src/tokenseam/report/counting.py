@@ -12,9 +12,8 @@ from tokenseam.alignment.documents import place_documents
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.prompts import encode_prompts
 from tokenseam.backends.tokens import Batch
-from tokenseam.corpus.documents import DocumentBatch
+from tokenseam.corpus.documents import Batches, DocumentBatch
 from tokenseam.corpus.places import Place
-from tokenseam.corpus.running import Batches
 from tokenseam.report.lost_text import LossTally
 
 _is_unspaced = CharacterTest.matching(UNSPACED)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
@@ -20,9 +20,9 @@ from tokenseam.backends.named import is_one_tokenizer, resolve_tokenizers
 from tokenseam.backends.settings import NO_LIMIT
 from tokenseam.corpus.documents import worker_tokenizer
 from tokenseam.corpus.objects import refuse_splits
+from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.places import Place
-from tokenseam.corpus.reading import Fields, FormatName, Reader
-from tokenseam.corpus.running import Runner
+from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus
 from tokenseam.report.counting import Tally, add_tallies, count_tokens
 from tokenseam.report.examples import find_examples
@@ -41,12 +41,7 @@ def measure(
     reference: str | None = None,
     max_length: int | Literal["auto"] | None = None,
     executor: Executor | None = None,
-    field: Fields | None = None,
-    format: FormatName | None = None,
-    encoding: str = "utf-8",
-    keep_whitespace: bool = False,
-    whole_files: bool = False,
-    progress: bool = True,
+    **options: Unpack[CorpusOptions],
 ) -> Report:
     """Count what each tokenizer makes of each corpus.
 
@@ -61,13 +56,14 @@ def measure(
         max_length: Count the documents and tokens that this limit cuts. `"auto"` takes each
             tokenizer's own limit, if it has one.
         executor: A `concurrent.futures.Executor` whose workers can read the same files.
-        field: The column or key that holds the text or the chat, dotted if it is nested.
-            Several make one document. `None` looks for `text`.
-        format: The format of the files, where their suffix does not say.
-        encoding: The encoding of the files.
-        keep_whitespace: Keep the line ends and blank lines of text files.
-        whole_files: Make each file one document, not each line.
-        progress: Show a progress bar in a terminal or a notebook.
+        **options: How a corpus is read, here and wherever else one is taken.
+            `field=None` is the column or key that holds the text or the chat, dotted if it is
+            nested. Several make one document, and `None` looks for `text`.
+            `format=None` is the format of the files, where their suffix does not say.
+            `encoding="utf-8"` is their encoding.
+            `keep_whitespace=True` keeps the line ends and blank lines of text files.
+            `whole_files=True` makes each file one document, not each line.
+            `progress=False` hides the progress bar of a terminal or a notebook.
 
     Raises:
         FileNotFoundError: If a file is missing.
@@ -82,14 +78,6 @@ def measure(
         >>> row.length_max, row.documents_cut, row.tokens_cut
         (4, 1, 1)
     """
-    reader = Reader(
-        field=field,
-        format=format,
-        encoding=encoding,
-        keep_whitespace=keep_whitespace,
-        whole_files=whole_files,
-    )
-    runner = Runner(reader=reader, executor=executor, progress=progress)
     refuse_splits(corpora)
     if not isinstance(corpora, Mapping):
         is_path = isinstance(corpora, str | os.PathLike)
@@ -100,7 +88,8 @@ def measure(
         if max_length >= NO_LIMIT:  # The `model_max_length` of a tokenizer that has none.
             max_length = None
     names = _shown_names(corpora)
-    sources = dict(zip(names.values(), reader.sources(*corpora.values()), strict=True))
+    opened = open_corpora(corpora.values(), options, executor)
+    sources = dict(zip(names.values(), opened, strict=True))
     reference = None if reference is None else valid_name(reference)
     reference = reference and names.get(reference, reference)
     check_reference(reference, list(sources))
@@ -112,23 +101,23 @@ def measure(
     for backend in backends.values():
         backend.refuse_randomness()
 
-    has_chats = {name: reader.has_chats(source) for name, source in sources.items()}
     prepared = {
         is_for_chats: [worker_tokenizer(backend, is_for_chats) for backend in backends.values()]
-        for is_for_chats in set(has_chats.values())
+        for is_for_chats in {source.has_chats for source in opened}
     }
     rows = []
     for corpus, source in sources.items():
-        workers = prepared[has_chats[corpus]]
+        workers = prepared[source.has_chats]
         tallies = list(map(Tally.empty, workers))
-        runner.run(partial(count_tokens, workers), source, corpus, partial(add_tallies, tallies))
-        files = short_paths(source if isinstance(source, list) else [])
+        for counted in source.map(partial(count_tokens, workers), corpus):
+            add_tallies(tallies, counted)
+        files = short_paths(source.files)
         for name, backend, tally in zip(backends, workers, tallies, strict=True):
             limit = backend.settings.limit.tokens if backend.settings.limit else None
             row = Measurement(
                 tokenizer=name,
                 corpus=corpus,
-                has_chats=has_chats[corpus],
+                has_chats=source.has_chats,
                 max_length=limit if max_length == "auto" else max_length,
                 longest_documents=tuple(_long_document(*one, files) for one in tally.longest),
                 **_figures(backend, tally),

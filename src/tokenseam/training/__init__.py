@@ -7,10 +7,9 @@ from concurrent.futures import Future, wait
 from itertools import chain
 from queue import Queue
 
-from tqdm.auto import tqdm
-
 from tokenseam._base.checks import whole_number
 from tokenseam.backends.libraries.tokenizers.training import BpeTrainer
+from tokenseam.corpus.running import progress_bar
 
 EMPTY_CORPUS = "The corpus is empty. Give at least one document with text in it."
 # The trainer reserves room for the whole vocabulary, and ends the process if there is none.
@@ -72,38 +71,28 @@ def run_trainer(trainer: BpeTrainer, texts: Iterable[str], *, progress: bool) ->
             for _ in batches:  # The reader must not be left waiting at a full queue.
                 pass
 
-    with tqdm(
-        desc="Reading",
-        unit=" symbols",
-        unit_scale=True,
-        miniters=0,
-        delay=1,
-        leave=False,
-        disable=None if progress else True,
-    ) as bar:
-        threading.Thread(target=train, name="tokenseam-trainer", daemon=True).start()
-        try:
-            for batch, characters in _batches(texts):
-                if trained.done():
-                    break
-                queue.put(batch)
-                bar.update(characters)
-        finally:
-            queue.put(None)
-        bar.set_description_str("Merging", refresh=False)
+    threading.Thread(target=train, name="tokenseam-trainer", daemon=True).start()
+    try:
+        for batch in _batches(texts):
+            if trained.done():
+                break
+            queue.put(batch)
+    finally:
+        queue.put(None)
+    with progress_bar("Merging", progress, bar_format="{desc}: {elapsed}") as bar:
         while not wait([trained], _REDRAW_SECONDS).done:
             bar.update(0)
     trained.result()
 
 
-def _batches(texts: Iterable[str]) -> Iterator[tuple[list[str], int]]:
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     batch: list[str] = []
     characters = 0
     for text in texts:
         batch.append(text)
         characters += len(text)
         if characters >= _BATCH_CHARACTERS:
-            yield batch, characters
+            yield batch
             batch, characters = [], 0
     if batch:
-        yield batch, characters
+        yield batch

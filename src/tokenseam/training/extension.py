@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from tokenseam._base.wording import count
 from tokenseam.backends.libraries.tokenizers.extending import ExtensibleBpe, Parts
 from tokenseam.backends.libraries.tokenizers.training import BpeTrainer, require_training
 from tokenseam.backends.load import load_backend
-from tokenseam.corpus.reading import Fields, FormatName, Reader
-from tokenseam.corpus.running import Batches, Runner
-from tokenseam.corpus.sources import Corpus, Source
+from tokenseam.corpus.options import CorpusOptions
+from tokenseam.corpus.reading import open_corpora
+from tokenseam.corpus.sources import Corpus
 from tokenseam.training import (
     CUT_EVERY,
     EMPTY_CORPUS,
@@ -42,12 +42,7 @@ def extend_bpe(
     new_tokens: int,
     *,
     min_frequency: int = 2,
-    progress: bool = True,
-    field: Fields | None = None,
-    format: FormatName | None = None,
-    encoding: str = "utf-8",
-    keep_whitespace: bool = False,
-    whole_files: bool = False,
+    **options: Unpack[CorpusOptions],
 ) -> Any:
     """Return a copy of a BPE with more tokens, whose merges come after the old ones.
 
@@ -59,13 +54,8 @@ def extend_bpe(
         corpus: The text to learn from, in any form. Of chats, what the messages say is learned.
         new_tokens: How many tokens to add.
         min_frequency: How often a pair, or a missing character, must occur to become a token.
-        progress: Show a progress bar in a terminal or a notebook.
-        field: The column or key that holds the text, dotted if it is nested. Several make one
-            document. `None` looks for `text`.
-        format: The format of the files, where their suffix does not say.
-        encoding: The encoding of the files.
-        keep_whitespace: Keep the line ends and blank lines of text files.
-        whole_files: Make each file one document, not each line.
+        **options: `field`, `format`, `encoding`, `keep_whitespace`, `whole_files` and `progress`,
+            as for `measure`.
 
     Returns:
         A transformers tokenizer if one was given, and otherwise a `tokenizers.Tokenizer`.
@@ -83,24 +73,17 @@ def extend_bpe(
     require_training()
     new_tokens = whole_number("new_tokens", new_tokens, least=1)
     min_frequency = whole_number("min_frequency", min_frequency)
-    reader = Reader(
-        field=field,
-        format=format,
-        encoding=encoding,
-        keep_whitespace=keep_whitespace,
-        whole_files=whole_files,
-    )
-    [source] = reader.sources(corpus)
+    [source] = open_corpora([corpus], options)
     old = ExtensibleBpe(load_backend(tokenizer))
     check_vocab_size(len(old.ids) + new_tokens, 1, "the new tokens")
-    words = _count_words(old, source, Runner(reader=reader, progress=progress, use_threads=False))
+    words = _count_words(old, source.contents())
     if not words:
         raise ValueError(EMPTY_CORPUS)
 
     # A merge that spells an old token adds none, so a few more are learned than are wanted.
     wanted = new_tokens + _SPARE_MERGES
     while True:
-        learned = _learn(old, words, wanted, min_frequency, progress)
+        learned = _learn(old, words, wanted, min_frequency, source.options.progress)
         chosen, added = old.choose(learned, new_tokens)
         if added == new_tokens or len(learned) < wanted:
             break
@@ -110,7 +93,7 @@ def extend_bpe(
     return old.extended(chosen, tokenizer)
 
 
-def _count_words(old: ExtensibleBpe, source: Source, runner: Runner) -> Counter[str]:
+def _count_words(old: ExtensibleBpe, batches: Iterable[list[str]]) -> Counter[str]:
     """Count the stretches between spaces first, so that each is cut into words only once."""
     words: Counter[str] = Counter()
     held: Counter[str] = Counter()
@@ -122,14 +105,11 @@ def _count_words(old: ExtensibleBpe, source: Source, runner: Runner) -> Counter[
                     words[word[start : start + CUT_EVERY]] += uses
         held.clear()
 
-    def hold(batches: Batches) -> None:
-        texts = without_tokens((text for one in batches for text in one.contents()), old.added)
-        held.update(chain.from_iterable(map(_STRETCH.findall, texts)))
+    for texts in batches:
+        held.update(chain.from_iterable(map(_STRETCH.findall, without_tokens(texts, old.added))))
         # In a script with no spaces, stretches seldom repeat and would fill the memory.
         if sum(map(len, held)) > _MOST_HELD_CHARACTERS:
             count_held()
-
-    runner.run(list, source, "Reading", hold)
     count_held()
     return words
 

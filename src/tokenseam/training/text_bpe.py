@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Unpack
 
 import regex
 
@@ -13,7 +14,8 @@ from tokenseam.backends.libraries.tokenizers.training import (
     decode_byte_level,
     require_training,
 )
-from tokenseam.corpus.reading import Fields, FormatName, read_documents
+from tokenseam.corpus.options import CorpusOptions
+from tokenseam.corpus.reading import read_documents
 from tokenseam.corpus.sources import Corpus
 from tokenseam.training import (
     CUT_EVERY,
@@ -33,12 +35,7 @@ def train_bpe(
     *,
     min_frequency: int = 2,
     special_tokens: Iterable[str] = (),
-    progress: bool = True,
-    field: Fields | None = None,
-    format: FormatName | None = None,
-    encoding: str = "utf-8",
-    keep_whitespace: bool = False,
-    whole_files: bool = False,
+    **options: Unpack[CorpusOptions],
 ) -> TrainedTokenizer:
     """Train a byte-level BPE of GPT-2's kind. The same input gives the same tokenizer.
 
@@ -52,13 +49,8 @@ def train_bpe(
         min_frequency: How often a pair must occur to be merged.
         special_tokens: Tokens that are never cut, such as `<|endoftext|>`. They get the first ids,
             and nothing is learned from their spelling.
-        progress: Show a progress bar in a terminal or a notebook.
-        field: The column or key that holds the text, dotted if it is nested. Several make one
-            document. `None` looks for `text`.
-        format: The format of the files, where their suffix does not say.
-        encoding: The encoding of the files.
-        keep_whitespace: Keep the line ends and blank lines of text files.
-        whole_files: Make each file one document, not each line.
+        **options: `field`, `format`, `encoding`, `keep_whitespace`, `whole_files` and `progress`,
+            as for `measure`.
 
     Returns:
         A `tokenizers.Tokenizer` that encodes any text without loss.
@@ -79,19 +71,12 @@ def train_bpe(
     also = f" and {count(len(specials), 'special token')}" if specials else ""
     vocab_size = check_vocab_size(vocab_size, 256 + len(specials), f"the 256 bytes{also}")
     min_frequency = whole_number("min_frequency", min_frequency)
-    documents = read_documents(
-        corpus,
-        field=field,
-        format=format,
-        encoding=encoding,
-        keep_whitespace=keep_whitespace,
-        whole_files=whole_files,
-    )
+    documents = read_documents(corpus, **options)
     trainer = BpeTrainer.for_text(vocab_size, min_frequency, specials)
     if (first := next(filter(None, documents), None)) is None:
         raise ValueError(EMPTY_CORPUS)
     texts = without_tokens(chain([first], documents), specials)
-    run_trainer(trainer, _with_long_words_cut(texts), progress=progress)
+    run_trainer(trainer, _with_long_words_cut(texts), progress=options.get("progress", True))
     return trainer.tokenizer
 
 

@@ -3,22 +3,24 @@
 import re
 from pathlib import Path
 
-from tokenseam._base.files import is_stream
-from tokenseam.corpus.formats.base import Format, FormatName, ReadOptions
+from tokenseam._base.files import is_stream, printable_path
+from tokenseam.corpus.formats.base import Format
 from tokenseam.corpus.formats.columnar import Arrow, Parquet
 from tokenseam.corpus.formats.delimited import Delimited
 from tokenseam.corpus.formats.json_records import JsonArray, JsonLines
-from tokenseam.corpus.formats.text import TextLines
+from tokenseam.corpus.formats.text import PlainText
+from tokenseam.corpus.options import FormatName, ReadOptions
+from tokenseam.corpus.places import FilePart
 
 # Each format, and the suffixes that name it. A file with none of them is text.
-_FORMATS: dict[FormatName, tuple[Format, str]] = {
-    "text": (TextLines(), "txt text md"),
-    "jsonl": (JsonLines(), "jsonl ndjson jsonlines jl"),
-    "json": (JsonArray(), "json"),
-    "csv": (Delimited(), "csv psv"),
-    "tsv": (Delimited(), "tsv tab"),
-    "parquet": (Parquet(), "parquet parq pq"),
-    "arrow": (Arrow(), "arrow arrows feather ipc"),
+_FORMATS: dict[FormatName, tuple[type[Format], str]] = {
+    "text": (PlainText, "txt text md"),
+    "jsonl": (JsonLines, "jsonl ndjson jsonlines jl"),
+    "json": (JsonArray, "json"),
+    "csv": (Delimited, "csv psv"),
+    "tsv": (Delimited, "tsv tab"),
+    "parquet": (Parquet, "parquet parq pq"),
+    "arrow": (Arrow, "arrow arrows feather ipc"),
 }
 SUFFIXES = {suffix: name for name, (_, own) in _FORMATS.items() for suffix in own.split()}
 # Shards and compression put more after a format's suffix: .jsonl.00, .json-00001-of-00016.gz.
@@ -38,19 +40,20 @@ def format_name(path: Path, given: FormatName | None = None) -> FormatName:
     return given or SUFFIXES[["txt", *_SUFFIX.findall(path.name)][-1].lower()]
 
 
-def format_of(path: Path, options: ReadOptions) -> Format:
+def open_file(path: Path, options: ReadOptions) -> Format:
     """Return what reads a file. This may read the start of the file, unless it is a pipe."""
     for pattern, reason in _REFUSED.items():
         if re.search(pattern, path.name.lower()):
             raise ValueError(f"{path} {reason}")
-    is_small = path.stat().st_size < _LARGEST_LFS_POINTER and not is_stream(path)
+    size = path.stat().st_size
+    is_small = size < _LARGEST_LFS_POINTER and not is_stream(path)
     if is_small and path.read_bytes().startswith(_LFS_OPENING):
         raise ValueError(f"{path} is a Git LFS pointer. Fetch the data with git lfs pull.")
     name = format_name(path, options.format)
-    found, _ = _FORMATS[name]
     if options.whole_files and name != "text":
         raise ValueError(
-            f"{path} is {found.title}, where each record is a document. Leave out the option "
+            f"{path} has the format {name}, where each record is a document. Leave out the option "
             "whole_files, or set the option format to text."
         )
-    return found.for_file(path, options)
+    kind, _ = _FORMATS[name]
+    return kind(FilePart(path.absolute(), printable_path(path), "line", size), options).checked()

@@ -4,26 +4,12 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count
-from tokenseam.corpus.fields import (
-    FieldError,
-    Record,
-    extras_in,
-    find_column,
-    missing_field,
-    names_field,
-)
-from tokenseam.corpus.formats.base import (
-    MAX_DOCUMENT_CHARACTERS,
-    Cells,
-    Format,
-    ReadOptions,
-    too_long,
-)
+from tokenseam.corpus.fields import FieldError, extras_in, find_column, missing_field, names_field
+from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, Format, too_long
 from tokenseam.corpus.formats.text import read_lines
 from tokenseam.corpus.places import FilePart, OnRead, Place
 
@@ -52,45 +38,37 @@ class _Row(NamedTuple):
 class Delimited(Format):
     """A table with a header. It is never split, since a line break may lie inside a cell."""
 
-    title = "CSV"
-    unit = "line"
-
-    def for_file(self, path: Path, options: ReadOptions) -> Format:
-        if not is_stream(path):  # A pipe cannot be looked at first.
-            _read_header(read_lines(whole := self.whole(path), options.encoding), whole, options)
+    def checked(self) -> Format:
+        if not is_stream(self.part.path):  # A pipe cannot be looked at first.
+            self._read_header(read_lines(self))
         return self
 
-    def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        lines = read_lines(part, options.encoding, on_read)
-        header, body = _read_header(lines, part, options)
+    def read(self, on_read: OnRead = None) -> Cells:
+        header, body = self._read_header(read_lines(self, on_read))
         if header:
-            has_quoting = not _quotes_are_text(part, options.encoding, header)
-            rows = _read_rows(body, part, header, has_quoting=has_quoting)
-            yield from _take_columns(rows, part, header, options.fields)
+            rows = _read_rows(body, self.part, header, has_quoting=_has_quoting(self, header))
+            yield from _take_columns(rows, self.part, header, self.options.fields)
 
-
-def _read_header(
-    lines: Iterator[str], part: FilePart, options: ReadOptions
-) -> tuple[_Row | None, Iterator[str]]:
-    """Return the header, or `None` for an empty file, and the lines below it."""
-    opening = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
-    if len(opening) < _LINES_SEARCHED_FOR_HEADER and not any(map(str.strip, opening)):
-        return None, lines
-    header = _find_header(opening, options.fields[0])
-    if header is None:
-        raise _no_header(part, opening, options.fields[0])
-    return header, chain(opening[header.last_line :], lines)
+    def _read_header(self, lines: Iterator[str]) -> tuple[_Row | None, Iterator[str]]:
+        """Return the header, or `None` for an empty file, and the lines below it."""
+        opening, field = list(islice(lines, _LINES_SEARCHED_FOR_HEADER)), self.options.fields[0]
+        if len(opening) < _LINES_SEARCHED_FOR_HEADER and not any(map(str.strip, opening)):
+            return None, lines
+        header = _find_header(opening, field)
+        if header is None:
+            raise _no_header(self.part, opening, field)
+        return header, chain(opening[header.last_line :], lines)
 
 
 def _take_columns(
     rows: Iterable[tuple[int, list[str]]], part: FilePart, header: _Row, fields: Sequence[str]
 ) -> Cells:
     width, names = len(header.cells), set(header.cells)
-    extras = extras_in(names)
+    wanted = [*fields, *extras_in(names)]
 
     def columns_in(cells: list[str]) -> list[int]:
         try:
-            return [find_column(cells, field) for field in [*fields, *extras]]
+            return [find_column(cells, field) for field in wanted]
         except FieldError as error:
             raise ValueError(f"{Place(part, header.first_line)}: {error}") from None
 
@@ -127,7 +105,8 @@ def _take_columns(
             if len(columns) == 1:
                 yield number, cells[columns[0]] or None
             else:
-                yield number, Record.of(extras, [cells[column] or None for column in columns])
+                values = [cells[column] or None for column in columns]
+                yield number, dict(zip(wanted, values, strict=True))
 
 
 def _read_rows(
@@ -160,33 +139,33 @@ class _QuotingError(ValueError):
     """A row cannot be read if double quotes enclose cells."""
 
 
-def _quotes_are_text(part: FilePart, encoding: str, header: _Row) -> bool:
-    """Tell whether a file was written with no quoting, as many with tabs are.
+def _has_quoting(file: Format, header: _Row) -> bool:
+    """Tell whether a file was written with quoting, which many with tabs are not.
 
-    It was if its quotes cannot be read as quoting, and each of its lines is a whole row.
+    It was not if its quotes cannot be read as quoting, and each of its lines is a whole row.
     """
-    if header.delimiter != "\t" or is_stream(part.path):
-        return False
+    if header.delimiter != "\t" or is_stream(file.part.path):
+        return True
 
     def body() -> Iterator[str]:
-        return islice(read_lines(part, encoding), header.last_line, None)
+        return islice(read_lines(file), header.last_line, None)
 
     width = len(header.cells)
     if any(line.count("\t") != width - 1 for line in body() if line.strip()):
-        return False
+        return True
     spanning = None
     try:
-        for number, cells in _read_rows(body(), part, header, has_quoting=True):
+        for number, cells in _read_rows(body(), file.part, header, has_quoting=True):
             if spanning is None and any("\n" in cell for cell in cells):
                 spanning = number
     except _QuotingError:
-        return True
+        return False
     if spanning is not None and width > 1:
         raise ValueError(
-            f"{Place(part, spanning)}: a double quote here is closed on a later line, so this may "
-            "be one cell or several rows. Save the table as CSV or JSON Lines, which are clear."
+            f"{Place(file.part, spanning)}: a double quote here is closed on a later line, so this "
+            "may be one cell or several rows. Save the table as CSV or JSON Lines, which are clear."
         )
-    return False
+    return True
 
 
 def _find_header(opening: list[str], field: str) -> _Row | None:

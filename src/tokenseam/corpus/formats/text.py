@@ -11,19 +11,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, pairwise
-from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from tokenseam._base.checks import import_extra
 from tokenseam._base.files import as_text
-from tokenseam.corpus.formats.base import (
-    MAX_DOCUMENT_CHARACTERS,
-    Cells,
-    Format,
-    ReadOptions,
-    too_long,
-)
-from tokenseam.corpus.places import ByteRange, FilePart, OnRead, Place, Unit
+from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, Format, too_long
+from tokenseam.corpus.places import ByteRange, OnRead, Place
 
 _LONGEST_PASSAGE = 1 << 17
 _JSON_OBJECT = re.compile(r'\{\s*"[^"]+"\s*:.*\}\s*')
@@ -72,16 +65,14 @@ COMPRESSIONS: dict[str, Callable[[BinaryIO], Any]] = {
 }
 
 
-def read_lines(
-    part: FilePart, encoding: str, on_read: OnRead = None, *, newline: str | None = None
-) -> Iterator[str]:
+def read_lines(file: Format, on_read: OnRead = None, newline: str | None = None) -> Iterator[str]:
     """Yield each line with its end. `newline` is as for `open`."""
     most, number = MAX_DOCUMENT_CHARACTERS, 1
 
     def where(ahead: int = 0) -> str:
-        return str(Place(part._replace(unit="line"), number + ahead))
+        return str(Place(file.part._replace(unit="line"), number + ahead))
 
-    with open_text(part, encoding, on_read, where, newline) as stream:
+    with open_text(file, on_read, where, newline) as stream:
         for line in iter(partial(stream.readline, most + 2), ""):
             if "\0" in line:
                 raise ValueError(
@@ -97,20 +88,18 @@ def read_lines(
 
 @contextmanager
 def open_text(
-    part: FilePart,
-    encoding: str,
+    file: Format,
     on_read: OnRead = None,
     where: Callable[[int], str] | None = None,
     newline: str | None = None,
 ) -> Iterator[TextIO]:
     """Open a part as text, and explain what goes wrong. `where` is as for `as_text`."""
-    where = where or (lambda ahead: part.name)
-    unpack = COMPRESSIONS.get(part.path.suffix.lower())
-    with io.BufferedReader(ByteRange(part, on_read), _BUFFER_BYTES) as file:
+    where = where or (lambda ahead: file.part.name)
+    unpack = COMPRESSIONS.get(file.part.path.suffix.lower())
+    with io.BufferedReader(ByteRange(file.part, on_read), _BUFFER_BYTES) as stored:
         try:
-            with as_text(
-                unpack(file) if unpack else file, encoding, where, newline=newline
-            ) as stream:
+            content = unpack(stored) if unpack else stored
+            with as_text(content, file.options.encoding, where, newline=newline) as stream:
                 yield stream
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             # An error with a number is the disk's, and says nothing of the file's content.
@@ -122,47 +111,37 @@ def open_text(
             ) from error
 
 
-def split_at_lines(
-    whole: FilePart, encoding: str, size: int, seam: str | None = None
-) -> list[FilePart]:
+def split_at_lines(file: Format, size: int, seam: str | None = None) -> list[Format]:
     """Cut a file about every `size` bytes, where a line starts or else where `seam` matches."""
-    end, cuts = whole.size, set()
+    path, end, cuts = file.part.path, file.part.size, set()
     # In other encodings the byte 0A may be half of a character.
-    if codecs.lookup(encoding).name == "utf-8" and whole.path.suffix.lower() not in COMPRESSIONS:
-        with whole.path.open("rb") as stream:
+    is_utf8 = codecs.lookup(file.options.encoding).name == "utf-8"
+    if is_utf8 and path.suffix.lower() not in COMPRESSIONS:
+        with path.open("rb") as stream:
             for position in range(size, end, size):
                 stream.seek(position)
                 if found := re.search((seam or "(?<=\n)").encode(), stream.read(_BUFFER_BYTES)):
                     cuts.add(position + found.start())
     return [
-        whole._replace(start=start, stop=stop, size=stop - start)
+        file.with_part(start=start, stop=stop, size=stop - start)
         for start, stop in pairwise([0, *sorted(cuts - {end}), end])
     ]
 
 
-class WholeText(Format):
-    """A file that is one document."""
+class PlainText(Format):
+    """A file whose documents are its lines, its passages, or the whole of it."""
 
-    title = "plain text"
-    unit = "file"
+    def checked(self) -> Format:
+        if self.options.whole_files:
+            return self.with_part(unit="file")
+        return self.with_part(unit="passage") if self.options.seam else self
 
-    def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        lines = read_lines(part, options.encoding, on_read, newline="")
-        return _passages(lines, None, MAX_DOCUMENT_CHARACTERS)  # One that is cut is refused.
-
-
-class TextLines(Format):
-    """A file with a document on each line."""
-
-    title = "plain text"
-    unit: Unit = "line"
-
-    def for_file(self, path: Path, options: ReadOptions) -> Format:
-        return WholeText() if options.whole_files else RunningText() if options.seam else self
-
-    def read(self, part: FilePart, options: ReadOptions, on_read: OnRead = None) -> Cells:
-        keeps_ends = options.keep_whitespace or options.seam
-        lines = read_lines(part, options.encoding, on_read, newline="" if keeps_ends else None)
+    def read(self, on_read: OnRead = None) -> Cells:
+        part, options = self.part, self.options
+        keeps_ends = options.keep_whitespace or part.unit != "line"
+        lines = read_lines(self, on_read, "" if keeps_ends else None)
+        if part.unit == "file":
+            return _passages(lines, None, MAX_DOCUMENT_CHARACTERS)  # One that is cut is refused.
         first = next(lines, "")
         if options.format is None and not part.start and _JSON_OBJECT.fullmatch(first):
             raise ValueError(
@@ -177,14 +156,11 @@ class TextLines(Format):
         numbered = enumerate(every_line, 1)
         return ((n, line.rstrip("\n")) for n, line in numbered if line and not line.isspace())
 
-    def split(self, path: Path, options: ReadOptions, size: int) -> list[FilePart]:
-        return split_at_lines(self.whole(path), options.encoding, size, options.seam)
+    def preview(self) -> Cells:
+        return iter(())
 
-
-class RunningText(TextLines):
-    """A file that is read with all its whitespace, in passages that end at the option `seam`."""
-
-    unit = "passage"
+    def split(self, size: int) -> list[Format]:
+        return [self] if self.part.unit == "file" else split_at_lines(self, size, self.options.seam)
 
 
 def _passages(lines: Iterable[str], seam: re.Pattern[str] | None, longest: int) -> Cells:
