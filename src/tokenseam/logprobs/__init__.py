@@ -14,8 +14,8 @@ from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.tokens import TokenInfo
-from tokenseam.logprobs.generation import Generation, Prediction, ScoredText
-from tokenseam.logprobs.logits import HOW_TO_GENERATE, is_model_output, read_model_output
+from tokenseam.logprobs.generation import Prediction, ScoredText
+from tokenseam.logprobs.logits import HOW_TO_GENERATE, read_model_output
 from tokenseam.logprobs.responses import read_response
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
 from tokenseam.rendering.documents import Section, check_rows_drawn, choose_rows, sections_document
@@ -29,6 +29,7 @@ _MOST_UNLIKELY_TOKENS = 10
 _MARKED_BELOW = 0.1
 # A token's mark in the text, which may be empty, its row and its index.
 _Unlikely = tuple[str, int, int]
+_Texts = Sequence[ScoredText]
 
 
 def render_logprobs(
@@ -68,21 +69,19 @@ def render_logprobs(
         Response · 2 scored tokens · perplexity 3.32
     """
     options = read_appearance("render_logprobs", appearance)
-    generation = _read(source, tokenizer, whole_number("top", top))
-    if name is not None:
-        generation = replace(generation, name=str(name))
-    chosen = choose_rows(rows, [len(text.steps) for text in generation.texts])
-    return View(document(generation, chosen, options, appearance.get("table", False)))
+    model, texts, findings = _read(source, tokenizer, whole_number("top", top))
+    name = escape_controls(model if name is None else str(name))
+    chosen = choose_rows(rows, [len(text.steps) for text in texts])
+    pictures = {number: _picture(texts[number], name, options) for number in chosen}
+    return View(document(name, texts, pictures, findings, appearance.get("table", False)))
 
 
 def document(
-    generation: Generation, chosen: Sequence[int], options: Options, prints_tables: bool
+    name: str, texts: _Texts, pictures: dict[int, Picture], found: list[Finding], has_tables: bool
 ) -> Document:
-    """Draw the `chosen` rows, under the figures of them all."""
-    name, texts = escape_controls(generation.name), generation.texts
+    """Draw the rows that have `pictures`, under the figures of them all."""
     steps = [step for text in texts for step in text.steps]
     is_alone = len(texts) == 1
-    pictures = {number: _picture(texts[number], name, options) for number in chosen}
     unlikely = _least_likely(texts, pictures)
     for number, picture in pictures.items():
         labels = {index: mark for mark, row, index in unlikely if mark and row == number}
@@ -94,7 +93,7 @@ def document(
     counts = (
         _describe(texts[0]) if is_alone else [count(len(texts), "row"), *_describe_scores(steps)]
     )
-    findings = [*generation.findings, *_check_withheld(steps)]
+    findings = [*found, *_check_withheld(steps)]
     findings += [
         replace(finding, message=f"Row {number}: {finding.message}")
         for number, text in enumerate(texts)
@@ -105,14 +104,15 @@ def document(
         f"Generation of {name}",
         Heading(name, counts),
         sections,
-        [*findings, *check_rows_drawn(len(chosen), len(texts))],
+        [*findings, *check_rows_drawn(len(pictures), len(texts))],
         _summary(texts, unlikely),
-        prints_tables,
+        has_tables,
     )
 
 
-def _read(source: Any, tokenizer: object, top: int) -> Generation:
-    if is_model_output(source):
+def _read(source: Any, tokenizer: object, top: int) -> tuple[str, _Texts, list[Finding]]:
+    """Return the name of the model, at least one text, and what holds for all of them."""
+    if field_of(source, "sequences", "logits") is not None:
         if tokenizer is None:
             raise TypeError(
                 "A model's output holds ids, which only its tokenizer can spell. Call "
@@ -120,7 +120,7 @@ def _read(source: Any, tokenizer: object, top: int) -> Generation:
             )
         named = NamedTokenizer(tokenizer)
         backend = named.backend()
-        return read_model_output(source, backend, named.name_for(backend), top)
+        return named.name_for(backend), *read_model_output(source, backend, top)
     if field_of(source, "input_ids") is not None:
         raise TypeError(
             'There are input_ids but no logits. Add the model\'s as "logits", or draw a training '
@@ -128,7 +128,7 @@ def _read(source: Any, tokenizer: object, top: int) -> Generation:
         )
     if hasattr(source, "shape"):
         raise TypeError(f"This is a bare tensor, with no scores for its tokens. {HOW_TO_GENERATE}")
-    return read_response(source, top)
+    return *read_response(source, top), []
 
 
 def _describe(text: ScoredText) -> list[str]:
@@ -178,7 +178,7 @@ def _picture(text: ScoredText, name: str, options: Options) -> Picture:
     return Picture(text.placement, [], options, name, "", scores, TokenDetails(columns=columns))
 
 
-def _least_likely(texts: Sequence[ScoredText], pictures: Mapping[int, Picture]) -> list[_Unlikely]:
+def _least_likely(texts: _Texts, pictures: Mapping[int, Picture]) -> list[_Unlikely]:
     """List only tokens that are drawn, since a saved view must not hold what it left out."""
     scored = (
         (step.logprob, number, index)
@@ -194,7 +194,7 @@ def _least_likely(texts: Sequence[ScoredText], pictures: Mapping[int, Picture]) 
     ]
 
 
-def _summary(texts: Sequence[ScoredText], unlikely: Sequence[_Unlikely]) -> Fold:
+def _summary(texts: _Texts, unlikely: Sequence[_Unlikely]) -> Fold:
     columns = [Column(heading) for heading in ("row", "#", "probability", "rank", "mark")]
     columns += [Column("token", "quoted"), Column("top", "quoted")]
     first = 1 if len(texts) == 1 else 0

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from math import nan
 from typing import NamedTuple
 
-from tokenseam._base.findings import Finding
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.tokens import TokenInfo
 
@@ -50,18 +49,3 @@ class ScoredText:
     placement: Placement
     steps: Sequence[Prediction]
     finish_reason: str = ""
-
-
-@dataclass(frozen=True)
-class Generation:
-    """All that a source holds.
-
-    Attributes:
-        name: The model or its tokenizer. It is not yet escaped.
-        texts: At least one.
-        findings: What holds for the whole of it.
-    """
-
-    name: str
-    texts: Sequence[ScoredText]
-    findings: Sequence[Finding] = ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
 from math import exp, inf, isnan, nan
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.tokens import TokenInfo, is_whole_text, ordinary_entry
-from tokenseam.logprobs.generation import Alternative, Generation, Prediction, ScoredText
+from tokenseam.logprobs.generation import Alternative, Prediction, ScoredText
 
 # OpenAI writes this for a token that is not among the 20 most likely.
 _WITHHELD = -9999.0
@@ -37,34 +37,26 @@ _SCORES = ("logprobs", "completion_probabilities", "logprobs_result", "logprobsR
 _LOGPROB = ("logprob", "log_probability", "logProbability")
 _REASON = ("finish_reason", "finishReason", "done_reason", "stop_type")
 _MODEL = ("model", "model_version", "modelVersion")
+_CHOSEN = ("chosen_candidates", "chosenCandidates")
 _IS_LAST = ("done", "stop")
-
-
-class _Token(NamedTuple):
-    """A token as it was sent. `is_appended` says that it may be in `top` just for being chosen."""
-
-    own: Any
-    top: Any
-    is_appended: bool = False
 
 
 @dataclass(eq=False)
 class _Reply:
     """One choice, which a stream sends in many parts. Its tokens are read once all are counted."""
 
-    size: int = 0
-    tokens: list[Iterable[_Token]] = field(default_factory=list)
+    tokens: list[Any] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
-    part_starts: list[int] = field(default_factory=list)
     finish_reason: str = ""
     is_finished: bool = False
 
 
-def read_response(source: Any, top: int) -> Generation:
+def read_response(source: Any, top: int) -> tuple[str, list[ScoredText]]:
+    """Return the name of the model, and its replies."""
     reader = _Reader()
     reader.read(source)
-    replies = [one for one in reader.replies if one.size or any(one.texts) or one.finish_reason]
-    if not any(reply.size for reply in replies):
+    replies = [one for one in reader.replies if one.tokens or any(one.texts) or one.finish_reason]
+    if not any(reply.tokens for reply in replies):
         if any(any(reply.texts) for reply in replies):
             raise ValueError(f"The response has no log probabilities. {_HOW_TO_ASK}")
         reason = "".join(f" (finish reason: {one.finish_reason})" for one in replies[:1])
@@ -74,7 +66,7 @@ def read_response(source: Any, top: int) -> Generation:
         )
     # A local server may call a model by its file.
     [name] = short_paths([reader.model or "Response"]).values()
-    return Generation(name, [_place(reply, top) for reply in replies])
+    return name, [_place(reply, top) for reply in replies]
 
 
 class _Reader:
@@ -106,14 +98,11 @@ class _Reader:
             reason = field_of(field_of(node, "incomplete_details"), "reason")
             self._reply(key).finish_reason = str(reason or "")
         elif _has_field(node, *_LOGPROB):
-            self._read_list([node], key)
+            self._add(key, 1, [node])
         elif _has_field(node, "token_logprobs"):
             self._add(key, len(field_of(node, "tokens") or ()), _read_columns(node))
-        elif _has_field(node, "chosen_candidates", "chosenCandidates"):
-            chosen = field_of(node, "chosen_candidates", "chosenCandidates") or ()
-            tops = chain(field_of(node, "top_candidates", "topCandidates") or (), repeat(None))
-            lists = (field_of(top, "candidates") for top in tops)
-            self._add(key, len(chosen), map(_Token, chosen, lists))
+        elif _has_field(node, *_CHOSEN):
+            self._add(key, len(field_of(node, *_CHOSEN) or ()), _read_candidates(node))
         elif _has_field(node, "prob", "probs"):
             raise ValueError(
                 "These are not log probabilities. Ask a current llama.cpp, without "
@@ -137,9 +126,7 @@ class _Reader:
     def _read_list(self, parts: list[Any], key: object) -> None:
         check_length(len(parts), "tokens", is_lower_bound=True)
         if parts and _has_field(parts[0], *_LOGPROB):
-            self._add(
-                key, len(parts), (_Token(one, field_of(one, "top_logprobs")) for one in parts)
-            )
+            self._add(key, len(parts), parts)
             return
         for part in parts:
             # A list within a list is a reply of its own.
@@ -175,8 +162,6 @@ class _Reader:
         if is_whole or (self._reply(key).is_finished and says_more):
             self._open.pop(key, None)
         reply = self._reply(key)
-        if field_of(node, "type") == "output_text" and reply.size and scores:
-            reply.part_starts.append(reply.size)
         reply.texts.append(text)
         self.read(scores or [], key)
         if reason := field_of(node, *_REASON):
@@ -189,12 +174,11 @@ class _Reader:
             self.replies.append(self._open[key])
         return self._open[key]
 
-    def _add(self, key: object, size: int, tokens: Iterable[_Token]) -> None:
+    def _add(self, key: object, size: int, tokens: Iterable[Any]) -> None:
+        """Take tokens in the form of a chat completion's."""
         self._size += size
         check_length(self._size, "tokens", is_lower_bound=True)
-        reply = self._reply(key)
-        reply.size += size
-        reply.tokens.append(tokens)
+        self._reply(key).tokens += tokens
 
 
 def _has_field(node: Any, *names: str) -> bool:
@@ -213,10 +197,20 @@ def _text_in(node: object) -> str:
     return text if isinstance(text, str) else ""
 
 
-def _read_columns(logprobs: Any) -> Iterator[_Token]:
+def _read_candidates(result: Any) -> Iterator[dict[str, Any]]:
+    """Read Gemini's form, which lists the alternatives apart."""
+    tops = chain(field_of(result, "top_candidates", "topCandidates") or (), repeat(None))
+    for one, top in zip(field_of(result, *_CHOSEN) or (), tops, strict=False):
+        own = {name: field_of(one, name) for name in ("token", *_LOGPROB)}
+        yield own | {"top_logprobs": field_of(top, "candidates")}
+
+
+def _read_columns(logprobs: Any) -> Iterator[dict[str, Any]]:
     """Read the form of the completions API, which has one list for each field."""
     tokens, values = (field_of(logprobs, name) or [] for name in ("tokens", "token_logprobs"))
-    tops = [top or {} for top in field_of(logprobs, "top_logprobs") or [None] * len(tokens)]
+    tops: list[Any] = [
+        top or {} for top in field_of(logprobs, "top_logprobs") or [None] * len(tokens)
+    ]
     if not len(tokens) == len(values) == len(tops):
         raise ValueError(
             f"The result has {count(len(tokens), 'token')}, {len(values):,} token_logprobs and "
@@ -228,17 +222,17 @@ def _read_columns(logprobs: Any) -> Iterator[_Token]:
         (len(top) for one, top in pairs if top and min(top, key=top.__getitem__) != one), default=0
     )
     for token, value, top in zip(tokens, values, tops, strict=True):
-        listed = [
-            {"token": one, "logprob": top[one]} for one in sorted(top, key=top.__getitem__)[::-1]
-        ]
-        yield _Token({"token": token, "logprob": value}, listed, len(top) > asked)
+        listed = [{"token": one, "logprob": top[one]} for one in sorted(top, key=top.get)[::-1]]
+        is_appended = len(top) > asked
+        yield {"token": token, "logprob": value, "top_logprobs": listed, "is_appended": is_appended}
 
 
-def _predict(chosen: Alternative, token: _Token, top: int) -> Prediction:
+def _predict(chosen: Alternative, token: Any, top: int) -> Prediction:
     entry, logprob = chosen
     if isnan(logprob):
         return Prediction()
-    sent = [one for one in map(_read_token, token.top or ()) if one.logprob > _WITHHELD]
+    given = map(_read_token, field_of(token, "top_logprobs") or ())
+    sent = [one for one in given if one.logprob > _WITHHELD]
     listed = sorted(sent, key=lambda one: -one.logprob)
     # Several tokens can be sent with the same bytes, so only one of them is the chosen one.
     alike = (one for one in listed if one.entry.bytes == entry.bytes)
@@ -248,7 +242,7 @@ def _predict(chosen: Alternative, token: _Token, top: int) -> Prediction:
     # A token that is not listed has at most the probability that the listed ones leave over.
     left_over = 1 - sum(map(exp, [logprob, *others]))
     # Some servers put the chosen token first, whatever its rank.
-    is_among_best = itself is not None and sent == listed and not token.is_appended
+    is_among_best = itself is not None and sent == listed and not field_of(token, "is_appended")
     is_exact = better < len(others) or is_among_best or left_over + _ROUNDING <= exp(logprob)
     rank = better + 1 if is_exact or better else 0
     return Prediction(logprob, rank, is_exact, listed[:top], -inf < logprob <= _WITHHELD)
@@ -302,10 +296,8 @@ def _unescape(text: str) -> bytes:
 
 
 def _place(reply: _Reply, top: int) -> ScoredText:
-    tokens = list(chain.from_iterable(reply.tokens))
-    chosen = [_read_token(token.own) for token in tokens]
-    table = TokenTable.without_ids([one.entry for one in chosen])
-    placement = place_tokens(table, segment_starts=reply.part_starts)
+    chosen = list(map(_read_token, reply.tokens))
+    placement = place_tokens(TokenTable.without_ids([one.entry for one in chosen]))
     # A completion that echoes its prompt has no score for the first token.
     is_prompt = leading(np.isnan([one.logprob for one in chosen]))
     placement = placement.with_region("prompt", Region("tokens", is_prompt))
@@ -318,5 +310,5 @@ def _place(reply: _Reply, top: int) -> ScoredText:
             "sent other bytes than the model's. The tokens are drawn as sent."
         )
         placement = placement.with_findings(Finding("reply-differs", "warning", message))
-    steps = list(map(_predict, chosen, tokens, repeat(top)))
+    steps = list(map(_predict, chosen, reply.tokens, repeat(top)))
     return ScoredText(placement, steps, reply.finish_reason)
