@@ -6,8 +6,8 @@ strings are plain text, which the writers escape. Control characters must be esc
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union
 
@@ -277,6 +277,21 @@ class Group:
 Block: TypeAlias = Union[
     Heading, Paragraph, Notes, Tokens, TokenList, Rows, Legend, Table, Fold, Group, "Diagram"
 ]
+
+
+def unfolded(content: Sequence[Block], needs: Collection[Need] = ()) -> Iterator[Block]:
+    """Leave out what only a page shows. The folds that have one of these needs become groups."""
+    for block in content:
+        if isinstance(block, Fold):
+            if block.need in needs and block.blocks:
+                title = [Heading(block.title, level=2)] if block.need == "essential" else []
+                yield Group([*title, *unfolded(block.blocks, needs)])
+        elif isinstance(block, Table):
+            yield from (replace(block, folds=()), *unfolded(block.folds, needs))
+        elif not isinstance(block, Group):
+            yield block
+        elif block.layout != "web":
+            yield replace(block, blocks=list(unfolded(block.blocks, needs)))
 
 
 def pictures_in(blocks: Sequence[Block]) -> Iterator[Picture]:

@@ -10,6 +10,7 @@ from tokenseam._base.wording import quoted
 
 _HEX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 
+GREY = "#888888"
 # How strongly a chip is filled with the colour of its border.
 CHIP_TINT = 0.2
 # Wherever two rows, inputs or sets of annotations disagree.
@@ -142,4 +143,4 @@ def tint(color: str, opacity: float) -> str:
 
 def chip_color(kind: str, palette: Palette) -> str:
     """Return the colour of a token with no text of its own. An inserted one is grey."""
-    return {"special": palette.special, "unknown": palette.unknown}.get(kind, "#888888")
+    return {"special": palette.special, "unknown": palette.unknown}.get(kind, GREY)

@@ -1,4 +1,4 @@
-"""Choose what a drawn legend explains: the marks that some pictures use, and no others."""
+"""Choose what a legend explains: the marks that some pictures use, and no others."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tokenseam.rendering.blocks import Legend
-from tokenseam.rendering.colors import chip_color
+from tokenseam.rendering.colors import GREY
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import Invisible
 from tokenseam.rendering.picture.lanes import DISAGREES
-from tokenseam.rendering.picture.marks import LISTED_MARKS, MARK_NAMED, TRUNCATED, Look
+from tokenseam.rendering.picture.marks import LIMIT, MARKERS, MARKS, TRUNCATED, Look
 from tokenseam.rendering.picture.scores import Scores
 
 _INVISIBLES: dict[Invisible, str] = {
@@ -31,15 +31,18 @@ class RunSample(NamedTuple):
 
 
 class Sign(NamedTuple):
-    """A sample that is no run."""
+    """A sample that is no run. `in_terminal` is its whole entry there, if it has one."""
 
     kind: Literal["chip", "caption", "symbol", "pin", "dashed bar"] | Invisible
     text: str = ""
     color: str = ""
+    in_terminal: str = ""
 
 
-DISPUTED = "a cut that not every row makes"
-LIMIT, DISAGREEMENT = "the length limit", "the sets disagree here"
+DISPUTED_CUT = "┃"
+_DISPUTED, _DISAGREEMENT = "a cut that not every row makes", "the sets disagree here"
+# A terminal has one sign for them all.
+ANY_CHIP = "⟨x⟩ special or inserted token"
 # A sample of a split run has this many ticks, which is said wherever they are drawn.
 TICKS, ABOUT_TICKS = 2, " (here 2)"
 # Scores stand for their colour bar.
@@ -53,30 +56,28 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
         return
     yield from _shades(pictures)
     if any(row.pins for row in rows):
-        yield Sign("pin"), DISPUTED
+        yield Sign("pin", in_terminal=f"{DISPUTED_CUT} {_DISPUTED}"), _DISPUTED
     if limited := [row.bar for row in rows if row.bar and row.bar.limit is not None]:
         is_passed = any(bar.is_over for bar in limited)
         yield Bar(1 if is_passed else 0.4, limited[0].color, 0.7), LIMIT + " (✂)" * is_passed
-    for mark in LISTED_MARKS:
+    for mark in MARKS:
         if mark.legend and any(mark in picture.marks_in_use for picture in pictures):
             look = Look(is_token=mark.name != "dropped", marks=(mark,))
-            is_filled = mark is TRUNCATED or not any(picture.scores for picture in pictures)
+            is_filled = mark == TRUNCATED or not any(picture.scores for picture in pictures)
             yield RunSample(look, is_filled), mark.legend
-    if any(bar.annotation in picture.cut_tokens for picture in pictures for bar in picture.bars):
+    bars = [(bar.annotation, picture) for picture in pictures for bar in picture.bars]
+    if any(annotation in picture.cut_tokens for annotation, picture in bars):
         yield Sign("dashed bar"), "the label starts or ends inside a token"
-    if any(map(shows_disagreement, pictures)):
-        yield Sign("symbol", DISAGREES), DISAGREEMENT
+    if any(annotation in picture.agreement.disputed for annotation, picture in bars):
+        yield Sign("symbol", DISAGREES, in_terminal=f"{DISAGREES} {_DISAGREEMENT}"), _DISAGREEMENT
     for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
-        yield Sign("caption", "7" if name == "id" else "a"), f"{name}, above its token"
+        sample = Sign("caption", "7" if name == "id" else "a", in_terminal=f"x[…] {name}")
+        yield sample, f"{name}, above its token"
     yield from (entry for entry in _chips(pictures) if not (limited and entry[1] == LIMIT))
     invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
     for kind, meaning in _INVISIBLES.items():
         if kind in invisibles:
             yield Sign("symbol", "␀") if kind == "control" else Sign(kind), meaning
-
-
-def shows_disagreement(picture: Picture) -> bool:
-    return any(bar.annotation in picture.agreement.disputed for bar in picture.bars)
 
 
 def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
@@ -98,16 +99,16 @@ def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
         if chip.marker is None and not any(mark.joins_chips for mark in chip.marks)
     }
     if "special" in kinds:
-        yield Sign("chip", "a", palette.special), "special token"
+        yield Sign("chip", "a", palette.special, ANY_CHIP), "special token"
     if "unknown" in kinds:
-        yield Sign("chip", "a", palette.unknown), "unknown token"
+        yield Sign("chip", "a", palette.unknown, ANY_CHIP), "unknown token"
     if kinds - {"special", "unknown"}:
-        yield Sign("chip", "a", chip_color("text", palette)), "a token that the tokenizer inserts"
+        yield Sign("chip", "a", GREY, ANY_CHIP), "a token that the tokenizer inserts"
     markers = (chip.marker.mark for picture in pictures for chip in picture.chips if chip.marker)
-    for mark in (MARK_NAMED[name] for name in dict.fromkeys(markers)):
-        if mark.marker_legend:
-            text, meaning = mark.marker_legend
-            yield Sign("chip", text, palette.resolve(mark.marker_color)), meaning
+    for color, signs, text, meaning in (MARKERS[name] for name in dict.fromkeys(markers)):
+        if meaning:
+            written = "".join(map(signs.format, text.split())).strip()
+            yield Sign("chip", text, palette.resolve(color), f"{written} {meaning}"), meaning
 
 
 def _has_unscored_token(picture: Picture) -> bool:

@@ -105,7 +105,7 @@ def import_typst() -> ModuleType:
 
 
 def write_figure(document: blocks.Document, file_format: str, options: FigureOptions) -> bytes:
-    content = list(_flattened(document.blocks))
+    content = list(blocks.unfolded(document.blocks, ["essential"]))
     _check_size(list(blocks.pictures_in(content)))
     room = options.width / options.font_size - _MARGINS
     parts = [part for block in content for part in _describe(block, room)]
@@ -192,18 +192,6 @@ def _warn_of_missing_glyphs(diagnostic: str) -> None:
         )
 
 
-def _flattened(content: Sequence[blocks.Block]) -> Iterator[blocks.Block]:
-    """A figure stacks everything, and has room for only the essential folds."""
-    for block in content:
-        if isinstance(block, blocks.Group):
-            yield from _flattened(block.blocks if block.layout != "web" else ())
-        elif not isinstance(block, blocks.Fold):
-            yield block
-            yield from _flattened(block.folds if isinstance(block, blocks.Table) else ())
-        elif block.need == "essential" and block.blocks:
-            yield from (blocks.Heading(block.title, level=2), *_flattened(block.blocks))
-
-
 def _describe(block: blocks.Block, room: float) -> Iterator[Part]:
     match block:
         case blocks.Heading():
@@ -224,7 +212,9 @@ def _describe(block: blocks.Block, room: float) -> Iterator[Part]:
                 yield {"kind": "legend", "entries": entries}
         case blocks.Table():
             yield from [_describe_table(block)] if block.rows else ()
-        case blocks.TokenList() | blocks.Fold() | blocks.Group():
+        case blocks.Group(content):
+            yield from (part for inner in content for part in _describe(inner, room))
+        case blocks.TokenList() | blocks.Fold():
             pass
         case _:
             yield {"kind": "diagram", **asdict(block)}

@@ -167,7 +167,7 @@ def _write_sample(sample: Sample, palette: Palette, styler: Styler) -> Markup:
         return element("span", styler.attributes(f"ts-sample {shade} {classes}", *styles), _LETTER)
     if isinstance(sample, Bar):
         return write_bar(sample, styler, longest=36)
-    kind, text, color = sample
+    kind, text, color, _ = sample
     match kind:
         case "pin":
             return Markup(f"a<span {styler.attributes('', pin_style(False, lowered=6))}></span>a")

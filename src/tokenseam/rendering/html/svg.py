@@ -56,7 +56,7 @@ _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 def write_svg(document: blocks.Document) -> str:
     """Return a picture of all but the tooltips and the folds, which nobody can open in one."""
-    content = _without_folds(document.blocks)
+    content = list(blocks.unfolded(document.blocks))
     fragment = write_html(replace(document, blocks=content), page=False, stylesheet=False)
     estimate = size_of(content, _WIDEST_CONTENT)
     width = min(max(ceil(estimate.width * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
@@ -74,16 +74,6 @@ def write_svg(document: blocks.Document) -> str:
         padding=f"{_MARGIN}px {right}px {_MARGIN}px {left}px",
     )
     return _NOT_IN_XML.sub("\ufffd", picture)
-
-
-def _without_folds(content: Sequence[blocks.Block]) -> list[blocks.Block]:
-    kept: list[blocks.Block] = []
-    for block in content:
-        if isinstance(block, blocks.Group):
-            kept.append(replace(block, blocks=_without_folds(block.blocks)))
-        elif not isinstance(block, blocks.Fold):
-            kept.append(replace(block, folds=()) if isinstance(block, blocks.Table) else block)
-    return kept
 
 
 # A line may end after a space, or after a Chinese or Japanese character.

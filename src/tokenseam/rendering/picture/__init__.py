@@ -36,6 +36,7 @@ from tokenseam.rendering.picture.lanes import (
 from tokenseam.rendering.picture.marks import (
     BIT_OF,
     MARK_NAMED,
+    MARKERS,
     SEAM,
     Look,
     Mark,
@@ -199,7 +200,7 @@ class Picture:
         """Return a chip's border, which says what it is, and its fill: its score or its region."""
         palette = self.options.palette
         if chip.marker is not None:
-            border = palette.resolve(MARK_NAMED[chip.marker.mark].marker_color)
+            border = palette.resolve(MARKERS[chip.marker.mark].color)
             return border, tint(border, CHIP_TINT)
         border = chip_color(self.placement.tokens.entry(chip.token).kind, palette)
         if self.scores:

@@ -159,7 +159,7 @@ def run_remarks(picture: Picture, runs: range) -> tuple[list[str], Ints]:
 
 
 def _remark(text: str, states: bytes, look: int, reading: str) -> str:
-    lines = [mark.tooltip for mark in unpack_look(look).listed_marks]
+    lines = [mark.tooltip for mark in unpack_look(look).marks]
     # Normalizers put spaces around some characters only to split words there.
     if reading and text not in reading:
         lines.append(f"{quoted(text)} is read as {quoted(reading)}")

@@ -3,8 +3,6 @@
 To add a mark, add a row to `MARKS`, and have an input give its placement a region of that name.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -14,7 +12,7 @@ from tokenseam._base.arrays import Flags, Ints
 from tokenseam.alignment.losses import INSERTED_SPACE, find_rewritten
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import Runs
-from tokenseam.rendering.colors import DISPUTED_COLOR, Palette, tint
+from tokenseam.rendering.colors import DISPUTED_COLOR, GREY, Palette, tint
 
 
 class Fill(NamedTuple):
@@ -29,22 +27,15 @@ class TerminalForm(NamedTuple):
     """A mark in a terminal. Signs are written with colours too, so nothing rests on colour alone.
 
     Attributes:
-        legend: Its whole entry in the legend.
-        opening: The sign before the text.
-        closing: The sign after it. `ⁿ` stands for the run's number of tokens.
-        joins_runs: Whether neighbouring runs share one pair of signs.
+        signs: The signs around the text `x`, in which `²` stands for the run's number of tokens.
+            Without this, the mark has no entry in the legend.
         backgrounds: For even and for odd runs, from the 256-colour table, under black text.
-        marker: The sign for its markers. `{text}` is what the marker says.
-        is_in_token: Whether a marker is part of the token after it, and so follows the cut.
+        joins_runs: Whether neighbouring runs share one pair of signs.
     """
 
-    legend: str = ""
-    opening: str = ""
-    closing: str = ""
-    joins_runs: bool = False
+    signs: str = ""
     backgrounds: tuple[int, int] | None = None
-    marker: str = ""
-    is_in_token: bool = False
+    joins_runs: bool = False
 
 
 class Stroke(NamedTuple):
@@ -56,13 +47,12 @@ class Stroke(NamedTuple):
     thickness: float = 0.06
 
 
-@dataclass(frozen=True, eq=False)
-class Mark:
+class Mark(NamedTuple):
     """One row of the table. In a colour or a style, `{split}` and its like are the palette's.
 
     Attributes:
-        name: Its name, which regions and markers refer to.
-        legend: What the legend calls it, except in a terminal. Without this, it has no entry.
+        name: Its name, which regions refer to.
+        legend: What the legend calls it. Without this, it has no entry.
         terminal: Its form in a terminal.
         fill: The background of a run that is in a token, and of a chip.
         css_class: Its class in HTML, if that is not its name after `ts-`.
@@ -70,12 +60,9 @@ class Mark:
             follows its italics and its fading.
         fallback: Declarations that stand in for the style sheet there.
         strokes: Its lines in a figure, where it must show in greyscale.
-        marker_color: The colour of its markers.
-        marker_legend: What the legend's sample of a marker says, and what that means.
         tooltip: A line for the tooltip of each run that has it.
         counted_as: What the header calls the tokens of its region, if it counts them.
         joins_chips: Whether a row of equal tokens with no text is one chip, with their count.
-        find: Picks the runs that have it. Without this, the region of its name does.
     """
 
     name: str
@@ -86,57 +73,14 @@ class Mark:
     style: str = ""
     fallback: str = ""
     strokes: tuple[Stroke, ...] = ()
-    marker_color: str = "#888888"
-    marker_legend: tuple[str, str] | None = None
     tooltip: str = ""
     counted_as: str = ""
     joins_chips: bool = False
-    find: Callable[[Placement, Runs], Flags] | None = None
-
-    def __reduce__(self) -> tuple[Callable[[str], "Mark"], tuple[str]]:
-        # Marks are compared by identity, so a copy of a view must have the very same ones.
-        return _mark_named, (self.name,)
-
-
-def _mark_named(name: str) -> Mark:
-    return MARK_NAMED[name]
-
-
-def _find_split(placement: Placement, runs: Runs) -> Flags:
-    return runs.is_in_several_tokens & ~_find_unaligned(placement, runs)
-
-
-def _find_continued(placement: Placement, runs: Runs) -> Flags:
-    return runs.is_shared & ~runs.is_in_several_tokens
-
-
-def _find_special(placement: Placement, runs: Runs) -> Flags:
-    return runs.with_tokens(placement.tokens.is_kind("special"))
-
-
-def _find_unknown(placement: Placement, runs: Runs) -> Flags:
-    return runs.with_tokens(placement.tokens.is_kind("unknown"))
-
-
-def _find_dropped(placement: Placement, runs: Runs) -> Flags:
-    return runs.with_characters(placement.is_dropped) & ~runs.is_in_token
-
-
-def _find_partly_dropped(placement: Placement, runs: Runs) -> Flags:
-    return runs.with_characters(placement.is_dropped) & runs.is_in_token
-
-
-def _find_rewritten(placement: Placement, runs: Runs) -> Flags:
-    return runs.with_characters(find_rewritten(placement))
-
-
-def _find_unaligned(placement: Placement, runs: Runs) -> Flags:
-    return runs.with_characters(placement.is_unaligned)
 
 
 _WINDOW_COLOR, _TEMPLATE_COLOR = "#0f97a6", "#b8a800"
 # Grey and faded is what does not count. Any fainter, and text would lose its contrast of 4.5.
-_GREY, FADED = Fill("#888888", 0.12, 0.32), "opacity:0.75"
+_DIMMED, FADED = Fill(GREY, 0.12, 0.32), "opacity:0.75"
 _DROPPED_DOTS = Stroke("above", "{dropped}", "dotted", 0.11)
 # More ticks than this blur together under one character, so a solid bar is drawn.
 MOST_TICKS = 8
@@ -145,10 +89,9 @@ MOST_TICKS = 8
 SPLIT = Mark(
     "split",
     "one character cut into several tokens",
-    TerminalForm("x² a character cut into 2 tokens", closing="ⁿ", backgrounds=(223, 215)),
+    TerminalForm("x²", (223, 215)),
     css_class="multi-token",
     fill=Fill("{split}", 0.18, 0.4),
-    find=_find_split,
 )
 
 # Only a picture knows the direction of its lines, so it finds this one itself.
@@ -171,26 +114,18 @@ MARKS = (
         css_class="ts-on",
         fallback="border-bottom:1px solid {split}",
         strokes=(Stroke("below", "{split}"),),
-        find=_find_continued,
     ),
     Mark(
         "rewritten",
         "changed by the normalizer",
-        TerminalForm("x≈ changed by the normalizer", closing="≈"),
+        TerminalForm("x≈"),
         style="border-top:1px dashed #888888",
-        strokes=(Stroke("above", "#888888", "dashed"),),
-        find=_find_rewritten,
-    ),
-    Mark(
-        "space-inserted",
-        "",
-        TerminalForm(f"{INSERTED_SPACE} inserted space", marker="{text}", is_in_token=True),
-        marker_legend=(INSERTED_SPACE, "a space that the tokenizer inserts"),
+        strokes=(Stroke("above", GREY, "dashed"),),
     ),
     Mark(
         "template",
         "written by the chat template",
-        TerminalForm("⌈x⌉ chat template", "⌈", "⌉", joins_runs=True, backgrounds=(230, 186)),
+        TerminalForm("⌈x⌉", (230, 186), joins_runs=True),
         fill=Fill(_TEMPLATE_COLOR, 0.14, 0.34),
         style="font-style:italic",
         strokes=(Stroke("below", _TEMPLATE_COLOR, "dotted"),),
@@ -200,7 +135,7 @@ MARKS = (
     Mark(
         "trained",
         "trained on",
-        TerminalForm("x trained", backgrounds=(157, 78)),
+        TerminalForm("x", (157, 78)),
         fill=Fill("#12a36d", 0.18, 0.38),
         strokes=(Stroke("above", "#12a36d", thickness=0.11),),
         tooltip="trained: it has a label",
@@ -209,11 +144,9 @@ MARKS = (
     Mark(
         "masked",
         "masked: not trained on",
-        TerminalForm(
-            "«x» masked: not trained on", "«", "»", joins_runs=True, backgrounds=(250, 247)
-        ),
+        TerminalForm("«x»", (250, 247), joins_runs=True),
         css_class="masked-token",
-        fill=_GREY,
+        fill=_DIMMED,
         style=FADED,
         tooltip="masked: it has no label, and does not count in the loss",
         counted_as="masked token",
@@ -221,100 +154,79 @@ MARKS = (
     Mark(
         "prompt",
         "prompt: not scored",
-        TerminalForm("«x» prompt: not scored", "«", "»", joins_runs=True, backgrounds=(250, 247)),
-        fill=_GREY,
+        TerminalForm("«x»", (250, 247), joins_runs=True),
+        fill=_DIMMED,
         style=FADED,
         tooltip="part of the prompt: it has no score",
     ),
     Mark(
         "window",
         "in more than one window",
-        TerminalForm("⟨1▸⟩x⟨◂1⟩ x is window 1", backgrounds=(195, 116), marker="⟨{text}⟩"),
+        TerminalForm(backgrounds=(195, 116)),
         css_class="ts-overlap",
         fill=Fill(_WINDOW_COLOR, 0.14, 0.34),
         style=f"border-top:2px solid {_WINDOW_COLOR}",
-        marker_color=_WINDOW_COLOR,
-        marker_legend=("1▸ ◂1", "where window 1 starts and ends"),
         strokes=(Stroke("above", _WINDOW_COLOR, thickness=0.11),),
         tooltip="in more than one window",
     ),
     Mark(
         "special",
         "special token in the text",
-        TerminalForm("⟨x⟩ special token", "⟨", "⟩", backgrounds=(183, 183)),
+        TerminalForm("⟨x⟩", (183, 183)),
         css_class="special-token",
         fill=Fill("{special}", 0.2, 0.3),
         style="box-shadow:inset 0 0 0 1px {special}",
         strokes=(Stroke("around", "{special}"),),
         tooltip="a special token",
-        find=_find_special,
     ),
     Mark(
         "unknown",
         "unknown: the model does not see this text",
-        TerminalForm("⟦x⟧ unknown token", "⟦", "⟧", backgrounds=(217, 210)),
+        TerminalForm("⟦x⟧", (217, 210)),
         css_class="unknown-token",
         fill=Fill("{unknown}", 0.2, 0.3),
         style="box-shadow:inset 0 0 0 2px {unknown}",
         strokes=(Stroke("around", "{unknown}", thickness=0.11),),
         tooltip="unknown: the model does not see this text",
-        find=_find_unknown,
     ),
     Mark(
         "dropped",
         "dropped: in no token",
-        TerminalForm("⌊x⌋ dropped", "⌊", "⌋"),
+        TerminalForm("⌊x⌋"),
         style="text-decoration:line-through;border-top:2px dotted {dropped}",
         strokes=(_DROPPED_DOTS, Stroke("through", "{dropped}")),
-        find=_find_dropped,
     ),
     Mark(
         "partly-dropped",
         "partly dropped",
-        TerminalForm("x° partly dropped", closing="°"),
+        TerminalForm("x°"),
         style="border-top:2px dotted {dropped}",
         strokes=(_DROPPED_DOTS,),
-        find=_find_partly_dropped,
     ),
     Mark(
         "unaligned",
         "where its tokens cut it is not known",
-        TerminalForm("⟪x⟫ not aligned", "⟪", "⟫"),
+        TerminalForm("⟪x⟫"),
         style="outline:2px dashed {unknown}",
         strokes=(Stroke("around", "{unknown}", "dashed", 0.11),),
         tooltip="not aligned: where these tokens cut this text is not known",
-        find=_find_unaligned,
     ),
     Mark(
         "padding",
         "padding",
-        TerminalForm("⟨x ×n⟩ n tokens of padding", backgrounds=(244, 244)),
+        TerminalForm(backgrounds=(244, 244)),
         css_class="padding-token",
-        fill=Fill("#888888", 0, 0),
+        fill=Fill(GREY, 0, 0),
         style=f"border:1px dashed #888888;{FADED}",
-        strokes=(Stroke("around", "#888888", "dashed"),),
+        strokes=(Stroke("around", GREY, "dashed"),),
         tooltip="padding: outside the attention mask",
         counted_as="padding token",
         joins_chips=True,
     ),
     Mark(
-        "document",
-        "",
-        TerminalForm("§2 a packed document starts", marker="{text} "),
-        marker_color="#4c7fe0",
-        marker_legend=("§2", "a packed document starts"),
-    ),
-    Mark(
-        "turn",
-        "",
-        TerminalForm("user▸ a turn starts", marker="{text}▸"),
-        marker_color=_TEMPLATE_COLOR,
-        marker_legend=("user", "a turn of the chat starts"),
-    ),
-    Mark(
         "flagged",
         "see the warning",
-        TerminalForm("⚠{x} see the warning", "⚠{", "}", joins_runs=True),
+        TerminalForm("⚠{x}", joins_runs=True),
         style="outline:2px solid {unknown};outline-offset:-1px;opacity:1",
         strokes=(Stroke("around", "{unknown}", thickness=0.16),),
         tooltip="a warning is about this token",
@@ -329,29 +241,51 @@ MARKS = (
     ),
     Mark(
         "differs",
-        "",
-        TerminalForm("❲x❳ where they differ", "❲", "❳", backgrounds=(218, 212)),
+        "where they differ",
+        TerminalForm("❲x❳", (218, 212)),
         style=f"box-shadow:inset 0 0 0 2px {DISPUTED_COLOR};opacity:1",
         strokes=(Stroke("around", DISPUTED_COLOR, thickness=0.11),),
         tooltip="here the two differ",
     ),
-    Mark("folded", "", TerminalForm(marker="⟨{text}⟩")),
     Mark(
         "truncated",
         "past the length limit",
-        TerminalForm("✂ length limit", backgrounds=(244, 247), marker="✂"),
-        fill=_GREY,
+        TerminalForm(backgrounds=(244, 247)),
+        fill=_DIMMED,
         style=FADED,
-        marker_color="{dropped}",
-        marker_legend=("✂", "the length limit"),
         tooltip="past the length limit: lost if the text is truncated",
     ),
 )
 MARK_NAMED = {mark.name: mark for mark in MARKS}
 # In a heat map it stays grey, under a band for its score: faded text is illegible on a strong one.
 TRUNCATED = MARK_NAMED["truncated"]
-# Legends and tooltips say what the tokenizer did first, and then what the input sets apart.
-LISTED_MARKS = tuple(sorted(MARKS, key=lambda mark: mark.find is None))
+
+
+class MarkerKind(NamedTuple):
+    """How the markers of one name are drawn.
+
+    Attributes:
+        color: The colour of their chips.
+        signs: What a terminal writes, with `{}` for what a marker says.
+        sample: What the legend's sample says.
+        legend: What that means. Without this, they have no entry.
+    """
+
+    color: str
+    signs: str
+    sample: str = ""
+    legend: str = ""
+
+
+LIMIT = "the length limit"
+MARKERS = {
+    "space-inserted": MarkerKind(GREY, "{}", INSERTED_SPACE, "a space that the tokenizer inserts"),
+    "window": MarkerKind(_WINDOW_COLOR, "⟨{}⟩", "1▸ ◂1", "where window 1 starts and ends"),
+    "truncated": MarkerKind("{dropped}", "{}", "✂", LIMIT),
+    "document": MarkerKind("#4c7fe0", "{} ", "§2", "a packed document starts"),
+    "turn": MarkerKind(_TEMPLATE_COLOR, "{}▸", "user", "a turn of the chat starts"),
+    "folded": MarkerKind(GREY, "⟨{}⟩"),
+}
 
 # A run's look is packed in one integer: bit 0 is set if it is in a token, bit 1 if its shade is
 # odd, and bit 2 + i if it has `MARKS[i]`.
@@ -366,10 +300,6 @@ class Look(NamedTuple):
     is_odd: bool = False
     marks: tuple[Mark, ...] = ()
 
-    @property
-    def listed_marks(self) -> list[Mark]:
-        return [mark for mark in LISTED_MARKS if mark in self.marks]
-
     def fill(self, palette: Palette) -> str | None:
         """Return the background that its marks give it, if any does."""
         fills = [mark.fill for mark in self.marks if mark.fill and self.is_token]
@@ -381,16 +311,26 @@ class Look(NamedTuple):
 
 def find_looks(placement: Placement, runs: Runs) -> Ints:
     """Return the packed look of each run."""
-    looks = np.zeros(len(runs), np.int64)
-    looks[runs.is_in_token] = IN_TOKEN
-    looks += runs.is_odd * ODD
-    for mark in MARKS:
-        if mark.find is not None and (has_mark := mark.find(placement, runs)).any():
-            looks += has_mark * BIT_OF[mark]
+    has_dropped = runs.with_characters(placement.is_dropped)
+    is_unaligned = runs.with_characters(placement.is_unaligned)
+    is_in_token, is_in_several = runs.is_in_token, runs.is_in_several_tokens
+    found: dict[str, Flags] = {
+        "split": is_in_several & ~is_unaligned,
+        "continued": runs.is_shared & ~is_in_several,
+        "rewritten": runs.with_characters(find_rewritten(placement)),
+        "special": runs.with_tokens(placement.tokens.is_kind("special")),
+        "unknown": runs.with_tokens(placement.tokens.is_kind("unknown")),
+        "dropped": has_dropped & ~is_in_token,
+        "partly-dropped": has_dropped & is_in_token,
+        "unaligned": is_unaligned,
+    }
     for name, (unit, flags) in placement.regions.items():
         # Runs end where a region of characters does, so their first character decides.
-        is_inside = runs.with_tokens(flags) if unit == "tokens" else flags[runs.edges[:-1]]
-        looks[is_inside] |= BIT_OF[MARK_NAMED[name]]
+        found[name] = runs.with_tokens(flags) if unit == "tokens" else flags[runs.edges[:-1]]
+    looks: Ints = is_in_token * IN_TOKEN + runs.is_odd * ODD
+    for name, has_mark in found.items():
+        if np.count_nonzero(has_mark):
+            looks += has_mark * BIT_OF[MARK_NAMED[name]]
     return looks
 
 

@@ -1,6 +1,5 @@
 """Write a document as text for a terminal. Rows of one text are lined up."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from textwrap import indent
@@ -10,9 +9,9 @@ import wcwidth
 
 from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering import blocks
-from tokenseam.rendering.legend import DISPUTED, LIMIT
+from tokenseam.rendering.diagram import Diagram
+from tokenseam.rendering.legend import DISPUTED_CUT, legend_entries
 from tokenseam.rendering.terminal.tables import (
-    LIMIT_SIGN,
     bold,
     write_bar,
     write_diagram,
@@ -23,18 +22,23 @@ from tokenseam.rendering.terminal.tables import (
 from tokenseam.rendering.terminal.text import (
     CUT,
     NO_CUT,
-    legend_items,
+    Place,
     write_annotations,
     write_finding,
+    write_legend_entry,
     write_runs,
 )
 
 # A blank line. Several in a row are one, and there is none at either end.
 _GAP = None
+_FILLER = "┈"
+# The signs that only a terminal has.
+_OWN_SIGNS = {NO_CUT: "no cut: one token holds both sides", _FILLER: "only lines the rows up"}
 
 
 def write_terminal(document: blocks.Document, color: bool) -> str:
-    return _joined(_Writer(color).write(document.blocks))
+    content = blocks.unfolded(document.blocks, ["essential", "useful"])
+    return _joined(_Writer(color).write(content))
 
 
 def _joined(lines: Iterable[str | None]) -> str:
@@ -43,12 +47,13 @@ def _joined(lines: Iterable[str | None]) -> str:
 
 
 class _Writer:
-    """Remembers whether any row was filled out, since the legend must then say so."""
+    """Remembers the tokens that it has written, since the next legend explains their signs."""
 
     def __init__(self, color: bool) -> None:
-        self._color, self._has_filler = color, False
+        self._color = color
+        self._unexplained: list[str] = []
 
-    def write(self, content: Sequence[blocks.Block]) -> Iterator[str | None]:
+    def write(self, content: Iterable[blocks.Block]) -> Iterator[str | None]:
         for block in content:
             yield from self._write_block(block)
 
@@ -67,55 +72,43 @@ class _Writer:
                 )
             case blocks.Tokens(picture):
                 left_out = [picture.left_out.message] if picture.left_out else []
-                tokens = "".join(text for _, text in write_runs(picture, color)).removesuffix("\n")
+                tokens = "".join(write_runs(picture, color).values()).removesuffix("\n")
+                self._unexplained.append(tokens)
                 return [tokens, *left_out, *write_annotations(picture)]
             case blocks.TokenList(picture):
                 return write_token_list(picture, color)
             case blocks.Rows():
                 lines = list(_write_rows(block, color))
-                self._has_filler |= any(_FILLER in line for line in lines)
+                self._unexplained += lines
                 return [line or _GAP for line in lines]
             case blocks.Legend():
-                return filter(None, ["   ".join(self._legend_entries(block))])
+                return filter(None, [self._write_legend(block)])
             case blocks.Table():
-                return [*write_table(block, color), *self.write(block.folds)]
-            case blocks.Fold():
-                return self._write_fold(block)
-            case blocks.Group(_, "web"):
-                return []
+                return write_table(block, color)
             case blocks.Group(content, "indented"):
                 return filter(None, [indent(_joined(self.write(content)), "    ")])
             case blocks.Group(content):
                 lines_inside = list(self.write(content))
                 return [_GAP, *lines_inside, _GAP] if lines_inside else []
-            case _:
+            case Diagram():
                 return [line or _GAP for line in write_diagram(block, color)]
+        return []
 
-    def _legend_entries(self, legend: blocks.Legend) -> Iterator[str]:
-        yield from legend_items(legend.pictures, self._color)
-        if any(row.pins for row in legend.rows):
-            yield f"{_DISPUTED_CUT} {DISPUTED}"
-        if any(row.bar and row.bar.limit is not None for row in legend.rows):
-            yield f"{LIMIT_SIGN} {LIMIT}"
-        if self._has_filler:
-            yield f"{_FILLER} only lines the rows up"
-        self._has_filler = False
-
-    def _write_fold(self, fold: blocks.Fold) -> list[str | None]:
-        if fold.need == "optional" or not fold.blocks:
-            return []
-        title = [f"{fold.title}:"] if fold.need == "essential" else []
-        return [_GAP, *title, *self.write(fold.blocks), _GAP]
+    def _write_legend(self, legend: blocks.Legend) -> str:
+        has_table = all(picture.options.table for picture in legend.pictures)
+        entries = [
+            write_legend_entry(sample, meaning, self._color, has_table)
+            for sample, meaning in legend_entries(legend)
+        ]
+        written, self._unexplained = "".join(self._unexplained), []
+        entries += [f"{sign} {meaning}" for sign, meaning in _OWN_SIGNS.items() if sign in written]
+        return "   ".join(dict.fromkeys(filter(None, entries)))
 
 
 _LONGEST_BAR = 8
-_DISPUTED_CUT, _FILLER = "┃", "┈"
 # It holds the place of the sign at which a row stops, so that the sign widens no column.
 _STOP = "\0"
-_SEPARATORS = (CUT, NO_CUT, _DISPUTED_CUT)
-
-# A position, and whether the text there is meant or the chips that come before it.
-_Place = tuple[int, bool]
+_SEPARATORS = (CUT, NO_CUT, DISPUTED_CUT)
 
 
 class _Slice(NamedTuple):
@@ -177,26 +170,20 @@ def _write_annotations(rows: Sequence[blocks.Row]) -> list[str]:
     return [f"{row.name}:{line}" for row, lines in zip(rows, lists, strict=True) for line in lines]
 
 
-def _find_pieces(row: blocks.Row, color: bool) -> dict[_Place, str]:
+def _find_pieces(row: blocks.Row, color: bool) -> dict[Place, str]:
     """Return a row's chips and runs in order, with the runs cut after each line break."""
     text = row.picture.placement.text
-    written: dict[int, list[str]] = defaultdict(list)
-    for position, piece in write_runs(row.picture, color):
-        written[position].append(piece)
     pieces = {}
-    for position, chips in written.items():
-        run = chips.pop() if position < row.picture.end else ""
-        if any(chips):
-            pieces[position, False] = "".join(chips)
-        if position in row.pins:
+    for (position, is_text), piece in write_runs(row.picture, color).items():
+        if is_text and position in row.pins:
             is_typed = text.startswith(CUT, position)
-            run = _DISPUTED_CUT + (run if is_typed else run.removeprefix(CUT))
-        *lines, rest = run.split("\n")
+            piece = DISPUTED_CUT + (piece if is_typed else piece.removeprefix(CUT))
+        *lines, rest = piece.split("\n") if is_text else [piece]
         for line in lines:
             pieces[position, True] = line + "\n"
             position = text.index("\n", position) + 1
         if rest:
-            pieces[position, True] = rest
+            pieces[position, is_text] = rest
     if row.stop_sign:
         last = max(pieces, default=(0, False))
         ending = pieces.get(last, "")
@@ -207,7 +194,7 @@ def _find_pieces(row: blocks.Row, color: bool) -> dict[_Place, str]:
 def _find_columns(rows: Sequence[blocks.Row], color: bool) -> Iterator[_Slice]:
     text, ends = rows[0].picture.placement.text, [row.picture.end for row in rows]
     pieces = [_find_pieces(row, color) for row in rows]
-    groups: list[list[_Place]] = []
+    groups: list[list[Place]] = []
     for place in sorted(set().union(*pieces)):
         position = place[0]
         if not groups or all(

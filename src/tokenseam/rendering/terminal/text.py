@@ -1,37 +1,32 @@
 """Write a picture as text for a terminal, with colours or with symbols in their place."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import escape_controls, isolate_direction, quoted
-from tokenseam.rendering.legend import DISAGREEMENT, shows_disagreement
+from tokenseam.rendering.legend import ANY_CHIP, RunSample, Sample, Sign
+from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import chip_text
 from tokenseam.rendering.picture.lanes import DISAGREES, describe_score, set_name
-from tokenseam.rendering.picture.marks import (
-    MARK_NAMED,
-    MARKS,
-    SEAM,
-    SPLIT,
-    Look,
-    Mark,
-    unpack_look,
-)
+from tokenseam.rendering.picture.marks import MARK_NAMED, MARKERS, SEAM, Look, Mark, unpack_look
 from tokenseam.rendering.picture.scores import NO_LEVEL, STEPS, Scores
-from tokenseam.rendering.terminal.tables import paint
+from tokenseam.rendering.terminal.tables import LIMIT_SIGN, paint
 
 CUT, NO_CUT = "│", "┆"
 _RAISED_DIGITS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Even and odd backgrounds from the 256-colour table, for a run with no mark that has its own.
 _BACKGROUNDS = (153, 111)
 _SPECIAL, _DROPPED = MARK_NAMED["special"], MARK_NAMED["dropped"]
+_OWN_ENTRIES = {"split": "x² a character cut into 2 tokens", "special": ANY_CHIP}
 _LEVELS = {"info": ("Note:", ""), "warning": ("Warning:", "1;33"), "error": ("Error:", "1;31")}
 
 
@@ -40,111 +35,101 @@ def write_finding(finding: Finding, color: bool) -> str:
     return f"{paint(label, codes) if color and codes else label} {finding.message}"
 
 
-class _Item(NamedTuple):
-    """A run or a chip, in reading order. `run` is the number of the run, unless it is a chip."""
+# A position, and whether the text there is meant or the chips that come before it.
+Place = tuple[int, bool]
+
+
+@dataclass
+class _Item:
+    """A run or a chip. Its signs are left open for the marks of the tokens on its two sides."""
 
     position: int
+    text: str
     look: Look
-    run: int = 0
+    tokens: range
+    caption: str | None
     chip: Chip | None = None
+    marks_before: Sequence[Mark] = ()
+    marks_after: Sequence[Mark] = ()
 
 
-def write_runs(picture: Picture, color: bool) -> Iterator[tuple[int, str]]:
-    """Yield the position and text of each run, after those of the chips that stand before it."""
-    characters = _visible_characters(picture)
-    between_characters = " " if picture.placement.symbols else ""
-    breaks = set(picture.placement.segment_breaks) - {0}
-    edges, firsts, stops = (
-        column.tolist() for column in (picture.runs.edges, picture.runs.first, picture.runs.stop)
-    )
-    # Chips that stand between runs, those that open a segment's line, and those in a token.
-    between, opening, inside = "", "", ""
-    previous_stop, follows_token = 0, False
+def write_runs(picture: Picture, color: bool) -> dict[Place, str]:
+    """Return the chips and the runs in order. Chips that open a line go with the run after them."""
+    breaks = picture.placement.breaks_at - {0, picture.end}
     writes_cuts = not color or picture.scores or SEAM in picture.marks_in_use
-    for before, item, after in _items_with_neighbours(picture):
+    written: dict[Place, str] = defaultdict(str)
+    previous_stop, follows_token = 0, False
+    for item in _find_items(picture):
+        position, tokens, text = item.position, item.tokens, _write_item(picture, item, color)
         if item.chip is not None:
-            text = _write_chip(picture, item.chip, before, after, color)
-            if item.position in breaks and not item.chip.ends_segment:
-                opening += text
-            elif item.chip.marker and MARK_NAMED[item.chip.marker.mark].terminal.is_in_token:
-                inside += text
-            else:
-                between += text
+            written[position, position in breaks and not item.chip.ends_segment] += text
             continue
-        if item.position in breaks:
-            between, follows_token = between + "\n", False
-        if between:
-            yield item.position, between
-
-        run, look = item.run, item.look
-        first, stop = firsts[run], stops[run]
-        text = inside + between_characters.join(characters[edges[run] : edges[run + 1]])
-        ending = "\n" if text.endswith("\n") else ""
-        text = _with_signs(
-            text.removesuffix("\n"),
-            stop - first,
-            before,
-            look,
-            after,
-            picture.run_captions.get(run),
-        )
-        if color:
-            heat = _heat(picture.scores, first, stop) if picture.scores else None
-            text = "\n".join(_shade(line, look, heat) for line in text.split("\n"))
-        if stop and first < previous_stop:
+        if position in breaks:
+            written[position, False] += "\n"
+        elif tokens and tokens.start < previous_stop:
             text = NO_CUT + text
-        elif stop and follows_token and writes_cuts:
+        elif tokens and follows_token and writes_cuts:
             text = CUT + text
-        previous_stop = max(previous_stop, stop)
-        follows_token = not ending and (stop > 0 or _DROPPED in look.marks)
-        yield item.position, opening + text + ending
-        between, opening, inside = "", "", ""
-    yield picture.end, between + opening
+        previous_stop = max(previous_stop, tokens.stop)
+        follows_token = not text.endswith("\n") and (bool(tokens) or _DROPPED in item.look.marks)
+        written[position, True] += text
+    return dict(sorted(written.items()))
 
 
-def _items_with_neighbours(picture: Picture) -> Iterator[tuple[Look, _Item, Look]]:
-    """Yield each item between the looks of the tokens on its two sides."""
-    items = [_Item(chip.position, Look(marks=chip.marks), chip=chip) for chip in picture.chips]
-    runs = zip(picture.runs.edges.tolist(), picture.looks.tolist(), strict=False)
-    items += [_Item(start, unpack_look(look), run) for run, (start, look) in enumerate(runs)]
+def _find_items(picture: Picture) -> list[_Item]:
+    characters, items = _visible_characters(picture), []
+    for chip in picture.chips:
+        text, look = chip_text(picture, chip), Look(marks=chip.marks)
+        if chip.marker is None:
+            tokens, caption = range(chip.token, chip.token + 1), picture.captions.get(chip.token)
+            items.append(_Item(chip.position, f"⟨{text}⟩", look, tokens, caption, chip))
+        elif chip.marker.mark == "space-inserted" and chip.position < picture.end:
+            characters[chip.position] = text + characters[chip.position]  # It follows the cut.
+        else:
+            items.append(_Item(chip.position, text, look, range(0), None, chip))
+    between_characters = " " if picture.placement.symbols else ""
+    runs = picture.runs
+    edges, firsts, stops = runs.edges.tolist(), runs.first.tolist(), runs.stop.tolist()
+    for run, look in enumerate(map(unpack_look, picture.looks.tolist())):
+        text = between_characters.join(characters[edges[run] : edges[run + 1]])
+        tokens = range(firsts[run], stops[run])
+        items.append(_Item(edges[run], text, look, tokens, picture.run_captions.get(run)))
     items.sort(key=attrgetter("position"))
 
     # A pair of signs reaches over markers, and over the spaces that a region of tokens leaves out.
-    has_token_regions = any(one.unit == "tokens" for one in picture.placement.regions.values())
-
-    def looks_before(ordered: Iterable[_Item]) -> Iterator[Look]:
-        previous = Look()
-        for item in ordered:
-            yield previous
-            is_gap = has_token_regions and not item.look.is_token and not item.look.marks
-            if not is_gap and not (item.chip and item.chip.marker):
-                previous = item.look
-
-    following = list(looks_before(reversed(items)))[::-1]
-    return zip(looks_before(items), items, following, strict=True)
+    is_by_tokens = any(one.unit == "tokens" for one in picture.placement.regions.values())
+    solid = (one for one in items if one.tokens or one.look.marks or not (one.chip or is_by_tokens))
+    for before, after in pairwise(solid):
+        before.marks_after, after.marks_before = after.look.marks, before.look.marks
+    return items
 
 
-def _write_chip(picture: Picture, chip: Chip, before: Look, after: Look, color: bool) -> str:
-    if chip.marker is not None:
-        return MARK_NAMED[chip.marker.mark].terminal.marker.format(text=chip.marker.text)
-    text = f"⟨{chip_text(picture, chip)}⟩"
-    text = _with_signs(
-        text, 1, before, Look(marks=chip.marks), after, picture.captions.get(chip.token)
-    )
-    heat = _heat(picture.scores, chip.token, chip.token + 1) if picture.scores else None
-    return _shade(text, Look(marks=(_SPECIAL, *chip.marks)), heat) if color else text
+def _write_item(picture: Picture, item: _Item, color: bool) -> str:
+    if item.chip and item.chip.marker:
+        return MARKERS[item.chip.marker.mark].signs.format(item.text)
+    text, look = item.text.removesuffix("\n"), item.look
+    # Signs that can reach over several runs go outside the others.
+    for mark in sorted(look.marks, key=attrgetter("terminal.joins_runs")):
+        opening, _, closing = mark.terminal.signs.partition("x")
+        if not (mark.terminal.joins_runs and mark in item.marks_before):
+            text = opening + text
+        if not (mark.terminal.joins_runs and mark in item.marks_after):
+            text += closing.replace("²", str(len(item.tokens)).translate(_RAISED_DIGITS))
+    if item.caption is not None:
+        text += f"[{item.caption}]"
+    if color and (codes := _color_codes(item, picture.scores)):
+        text = "\n".join(paint(line, codes) for line in text.split("\n"))
+    return text + "\n" * item.text.endswith("\n")
 
 
-def _with_signs(
-    text: str, tokens: int, before: Look, look: Look, after: Look, caption: str | None
-) -> str:
-    for mark in look.listed_marks if look.marks else ():
-        form = mark.terminal
-        if not (form.joins_runs and mark in before.marks):
-            text = form.opening + text
-        if not (form.joins_runs and mark in after.marks):
-            text += form.closing.replace("ⁿ", str(tokens).translate(_RAISED_DIGITS))
-    return text if caption is None else f"{text}[{caption}]"
+def _color_codes(item: _Item, scores: Scores | None) -> str:
+    if scores:  # A cell has one background, so it goes to the strongest score of the run.
+        level = scores.strongest(scores.levels[item.tokens.start : item.tokens.stop].tolist())
+        return "" if level == NO_LEVEL else _heat_codes(scores.strength(level))
+    marks = (_SPECIAL, *item.look.marks) if item.chip else item.look.marks
+    backgrounds = [_BACKGROUNDS] if item.look.is_token else []
+    backgrounds += filter(None, (mark.terminal.backgrounds for mark in marks))
+    return f"38;5;16;48;5;{backgrounds[-1][item.look.is_odd]}" if backgrounds else ""
 
 
 def write_annotations(picture: Picture) -> list[str]:
@@ -167,47 +152,23 @@ def write_annotations(picture: Picture) -> list[str]:
     return lines
 
 
-def legend_items(pictures: Sequence[Picture], color: bool) -> Iterator[str]:
-    in_use = set().union(*map(_marks_with_signs, pictures))
-    for mark in (mark for mark in MARKS if mark.find):
-        if mark is _SPECIAL and any(map(_has_token_chip, pictures)):
-            yield "⟨x⟩ special or inserted token"
-        elif mark in in_use:
-            yield mark.terminal.legend
-        if mark is SPLIT and any(map(_has_shared_token, pictures)):
-            yield f"{NO_CUT} no cut: one token holds both sides"
-    where = "see the table" if all(one.options.table for one in pictures) else "use table=True"
-    for scores in {picture.name: picture.scores for picture in pictures if picture.scores}.values():
-        low, high = scores.limit_texts
-        steps = range(0, STEPS + 1, STEPS // 8)
-        bar = "".join(paint(" ", _heat_codes(scores.strength(level))) for level in steps)
-        if color:
-            yield f"{scores.legend} {low} {bar} {high}"
-        else:
-            name = "scores" if scores.name == "score" else scores.name
-            yield f"{name} {low} to {high}: {where}"
-    yield from (mark.terminal.legend for mark in MARKS if mark in in_use and not mark.find)
-    for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
-        yield f"x[…] {name}"
-    if any(map(shows_disagreement, pictures)):
-        yield f"{DISAGREES} {DISAGREEMENT}"
-
-
-def _has_token_chip(picture: Picture) -> bool:
-    return any(chip.marker is None for chip in picture.chips)
-
-
-def _marks_with_signs(picture: Picture) -> set[Mark]:
-    on_tokens = {
-        mark for mark in picture.marks_in_use if mark.terminal.legend and not mark.terminal.marker
-    }
-    markers = {MARK_NAMED[chip.marker.mark] for chip in picture.chips if chip.marker}
-    return on_tokens | {mark for mark in markers if mark.terminal.legend}
-
-
-def _has_shared_token(picture: Picture) -> bool:
-    covered = np.flatnonzero(picture.runs.stop[: picture.drawn_runs])
-    return bool((picture.runs.first[covered[1:]] < picture.runs.stop[covered[:-1]]).any())
+def write_legend_entry(sample: Sample, meaning: str, color: bool, has_table: bool) -> str:
+    """Return nothing for what has no sign in a terminal."""
+    match sample:
+        case Sign():
+            return sample.in_terminal
+        case Bar():
+            return f"{LIMIT_SIGN} {meaning}"
+        case RunSample(Look(marks=[mark])):
+            signs = "⟨x ×n⟩" if mark.joins_chips else mark.terminal.signs
+            return _OWN_ENTRIES.get(mark.name, signs and f"{signs} {meaning}")
+        case Scores(limit_texts=[low, high]) if color:
+            steps = range(0, STEPS + 1, STEPS // 8)
+            bar = "".join(paint(" ", _heat_codes(sample.strength(level))) for level in steps)
+            return f"{meaning} {low} {bar} {high}"
+        case Scores(name=name, limit_texts=[low, high]):
+            return f"{name} {low} to {high}: {'see the table' if has_table else 'use table=True'}"
+    return ""
 
 
 def _visible_characters(picture: Picture) -> list[str]:
@@ -221,22 +182,6 @@ def _visible_characters(picture: Picture) -> list[str]:
     return characters
 
 
-def _heat(scores: Scores, first: int, stop: int) -> str:
-    """Return the colour codes for the strongest score of a run, as a cell has one background."""
-    level = scores.strongest(scores.levels[first:stop].tolist())
-    return "0" if level == NO_LEVEL else _heat_codes(scores.strength(level))
-
-
 def _heat_codes(strength: float) -> str:
     ramp = (231, 189, 153, 111, 69) if strength < 0 else (231, 224, 217, 210, 203)
     return f"38;5;16;48;5;{ramp[round(abs(strength) * (len(ramp) - 1))]}"
-
-
-def _shade(text: str, look: Look, heat: str | None = None) -> str:
-    if heat is not None:
-        return paint(text, heat)
-    own = [mark.terminal.backgrounds for mark in look.marks if mark.terminal.backgrounds]
-    if not own and not look.is_token:
-        return text
-    backgrounds = own[-1] if own else _BACKGROUNDS
-    return paint(text, f"38;5;16;48;5;{backgrounds[look.is_odd]}")
