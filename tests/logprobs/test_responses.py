@@ -165,7 +165,7 @@ def test_the_tooltip_gives_probability_rank_and_alternatives():
 def test_print_shows_the_least_likely_tokens_first():
     printed = repr(render_logprobs(chat(TOKENS))).splitlines()
     assert printed[0].startswith("a-model · 4 scored tokens · perplexity 5.62 · finish reason")
-    first, second = printed[printed.index("Least likely tokens:") + 2 :][:2]
+    first, second = printed[printed.index("Least likely tokens") + 2 :][:2]
     assert first.split()[:5] == ["3", "0.01", "≥3", "1", "“!”"]
     assert second.split()[:4] == ["0", "0.25", "2", "“Hi”"]
 

@@ -170,17 +170,10 @@ def interleave(
 
 @dataclass(frozen=True)
 class Legend:
-    """Explains the marks that these use, and no others."""
+    """Explains the marks that these pictures and their rows use, and no others."""
 
-    shown: Sequence[Picture | Row]
-
-    @property
-    def pictures(self) -> list[Picture]:
-        return [one.picture if isinstance(one, Row) else one for one in self.shown]
-
-    @property
-    def rows(self) -> list[Row]:
-        return [one for one in self.shown if isinstance(one, Row)]
+    pictures: Sequence[Picture]
+    rows: Sequence[Row] = ()
 
 
 @dataclass(frozen=True)
@@ -295,13 +288,13 @@ def unfolded(content: Sequence[Block], needs: Collection[Need] = ()) -> Iterator
 
 
 def pictures_in(blocks: Sequence[Block]) -> Iterator[Picture]:
-    """Yield the pictures that some blocks draw."""
+    """Yield the pictures that some unfolded blocks draw."""
     for block in blocks:
         if isinstance(block, Tokens):
             yield block.picture
         elif isinstance(block, Rows):
             yield from (row.picture for row in block.rows)
-        elif isinstance(block, Group | Fold):
+        elif isinstance(block, Group):
             yield from pictures_in(block.blocks)
 
 

@@ -1,10 +1,9 @@
-"""Have typst typeset a document. Each block is described as data, which `figure.typ` draws."""
+"""Have typst typeset a document. It is given the blocks as JSON, which `figure.typ` draws."""
 
 import json
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache, partial
 from itertools import pairwise
@@ -19,35 +18,24 @@ from tokenseam._base.checks import import_extra
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import character_name, listing, quoted
 from tokenseam.rendering import blocks
-from tokenseam.rendering.colors import NOTE_COLORS, OWN_SHARE_IN_TEXT, Palette
+from tokenseam.rendering.colors import GREY, NOTE_COLORS, OWN_SHARE_IN_TEXT, Palette
+from tokenseam.rendering.diagram import Diagram
 from tokenseam.rendering.figures.lines import (
     BELOW_ZERO,
-    GREY,
+    DOT,
+    PIN,
     PIXELS_IN_EM,
     SIGNS,
     Item,
-    Line,
     bar_stroke,
-    line_of,
     look_of,
     outlined,
-    pin_item,
     plain_chip,
     run_item,
     write_lines,
 )
 from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
-from tokenseam.rendering.phrases import (
-    Bar,
-    Cell,
-    Phrase,
-    Spelling,
-    Text,
-    TextStyle,
-    Tile,
-    count_and_bar,
-    parts_of,
-)
+from tokenseam.rendering.phrases import Bar, Cell, Spelling, Text, count_and_bar, parts_of
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
 from tokenseam.rendering.picture.descriptions import sign_widths
@@ -109,22 +97,24 @@ def write_figure(document: blocks.Document, file_format: str, options: FigureOpt
     _check_size(list(blocks.pictures_in(content)))
     room = options.width / options.font_size - _MARGINS
     parts = [part for block in content for part in _describe(block, room)]
+    described = json.dumps(parts, ensure_ascii=False, default=_as_data)
     typst = import_typst()
     paper = "#16181d" if options.dark else "#ffffff"
     figure = {
         "blocks": parts,
         "title": document.title,
-        "fonts": _choose_fonts(options.font, json.dumps(parts, ensure_ascii=False)),
+        "fonts": _choose_fonts(options.font, described),
         "font_size": float(options.font_size),
         "width": float(options.width),
         "ink": "#e8eaee" if options.dark else "#1a1c20",
         "own_share_in_text": OWN_SHARE_IN_TEXT,
+        "over_limit": NOTE_COLORS["error"],
         "paper": None if options.transparent else paper,
     }
     compiler = typst.Compiler(
         Path(__file__).with_name("figure.typ"),
         font_paths=_installed_fonts(),
-        sys_inputs={"figure": json.dumps(figure)},
+        sys_inputs={"figure": json.dumps(figure, default=_as_data)},
     )
     compiled = partial(compiler.compile, pdf_tags=False)
     if file_format == "png":
@@ -136,6 +126,13 @@ def write_figure(document: blocks.Document, file_format: str, options: FigureOpt
     except typst.TypstError as error:
         _warn_of_missing_glyphs(error.diagnostic)
     return result
+
+
+def _as_data(thing: object) -> str | Part:
+    """A dataclass goes as its fields, with the name of its class as its `type`."""
+    if isinstance(thing, Spelling):
+        return thing.quoted
+    return {"type": type(thing).__name__, **vars(thing)}
 
 
 @cache
@@ -192,75 +189,42 @@ def _warn_of_missing_glyphs(diagnostic: str) -> None:
         )
 
 
-def _describe(block: blocks.Block, room: float) -> Iterator[Part]:
+def _describe(block: blocks.Block, room: float) -> Iterator[object]:
     match block:
         case blocks.Heading():
-            words = _phrase(block.lead, "strong") + _phrase(block.after_lead, "quiet")
-            yield {"kind": "prose", "words": words, "is_set_off": block.level > 1}
+            words = [*parts_of(block.lead, "strong"), Text(block.after_lead, "quiet")]
+            yield {"type": "Prose", "words": words, "is_set_off": block.level > 1}
         case blocks.Paragraph():
-            if words := _phrase(block.text, "quiet" if block.is_quiet else "plain"):
-                yield {"kind": "prose", "words": words, "is_set_off": False}
+            if words := parts_of(block.text, "quiet" if block.is_quiet else "plain"):
+                yield {"type": "Prose", "words": words, "is_set_off": False}
         case blocks.Notes():
             yield from _describe_notes(block)
         case blocks.Tokens(picture):
-            yield {"kind": "lines", "lines": [line for _, line in write_lines(picture)]}
+            yield {"type": "Lines", "lines": [line for _, line in write_lines(picture)]}
             yield from _describe_notes(blocks.Notes([picture.left_out] if picture.left_out else []))
         case blocks.Rows():
             yield _describe_rows(block, room)
         case blocks.Legend():
             if entries := list(_describe_legend(block)):
-                yield {"kind": "legend", "entries": entries}
+                yield {"type": "Legend", "entries": entries}
         case blocks.Table():
             yield from [_describe_table(block)] if block.rows else ()
         case blocks.Group(content):
             yield from (part for inner in content for part in _describe(inner, room))
-        case blocks.TokenList() | blocks.Fold():
-            pass
-        case _:
-            yield {"kind": "diagram", **asdict(block)}
-
-
-def _phrase(phrase: Phrase, style: TextStyle = "plain") -> list[Part]:
-    words: list[Part] = []
-    for part in parts_of(phrase, style):
-        if isinstance(part, Text):
-            words.append({"style": part.style, "text": part.text})
-        elif isinstance(part, Spelling):
-            words.append({"style": "plain", "text": part.quoted})
-        elif isinstance(part, Bar):
-            words.append(_describe_bar(part))
-    return words
-
-
-def _describe_bar(bar: Bar) -> Part:
-    rest_color = NOTE_COLORS["error"] if bar.is_over else "#8882"
-    return {"style": "bar", **asdict(bar), "rest_color": rest_color}
+        case Diagram():
+            yield block
 
 
 def _describe_table(table: blocks.Table) -> Part:
+    """Where a column has counts with bars, each count keeps room for one, so that all line up."""
     body = [row for row in table.rows if not table.is_subheading(row)]
-    # Counts that have bars start at the left, under their heading.
     has_bars = [any(count_and_bar(cell)[1] for cell in cells) for cells in zip(*body, strict=True)]
-    kinds = zip(table.columns, has_bars, strict=True)
-    rows = [
-        list(map(_describe_cell, row, has_bars))
-        if not table.is_subheading(row)
-        else [_describe_cell(row[0], has_bar=False, style="strong")]
-        for row in table.rows
-    ]
-    return {
-        "kind": "table",
-        "headings": [column.heading for column in table.columns] if table.has_headings else [],
-        "is_flush_right": [column.kind == "figures" and not has_bar for column, has_bar in kinds],
-        "rows": rows,
-    }
 
+    def with_room(cell: Cell, has_bar: bool) -> object:
+        return [cell, Bar(0, "#0000")] if has_bar and not count_and_bar(cell)[1] else cell
 
-def _describe_cell(cell: Cell, has_bar: bool, style: TextStyle = "plain") -> list[list[Part]]:
-    if has_bar:
-        words, bar = count_and_bar(cell)
-        return [[{"style": "count", "words": _phrase(words)}, *_phrase(bar or "")]]
-    return [_phrase(line, style) for line in (cell.lines if isinstance(cell, Tile) else [cell])]
+    rows = [list(map(with_room, row, has_bars)) for row in table.rows]
+    return {"type": "Table", "columns": table.columns, "has_bars": has_bars, "rows": rows}
 
 
 def _describe_rows(block: blocks.Rows, room: float) -> Part:
@@ -270,52 +234,45 @@ def _describe_rows(block: blocks.Rows, room: float) -> Part:
         block = replace(block, rows=[replace(row, bar=None) for row in block.rows])
     room -= figures + _GUTTER * (1 + bool(figures)) + _BAR * any(row.bar for row in block.rows)
     name = max(_SMALL * ems_of(row.name) for row in block.rows)
-    names = max(room - _widest_stretch(block, block.stretches), room / 2)
-    stretches, width = block.stretches, block.width
-    text_room = room - min(name, names)
-    while block.find_stretches and width > _NARROWEST_STRETCH:
-        if (widest := _widest_stretch(block, stretches)) <= text_room:
+    names = max(room - _widest_stretch(block), room / 2)
+    while block.find_stretches and _widest_stretch(block) > room - min(name, names):
+        if block.width <= _NARROWEST_STRETCH:
             break
-        width = max(min(width - 1, round(width * (1 + text_room / widest) / 2)), _NARROWEST_STRETCH)
-        stretches = block.find_stretches(width)
+        block = replace(block, width=block.width * 9 // 10)
     return {
-        "kind": "rows",
+        "type": "Rows",
         "names": max(names, 3),
         "shares_text": block.find_stretches is not None,
-        "rows": list(_describe_stretches(block, stretches)),
+        "rows": list(_describe_stretches(block)),
     }
 
 
-def _widest_stretch(block: blocks.Rows, stretches: Sequence[int]) -> float:
+def _widest_stretch(block: blocks.Rows) -> float:
     widths = []
     for picture in (row.picture for row in block.rows):
         margin = max((_SMALL * ems_of(one) + 1 for one in picture.lane_names.values()), default=0)
-        own_widths = [
-            margin + _WIDER_FONT * ems_of(picture.excerpt(*span)) for span in pairwise(stretches)
-        ]
-        for position, pixels in sign_widths(picture, block.chip_room).items():
-            own_widths[bisect_right(stretches, position, hi=len(own_widths)) - 1] += (
-                pixels / PIXELS_IN_EM
-            )
-        widths += own_widths
+        signs = sign_widths(picture, block.chip_room)
+        for start, end in pairwise(block.stretches):
+            pixels = sum(signs[at] for at in range(start, end + (end == picture.end)))
+            text = _WIDER_FONT * ems_of(picture.excerpt(start, end))
+            widths.append(margin + text + pixels / PIXELS_IN_EM)
     return max(widths)
 
 
-def _describe_stretches(block: blocks.Rows, stretches: Sequence[int]) -> Iterator[Part]:
-    def lines_of(row: blocks.Row) -> list[tuple[int, Line]]:
-        pins = {cut: pin_item(is_crowded) for cut, is_crowded in row.pins.items()}
-        lines = list(write_lines(row.picture, stretches, pins, block.chip_room))
+def _describe_stretches(block: blocks.Rows) -> Iterator[Part]:
+    def lines_of(row: blocks.Row) -> Iterator[tuple[int, Item]]:
+        signs = {cut: DOT if is_crowded else PIN for cut, is_crowded in row.pins.items()}
         if row.stop_sign:
-            lines[-1][1]["items"].append(plain_chip(row.stop_sign, GREY))
-        return lines
+            signs[row.picture.end] = plain_chip(row.stop_sign, GREY)
+        return write_lines(row.picture, block.stretches, signs, block.chip_room)
 
-    interleaved = blocks.interleave(map(lines_of, block.rows), stretches)
+    interleaved = blocks.interleave(map(lines_of, block.rows), block.stretches)
     for stretch, number, lines, is_set_off in interleaved:
         row = block.rows[number]
         yield {
             "name": row.name,
             "count": "" if stretch else row.shown_count,
-            "bar": [] if stretch else _phrase(row.bar or ""),
+            "bar": None if stretch else row.bar,
             "lines": lines,
             "is_set_off": is_set_off,
         }
@@ -334,7 +291,7 @@ def _describe_notes(block: blocks.Notes) -> Iterator[Part]:
     for finding in block.findings:
         label = "" if finding.level == "info" else f"{finding.level.capitalize()}:"
         text = f"{finding.message} [{finding.code}]" if block.shows_codes else finding.message
-        yield {"kind": "note", "label": label, "text": text, "color": NOTE_COLORS[finding.level]}
+        yield {"type": "Note", "label": label, "text": text, "color": NOTE_COLORS[finding.level]}
 
 
 def _describe_legend(legend: blocks.Legend) -> Iterator[Part]:
@@ -345,21 +302,21 @@ def _describe_legend(legend: blocks.Legend) -> Iterator[Part]:
             yield {"sample": [_text(_LETTER, outlined(BELOW_ZERO))], "meaning": "below zero"}
 
 
-def _draw_sample(sample: Sample, palette: Palette) -> list[Item] | dict[str, Any]:
+def _draw_sample(sample: Sample, palette: Palette) -> list[Item] | Part | Bar:
     if isinstance(sample, Scores):
-        low, high = sample.limit_texts
-        return {"low": low, "high": high, "colors": list(map(sample.color, range(STEPS + 1)))}
+        colors = list(map(sample.color, range(STEPS + 1)))
+        return {"type": "Scale", "limits": sample.limit_texts, "colors": colors}
     if isinstance(sample, Bar):
-        return _describe_bar(sample)
+        return sample
     if isinstance(sample, RunSample):
         look = look_of(sample.look, palette, TICKS)
         if not sample.is_filled:
             look["fills"] = []
-            look["lines"].insert(0, line_of(Stroke("around", GREY, thickness=0.03)))
+            look["lines"].insert(0, Stroke("around", GREY, thickness=0.03))
         return [_text(_LETTER, look)]
     match sample.kind:
         case "pin":
-            return [_text("a", outlined()), pin_item(is_crowded=False), _text("a", outlined())]
+            return [_text("a", outlined()), PIN, _text("a", outlined())]
         case "chip":
             return [plain_chip(sample.text, sample.color)]
         case "dashed bar":

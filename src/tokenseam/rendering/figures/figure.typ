@@ -50,28 +50,23 @@
   "\u{202f}" + box(width: longest-bar + 0.1 * size, align(left, {
     piece(calc.min(bar.share, if bar.limit == none { 1 } else { bar.limit }), bar.color)
     if bar.limit != none {
-      piece(calc.abs(bar.share - bar.limit), bar.rest_color)
+      let rest-color = if bar.share > bar.limit { figure-data.over_limit } else { "#8882" }
+      piece(calc.abs(bar.share - bar.limit), rest-color)
       let tick = line(angle: 90deg, length: 0.8 * size, stroke: 0.07 * size + ink)
       place(bottom + left, dx: bar.limit * longest-bar, dy: 0.15 * size, tick)
     }
   }))
 }
 
-#let draw-words(words) = for word in words {
-  if word.style == "bar" {
-    draw-bar(word)
-  } else if word.style == "count" {
-    let count = draw-words(word.words)
-    context h(calc.max(2em.to-absolute() - measure(count).width, 0pt)) + count + h(0.2em)
-  } else if word.style == "strong" {
-    strong(word.text)
-  } else if word.style == "quiet" {
-    text(fill: quiet, word.text)
-  } else if word.style == "code" {
-    text(font: mono, word.text)
-  } else {
-    word.text
-  }
+#let styles = (plain: text, strong: strong, quiet: text.with(fill: quiet), code: text.with(font: mono))
+
+// Draws a cell or a phrase of `rendering/phrases.py`.
+#let draw-words(words) = {
+  if words == none or type(words) == str { return [#words] }
+  if type(words) == array { return [#words.map(draw-words).join()] }
+  if words.type == "Text" { styles.at(words.style)(words.text) }
+  if words.type == "Bar" { draw-bar(words) }
+  if words.type == "Tile" { words.lines.map(draw-words).join(linebreak()) }
 }
 
 #let draw-prose(part, width) = {
@@ -96,7 +91,7 @@
   let name-of(row) = beside(fill: quiet, row.name)
   let figures = (
     row => align(right, beside(with-plain-signs(strong(row.count)))),
-    row => beside([#draw-words(row.bar)]),
+    row => beside(draw-words(row.bar)),
   )
   let widest(draw) = calc.max(..part.rows.map(row => room-for(draw(row))))
   figures = figures.filter(draw => widest(draw) > 0.2pt)
@@ -125,17 +120,22 @@
 }
 
 #let draw-table(part, width) = {
-  let (gutter, columns) = (0.9 * size, part.is_flush_right.len())
-  let is-heading(y) = y == 0 and part.headings.len() > 0
-  let draw-cell(lines, span) = table.cell(colspan: span)[#lines.map(draw-words).join(linebreak())]
-  let side(x) = if part.is_flush_right.at(x) { right } else { left }
+  let (gutter, columns) = (0.9 * size, part.columns.len())
+  let headings = part.columns.map(column => column.heading)
+  let is-heading(y) = y == 0 and headings.join() != ""
+  let draw-row(row) = if row.len() == columns { row.map(draw-words) } else {
+    table.cell(colspan: columns, align: left, strong(draw-words(row)))
+  }
+  // A heading starts over the counts of its column, and not over the ends of their bars.
+  let is-over-bars(x, y) = is-heading(y) and part.has_bars.at(x)
+  let side(x, y) = if part.columns.at(x).kind != "figures" or is-over-bars(x, y) { left } else { right }
   let cells = table(
     columns: columns,
-    align: (x, y) => side(x) + if is-heading(y) { bottom } else { top },
+    align: (x, y) => side(x, y) + if is-heading(y) { bottom } else { top },
     inset: (x, _) => (left: if x == 0 { 0pt } else { gutter }, right: 0pt, y: 0.08 * size),
     stroke: (_, y) => if is-heading(y) { (bottom: 0.04 * size + faint) },
-    ..part.headings.map(heading => text(fill: quiet, heading)),
-    ..part.rows.map(row => row.map(cell => draw-cell(cell, columns - row.len() + 1))).flatten(),
+    ..if is-heading(0) { headings.map(styles.quiet) },
+    ..part.rows.map(draw-row).flatten(),
   )
   // Cells wrap until a column is 6 em wide. Past that, the whole table shrinks.
   let widest = calc.max(width, columns * 6 * size)
@@ -146,10 +146,10 @@
 
 // A sample is a list of items, a bar, or the colour scale of a heat map.
 #let draw-sample(sample) = {
-  if "style" in sample { return draw-bar(sample) }
   if type(sample) == dictionary {
+    if sample.type == "Bar" { return draw-bar(sample) }
     let fill = gradient.linear(..sample.colors.map(rgb), space: rgb)
-    return [#sample.low #box(width: 5 * size, height: 0.6 * size, baseline: 0.25 * size, fill: fill) #sample.high]
+    return sample.limits.join([ #box(width: 5 * size, height: 0.6 * size, baseline: 0.25 * size, fill: fill) ])
   }
   set text(size: size, top-edge: above, bottom-edge: -below)
   box(baseline: 0.15 * size, draw-items(sample, unlimited))
@@ -161,21 +161,21 @@
 }
 
 #let drawers = (
-  prose: draw-prose,
-  note: draw-note,
-  lines: draw-text,
-  rows: draw-rows,
-  table: draw-table,
-  legend: draw-legend,
-  diagram: draw-diagram,
+  Prose: draw-prose,
+  Note: draw-note,
+  Lines: draw-text,
+  Rows: draw-rows,
+  Table: draw-table,
+  Legend: draw-legend,
+  Diagram: draw-diagram,
 )
-#let draw-block(part, width) = drawers.at(part.kind)(part, width)
+#let draw-block(part, width) = drawers.at(part.type)(part, width)
 
 // The figure is as wide as its widest line. Notes wrap, and so ask for only a modest width.
 #context {
   let natural(part) = {
     let width = measure(draw-block(part, unlimited)).width + 0.5pt
-    if part.kind == "note" { calc.min(width, 28 * size) } else { width }
+    if part.type == "Note" { calc.min(width, 28 * size) } else { width }
   }
   let widest = calc.max(size, ..figure-data.blocks.map(natural))
   let width = calc.min(widest, figure-data.width * 1pt - 2 * page.margin)

@@ -191,8 +191,6 @@
       draw-run(item)
     } else if item.kind == "label" {
       draw-label(item, figure-width, indent, margin)
-    } else if item.kind == "break" {
-      "\u{200b}"
     } else if item.kind == "cut" {
       draw-cut(item)
     } else if item.kind == "chip" {
@@ -207,10 +205,12 @@
         let wanted = calc.max(item.ems * size, room-for(draw(item.chips)))
         box(width: calc.min(wanted, room), draw(item.chips))
       }
-    } else {
-      panic("unknown item " + item.kind)
     }
   }
+}
+
+#let labels-of(line) = {
+  line.items.map(item => item.at("items", default: item)).flatten().filter(one => one.kind == "label")
 }
 
 // How far the baseline of a line's first row is from the line's top.
@@ -224,7 +224,7 @@
     // The time to lay out an unbroken line grows with its square, so it is measured in pieces.
     stack(dir: ltr, ..line.items.chunks(50).map(items => box(draw-items(items, unlimited, ..indents))))
     // Labels take no room in the line, but the figure must be wide enough for each.
-    for label in line.labels { block(label-text(label)) }
+    for label in labels-of(line) { block(label-text(label)) }
   } else {
     block(width: 100%, inset: inset, par(draw-items(line.items, figure-width, ..indents)))
   }
@@ -232,7 +232,7 @@
 
 // The room for the names of lanes, beside some lines. It needs a context.
 #let margin-of(lines, figure-width) = {
-  let named = lines.map(line => line.labels).flatten().filter(label => label.lane_name != none)
+  let named = lines.map(labels-of).flatten().filter(label => label.lane_name != none)
   let widest = calc.max(0pt, ..named.map(label => room-for(lane-name(label)) + 0.6 * size))
   calc.min(widest, 0.25 * figure-width)
 }

@@ -119,7 +119,6 @@ class Picture:
         drawn_tokens: How many tokens that is.
         end: How many characters that is.
         bars: The annotations that start before `end`.
-        remedy: How to see what is not drawn. A feature that has no `max_tokens` sets its own.
     """
 
     def __init__(
@@ -135,7 +134,6 @@ class Picture:
         self.placement, self.annotations, self.options = placement, annotations, options
         self.name, self.library = escape_controls(name), library
         self.scores, self.details = scores, details or TokenDetails()
-        self.remedy = "Raise max_tokens to see more."
         self.runs = find_runs(placement)
         self.drawn_tokens = _count_drawn_tokens(placement, options.max_tokens)
         self.drawn_runs = len(self.runs)
@@ -358,9 +356,8 @@ class Picture:
         ]
         if hidden := sum(one.end > max(one.start, self.end) for one in self.annotations):
             parts.append(f"and all or part of {count(hidden, 'annotation')}")
-        return Finding(
-            "not-drawn", "info", f"Not drawn: the last {', '.join(parts)}. {self.remedy}"
-        )
+        message = f"Not drawn: the last {', '.join(parts)}. Raise max_tokens to see more."
+        return Finding("not-drawn", "info", message)
 
 
 def quoting_only(pictures: Sequence[Picture], findings: Sequence[Finding]) -> list[Finding]:

@@ -1,12 +1,12 @@
 """Find what a view draws between the runs: tokens that have no text, and markers."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags
+from tokenseam._base.arrays import Flags, Ints, positions_in
 from tokenseam.alignment.losses import mark_inserted_spaces
 from tokenseam.alignment.placement import Marker, Placement
 from tokenseam.alignment.runs import Runs
@@ -49,65 +49,51 @@ def find_repeats(placement: Placement) -> Flags:
 
 def find_chips(placement: Placement, runs: Runs, drawn_tokens: int, end: int) -> list[Chip]:
     """Return the chips of the first `drawn_tokens` tokens and `end` characters, in order."""
-    chips = list(_token_chips(placement, runs, drawn_tokens))
+    (covered,) = runs.is_in_token.nonzero()
+    firsts, stops = runs.first[covered], runs.stop[covered]
+    # Gap `i` is the tokens between two runs, and reaches from one's end to the other's start.
+    gap_starts = np.append(0, stops)
+    sizes = np.minimum(np.append(firsts, drawn_tokens), drawn_tokens) - gap_starts
     markers = [*placement.markers, *mark_inserted_spaces(placement, drawn_tokens)]
-    markers = [marker for marker in markers if marker.token < max(drawn_tokens, 1)]
-    if markers:
-        chips += _marker_chips(markers, runs, {chip.token: chip.position for chip in chips})
-        chips.sort(key=_reading_order)
+    if not markers and sizes.max() <= 0:
+        return []
+    ends = np.append(0, runs.edges[covered + 1])
+    starts = np.append(runs.edges[covered], runs.edges[-1])
+    textless = positions_in(gap_starts[sizes > 0], sizes[sizes > 0])
+    chips = _token_chips(placement, textless, starts[stops.searchsorted(textless, "right")])
+    positions = {chip.token: chip.position for chip in chips}
+    for marker in markers:
+        # A marker cannot stand inside a grapheme, so it goes to the edge of its token's run.
+        edges, bounds = (starts, stops) if marker.side == "before" else (ends, firsts)
+        edge = int(edges[bounds.searchsorted(marker.token, "right")])
+        if marker.token < max(drawn_tokens, 1):
+            chips.append(Chip(positions.get(marker.token, edge), marker.token, marker=marker))
 
     segments = placement.segments
     first_tokens = [segment.first_token for segment in segments[1:]]
     placed = []
-    for chip in chips:
+    for chip in sorted(chips, key=_reading_order):
         own_segment = segments[bisect_right(first_tokens, chip.token)]
         ends_segment = chip.position in placement.breaks_at and own_segment.start < chip.position
         placed.append(chip._replace(position=min(chip.position, end), ends_segment=ends_segment))
     return placed
 
 
-def _token_chips(placement: Placement, runs: Runs, drawn_tokens: int) -> Iterator[Chip]:
-    covered = np.flatnonzero(runs.is_in_token)
-    # Gap `i` is the tokens between two runs, and stands before the second of them.
-    gap_starts = np.append(0, runs.stop[covered])
-    gap_ends = np.minimum(np.append(runs.first[covered], len(placement.tokens)), drawn_tokens)
-    gaps = np.flatnonzero(gap_starts < gap_ends).tolist()
-    if not gaps:
-        return
-    positions = np.append(runs.edges[covered], runs.edges[-1])
+def _token_chips(placement: Placement, tokens: Ints, positions: Ints) -> list[Chip]:
+    """Those that open the input or stand at a break do not wait for the run after them."""
     own = np.flatnonzero(~placement.from_template)
-    opening = own[0] if len(own) else 1
-    is_repeat = find_repeats(placement)
+    positions[tokens < (own[0] if len(own) else 1)] = 0
+    if placement.breaks_at:
+        spans = placement.spans[0][tokens]
+        positions = np.where(np.isin(spans, placement.segment_breaks), spans, positions)
     regions = [mark for mark in MARKS if mark.name in placement.regions]
-    is_within = {mark: placement.tokens_within(mark.name) for mark in regions}
-
-    for gap in gaps:
-        start, stop = gap_starts[gap], gap_ends[gap]
-        firsts = start + np.flatnonzero(~is_repeat[start:stop])
-        for token, repeats in zip(
-            firsts.tolist(), np.diff(firsts, append=stop).tolist(), strict=True
-        ):
-            position = 0 if token < opening else int(positions[gap])
-            if placement.breaks_at and placement.spans[0][token] in placement.breaks_at:
-                position = int(placement.spans[0][token])
-            marks = tuple(mark for mark in regions if is_within[mark][token])
-            yield Chip(position, token, repeats, marks)
-
-
-def _marker_chips(markers: list[Marker], runs: Runs, chip_positions: dict[int, int]) -> list[Chip]:
-    """A marker cannot stand inside a grapheme, so it goes to the edge of its token's run."""
-    covered = np.flatnonzero(runs.is_in_token)
-    tokens = [marker.token for marker in markers]
-    starts = np.append(runs.edges[covered], runs.edges[-1])
-    ends = np.append(0, runs.edges[covered + 1])
-    edges = {
-        "before": starts[np.searchsorted(runs.stop[covered], tokens, "right")].tolist(),
-        "after": ends[np.searchsorted(runs.first[covered], tokens, "right")].tolist(),
-    }
-    return [
-        Chip(chip_positions.get(one.token, edges[one.side][number]), one.token, marker=one)
-        for number, one in enumerate(markers)
-    ]
+    is_within = [(mark, placement.tokens_within(mark.name)) for mark in regions]
+    edges = [*np.flatnonzero(~find_repeats(placement)[tokens]).tolist(), len(tokens)]
+    chips = []
+    for first, stop in pairwise(edges):
+        marks = tuple(mark for mark, flags in is_within if flags[tokens[first]])
+        chips.append(Chip(int(positions[first]), int(tokens[first]), stop - first, marks))
+    return chips
 
 
 def _reading_order(chip: Chip) -> tuple[int, int, int]:

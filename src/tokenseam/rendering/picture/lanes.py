@@ -1,7 +1,6 @@
 """Stack annotations in lanes, so that neither their bars nor their labels overlap."""
 
 import re
-from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
@@ -32,28 +31,6 @@ class LabelBar(NamedTuple):
     annotation: Annotation
 
 
-class _Ranges:
-    """Ranges that do not overlap, kept as their sorted edges."""
-
-    def __init__(self) -> None:
-        self._edges: list[float] = []
-
-    def has_room(self, start: float, end: float) -> bool:
-        place = bisect_right(self._edges, start)
-        return place % 2 == 0 and (place == len(self._edges) or end <= self._edges[place])
-
-    def add(self, start: float, end: float) -> None:
-        insort(self._edges, start)
-        insort(self._edges, end)
-
-
-class _Lane(NamedTuple):
-    """What a lane holds, counted in graphemes."""
-
-    bars: _Ranges
-    labels: _Ranges
-
-
 def stack_in_lanes(
     annotations: Sequence[Annotation], text: str, grapheme_edges: Ints
 ) -> list[LabelBar]:
@@ -72,7 +49,12 @@ def _stack(
 ) -> list[LabelBar]:
     starts = np.searchsorted(grapheme_edges, [one.start for one in annotations], "right") - 1
     ends = np.searchsorted(grapheme_edges, [one.end for one in annotations])
-    lanes: list[_Lane] = []
+    # For each lane, a byte for each grapheme marks what its bars take, and one what its labels do.
+    # Two ranges that meet after the last start also meet at it.
+    size = int(starts.max()) + 1
+    lanes: dict[int, tuple[bytearray, bytearray]] = defaultdict(
+        lambda: (bytearray(size), bytearray(size))
+    )
     bars = []
     # Short ones go first, so that nested annotations lie inside the ones that hold them.
     order = np.argsort(ends - starts, kind="stable")
@@ -80,43 +62,39 @@ def _stack(
     for index, start, end, left, right in zip(*(c.tolist() for c in columns), strict=True):
         annotation = annotations[index]
         bar, label = _room_for(annotation, text, start, end)
-        free = (
-            number
-            for number, lane in enumerate(lanes)
-            if lane.bars.has_room(*bar) and lane.labels.has_room(*label)
-        )
-        number = next(free, len(lanes))
-        if number == len(lanes):
-            lanes.append(_Lane(_Ranges(), _Ranges()))
-        if first_lane + number == MOST_LANES:
+        for lane in range(first_lane, MOST_LANES):
+            under_bars, under_labels = lanes[lane]
+            if under_bars.find(1, *bar) < 0 and under_labels.find(1, *label) < 0:
+                break
+        else:
             raise ValueError(
                 f"More than {MOST_LANES} annotations or their labels are stacked at "
                 f"{describe(annotation)}, counting the lanes of every set. Draw fewer at a time."
             )
-        lanes[number].bars.add(*bar)
-        lanes[number].labels.add(*label)
-        bars.append(LabelBar(left, right, first_lane + number, annotation))
+        for taken, (low, high) in ((under_bars, bar), (under_labels, label)):
+            taken[low:high] = b"\1" * (min(high, size) - low)
+        bars.append(LabelBar(left, right, lane, annotation))
     return bars
 
 
 def _room_for(
     annotation: Annotation, text: str, start: int, end: int
-) -> tuple[tuple[float, float], tuple[float, float]]:
+) -> tuple[tuple[int, int], tuple[int, int]]:
     """Return the graphemes that a bar and its label take, and all that the label can move over."""
     letters = min(len(annotation.label), LONGEST_LABEL)
     if isinstance(annotation, SetAnnotation):
         letters += len(DISAGREES)
     # A label can be longer than its bar. The margin keeps touching bars from reading as one.
-    origin, reach = start, max(end, start + letters) + 0.5
+    origin, reach = start, max(end, start + letters) + 1
     # Where directions mix, a long label can hang over text from either side of its bar.
-    if (overhang := int(reach) - end) and is_mixed(
+    if (overhang := reach - 1 - end) and is_mixed(
         text[annotation.start : annotation.end + overhang]
     ):
-        origin, reach = start - _PHRASE, reach + _PHRASE
+        origin, reach = max(start - _PHRASE, 0), reach + _PHRASE
     # At the end of a line, a label moves back until it ends with its first word.
     word = _UNBROKEN.match(text, annotation.start, annotation.start + letters)
     moved = letters - max(len(word[0]) if word else 0, 1)
-    return (origin, reach), (start - max(moved, 0), start + letters + 0.5)
+    return (origin, reach), (max(start - max(moved, 0), 0), start + letters + 1)
 
 
 def drawn_label(label: str) -> str:

@@ -3,6 +3,7 @@
 To add a mark, add a row to `MARKS`, and have an input give its placement a region of that name.
 """
 
+from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -38,7 +39,8 @@ class TerminalForm(NamedTuple):
     joins_runs: bool = False
 
 
-class Stroke(NamedTuple):
+@dataclass(frozen=True)
+class Stroke:
     """A line on a run in a figure. Its thickness is in ems."""
 
     place: Literal["above", "below", "through", "around"]
@@ -241,7 +243,7 @@ MARKS = (
     ),
     Mark(
         "differs",
-        "where they differ",
+        "",
         TerminalForm("❲x❳", (218, 212)),
         style=f"box-shadow:inset 0 0 0 2px {DISPUTED_COLOR};opacity:1",
         strokes=(Stroke("around", DISPUTED_COLOR, thickness=0.11),),

@@ -32,8 +32,12 @@ from tokenseam.rendering.terminal.text import (
 # A blank line. Several in a row are one, and there is none at either end.
 _GAP = None
 _FILLER = "┈"
-# The signs that only a terminal has.
-_OWN_SIGNS = {NO_CUT: "no cut: one token holds both sides", _FILLER: "only lines the rows up"}
+# The entries of the legend that only a terminal needs, by a sign that shows their use.
+_OWN_ENTRIES = {
+    NO_CUT: f"{NO_CUT} no cut: one token holds both sides",
+    "❲": "❲x❳ where they differ",
+    _FILLER: f"{_FILLER} only lines the rows up",
+}
 
 
 def write_terminal(document: blocks.Document, color: bool) -> str:
@@ -101,7 +105,7 @@ class _Writer:
             for sample, meaning in legend_entries(legend)
         ]
         written, self._unexplained = "".join(self._unexplained), []
-        entries += [f"{sign} {meaning}" for sign, meaning in _OWN_SIGNS.items() if sign in written]
+        entries += [entry for sign, entry in _OWN_ENTRIES.items() if sign in written]
         return "   ".join(dict.fromkeys(filter(None, entries)))
 
 

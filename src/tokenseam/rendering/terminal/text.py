@@ -26,7 +26,7 @@ _RAISED_DIGITS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Even and odd backgrounds from the 256-colour table, for a run with no mark that has its own.
 _BACKGROUNDS = (153, 111)
 _SPECIAL, _DROPPED = MARK_NAMED["special"], MARK_NAMED["dropped"]
-_OWN_ENTRIES = {"split": "x² a character cut into 2 tokens", "special": ANY_CHIP}
+_REWORDED = {"split": "x² a character cut into 2 tokens", "special": ANY_CHIP}
 _LEVELS = {"info": ("Note:", ""), "warning": ("Warning:", "1;33"), "error": ("Error:", "1;31")}
 
 
@@ -161,7 +161,7 @@ def write_legend_entry(sample: Sample, meaning: str, color: bool, has_table: boo
             return f"{LIMIT_SIGN} {meaning}"
         case RunSample(Look(marks=[mark])):
             signs = "⟨x ×n⟩" if mark.joins_chips else mark.terminal.signs
-            return _OWN_ENTRIES.get(mark.name, signs and f"{signs} {meaning}")
+            return _REWORDED.get(mark.name, signs and f"{signs} {meaning}")
         case Scores(limit_texts=[low, high]) if color:
             steps = range(0, STEPS + 1, STEPS // 8)
             bar = "".join(paint(" ", _heat_codes(sample.strength(level))) for level in steps)
