@@ -104,7 +104,7 @@ def blocks_below(comparison: Rows) -> list[Block]:
     """Return the legend, the further figures, the findings and the token tables."""
     rows = comparison.rows
     options = rows[0].picture.options
-    below: list[Block] = [Legend([row.picture for row in rows], rows)] if options.legend else []
+    below: list[Block] = [Legend(rows)] if options.legend else []
     if options.header:
         below.append(Paragraph(" ".join(_figures(rows)), is_quiet=True))
     findings = _named_findings(rows, [row.picture.row_notes for row in rows])

@@ -57,7 +57,7 @@ def texts_document(counted: CountedTexts, choice: RowChoice, prints_tables: bool
             details.append("words encoded apart")
         blocks.append(Heading(count(len(counts), "text"), details, pictures[0].library))
     blocks.append(Group([Rows(rows)]))
-    blocks += [Legend(pictures, rows)] if options.legend else []
+    blocks += [Legend(rows)] if options.legend else []
     blocks.append(Notes([one for one in notes if options.notes or one.code == "not-drawn"]))
     # Without colours, only the tables give the scores.
     prints_tables |= any(picture.scores for picture in pictures)

@@ -170,10 +170,13 @@ def interleave(
 
 @dataclass(frozen=True)
 class Legend:
-    """Explains the marks that these pictures and their rows use, and no others."""
+    """Explains the marks that these use, and no others."""
 
-    pictures: Sequence[Picture]
-    rows: Sequence[Row] = ()
+    shown: Sequence[Picture | Row]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [one.picture if isinstance(one, Row) else one for one in self.shown]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tokenseam.rendering.blocks import Legend
+from tokenseam.rendering.blocks import Legend, Row
 from tokenseam.rendering.colors import GREY
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
@@ -51,7 +51,7 @@ Sample = RunSample | Sign | Bar | Scores
 
 def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     """Yield a sample and its meaning for each mark in use."""
-    pictures, rows = legend.pictures, legend.rows
+    pictures, rows = legend.pictures, [one for one in legend.shown if isinstance(one, Row)]
     if not pictures:
         return
     yield from _shades(pictures)
