@@ -156,43 +156,25 @@ def _find_suspects(stretches: Sequence[Ints], backend: Backend) -> list[Flags]:
     ids, stretch_edges = np.concatenate(stretches), edges_of(lengths_of(stretches))
     is_start = spellings.word_starts(ids)
     is_start[stretch_edges[:-1]] = True
-    hashes = _hash_words(ids, is_start)
-    _, firsts, places = np.unique(hashes, return_index=True, return_inverse=True)
-    word_of_token = np.cumsum(is_start) - 1
-    is_first = np.zeros(len(places), bool)
-    is_first[firsts] = True
-
-    is_kept = is_first[word_of_token]
-    is_doubtful = np.zeros(len(places), bool)
-    is_doubtful[is_first] = _check_words(ids[is_kept], is_start[is_kept], backend)
-    is_suspect = is_doubtful[firsts][places][word_of_token] | spellings.joins_words
+    hashes, word_of_token = _hash_words(ids, is_start), np.cumsum(is_start) - 1
+    is_first_use = np.isin(word_of_token, np.unique(hashes, return_index=True)[1])
+    canonical = _encode_words(ids[is_first_use], is_start[is_first_use], backend)
+    is_suspect = ~np.isin(hashes, canonical)[word_of_token] | spellings.joins_words
     return [is_suspect[start:stop] for start, stop in pairwise(stretch_edges)]
 
 
-def _check_words(ids: Ints, is_start: Flags, backend: Backend) -> Flags:
-    """Mark the words that encode to other ids, or that cannot be found in what was encoded."""
+def _encode_words(ids: Ints, is_start: Flags, backend: Backend) -> NDArray[np.uint64]:
+    """Encode what some words spell, and return the hashes of the words that come out."""
     spellings = backend.derived(Spellings)
     starts = np.flatnonzero(is_start)
     # A word that would run into the one before it starts a new text.
     opens_text = ~spellings.word_starts(ids)[starts]
     opens_text[::_WORDS_PER_TEXT] = True
-    token_edges = np.append(starts[opens_text], len(ids))
-    encoded = backend.encode_ids([spellings.spell(ids[a:b]) for a, b in pairwise(token_edges)])
-    if not len(encoded.ids):
-        return np.ones(len(starts), bool)
-
+    encoded = backend.encode_ids([*map(spellings.spell, np.split(ids, starts[opens_text][1:]))])
     spellings.learn(encoded.ids)
-    encoded_edges = edges_of(encoded.lengths)
     is_encoded_start = spellings.word_starts(encoded.ids)
-    is_encoded_start[encoded_edges[:-1][encoded.lengths > 0]] = True
-    given_counts = np.diff(edges_of(is_start)[token_edges])
-    encoded_counts = np.diff(edges_of(is_encoded_start)[encoded_edges])
-    has_same_count = given_counts == encoded_counts
-    is_paired = np.repeat(has_same_count, given_counts)
-    partners = _hash_words(encoded.ids, is_encoded_start)[np.repeat(has_same_count, encoded_counts)]
-    is_doubtful = ~is_paired
-    is_doubtful[is_paired] = _hash_words(ids, is_start)[is_paired] != partners
-    return is_doubtful
+    is_encoded_start[edges_of(encoded.lengths)[:-1][encoded.lengths > 0]] = True
+    return _hash_words(encoded.ids, is_encoded_start)
 
 
 def _hash_words(ids: Ints, is_start: Flags) -> NDArray[np.uint64]:
