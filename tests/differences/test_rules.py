@@ -47,7 +47,7 @@ def test_two_merges_that_swap_places_are_shown_where_they_compete():
 def test_another_order_of_merges_is_a_change_even_with_no_example():
     result = diff(bpe(), bpe([MERGES[0], MERGES[2], MERGES[1], MERGES[3]]))
     assert (result.same, result.examples) == (False, ())
-    assert "Also changed the rules" in " ".join(repr(result).split())
+    assert "The order of the merges changed" in repr(result)
 
 
 def test_a_deleted_merge_is_found_though_its_token_is_looked_up_whole():

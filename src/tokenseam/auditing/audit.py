@@ -22,10 +22,12 @@ from tokenseam.rendering.blocks import (
     Paragraph,
     Table,
     Tokens,
+    pictures_in,
+    shown_in,
 )
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.phrases import Bar, Text
-from tokenseam.rendering.picture import Picture, make_picture
+from tokenseam.rendering.picture import make_picture
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Catalog
 from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary, entry_table
@@ -86,7 +88,7 @@ class Audit(View):
         self.lengths = dict(sorted(lengths.items()))
         self._name, self._library, self._size = name, backend.engine.library, len(subject.entries)
         results, self._passed = _run_checks(subject)
-        self._sections = [(result, *example_blocks(result, tokenizer)) for result in results]
+        self._sections = [(result, example_blocks(result, tokenizer)) for result in results]
         super().__init__(document(self))
 
 
@@ -132,11 +134,12 @@ def _run_checks(subject: Subject) -> tuple[list[Result], list[str]]:
 
 def document(result: Audit) -> Document:
     name, passed = escape_controls(result._name), "; ".join(result._passed)
-    findings = [one.finding for one, _, _ in result._sections]
+    findings = [one.finding for one, _ in result._sections]
     faults = " and ".join(count_faults(findings))
     notes = sum(finding.level == "info" for finding in findings)
     facts = [count(notes, "note"), count(result._size, "token"), name]
-    legend = Legend([picture for _, _, pictures in result._sections for picture in pictures])
+    sections = [_section(one, drawn) for one, drawn in result._sections]
+    legend = Legend(shown_in(sections))
     scripts = [(script.replace("_", " "), tokens) for script, tokens in result.scripts.items()]
     if len(rest := scripts[_MOST_BARS - 1 :]) > 1:
         scripts[_MOST_BARS - 1 :] = [(f"{len(rest)} others", sum(tokens for _, tokens in rest))]
@@ -145,7 +148,7 @@ def document(result: Audit) -> Document:
         lengths[str(length) if length < _MOST_BARS else f"{_MOST_BARS} or more"] += tokens
     blocks: list[Block] = [
         Heading(faults or "No error or warning", facts, result._library),
-        *(_section(one, drawn) for one, drawn, _ in result._sections),
+        *sections,
         Group([legend, Paragraph(passed and f"Checked, with nothing found: {passed}.", True)]),
         _chart("Tokens by script", dict(scripts), result._size),
         _chart("Tokens by length in characters", lengths, result._size),
@@ -158,20 +161,20 @@ def _section(result: Result, drawn: list[Block]) -> Group:
     return Group([Notes([result.finding], shows_codes=True), Group([*drawn, tokens], "indented")])
 
 
-def example_blocks(result: Result, tokenizer: NamedTokenizer) -> tuple[list[Block], list[Picture]]:
-    """Return the drawing of a finding's example, and its pictures for a legend."""
+def example_blocks(result: Result, tokenizer: NamedTokenizer) -> list[Block]:
+    """Return the drawing of a finding's example."""
     example = result.example or []
     if isinstance(example, Parting):
-        return example.blocks(_MOST_DIFFERENCES), example.pictures
-    pictures = []
+        return example.blocks(_MOST_DIFFERENCES)
+    drawn: list[Block] = []
     for given, marks in [Marked(example)] if isinstance(example, str) else example:
         colors = {label: Palette.dropped for _, _, label in marks}
         options: dict[str, Any] = {"show_ids": result.shows_ids, "label_colors": colors}
         if isinstance(given, str):
             options |= {"add_special_tokens": False, "max_length": None}
         with suppress(ValueError):  # The finding may be just that the tokenizer refuses this text.
-            pictures.append(make_picture(tokenizer, given, marks, **options))
-    return [*map(Tokens, pictures)], pictures
+            drawn.append(Tokens(make_picture(tokenizer, given, marks, **options)))
+    return drawn
 
 
 def _chart(title: str, counts: Mapping[str, int], size: int) -> Group:
@@ -192,10 +195,10 @@ def as_data(result: Audit) -> dict[str, object]:
                 "code": one.code,
                 "level": one.level,
                 "message": one.message,
-                "example": "\n".join(picture.placement.text for picture in pictures) or None,
+                "example": "\n".join(shown.placement.text for shown in pictures_in(drawn)) or None,
                 "ids": [entry.id for entry in one.entries],
             }
-            for one, _, pictures in result._sections
+            for one, drawn in result._sections
         ],
         "missing_bytes": result.missing_bytes,
         "partial": [entry.id for entry in result.partial],

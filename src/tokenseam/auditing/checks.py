@@ -68,12 +68,16 @@ class Subject:
         backend: The tokenizer.
         entries: The tokens to check, if not all.
         words: Real words to take examples from, the commonest first.
+
+    Attributes:
+        refused: The texts so far that the tokenizer could not encode.
     """
 
     def __init__(
         self, backend: Backend, entries: Sequence[Entry] | None = None, words: Iterable[str] = ()
     ) -> None:
         self.backend, self.words = backend, words
+        self.refused: set[str] = set()
         self.entries = backend.derived(Catalog).entries if entries is None else entries
         self.texts = (
             backend.derived(Catalog).texts if entries is None else [*map(entry_text, entries)]
@@ -118,7 +122,7 @@ class Subject:
         return self.ids_of_each([text])[0]
 
     def ids_of_each(self, texts: list[str]) -> list[list[int]]:
-        ids, lengths = self._encode(texts)
+        ids, lengths = self.encode(texts)
         return [part.tolist() for part in np.split(ids, lengths.cumsum())[:-1]]
 
     def spelled(self, ids: Sequence[int]) -> str:
@@ -133,18 +137,19 @@ class Subject:
 
     def _unused(self, entries: list[Entry], texts: list[str]) -> list[Entry]:
         ids = as_ints([entry.id for entry in entries])
-        return list(compress(entries, ~np.isin(ids, self._encode(texts).ids)))
+        return list(compress(entries, ~np.isin(ids, self.encode(texts).ids)))
 
-    def _encode(self, texts: list[str]) -> Batch:
+    def encode(self, texts: Sequence[str]) -> Batch:
         """Encode texts with no start or end token. One that the tokenizer refuses gets no ids."""
         if len(texts) <= _BATCH_SIZE:
             try:
-                return self.backend.encode_ids(texts) if texts else Batch.of([])
-            except ValueError:
+                return self.backend.encode_ids(list(texts)) if texts else Batch.of([])
+            except ValueError:  # Such as a vocabulary that lacks its own unknown token.
                 if len(texts) == 1:
+                    self.refused.add(texts[0])
                     return Batch.of([[]])
         half = len(texts) // 2
-        first, second = self._encode(texts[:half]), self._encode(texts[half:])
+        first, second = self.encode(texts[:half]), self.encode(texts[half:])
         return Batch(np.append(first.ids, second.ids), np.append(first.lengths, second.lengths))
 
 

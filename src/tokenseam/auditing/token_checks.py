@@ -11,8 +11,7 @@ import regex
 from tokenseam._base.findings import Level
 from tokenseam._base.wording import character_name, count, listing, quoted
 from tokenseam.auditing.checks import Result, Subject
-from tokenseam.backends.tokens import is_whole_text
-from tokenseam.vocabulary.entries import Entry, entry_text, readable
+from tokenseam.vocabulary.entries import Entry, entry_text, readable, texts_holding
 
 _LONG, _MOST_NAMED, _MOST_DRAWN = 32, 32, 12
 # Egyptian hieroglyphs start here. Few vocabularies have them, and they end in every byte.
@@ -90,9 +89,8 @@ def _rarity(char: str) -> int:
 
 def _fate(subject: Subject, char: str, text: str) -> _Fate | None:
     """Tell how a character of a text is lost. What a normalizer does, it does by choice."""
-    try:
-        ids = subject.backend.encode_ids([text]).ids.tolist()
-    except ValueError:
+    ids = subject.ids(text)
+    if text in subject.refused:
         return "refused"
     if subject.has_kind(ids, "unknown"):
         return "unknown"
@@ -129,20 +127,9 @@ def check_partial(subject: Subject) -> Iterator[Result]:
             f"Parts of characters are in {count(len(partial), 'token')} of several bytes. Such a "
             "token is not text alone, so decode a stream of tokens as bytes."
         )
-        example = _text_with_partial(subject)
-        yield Result("partial-characters", "info", message, example, partial)
-
-
-def _text_with_partial(subject: Subject) -> str | None:
-    """Complete a token's last character in such a way that the token is used."""
-    for entry in subject.partial[:50]:
-        for last in range(0x80, 0xC0):
-            spelled = entry.bytes + bytes([last])
-            text = spelled.decode(errors="ignore")
-            is_letter = is_whole_text(spelled) and "LETTER" in unicodedata.name(text[-1], "")
-            if is_letter and entry.id in subject.ids(text):
-                return text
-    return None
+        tries = ((one.id, text) for one in partial[:50] for text in texts_holding(one.bytes))
+        used = (text for own, text in tries if text.isalpha() and own in subject.ids(text))
+        yield Result("partial-characters", "info", message, next(used, None), partial)
 
 
 def check_duplicates(subject: Subject) -> Iterator[Result]:

@@ -28,7 +28,8 @@ _MEETING = 2 * _CONTEXT
 _LONGEST_DRAWN = 60
 _UNFOLDED = 5
 _ON_ONE_LINE = str.maketrans("\n\r", "↵␍")
-_HASH_FACTOR = 0x1E3779B97F4A7C15
+# A stretch of ids is hashed as a polynomial, in 64 bits.
+_HASH_WEIGHTS = 0x1E3779B97F4A7C15 ** np.arange(1, _MEETING + 1, dtype=np.int64)
 
 
 class Difference(NamedTuple):
@@ -54,7 +55,6 @@ class Parting:
         same: Whether all are.
         is_prefix: Whether the ids of one start the other's.
         placements: The two inputs.
-        pictures: Those that `blocks` has drawn, for a legend.
     """
 
     def __init__(
@@ -73,7 +73,6 @@ class Parting:
         self.shared = _common_length(*self._ids)
         self.same = self.shared == len(first.tokens) == len(second.tokens)
         self.is_prefix = self.shared == min(len(first.tokens), len(second.tokens))
-        self.pictures: list[Picture] = []
 
     @cached_property
     def rests(self) -> list[str]:
@@ -150,7 +149,6 @@ class Parting:
         for side, own in enumerate(difference):
             matched = {own[one[side] + step] for one in equal for step in range(one.size)}
             picture = self._picture(side, own, matched)
-            self.pictures.append(picture)
             rows.append(Row(picture.name, picture, f"{len(self._ids[side]):,}"))
         return Rows(rows)
 
@@ -187,19 +185,12 @@ def _until_meeting(one: Ints, other: Ints) -> tuple[int, int]:
     reach = _MEETING
     while reach < max(len(one), len(other)) and min(len(one), len(other)) >= _MEETING:
         reach *= 2
-        own, theirs = _hash_stretches(one[:reach]), _hash_stretches(other[:reach])
+        own, theirs = (np.convolve(ids[:reach], _HASH_WEIGHTS, "valid") for ids in (one, other))
         _, starts, other_starts = np.intersect1d(own, theirs, return_indices=True)
         if len(starts):
             nearest = (starts + other_starts).argmin()
             return int(starts[nearest]), int(other_starts[nearest])
     return len(one), len(other)
-
-
-def _hash_stretches(ids: Ints) -> Ints:
-    hashes = np.zeros(len(ids) - _MEETING + 1, np.int64)
-    for step in range(_MEETING):
-        hashes = (hashes ^ hashes >> 32) * _HASH_FACTOR + ids[step:][: len(hashes)]
-    return hashes
 
 
 def _characters_of(placement: Placement, tokens: range) -> range:

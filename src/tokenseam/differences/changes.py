@@ -11,7 +11,7 @@ from tokenseam.auditing.checks import Result, worst_first
 from tokenseam.corpus.reading import Source
 from tokenseam.differences.counting import CorpusCount, count_corpus, rank_words
 from tokenseam.differences.examples import find_examples
-from tokenseam.differences.pair import Pair, TokenChanges
+from tokenseam.differences.pair import Pair
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, vocabulary_probes, written_probes
 from tokenseam.differences.settings import compare_models, compare_settings
 from tokenseam.differences.verdict import find_harm, find_subjects
@@ -44,7 +44,7 @@ class Changes:
 
     def __init__(self, pair: Pair, source: Source | None = None) -> None:
         self.pair = pair
-        self.token_findings = list(_describe_tokens(pair.tokens))
+        self.token_findings = list(_describe_tokens(pair))
         self.settings, notes = compare_settings(pair)
         self.corpus: CorpusCount | None
         self.corpus, warnings = (None, []) if source is None else count_corpus(pair, source)
@@ -81,7 +81,7 @@ class Changes:
     @cached_property
     def findings(self) -> list[Finding]:
         findings = list(self.token_findings)
-        for kind, text in self.examples:
+        for kind, text in self.examples.items():
             findings.append(Finding("cut-differently", "info", f"{kind.title}, in {quoted(text)}."))
         if self.corpus and self.corpus.documents_changed:
             findings.append(Finding("documents-changed", "info", self.corpus.summary))
@@ -98,12 +98,12 @@ def _faults(pair: Pair, of_corpus: list[Finding]) -> Iterator[Result]:
             yield Result(finding.code, finding.level, f"{name}: {finding.message}")
 
 
-def _describe_tokens(tokens: TokenChanges) -> Iterator[Finding]:
-    if tokens.added:
-        yield Finding("tokens-added", "info", f"Added {_some_of(tokens.added)}.")
-    if tokens.removed:
-        yield Finding("tokens-removed", "warning", f"Removed {_some_of(tokens.removed)}.")
-    offset, moved = tokens.id_offset, tokens.renumbered
+def _describe_tokens(pair: Pair) -> Iterator[Finding]:
+    if pair.added:
+        yield Finding("tokens-added", "info", f"Added {_some_of(pair.added)}.")
+    if pair.removed:
+        yield Finding("tokens-removed", "warning", f"Removed {_some_of(pair.removed)}.")
+    offset, moved = pair.id_offset, pair.renumbered
     if offset:
         direction = "higher" if offset > 0 else "lower"
         message = f"Every ordinary token's id is {abs(offset):,} {direction}."
@@ -115,7 +115,7 @@ def _describe_tokens(tokens: TokenChanges) -> Iterator[Finding]:
         yield Finding("tokens-renumbered", "warning", message)
 
 
-def _some_of(entries: tuple[Entry, ...]) -> str:
+def _some_of(entries: list[Entry]) -> str:
     return f"{count(len(entries), 'token')}: {listing_of(entries, readable)}"
 
 

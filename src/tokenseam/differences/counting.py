@@ -83,7 +83,7 @@ def count_corpus(pair: Pair, source: Source) -> tuple[CorpusCount, list[Finding]
     """Return a tally that may be shown, and warnings about the corpus."""
     tally = CorpusCount()
     backends = [backend.for_workers(source.has_chats) for backend in (pair.old, pair.new)]
-    for counted in source.map(partial(_count, backends, pair.tokens.new_ids), "diff"):
+    for counted in source.map(partial(_count, backends, pair.new_ids), "diff"):
         tally.add(counted)
     warnings = list(source.findings)
     if not tally.documents:

@@ -12,7 +12,7 @@ from tokenseam.corpus.sources import Corpus
 from tokenseam.differences.changes import Changes
 from tokenseam.differences.counting import CorpusCount, WordChange
 from tokenseam.differences.document import document
-from tokenseam.differences.pair import Pair, match_tokens, read_names
+from tokenseam.differences.pair import Pair, read_names
 from tokenseam.differences.settings import Setting
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Entry
@@ -50,15 +50,14 @@ class Diff(View):
         # It is drawn at once, since the user may go on to edit a tokenizer.
         super().__init__(document(changes))
         pair, corpus = changes.pair, changes.corpus or CorpusCount()
-        tokens = pair.tokens
         self._names = old_name, new_name = pair.given_names or (pair.old.name, pair.new.name)
         self.same: bool = changes.same
-        self.added = Vocabulary(EntryTable(tokens.added, new_name, "added"))
-        self.removed = Vocabulary(EntryTable(tokens.removed, old_name, "removed"))
-        self.renumbered = tuple((old.id, new.id) for old, new in tokens.renumbered)
-        self.id_offset: int | None = tokens.id_offset
+        self.added = Vocabulary(EntryTable(pair.added, new_name, "added"))
+        self.removed = Vocabulary(EntryTable(pair.removed, old_name, "removed"))
+        self.renumbered = tuple((old.id, new.id) for old, new in pair.renumbered)
+        self.id_offset: int | None = pair.id_offset
         self.settings: dict[str, Setting] = dict(changes.settings)
-        self.examples = tuple(example.text for example in changes.examples)
+        self.examples = tuple(changes.examples.values())
         self.cut_differently = tuple(changes.subjects)
         self.documents: int = corpus.documents
         self.documents_changed: int = corpus.documents_changed
@@ -132,5 +131,5 @@ def diff(
     for backend in (before, after):
         backend.require_text("diff")
         backend.refuse_randomness()
-    pair = Pair(before, after, match_tokens(before, after), given_names)
+    pair = Pair(before, after, given_names)
     return Diff(Changes(pair, *sources))

@@ -3,7 +3,8 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
 import regex
 
@@ -12,16 +13,6 @@ from tokenseam.backends.tokens import TokenInfo
 from tokenseam.differences.pair import NO_ID, Changed, Pair
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
 
-Cause = Literal["special", "unknown", "spelling", "added", "removed", "cuts"]
-
-_DESCRIPTIONS: dict[Cause, str] = {
-    "special": "only one reads it as a special token",
-    "unknown": "an unknown token",
-    "spelling": "the tokens spell other text",
-    "added": "a token was added",
-    "removed": "a token was removed",
-    "cuts": "both have the tokens, but choose differently",
-}
 # What a text with no letter is about. The first that it has some of decides.
 SUBJECTS = {
     "Digits": regex.compile(r"\p{N}"),
@@ -35,6 +26,17 @@ _UNASSIGNED = regex.compile(r"\p{Cn}")
 _WHITESPACE_RUN = regex.compile(r"[\s▁]{2}")
 
 
+class Cause(StrEnum):
+    """Why a text is cut differently."""
+
+    SPECIAL = "only one reads it as a special token"
+    UNKNOWN = "an unknown token"
+    SPELLING = "the tokens spell other text"
+    ADDED = "a token was added"
+    REMOVED = "a token was removed"
+    CUTS = "both have the tokens, but choose differently"
+
+
 class Kind(NamedTuple):
     """Why a text is cut differently, and what sort of text it is."""
 
@@ -43,7 +45,10 @@ class Kind(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{self.subject}: {_DESCRIPTIONS[self.cause]}"
+        return f"{self.subject}: {self.cause}"
+
+
+Examples = dict[Kind, str]
 
 
 def kind_of(changed: Changed, pair: Pair) -> Kind:
@@ -51,19 +56,19 @@ def kind_of(changed: Changed, pair: Pair) -> Kind:
     old = list(map(pair.old.entry, changed.old_ids))
     new = list(map(pair.new.entry, changed.new_ids))
     if any(_is_typed_special(entry, changed.text) for entry in old + new):
-        return Kind("special", "Typed special token")
+        return Kind(Cause.SPECIAL, "Typed special token")
     subject = subject_of(changed.text)
     if any(entry.kind == "unknown" for entry in old + new):
-        return Kind("unknown", subject)
-    is_added = not pair.tokens.added_ids.isdisjoint(changed.new_ids)
+        return Kind(Cause.UNKNOWN, subject)
+    is_added = not pair.added_ids.isdisjoint(changed.new_ids)
     if (old_text := _spelled(old)) != (new_text := _spelled(new)):
         what = _what_differs(old_text, new_text)
         # An added token takes the place of the space that a word would have been given.
         if not (is_added and what == "Whitespace"):
-            return Kind("spelling", what)
+            return Kind(Cause.SPELLING, what)
     if is_added:
-        return Kind("added", subject)
-    return Kind("removed" if NO_ID in pair.tokens.new_ids[changed.old_ids] else "cuts", subject)
+        return Kind(Cause.ADDED, subject)
+    return Kind(Cause.REMOVED if NO_ID in pair.new_ids[changed.old_ids] else Cause.CUTS, subject)
 
 
 def _is_typed_special(entry: TokenInfo, text: str) -> bool:
@@ -111,15 +116,8 @@ _EXAMINED_PER_SCRIPT = 100
 _MOST_PARTS = 128
 
 
-class SmallestText(NamedTuple):
-    """The smallest text that was found to show a kind of difference."""
-
-    kind: Kind
-    text: str
-
-
-def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> list[SmallestText]:
-    """Return an example of each kind. Those of an earlier source come first."""
+def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> Examples:
+    """Return the smallest text of each kind. Those of an earlier source come first."""
     shortest: dict[Kind, Changed] = {}
     for source in sources:
         for indices in group_by_script([changed.text for changed in source]).values():
@@ -133,7 +131,7 @@ def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> list[Smallest
     # Completing a token's stray bytes makes words of two scripts, and unassigned characters.
     plain = {kind.cause for kind in smallest if kind.subject != _UNLIKELY}
     kinds = [kind for kind in smallest if kind.subject != _UNLIKELY or kind.cause not in plain]
-    return [SmallestText(kind, smallest[kind].text) for kind in _most_telling(kinds)]
+    return {kind: smallest[kind].text for kind in _most_telling(kinds)}
 
 
 def _keep_simpler(found: dict[Kind, Changed], kind: Kind, changed: Changed) -> None:
@@ -146,7 +144,7 @@ def _most_telling(kinds: list[Kind]) -> list[Kind]:
     turns = {}
     for kind in kinds:
         # The subjects of "spelling", such as case and accents, are each a rule of its own.
-        if seen[kind.cause] < _SUBJECTS_PER_CAUSE or kind.cause == "spelling":
+        if seen[kind.cause] < _SUBJECTS_PER_CAUSE or kind.cause is Cause.SPELLING:
             turns[kind] = seen[kind.cause]
         seen[kind.cause] += 1
     return sorted(turns, key=turns.__getitem__)
@@ -163,8 +161,8 @@ def _shrink(changed: Changed, pair: Pair) -> Changed:
     """Remove parts of a text for as long as it is cut differently."""
     shorter = pair.changed_among(list(set(_without_a_part(changed.text))))
     # A rule about spaces or case must not hide another: "a  b" holds " ", but has its own reason.
-    if kind_of(changed, pair).cause != "spelling":
-        shorter = [one for one in shorter if kind_of(one, pair).cause != "spelling"]
+    if kind_of(changed, pair).cause is not Cause.SPELLING:
+        shorter = [one for one in shorter if kind_of(one, pair).cause is not Cause.SPELLING]
     return _shrink(min(shorter, key=_simplest_first), pair) if shorter else changed
 
 

@@ -16,7 +16,15 @@ from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.parting import SAME_TEXT, Parting, text_of_tokens
 from tokenseam.differences.pair import read_names
-from tokenseam.rendering.blocks import Block, Document, Heading, Legend, Notes, Paragraph
+from tokenseam.rendering.blocks import (
+    Block,
+    Document,
+    Heading,
+    Legend,
+    Notes,
+    Paragraph,
+    pictures_in,
+)
 from tokenseam.rendering.options import make_options
 from tokenseam.rendering.picture import quoting_only
 from tokenseam.rendering.view import View
@@ -82,6 +90,7 @@ def _place(given: Any, backend: Backend) -> Placement:
 def document(parting: Parting, name: str) -> Document:
     name, options = escape_controls(name), parting.options
     drawn = parting.blocks(_DRAWN_DIFFERENCES)
+    pictures = pictures_in(drawn)
     own = [
         replace(finding, message=f"{label}: {finding.message}")
         for label, placement in zip(parting.names, parting.placements, strict=True)
@@ -90,13 +99,13 @@ def document(parting: Parting, name: str) -> Document:
     ]
     found = list(_describe(parting))
     blocks: list[Block] = [Heading(_lead(parting), [name])] if options.header else []
-    notes = Notes(found + quoting_only(parting.pictures, own) if options.notes else [])
+    notes = Notes(found + quoting_only(pictures, own) if options.notes else [])
     # The notes stay in sight, however many differences there are.
     blocks += [notes, *drawn] if len(drawn) > 1 else [*drawn, notes]
     if parting.is_prefix and not parting.same:
         blocks.append(Paragraph(_describe_prefix(parting)))
     if options.legend:
-        blocks.append(Legend(parting.pictures))
+        blocks.append(Legend(pictures))
     return Document(f"Where two inputs of {name} part", blocks, found + own, options.palette)
 
 

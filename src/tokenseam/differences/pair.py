@@ -1,15 +1,15 @@
 """Match the tokens of two tokenizers by spelling, and find the texts that they cut differently."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, any_between, as_ints, edges_of
 from tokenseam._base.wording import distinct_names, escape_controls
+from tokenseam.auditing.checks import Subject
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
 from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, has_affix
@@ -19,33 +19,75 @@ NO_ID = -1
 _FEW_ADDED = 300
 
 
-@dataclass(frozen=True)
-class TokenChanges:
-    """How one vocabulary became another.
+class Changed(NamedTuple):
+    """A text that is cut differently, with its ids under each tokenizer."""
+
+    text: str
+    old_ids: list[int]
+    new_ids: list[int]
+
+
+class Pair:
+    """Two tokenizers whose tokens are matched. Both get the same texts, without special tokens.
 
     Attributes:
+        old: The first.
+        new: The second.
+        given_names: What the user calls them, if anything.
+        names: What stands beside a row of each.
+        shares_model: Whether the two can differ only where a text holds one of a few added tokens.
         added: The new tokens that match no old one, in id order.
         removed: The old tokens that match no new one.
         altered: Each old token and its match, if their ids, pieces or kinds differ.
+        renumbered: Those whose ids do.
         new_ids: For each old id, the id of its match, or `NO_ID`.
         id_offset: What is added to the id of every ordinary token, if that is one number.
-        shares_model: Whether the two can differ only where a text holds one of a few added tokens.
+        inserts_space: Whether the space before a word would be a difference of its own.
     """
 
-    added: tuple[Entry, ...]
-    removed: tuple[Entry, ...]
-    altered: tuple[tuple[Entry, Entry], ...]
-    new_ids: Ints
-    id_offset: int | None
-    shares_model: bool
+    def __init__(self, old: Backend, new: Backend, given_names: Sequence[str] = ()) -> None:
+        self.old, self.new, self.given_names = old, new, given_names
+        self.names = given_names or ("old", "new")
+        self.shares_model = _shares_model(old, new)
+        typed = sorted(typed_ids(old) | typed_ids(new))
+        old_entries, new_entries = (
+            entries_of(one, typed) if self.shares_model else one.derived(Catalog).entries
+            for one in (old, new)
+        )
+        self.altered, self.removed, self.added = _match(old_entries, new_entries)
+        self.added_ids = {entry.id for entry in self.added}
+        self.renumbered = [(one, match) for one, match in self.altered if one.id != match.id]
 
-    @cached_property
-    def added_ids(self) -> frozenset[int]:
-        return frozenset(entry.id for entry in self.added)
+        self.new_ids = np.full(old.engine.vocab_size, NO_ID)
+        old_ids = as_ints(list(old.engine.all_ids()))
+        self.new_ids[old_ids] = old_ids
+        self.new_ids[[one.id for one in self.removed]] = NO_ID
+        self.new_ids[[one.id for one, _ in self.altered]] = [one.id for _, one in self.altered]
+        self.id_offset = 0 if self.shares_model else _find_offset(old, new, self.new_ids)
+        self.inserts_space = old.inserts_space or new.inserts_space
+        self._subjects = Subject(old, []), Subject(new, [])
 
-    @cached_property
-    def renumbered(self) -> list[tuple[Entry, Entry]]:
-        return [(old, new) for old, new in self.altered if old.id != new.id]
+    @property
+    def titles(self) -> Sequence[str]:
+        """What a heading calls them. A tokenizer with no name goes by its kind, such as BPE."""
+        own = [one.name for one in (self.old, self.new) if one.name != one.engine.model_kind]
+        return own if len(set(own)) == 2 and not self.given_names else self.names
+
+    @property
+    def refused(self) -> dict[str, str]:
+        """By `"old"` or `"new"`, the shortest text so far that only that one cannot encode."""
+        old, new = (one.refused for one in self._subjects)
+        sides = {"old": old - new, "new": new - old}
+        return {side: min(sorted(texts), key=len) for side, texts in sides.items() if texts}
+
+    def changed_among(self, texts: Sequence[str]) -> list[Changed]:
+        """Return those of the texts that both encode but cut differently, in their order."""
+        old, new = (one.encode(texts) for one in self._subjects)
+        indices = np.flatnonzero(find_changed(old, new, self.new_ids))
+        old_lists, new_lists = _id_lists(old, indices), _id_lists(new, indices)
+        changed = map(Changed, [texts[index] for index in indices], old_lists, new_lists)
+        refused = self._subjects[0].refused | self._subjects[1].refused
+        return [one for one in changed if one.text not in refused]
 
 
 def read_names(names: Sequence[str] | None) -> tuple[str, ...]:
@@ -55,32 +97,6 @@ def read_names(names: Sequence[str] | None) -> tuple[str, ...]:
     if isinstance(names, str) or not isinstance(names, Sequence) or len(names) != 2:
         raise TypeError(f'names is {names!r:.60}. Give two names, as in ("before", "after").')
     return tuple(distinct_names([escape_controls(str(name)) for name in names]))
-
-
-def match_tokens(old: Backend, new: Backend) -> TokenChanges:
-    typed = sorted({*typed_ids(old), *typed_ids(new)})
-    shares_model = _shares_model(old, new)
-    old_entries, new_entries = (
-        entries_of(one, typed) if shares_model else one.derived(Catalog).entries
-        for one in (old, new)
-    )
-    unchanged = set(old_entries).intersection(new_entries)
-    removed = [entry for entry in old_entries if entry not in unchanged]
-    added = [entry for entry in new_entries if entry not in unchanged]
-    altered: list[tuple[Entry, Entry]] = []
-    # Equal pieces are paired first, since "A" and "<0x41>" spell the same in one vocabulary.
-    for key in (_as_written, _as_spelled):
-        pairs, removed, added = _pair_by(key, removed, added)
-        altered += pairs
-    altered.sort()
-
-    new_ids = np.full(old.engine.vocab_size, NO_ID)
-    old_ids = as_ints(list(old.engine.all_ids()))
-    new_ids[old_ids] = old_ids
-    new_ids[[entry.id for entry in removed]] = NO_ID
-    new_ids[[entry.id for entry, _ in altered]] = [entry.id for _, entry in altered]
-    offset = 0 if shares_model else _find_offset(old, new, new_ids)
-    return TokenChanges(tuple(added), tuple(removed), tuple(altered), new_ids, offset, shares_model)
 
 
 def _shares_model(old: Backend, new: Backend) -> bool:
@@ -122,27 +138,30 @@ def _as_spelled(entry: Entry) -> Hashable:
     return entry_text(entry), entry.piece if has_affix(entry) else None
 
 
-def _pair_by(
-    key: Callable[[Entry], Hashable], old: list[Entry], new: list[Entry]
+def _match(
+    old: list[Entry], new: list[Entry]
 ) -> tuple[list[tuple[Entry, Entry]], list[Entry], list[Entry]]:
-    """Return the pairs that have one key, and then the old and the new entries left over."""
-    waiting: defaultdict[Hashable, list[Entry]] = defaultdict(list)
-    for entry in reversed(new):
-        waiting[key(entry)].append(entry)
-    pairs, unpaired = [], []
-    for entry in old:
-        if matches := waiting.get(key(entry)):
-            pairs.append((entry, matches.pop()))
-        else:
-            unpaired.append(entry)
-    return pairs, unpaired, sorted(entry for matches in waiting.values() for entry in matches)
-
-
-_TEXTS_PER_CALL = 8192
+    """Return the matches that are not equal, and then the old and the new entries left over."""
+    unchanged = set(old).intersection(new)
+    old, new = ([entry for entry in own if entry not in unchanged] for own in (old, new))
+    pairs = []
+    # Equal pieces are paired first, since "A" and "<0x41>" spell the same in one vocabulary.
+    for key in (_as_written, _as_spelled):
+        waiting: defaultdict[Hashable, list[Entry]] = defaultdict(list)
+        for entry in reversed(new):
+            waiting[key(entry)].append(entry)
+        unpaired = []
+        for entry in old:
+            if matches := waiting.get(key(entry)):
+                pairs.append((entry, matches.pop()))
+            else:
+                unpaired.append(entry)
+        old, new = unpaired, sorted(chain.from_iterable(waiting.values()))
+    return sorted(pairs), old, new
 
 
 def find_changed(old: Batch, new: Batch, new_ids: Ints) -> Flags:
-    """Mark the texts whose tokens differ. `new_ids` is as in `TokenChanges`."""
+    """Mark the texts whose tokens differ. `new_ids` is as in `Pair`."""
     is_as_long = old.lengths == new.lengths
     old_part = old.ids[np.repeat(is_as_long, old.lengths)]
     new_part = new.ids[np.repeat(is_as_long, new.lengths)]
@@ -150,71 +169,6 @@ def find_changed(old: Batch, new: Batch, new_ids: Ints) -> Flags:
     is_changed = any_between(new_ids[old_part] != new_part, edges[:-1], edges[1:])
     is_changed[~is_as_long] = True
     return is_changed
-
-
-class Changed(NamedTuple):
-    """A text that is cut differently, with its ids under each tokenizer."""
-
-    text: str
-    old_ids: list[int]
-    new_ids: list[int]
-
-
-@dataclass
-class Pair:
-    """Two tokenizers that are given the same texts, without special tokens.
-
-    Attributes:
-        old: The first.
-        new: The second.
-        tokens: How their vocabularies match.
-        given_names: What the user calls them, if anything.
-        refused: By `"old"` or `"new"`, the shortest text so far that only that one cannot encode.
-    """
-
-    old: Backend
-    new: Backend
-    tokens: TokenChanges
-    given_names: Sequence[str] = ()
-    refused: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def names(self) -> Sequence[str]:
-        """What stands beside a row of each."""
-        return self.given_names or ("old", "new")
-
-    @property
-    def titles(self) -> Sequence[str]:
-        """What a heading calls them. A tokenizer with no name goes by its kind, such as BPE."""
-        own = [one.name for one in (self.old, self.new) if one.name != one.engine.model_kind]
-        return own if len(set(own)) == 2 and not self.given_names else self.names
-
-    @property
-    def inserts_space(self) -> bool:
-        """Whether the space before a word would be a difference of its own."""
-        return self.old.inserts_space or self.new.inserts_space
-
-    def changed_among(self, texts: Sequence[str]) -> list[Changed]:
-        """Return those of the texts that are cut differently, in their order."""
-        is_few = 0 < len(texts) <= _TEXTS_PER_CALL
-        old, new = (_try_encoding(one, texts) if is_few else None for one in (self.old, self.new))
-        if old is None or new is None:
-            if half := len(texts) // 2:
-                return self.changed_among(texts[:half]) + self.changed_among(texts[half:])
-            if old is not None or new is not None:
-                side = "old" if old is None else "new"
-                self.refused[side] = min(self.refused.get(side, texts[0]), texts[0], key=len)
-            return []
-        indices = np.flatnonzero(find_changed(old, new, self.tokens.new_ids))
-        old_lists, new_lists = _id_lists(old, indices), _id_lists(new, indices)
-        return list(map(Changed, [texts[index] for index in indices], old_lists, new_lists))
-
-
-def _try_encoding(backend: Backend, texts: Sequence[str]) -> Batch | None:
-    try:
-        return backend.encode_ids(list(texts))
-    except ValueError:  # Such as a vocabulary that lacks its own unknown token.
-        return None
 
 
 def _id_lists(batch: Batch, indices: Ints) -> list[list[int]]:

@@ -10,7 +10,7 @@ from tokenseam._base.samples import read_samples
 from tokenseam.backends.base import Backend
 from tokenseam.backends.rules import any_of
 from tokenseam.differences.pair import Pair, entries_of, typed_ids
-from tokenseam.vocabulary.entries import Catalog, Entry, text_reaching
+from tokenseam.vocabulary.entries import Catalog, Entry, text_reaching, texts_holding
 
 WRITTEN_SUBJECTS = "whitespace, digits, contractions, case, accents, emoji and each script"
 
@@ -40,8 +40,6 @@ _THINNED, _THINNING = range(0x3400, 0xD7A4), 16
 _MOST_ADDED_IN_CONTEXT = 500
 _JOINED_TOKENS = 2000
 _SAMPLED_UNMATCHED = 1000
-_CONTINUATIONS = range(0x80, 0xC0)
-_COMPLETIONS_PER_TOKEN = 8
 
 
 @cache
@@ -81,9 +79,9 @@ def _every_character() -> Iterator[str]:
 
 def vocabulary_probes(pair: Pair) -> list[str]:
     """Return the texts of the two vocabularies' tokens that could be cut differently."""
-    old, new, tokens = pair.old, pair.new, pair.tokens
-    if not tokens.shares_model:
-        probes = [*token_probes(old, tokens.removed), *token_probes(new, tokens.added)]
+    old, new = pair.old, pair.new
+    if not pair.shares_model:
+        probes = [*token_probes(old, pair.removed), *token_probes(new, pair.added)]
         return list(dict.fromkeys(probes))
     old_typed, new_typed = (
         [entry.piece for entry in entries_of(one, sorted(typed_ids(one)))] for one in (old, new)
@@ -120,44 +118,17 @@ def token_probes(backend: Backend, unmatched: Sequence[Entry] = ()) -> Iterator[
         elif entry.id in skipped:
             continue
         elif entry.kind == "byte":
-            yield from _completed(entry.bytes)
+            yield from texts_holding(entry.bytes)
         else:
             words.append(text)
             yield text_reaching(entry, text, backend)
     yield from _in_context(typed)
-    yield from _joined(words)
+    chance = random.Random(0)
+    for _ in range(_JOINED_TOKENS if words else 0):
+        yield "".join(chance.choices(words, k=3))
 
 
 def _in_context(typed: Sequence[str]) -> Iterator[str]:
     yield from typed
     for text in typed[-_MOST_ADDED_IN_CONTEXT:]:
         yield from (f"a{text}b", f"a {text} b", f"a\n{text}\nb", text + text)
-
-
-def _joined(words: Sequence[str]) -> Iterator[str]:
-    chance = random.Random(0)
-    for _ in range(_JOINED_TOKENS if words else 0):
-        yield "".join(chance.choices(words, k=3))
-
-
-def _completed(spelled: bytes) -> Iterator[str]:
-    """Yield texts that hold these bytes, which may start and end inside a character.
-
-    There are several, because a neighbouring byte may merge first and so hide the token.
-    """
-    loose = len(spelled) - len(spelled.lstrip(bytes(_CONTINUATIONS)))
-    chance = random.Random(spelled)
-    found = 0
-    for _ in range(8 * _COMPLETIONS_PER_TOKEN):
-        filler = bytes(chance.choices(_CONTINUATIONS, k=6))
-        opening = b""
-        if loose:
-            size = chance.randint(min(loose + 1, 4), 4)
-            lead = chance.choice({2: range(0xC2, 0xE0), 3: range(0xE0, 0xF0), 4: [0xF0]}[size])
-            opening = bytes([lead]) + filler[: max(size - 1 - loose, 0)]
-        text = (opening + spelled + filler[3:]).decode(errors="ignore")
-        if spelled in text.encode():
-            yield text
-            found += 1
-            if found == _COMPLETIONS_PER_TOKEN:
-                return

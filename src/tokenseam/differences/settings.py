@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 from tokenseam._base.wording import count, escape_controls, listing, listing_of, quoted
 from tokenseam.alignment.inputs import InputOptions, align_input
-from tokenseam.auditing.checks import Result
+from tokenseam.auditing.checks import Result, Subject
 from tokenseam.auditing.template_checks import LONGER_CHATS, TOOL
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.rules import MergeRules, Symbol, UnigramRules
 from tokenseam.backends.settings import Role
 from tokenseam.comparison.parting import Parting
-from tokenseam.differences.pair import NO_ID, Pair, TokenChanges
+from tokenseam.differences.pair import NO_ID, Pair
 from tokenseam.differences.probes import DECODED_SAMPLES
 from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, readable
 
@@ -62,11 +62,8 @@ def compare_settings(pair: Pair) -> tuple[dict[str, Setting], list[Result]]:
     old_values, new_values = _read_settings(old), _read_settings(new)
     if _form(old) == _form(new):
         old_values, new_values = {**_DEFAULTS, **old_values}, {**_DEFAULTS, **new_values}
-    skipped: set[str] = set()
-    if not (old_values.get(_WRITTEN_CHAT) and new_values.get(_WRITTEN_CHAT)):
-        skipped.add(_WRITTEN_CHAT)
-    if old.settings.limit is None or new.settings.limit is None:
-        skipped.update(_TRUNCATION)
+    # These say nothing unless both have a limit, or both can write a chat.
+    skipped = {*_TRUNCATION, _WRITTEN_CHAT} - (old_values.keys() & new_values.keys())
     changed = {}
     unstated: defaultdict[str, list[str]] = defaultdict(list)
     for name in old_values | new_values:
@@ -82,15 +79,15 @@ def compare_settings(pair: Pair) -> tuple[dict[str, Setting], list[Result]]:
     for side, names in unstated.items():
         message = f"Not compared: the {', '.join(names)}. That is known only of the {side} one."
         results.append(Result("setting-not-stated", "info", message))
-    others = [*_compare_kinds(pair.tokens), *_compare_written_rules(pair), *_compare_decoders(pair)]
+    others = [*_compare_kinds(pair), *_compare_written_rules(pair), *_compare_decoders(pair)]
     return changed, results + others
 
 
-def _compare_kinds(changes: TokenChanges) -> Iterator[Result]:
+def _compare_kinds(pair: Pair) -> Iterator[Result]:
     """Report the tokens that became special, or ceased to be."""
     for verb, pairs in (
-        ("became special", changes.altered),
-        ("ceased to be special", [pair[::-1] for pair in changes.altered]),
+        ("became special", pair.altered),
+        ("ceased to be special", [one[::-1] for one in pair.altered]),
     ):
         if entries := [b for a, b in pairs if (a.kind, b.kind) == ("text", "special")]:
             pieces = listing([quoted(entry.piece) for entry in entries])
@@ -116,17 +113,12 @@ def _read_settings(backend: Backend) -> dict[str, Value]:
     values["model's inputs"] = ", ".join(sorted(settings.input_names or ())) or None
     if chat_format := settings.chat_format:
         for name, source in chat_format.sources.items():
-            label = (
-                _CHAT_TEMPLATE
-                if name == "default"
-                else f"{_CHAT_TEMPLATE} “{escape_controls(name)}”"
-            )
-            values[label] = source
+            which = "" if name == "default" else f" “{escape_controls(name)}”"
+            values[_CHAT_TEMPLATE + which] = source
     # One template can write two things, and mistral-common writes chats with none.
     with suppress(ValueError):
-        values[_WRITTEN_CHAT] = ChatTemplate(backend, {"add_generation_prompt": True}).write(
-            [_QUESTION]
-        )
+        template = ChatTemplate(backend, {"add_generation_prompt": True})
+        values[_WRITTEN_CHAT] = template.write([_QUESTION])
     return values
 
 
@@ -140,10 +132,8 @@ def _write_template(backend: Backend, tokens: Sequence[int | str], texts: int) -
 
 
 def _piece_or_id(backend: Backend, token_id: int | None) -> Value:
-    try:
-        return None if token_id is None else backend.entry(token_id).piece
-    except ValueError:  # Padding can be set to an id that the vocabulary lacks.
-        return token_id
+    entry = None if token_id is None else backend.engine.look_up(token_id)
+    return entry.piece if entry else token_id  # Padding can be set to an id that no token has.
 
 
 def _is_absence_meant(name: str, old: Backend, new: Backend) -> bool:
@@ -166,7 +156,7 @@ def _explain(name: str, setting: Setting, pair: Pair) -> Result:
     old, new = setting
     # A padding token of its own, or a first template, changes no input that worked before.
     is_harmless = old is None and name.startswith((_ROLES["pad"], _CHAT_TEMPLATE))
-    is_harmless |= name == _ROLES["pad"] and pair.new.pad_id in pair.tokens.added_ids
+    is_harmless |= name == _ROLES["pad"] and pair.new.pad_id in pair.added_ids
     parting = _first_parting(pair, _TEXT_SAMPLES) if name in (_AROUND_TEXT, _AROUND_PAIR) else None
     if not name.startswith((_CHAT_TEMPLATE, _WRITTEN_CHAT)):
         message = f"The {name} changed from {_shown(old)} to {_shown(new)}."
@@ -201,7 +191,7 @@ def _first_parting(pair: Pair, samples: Iterable[tuple[Any, InputOptions]]) -> P
     for given, options in samples:
         with suppress(ValueError):  # A template may refuse a system message or tools.
             old, new = (align_input(one, given, **options) for one in (pair.old, pair.new))
-            parting = Parting(old, new, pair.names, new_ids=pair.tokens.new_ids)
+            parting = Parting(old, new, pair.names, new_ids=pair.new_ids)
             if old.text != new.text or (isinstance(given, str) and not parting.same):
                 return parting
     return None
@@ -238,14 +228,12 @@ def _plain(rule: object) -> list[object]:
 
 def _compare_decoders(pair: Pair) -> list[Result]:
     """Report the first sample whose tokens the two turn back into different texts."""
+    subject = Subject(pair.old, [])
     for sample in DECODED_SAMPLES:
-        try:
-            old_ids = pair.old.encode_ids([sample]).ids.tolist()
-        except ValueError:  # A small vocabulary with no unknown token may lack the sample.
-            continue
-        new_ids = pair.tokens.new_ids[old_ids].tolist()
+        old_ids = subject.ids(sample)
+        new_ids = pair.new_ids[old_ids].tolist()
         # Each library has its own way to write an unknown token.
-        if NO_ID in new_ids or any(pair.old.entry(i).kind == "unknown" for i in old_ids):
+        if not old_ids or NO_ID in new_ids or subject.has_kind(old_ids, "unknown"):
             continue
         old, new = pair.old.engine.decode(old_ids), pair.new.engine.decode(new_ids)
         if old is not None and new is not None and old != new:
@@ -260,7 +248,7 @@ def _compare_decoders(pair: Pair) -> list[Result]:
 def compare_models(pair: Pair) -> tuple[list[Result], list[str]]:
     """Compare the merges or the scores. Also return texts in which a change is likely to show."""
     old, new = pair.old.engine, pair.new.engine
-    if pair.tokens.shares_model:
+    if pair.shares_model:
         return [], []
     if (fingerprint := pair.old.fingerprint()) and fingerprint == pair.new.fingerprint():
         return [], []
@@ -333,7 +321,7 @@ def _compare_merges(
 def _shared_tokens(pair: Pair) -> list[tuple[Entry, int]]:
     """Return each token of the old model that the new model also has, and its id there."""
     old_added, new_added = (set(one.engine.added_ids()) for one in (pair.old, pair.new))
-    new_ids = pair.tokens.new_ids.tolist()
+    new_ids = pair.new_ids.tolist()
     return [
         (entry, new_id)
         for entry in pair.old.derived(Catalog).entries

@@ -10,7 +10,7 @@ import regex
 from tokenseam._base.samples import read_samples
 from tokenseam.auditing import special_checks, text_checks, token_checks
 from tokenseam.auditing.checks import Result, Subject
-from tokenseam.differences.examples import SUBJECTS, SmallestText, subject_of
+from tokenseam.differences.examples import SUBJECTS, Cause, Examples, subject_of
 from tokenseam.differences.pair import NO_ID, Changed, Pair, entries_of
 from tokenseam.vocabulary.entries import entry_text
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
@@ -19,15 +19,12 @@ TYPED_SPECIAL = "Special tokens that are typed"
 _WORDS = regex.compile(r" ?[\p{L}\p{M}]+(?: [\p{L}\p{M}]+)*")
 
 
-def find_subjects(
-    pair: Pair, changed: Sequence[Changed], examples: Sequence[SmallestText]
-) -> list[str]:
+def find_subjects(pair: Pair, changed: Sequence[Changed], examples: Examples) -> list[str]:
     """Name the scripts and the other kinds of text that are cut differently, common ones first.
 
     A text of several kinds says nothing of any one, unless it is an example or a changed token.
     """
-    tokens = pair.tokens
-    spelled = {entry_text(one) for one in (*tokens.added, *tokens.removed) if one.kind == "text"}
+    spelled = {entry_text(one) for one in (*pair.added, *pair.removed) if one.kind == "text"}
     texts = [one.text for one in changed]
     groups = {name: places.tolist() for name, places in group_by_script(texts).items()}
     scripts = Counter(chain.from_iterable(groups.values()))
@@ -44,9 +41,8 @@ def find_subjects(
     for name, pattern in SUBJECTS.items():
         if any(map(regex.compile(f"(?:{pattern.pattern})+", pattern.flags).fullmatch, bare)):
             found.append(name)
-    found += [
-        TYPED_SPECIAL if kind.cause == "special" else subject_of(text) for kind, text in examples
-    ]
+    for kind, text in examples.items():
+        found.append(TYPED_SPECIAL if kind.cause is Cause.SPECIAL else subject_of(text))
     common = common_subjects()
     return sorted(dict.fromkeys(found), key=lambda name: name not in common)
 
@@ -63,7 +59,7 @@ def find_harm(pair: Pair, changed: Sequence[Changed], words: Sequence[str]) -> l
     Besides the new tokens, it checks those that the change may have touched: the ones that are
     found in the text as it was typed, and the ones that the changed texts no longer reach.
     """
-    old, new, new_ids = pair.old, pair.new, pair.tokens.new_ids
+    old, new, new_ids = pair.old, pair.new, pair.new_ids
     reached = list(set(chain.from_iterable(one.new_ids for one in changed)))
     was_reached = list(set(chain.from_iterable(one.old_ids for one in changed)))
     touched = {*new_ids[was_reached].tolist()}.difference(reached).union(new.engine.added_ids())
@@ -71,7 +67,7 @@ def find_harm(pair: Pair, changed: Sequence[Changed], words: Sequence[str]) -> l
     known = _check_tokens(Subject(old, entries_of(old, before)))
     faulty = {entry.id for result in known for entry in result.entries}
     sound = [int(new_ids[token_id]) for token_id in before if token_id not in faulty]
-    subject = Subject(new, [*pair.tokens.added, *entries_of(new, sound)], words)
+    subject = Subject(new, [*pair.added, *entries_of(new, sound)], words)
     return [*text_checks.check_round_trip(subject, known=Subject(old, [])), *_check_tokens(subject)]
 
 

@@ -290,15 +290,21 @@ def unfolded(content: Sequence[Block], needs: Collection[Need] = ()) -> Iterator
             yield replace(block, blocks=list(unfolded(block.blocks, needs)))
 
 
-def pictures_in(blocks: Sequence[Block]) -> Iterator[Picture]:
-    """Yield the pictures that some unfolded blocks draw."""
+def shown_in(blocks: Sequence[Block]) -> list[Picture | Row]:
+    """Return the pictures and the rows that some blocks draw, as a `Legend` takes them."""
+    shown: list[Picture | Row] = []
     for block in blocks:
         if isinstance(block, Tokens):
-            yield block.picture
+            shown.append(block.picture)
         elif isinstance(block, Rows):
-            yield from (row.picture for row in block.rows)
-        elif isinstance(block, Group):
-            yield from pictures_in(block.blocks)
+            shown += block.rows
+        elif isinstance(block, Group | Fold):
+            shown += shown_in(block.blocks)
+    return shown
+
+
+def pictures_in(blocks: Sequence[Block]) -> list[Picture]:
+    return Legend(shown_in(blocks)).pictures
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The tokens of a vocabulary as plain data, and how to write what one spells."""
 
+import random
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -15,6 +17,8 @@ from tokenseam.vocabulary.scripts import group_by_script
 
 _STRAY_BYTES_OR_TEXT = regex.compile(r"([\udc80-\udcff]+)|([^\udc80-\udcff]+)")
 _LONGEST_SHOWN = 48
+_CONTINUATIONS = range(0x80, 0xC0)
+_COMPLETIONS_PER_TOKEN = 8
 
 
 class Entry(NamedTuple):
@@ -82,6 +86,29 @@ def text_reaching(entry: Entry, text: str, backend: Backend, opening: str = "0")
         return (text[1:] or text) if text.startswith(" ") else opening + text
     goes_on = not backend.keeps_spaces and has_affix(entry) and entry.piece.endswith(text)
     return opening + text if goes_on else text
+
+
+def texts_holding(spelled: bytes) -> Iterator[str]:
+    """Yield texts that hold these bytes, which may start and end inside a character.
+
+    There are several, because a neighbouring byte may merge first and so hide the token.
+    """
+    loose = len(spelled) - len(spelled.lstrip(bytes(_CONTINUATIONS)))
+    chance = random.Random(spelled)
+    found = 0
+    for _ in range(8 * _COMPLETIONS_PER_TOKEN):
+        filler = bytes(chance.choices(_CONTINUATIONS, k=6))
+        opening = b""
+        if loose:
+            size = chance.randint(min(loose + 1, 4), 4)
+            lead = chance.choice({2: range(0xC2, 0xE0), 3: range(0xE0, 0xF0), 4: [0xF0]}[size])
+            opening = bytes([lead]) + filler[: max(size - 1 - loose, 0)]
+        text = (opening + spelled + filler[3:]).decode(errors="ignore")
+        if spelled in text.encode():
+            yield text
+            found += 1
+            if found == _COMPLETIONS_PER_TOKEN:
+                return
 
 
 def readable_parts(entry: Entry) -> list[Text]:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias, get_args, overload
@@ -69,10 +69,12 @@ def document(table: EntryTable) -> Document:
     return Document(f"Vocabulary of {name}", blocks, table.findings)
 
 
-def entry_table(entries: Sequence[Entry], most_rows: int, remedy: str = "") -> list[Block]:
+def entry_table(
+    entries: Sequence[Entry], most_rows: int, remedy: str = "", write_id: Callable[[int], str] = str
+) -> list[Block]:
     """Return a table of the first tokens, and a line that counts the others."""
     rows = [
-        (str(entry.id), entry.kind, Spelling(readable_parts(entry)), readable_piece(entry))
+        (write_id(entry.id), entry.kind, Spelling(readable_parts(entry)), readable_piece(entry))
         for entry in entries[:most_rows]
     ]
     blocks: list[Block] = [Table(_COLUMNS, rows)] if rows else []
