@@ -3,13 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from tokenseam.backends.rules import Rules
 from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
-
-if TYPE_CHECKING:
-    from tokenseam.backends.rules import MergeRules, PieceRules
 
 
 class Slot(NamedTuple):
@@ -121,13 +119,8 @@ class Engine(ABC):
         return None
 
     @cached_property
-    def merge_rules(self) -> "MergeRules | None":
-        """What is needed to replay the merges, or `None` unless this is a BPE on text."""
-        return None
-
-    @cached_property
-    def piece_rules(self) -> "PieceRules | None":
-        """What is needed to replay a WordPiece, Unigram or WordLevel model; else `None`."""
+    def rules(self) -> Rules | None:
+        """What is needed to replay the model, if it is of a kind that can be."""
         return None
 
     def written_rules(self) -> dict[str, object]:

@@ -1,12 +1,16 @@
-"""What an engine tells about its merges or its pieces, so that they can be replayed."""
+"""What an engine tells about its model, so that its cuts can be replayed."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import regex
+
+from tokenseam.backends.tokens import Notation
+
+# Both libraries score an unknown character this far below their lowest piece.
+UNKNOWN_PENALTY = 10.0
 
 
 class Symbol(NamedTuple):
@@ -17,63 +21,6 @@ class Symbol(NamedTuple):
 
 
 class Word(NamedTuple):
-    """A stretch that no merge can leave.
-
-    Attributes:
-        symbols: What the merging starts from.
-        whole: The token that the tokenizer looks up in place of merging, if there is one.
-        is_added: Whether that is an added token, found in the text before the model sees it.
-        is_normalized: False for an added token that is cut out before the normalizer runs.
-        spelled: The word's bytes, if the symbols may leave some of them out.
-    """
-
-    symbols: list[Symbol]
-    whole: Symbol | None = None
-    is_added: bool = False
-    is_normalized: bool = True
-    spelled: bytes | None = None
-
-
-class Merge(NamedTuple):
-    """What two neighbours become. The lowest rank in a word goes first; of ties, the leftmost."""
-
-    rank: int
-    id: int
-
-
-class MergeRules(ABC):
-    """All that is needed to replay a BPE."""
-
-    @abstractmethod
-    def words(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
-        """Yield the words of `text`, normalized and cut as the tokenizer does it."""
-
-    @abstractmethod
-    def merge(self, left: Symbol, right: Symbol) -> Merge | None:
-        """Return the merge that joins two neighbours, if there is one."""
-
-
-def byte_symbols(letter: str, id_of: Callable[[str], int | None]) -> list[Symbol]:
-    """Spell a letter in `<0xNN>` pieces, or return none if the vocabulary lacks one of them."""
-    symbols = []
-    for byte in letter.encode():
-        if (found := id_of(f"<0x{byte:02X}>")) is None:
-            return []
-        symbols.append(Symbol(found, bytes([byte])))
-    return symbols
-
-
-def any_of(strings: Iterable[str]) -> regex.Pattern[str]:
-    """Return a pattern that captures the longest of these strings."""
-    options = "|".join(map(regex.escape, sorted(strings, key=len, reverse=True)))
-    return regex.compile(f"({options or '(?!)'})")
-
-
-# Both libraries score an unknown character this far below their lowest piece.
-UNKNOWN_PENALTY = 10.0
-
-
-class PreToken(NamedTuple):
     """A stretch of text that the model is handed alone, or an added token that it never sees.
 
     Attributes:
@@ -87,6 +34,13 @@ class PreToken(NamedTuple):
     is_normalized: bool = True
 
 
+class Merge(NamedTuple):
+    """What two neighbours become. The lowest rank in a word goes first; of ties, the leftmost."""
+
+    rank: int
+    id: int
+
+
 class ScoredPiece(NamedTuple):
     """A piece of a Unigram model. Its score is a log probability."""
 
@@ -95,58 +49,105 @@ class ScoredPiece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PieceRules:
-    """What all models without merges have.
+class Rules:
+    """What every model has, and all that one needs which only looks each word up.
 
     Attributes:
         words: Cuts a text as the tokenizer does. Its second argument is `split_special_tokens`.
-        spell: Returns the bytes that some letters of the vocabulary stand for.
+        notation: How the vocabulary writes text.
+        id_of: Looks a piece up in the model, which does not know the added tokens.
         unknown_id: The id of the unknown token, if there is one.
     """
 
-    words: Callable[[str, bool], Iterable[PreToken]]
-    spell: Callable[[str], bytes]
+    words: Callable[[str, bool], Iterable[Word]]
+    notation: Notation
+    id_of: Callable[[str], int | None]
     unknown_id: int | None
 
+    def symbol(self, piece: str) -> Symbol | None:
+        found = self.id_of(piece)
+        return None if found is None else Symbol(found, self.notation.entry(piece).bytes)
+
+    def fallback(self, letter: str) -> list[Symbol]:
+        """Spell a letter in `<0xNN>` pieces, or return none if the model cannot."""
+        symbols = [self.symbol(f"<0x{byte:02X}>") for byte in letter.encode()]
+        is_spelled = self.notation.has_byte_fallback and all(symbols)
+        return list(filter(None, symbols)) if is_spelled else []
+
 
 @dataclass(frozen=True)
-class WordLevelRules(PieceRules):
-    """Each word is looked up whole."""
+class MergeRules(Rules):
+    """A word starts as its letters, and neighbours are merged while any can be.
 
-    id_of: Callable[[str], int | None]
+    Attributes:
+        merge: Returns the merge that joins two neighbours, if there is one.
+        ignores_merges: Whether a word that is in the vocabulary is one token without merging.
+        fuses_unknown: Whether unknown letters in a row are one token.
+    """
+
+    merge: Callable[[Symbol, Symbol], Merge | None]
+    ignores_merges: bool = False
+    fuses_unknown: bool = False
+
+    def letters(self, word: str) -> list[Symbol]:
+        """Return what the merging of a word starts from."""
+        symbols: list[Symbol] = []
+        # tokenizers holds an unknown token back until the next letter that it knows, so the bytes
+        # of a fallback can overtake it.
+        held: list[Symbol] = []
+        for place, letter in enumerate(word, 1):
+            prefix = self.notation.prefix if place > 1 else ""
+            suffix = self.notation.suffix if place == len(word) else ""
+            piece = prefix + letter + suffix
+            if known := self.symbol(piece):
+                symbols += [*held, known]
+                held = []
+            elif fallback := self.fallback(piece):
+                symbols += fallback
+            elif self.unknown_id is not None:
+                lost = held.pop().bytes if held and self.fuses_unknown else b""
+                symbols += held
+                held = [Symbol(self.unknown_id, lost + self.notation.spell(letter))]
+        return symbols + held
 
 
 @dataclass(frozen=True)
-class WordPieceRules(PieceRules):
+class WordPieceRules(Rules):
     """The longest piece that starts the rest of the word is taken, again and again.
 
     Attributes:
-        id_of: Looks a piece up in the model, which does not know the added tokens.
-        prefix: What every piece but a word's first starts with.
         longest_word: A word of more characters is unknown, whatever it holds.
     """
 
-    id_of: Callable[[str], int | None]
-    prefix: str
     longest_word: int
 
 
 @dataclass(frozen=True)
-class UnigramRules(PieceRules):
+class UnigramRules(Rules):
     """Of all the ways to spell a word, the one whose scores have the highest sum is taken.
 
     Attributes:
         pieces: The pieces that text can match.
         unknown_score: The score of a character that has no piece of its own.
-        fallback: Spells such a character in `<0xNN>` pieces; empty if it is to be unknown.
         precision: The relative error of the library's sums, within which two paths are a tie.
     """
 
     pieces: Mapping[str, ScoredPiece]
     unknown_score: float
-    fallback: Callable[[str], list[Symbol]]
     precision: float
 
     @cached_property
     def longest_piece(self) -> int:
         return max(map(len, self.pieces), default=1)
+
+
+def any_of(strings: Iterable[str]) -> regex.Pattern[str]:
+    """Return a pattern that captures the longest of these strings."""
+    options = "|".join(map(regex.escape, sorted(strings, key=len, reverse=True)))
+    return regex.compile(f"({options or '(?!)'})")
+
+
+def cut_at(added: Mapping[str, Symbol], text: str) -> Iterator[Word]:
+    """Yield the added tokens in a text, and the stretches between them."""
+    for part in filter(None, any_of(added).split(text)):
+        yield Word(part, added.get(part))

@@ -153,6 +153,47 @@ class Batch(NamedTuple):
         return Batch(ids, self.lengths + len(before) + len(after))
 
 
+class Notation(NamedTuple):
+    """How a vocabulary writes text. A marker that it does not have is "".
+
+    Attributes:
+        is_byte_level: Whether pieces are written in GPT-2's letters for bytes.
+        has_byte_fallback: Whether `<0xNN>` pieces stand for bytes.
+        space: What stands for a space, such as `▁`.
+        prefix: What a piece starts with when it goes on from another, as in `##ing`.
+        joiner: What it ends with when another goes on from it, as in `token@@`.
+        suffix: What it ends with when it ends a word, as in `ing</w>`.
+    """
+
+    is_byte_level: bool = False
+    has_byte_fallback: bool = False
+    space: str = " "
+    prefix: str = ""
+    joiner: str = ""
+    suffix: str = ""
+
+    def spell(self, letters: str) -> bytes:
+        """Return the bytes that some letters of the vocabulary stand for."""
+        if self.is_byte_level:
+            return bytes_of(letters)
+        return letters.replace(self.space, " ").encode(errors="surrogatepass")
+
+    def entry(self, piece: str) -> TokenInfo:
+        """Describe a piece that is neither added nor unknown."""
+        if self.has_byte_fallback and (found := _FALLBACK_PIECE.fullmatch(piece)):
+            return TokenInfo(piece, bytes.fromhex(found[1]), "byte")
+        bare = piece.removeprefix(self.prefix).removesuffix(self.joiner) or piece
+        return ordinary_entry(piece, self.spell(bare.removesuffix(self.suffix)))
+
+    def ends_word(self, before: str, after: str) -> bool:
+        """Tell whether the markers of two pieces show that a word ends between them."""
+        if self.suffix:
+            return before.endswith(self.suffix)
+        if self.joiner:
+            return not before.endswith(self.joiner)
+        return bool(self.prefix) and not after.startswith(self.prefix)
+
+
 def ordinary_entry(piece: str, spelled: bytes) -> TokenInfo:
     """Describe a token that is neither special, unknown nor a `<0xNN>` piece."""
     return TokenInfo(piece, spelled, "text" if is_whole_text(spelled) else "byte")
@@ -165,9 +206,3 @@ def is_whole_text(spelled: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
-
-
-def fallback_byte(piece: str) -> bytes | None:
-    """Return the byte that a `<0xNN>` piece stands for, or `None` for any other piece."""
-    found = _FALLBACK_PIECE.fullmatch(piece)
-    return bytes.fromhex(found[1]) if found else None

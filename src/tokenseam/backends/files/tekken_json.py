@@ -40,7 +40,7 @@ def parse(content: bytes, path: Path) -> Backend:
             f"{path} is not a valid Tekken file ({reason}). Download it again. If it is a "
             "tokenizer of another format, give it its usual name."
         ) from error
-    return Backend.of(engine).with_settings(chat_format=MistralChat(path))
+    return Backend.of(engine).with_settings(chat_format=MistralChat(path, engine))
 
 
 def _special_tokens(saved: Any) -> list[str]:

@@ -16,7 +16,6 @@ from tokenseam.backends.libraries.sentencepiece import SentencePieceEngine
 from tokenseam.backends.libraries.tiktoken import TiktokenEngine
 from tokenseam.backends.libraries.tiktoken import private_parts as tiktoken_parts
 from tokenseam.backends.settings import ModelSettings, ids_by_role, model_limit
-from tokenseam.backends.tokens import fallback_byte
 
 
 class MistralChat(ChatFormat):
@@ -24,25 +23,26 @@ class MistralChat(ChatFormat):
 
     Args:
         source: A `MistralTokenizer`, transformers' `MistralCommonBackend`, or the path of a file.
+        engine: Its vocabulary.
     """
 
     takes_template = False
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Any, engine: Engine) -> None:
+        self._engine = engine
         self._source = source.absolute() if isinstance(source, Path) else source
 
     def _tokenizer(self, messages: Messages, options: Options) -> Any:
         if not isinstance(source := self._source, Path):
-            return getattr(source, "tokenizer", source)
+            return source
         # A file has no mode, so a chat that ends with an answer is read as training data.
         is_continued = options.get("continue_final_message") or messages[-1].get("prefix")
         is_training = messages[-1]["role"] == "assistant" and not is_continued
         return _load(source, source.stat().st_mtime_ns, "finetuning" if is_training else "test")
 
     def write(self, messages: Messages, options: Options) -> str:
-        raw = self._tokenizer(messages, options).instruct_tokenizer.tokenizer
-        ids = self.ids(messages, options)
-        return b"".join(_spell(raw, token_id) for token_id in ids).decode()
+        entries = map(self._engine.look_up, self.ids(messages, options))
+        return b"".join(entry.bytes for entry in entries if entry).decode()
 
     def ids(self, messages: Messages, options: Options) -> list[int]:
         # mistral-common would download an image, and put tokens for it that spell nothing.
@@ -69,14 +69,6 @@ def _load(path: Path, modified: int, mode: str) -> Any:
     if not mistral.is_tekken(path) and not mistral.is_sentencepiece(path):
         raise ValueError(f"mistral-common reads a file by its name, so call {path} tekken.json")
     return mistral.MistralTokenizer.from_file(path, mistral.ValidationMode(mode))
-
-
-def _spell(raw: Any, token_id: int) -> bytes:
-    if hasattr(raw, "id_to_byte_piece") and token_id >= raw.num_special_tokens:
-        model, _ = private_parts(raw)
-        return bytes(model.decode_single_token_bytes(token_id - raw.num_special_tokens))
-    piece: str = raw.id_to_piece(token_id)
-    return fallback_byte(piece) or piece.replace("▁", " ").encode()
 
 
 class TekkenEngine(TiktokenEngine):
@@ -124,29 +116,8 @@ def private_parts(raw: Any) -> tuple[Any, Path | None]:
     return raw._model, None if raw._file_path is None else Path(raw._file_path)
 
 
-def adapt_raw(raw: Any) -> Backend:
-    """Adapt a `Tekkenizer` or a `SentencePieceTokenizer`. Only its file says how chats go."""
-    _, path = private_parts(raw)
-    return _adapt(raw, MistralChat(path) if path else None)
-
-
-def adapt_tokenizer(tokenizer: Any) -> Backend:
-    return _adapt(tokenizer.instruct_tokenizer.tokenizer, MistralChat(tokenizer))
-
-
-def adapt_wrapper(wrapper: Any) -> Backend:
-    """Adapt transformers' `MistralCommonBackend`, whose mode and version decide on an end token."""
-    adds_end = len(wrapper.encode("")) > 1
-    inner = _adapt(wrapper.tokenizer.instruct_tokenizer.tokenizer, MistralChat(wrapper), adds_end)
-
-    def read_settings() -> ModelSettings:
-        limit = model_limit(wrapper.model_max_length, wrapper.truncation_side)
-        return replace(inner.settings, limit=limit)
-
-    return Backend.of(inner.engine, read_settings)
-
-
-def _adapt(raw: Any, chat: ChatFormat | None, adds_end: bool = False) -> Backend:
+def adapt_raw(raw: Any, source: Any = None, adds_end: bool = False) -> Backend:
+    """Adapt a `Tekkenizer` or a `SentencePieceTokenizer`. `source`, or its file, writes chats."""
     engine: Engine
     model, path = private_parts(raw)
     if hasattr(model, "serialized_model_proto"):  # As in Mistral's models before Tekken.
@@ -158,4 +129,21 @@ def _adapt(raw: Any, chat: ChatFormat | None, adds_end: bool = False) -> Backend
         pieces = [raw.id_to_piece(token_id) for token_id in range(raw.num_special_tokens)]
         engine = TekkenEngine(parts["pat_str"], ranks, pieces, adds_end)
     own = engine.read_settings()
+    chat = MistralChat(source or path, engine) if source or path else None
     return Backend(engine, replace(own, name=path.name if path else own.name, chat_format=chat))
+
+
+def adapt_tokenizer(tokenizer: Any) -> Backend:
+    return adapt_raw(tokenizer.instruct_tokenizer.tokenizer, tokenizer)
+
+
+def adapt_wrapper(wrapper: Any) -> Backend:
+    """Adapt transformers' `MistralCommonBackend`, whose mode and version decide on an end token."""
+    adds_end = len(wrapper.encode("")) > 1
+    inner = adapt_raw(wrapper.tokenizer.instruct_tokenizer.tokenizer, wrapper, adds_end)
+
+    def read_settings() -> ModelSettings:
+        limit = model_limit(wrapper.model_max_length, wrapper.truncation_side)
+        return replace(inner.settings, limit=limit)
+
+    return Backend.of(inner.engine, read_settings)

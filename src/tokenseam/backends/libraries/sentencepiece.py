@@ -16,21 +16,20 @@ from tokenseam.backends.rules import (
     UNKNOWN_PENALTY,
     Merge,
     MergeRules,
-    PieceRules,
-    PreToken,
+    Rules,
     ScoredPiece,
     Symbol,
     UnigramRules,
     Word,
-    any_of,
-    byte_symbols,
+    cut_at,
 )
 from tokenseam.backends.settings import ModelSettings, ids_by_role
-from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
+from tokenseam.backends.tokens import Batch, Encoded, Notation, TokenInfo
 
 # Overrides whatever the processor was made with.
 _BARE = {"add_bos": False, "add_eos": False, "reverse": False, "emit_unk_piece": False}
 _OPTIONS = (*_BARE, "enable_sampling", "nbest_size", "alpha")
+_NOTATION = Notation(has_byte_fallback=True, space="▁")
 _OLDEST_VERSION = (0, 2, 2)
 # The library adds scores as 32-bit floats, and each sum on a path is rounded.
 _SINGLE_PRECISION = 1e-6
@@ -99,14 +98,9 @@ class SentencePieceEngine(Engine):
         return kind if kind == "BPE" else kind.capitalize()
 
     @cached_property
-    def merge_rules(self) -> MergeRules | None:
-        return _SentencePieceRules(self, self._saved) if self.model_kind == "BPE" else None
-
-    @cached_property
-    def piece_rules(self) -> PieceRules | None:
-        if self.model_kind != "Unigram":
-            return None
-        return _unigram_rules(self, self._saved)
+    def rules(self) -> Rules | None:
+        read = {"BPE": _merge_rules, "Unigram": _unigram_rules}.get(self.model_kind)
+        return read(self, dict(enumerate(self._saved.pieces))) if read else None
 
     @cached_property
     def _saved(self) -> Any:
@@ -162,7 +156,7 @@ class SentencePieceEngine(Engine):
             return TokenInfo(piece, piece.encode(), "special")
         if self.tokenizer.is_byte(token_id):
             return TokenInfo(piece, bytes.fromhex(piece[3:5]), "byte")
-        return TokenInfo(piece, piece.replace("▁", " ").encode(), "text")
+        return TokenInfo(piece, _NOTATION.spell(piece), "text")
 
 
 def _refuse_old_version() -> None:
@@ -174,75 +168,41 @@ def _refuse_old_version() -> None:
         )
 
 
-class _SentencePieceRules(MergeRules):
+def _merge_rules(engine: Engine, saved: dict[int, Any]) -> Rules:
     """Any two neighbours merge if together they spell a piece; the scores give the ranks."""
-
-    def __init__(self, engine: Engine, saved: Any) -> None:
-        self._engine = engine
-        pieces = dict(enumerate(saved.pieces))
-        self._user_ids = {p.piece: i for i, p in pieces.items() if p.type == p.USER_DEFINED}
-        self._user_defined = any_of(self._user_ids)
-        ordinary = {i: p for i, p in pieces.items() if p.type in (p.NORMAL, p.UNUSED)}
-        self._letter_ids = {p.piece: i for i, p in ordinary.items() if len(p.piece) == 1}
-        merged = {i: p for i, p in ordinary.items() if len(p.piece) > 1}
-        scores = sorted({p.score for p in merged.values()}, reverse=True)
-        ranks = {score: rank for rank, score in enumerate(scores)}
-        self._merges = {p.piece: Merge(ranks[p.score], i) for i, p in merged.items()}
-
-    def words(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
-        normalized = self._engine.tokenizer.normalize(text)
-        for place, part in enumerate(self._user_defined.split(normalized)):
-            if place % 2:
-                yield Word([], self._symbol(self._user_ids[part]), is_added=True)
-            else:
-                yield Word(self._letters(part))
-
-    def merge(self, left: Symbol, right: Symbol) -> Merge | None:
-        piece_of = self._engine.tokenizer.id_to_piece
-        return self._merges.get(piece_of(left.id) + piece_of(right.id))
-
-    def _letters(self, word: str) -> list[Symbol]:
-        symbols: list[Symbol] = []
-        unknown_id = self._engine.tokenizer.unk_id()
-        for letter in word:
-            if letter in self._letter_ids:
-                symbols.append(self._symbol(self._letter_ids[letter]))
-            elif fallback := byte_symbols(letter, self._engine.id_of):
-                symbols += fallback
-            else:
-                lost = symbols.pop().bytes if symbols and symbols[-1].id == unknown_id else b""
-                symbols.append(Symbol(unknown_id, lost + letter.encode()))
-        return symbols
-
-    def _symbol(self, token_id: int) -> Symbol:
-        return Symbol(
-            token_id, self._engine.tokenizer.id_to_piece(token_id).replace("▁", " ").encode()
-        )
+    merged = {i: p for i, p in saved.items() if p.type in (p.NORMAL, p.UNUSED) and len(p.piece) > 1}
+    scores = sorted({p.score for p in merged.values()}, reverse=True)
+    ranks = {score: rank for rank, score in enumerate(scores)}
+    merges = {p.piece: Merge(ranks[p.score], i) for i, p in merged.items()}
+    user_defined = {
+        p.piece: Symbol(i, _NOTATION.spell(p.piece))
+        for i, p in saved.items()
+        if p.type == p.USER_DEFINED
+    }
+    piece_of = engine.tokenizer.id_to_piece
+    return MergeRules(
+        *_shared_rules(engine, user_defined),
+        lambda left, right: merges.get(piece_of(left.id) + piece_of(right.id)),
+        fuses_unknown=True,
+    )
 
 
-def _unigram_rules(engine: Engine, saved: Any) -> UnigramRules:
-    """Describe a processor, given its parsed model file."""
-    processor = engine.tokenizer
+def _unigram_rules(engine: Engine, saved: dict[int, Any]) -> Rules:
     pieces = {
         piece.piece: ScoredPiece(token_id, _score_of(piece))
-        for token_id, piece in enumerate(saved.pieces)
+        for token_id, piece in saved.items()
         if piece.type in (piece.NORMAL, piece.USER_DEFINED)
     }
-    lowest = min((one.score for one in saved.pieces if one.type == one.NORMAL), default=0.0)
+    lowest = min((one.score for one in saved.values() if one.type == one.NORMAL), default=0.0)
+    shared = _shared_rules(engine, {})
+    return UnigramRules(*shared, pieces, lowest - UNKNOWN_PENALTY, _SINGLE_PRECISION)
 
-    def words(text: str, split_special_tokens: bool) -> list[PreToken]:
-        normalized = processor.normalize(text)
-        return [PreToken(normalized)] if normalized else []
 
-    return UnigramRules(
-        words,
-        lambda letters: letters.replace("▁", " ").encode(),
-        processor.unk_id(),
-        pieces,
-        lowest - UNKNOWN_PENALTY,
-        partial(byte_symbols, id_of=engine.id_of),
-        _SINGLE_PRECISION,
-    )
+def _shared_rules(engine: Engine, added: dict[str, Symbol]) -> tuple[Any, Notation, Any, int]:
+    def words(text: str, split_special_tokens: bool) -> Iterator[Word]:
+        return cut_at(added, engine.tokenizer.normalize(text))
+
+    return words, _NOTATION, engine.id_of, engine.tokenizer.unk_id()
 
 
 def _score_of(piece: Any) -> float:

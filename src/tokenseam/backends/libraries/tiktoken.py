@@ -12,9 +12,17 @@ import regex
 
 from tokenseam._base.wording import character_name
 from tokenseam.backends.engine import Engine
-from tokenseam.backends.rules import Merge, MergeRules, Symbol, Word, any_of
+from tokenseam.backends.rules import Merge, MergeRules, Symbol, Word, cut_at
 from tokenseam.backends.settings import ModelSettings, ids_by_role
-from tokenseam.backends.tokens import Batch, Encoded, TokenInfo, ordinary_entry, piece_of
+from tokenseam.backends.tokens import (
+    Batch,
+    Encoded,
+    Notation,
+    TokenInfo,
+    bytes_of,
+    ordinary_entry,
+    piece_of,
+)
 
 
 def private_parts(encoding: Any) -> dict[str, Any]:
@@ -75,8 +83,32 @@ class TiktokenEngine(Engine):
         return str(self.tokenizer.decode(list(ids)))
 
     @cached_property
-    def merge_rules(self) -> MergeRules:
-        return _TiktokenRules(self.parts)
+    def rules(self) -> MergeRules:
+        """Any two neighbours merge if together they spell a token, and its id is the rank."""
+        ranks, pattern = self.parts["mergeable_ranks"], regex.compile(self.parts["pat_str"])
+        specials = {
+            piece: Symbol(token_id, piece.encode())
+            for piece, token_id in self.parts["special_tokens"].items()
+        }
+
+        def words(text: str, split: bool) -> Iterator[Word]:
+            for part in cut_at({} if split else specials, text):
+                if part.added:
+                    yield part
+                else:
+                    yield from (
+                        Word(piece_of(one[0].encode())) for one in pattern.finditer(part.text)
+                    )
+
+        def id_of(piece: str) -> Any:
+            return ranks.get(bytes_of(piece))
+
+        def merge(left: Symbol, right: Symbol) -> Merge | None:
+            rank = ranks.get(left.bytes + right.bytes)
+            return None if rank is None else Merge(rank, rank)
+
+        notation = Notation(is_byte_level=True)
+        return MergeRules(words, notation, id_of, None, merge, ignores_merges=True)
 
     def written_rules(self) -> dict[str, object]:
         return {"the pattern": self.parts["pat_str"]}
@@ -115,29 +147,3 @@ class TiktokenEngine(Engine):
         if token_id in self._control_ids:
             return TokenInfo(spelled.decode(), spelled, "special", is_added=True)
         return ordinary_entry(piece_of(spelled), spelled)
-
-
-class _TiktokenRules(MergeRules):
-    """Any two neighbours merge if together they spell a token, and its id is the rank."""
-
-    def __init__(self, parts: dict[str, Any]) -> None:
-        self._ranks, self._special_ids = parts["mergeable_ranks"], parts["special_tokens"]
-        self._pattern = regex.compile(parts["pat_str"])
-        self._special = any_of(self._special_ids)
-
-    def words(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
-        for place, part in enumerate([text] if split_special_tokens else self._special.split(text)):
-            if place % 2:
-                yield Word([], Symbol(self._special_ids[part], part.encode()), is_added=True)
-                continue
-            for found in self._pattern.finditer(part):
-                word = found[0].encode()
-                letters = [self._symbol(bytes([byte])) for byte in word]
-                yield Word(list(filter(None, letters)), self._symbol(word))
-
-    def merge(self, left: Symbol, right: Symbol) -> Merge | None:
-        rank = self._ranks.get(left.bytes + right.bytes)
-        return None if rank is None else Merge(rank, rank)
-
-    def _symbol(self, spelled: bytes) -> Symbol | None:
-        return Symbol(self._ranks[spelled], spelled) if spelled in self._ranks else None

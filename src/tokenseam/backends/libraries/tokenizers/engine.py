@@ -1,27 +1,21 @@
 """What the engines for version 0.x and version 1.0 of the `tokenizers` library share."""
 
 import json
-from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.wording import quoted
 from tokenseam.backends.engine import Engine
-from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
-from tokenseam.backends.libraries.tokenizers.rules import TokenizersRules, read_piece_rules
-from tokenseam.backends.rules import MergeRules, PieceRules
+from tokenseam.backends.libraries.tokenizers import engine_of_json
+from tokenseam.backends.libraries.tokenizers.pipeline import MODEL_SETTINGS, Pipeline
+from tokenseam.backends.rules import Rules
 from tokenseam.backends.settings import Limit, ModelSettings, ids_by_role
-from tokenseam.backends.tokens import TokenInfo, fallback_byte, ordinary_entry
+from tokenseam.backends.tokens import TokenInfo
 
-MODEL_SETTINGS = (
-    *("unk_token", "continuing_subword_prefix", "end_of_word_suffix", "max_input_chars_per_word"),
-    *("fuse_unk", "byte_fallback", "ignore_merges"),
-)
 _PADDING_KEYS = {
     "direction": "side",
     "length": "length",
@@ -32,37 +26,46 @@ _ADDED_TOKEN_OPTIONS = ("single_word", "lstrip", "rstrip", "normalized")
 
 
 class PipelineEngine(Engine):
-    """A tokenizer that is a normalizer, a pre-tokenizer, a model and a template."""
+    """A tokenizer that is a normalizer, a pre-tokenizer, a model and a template.
+
+    Args:
+        pipeline: Its parts up to the model.
+        runner: The library's object that looks tokens up and decodes.
+    """
 
     library = "tokenizers"
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline = pipeline
-        self._model, self._added = pipeline.model, pipeline.added
+    def __init__(self, pipeline: Pipeline, runner: Any) -> None:
+        self.pipeline, self._runner = pipeline, runner
+        self._notation, self._added = pipeline.notation, pipeline.added
         self.model_kind = pipeline.model_kind
-        self.is_byte_level = pipeline.is_byte_level
-        self.marks_words = (
-            bool(pipeline.prefix or pipeline.suffix) or self.model_kind == "WordLevel"
-        )
+        self.is_byte_level = self._notation.is_byte_level
+        self._has_markers = bool(self._notation.prefix or self._notation.suffix)
+        self.marks_words = self._has_markers or self.model_kind == "WordLevel"
+        self._normalizes_to_bytes = "Ġ" in pipeline.run_normalizer("a a")
         self._template_pieces: dict[int, str] = {}
 
     @cached_property
-    def merge_rules(self) -> MergeRules | None:
-        return TokenizersRules(self, self.pipeline) if self.model_kind == "BPE" else None
+    def rules(self) -> Rules:
+        return self.pipeline.read_rules()
 
-    @cached_property
-    def piece_rules(self) -> PieceRules | None:
-        return read_piece_rules(self.pipeline)
+    def id_of(self, piece: str) -> int | None:
+        found: int | None = self._runner.token_to_id(piece)
+        return found
+
+    def all_ids(self) -> Sequence[int]:
+        # A Unigram model may list a piece twice, and `get_vocab` then has only one of its ids.
+        if self.model_kind == "Unigram":
+            listed = range(self._runner.get_vocab_size(with_added_tokens=False))
+        else:
+            listed = self._runner.get_vocab().values()
+        return sorted({*listed, *self._added, *self._template_pieces})
 
     def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
-        if self.pipeline.suffix:
-            return before.piece.endswith(self.pipeline.suffix)
-        return not (self.pipeline.prefix and after.piece.startswith(self.pipeline.prefix))
-
-    @staticmethod
-    @abstractmethod
-    def of_tokenizer(tokenizer: Any) -> Engine:
-        """Return this version's engine for another of the library's own tokenizers."""
+        ids = [found for one in (before, after) if (found := self.id_of(one.piece)) is not None]
+        if len(ids) == 2 and (decoded := self.decode(ids)) is not None:
+            return " " in decoded.strip()
+        return not self._has_markers or self._notation.ends_word(before.piece, after.piece)
 
     def added_ids(self) -> Collection[int]:
         return list(self._added)
@@ -80,11 +83,11 @@ class PipelineEngine(Engine):
             model["vocab"] = [[hidden.get(one, one), score] for one, score in model["vocab"]]
         for token in definition["added_tokens"]:
             token["content"] = hidden.get(token["content"], token["content"])
-        return self.of_tokenizer(Tokenizer.from_str(json.dumps(definition)))
+        return engine_of_json(json.dumps(definition), "The tokenizer without its special tokens")
 
     def written_rules(self) -> dict[str, object]:
         rules: dict[str, object] = {
-            f"the model's {name}": getattr(self._model, name, None) or None
+            f"the model's {name}": self.pipeline.settings.get(name) or None
             for name in MODEL_SETTINGS
         }
         for token in self._added.values():
@@ -110,13 +113,9 @@ class PipelineEngine(Engine):
         limit, padding = None, padding or {}
         if truncation:
             # The library's attributes say longest_first where its JSON says LongestFirst.
-            side: Literal["left", "right"] = (
-                "left" if truncation["direction"].lower() == "left" else "right"
-            )
             cuts_longer = truncation["strategy"].lower().startswith("longest")
-            limit = Limit(
-                truncation["max_length"], side, cuts_longer, True, truncation.get("stride") or None
-            )
+            side, stride = truncation["direction"].lower(), truncation.get("stride") or None
+            limit = Limit(truncation["max_length"], side, cuts_longer, True, stride)
         stated = {name: padding[key] for key, name in _PADDING_KEYS.items() if key in padding}
         if stated:
             stated["side"] = stated["side"].lower()
@@ -124,14 +123,25 @@ class PipelineEngine(Engine):
         return ModelSettings(self.model_kind, special_ids, limit, stated)
 
     def normalize(self, text: str) -> str:
-        return self.pipeline.normalize(text)
+        normalized = self.pipeline.run_normalizer(text)
+        if self._normalizes_to_bytes:
+            return self._notation.spell(normalized).decode(errors="replace")
+        return normalized if self.is_byte_level else normalized.replace(self._notation.space, " ")
 
     def drop_unspellable(self, normalized: str) -> str:
-        return self.pipeline.drop_unspellable(normalized)
+        pipeline = self.pipeline
+        if pipeline.unknown_id is not None or self.model_kind != "BPE":
+            return normalized
+        if self.is_byte_level:
+            kept = normalized.encode().translate(None, pipeline.missing_bytes)
+            return kept.decode(errors="surrogateescape")
+        if self._notation.has_byte_fallback:
+            return normalized
+        return "".join([char for char in normalized if char == " " or pipeline.has_letter(char)])
 
     def look_up(self, token_id: int) -> TokenInfo | None:
         added = self._added.get(token_id)
-        piece = added.content if added else self._model.id_to_token(token_id)
+        piece = added.content if added else self.pipeline.piece_of(token_id)
         piece = self._template_pieces.get(token_id, piece)
         if piece is None:
             return None
@@ -139,15 +149,9 @@ class PipelineEngine(Engine):
             return TokenInfo(piece, b"", "unknown", is_added=added is not None)
         if token_id in self._template_pieces or (added and added.special):
             return TokenInfo(piece, piece.encode(), "special", is_added=True)
-        if self.pipeline.has_byte_fallback and (byte := fallback_byte(piece)):
-            return TokenInfo(piece, byte, "byte")
-        bare = (piece.removeprefix(self.pipeline.prefix) or piece).removesuffix(
-            self.pipeline.suffix
-        )
-        entry = ordinary_entry(piece, self.pipeline.spell(bare))
+        entry = self._notation.entry(piece)
         # An added token is plain text, unless it shares its id with a piece that the model can
         # reach from other text: adding "é" to GPT-2 reuses the id of the byte E9.
-        is_shared = entry.bytes != piece.encode() and self._model.token_to_id(piece) is not None
-        if added and not is_shared:
+        if added and (entry.bytes == piece.encode() or self.pipeline.id_of(piece) is None):
             return TokenInfo(piece, piece.encode(), "text", is_added=True)
         return entry

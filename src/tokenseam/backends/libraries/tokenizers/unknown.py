@@ -56,7 +56,7 @@ class UnknownFinder:
         """Keep the words near characters that the vocabulary lacks, and those that are too long."""
         codes = code_points(text)
         is_suspect, gaps = self._is_lacking(codes), np.flatnonzero(self._ends_word(codes))
-        if longest := getattr(self._pipeline.model, "max_input_chars_per_word", None):
+        if longest := self._pipeline.settings.get("max_input_chars_per_word"):
             bounds = np.concatenate([[-1], gaps, [len(codes)]])
             is_suspect[bounds[:-1][np.diff(bounds) > longest + 1] + 1] = True
         edges = np.concatenate([[0], gaps, [len(codes)]])

@@ -13,11 +13,11 @@ from tokenizers import Tokenizer, models
 
 from tokenseam._base.arrays import Ints, as_ints, distinct
 from tokenseam.backends.engine import Engine, Slot
-from tokenseam.backends.libraries.tokenizers.engine import MODEL_SETTINGS, PipelineEngine
-from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
+from tokenseam.backends.libraries.tokenizers.engine import PipelineEngine
+from tokenseam.backends.libraries.tokenizers.pipeline import MODEL_SETTINGS, Pipeline
 from tokenseam.backends.libraries.tokenizers.unknown import UnknownFinder
 from tokenseam.backends.settings import ModelSettings
-from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
+from tokenseam.backends.tokens import Batch, Encoded
 
 _RANDOM_SETTINGS = ("dropout", "alpha")
 _SAMPLED_PIECES = 32
@@ -39,8 +39,8 @@ class TokenizersEngine(PipelineEngine):
     """
 
     def __init__(self, tokenizer: Any) -> None:
-        super().__init__(Pipeline(tokenizer))
-        self.tokenizer = tokenizer
+        super().__init__(Pipeline(tokenizer), tokenizer)
+        self.tokenizer, self._model = tokenizer, self.pipeline.model
         self._encoders = _Encoders()
         self._unknown = UnknownFinder(self.pipeline)
         self._piece_of = cache(self._model.id_to_token)
@@ -58,18 +58,6 @@ class TokenizersEngine(PipelineEngine):
             for token_id, added in self._added.items()
             if (own_id := self._encoder(False).token_to_id(added.content)) != token_id
         }
-
-    @staticmethod
-    def of_tokenizer(tokenizer: Any) -> Engine:
-        return TokenizersEngine(tokenizer)
-
-    def all_ids(self) -> Sequence[int]:
-        # A Unigram model may list a piece twice, and `get_vocab` then has only one of its ids.
-        if self.model_kind == "Unigram":
-            listed = range(self.tokenizer.get_vocab_size(with_added_tokens=False))
-            added = self.tokenizer.get_added_tokens_decoder()
-            return sorted({*listed, *added, *self._template_pieces})
-        return sorted({*self.tokenizer.get_vocab().values(), *self._template_pieces})
 
     def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
         encodings = self._call(texts, add_special_tokens, split, with_offsets=False)
@@ -108,11 +96,6 @@ class TokenizersEngine(PipelineEngine):
             return None
         return str(self.tokenizer.decode(list(ids), skip_special_tokens=False))
 
-    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
-        if (decoder := self.tokenizer.decoder) is None:
-            return super().ends_word(before, after)
-        return " " in decoder.decode([before.piece, after.piece]).strip()
-
     def written_rules(self) -> dict[str, object]:
         return super().written_rules() | {
             "the normalizer": _settings(self.pipeline.normalizer),
@@ -131,10 +114,6 @@ class TokenizersEngine(PipelineEngine):
         for own_id, token_id in self._corrected_ids.items():
             corrected[ids == own_id] = token_id
         return corrected
-
-    def id_of(self, piece: str) -> int | None:
-        found: int | None = self.tokenizer.token_to_id(piece)
-        return found
 
     def randomness(self) -> str | None:
         settings = [name for name in _RANDOM_SETTINGS if getattr(self._model, name, None)]

@@ -5,9 +5,9 @@ That version gives ids and nothing else. The aligner places them by what they sp
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -15,71 +15,16 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tokenseam._base.arrays import as_ints
-from tokenseam.backends.engine import Engine, Slot
+from tokenseam.backends.engine import Slot
 from tokenseam.backends.libraries.tokenizers.engine import PipelineEngine
 from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
+from tokenseam.backends.rules import Word
 from tokenseam.backends.settings import ModelSettings, ids_by_role
-from tokenseam.backends.tokens import Batch, Encoded, TokenInfo, fill_unknown, piece_of
-
-# Encodes texts with no template, and returns an `Encoding` for each.
-EncodeBatch = Callable[[list[str]], Any]
+from tokenseam.backends.tokens import Batch, Encoded, fill_unknown, piece_of
 
 _JOINED_TEXTS_FOR_EACH_CORE = 8
 # These come out differently if the separator takes spaces, or only a first text gets a prefix.
 _SAMPLE = ["a", "a", " a ", "", "\n", "a"]
-
-
-def ids_of(encodings: Any) -> Batch:
-    each = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
-    return Batch(np.concatenate([as_ints([]), *each]), as_ints(list(map(len, each))))
-
-
-class Joiner:
-    """Encodes texts joined by an added token, and cuts the ids apart again.
-
-    For short texts, making and reading an `Encoding` costs more than the encoding itself. A
-    tokenizer treats the stretches between added tokens as texts of their own.
-    """
-
-    def __init__(self, encode_batch: EncodeBatch, separator: str, separator_id: int) -> None:
-        self._encode_batch = encode_batch
-        self._separator, self._separator_id = separator, separator_id
-
-    @classmethod
-    def find(
-        cls, encode_batch: EncodeBatch, added: Mapping[int, Any], has_normalizer: bool
-    ) -> "Joiner | None":
-        """Return a joiner that changes no id, or `None` if this tokenizer has none."""
-        usable = [
-            (token.content, token_id)
-            for token_id, token in added.items()
-            if token.special and not (token.normalized and has_normalizer)
-        ]
-        # Whether a token is a whole word would depend on the separator beside it.
-        if not usable or any(token.single_word for token in added.values()):
-            return None
-        joiner = cls(encode_batch, *usable[0])
-        try:
-            joined, apart = joiner.encode(_SAMPLE, len(_SAMPLE)), ids_of(encode_batch(_SAMPLE))
-        except ValueError:
-            return None
-        return joiner if joined and all(map(np.array_equal, joined, apart)) else None
-
-    def encode(self, texts: list[str], group_size: int | None = None) -> Batch | None:
-        """Return the ids, or `None` if a text holds the separator or runs into it."""
-        size = group_size or len(texts) // (_JOINED_TEXTS_FOR_EACH_CORE * (os.cpu_count() or 1)) + 1
-        groups = [texts[start : start + size] for start in range(0, len(texts), size)]
-        joined = [self._separator.join([*group, ""]) for group in groups]
-        if sum(text.count(self._separator) for text in joined) != len(texts):
-            return None
-        ids = ids_of(self._encode_batch(joined)).ids
-        is_separator = ids == self._separator_id
-        ends = np.flatnonzero(is_separator)
-        if len(ends) != len(texts):
-            return None
-        return Batch(ids[~is_separator], np.diff(ends, prepend=-1) - 1)
-
-
 _LETTERS = piece_of(bytes(range(256)))
 _GOES_ON = "\0"
 _WORD_STEPS = ("normalizer", "piece_normalizer", "pre_tokenizer")
@@ -93,30 +38,6 @@ _BYTE_MODEL = {
 }
 
 
-class _SavedModel:
-    """A model's JSON, with the attributes and look-ups that version 0.x gives a model."""
-
-    def __init__(self, saved: Mapping[str, Any]) -> None:
-        self.saved = {"unk_id": None, "byte_fallback": False, **saved}
-        self.unk_token = saved.get("unk_token")
-        self.continuing_subword_prefix = saved.get("continuing_subword_prefix")
-        self.end_of_word_suffix = saved.get("end_of_word_suffix")
-        self.max_input_chars_per_word = saved.get("max_input_chars_per_word", 100)
-        self.byte_fallback = saved.get("byte_fallback", False)
-        self.fuse_unk = saved.get("fuse_unk", False)
-        self.ignore_merges = saved.get("ignore_merges", False)
-        vocabulary = saved["vocab"]
-        if isinstance(vocabulary, dict):
-            self.pieces = {token_id: piece for piece, token_id in vocabulary.items()}
-        else:
-            self.pieces = {token_id: piece for token_id, (piece, _) in enumerate(vocabulary)}
-            vocabulary = {piece: token_id for token_id, piece in self.pieces.items()}
-        self.token_to_id, self.id_to_token = vocabulary.get, self.pieces.get
-
-    def __getstate__(self) -> bytes:
-        return json.dumps(self.saved).encode()
-
-
 class CompiledPipeline(Pipeline):
     """Takes a tokenizer's JSON and its added tokens by id. Its parts cannot be run alone.
 
@@ -126,27 +47,34 @@ class CompiledPipeline(Pipeline):
 
     def __init__(self, definition: Mapping[str, Any], added: Mapping[int, Any]) -> None:
         self._definition = definition
-        self.model = _SavedModel(definition["model"])
-        self.model_kind = definition["model"]["type"]
+        self.settings = definition["model"]
+        self.model_kind = self.settings["type"]
         self.added = dict(added)
-        self._reads_bytes = bool(definition["model"].get("byte_level"))
+        vocabulary = self.settings["vocab"]
+        if isinstance(vocabulary, dict):
+            pieces = {token_id: piece for piece, token_id in vocabulary.items()}
+        else:
+            pieces = {token_id: piece for token_id, (piece, _) in enumerate(vocabulary)}
+            vocabulary = {piece: token_id for token_id, piece in pieces.items()}
+        self.id_of, self.piece_of = vocabulary.get, pieces.get
+        self._reads_bytes = bool(self.settings.get("byte_level"))
         self._normalizer = self._compile("normalizer") if definition.get("normalizer") else None
         self._word_steps = self._compile(*_WORD_STEPS)
-        self._probe()
 
-    def cut(self, text: str, split_special_tokens: bool) -> Iterator[tuple[str, bool]]:
-        return self._cut(self._cutter, text, split_special_tokens)
+    def saved_model(self) -> Any:
+        return self.settings
+
+    def cut(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
+        return self._cut(*self._cutter, text, split_special_tokens)
 
     def lost_in(self, word: str) -> list[str | None]:
-        given = self.spell(word).decode() if self._reads_bytes else word
+        given = self.notation.spell(word).decode() if self._reads_bytes else word
         ids = self._model_alone.encode(given).ids
         if self.unknown_id not in ids:
             return []
-        spellings = [None if i == self.unknown_id else self.model.id_to_token(i) for i in ids]
-        bare = [
-            piece and piece.removeprefix(self.prefix).removesuffix(self.suffix)
-            for piece in spellings
-        ]
+        prefix, suffix = self.notation.prefix, self.notation.suffix
+        spellings = [None if i == self.unknown_id else self.piece_of(i) for i in ids]
+        bare = [piece and piece.removeprefix(prefix).removesuffix(suffix) for piece in spellings]
         lost = fill_unknown(word, bare)
         if lost is None:
             return [None] * ids.count(self.unknown_id)
@@ -158,33 +86,30 @@ class CompiledPipeline(Pipeline):
         return bytes(token_id % 256 for token_id in self._normalizer.encode(text).ids).decode()
 
     def words(self, text: str) -> list[str]:
-        return [word for word, _ in self._cut(self._word_steps, text, False)]
+        return [word.text for word in self._cut(self._word_steps, {}, text, False)]
 
-    def _cut(self, cutter: Any, text: str, split: bool) -> Iterator[tuple[str, bool]]:
+    def _cut(self, cutter: Any, added: dict[int, Word], text: str, split: bool) -> Iterator[Word]:
         ids = np.from_dlpack(cutter.encode(text, encode_special_tokens=split).ids_dlpack)
-        added = self._cutter_added if cutter is not self._word_steps else {}
         starts = np.flatnonzero((ids < 256) | (ids >= 512)).tolist()
         spelled = ids.astype(np.uint8).tobytes()
         for start, end in pairwise([*starts, len(ids)]):
             # An added token of one character may share the id of a byte.
-            if end - start == 1 and (content := added.get(int(ids[start]))) is not None:
-                yield content, True
-            elif self._reads_bytes:
-                yield piece_of(spelled[start:end]), False
+            if end - start == 1 and (typed := added.get(int(ids[start]))):
+                yield typed
             else:
-                yield spelled[start:end].decode(), False
+                word = spelled[start:end]
+                yield Word(piece_of(word) if self._reads_bytes else word.decode())
 
     @cached_property
-    def _cutter(self) -> Any:
-        return self._compile(*_WORD_STEPS, added_tokens=[self.added[i] for i in sorted(self.added)])
-
-    @cached_property
-    def _cutter_added(self) -> dict[int, str]:
-        return {own_id: token.content for own_id, token in self._cutter.added_tokens.items()}
+    def _cutter(self) -> tuple[Any, dict[int, Word]]:
+        """The steps before the model with the added tokens, and those by their ids there."""
+        added = [self.added[token_id] for token_id in sorted(self.added)]
+        cutter = self._compile(*_WORD_STEPS, added_tokens=added)
+        return cutter, {i: self._typed[token.content] for i, token in cutter.added_tokens.items()}
 
     @cached_property
     def _model_alone(self) -> Any:
-        return self._compile(model=self._definition["model"])
+        return self._compile(model=self.settings)
 
     def _compile(self, *steps: str, model: object = _BYTE_MODEL, added_tokens: Any = ()) -> Any:
         parts = {step: self._definition.get(step) for step in steps}
@@ -197,17 +122,15 @@ class CompiledPipeline(Pipeline):
 class CompiledEngine(PipelineEngine):
     """Encodes with a compiled tokenizer, which cannot change. An editable one is compiled."""
 
-    pipeline: CompiledPipeline
-
     def __init__(self, tokenizer: Any) -> None:
         self.tokenizer = tokenizer
         self._is_editable = hasattr(tokenizer, "compile")
-        self._compiled = tokenizer.compile() if self._is_editable else tokenizer
+        runner = tokenizer.compile() if self._is_editable else tokenizer
         self._json = _json_of(tokenizer)
         self._saved = json.loads(self._json)
-        super().__init__(CompiledPipeline(self._saved, self._compiled.added_tokens))
+        super().__init__(CompiledPipeline(self._saved, runner.added_tokens), runner)
         self._template_pieces = {
-            token: self._compiled.id_to_token(token) or f"<{token}>"
+            token: self._runner.id_to_token(token) or f"<{token}>"
             for token, _ in (*self.layout(1), *self.layout(2))
             if isinstance(token, int)
         }
@@ -224,13 +147,6 @@ class CompiledEngine(PipelineEngine):
 
     def read_state(self) -> object:
         return self._is_editable and _json_of(self.tokenizer)
-
-    @staticmethod
-    def of_tokenizer(tokenizer: Any) -> Engine:
-        return CompiledEngine(tokenizer)
-
-    def all_ids(self) -> Sequence[int]:
-        return sorted({*self._model.pieces, *self._added, *self._template_pieces})
 
     def layout(self, texts: int) -> list[Slot]:
         if (processor := self._saved.get("post_processor")) is None:
@@ -252,16 +168,7 @@ class CompiledEngine(PipelineEngine):
     def decode(self, ids: Sequence[int]) -> str | None:
         if self._saved.get("decoder") is None:
             return None
-        return str(self._compiled.decode(list(map(int, ids)), skip_special_tokens=False))
-
-    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
-        ids = [found for one in (before, after) if (found := self.id_of(one.piece)) is not None]
-        decoded = None if len(ids) < 2 else self.decode(ids)
-        return super().ends_word(before, after) if decoded is None else " " in decoded.strip()
-
-    def id_of(self, piece: str) -> int | None:
-        found: int | None = self._compiled.token_to_id(piece)
-        return found
+        return str(self._runner.decode(list(map(int, ids)), skip_special_tokens=False))
 
     def written_rules(self) -> dict[str, object]:
         return super().written_rules() | {
@@ -280,7 +187,7 @@ class CompiledEngine(PipelineEngine):
         before, after = map(len, self._ends) if add_special_tokens else (0, 0)
         each = []
         for text, encoding in zip(texts, self._call(texts, add_special_tokens, split), strict=True):
-            ids = ids_of([encoding]).ids
+            ids = _ids_of([encoding]).ids
             from_template = np.ones(len(ids), bool)
             from_template[before : len(ids) - after] = False
             unknown = self._unknown_places(ids, from_template)
@@ -289,19 +196,55 @@ class CompiledEngine(PipelineEngine):
         return each
 
     def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
-        joined = self._joiner.encode(texts) if self._joiner and not split else None
-        if joined is None:
-            return ids_of(self._call(texts, add_special_tokens, split))
+        size = len(texts) // (_JOINED_TEXTS_FOR_EACH_CORE * (os.cpu_count() or 1)) + 1
+        if (
+            split
+            or self._separator is None
+            or not (joined := self._join(texts, self._separator, size))
+        ):
+            return _ids_of(self._call(texts, add_special_tokens, split))
         return joined.with_template(*self._ends) if add_special_tokens else joined
 
+    def _join(self, texts: list[str], separator_id: int, size: int) -> Batch | None:
+        """Encode `size` texts at a time, joined by an added token, and cut the ids apart again.
+
+        For short texts, making and reading an `Encoding` costs more than the encoding itself. A
+        tokenizer treats the stretches between added tokens as texts of their own. The result is
+        `None` if a text holds the separator or runs into it.
+        """
+        separator = self._added[separator_id].content
+        groups = [texts[start : start + size] for start in range(0, len(texts), size)]
+        joined = [separator.join([*group, ""]) for group in groups]
+        if sum(text.count(separator) for text in joined) != len(texts):
+            return None
+        ids = _ids_of(self._call(joined, False, False)).ids
+        is_separator = ids == separator_id
+        ends = np.flatnonzero(is_separator)
+        if len(ends) != len(texts):
+            return None
+        return Batch(ids[~is_separator], np.diff(ends, prepend=-1) - 1)
+
     @cached_property
-    def _joiner(self) -> Joiner | None:
-        encode_batch = partial(self._call, add_special_tokens=False, split=False)
-        return Joiner.find(encode_batch, self._added, bool(self._saved.get("normalizer")))
+    def _separator(self) -> int | None:
+        """An added token that changes no id of the texts that it joins, if there is one."""
+        usable: list[int] = [
+            token_id
+            for token_id, token in self._added.items()
+            if token.special and not (token.normalized and self._saved.get("normalizer"))
+        ]
+        # Whether a token is a whole word would depend on the separator beside it.
+        if not usable or any(token.single_word for token in self._added.values()):
+            return None
+        try:
+            joined = self._join(_SAMPLE, usable[0], len(_SAMPLE))
+            apart = _ids_of(self._call(_SAMPLE, False, False))
+        except ValueError:
+            return None
+        return usable[0] if joined and all(map(np.array_equal, joined, apart)) else None
 
     def _call(self, texts: list[str], add_special_tokens: bool, split: bool) -> Any:
         try:
-            return self._compiled.encode_batch(
+            return self._runner.encode_batch(
                 texts,
                 add_special_tokens=add_special_tokens,
                 encode_special_tokens=split,
@@ -310,6 +253,11 @@ class CompiledEngine(PipelineEngine):
             )
         except Exception as error:  # Which type the library raises depends on the model.
             raise ValueError(str(error)) from error
+
+
+def _ids_of(encodings: Any) -> Batch:
+    each = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
+    return Batch(np.concatenate([as_ints([]), *each]), as_ints(list(map(len, each))))
 
 
 def _json_of(tokenizer: Any) -> bytes:

@@ -8,7 +8,7 @@ import json
 from collections.abc import Collection, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import regex
@@ -20,9 +20,8 @@ from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import (
     Batch,
     Encoded,
+    Notation,
     TokenInfo,
-    bytes_of,
-    fallback_byte,
     fill_unknown,
     is_whole_text,
     ordinary_entry,
@@ -36,15 +35,6 @@ _STANDS_ALONE = r"\p{P}$+<=>^`|~\p{Han}"
 _PART_OF_WORD = regex.compile(rf"[{_STANDS_ALONE}]|[^{_STANDS_ALONE}\s]+")
 _SAMPLE = "the unbelievable tokenization of everything"
 _SAMPLINGS = 8
-
-
-class _Markers(NamedTuple):
-    """How a vocabulary writes the edges of words. Each is "" if it has no such marker."""
-
-    space: str = ""
-    goes_on_from: str = ""  # As in `##ing`.
-    goes_on_to: str = ""  # As in `token@@`.
-    word_end: str = ""  # As in `ing</w>`.
 
 
 class PythonEngine(Engine):
@@ -111,14 +101,7 @@ class PythonEngine(Engine):
         return None if found is None or self._piece_of(found) != piece else found
 
     def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
-        markers = self._markers
-        if markers.word_end:
-            return before.piece.endswith(markers.word_end)
-        if markers.goes_on_to:
-            return not before.piece.endswith(markers.goes_on_to)
-        if markers.goes_on_from:
-            return not after.piece.startswith(markers.goes_on_from)
-        return False
+        return self._notation.ends_word(before.piece, after.piece)
 
     def randomness(self) -> str | None:
         # Each class has its own setting for sampling, so it is watched for.
@@ -217,7 +200,7 @@ class PythonEngine(Engine):
                 is_typed = word.count(piece) == pieces.count(piece)
                 spellings.append((piece if is_typed else None, True))
                 continue
-            held += self._spell(piece)
+            held += self._entry(piece).bytes
             if is_whole_text(held):
                 is_unknown = self.tokenizer.convert_tokens_to_ids(piece) == self._unknown_id
                 spellings.append((held.decode(), is_unknown))
@@ -230,15 +213,8 @@ class PythonEngine(Engine):
             (entry := self.look_up(token_id)) and entry.bytes.strip()
         )
 
-    def _spell(self, piece: str) -> bytes:
-        if self.is_byte_level:
-            return bytes_of(piece)
-        space, goes_on_from, goes_on_to, word_end = self._markers
-        if space and (byte := fallback_byte(piece)):
-            return byte
-        bare = piece.removeprefix(goes_on_from).removesuffix(goes_on_to) or piece
-        bare = bare.removesuffix(word_end)
-        return (bare.replace(space, " ") if space else bare).encode(errors="surrogatepass")
+    def _entry(self, piece: str) -> TokenInfo:
+        return self._notation.entry(piece)
 
     def look_up(self, token_id: int) -> TokenInfo | None:
         piece = self._piece_of(token_id)
@@ -253,10 +229,7 @@ class PythonEngine(Engine):
             return TokenInfo(piece, piece.encode(), "special", is_added=True)
         if added:
             return TokenInfo(piece, piece.encode(), "text", is_added=True)
-        spelled = self._spell(piece)
-        if spelled == fallback_byte(piece):
-            return TokenInfo(piece, spelled, "byte")
-        return ordinary_entry(piece.encode(errors="backslashreplace").decode(), spelled)
+        return self._entry(piece)._replace(piece=piece.encode(errors="backslashreplace").decode())
 
     def _piece_of(self, token_id: int) -> str | None:
         if token_id in self._added:
@@ -271,7 +244,7 @@ class PythonEngine(Engine):
 
     @cached_property
     def _inserts_space(self) -> bool:
-        return any(self._spell(piece)[:1] == b" " for piece in self.tokenizer.tokenize("a")[:1])
+        return any(self._entry(one).bytes[:1] == b" " for one in self.tokenizer.tokenize("a")[:1])
 
     @cached_property
     def _word_delimiter(self) -> str | None:
@@ -284,19 +257,19 @@ class PythonEngine(Engine):
         return bool(self.tokenizer.convert_tokens_to_ids(list("a💩")) == list(map(ord, "a💩")))
 
     @cached_property
-    def _markers(self) -> _Markers:
+    def _notation(self) -> Notation:
         if self._word_delimiter or "▁" in self._sample:
-            return _Markers(space=self._word_delimiter or "▁")
-        if " " in self._sample:
-            return _Markers()
+            return Notation(has_byte_fallback=True, space=self._word_delimiter or "▁")
+        if self.is_byte_level or " " in self._sample:
+            return Notation(self.is_byte_level)
         pieces = self.tokenizer.get_vocab()
         counts = {
-            _Markers(goes_on_from="##"): sum(piece[:-1].startswith("##") for piece in pieces),
-            _Markers(goes_on_to="@@"): sum(piece[1:].endswith("@@") for piece in pieces),
-            _Markers(word_end="</w>"): sum(piece.endswith("</w>") for piece in pieces),
+            Notation(prefix="##"): sum(piece[:-1].startswith("##") for piece in pieces),
+            Notation(joiner="@@"): sum(piece[1:].endswith("@@") for piece in pieces),
+            Notation(suffix="</w>"): sum(piece.endswith("</w>") for piece in pieces),
         }
         commonest = max(counts, key=counts.__getitem__)
-        return commonest if counts[commonest] else _Markers()
+        return commonest if counts[commonest] else Notation()
 
 
 class ByteEngine(PythonEngine):
@@ -305,24 +278,15 @@ class ByteEngine(PythonEngine):
     model_kind = "one-token-per-byte"
     is_byte_level = True
 
-    def all_ids(self) -> Sequence[int]:
-        return sorted({*self._byte_of_id, *self._added})
-
     def identity(self) -> bytes:
         return json.dumps(self.tokenizer.get_vocab(), sort_keys=True).encode()
 
-    def _spell(self, piece: str) -> bytes:
-        return piece.encode("latin-1")
+    def _entry(self, piece: str) -> TokenInfo:
+        return ordinary_entry(piece, piece.encode("latin-1"))
 
     def _piece_of(self, token_id: int) -> str | None:
-        if token_id in self._added:
-            return super()._piece_of(token_id)
-        return self._byte_of_id.get(token_id)
-
-    @cached_property
-    def _byte_of_id(self) -> dict[int, str]:
-        pieces = list(map(chr, range(256)))
-        return dict(zip(self.tokenizer.convert_tokens_to_ids(pieces), pieces, strict=True))
+        piece = super()._piece_of(token_id)  # The class makes a character of any id.
+        return piece if token_id in self._added or (piece and piece <= "\xff") else None
 
 
 def python_engine_of(tokenizer: Any) -> Engine:
