@@ -1,31 +1,42 @@
-"""Tokenizers in files. Each format has a module with a `Loader`, and `registry` chooses one."""
+"""Tokenizers in files. Each format has a module that reads it, and `registry` chooses one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from tokenseam.backends.files.model_settings import ModelFiles
 
-
-@dataclass(frozen=True)
-class Loader:
-    """How to recognise one format of tokenizer file, and how to read it.
+class Folder:
+    """A model's files on this machine. `HubFolder` is the same for the Hub.
 
     Attributes:
-        read: Takes the file's path. Returns an adapter, or an object that has one.
-        first_bytes: What every such file starts with. This counts for more than any name.
-        names: Patterns, in lower case, for the name of a file that the user passes.
-        in_folder: Patterns for the name of the file to read when the user passes a folder.
-        not_in_folder: Patterns for those of these files that never hold a tokenizer.
-        on_hub: The exact names to ask the Hub for, when the user passes a repository.
-        read_in_model: Takes the place of `read` in a folder or a repository, for a format to
-            which the model's settings apply. Returns `None` to leave the model to later loaders.
+        origin: The folder's absolute path, or its name on the Hub.
+        unchecked: The files that are not in the cache, and about which the Hub could not be asked.
     """
 
-    read: Callable[[Path], object]
-    first_bytes: bytes = b""
-    names: tuple[str, ...] = ()
-    in_folder: tuple[str, ...] = ()
-    not_in_folder: tuple[str, ...] = ()
-    on_hub: tuple[str, ...] = ()
-    read_in_model: Callable[[Path, ModelFiles], object | None] | None = None
+    is_local = True
+    unchecked: Sequence[str] = ()
+
+    def __init__(self, path: Path) -> None:
+        self.origin = str(path.absolute())
+
+    def get(self, filename: str) -> Path | None:
+        path = Path(self.origin, filename)
+        return path if path.is_file() else None
+
+    def glob(self, *patterns: str) -> list[Path]:
+        """List the files that match. The Hub is asked only for exact names, so none does there."""
+        found = (file for one in patterns if self.is_local for file in Path(self.origin).glob(one))
+        return sorted(filter(Path.is_file, found))
+
+
+@contextmanager
+def reading(label: object, kind: str) -> Iterator[None]:
+    """Blame whatever goes wrong in making sense of a file on its not being `kind`."""
+    try:
+        yield
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        reason = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise ValueError(
+            f"{label} is not {kind} ({reason}). Download or save it again. If it is a tokenizer "
+            "of another format, give it its usual name."
+        ) from error

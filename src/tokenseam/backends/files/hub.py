@@ -5,6 +5,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from tokenseam.backends.files import Folder
+
 SCHEME = "hf://"
 
 # A revision has no slash unless it is quoted, or is one of the Hub's own references.
@@ -43,15 +45,13 @@ class Reference(NamedTuple):
         return f"{SCHEME}{self.repo}@{revision}/{PurePosixPath(self.inside, filename)}"
 
 
-class HubFolder:
-    """The files at one reference, each downloaded when it is first asked for.
+class HubFolder(Folder):
+    """The files at one reference, each downloaded when it is first asked for."""
 
-    Attributes:
-        unchecked: The files that are not in the cache, and about which the Hub could not be asked.
-    """
+    is_local = False
 
     def __init__(self, name: str, reference: Reference) -> None:
-        self._name, self._reference = name, reference
+        self.origin, self._reference = name, reference
         self._files: dict[str, Path | None] = {}
         self._commit: str | None = None
         self._network_error: str | None = None  # Its class's name, so that this can be pickled.
@@ -75,14 +75,10 @@ class HubFolder:
                 f"it is not a local path, and the Hugging Face Hub has no {what} there. Check "
                 "the name."
             )
-        if self._network_error == "OfflineModeIsEnabled":
-            return self._error(
-                "it is not a local path or in the cache, and offline mode is on. Unset "
-                "HF_HUB_OFFLINE to download it once over your network, or pass the model's folder."
-            )
         return self._error(
             "it is not a local path or in the cache, and the Hugging Face Hub cannot be reached "
-            f"({self._network_error}). Check your network, or pass the model's folder."
+            f"({self._network_error}). Check your network and unset HF_HUB_OFFLINE, or pass the "
+            "model's folder."
         )
 
     def _fetch(self, filename: str) -> Path | None:
@@ -122,10 +118,7 @@ class HubFolder:
 
         repo, revision, _ = self._reference
         if isinstance(error, errors.GatedRepoError):
-            return ValueError(
-                f"{repo} is gated. Accept its terms on the Hugging Face Hub, then run: "
-                "hf auth login"
-            )
+            return self._error(f"{repo} is gated. Accept its terms, then run: hf auth login")
         if isinstance(error, errors.RevisionNotFoundError):
             return self._error(f"{repo} has no revision {revision!r}. Check the branch or tag.")
         if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
@@ -133,16 +126,11 @@ class HubFolder:
                 "it is not a local path, and the Hugging Face Hub has no such model. Check the "
                 "name; for a private model, run: hf auth login"
             )
-        if status in (401, 403):
-            return self._error(
-                f"the Hugging Face Hub refused {filename} (HTTP {status}). Check the name, and "
-                "that your login and your proxy allow the download."
-            )
         reason = f"HTTP {status}" if status else type(error).__name__
         return self._error(
-            f"the download of {filename} failed ({reason}). Check your network and disk space, "
-            "and try again."
+            f"the download of {filename} failed ({reason}). Check that your network, your proxy "
+            "and your login allow it, and that the disk has room."
         )
 
     def _error(self, reason: str) -> ValueError:
-        return ValueError(f"Cannot load the tokenizer {self._name!r}: {reason}")
+        return ValueError(f"Cannot load the tokenizer {self.origin!r}: {reason}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files import Loader
+from tokenseam.backends.files import reading
 from tokenseam.backends.libraries.mistral import MistralChat, TekkenEngine
 
 # Files of these versions may list no special tokens. They then have the ones below.
@@ -19,27 +19,12 @@ _EARLY_SPECIAL_TOKENS = (
 _MOST_SPECIAL_TOKENS = 100_000
 
 
-def is_tekken(content: bytes) -> bool:
-    """Tell a Tekken file under another name from a `tokenizer.json`."""
-    return b'"default_num_special_tokens"' in content and b'"token_bytes"' in content
-
-
-def read(path: Path) -> Backend:
-    return parse(path.read_bytes(), path)
-
-
-def parse(content: bytes, path: Path) -> Backend:
-    try:
-        saved = json.loads(content)
+def read(path: Path, content: str | None = None) -> Backend:
+    with reading(path, "a valid Tekken file"):
+        saved = json.loads(content or path.read_bytes())
         special_tokens = _special_tokens(saved)
         ranks = _ranks(saved, saved["config"]["default_vocab_size"] - len(special_tokens))
         engine = TekkenEngine(saved["config"]["pattern"], ranks, special_tokens)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        reason = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise ValueError(
-            f"{path} is not a valid Tekken file ({reason}). Download it again. If it is a "
-            "tokenizer of another format, give it its usual name."
-        ) from error
     return Backend.of(engine).with_settings(chat_format=MistralChat(path, engine))
 
 
@@ -70,11 +55,3 @@ def _in_rank_order(tokens: list[Any], key: str) -> list[Any]:
     if [token["rank"] for token in tokens] != list(range(len(tokens))):
         raise ValueError("its tokens are not in the order of their ranks")
     return [token[key] for token in tokens]
-
-
-LOADER = Loader(
-    read,
-    names=("tekken*.json",),
-    in_folder=("tekken.json", "*tekken*.json"),
-    on_hub=("tekken.json",),
-)

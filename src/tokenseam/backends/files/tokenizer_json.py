@@ -9,8 +9,8 @@ from typing import Any
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files import Loader, tekken_json
-from tokenseam.backends.files.model_settings import CONFIG, ModelFiles, TokenFields, local_files
+from tokenseam.backends.files import Folder, tekken_json
+from tokenseam.backends.files.model_settings import CONFIG, ModelFiles, TokenFields
 from tokenseam.backends.files.model_settings.pipeline import (
     check,
     describe,
@@ -27,16 +27,13 @@ FILENAME = "tokenizer.json"
 def read(path: Path) -> object:
     """Read the file alone. Settings beside it change no id, so it is said if they would."""
     text = _read_json_text(path)
-    try:
-        backend = build(text, str(path))
-    except ValueError:
-        if tekken_json.is_tekken(content := text.encode()):
-            return tekken_json.parse(content, path)
-        raise
+    if '"default_num_special_tokens"' in text and '"token_bytes"' in text:
+        return tekken_json.read(path, text)  # A Tekken file under another name.
+    backend = build(text, str(path))
     if path.name != FILENAME or not path.with_name(CONFIG).is_file():
         return backend
     try:
-        settings, definition = local_files(path.parent), json.loads(text)
+        settings, definition = ModelFiles(Folder(path.parent)), json.loads(text)
         ignored = edit_pipeline(definition, settings)
     except ValueError as error:
         return backend.with_settings(
@@ -75,7 +72,7 @@ def build_with_settings(text: str, label: str, settings: ModelFiles) -> Backend:
     around: Any = tuple(backend.engine.id_of(settings.piece(role) or "") for role in roles)
     override = None
     if (fill_token := settings.piece("fill_token")) and None not in around:
-        override = Infilling(fill_token, around, backend.template_ends(), definition, added)
+        override = Infilling(fill_token, around, backend.template_ends(), backend.engine)
     return backend.with_settings(
         splits_special_tokens=bool(settings.values.get("split_special_tokens")),
         override=override,
@@ -104,6 +101,3 @@ def _read_json_text(path: Path) -> str:
     if opening.startswith("version https://git-lfs"):
         raise ValueError(f"{path} is a Git LFS pointer, not the file itself. Run git lfs pull.")
     return text
-
-
-LOADER = Loader(read, in_folder=(FILENAME,), on_hub=(FILENAME,), read_in_model=read_in_model)

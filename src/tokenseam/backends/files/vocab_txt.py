@@ -5,41 +5,28 @@ from pathlib import Path
 
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files import Loader, tokenizer_json, transformers_folder
-from tokenseam.backends.files.model_settings import CONFIG, ModelFiles, local_files
+from tokenseam.backends.files import reading, tokenizer_json, transformers_folder
+from tokenseam.backends.files.model_settings import CONFIG, ModelFiles
 from tokenseam.backends.files.model_settings.classes import BERT_FAMILY, class_of
-from tokenseam.backends.files.model_settings.pipeline import Definition, template_processor
+from tokenseam.backends.files.model_settings.pipeline import Definition
 
-_FILENAME = "vocab.txt"
-
-
-def read(path: Path) -> object:
-    settings = local_files(path.parent)
-    if _names_another_class(settings):
-        return transformers_folder.read_in_model(path, settings)
-    return _build(_read_ids(path), path, settings)
+FILENAME = "vocab.txt"
 
 
-def read_in_model(path: Path, settings: ModelFiles) -> Backend | None:
-    if _names_another_class(settings):
-        return None
-    ids = _read_ids(path)
-    return _build(ids, path, settings) if settings.class_name or "[CLS]" in ids else None
-
-
-def _names_another_class(settings: ModelFiles) -> bool:
-    return bool(settings.class_name) and settings.family not in BERT_FAMILY
+def is_of_bert(path: Path, settings: ModelFiles) -> bool:
+    return settings.family in BERT_FAMILY if settings.class_name else "[CLS]" in _read_ids(path)
 
 
 def _read_ids(path: Path) -> dict[str, int]:
-    try:
+    with reading(path, "UTF-8 text"):
         lines = path.read_text(encoding="utf-8-sig").removesuffix("\n").split("\n")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from error
     return {piece: token_id for token_id, piece in enumerate(lines)}
 
 
-def _build(ids: dict[str, int], path: Path, settings: ModelFiles) -> Backend:
+def read(path: Path, settings: ModelFiles) -> Backend:
+    if settings.class_name and settings.family not in BERT_FAMILY:
+        return transformers_folder.read(settings)
+    ids = _read_ids(path)
     assumed = dict(class_of("bert").defaults)
     if not settings.class_name:
         assumed["do_lower_case"] = not any(piece.istitle() and piece.isascii() for piece in ids)
@@ -51,7 +38,7 @@ def _build(ids: dict[str, int], path: Path, settings: ModelFiles) -> Backend:
     if not settings.class_name and "do_lower_case" not in settings.stated:
         case = "lower-cased" if assumed["do_lower_case"] else "not lower-cased"
         message = (
-            f"Nothing says how to use this {_FILENAME}, so it is read as BERT's. Going by its "
+            f"Nothing says how to use this {FILENAME}, so it is read as BERT's. Going by its "
             f"pieces, the text is {case}. To be sure, put the model's {CONFIG} beside it."
         )
         findings += (Finding("settings-not-read", "warning", message),)
@@ -62,10 +49,9 @@ def _bert_definition(ids: dict[str, int], settings: ModelFiles) -> Definition:
     unknown, first, last = (str(settings.piece(f"{role}_token")) for role in ("unk", "cls", "sep"))
     if missing := [piece for piece in (unknown, first, last) if piece not in ids]:
         raise ValueError(
-            f"The {_FILENAME} of {settings.origin} has no line {missing[0]}, so it is not a BERT "
+            f"The {FILENAME} of {settings.folder.origin} has no line {missing[0]}, so it is not a BERT "
             f"vocabulary. Put the model's {CONFIG} beside it, or pass the tokenizer object."
         )
-    single = [first, "$A", last]
     return {
         "version": "1.0",
         "added_tokens": [],
@@ -77,9 +63,11 @@ def _bert_definition(ids: dict[str, int], settings: ModelFiles) -> Definition:
             "lowercase": True,
         },
         "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": template_processor(
-            single, [*single, "$B", last], {first: ids[first], last: ids[last]}, second_from=3
-        ),
+        "post_processor": {
+            "type": "BertProcessing",
+            "cls": (first, ids[first]),
+            "sep": (last, ids[last]),
+        },
         "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
         "model": {
             "type": "WordPiece",
@@ -89,12 +77,3 @@ def _bert_definition(ids: dict[str, int], settings: ModelFiles) -> Definition:
             "vocab": ids,
         },
     }
-
-
-LOADER = Loader(
-    read,
-    names=(_FILENAME,),
-    in_folder=(_FILENAME,),
-    on_hub=(_FILENAME,),
-    read_in_model=read_in_model,
-)

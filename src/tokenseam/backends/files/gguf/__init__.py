@@ -1,18 +1,15 @@
 """The GGUF files of llama.cpp, Ollama and LM Studio, which hold the tokenizer with the weights."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages
 from tokenseam.backends.chat.formats import JinjaChat, Options
-from tokenseam.backends.files import Loader
 from tokenseam.backends.files.gguf.conversion import convert
 from tokenseam.backends.files.gguf.vocabulary import MAGIC, GGUFVocabulary
 from tokenseam.backends.files.tokenizer_json import build
-from tokenseam.backends.settings import Limit, ids_by_role
+from tokenseam.backends.settings import ids_by_role, model_limit
 
 _TEMPLATE_KEY = "tokenizer.chat_template"
 _NO_PRE_TOKENIZER = Finding(
@@ -23,22 +20,25 @@ _NO_PRE_TOKENIZER = Finding(
 )
 
 
+def starts_as_gguf(path: Path) -> bool:
+    if not path.is_file():  # A pipe can be read only once.
+        return False
+    with path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
 def read(path: Path) -> Backend:
     vocabulary = GGUFVocabulary(path)
     backend = build(convert(vocabulary), str(path))
     has_default_cuts = vocabulary.model == "gpt2" and not vocabulary.setting("pre", "")
+    architecture = vocabulary.metadata.get("general.architecture")
     return backend.with_settings(
         special_ids=ids_by_role(*map(vocabulary.special_ids.get, ("bos", "eos", "pad", "unk"))),
-        limit=_limit(vocabulary.metadata),
+        limit=model_limit(vocabulary.metadata.get(f"{architecture}.context_length"), "right"),
         chat_format=_GGUFChat(vocabulary, *backend.template_ends()),
         findings=(_NO_PRE_TOKENIZER,) if has_default_cuts else (),
         is_converted=True,
     )
-
-
-def _limit(metadata: Mapping[str, Any]) -> Limit | None:
-    tokens = metadata.get(f"{metadata.get('general.architecture')}.context_length")
-    return Limit(tokens, is_requested=False) if isinstance(tokens, int) and tokens > 0 else None
 
 
 class _GGUFChat(JinjaChat):
@@ -59,12 +59,3 @@ class _GGUFChat(JinjaChat):
     def write(self, messages: Messages, options: Options) -> str:
         text = super().write(messages, options)
         return self._start + text.removeprefix(self._start).removesuffix(self._end) + self._end
-
-
-LOADER = Loader(
-    read,
-    MAGIC,
-    names=("*.gguf",),
-    in_folder=("*.gguf", "*-00001-of-*.gguf"),  # Of a split model, the first has the tokenizer.
-    not_in_folder=("*mmproj*",),  # The projector of a model that also takes images.
-)

@@ -1,13 +1,14 @@
 """Read `tokenizer_config.json` and the files that go with it, as transformers does."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tokenseam.backends.chat.formats import JinjaChat
+from tokenseam.backends.files import Folder, reading
 from tokenseam.backends.files.model_settings.classes import GENERIC, class_of, family_of
 from tokenseam.backends.settings import Limit, model_limit
 
@@ -15,7 +16,6 @@ CONFIG = "tokenizer_config.json"
 MODEL_CONFIG = "config.json"
 SENTENCE_CONFIG = "sentence_bert_config.json"
 
-GetFile = Callable[[str], Path | None]
 # The arguments of an `AddedToken`.
 TokenFields = dict[str, Any]
 
@@ -29,9 +29,7 @@ class ModelFiles:
     """What a model's folder says about its tokenizer, beyond the vocabulary.
 
     Attributes:
-        origin: The folder or the Hub name.
-        get_file: Finds another file in the same place.
-        unchecked: The files that were asked for, and of which the Hub could not say if they exist.
+        folder: Where its files are.
         stated: The settings that the files hold.
         values: Those, and the defaults of the tokenizer's class.
         model_config: The model's `config.json`. It is read only if nothing else names the class.
@@ -41,8 +39,8 @@ class ModelFiles:
         overrides_tokens: Whether those replace the entries of `tokenizer.json`.
     """
 
-    def __init__(self, origin: str, get_file: GetFile, unchecked: Collection[str] = ()) -> None:
-        self.origin, self.get_file, self.unchecked = origin, get_file, unchecked
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
         self.stated = self._read(CONFIG)
         self.overrides_tokens = "added_tokens_decoder" in self.stated
         if not self.overrides_tokens:
@@ -53,14 +51,9 @@ class ModelFiles:
         self.family = family_of(self.class_name)
         self.tokenizer_class = class_of(self.family)
         self.values = {**self.tokenizer_class.defaults, **self.stated}
-        try:
+        with reading(f"The {CONFIG} of {folder.origin}", "as transformers writes it"):
             self.stated_pieces = {one["content"] for one in self.special_tokens(stated_only=True)}
             self.numbered_tokens = dict(sorted(self._numbered_tokens().items()))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"The settings of {origin} list tokens in a form that transformers does not "
-                f"write ({error!r}). Mend {CONFIG}, or download or save the tokenizer again."
-            ) from error
 
     @property
     def is_generic(self) -> bool:
@@ -108,29 +101,10 @@ class ModelFiles:
         }
 
     def _read(self, filename: str) -> dict[str, Any]:
-        path = self.get_file(filename)
-        if path is None:
+        if (path := self.folder.get(filename)) is None:
             return {}
-        try:
-            content = json.loads(path.read_bytes())
-        except ValueError as error:
-            reason = str(error)
-        else:
-            if isinstance(content, dict):
-                return content
-            reason = "it is not an object"
-        raise ValueError(
-            f"The {filename} of {self.origin} is not valid JSON ({reason}). Mend it, or download "
-            "or save the tokenizer again."
-        )
-
-
-def local_files(folder: Path) -> ModelFiles:
-    def get_file(filename: str) -> Path | None:
-        return folder / filename if (folder / filename).is_file() else None
-
-    folder = folder.absolute()
-    return ModelFiles(str(folder), get_file)
+        with reading(f"The {filename} of {self.folder.origin}", "a valid JSON object"):
+            return {**json.loads(path.read_bytes())}
 
 
 def _named_tokens(values: dict[str, Any]) -> dict[str, TokenFields]:
@@ -169,24 +143,21 @@ class ModelChat(JinjaChat):
 
     def __init__(self, settings: ModelFiles) -> None:
         super().__init__({}, settings.named_pieces())
-        self._settings = settings
-        self._is_local = Path(settings.origin).is_absolute()
-        if self._is_local:
+        self._folder, self._stated = settings.folder, settings.values.get("chat_template") or {}
+        if self._folder.is_local:
             # The folder may change or go. A damaged template is reported when it is used.
             with suppress(KeyError, OSError, TypeError, ValueError):
                 self.sources  # noqa: B018
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
-        sources = self.sources  # They go along, since the other process may not reach the Hub.
-        return (JinjaChat, (sources, self._variables)) if self._is_local else super().__reduce__()
+    def __getstate__(self) -> dict[str, Any]:
+        # The templates go along, since the other process may not reach the Hub.
+        return {**vars(self), "sources": self.sources}
 
     @cached_property
     def sources(self) -> Mapping[str, str]:
-        if self._is_local:
-            folder = Path(self._settings.origin, _MORE_TEMPLATES)
-            names = sorted(file.stem for file in folder.glob("*.jinja"))
-        else:  # The Hub is asked for any other name when it is used.
-            names = ["tool_use"] if self._in_file("default") else []
+        names = [file.stem for file in self._folder.glob(_filename("*"))]
+        if not self._folder.is_local and self._in_file("default"):
+            names = ["tool_use"]  # The Hub is asked for any other name when it is used.
         found = {name: self._in_file(name) for name in ("default", *names)}
         return {name: text for name, text in found.items() if text} or self._in_settings
 
@@ -198,23 +169,22 @@ class ModelChat(JinjaChat):
         if name == "tool_use" and not self.sources:
             return None
         found = self._in_file(name) if Path(name).name == name else None
-        if found is None and _filename(name) in self._settings.unchecked:
+        if found is None and _filename(name) in self._folder.unchecked:
             remedy = 'chat_template="default"' if self.sources else "a Jinja text as chat_template"
             raise ValueError(
-                f"A chat template of {self._settings.origin} could not be looked up: "
+                f"A chat template of {self._folder.origin} could not be looked up: "
                 f"{_filename(name)} is not in the cache, and the Hub cannot be reached. Use it "
                 f"once while online, or pass {remedy}."
             )
         return found
 
     def _in_file(self, name: str) -> str | None:
-        file = self._settings.get_file(_filename(name))
+        file = self._folder.get(_filename(name))
         return file.read_text("utf-8-sig") if file else None
 
     @cached_property
     def _in_settings(self) -> dict[str, str]:
-        saved = self._settings.values.get("chat_template") or {}
-        if isinstance(saved, list):
+        if isinstance(saved := self._stated, list):
             return {one["name"]: one["template"] for one in saved}
         return {"default": saved} if isinstance(saved, str) else dict(saved)
 

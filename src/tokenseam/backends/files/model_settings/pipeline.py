@@ -216,7 +216,7 @@ def _edit_language_code(definition: Definition, settings: ModelFiles) -> Iterato
     ids = {token["content"]: token["id"] for token in definition.get("added_tokens") or []}
     if code not in ids or end not in ids:
         raise ValueError(
-            f"The settings of {settings.origin} ask for the language {code!r}, but its "
+            f"The settings of {settings.folder.origin} ask for the language {code!r}, but its "
             "tokenizer.json has no such token, or no end token. Mend src_lang, or pass the "
             "transformers tokenizer."
         )
@@ -230,27 +230,18 @@ def _edit_language_code(definition: Definition, settings: ModelFiles) -> Iterato
         yield "src_lang"
 
 
-def template_processor(
-    single: list[str], pair: list[str], ids: dict[str, int], second_from: int | None = None
-) -> Definition:
-    """Write a post-processor as JSON.
+def template_processor(single: list[str], pair: list[str], ids: dict[str, int]) -> Definition:
+    """Write a post-processor as JSON. `$A` and `$B` stand for the texts."""
 
-    `$A` and `$B` stand for the texts. The type id is 1 from the place `second_from` on, if given.
-    """
-
-    def steps(names: list[str]) -> list[Definition]:
-        type_ids = [int(place >= (second_from or len(names))) for place in range(len(names))]
-        return [
-            {"SpecialToken": {"id": name, "type_id": type_id}}
-            if name in ids
-            else {"Sequence": {"id": name.removeprefix("$"), "type_id": type_id}}
-            for name, type_id in zip(names, type_ids, strict=True)
-        ]
+    def step(name: str) -> Definition:
+        if name in ids:
+            return {"SpecialToken": {"id": name, "type_id": 0}}
+        return {"Sequence": {"id": name.removeprefix("$"), "type_id": 0}}
 
     return {
         "type": "TemplateProcessing",
-        "single": steps(single),
-        "pair": steps(pair),
+        "single": list(map(step, single)),
+        "pair": list(map(step, pair)),
         "special_tokens": {
             piece: {"id": piece, "ids": [token_id], "tokens": [piece]}
             for piece, token_id in ids.items()

@@ -5,7 +5,6 @@ import json
 import logging
 import sys
 import threading
-from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import PurePath
 from types import ModuleType
@@ -81,8 +80,7 @@ class Infilling(Override):
         fill_token: What marks the gap in the text.
         around: The ids before the first part, between the two and after the second.
         template: The start and end ids, which are added along with the special tokens.
-        definition: The content of the tokenizer.json.
-        added_tokens: The arguments of each `AddedToken` that is added to it.
+        plain: The engine for a text with no gap.
     """
 
     def __init__(
@@ -90,17 +88,17 @@ class Infilling(Override):
         fill_token: str,
         around: tuple[int, int, int],
         template: tuple[list[int], list[int]],
-        definition: Mapping[str, Any],
-        added_tokens: Sequence[Mapping[str, Any]] = (),
+        plain: Engine,
     ) -> None:
         self._fill_token, self._around, self._template = fill_token, around, template
-        # The class encodes the two parts with a normalizer that puts no space before them.
-        normalizer = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
-        self._json, self._added = json.dumps({**definition, "normalizer": normalizer}), added_tokens
+        self._plain = plain
 
     @cached_property
     def _engine(self) -> Engine:
-        return engine_of_json(self._json, "The tokenizer for infilling", self._added)
+        # The class encodes the two parts with a normalizer that puts no space before them.
+        normalizer = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
+        definition = json.loads(self._plain.identity() or "{}") | {"normalizer": normalizer}
+        return engine_of_json(json.dumps(definition), "The tokenizer for infilling")
 
     def applies_to(self, text: str) -> bool:
         return self._fill_token in text

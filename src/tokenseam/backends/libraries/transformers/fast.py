@@ -1,6 +1,5 @@
 """The engine for `transformers`, which is never imported here: that takes seconds."""
 
-import json
 from functools import cached_property
 from typing import Any
 
@@ -72,8 +71,7 @@ class FastEngine(TokenizersEngine):
             return None
         start = [wrapper.bos_token_id] if wrapper.add_bos_token else []
         end = [wrapper.eos_token_id] if wrapper.add_eos_token else []
-        definition = json.loads(self._serialized())
-        return Infilling(str(wrapper.fill_token), around, (start, end), definition)
+        return Infilling(str(wrapper.fill_token), around, (start, end), self)
 
 
 def engine_of(tokenizer: Any) -> Engine:
