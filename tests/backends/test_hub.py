@@ -136,8 +136,8 @@ def test_what_loads(hub, name, ids):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("org/refused", r"refused tokenizer\.json \(HTTP 403\)"),
-        ("org/no-settings", r"refused tokenizer_config\.json"),
+        ("org/refused", r"tokenizer\.json failed \(HTTP 403\)"),
+        ("org/no-settings", r"tokenizer_config\.json failed"),
         ("org/gated", "org/gated is gated.*hf auth login"),
         ("org/typo", "no such model. Check the name"),
         ("not a name", "no such model"),
@@ -169,7 +169,7 @@ def test_offline(hub, monkeypatch):
     with pytest.raises(ValueError, match=r"as in hf://org/plain@v1\.0/tokenizer\.json"):
         align("hf://org/plain@v1.0")
     assert align("hf://org/plain@v1.0/tokenizer.json").ids == (3,)
-    with pytest.raises(ValueError, match="Unset HF_HUB_OFFLINE"):
+    with pytest.raises(ValueError, match="unset HF_HUB_OFFLINE"):
         align("org/spm")
     assert hub.requests == []
 

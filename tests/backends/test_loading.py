@@ -68,7 +68,7 @@ def test_tiktoken_names(monkeypatch, name):
     [
         ("missing/tokenizer.json", FileNotFoundError, "no tokenizer file or folder"),
         ("./missing", FileNotFoundError, "no tokenizer file or folder"),
-        ("file:///gpt2", FileNotFoundError, "is an address.*hf://org/name"),
+        ("file:///gpt2", FileNotFoundError, "no tokenizer file or folder.*hf://org/name"),
         ("", ValueError, "name is empty"),
         ("tiktoken:nothing", ValueError, "o200k_base"),
         (None, TypeError, "offsets.*NoneType"),

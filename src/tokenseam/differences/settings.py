@@ -252,12 +252,12 @@ def compare_models(pair: Pair) -> tuple[list[Result], list[str]]:
         return [], []
     if (fingerprint := pair.old.fingerprint()) and fingerprint == pair.new.fingerprint():
         return [], []
-    if isinstance(old.piece_rules, UnigramRules) and isinstance(new.piece_rules, UnigramRules):
-        changed = _compare_scores(pair, old.piece_rules, new.piece_rules)
+    if isinstance(old.rules, UnigramRules) and isinstance(new.rules, UnigramRules):
+        changed = _compare_scores(pair, old.rules, new.rules)
         return _report("Scores changed, of {}.", changed), list(_overlapping(changed, pair))
-    if not (old.merge_rules and new.merge_rules):
+    if not (isinstance(old.rules, MergeRules) and isinstance(new.rules, MergeRules)):
         return [], []
-    moved, rebuilt = _compare_merges(pair, old.merge_rules, new.merge_rules)
+    moved, rebuilt = _compare_merges(pair, old.rules, new.rules)
     found = _report("The order of the merges changed, near those that make {}.", moved)
     # One library lists a single way to make each token, and another allows every way.
     if _are_written_alike(pair):

@@ -9,6 +9,7 @@ from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.truncation import apply_limit
 from tokenseam.backends.base import Backend
+from tokenseam.backends.rules import MergeRules
 from tokenseam.explanation.document import MOST_BYTES_IN_PANEL, document
 from tokenseam.explanation.sentences import reason_for_cut
 from tokenseam.explanation.stages import find_passages
@@ -53,7 +54,7 @@ def explain(
         left_out = count(total - len(shown), "token")
         message = f"Not drawn: the last {left_out}. Explain a shorter text to see them."
         findings.append(Finding("not-drawn", "info", message))
-    elif backend.engine.merge_rules is not None:
+    elif isinstance(backend.engine.rules, MergeRules):
         merges = sum(node.parts is not None for token in shown for node in token.tree.walk())
         counts += [count(merges, "merge")] if merges else []
     passages = find_passages(backend, placement, words, is_whole=len(shown) == total)

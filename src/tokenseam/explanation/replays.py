@@ -116,18 +116,18 @@ class Search:
         self.is_unknown = last.found is None
 
     def spell(self, start: int, end: int) -> bytes:
-        return self.rules.spell(self.word[start:end])
+        return self.rules.notation.spell(self.word[start:end])
 
     def piece(self, start: int, end: int) -> bytes:
         """Return what is looked up for a part of the word, with its prefix."""
-        return (self.rules.prefix.encode() if start else b"") + self.spell(start, end)
+        return (self.rules.notation.prefix.encode() if start else b"") + self.spell(start, end)
 
     def failed(self, match: Match) -> list[bytes]:
         """Return the pieces that were tried before a match, the longest first."""
         return [self.piece(match.start, end) for end in range(len(self.word), match.end, -1)]
 
     def _longest_match(self, start: int) -> Match:
-        prefix = self.rules.prefix if start else ""
+        prefix = self.rules.notation.prefix if start else ""
         for end in range(len(self.word), start, -1):
             if (found := self.rules.id_of(prefix + self.word[start:end])) is not None:
                 return Match(start, end, Symbol(found, self.spell(start, end)))
@@ -211,10 +211,14 @@ def find_lattices(word: str, rules: UnigramRules, real_ids: Ints) -> list[Lattic
         reach = max(reach, *(arcs[-1].end for arcs in arcs_from[arc.start : arc.end]))
         start, end = best[first].start, arc.end
         is_closed = reach <= end
-        is_due = end == len(word) or rules.spell(word[end]) == b" " or end - start >= _USUAL_LENGTH
+        is_due = (
+            end == len(word)
+            or rules.notation.spell(word[end]) == b" "
+            or end - start >= _USUAL_LENGTH
+        )
         if (is_closed and is_due) or end - start >= _GREATEST_LENGTH:
             inside = (one for arcs in arcs_from[start:end] for one in arcs if one.end <= end)
-            letters = tuple(map(rules.spell, word[start:end]))
+            letters = tuple(map(rules.notation.spell, word[start:end]))
             lattices.append(
                 Lattice(letters, tuple(inside), best[first:index], is_closed and is_closed_before)
             )
@@ -230,11 +234,11 @@ def _arcs_at(word: str, start: int, rules: UnigramRules) -> Iterator[Arc]:
             yield Arc(start, start + 1, rules.unknown_score, tuple(fallback), "bytes")
         else:
             # With no unknown token the library refuses a path through this, so its id is not used.
-            unknown = Symbol(rules.unknown_id or 0, rules.spell(letter))
+            unknown = Symbol(rules.unknown_id or 0, rules.notation.spell(letter))
             yield Arc(start, start + 1, rules.unknown_score, (unknown,), "unknown")
     for end in range(start + 1, min(start + rules.longest_piece, len(word)) + 1):
         if piece := rules.pieces.get(word[start:end]):
-            symbol = Symbol(piece.id, rules.spell(word[start:end]))
+            symbol = Symbol(piece.id, rules.notation.spell(word[start:end]))
             is_unknown = piece.id == rules.unknown_id
             yield Arc(start, end, piece.score, (symbol,), "unknown" if is_unknown else "piece")
 

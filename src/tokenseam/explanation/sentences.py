@@ -56,7 +56,7 @@ def label_of(token: TracedToken) -> bytes:
     """Return what to write on a token: what it spells, after WordPiece's prefix if it has one."""
     entry = token.entry
     if token.search and not token.opens_word:
-        return token.search.rules.prefix.encode() + entry.bytes
+        return token.search.rules.notation.prefix.encode() + entry.bytes
     return entry.bytes or entry.piece.encode()
 
 

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,10 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.rules import (
     MergeRules,
-    PieceRules,
-    PreToken,
+    Rules,
     Symbol,
     UnigramRules,
     Word,
-    WordLevelRules,
     WordPieceRules,
 )
 from tokenseam.backends.tokens import TokenInfo
@@ -119,41 +117,41 @@ def _replay_words(backend: Backend, text: str, split: bool, ids: Ints) -> Iterat
         # An unknown token spells nothing, but must not be passed over.
         return len(backend.entry(token_id).bytes) or 1
 
-    rules: Any = backend.engine.merge_rules or backend.engine.piece_rules
+    rules = backend.engine.rules
     symbols = (Symbol(one, backend.entry(one).bytes) for one in ids.tolist())
     real = [TracedToken(Node(symbol), "untraced" if rules else "plain") for symbol in symbols]
     # Replay and reality spell the same bytes, which is how they meet again after they disagree.
     edges, start = [0, *accumulate(map(size_of, ids.tolist()))], 0
-    for word in rules.words(text, split) if rules else ():
-        if isinstance(word, Word):
-            replay = _replay_bpe(word, rules)
-        else:
-            replay = _replay_pieces(word, rules, ids[start:])
-        replayed = [token.tree.symbol.id for token in replay.tokens]
-        if ids[start : start + len(replayed)].tolist() != replayed:
-            stop = bisect_left(edges, edges[start] + sum(map(size_of, replayed)), start, len(ids))
-            replay = replay._replace(tokens=real[start:stop])
-        yield replay
-        start += len(replay.tokens)
+    if rules is not None:
+        for word in rules.words(text, split):
+            replay = _replay(word, rules, ids[start:])
+            replayed = [token.tree.symbol.id for token in replay.tokens]
+            if ids[start : start + len(replayed)].tolist() != replayed:
+                stop = bisect_left(
+                    edges, edges[start] + sum(map(size_of, replayed)), start, len(ids)
+                )
+                replay = replay._replace(tokens=real[start:stop])
+            yield replay
+            start += len(replay.tokens)
     if rest := real[start:]:
         yield TracedWord(bytes_of(rest), rest)
 
 
-def _replay_bpe(word: Word, rules: MergeRules) -> TracedWord:
-    tokens = [
-        TracedToken(tree, "merges", lost) for tree, lost in replay_merges(word.symbols, rules)
-    ]
-    if word.whole is None or [token.tree.symbol for token in tokens] == [word.whole]:
-        return TracedWord(word.spelled or bytes_of(tokens), tokens, word.is_normalized)
-    token = TracedToken(Node(word.whole), "added" if word.is_added else "whole")
-    return TracedWord(word.whole.bytes, [token], word.is_normalized)
+def _replay_bpe(word: str, rules: MergeRules) -> list[TracedToken]:
+    trees = replay_merges(rules.letters(word), rules)
+    whole = rules.symbol(word) if rules.ignores_merges else None
+    if whole is None or [tree.symbol for tree, _ in trees] == [whole]:
+        return [TracedToken(tree, "merges", lost) for tree, lost in trees]
+    return [TracedToken(Node(whole), "whole")]
 
 
-def _replay_pieces(word: PreToken, rules: PieceRules, real_ids: Ints) -> TracedWord:
-    spelled = word.added.bytes if word.added else rules.spell(word.text)
+def _replay(word: Word, rules: Rules, real_ids: Ints) -> TracedWord:
+    spelled = word.added.bytes if word.added else rules.notation.spell(word.text)
     unknown = [] if rules.unknown_id is None else [Symbol(rules.unknown_id, spelled)]
     if word.added:
         tokens = [TracedToken(Node(word.added), "added")]
+    elif isinstance(rules, MergeRules):
+        tokens = _replay_bpe(word.text, rules)
     elif isinstance(rules, UnigramRules):
         tokens = [
             TracedToken(Node(symbol), "lattice", lattice=lattice)
@@ -166,7 +164,7 @@ def _replay_pieces(word: PreToken, rules: PieceRules, real_ids: Ints) -> TracedW
         symbols = unknown if search.is_unknown else [m.found for m in search.matches if m.found]
         tokens = [TracedToken(Node(one), "search", search=search) for one in symbols]
     else:
-        found = rules.id_of(word.text) if isinstance(rules, WordLevelRules) else None
+        found = rules.id_of(word.text)
         symbols = unknown if found is None else [Symbol(found, spelled)]
         tokens = [TracedToken(Node(one), "lookup") for one in symbols]
     return TracedWord(spelled, tokens, word.is_normalized)

@@ -76,7 +76,7 @@ class LossTally:
         self, placement: Placement, trace: Trace, is_unknown: Flags, backend: Backend
     ) -> None:
         """Find why whole words are unknown. Most of their characters are not at fault."""
-        positions, rules = np.flatnonzero(is_unknown), backend.engine.piece_rules
+        positions, rules = np.flatnonzero(is_unknown), backend.engine.rules
         _, starts, words = np.unique(placement.coverage.first[positions], True, True)
         if not isinstance(rules, WordPieceRules):
             self.by_cause[_Cause("", "a word is not in the vocabulary")] += len(starts)
@@ -88,7 +88,7 @@ class LossTally:
 
         def lacks_piece(position: int, starts_word: bool) -> bool:
             reading = trace.normalized[trace.edges[position] : trace.edges[position + 1]].strip()
-            pieces = [rules.prefix + char for char in reading]
+            pieces = [rules.notation.prefix + char for char in reading]
             pieces[:starts_word] = reading[:starts_word]
             return None in map(rules.id_of, pieces)
 

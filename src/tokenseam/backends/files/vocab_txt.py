@@ -49,8 +49,8 @@ def _bert_definition(ids: dict[str, int], settings: ModelFiles) -> Definition:
     unknown, first, last = (str(settings.piece(f"{role}_token")) for role in ("unk", "cls", "sep"))
     if missing := [piece for piece in (unknown, first, last) if piece not in ids]:
         raise ValueError(
-            f"The {FILENAME} of {settings.folder.origin} has no line {missing[0]}, so it is not a BERT "
-            f"vocabulary. Put the model's {CONFIG} beside it, or pass the tokenizer object."
+            f"The {FILENAME} of {settings.folder.origin} has no line {missing[0]}, so it is not a "
+            f"BERT vocabulary. Put the model's {CONFIG} beside it, or pass the tokenizer object."
         )
     return {
         "version": "1.0",

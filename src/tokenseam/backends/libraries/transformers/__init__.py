@@ -95,9 +95,11 @@ class Infilling(Override):
 
     @cached_property
     def _engine(self) -> Engine:
+        if (saved := self._plain.identity()) is None:
+            raise ValueError("it cannot be serialized, as filling a gap needs. Remove the gap.")
         # The class encodes the two parts with a normalizer that puts no space before them.
         normalizer = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
-        definition = json.loads(self._plain.identity() or "{}") | {"normalizer": normalizer}
+        definition = json.loads(saved) | {"normalizer": normalizer}
         return engine_of_json(json.dumps(definition), "The tokenizer for infilling")
 
     def applies_to(self, text: str) -> bool:
