@@ -2,16 +2,9 @@
 
 import numpy as np
 
-from tokenseam._base.arrays import join_picked, lengths_of
+from tokenseam._base.arrays import as_ints, join_picked, lengths_of
 from tokenseam._base.checks import check_text
-from tokenseam.alignment.matching import (
-    ONE_DOCUMENT,
-    Coverage,
-    Documents,
-    SpelledText,
-    match,
-    spell,
-)
+from tokenseam.alignment.matching import Coverage, Matcher, Parts, SpelledText, spell
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement, TokenTable
 from tokenseam.backends.base import Backend
@@ -35,12 +28,15 @@ def align_text(
     return place(backend, text, encoded)
 
 
-def place(backend: Backend, text: str, encoded: Encoded) -> Placement:
-    """Place tokens that are already at hand."""
-    return place_exactly(backend, text, encoded) or place_through_normalizer(backend, text, encoded)
+def place(backend: Backend, text: str, encoded: Encoded, parts: Parts | None = None) -> Placement:
+    """Place tokens that are already at hand. Each of `parts` is placed as if it stood alone."""
+    exact = place_exactly(backend, text, encoded, parts)
+    return exact or place_through_normalizer(backend, text, encoded, parts)
 
 
-def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | None:
+def place_exactly(
+    backend: Backend, text: str, encoded: Encoded, parts: Parts | None
+) -> Placement | None:
     """Place the tokens by their lengths, if their bytes rejoin to the text."""
     if encoded.unknown_text:
         return None
@@ -54,17 +50,19 @@ def place_exactly(backend: Backend, text: str, encoded: Encoded) -> Placement | 
     spelling = _spell(tokens, spellings, encoded, {})
     if spelling.text != text:
         return None
+    if parts and (spelling.first.searchsorted(parts.first_tokens) != parts.starts).any():
+        return None  # A space that one part lost is made up for by one that the next was given.
     coverage = Coverage(spelling.first, spelling.stop)
     return Placement(text, tokens, encoded.from_template, coverage)
 
 
 def place_through_normalizer(
-    backend: Backend, text: str, encoded: Encoded, documents: Documents = ONE_DOCUMENT
+    backend: Backend, text: str, encoded: Encoded, parts: Parts | None
 ) -> Placement:
-    """Place tokens by what they spell. Each of `documents` is placed as if it stood alone."""
+    """Place tokens by what they spell."""
     tokens = TokenTable.look_up(encoded.ids, backend)
     # Asking about each character would be most of the cost of a short text, so answers are kept.
-    trace, coverage = _match(text, tokens, encoded, backend.derived(Normalizer), {}, documents)
+    trace, coverage = _match(text, tokens, encoded, backend.derived(Normalizer), {}, parts)
     if coverage.unaligned and encoded.offsets is not None:
         # Two rare readings are worth a second try. A piece such as "##a" may have been typed as it
         # is written, and a rule may have rewritten characters that the vocabulary lacks.
@@ -73,9 +71,7 @@ def place_through_normalizer(
             for index, (start, end) in enumerate(encoded.offsets().tolist())
             if text[start:end] == tokens.entry(index).piece
         }
-        second = _match(
-            text, tokens, encoded, Normalizer(backend, spells_all=True), typed, documents
-        )
+        second = _match(text, tokens, encoded, Normalizer(backend, spells_all=True), typed, parts)
         if _count_unaligned(second[1]) < _count_unaligned(coverage):
             trace, coverage = second
     return Placement(text, tokens, encoded.from_template, coverage, trace)
@@ -91,9 +87,11 @@ def _match(
     encoded: Encoded,
     normalizer: Normalizer,
     typed: dict[int, str],
-    documents: Documents,
+    parts: Parts | None,
 ) -> tuple[Trace, Coverage]:
-    trace = normalizer.trace(text, [entry.piece for entry in tokens.entries if entry.is_added])
+    added = [entry.piece for entry in tokens.entries if entry.is_added]
+    cuts = np.append(parts.starts, parts.ends) if parts else as_ints([])
+    trace = normalizer.trace(text, added, cuts)
     # The trace normalizes added tokens with the rest of the text, so they must be spelled alike.
     spellings = [
         _as_bytes(normalizer.inside_text(entry.piece)) if entry.is_added else entry.bytes
@@ -105,8 +103,8 @@ def _match(
         is_typed = entry.is_added and lost.strip() == entry.piece
         exceptions[index] = normalizer.inside_text(lost) if is_typed else lost
     spelling = _spell(tokens, spellings, encoded, exceptions)
-    is_special = tokens.is_kind("special")
-    return match(text, trace, spelling, normalizer, encoded.offsets, documents, is_special)
+    matcher = Matcher(text, trace, spelling, normalizer, parts)
+    return matcher.run(encoded.offsets, tokens.is_kind("special"))
 
 
 def _spell(

@@ -158,21 +158,18 @@ def _fields(item: Any) -> tuple[Any, ...]:
 
 def _tagged_words(tags: Sequence[Any], placement: Placement) -> list[Annotation]:
     """Put each tag on its word. The words of a pair's second text follow those of its first."""
-    spans = []
-    ends = [*placement.segment_breaks, len(placement.text)]
-    for segment, end in zip(placement.segments, ends, strict=True):
-        if segment.words is None:
-            raise TypeError(
-                f"Cannot read the annotation {tags[0]!r:.120}. Give (start, end, label), or pass "
-                "the text as a list of words if this is a word's tag."
-            )
-        spans += [(start, after - 1) for start, after in pairwise([*segment.words.starts, end + 1])]
-    if len(tags) != len(spans):
-        given = f"{count(len(tags), 'tag')} for {count(len(spans), 'word')}"
+    if placement.words is None:
+        raise TypeError(
+            f"Cannot read the annotation {tags[0]!r:.120}. Give (start, end, label), or pass the "
+            "text as a list of words if this is a word's tag."
+        )
+    starts, ends = placement.words.starts.tolist(), placement.words.ends.tolist()
+    if len(tags) != len(starts):
+        given = f"{count(len(tags), 'tag')} for {count(len(starts), 'word')}"
         raise ValueError(f'You gave {given}. Give each word one tag, and "O" for no label.')
     if not all(isinstance(tag, str) for tag in tags):
         raise TypeError("The tags are numbers. Pass their names, as in [names[i] for i in tags].")
-    return [Annotation(int(a), int(b), str(tag)) for (a, b), tag in zip(spans, tags, strict=True)]
+    return list(map(Annotation, starts, ends, map(str, tags)))
 
 
 def _is_piece(item: Any) -> bool:

@@ -8,42 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Ints, as_ints, edges_of, lengths_of
+from tokenseam._base.arrays import lengths_of
 from tokenseam.alignment.aligner import align_text, place_exactly, place_through_normalizer
-from tokenseam.alignment.matching import Documents
+from tokenseam.alignment.matching import Parts
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Encoded
 
 
 class Placed(NamedTuple):
-    """Tokens placed on one or more documents.
-
-    Attributes:
-        placement: Its text holds the documents, with or without a line feed between them.
-        starts: Where each document starts in that text.
-        ends: Where each ends.
-        lengths: How many tokens each has.
-    """
+    """Tokens placed on one or more documents, with or without a line feed between them."""
 
     placement: Placement
-    starts: Ints
-    ends: Ints
-    lengths: Ints
-
-    @classmethod
-    def of(cls, placement: Placement, documents: list[str], lengths: Ints, gap: int) -> "Placed":
-        edges = edges_of(lengths_of(documents) + gap)
-        return cls(placement, edges[:-1], edges[1:] - gap, lengths)
-
-    @property
-    def separators(self) -> Ints:
-        """The positions of the line feeds that are part of no document."""
-        ends = self.ends[:-1]
-        return np.compress(ends < self.starts[1:], ends)
-
-    def documents(self) -> Iterator[slice]:
-        return map(slice, self.starts.tolist(), self.ends.tolist())
+    documents: Parts
 
 
 def place_documents(backend: Backend, documents: list[str]) -> Iterator[Placed]:
@@ -51,38 +28,29 @@ def place_documents(backend: Backend, documents: list[str]) -> Iterator[Placed]:
     if backend.engine.is_byte_level:
         ids, lengths = backend.encode_ids(documents)
         encoded = Encoded(ids, np.zeros(len(ids), bool))
-        if exact := place_exactly(backend, "".join(documents), encoded):
-            return iter([Placed.of(exact, documents, lengths, gap=0)])
+        parts = Parts.of(documents, lengths)
+        if exact := place_exactly(backend, "".join(documents), encoded, parts):
+            return iter([Placed(exact, parts)])
     return _place_joined(backend, documents, backend.encode_each(documents))
 
 
 def _place_joined(backend: Backend, documents: list[str], each: list[Encoded]) -> Iterator[Placed]:
     if not documents:
         return
-    # A line feed keeps one document's accents and jamo off the end of the one before.
-    starts = edges_of(lengths_of(documents) + 1)[:-1]
-    token_edges = edges_of(lengths_of([one.ids for one in each]))
-    joined = place_through_normalizer(
-        backend,
-        "\n".join(documents),
-        Encoded.join(each, starts),
-        Documents(starts, token_edges[:-1]),
-    )
-    doubtful = _doubtful(joined, token_edges)
+    # A line feed keeps one document's words and indentation apart from those of the one before.
+    parts = Parts.of(documents, lengths_of([one.ids for one in each]), gap=1)
+    encoded = Encoded.join(each, parts.starts)
+    joined = place_through_normalizer(backend, "\n".join(documents), encoded, parts)
+    # A document with tokens that are not aligned might be placed otherwise if it stood alone.
+    unaligned = [index for stretch in joined.coverage.unaligned for index in stretch.tokens]
+    doubtful = np.unique(parts.first_tokens.searchsorted(unaligned, "right") - 1).tolist()
     if not doubtful:
-        yield Placed.of(joined, documents, np.diff(token_edges), gap=1)
+        yield Placed(joined, parts)
         return
     start = 0
     for index in doubtful:
         yield from _place_joined(backend, documents[start:index], each[start:index])
         alone = align_text(backend, documents[index], add_special_tokens=False)
-        yield Placed.of(alone, [alone.text], as_ints([len(alone.tokens)]), gap=0)
+        yield Placed(alone, Parts.of([alone.text], lengths_of([alone.tokens])))
         start = index + 1
     yield from _place_joined(backend, documents[start:], each[start:])
-
-
-def _doubtful(joined: Placement, token_edges: Ints) -> list[int]:
-    """List the documents that might be placed otherwise if they stood alone."""
-    tokens = [index for stretch in joined.coverage.unaligned for index in stretch.tokens]
-    found: list[int] = np.unique(np.searchsorted(token_edges, tokens, "right") - 1).tolist()
-    return found

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import Flags, Ints, as_ints, is_space
+from tokenseam._base.arrays import Flags, as_ints, is_space
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import listing
 from tokenseam.alignment.annotations import Annotation, describe
@@ -22,7 +22,7 @@ def find_cut_tokens(
     """Find the tokens that have text on both sides of an annotation's edge, whitespace aside."""
     if not annotations:
         return {}
-    content = np.flatnonzero(is_content(placement) & ~placement.is_unaligned)
+    content = np.flatnonzero(_is_content(placement) & ~placement.is_unaligned)
     edges = as_ints([edge for one in annotations for edge in (one.start, one.end)])
     following = np.searchsorted(content, edges)
     before = np.append(0, placement.coverage.stop[content])[following] - 1
@@ -35,39 +35,31 @@ def find_cut_tokens(
     return cut
 
 
+def tokens_of(placement: Placement, spans: Sequence[tuple[int, int]]) -> list[range]:
+    """Return the tokens of each stretch of the text. Whitespace at its ends does not count."""
+    content = np.flatnonzero(_is_content(placement))
+    low, high = np.searchsorted(content, np.reshape(spans, (-1, 2)).T)
+    first = np.append(placement.coverage.first[content], 0)[low]
+    stop = np.append(0, placement.coverage.stop[content])[high]
+    return list(map(range, first.tolist(), np.where(low < high, stop, 0).tolist()))
+
+
 def token_labels(
     placement: Placement, annotations: Sequence[Annotation], first_token_only: bool, outermost: bool
 ) -> list[str | None]:
     chosen = _without_overlaps(
         [one for one in annotations if one.start < one.end and one.label != "O"], outermost
     )
-    content = np.flatnonzero(is_content(placement))
-    first = np.append(placement.coverage.first[content], len(placement.tokens))
-    stop = np.append(0, placement.coverage.stop[content])
-
-    def tokens_between(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-        return first[np.searchsorted(content, starts)], stop[np.searchsorted(content, ends)]
-
-    starts, ends = as_ints([one.start for one in chosen]), as_ints([one.end for one in chosen])
-    has_text = np.searchsorted(content, ends) > np.searchsorted(content, starts)
     is_special = placement.tokens.is_kind("special").tolist()
-    labels: list[str | None] = ["O"] * len(placement.tokens)
-    is_kept = np.full(len(labels), not first_token_only)
-    word_lists = [segment.words for segment in placement.segments if segment.words is not None]
-    given_words = {
-        start: token
-        for words in word_lists
-        for start, token in zip(words.starts.tolist(), words.first_tokens.tolist(), strict=True)
-        if token >= 0
-    }
-    taken, unlabelled = 0, []
-    for one, head, tail, is_seen in zip(
-        chosen, *tokens_between(starts, ends), has_text, strict=True
-    ):
+    labels: list[str | None] = [None if special else "O" for special in is_special]
+    given_words = _given_words(placement)
+    taken, heads, unlabelled = 0, set(), []
+    spans = [(one.start, one.end) for one in chosen]
+    for one, tokens in zip(chosen, tokens_of(placement, spans), strict=True):
         # A given word has all its tokens, a lone marker at its start too.
-        head = given_words.get(one.start, head)
+        head = given_words.get(one.start, tokens.start)
         # A token that two annotations share goes to the first.
-        own = [i for i in range(max(head, taken), tail if is_seen else 0) if not is_special[i]]
+        own = [i for i in range(max(head, taken), tokens.stop) if not is_special[i]]
         if not own:
             unlabelled.append(describe(one))
             continue
@@ -77,31 +69,33 @@ def token_labels(
         )
         for index in own:
             labels[index] = f"I-{bare}"
-        labels[own[0]], is_kept[own[0]], taken = prefix + bare, True, tail
+        labels[own[0]], taken = prefix + bare, tokens.stop
+        heads.add(own[0])
     if unlabelled:
         warn_caller(
             f"No token is left for the annotations {listing(unlabelled)}: their text is dropped, "
             "special, or in a token that an earlier annotation has."
         )
-    if first_token_only:
-        heads = as_ints(list(given_words.values()))
-        if not word_lists:
-            word_starts = _find_word_starts(placement)
-            heads = tokens_between(word_starts, word_starts)[0]
-        is_kept[heads[heads < len(labels)]] = True
-    return [
-        label if kept and not special else None
-        for label, kept, special in zip(labels, is_kept.tolist(), is_special, strict=True)
-    ]
+    if not first_token_only:
+        return labels
+    heads.update(given_words.values() if placement.words else _find_word_heads(placement))
+    return [label if index in heads else None for index, label in enumerate(labels)]
 
 
-def _find_word_starts(placement: Placement) -> Ints:
+def _given_words(placement: Placement) -> dict[int, int]:
+    """Map the start of each given word that has tokens to the first of them."""
+    words = np.transpose(placement.words or []).tolist()
+    return {start: first_token for start, _, first_token, length in words if length}
+
+
+def _find_word_heads(placement: Placement) -> list[int]:
     text = placement.text
     segments = pairwise([0, *placement.segment_breaks, len(text)])
-    return as_ints([word.start() for span in segments for word in WORD.finditer(text, *span)])
+    words = [word.span() for span in segments for word in WORD.finditer(text, *span)]
+    return [tokens[0] for tokens in tokens_of(placement, words) if tokens]
 
 
-def is_content(placement: Placement) -> Flags:
+def _is_content(placement: Placement) -> Flags:
     """Mark the characters that are in a token and are not whitespace."""
     return (placement.coverage.stop > 0) & ~is_space(placement.codes)
 

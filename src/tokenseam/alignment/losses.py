@@ -112,8 +112,8 @@ def find_inserted_spaces(placement: Placement) -> Ints:
     is_candidate[1:] &= ~placement.from_template[:-1]
     for segment in placement.segments:
         is_candidate[segment.first_token : segment.first_token + 1] = False
-        if (words := segment.words) is not None:
-            is_candidate[words.first_tokens[words.first_tokens >= 0]] = False
+    if placement.words:
+        is_candidate &= ~np.isin(np.arange(len(tokens)), placement.words.first_tokens)
     is_covered = placement.coverage.stop > 0
     # Nearly all start at typed whitespace, and that is far quicker to find than their spans.
     is_candidate[placement.coverage.first.compress(is_space(placement.codes) & is_covered)] = False

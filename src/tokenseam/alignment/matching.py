@@ -6,7 +6,7 @@ not, `recovery` finds the differences.
 """
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from tokenseam._base.arrays import (
     as_ints,
     code_points,
     edges_of,
+    lengths_of,
     owners_of,
     text_of,
     utf8_lengths,
@@ -64,41 +65,49 @@ class Coverage(NamedTuple):
     unaligned: tuple[Stretch, ...] = ()
 
 
-class Documents(NamedTuple):
-    """Texts that were encoded one by one, and then joined with one line feed between each two.
+class Parts(NamedTuple):
+    """Texts that were encoded one by one and then joined: given words, a pair, or documents.
 
     Attributes:
-        starts: The position of each.
+        starts: Where each starts.
+        ends: Where each ends. At most one character, a separator, is between two.
         first_tokens: The index at which the tokens of each start.
+        lengths: How many tokens each has.
     """
 
     starts: Ints
+    ends: Ints
     first_tokens: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, texts: Sequence[str], lengths: Ints, gap: int = 0) -> "Parts":
+        edges = edges_of(lengths_of(texts) + gap)
+        return cls(edges[:-1], edges[1:] - gap, edges_of(lengths)[:-1], lengths)
+
+    def moved(self, characters: int, tokens: int) -> "Parts":
+        starts, ends, first_tokens, lengths = self
+        return Parts(starts + characters, ends + characters, first_tokens + tokens, lengths)
+
+    @property
+    def separators(self) -> Ints:
+        ends = self.ends[:-1]
+        return np.compress(ends < self.starts[1:], ends)
 
 
-ONE_DOCUMENT = Documents(as_ints([0]), as_ints([0]))
-
-
-def match(
-    text: str,
-    trace: Trace,
-    spelling: SpelledText,
-    normalizer: Normalizer,
-    offsets: Callable[[], Ints] | None,
-    documents: Documents,
-    is_special: Flags,
-) -> tuple[Trace, Coverage]:
-    """Return the trace, corrected by what the tokens show, and the tokens of each character."""
-    return _Matcher(text, trace, spelling, normalizer).run(offsets, documents, is_special)
-
-
-class _Matcher:
+class Matcher:
     """Pairs each spelled character with a character of the traced text, or with -1."""
 
     def __init__(
-        self, text: str, trace: Trace, spelling: SpelledText, normalizer: Normalizer
+        self,
+        text: str,
+        trace: Trace,
+        spelling: SpelledText,
+        normalizer: Normalizer,
+        parts: Parts | None,
     ) -> None:
         self.text, self.trace, self.spelling, self.normalizer = text, trace, spelling, normalizer
+        self.parts = parts
         self.traced = code_points(trace.normalized)
         self.spelled = code_points(spelling.text)
         self.is_traced_space = _is_space(self.traced)
@@ -110,20 +119,20 @@ class _Matcher:
         self.rewritten: list[Stretch] = []
         self.unaligned: list[Stretch] = []
 
-    def run(
-        self, offsets: Callable[[], Ints] | None, documents: Documents, is_special: Flags
-    ) -> tuple[Trace, Coverage]:
+    def run(self, offsets: Callable[[], Ints] | None, is_special: Flags) -> tuple[Trace, Coverage]:
+        """Return the trace, corrected by what the tokens show, and the tokens of each character."""
         traced = self.traced[self.traced_content]
         spelled = self.spelled[self.spelled_content]
         if np.array_equal(traced, spelled):
             self.partner[self.spelled_content] = self.traced_content
         else:
             self._recover(text_of(traced), text_of(spelled), offsets)
-        self._pair_whitespace(documents)
-        self._unpair_opening_markers(documents)
+        self._pair_whitespace()
+        first_tokens = self.parts.first_tokens if self.parts else as_ints([0])
+        self._unpair_opening_markers(first_tokens)
         if self.normalizer.strips_start:
             # The text after a special token is normalized as a text of its own.
-            self._unpair_stripped(np.append(documents.first_tokens, np.flatnonzero(is_special) + 1))
+            self._unpair_stripped(np.append(first_tokens, np.flatnonzero(is_special) + 1))
         coverage = self._coverage()
         return self.trace._replace(is_rewritten=self._rewritten_in_tokens(coverage)), coverage
 
@@ -191,7 +200,7 @@ class _Matcher:
         gaps = [content[a + 1 : b] for a, b in pairwise([-1, *kept, len(content)])]
         return all(self._normalizes_to(gap, "") for gap in gaps if gap)
 
-    def _pair_whitespace(self, documents: Documents) -> None:
+    def _pair_whitespace(self) -> None:
         """Pair the whitespace of each gap from its end: markers belong to the word that follows."""
         spelled_spaces = np.flatnonzero(self.is_spelled_space)
         traced_spaces = np.flatnonzero(self.is_traced_space)
@@ -202,14 +211,14 @@ class _Matcher:
         spaces_before = edges_of(self.is_traced_space)[self.partner.compress(is_anchor)]
         low = np.append(0, spaces_before)[gap]
         high = np.append(spaces_before, len(traced_spaces))[gap]
-        if len(documents.starts) > 1:
-            # A gap ends with its document, and the line feed that joins two belongs to neither.
+        if parts := self.parts:
+            # A gap ends with its part, and a separator belongs to neither.
             tokens = self.spelling.first[spelled_spaces]
-            document = np.searchsorted(documents.first_tokens, tokens, "right") - 1
-            bounds = documents.starts, np.append(documents.starts[1:] - 1, len(self.text))
-            floor, ceiling = np.searchsorted(traced_spaces, self.trace.edges[np.array(bounds)])
-            low, high = np.maximum(low, floor[document]), np.minimum(high, ceiling[document])
-            gap += document
+            part = np.searchsorted(parts.first_tokens, tokens, "right") - 1
+            bounds = self.trace.edges[np.array([parts.starts, parts.ends])]
+            floor, ceiling = np.searchsorted(traced_spaces, bounds)
+            low, high = np.maximum(low, floor[part]), np.minimum(high, ceiling[part])
+            gap += part
         chosen = high - (np.bincount(gap).cumsum()[gap] - np.arange(len(gap)))
         has_partner = chosen >= low
         self.partner[spelled_spaces[has_partner]] = traced_spaces[chosen[has_partner]]
@@ -226,9 +235,9 @@ class _Matcher:
             ) is not None:
                 self.partner[wanted] = available[exact]
 
-    def _unpair_opening_markers(self, documents: Documents) -> None:
+    def _unpair_opening_markers(self, first_tokens: Ints) -> None:
         """A marker before the first word is there with or without a leading newline or BOM."""
-        for marker in self._paired_spaces_opening(documents.first_tokens).tolist():
+        for marker in self._paired_spaces_opening(first_tokens).tolist():
             char = self.text[self.source[self.partner[marker]]]
             is_space = char == _SPACE_MARKER or unicodedata.category(char) == "Zs"
             if not is_space and self.normalizer.backend.inserts_space:

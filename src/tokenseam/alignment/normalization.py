@@ -7,7 +7,7 @@ the tokens.
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -78,19 +78,6 @@ class Trace(NamedTuple):
         none = np.zeros(len(text), bool)
         return cls(text, positions, positions[:-1], none, none)
 
-    @classmethod
-    def join(cls, traces: Sequence["Trace"]) -> "Trace":
-        """Describe the traces of several texts as one, of those texts end to end."""
-        starts = edges_of(lengths_of([trace.owner for trace in traces]))
-        return cls(
-            "".join(trace.normalized for trace in traces),
-            edges_of(np.concatenate([np.diff(trace.edges) for trace in traces])),
-            np.concatenate([trace.owner + at for trace, at in zip(traces, starts, strict=False)]),
-            np.concatenate([trace.is_changed for trace in traces]),
-            np.concatenate([trace.is_rewritten for trace in traces]),
-            all(trace.keeps_spaces for trace in traces),
-        )
-
 
 class _Character(NamedTuple):
     image: str
@@ -153,8 +140,8 @@ class Normalizer:
         image = self.inside_text(char)
         return _Character(image, char not in (image, image.strip(" ")), self._is_rewritten(char))
 
-    def trace(self, text: str, added_tokens: Iterable[str] = ()) -> Trace:
-        """Trace `text`. Added tokens are cut out first, so nothing merges with them."""
+    def trace(self, text: str, added_tokens: Iterable[str], cuts: Ints) -> Trace:
+        """Trace `text`. Nothing merges across one of `cuts`, or with an added token."""
         codes = code_points(text)
         characters, places = distinct(codes)
         alone = list(map(self._alone, characters))
@@ -165,6 +152,7 @@ class Normalizer:
 
         is_start = grapheme_starts(codes)
         is_edge = np.append(is_start, True)
+        is_edge[cuts] = True
         typed = [
             found.span() for added in added_tokens for found in re.finditer(re.escape(added), text)
         ]

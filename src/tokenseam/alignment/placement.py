@@ -20,7 +20,7 @@ from tokenseam._base.arrays import (
 )
 from tokenseam._base.findings import Finding
 from tokenseam._base.graphemes import grapheme_starts
-from tokenseam.alignment.matching import Coverage
+from tokenseam.alignment.matching import Coverage, Parts
 from tokenseam.alignment.normalization import Trace
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Kind, TokenInfo
@@ -81,30 +81,16 @@ class SymbolRow(NamedTuple):
     names: list[str]
 
 
-class Words(NamedTuple):
-    """Words that were given already split. In the text, a space is put between them.
-
-    Attributes:
-        starts: The position of each word.
-        first_tokens: The index of each word's first token, or -1 if it has none.
-    """
-
-    starts: Ints
-    first_tokens: Ints
-
-
 class Segment(NamedTuple):
     """One of the texts of an input, such as the second of a pair. It is drawn on a new line.
 
     Attributes:
         start: The position of its first character.
         first_token: The index at which its tokens start.
-        words: Its words, if it was given as a list of them.
     """
 
     start: int = 0
     first_token: int = 0
-    words: Words | None = None
 
 
 class Region(NamedTuple):
@@ -148,6 +134,7 @@ class Placement:
         markers: The signs that the input puts between tokens.
         windows: The tokens of each window, if the input is cut into windows.
         findings: What only the maker of the placement knows. `alignment.findings` adds the rest.
+        words: The words of all segments, if they were given already split. A space joins them.
         symbols: For a sequence of integers, what the text's placeholders stand for.
     """
 
@@ -162,6 +149,7 @@ class Placement:
     markers: tuple[Marker, ...] = ()
     windows: tuple[range, ...] = ()
     findings: tuple[Finding, ...] = ()
+    words: Parts | None = None
     symbols: SymbolRow | None = None
 
     def with_findings(self, *findings: Finding) -> "Placement":
@@ -251,10 +239,8 @@ class Placement:
         is_dropped: Flags = np.equal(self.coverage.stop, 0) & ~self.trace.is_rewritten
         if not self.trace.keeps_spaces:
             is_dropped &= ~_separates_words(self.codes)
-        for segment in self.segments:
-            if segment.words is not None:
-                joining_spaces = segment.words.starts[1:] - 1
-                is_dropped[joining_spaces] = False
+        if self.words:
+            is_dropped[self.words.separators] = False
         return is_dropped
 
     def tokens_within(self, name: str) -> Flags:

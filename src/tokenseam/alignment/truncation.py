@@ -1,5 +1,6 @@
 """Find what a length limit takes from an input, or the overlapping windows that it is cut into."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -11,7 +12,7 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.annotations import Annotation, describe
-from tokenseam.alignment.labels import WORD, is_content
+from tokenseam.alignment.labels import WORD, tokens_of
 from tokenseam.alignment.placement import Marker, Placement, Region
 from tokenseam.backends.settings import Limit
 
@@ -149,19 +150,13 @@ def check_annotations(placement: Placement, annotations: Sequence[Annotation]) -
     """Name the annotations that no window holds whole. Whitespace at their ends does not count."""
     if len(placement.windows) < 2:
         return
-    coverage, windows = placement.coverage, sorted(placement.windows, key=lambda one: one.start)
-    content = np.flatnonzero(is_content(placement))
-    window_starts = np.array([window.start for window in windows])
+    windows = sorted(placement.windows, key=lambda one: one.start)
+    # The first text of a pair is in every window, so it counts as part of the first.
+    later_starts = [window.start for window in windows[1:]]
+    spans = [(one.start, one.end) for one in annotations]
     broken = []
-    for annotation in annotations:
-        low, high = np.searchsorted(content, [annotation.start, annotation.end])
-        if low == high:
-            continue
-        first, stop = coverage.first[content[low]], coverage.stop[content[high - 1]]
-        # The first text of a pair is in every window.
-        first = max(first, windows[0].start)
-        latest = windows[np.searchsorted(window_starts, first, "right") - 1]
-        if stop > latest.stop:
+    for annotation, tokens in zip(annotations, tokens_of(placement, spans), strict=True):
+        if tokens.stop > windows[bisect_right(later_starts, tokens.start)].stop:
             broken.append(describe(annotation))
     if broken:
         message = f"No window holds all of {listing(broken)}. Raise stride or max_length."

@@ -111,9 +111,10 @@ class Encoded:
 
     @classmethod
     def join(cls, each: Sequence["Encoded"], text_starts: Ints) -> "Encoded":
-        """Describe encodings without special tokens as one, of a text that holds their texts."""
+        """Describe several encodings as one, of a text that holds their texts."""
         counts = [len(one.ids) for one in each]
         ids = np.concatenate([as_ints([]), *(one.ids for one in each)])
+        from_template = np.concatenate([np.zeros(0, bool), *(one.from_template for one in each)])
         unknown_text = {
             first + index: text
             for first, one in zip(accumulate(counts, initial=0), each, strict=False)
@@ -125,7 +126,7 @@ class Encoded:
             return claims + np.repeat(text_starts, counts)[:, np.newaxis]
 
         has_offsets = bool(each) and all(one.offsets for one in each)
-        return cls(ids, np.zeros(len(ids), bool), offsets if has_offsets else None, unknown_text)
+        return cls(ids, from_template, offsets if has_offsets else None, unknown_text)
 
 
 class Batch(NamedTuple):

@@ -134,5 +134,5 @@ def _figures(rows: Sequence[Row]) -> Iterator[str]:
     for heading, numbers in figures.items():
         if own := [f"{n:,} for {row.name}" for row, n in zip(rows, numbers, strict=True) if n]:
             yield f"{heading}: {', '.join(own)}."
-    if any(one.placement.segments[0].words for one in pictures):
+    if any(one.placement.words for one in pictures):
         yield "The words were encoded apart."

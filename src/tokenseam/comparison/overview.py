@@ -53,7 +53,7 @@ def texts_document(counted: CountedTexts, choice: RowChoice, prints_tables: bool
         details += [f"all within the limit of {limit:,}"] if max(counts) <= (limit or -1) else []
         if spans := sum(one.spans for one in counted.agreements):
             details.append(str(Agreement(sum(one.agreed for one in counted.agreements), spans)))
-        if any(picture.placement.segments[0].words for picture in pictures):
+        if any(picture.placement.words for picture in pictures):
             details.append("words encoded apart")
         blocks.append(Heading(count(len(counts), "text"), details, pictures[0].library))
     blocks.append(Group([Rows(rows)]))

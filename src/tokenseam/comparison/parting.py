@@ -13,9 +13,9 @@ import numpy as np
 from tokenseam._base.arrays import Flags, Ints, leading
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
-from tokenseam.alignment.matching import Coverage, Stretch
+from tokenseam.alignment.matching import Coverage, Parts, Stretch
 from tokenseam.alignment.normalization import Trace
-from tokenseam.alignment.placement import Marker, Placement, Region, Segment, SymbolRow, Words
+from tokenseam.alignment.placement import Marker, Placement, Region, SymbolRow
 from tokenseam.rendering.blocks import Block, Fold, Group, Heading, Notes, Row, Rows
 from tokenseam.rendering.options import Options
 from tokenseam.rendering.picture import Picture, TokenDetails
@@ -273,14 +273,9 @@ def _excerpt(whole: Placement, tokens: range) -> Placement:
             trace.is_rewritten[text],
             trace.keeps_spaces,
         )
-    segments = [Segment()]
-    if given := [one.words for one in whole.segments if one.words]:
-        # The spaces that join given words are no loss, and are found by where the words start.
-        starts, firsts = (np.concatenate(column) for column in zip(*given, strict=True))
-        is_inside = (starts > text.start) & (starts <= text.stop)
-        firsts = np.where(firsts < own.stop, firsts - own.start, -1)[is_inside]
-        words = Words(np.append(0, starts[is_inside] - text.start), np.append(-1, firsts))
-        segments = [Segment(words=words)]
+    if words := whole.words:  # The spaces that join them are no loss.
+        is_inside = (words.ends >= text.start) & (words.starts <= text.stop)
+        words = Parts(*(column[is_inside] for column in words)).moved(-text.start, -own.start)
     return Placement(
         whole.text[text],
         replace(whole.tokens, ids=whole.tokens.ids[own], places=whole.tokens.places[own]),
@@ -288,7 +283,7 @@ def _excerpt(whole: Placement, tokens: range) -> Placement:
         Coverage(first, stop, unaligned),
         trace,
         whole.origin,
-        tuple(segments),
+        words=words,
         symbols=symbols and SymbolRow(symbols.values[text], symbols.names[text]),
     )
 

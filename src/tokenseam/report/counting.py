@@ -92,7 +92,7 @@ def _count_batch(batch: DocumentBatch, backend: Backend) -> Tally:
     each_ids, each_lengths = [], []
     for placed in place_documents(backend, texts):
         each_ids.append(placed.placement.tokens.ids)
-        each_lengths.append(placed.lengths)
+        each_lengths.append(placed.documents.lengths)
         counts["split_characters"] += int(placed.placement.is_split.sum())
         counts["unaligned_characters"] += int(placed.placement.is_unaligned.sum())
         counts.update(losses.count(placed, backend))

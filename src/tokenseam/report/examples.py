@@ -127,7 +127,8 @@ def find_examples(backend: Backend, sample: dict[str, int]) -> tuple[Examples, E
         text, coverage = placement.text, placement.coverage
         columns = (coverage.first, coverage.stop, *placement.spans, placement.tokens.ids)
         firsts, stops, starts, ends, ids = (column.tolist() for column in columns)
-        for span, times in zip(placed.documents(), repeats, strict=False):
+        spans = map(slice, placed.documents.starts.tolist(), placed.documents.ends.tolist())
+        for span, times in zip(spans, repeats, strict=False):
             split = (np.flatnonzero(placement.is_split[span]) + span.start).tolist()
             found = [(words, span.start + a, span.start + b) for a, b in word_spans(text[span])]
             for cuts, start, end in [*found, *((characters, at, at + 1) for at in split)]:

@@ -129,7 +129,7 @@ def _find_losses(placed: Placed, trace: Trace, backend: Backend) -> dict[str, Fl
     holds_break = np.array([b"\n" in entry.bytes for entry in placement.tokens.entries], bool)
     is_kept = any_between(holds_break[placement.tokens.places], coverage.first, coverage.stop)
     line_breaks = np.equal(placement.codes, ord("\n")) & ~is_kept & ~unknown
-    line_breaks[placed.separators] = False
+    line_breaks[placed.documents.separators] = False
     indentation = np.zeros(len(placement.text), bool)
     for found in _INDENTATION.finditer(placement.text):
         indentation[found.start() : found.end()] = True

@@ -7,7 +7,7 @@ import zoo
 from dom import parse, with_stand_ins
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from tokenseam import EncodingVisualizer, compare
 
@@ -32,6 +32,14 @@ def test_a_pair_is_its_two_texts_in_the_template(family, first, second):
     assert "".join(run.text for run in view.runs) == with_stand_ins(first + second)
     order = [t for e in view.find("even-token", "odd-token", "ts-chip") for t in e.tokens]
     assert list(dict.fromkeys(order)) == list(range(len(expected.ids)))
+
+
+def test_a_marker_of_the_second_text_does_not_take_a_space_of_the_first():
+    tokenizer = Tokenizer(models.WordLevel({"▁a": 0, "▁b": 1}, unk_token="?"))
+    tokenizer.normalizer = normalizers.Strip(left=False)
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    alignment = EncodingVisualizer(tokenizer).align(" a ", pair="b")
+    assert [(token.start, token.end) for token in alignment.tokens] == [(0, 2), (3, 4)]
 
 
 def test_each_text_of_a_pair_has_its_line():

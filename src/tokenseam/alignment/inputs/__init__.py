@@ -129,6 +129,7 @@ def _align_plain(backend: Backend, given: Any, options: InputOptions) -> Placeme
     if _is_list(given) != _is_list(pair):
         raise TypeError("The text and pair must both be strings, or both be lists of words.")
     if not _is_list(given):
+        check_text(given)
         check_text(pair, "pair")
     return align_parts(backend, [given, pair], add, split)
 

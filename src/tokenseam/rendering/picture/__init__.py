@@ -260,7 +260,7 @@ class Picture:
     def counts(self) -> list[str]:
         """Figures for the whole text, however much of it is drawn. Only the first may be zero."""
         placement = self.placement
-        words = sum(len(one.words.starts) for one in placement.segments if one.words is not None)
+        words = len(placement.words.starts) if placement.words else 0
         figures = {
             placement.unit: len(placement.text),
             "split character": int(placement.is_split.sum()),
