@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
@@ -16,24 +16,10 @@ MOST_TABLE_ROWS = 300
 
 def picture_document(picture: Picture) -> blocks.Document:
     """One text under one tokenizer."""
-    options = picture.options
-    content: list[blocks.Block] = [blocks.Tokens(picture)]
-    if options.header:
-        tokens, *others = picture.counts
-        content.insert(0, blocks.Heading(tokens, [*others, picture.name], picture.library))
-    if options.legend:
-        content.append(blocks.Legend([picture]))
-    if options.notes:
-        content.append(blocks.Notes(picture.notes))
-    if options.table:
-        content.append(token_fold(picture))
-    return blocks.Document(f"Tokens of {picture.name}", content, picture.findings, options.palette)
-
-
-def token_fold(picture: Picture, name: str = "", need: blocks.Need = "useful") -> blocks.Fold:
-    """The table of a picture's tokens. `name` tells it from others."""
-    title = f"Ids and bytes of {name}" if name else "Ids and bytes"
-    return blocks.Fold(title, [blocks.TokenList(picture)] if picture.drawn_tokens else [], need)
+    tokens, *others = picture.counts
+    heading = blocks.Heading(tokens, [*others, picture.name], picture.library)
+    sections = [Section("", (), picture)]
+    return sections_document(f"Tokens of {picture.name}", heading, sections, prints_tables=True)
 
 
 class Section(NamedTuple):
@@ -71,12 +57,19 @@ def sections_document(
     content: list[blocks.Block] = [heading] if options.header else []
     # Warnings go above the pictures, since those can fill several screens.
     content.append(blocks.Notes([one for one in shown if one.level != "info"]))
-    for section in sections:
-        own = list(_section_blocks(section, "useful" if prints_tables else "optional"))
-        content += [blocks.Group(own, "ruled")] if section.label else own
+    need: blocks.Need = "useful" if prints_tables else "optional"
+    under_legend: list[blocks.Block] = []
+    for label, counts, picture in sections:
+        tokens, details = blocks.Tokens(picture), _details(picture, label, need)
+        if label:
+            own = blocks.Heading(label, counts if options.header else (), level=3)
+            content.append(blocks.Group([own, tokens, *details], "ruled"))
+        else:
+            content.append(tokens)
+            under_legend += details
     if options.legend:
         content.append(blocks.Legend(pictures))
-    content.append(blocks.Notes([one for one in shown if one.level == "info"]))
+    content += [blocks.Notes([one for one in shown if one.level == "info"]), *under_legend]
     if summary:
         content.append(summary)
     labelled = [
@@ -87,15 +80,12 @@ def sections_document(
     return blocks.Document(title, content, [*findings, *labelled], options.palette)
 
 
-def _section_blocks(section: Section, need: blocks.Need) -> Iterator[blocks.Block]:
-    label, counts, picture = section
-    if label:
-        yield blocks.Heading(label, counts if picture.options.header else (), level=3)
-    yield blocks.Tokens(picture)
+def _details(picture: Picture, label: str, need: blocks.Need) -> Iterator[blocks.Block]:
     if picture.options.notes:
         yield blocks.Notes(picture.notes)
-    if picture.options.table:
-        yield token_fold(picture, label.lower(), need)
+    if picture.options.table and picture.drawn_tokens:
+        title = f"Ids and bytes of {label.lower()}" if label else "Ids and bytes"
+        yield blocks.Fold(title, [blocks.TokenList(picture)], need)
 
 
 def choose_rows(
@@ -129,17 +119,12 @@ def choose_rows(
     problem += f"{count(len(sizes), 'row')}, numbered from 0. Give their numbers, or None for all."
     choice = choice.tolist() if hasattr(choice, "tolist") else choice
     given = list(choice) if isinstance(choice, Iterable) else [choice]
-    if any(isinstance(one, bool) for one in given):  # A mask would be read as rows 0 and 1.
+    # A mask would be read as rows 0 and 1.
+    if any(isinstance(one, bool) or not isinstance(one, SupportsIndex) for one in given):
         raise TypeError(problem)
-    try:
-        chosen = [numbers[one] for one in given]
-    except TypeError:
-        raise TypeError(problem) from None
-    except IndexError:
-        raise ValueError(problem) from None
-    if not chosen:
+    if not given or not all(-len(numbers) <= one < len(numbers) for one in given):
         raise ValueError(problem)
-    return list(dict.fromkeys(chosen))
+    return list(dict.fromkeys(numbers[one] for one in given))
 
 
 def check_rows_drawn(drawn: int, total: int) -> Iterator[Finding]:

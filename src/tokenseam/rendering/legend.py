@@ -11,7 +11,15 @@ from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import Invisible
 from tokenseam.rendering.picture.lanes import DISAGREES
-from tokenseam.rendering.picture.marks import LIMIT, MARKERS, MARKS, TRUNCATED, Look
+from tokenseam.rendering.picture.marks import (
+    ANY_CHIP,
+    LIMIT,
+    MARKERS,
+    MARKS,
+    PADDING,
+    TRUNCATED,
+    Look,
+)
 from tokenseam.rendering.picture.scores import Scores
 
 _INVISIBLES: dict[Invisible, str] = {
@@ -41,8 +49,6 @@ class Sign(NamedTuple):
 
 DISPUTED_CUT = "┃"
 _DISPUTED, _DISAGREEMENT = "a cut that not every row makes", "the sets disagree here"
-# A terminal has one sign for them all.
-ANY_CHIP = "⟨x⟩ special or inserted token"
 # A sample of a split run has this many ticks, which is said wherever they are drawn.
 TICKS, ABOUT_TICKS = 2, " (here 2)"
 # Scores stand for their colour bar.
@@ -96,7 +102,7 @@ def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
         picture.placement.tokens.entry(chip.token).kind
         for picture in pictures
         for chip in picture.chips
-        if chip.marker is None and not any(mark.joins_chips for mark in chip.marks)
+        if chip.marker is None and PADDING not in chip.marks
     }
     if "special" in kinds:
         yield Sign("chip", "a", palette.special, ANY_CHIP), "special token"

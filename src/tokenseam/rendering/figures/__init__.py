@@ -235,8 +235,8 @@ def _describe_rows(block: blocks.Rows, room: float) -> Part:
     room -= figures + _GUTTER * (1 + bool(figures)) + _BAR * any(row.bar for row in block.rows)
     name = max(_SMALL * ems_of(row.name) for row in block.rows)
     names = max(room - _widest_stretch(block), room / 2)
-    while block.find_stretches and _widest_stretch(block) > room - min(name, names):
-        if block.width <= _NARROWEST_STRETCH:
+    while block.find_stretches and block.width > _NARROWEST_STRETCH:
+        if _widest_stretch(block) <= room - min(name, names):
             break
         block = replace(block, width=block.width * 9 // 10)
     return {

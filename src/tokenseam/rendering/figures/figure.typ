@@ -62,10 +62,10 @@
 
 // Draws a cell or a phrase of `rendering/phrases.py`.
 #let draw-words(words) = {
-  if words == none or type(words) == str { return [#words] }
+  if type(words) == str { return [#words] }
   if type(words) == array { return [#words.map(draw-words).join()] }
   if words.type == "Text" { styles.at(words.style)(words.text) }
-  if words.type == "Bar" { draw-bar(words) }
+  if words.type == "Bar" { h(0.2em) + draw-bar(words) }
   if words.type == "Tile" { words.lines.map(draw-words).join(linebreak()) }
 }
 
@@ -91,7 +91,7 @@
   let name-of(row) = beside(fill: quiet, row.name)
   let figures = (
     row => align(right, beside(with-plain-signs(strong(row.count)))),
-    row => beside(draw-words(row.bar)),
+    row => beside([#if row.bar != none { draw-bar(row.bar) }]),
   )
   let widest(draw) = calc.max(..part.rows.map(row => room-for(draw(row))))
   figures = figures.filter(draw => widest(draw) > 0.2pt)

@@ -180,8 +180,8 @@ def write_lines(
     Args:
         picture: What to describe.
         further_cuts: Grapheme edges that end a line.
-        insertions: Items to put at grapheme edges, after any chips there.
-        chip_room: The pixels to leave at grapheme edges, whether or not chips fill them.
+        insertions: Items to put at the edges of runs, after any chips there.
+        chip_room: The pixels to leave at the edges of runs, whether or not chips fill them.
     """
     lines = find_lines(picture, further_cuts)
     # The items before the text at each position, and the chips that end a line there.
@@ -194,64 +194,51 @@ def write_lines(
             opening[at] = [{"kind": "room", "chips": opening[at], "ems": pixels / PIXELS_IN_EM}]
     for at, item in (insertions or {}).items():
         opening[at].append(item)
-    runs, has_captions = _RunWriter(picture, lines, opening), bool(picture.captions)
-    for start, end, direction, _ in lines:
-        items = [*runs.between(start, end, direction), *closing[end]]
-        items += opening[end] if end == picture.end else []
-        yield start, {"items": items, "direction": direction, "has_captions": has_captions}
+    runs, has_captions = _RunWriter(picture, lines), bool(picture.captions)
+    for line in lines:
+        items = [*runs.items_in(line, opening), *closing[line.end]]
+        items += opening[line.end] if line.end == picture.end else []
+        described = {"items": items, "direction": line.direction, "has_captions": has_captions}
+        yield line.start, described
 
 
 class _RunWriter:
-    """Describes the runs of a picture. One with a cut inside it is described in stretches."""
+    """Describes the runs of a picture. One in which a line or a bar ends is several items."""
 
-    def __init__(
-        self, picture: Picture, lines: Sequence[DrawnLine], opening: Mapping[int, list[Item]]
-    ) -> None:
-        self._picture, self._text, self._opening = picture, picture.placement.text, opening
+    def __init__(self, picture: Picture, lines: Sequence[DrawnLine]) -> None:
+        self._picture, self._text = picture, picture.placement.text
         run_edges = picture.runs.edges[: picture.drawn_runs + 1].tolist()
-        starts = (line.start for line in lines)
-        self._edges = sorted({at for at in (*run_edges, *starts, *opening) if at <= picture.end})
-        # A bar can start or end inside a stretch, which is then drawn as several items.
+        self._edges = sorted({*run_edges, *(line.start for line in lines)})
         bar_edges = (edge for bar in picture.bars for edge in (bar.start, bar.end))
         self._item_edges = sorted({*self._edges, *bar_edges})
         self._bars_at: dict[int, list[LabelBar]] = defaultdict(list)
         for bar in picture.bars:
             for left, _ in _spans(self._item_edges, bar.start, bar.end):
                 self._bars_at[left].append(bar)
-        self._characters = list(self._text[: picture.end])
-        # Every number gets controls, since typst also parts digits at the pin between two runs.
-        # The isolates hide them from the text around.
-        for start, end, before, after in find_order_controls(picture, lines):
-            before = before.replace(FORCE_LTR, f"\u2066{FORCE_LTR}")
-            self._characters[start] = before + self._characters[start]
-            self._characters[end - 1] += after.replace(END_FORCE, f"{END_FORCE}\u2069")
-        self._may_break = np.zeros(picture.end + 1, bool)
-        for word in _LONG_WORD.finditer(self._text, endpos=picture.end):
-            self._may_break[word.start() + 1 : word.end()] = True
+        self._characters = _written_characters(picture, lines, self._item_edges)
 
-    def between(self, start: int, end: int, direction: str) -> Iterator[Item]:
-        """Yield the items of a line with this direction, but not those that end it."""
+    def items_in(self, line: DrawnLine, opening: Mapping[int, list[Item]]) -> Iterator[Item]:
         picture, runs = self._picture, self._picture.runs
-        spans = _spans(self._edges, start, end)
+        spans = _spans(self._edges, line.start, line.end)
         box_directions = directions_of_boxes(self._text[left:right] for left, right in spans)
         previous_stop = 0
         for (left, right), box_direction in zip(spans, box_directions, strict=True):
             run = runs.between(left, right).start
-            yield from self._opening.get(left, ())
+            yield from opening.get(left, ())
             # A heat map has no alternating shades, so a hairline shows each cut.
             if picture.scores and not picture.captions and 0 < previous_stop <= runs.first[run]:
                 yield _HAIRLINE
             previous_stop = int(runs.stop[run])
-            if run in picture.run_captions and left == self._longest_stretch(run):
+            if run in picture.run_captions and left == runs.edges[run]:
                 own = list(self._items(run, left, right, box_direction or "ltr", is_boxed=True))
                 yield _captioned(own, picture.run_captions[run], box_direction)
             else:
-                yield from self._items(run, left, right, direction, is_boxed=False)
+                yield from self._items(run, left, right, line.direction, is_boxed=False)
 
     def _items(
         self, run: int, start: int, end: int, direction: str, is_boxed: bool
     ) -> Iterator[Item]:
-        """Yield the text and the labels of a stretch, in a line or a box with this direction."""
+        """Yield the text and the labels of a run, in a line or a box with this direction."""
         picture = self._picture
         look = unpack_look(int(picture.looks[run]))
         tokens = range(picture.runs.first[run], picture.runs.stop[run])
@@ -259,43 +246,47 @@ class _RunWriter:
             bars = self._bars_at.get(left, [])
             for bar in (bar for bar in bars if bar.start == left):
                 yield _label_item(picture, bar, direction, is_boxed)
-            parts = list(self._parts(left, right))
-            parts[-1]["text"] += "\u200b" if self._may_break[right] else ""
             is_rtl = direction_of(self._text, left, left + 1) == "rtl"
             from_left = tokens[::-1] if is_rtl else tokens
             paint = look_of(look, picture.options.palette, len(tokens), picture.scores, from_left)
+            parts = list(self._parts(left, right))
             yield run_item(parts, paint, [_bar_of(picture, bar) for bar in bars])
 
-    def _longest_stretch(self, run: int) -> int:
-        start, end = self._picture.runs.edges[run : run + 2]
-        return max(_spans(self._edges, start, end), key=lambda span: span[1] - span[0])[0]
-
-    def _parts(self, start: int, end: int) -> Iterator[dict[str, Any]]:
+    def _parts(self, start: int, end: int) -> Iterator[Item]:
         """Yield some text, and the signs for its invisible characters."""
-        picture, text = self._picture, self._text
-        if symbols := picture.placement.symbols:
-            names = (isolate_direction(escape_controls(name)) for name in symbols.names[start:end])
-            yield {"text": "".join(f"\u202f{name}\u202f\u200b" for name in names), "is_sign": False}
-            return
-        for is_sign, group in groupby(range(start, end), picture.is_invisible.__getitem__):
+        for is_sign, group in groupby(range(start, end), self._picture.is_invisible.__getitem__):
             positions = list(group)
-            if is_sign:
-                yield {"text": "".join(_sign_for(text[at]) for at in positions), "is_sign": True}
-                continue
             part = "".join(self._characters[at] for at in positions)
-            if len(part) >= _LONGEST_WORD:
+            if len(positions) >= _LONGEST_WORD:
                 part = _LONG_WORD.sub(lambda word: "\u200b".join(_GRAPHEME.findall(word[0])), part)
             part = _SPACES.sub(_keep_spaces, part)
-            part += _EMPTY_BOX * text.startswith("  ", positions[-1])
-            # Letters that join across a cut keep their joined forms only beside a joiner.
-            before, after = self._joiner_at(positions[0]), self._joiner_at(positions[-1] + 1)
-            yield {"text": before + part + after, "is_sign": False}
+            part += _EMPTY_BOX * self._text.startswith("  ", positions[-1])
+            yield {"text": part, "is_sign": bool(is_sign)}
 
-    def _joiner_at(self, position: int) -> str:
-        is_joined = _JOINS_PREVIOUS.match(self._text, position) and _JOINS_NEXT.match(
-            self._text, endpos=position
-        )
-        return "\u200d" if is_joined and position not in self._picture.placement.breaks_at else ""
+
+def _written_characters(picture: Picture, lines: Sequence[DrawnLine], cuts: list[int]) -> list[str]:
+    """Return each character or its sign, with the controls that shape, order and break them."""
+    text = picture.placement.text[: picture.end]
+    if symbols := picture.placement.symbols:
+        names = (isolate_direction(escape_controls(name)) for name in symbols.names[: picture.end])
+        return [f"\u202f{name}\u202f\u200b" for name in names]
+    characters = list(text)
+    for at in np.flatnonzero(picture.is_invisible).tolist():
+        characters[at] = _sign_for(text[at])
+    # Every number gets controls, since typst also parts digits at the pin between two runs.
+    # The isolates hide them from the text around.
+    for start, end, before, after in find_order_controls(picture, lines):
+        characters[start] = before.replace(FORCE_LTR, f"\u2066{FORCE_LTR}") + characters[start]
+        characters[end - 1] += after.replace(END_FORCE, f"{END_FORCE}\u2069")
+    # Letters that join across a cut keep their joined forms only beside a joiner.
+    for at in set(cuts) - picture.placement.breaks_at:
+        if _JOINS_PREVIOUS.match(text, at) and _JOINS_NEXT.match(text, endpos=at):
+            characters[at - 1] += "\u200d"
+            characters[at] = "\u200d" + characters[at]
+    for word in _LONG_WORD.finditer(text):
+        for at in cuts[bisect_right(cuts, word.start()) : bisect_left(cuts, word.end())]:
+            characters[at - 1] += "\u200b"
+    return characters
 
 
 def _spans(edges: list[int], start: int, end: int) -> list[tuple[int, int]]:

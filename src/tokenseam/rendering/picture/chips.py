@@ -10,7 +10,7 @@ from tokenseam._base.arrays import Flags, Ints, positions_in
 from tokenseam.alignment.losses import mark_inserted_spaces
 from tokenseam.alignment.placement import Marker, Placement
 from tokenseam.alignment.runs import Runs
-from tokenseam.rendering.picture.marks import MARK_NAMED, MARKS, Mark
+from tokenseam.rendering.picture.marks import MARKS, Mark
 
 
 class Chip(NamedTuple):
@@ -34,14 +34,13 @@ class Chip(NamedTuple):
 
 
 def find_repeats(placement: Placement) -> Flags:
-    """Mark the tokens that share the chip of the token before, as padding does."""
+    """Mark the tokens that share the chip of the padding before them."""
     is_repeat = np.zeros(len(placement.tokens), bool)
-    ids = placement.tokens.ids
-    for name in placement.regions:
-        if MARK_NAMED[name].joins_chips:
-            can_join = placement.tokens_within(name) & placement.from_template
-            is_repeat[1:] |= can_join[1:] & can_join[:-1] & (ids[1:] == ids[:-1])
-    if is_repeat.any():  # One chip can show only one set of marks.
+    if "padding" in placement.regions:
+        ids, can_join = placement.tokens.ids, placement.from_template
+        is_repeat[1:] = can_join[1:] & can_join[:-1] & (ids[1:] == ids[:-1])
+        is_repeat &= placement.tokens_within("padding")
+        # One chip can show only one set of marks.
         for name in placement.regions:
             is_repeat[1:] &= ~np.diff(placement.tokens_within(name))
     return is_repeat

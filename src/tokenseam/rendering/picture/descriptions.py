@@ -23,7 +23,7 @@ from tokenseam.backends.tokens import TokenInfo
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
 from tokenseam.rendering.picture.chips import Chip
-from tokenseam.rendering.picture.marks import BIT_OF, MARK_NAMED, MARKS, unpack_look
+from tokenseam.rendering.picture.marks import BIT_OF, MARK_NAMED, MARKS, PADDING, unpack_look
 
 # In pixels: a letter of the widest usual monospace font, and a chip's margins, border and padding.
 _CHIP_LETTER, _CHIP_FRAME = 7.3, 18
@@ -43,8 +43,7 @@ def chip_text(picture: Picture, chip: Chip) -> str:
         return chip.marker.text
     piece = piece_text(picture.placement.tokens.entry(chip.token))
     # Without colours, only its count tells one token of padding from a special token.
-    is_counted = any(mark.joins_chips for mark in chip.marks)
-    return f"{piece} ×{chip.repeats:,}" if is_counted else piece
+    return f"{piece} ×{chip.repeats:,}" if PADDING in chip.marks else piece
 
 
 def drawn_chip_text(picture: Picture, chip: Chip) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -35,18 +34,8 @@ def stack_in_lanes(
     annotations: Sequence[Annotation], text: str, grapheme_edges: Ints
 ) -> list[LabelBar]:
     """Give each named set lanes of its own, in the order of the sets."""
-    bars: list[LabelBar] = []
-    first_lane = 0
-    for _, members in groupby(annotations, lambda one: getattr(one, "set_number", 0)):
-        stacked = _stack(list(members), text, grapheme_edges, first_lane)
-        first_lane = max(bar.lane for bar in stacked) + 1
-        bars += stacked
-    return sorted(bars, key=lambda bar: (bar.start, bar.lane))
-
-
-def _stack(
-    annotations: Sequence[Annotation], text: str, grapheme_edges: Ints, first_lane: int
-) -> list[LabelBar]:
+    if not annotations:
+        return []
     starts = np.searchsorted(grapheme_edges, [one.start for one in annotations], "right") - 1
     ends = np.searchsorted(grapheme_edges, [one.end for one in annotations])
     # For each lane, a byte for each grapheme marks what its bars take, and one what its labels do.
@@ -55,14 +44,16 @@ def _stack(
     lanes: dict[int, tuple[bytearray, bytearray]] = defaultdict(
         lambda: (bytearray(size), bytearray(size))
     )
+    sets = [getattr(one, "set_number", 0) for one in annotations]
+    first_lanes: dict[int, int] = {}
     bars = []
     # Short ones go first, so that nested annotations lie inside the ones that hold them.
-    order = np.argsort(ends - starts, kind="stable")
+    order = np.lexsort((ends - starts, np.array(sets)))
     columns = (order, starts[order], ends[order], *grapheme_edges[[starts[order], ends[order]]])
     for index, start, end, left, right in zip(*(c.tolist() for c in columns), strict=True):
         annotation = annotations[index]
         bar, label = _room_for(annotation, text, start, end)
-        for lane in range(first_lane, MOST_LANES):
+        for lane in range(first_lanes.setdefault(sets[index], len(lanes)), MOST_LANES):
             under_bars, under_labels = lanes[lane]
             if under_bars.find(1, *bar) < 0 and under_labels.find(1, *label) < 0:
                 break
@@ -74,7 +65,7 @@ def _stack(
         for taken, (low, high) in ((under_bars, bar), (under_labels, label)):
             taken[low:high] = b"\1" * (min(high, size) - low)
         bars.append(LabelBar(left, right, lane, annotation))
-    return bars
+    return sorted(bars, key=lambda bar: (bar.start, bar.lane))
 
 
 def _room_for(

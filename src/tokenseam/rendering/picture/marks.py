@@ -29,14 +29,15 @@ class TerminalForm(NamedTuple):
 
     Attributes:
         signs: The signs around the text `x`, in which `²` stands for the run's number of tokens.
-            Without this, the mark has no entry in the legend.
         backgrounds: For even and for odd runs, from the 256-colour table, under black text.
         joins_runs: Whether neighbouring runs share one pair of signs.
+        legend: Its entry in the legend, if that is not its signs and the mark's own words.
     """
 
     signs: str = ""
     backgrounds: tuple[int, int] | None = None
     joins_runs: bool = False
+    legend: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,6 @@ class Mark(NamedTuple):
         strokes: Its lines in a figure, where it must show in greyscale.
         tooltip: A line for the tooltip of each run that has it.
         counted_as: What the header calls the tokens of its region, if it counts them.
-        joins_chips: Whether a row of equal tokens with no text is one chip, with their count.
     """
 
     name: str
@@ -77,13 +77,14 @@ class Mark(NamedTuple):
     strokes: tuple[Stroke, ...] = ()
     tooltip: str = ""
     counted_as: str = ""
-    joins_chips: bool = False
 
 
 _WINDOW_COLOR, _TEMPLATE_COLOR = "#0f97a6", "#b8a800"
 # Grey and faded is what does not count. Any fainter, and text would lose its contrast of 4.5.
 _DIMMED, FADED = Fill(GREY, 0.12, 0.32), "opacity:0.75"
 _DROPPED_DOTS = Stroke("above", "{dropped}", "dotted", 0.11)
+# A terminal has one sign for a special token and for a chip of any kind.
+ANY_CHIP = "⟨x⟩ special or inserted token"
 # More ticks than this blur together under one character, so a solid bar is drawn.
 MOST_TICKS = 8
 
@@ -91,7 +92,7 @@ MOST_TICKS = 8
 SPLIT = Mark(
     "split",
     "one character cut into several tokens",
-    TerminalForm("x²", (223, 215)),
+    TerminalForm("x²", (223, 215), legend="x² a character cut into 2 tokens"),
     css_class="multi-token",
     fill=Fill("{split}", 0.18, 0.4),
 )
@@ -174,7 +175,7 @@ MARKS = (
     Mark(
         "special",
         "special token in the text",
-        TerminalForm("⟨x⟩", (183, 183)),
+        TerminalForm("⟨x⟩", (183, 183), legend=ANY_CHIP),
         css_class="special-token",
         fill=Fill("{special}", 0.2, 0.3),
         style="box-shadow:inset 0 0 0 1px {special}",
@@ -216,14 +217,13 @@ MARKS = (
     Mark(
         "padding",
         "padding",
-        TerminalForm(backgrounds=(244, 244)),
+        TerminalForm(backgrounds=(244, 244), legend="⟨x ×n⟩ n tokens of padding"),
         css_class="padding-token",
         fill=Fill(GREY, 0, 0),
         style=f"border:1px dashed #888888;{FADED}",
         strokes=(Stroke("around", GREY, "dashed"),),
         tooltip="padding: outside the attention mask",
         counted_as="padding token",
-        joins_chips=True,
     ),
     Mark(
         "flagged",
@@ -261,6 +261,8 @@ MARKS = (
 MARK_NAMED = {mark.name: mark for mark in MARKS}
 # In a heat map it stays grey, under a band for its score: faded text is illegible on a strong one.
 TRUNCATED = MARK_NAMED["truncated"]
+# A row of equal tokens of padding is one chip, with their count.
+PADDING = MARK_NAMED["padding"]
 
 
 class MarkerKind(NamedTuple):

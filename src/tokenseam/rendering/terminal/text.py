@@ -10,7 +10,7 @@ import numpy as np
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import escape_controls, isolate_direction, quoted
-from tokenseam.rendering.legend import ANY_CHIP, RunSample, Sample, Sign
+from tokenseam.rendering.legend import RunSample, Sample, Sign
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
@@ -26,7 +26,6 @@ _RAISED_DIGITS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Even and odd backgrounds from the 256-colour table, for a run with no mark that has its own.
 _BACKGROUNDS = (153, 111)
 _SPECIAL, _DROPPED = MARK_NAMED["special"], MARK_NAMED["dropped"]
-_REWORDED = {"split": "x² a character cut into 2 tokens", "special": ANY_CHIP}
 _LEVELS = {"info": ("Note:", ""), "warning": ("Warning:", "1;33"), "error": ("Error:", "1;31")}
 
 
@@ -159,9 +158,8 @@ def write_legend_entry(sample: Sample, meaning: str, color: bool, has_table: boo
             return sample.in_terminal
         case Bar():
             return f"{LIMIT_SIGN} {meaning}"
-        case RunSample(Look(marks=[mark])):
-            signs = "⟨x ×n⟩" if mark.joins_chips else mark.terminal.signs
-            return _REWORDED.get(mark.name, signs and f"{signs} {meaning}")
+        case RunSample(Look(marks=[Mark(terminal=form)])):
+            return form.legend or (form.signs and f"{form.signs} {meaning}")
         case Scores(limit_texts=[low, high]) if color:
             steps = range(0, STEPS + 1, STEPS // 8)
             bar = "".join(paint(" ", _heat_codes(sample.strength(level))) for level in steps)
