@@ -5,10 +5,11 @@ import hashlib
 import json
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Unpack
 
@@ -130,19 +131,18 @@ def tokenize_dataset(
     with closing(encoded), ExitStack() as stack:
         # Both drafts are written before either takes its name. A pipe has nothing beside it.
         description = None if is_stream(target) else stack.enter_context(atomic_writer(beside))
-        writer = _Writer(stack.enter_context(atomic_writer(target)), job)
-        for parts in encoded:
-            writer.write(parts)
-        figures = writer.describe()
+        stream = stack.enter_context(atomic_writer(target))
+        figures = _write(stream, chain.from_iterable(encoded), job)
         if description:
             description.write(json.dumps(figures, indent=2).encode() + b"\n")
             description.flush()
+    tokens: int = figures["tokens"]
     if unknown := figures["unknown_tokens"]:
         warn_caller(
-            f"Wrote {count(unknown, 'unknown token')}, {unknown / writer.tokens:.2%} of all, in "
+            f"Wrote {count(unknown, 'unknown token')}, {unknown / tokens:.2%} of all, in "
             f"place of text that {encoder.name} cannot spell. A report shows that text."
         )
-    return writer.tokens
+    return tokens
 
 
 class _Encoded(NamedTuple):
@@ -245,53 +245,44 @@ class _Encode:
             )
 
 
-class _Writer:
-    """Writes the ids, and keeps the figures that describe them."""
-
-    def __init__(self, stream: BinaryIO, job: _Encode) -> None:
-        self._stream, self._job = stream, job
-        self._backend = job.encoder if isinstance(job.encoder, Backend) else None
-        self._digest = hashlib.sha256()
-        self._uses = np.zeros(self._backend.engine.vocab_size if self._backend else 0, np.int64)
-        self._due = np.zeros(0, job.id_type)
-        self._documents = self._characters = self.tokens = 0
-
-    def write(self, parts: list[_Encoded]) -> None:
-        for part in parts:
-            ids, self._due = np.append(self._due, part.ids).astype(self._job.id_type), part.due
-            self._stream.write(content := ids.tobytes())
-            self._digest.update(content)
-            self.tokens += len(ids)
-            self._documents += part.documents
-            self._characters += part.characters
-            if self._backend:
-                np.add.at(self._uses, ids, 1)
-
-    def describe(self) -> dict[str, Any]:
-        if not self._documents:
-            raise ValueError("The corpus has no documents. Check its path, and the option field.")
-        job, backend = self._job, self._backend
-        kinds = backend.count_kinds(self._uses) if backend else None
-        [name] = short_paths([job.encoder.name]).values()
-        return {
-            "format": _FORMAT,
-            "version": _FORMAT_VERSION,
-            "dtype": job.id_type.name,
-            "byte_order": "little",
-            "documents": self._documents,
-            "characters": self._characters,
-            "tokens": self.tokens,
-            "byte_tokens": None if kinds is None else kinds["byte"],
-            "unknown_tokens": None if kinds is None else kinds["unknown"],
-            "byte_share": kinds["byte"] / self.tokens if kinds else None,
-            "sha256": self._digest.hexdigest(),
-            "tokenizer": name,
-            "tokenizer_sha256": backend.fingerprint() if backend else None,
-            "vocabulary_size": len(self._uses) or None,
-            "end_token_id": next(iter(job.end_ids), None),
-            "add_special_tokens": job.add_special_tokens,
-            "split_special_tokens": job.split_special_tokens,
-        }
+def _write(stream: BinaryIO, parts: Iterable[_Encoded], job: _Encode) -> dict[str, Any]:
+    """Write the ids, and return their description."""
+    backend = job.encoder if isinstance(job.encoder, Backend) else None
+    uses = np.zeros(backend.engine.vocab_size if backend else 0, np.int64)
+    digest, due = hashlib.sha256(), np.zeros(0, job.id_type)
+    documents = characters = tokens = 0
+    for part in parts:
+        ids, due = np.append(due, part.ids).astype(job.id_type), part.due
+        stream.write(content := ids.tobytes())
+        digest.update(content)
+        tokens += len(ids)
+        documents += part.documents
+        characters += part.characters
+        if backend:
+            np.add.at(uses, ids, 1)
+    if not documents:
+        raise ValueError("The corpus has no documents. Check its path, and the option field.")
+    kinds = backend.count_kinds(uses) if backend else None
+    [name] = short_paths([job.encoder.name]).values()
+    return {
+        "format": _FORMAT,
+        "version": _FORMAT_VERSION,
+        "dtype": job.id_type.name,
+        "byte_order": "little",
+        "documents": documents,
+        "characters": characters,
+        "tokens": tokens,
+        "byte_tokens": None if kinds is None else kinds["byte"],
+        "unknown_tokens": None if kinds is None else kinds["unknown"],
+        "byte_share": kinds["byte"] / tokens if kinds else None,
+        "sha256": digest.hexdigest(),
+        "tokenizer": name,
+        "tokenizer_sha256": backend.fingerprint() if backend else None,
+        "vocabulary_size": len(uses) or None,
+        "end_token_id": next(iter(job.end_ids), None),
+        "add_special_tokens": job.add_special_tokens,
+        "split_special_tokens": job.split_special_tokens,
+    }
 
 
 def _ids_of(encoder: Encoder, text: str) -> list[int]:

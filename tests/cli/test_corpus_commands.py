@@ -100,7 +100,7 @@ def test_tokenize_between_pipes(tmp_path):
         ("report en.txt -o r.xlsx", "Cannot tell the format"),
         ("report en.txt -o missing/r.csv", "a folder that exists"),
         ("report en.txt -o en.txt", "also an input"),
-        ("report --load missing.yaml", "no report at"),
+        ("report --load missing.yaml", "no tokenseam report at"),
         ("report en.txt --scheduler nonsense://", "No Dask scheduler answers"),
         ("report en.txt --field text", "field is for JSON Lines"),
         ("tokenize en.txt -t gpt2 -o a.bin --field text", "field is for JSON Lines"),

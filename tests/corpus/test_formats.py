@@ -266,6 +266,11 @@ def test_tsv_that_was_written_without_quoting(texts):
     assert read(written("a.tsv", "\n".join(lines))) == texts
 
 
+def test_a_stray_quote_in_a_tsv_that_is_longer_than_any_cell():
+    texts = ['"open', *["a" * 1_000_000] * 11]
+    assert read(written("a.tsv", "\n1\t".join(["id\ttext", *texts]))) == texts
+
+
 def test_a_cell_may_be_longer_than_the_csv_modules_limit():
     assert read(written("a.csv", "id,text\n1," + "a" * 200_000)) == ["a" * 200_000]
 

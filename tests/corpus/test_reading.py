@@ -169,7 +169,7 @@ def test_a_broken_gzip_file(tmp_path, content):
         ([{"body": "a"}], ValueError, "index 0: there is no field “text”.* has “body”"),
         (["a", None], TypeError, "index 1 is of type NoneType"),
         (["a", "\ud800"], ValueError, "index 1 has a lone surrogate"),
-        ([Path(), "a"], TypeError, "mixes paths with str"),
+        ([Path(), "a"], TypeError, "mixes paths with documents"),
         ({"a", "b"}, TypeError, "no fixed order"),
         ({"train": ["a"]}, TypeError, "type dict"),
         (7, TypeError, "type int"),

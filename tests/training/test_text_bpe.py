@@ -43,7 +43,11 @@ def test_long_lines_of_ordinary_words_are_not_cut():
 @pytest.mark.parametrize("letters", ["ACGT", "😀😁😂", "0123", " \t", "日本語"])
 def test_the_trainer_is_given_no_long_word(monkeypatch, letters):
     given_texts = []
-    monkeypatch.setattr(text_bpe, "run_trainer", lambda _, texts, **__: given_texts.extend(texts))
+
+    def keep(trainer, batches, progress):
+        given_texts.extend(text for texts in batches for text in texts)
+
+    monkeypatch.setattr(text_bpe, "run_trainer", keep)
     text = "a " + "".join(random.Random(0).choices(letters, k=20_000)) + " z"
     train_bpe([text], 300)
     assert "".join(given_texts) == text
@@ -101,9 +105,9 @@ def test_an_error_in_the_corpus_reaches_the_caller(error):
 
 
 def test_an_error_in_the_trainer_reaches_the_caller():
-    texts = ["\ud800" * 100_000] * 50
+    batches = [["\ud800" * 100_000]] * 50
     with pytest.raises((UnicodeError, TypeError)):
-        run_trainer(BpeTrainer.for_symbols(9, 2, "a"), texts, progress=False)
+        run_trainer(BpeTrainer.for_symbols(9, 2, "a"), batches, progress=False)
 
 
 @pytest.mark.slow

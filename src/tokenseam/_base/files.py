@@ -2,6 +2,7 @@
 
 import errno
 import io
+import json
 import os
 import re
 import stat
@@ -45,6 +46,28 @@ def as_text(
             f"{place}: the bytes are not {encoding} text. Name the file's encoding, such as cp1252 "
             "or utf-16, with the option encoding (--encoding), or leave it out if it is not text."
         ) from error
+
+
+@contextmanager
+def stored_file(
+    path: StrPath, kind: str, name: str, newest: int, parse: Callable[[bytes], Any] = json.loads
+) -> Iterator[dict[str, Any]]:
+    """Read a file of our own, whose format has this `name`. A `ValueError` means it is damaged."""
+    problem = f"is not a {kind}. Give a file that its method save wrote."
+    try:
+        content = parse(Path(path).expanduser().read_bytes())
+        if isinstance(content, dict) and content.get("format") == name:
+            if type(version := content.get("version")) is not int or version < 1:
+                raise ValueError("it has no valid version")
+            if version <= newest:
+                yield content
+                return
+            problem = f"has format version {version}, which is too new. Upgrade tokenseam."
+    except FileNotFoundError:
+        raise FileNotFoundError(f"There is no {kind} at {path}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        problem = f"is damaged: {' '.join(str(error).split())}. Copy or save it again."
+    raise ValueError(f"{path} {problem}")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import click
 
-from tokenseam._base.checks import MOST_CHARACTERS, import_extra
+from tokenseam._base.checks import MOST_CHARACTERS, check_length, import_extra
 from tokenseam._base.files import as_text
 from tokenseam.corpus.options import FormatName
 
@@ -74,11 +74,7 @@ def _read(file: Path | None, encoding: str, exact: bool) -> str:
     # Line ends stay as they are, so that positions are those of the file.
     with as_text(stream, encoding, lambda _: str(file or "The input"), newline="") as content:
         text = content.read(MOST_CHARACTERS + 1)
-    if len(text) > MOST_CHARACTERS:
-        raise ValueError(
-            f"{file or 'The input'} has over {MOST_CHARACTERS:,} characters, which is the most "
-            "that can be shown. Give a part of it, or use tokenseam report."
-        )
+    check_length(len(text), is_lower_bound=True)
     return text if exact else text.removeprefix("\ufeff")
 
 

@@ -1,17 +1,22 @@
 """What commands give: views, verdicts and errors, with their options."""
 
 import json
+import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
 from tokenseam.cli import errors_as_one_line
 from tokenseam.cli._input import Command, Decorator, together
+from tokenseam.rendering.saving import check_savable
 from tokenseam.rendering.view import View, show
+
+# A view, what makes its data for JSON, and whether all is well.
+Verdict = tuple[View, Callable[[Any], object], bool]
 
 _FAILED, _ERROR = 1, 2
 _points = partial(click.option, type=float, metavar="POINTS")
@@ -56,26 +61,6 @@ def output_options(command: Command) -> Command:
     return write
 
 
-class _Error(click.ClickException):
-    exit_code = _ERROR
-
-
-class VerdictCommand(click.Command):
-    """A command whose exit status 1 is an answer, so that no error may end with it."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            with errors_as_one_line(_Error):
-                return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
-            raise
-        except KeyboardInterrupt:
-            click.echo("Aborted!", err=True)
-        except Exception:
-            traceback.print_exc()
-        raise click.exceptions.Exit(_ERROR)
-
-
 def outputs_option(purpose: str) -> Decorator:
     """Add `outputs`, the files to save a result to."""
     return click.option(
@@ -89,18 +74,38 @@ def outputs_option(purpose: str) -> Decorator:
     )
 
 
-verdict_options = together(
-    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
-    outputs_option("Also save the view as .html, .svg, .pdf or .png."),
-)
+class _Error(click.ClickException):
+    exit_code = _ERROR
 
 
-def give_verdict(view: View, data: object, *, is_well: bool, outputs: Iterable[Path]) -> NoReturn:
-    """Print `data` as JSON, or the view if `data` is `None`; save the view; and exit."""
-    if data is None:
-        show(view)
-    else:
-        click.echo(json.dumps(data, ensure_ascii=True))
-    for output in outputs:
-        view.save(output)
-    click.get_current_context().exit(0 if is_well else _FAILED)
+def verdict_options(command: Command) -> Command:
+    """Print and save the view that a command returns, and exit by whether all is well.
+
+    The exit status 1 is then an answer, so no error may end with it.
+    """
+
+    @_flag("--json", "as_json", help="Print the result as JSON.")
+    @outputs_option("Also save the view as .html, .svg, .pdf or .png.")
+    @wraps(command)
+    def judge(as_json: bool, outputs: tuple[Path, ...], **more: Any) -> None:
+        try:
+            with errors_as_one_line(_Error):
+                for output in outputs:  # A mistake must not surface only after the long work.
+                    check_savable(output)
+                view, as_data, is_well = command(**more)
+                if as_json:
+                    click.echo(json.dumps(as_data(view), ensure_ascii=True))
+                else:
+                    show(view)
+                for output in outputs:
+                    view.save(output)
+            sys.exit(0 if is_well else _FAILED)
+        except (_Error, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            click.echo("Aborted!", err=True)
+        except Exception:
+            traceback.print_exc()
+        sys.exit(_ERROR)
+
+    return judge

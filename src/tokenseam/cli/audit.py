@@ -1,15 +1,12 @@
 """`tokenseam audit`."""
 
-from pathlib import Path
-
 import click
 
 from tokenseam.auditing.audit import as_data, audit
-from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
-from tokenseam.rendering.saving import check_savable
+from tokenseam.cli._output import Verdict, verdict_options
 
 
-@click.command("audit", cls=VerdictCommand, short_help="Check a tokenizer for defects.")
+@click.command("audit", short_help="Check a tokenizer for defects.")
 @click.argument("tokenizer")
 @click.option("--strict", is_flag=True, help="Fail on a warning too.")
 @click.option(
@@ -20,20 +17,12 @@ from tokenseam.rendering.saving import check_savable
     help="Do not fail on findings with this code. Can be repeated.",
 )
 @verdict_options
-def command(
-    tokenizer: str,
-    strict: bool,
-    allowed: tuple[str, ...],
-    as_json: bool,
-    outputs: tuple[Path, ...],
-) -> None:
+def command(tokenizer: str, strict: bool, allowed: tuple[str, ...]) -> Verdict:
     """Check TOKENIZER, a Hub name or a path, for defects, and describe its choices.
 
     Exits with 0 if no finding is an error, with 1 if one is, and with 2 if it cannot check.
     """
-    for output in outputs:
-        check_savable(output)
     result = audit(tokenizer)
     failing = ("error", "warning") if strict else ("error",)
     is_well = all(one.level not in failing or one.code in allowed for one in result.findings)
-    give_verdict(result, as_data(result) if as_json else None, is_well=is_well, outputs=outputs)
+    return result, as_data, is_well

@@ -1,18 +1,16 @@
 """`tokenseam diff`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from tokenseam.cli._input import corpus_options, scheduler_option
-from tokenseam.cli._output import VerdictCommand, give_verdict, verdict_options
+from tokenseam.cli._output import Verdict, verdict_options
 from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.differences import diffing
-from tokenseam.rendering.saving import check_savable
 
 
-@click.command("diff", cls=VerdictCommand, short_help="Find what changed between two tokenizers.")
+@click.command("diff", short_help="Find what changed between two tokenizers.")
 @click.argument("old")
 @click.argument("new")
 @click.argument("corpus", nargs=-1)
@@ -20,14 +18,7 @@ from tokenseam.rendering.saving import check_savable
 @verdict_options
 @corpus_options
 @scheduler_option
-def command(
-    old: str,
-    new: str,
-    corpus: tuple[str, ...],
-    as_json: bool,
-    outputs: tuple[Path, ...],
-    **options: Any,
-) -> None:
+def command(old: str, new: str, corpus: tuple[str, ...], **options: Any) -> Verdict:
     """Find what changed between two tokenizers, and the smallest texts that show it.
 
     OLD and NEW are Hub names or paths. Each CORPUS is a file, a folder or a quoted glob; together
@@ -35,10 +26,6 @@ def command(
     error.
     """
     sources = [Files(corpus, options["format"])] if corpus else []
-    # A mistake must not surface only after the long work.
-    refuse_overwriting(outputs, sources, (old, new))
-    for output in outputs:
-        check_savable(output)
+    refuse_overwriting(click.get_current_context().params["outputs"], sources, (old, new))
     result = diffing.diff(old, new, *sources, **options)
-    data = diffing.as_data(result) if as_json else None
-    give_verdict(result, data, is_well=result.same, outputs=outputs)
+    return result, diffing.as_data, result.same

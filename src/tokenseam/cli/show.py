@@ -61,21 +61,11 @@ from tokenseam.visualizer import EncodingVisualizer
     show_default=True,
     help="The most columns in a row of a comparison.",
 )
-def command(
-    text: str,
-    tokenizers: tuple[str, ...],
-    max_tokens: int,
-    max_length: int | None,
-    table: bool | None,
-    width: int,
-    **options: Any,
-) -> View:
+def command(text: str, tokenizers: tuple[str, ...], width: int, **given: Any) -> View:
     """Show how one tokenizer or several cut TEXT, a file or standard input."""
-    options["max_tokens"] = max_tokens or None
-    if max_length is not None:
-        options["max_length"] = max_length or None
-    if table is not None:
-        options["table"] = table
+    # What is not given keeps the library's default, and there it is None that lifts a limit.
+    options = {name: value for name, value in given.items() if value is not None}
+    options |= {name: None for name in ("max_tokens", "max_length") if given[name] == 0}
     if len(tokenizers) == 1:
         return EncodingVisualizer(tokenizers[0]).render(text, **options)
     return compare(tokenizers, text, width=width, **options)

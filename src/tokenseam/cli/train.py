@@ -17,8 +17,8 @@ from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.training import why_fewer
-from tokenseam.training.alphabet import IntegerArray, as_integers
 from tokenseam.training.sequence_bpe import SequenceBPE
+from tokenseam.training.sequence_file import is_integer_list
 from tokenseam.training.text_bpe import train_bpe
 
 # The options that mean nothing for some kinds of input, with the kinds that they are for.
@@ -69,10 +69,9 @@ def command(
     output: str,
     vocab_size: int,
     kind: str,
-    min_frequency: int,
     special_tokens: tuple[str, ...],
     alphabet: tuple[int, int] | None,
-    progress: bool,
+    min_frequency: int,
     **reading: Any,
 ) -> None:
     """Train a BPE on text, integers or bytes.
@@ -89,17 +88,10 @@ def command(
     check_replaceable(output, "a model", '"added_tokens"|"tokenseam-sequence-bpe"')
     if not output.lower().endswith(".json"):
         raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")
-    options: dict[str, Any] = {"min_frequency": min_frequency, "progress": progress}
     if kind == "text":
-        options |= reading
-        try:
-            tokenizer = train_bpe(files, vocab_size, special_tokens=special_tokens, **options)
-        except ValueError as error:
-            if not str(error).startswith(tuple(map(str, files))):
-                raise
-            raise ValueError(
-                f"{error} For other data, add --kind integers or --kind bytes."
-            ) from error
+        tokenizer = train_bpe(
+            files, vocab_size, min_frequency=min_frequency, special_tokens=special_tokens, **reading
+        )
         write_text(output, tokenizer.to_str())
         size = tokenizer.get_vocab_size()
     else:
@@ -107,7 +99,8 @@ def command(
             map(Path.read_bytes, files) if kind == "bytes" else _integers(files, **reading),
             vocab_size,
             alphabet=range(alphabet[0], alphabet[1] + 1) if alphabet else None,
-            **options,
+            min_frequency=min_frequency,
+            progress=reading["progress"],
         )
         model.save(output)
         size = model.vocab_size
@@ -124,18 +117,15 @@ def _refuse_idle_options(kind: str) -> None:
             raise click.UsageError(f"{option.opts[0]} goes only with --kind {' or '.join(kinds)}.")
 
 
-def _integers(files: Files, **reading: Unpack[CorpusOptions]) -> Iterator[IntegerArray]:
+def _integers(files: Files, **reading: Unpack[CorpusOptions]) -> Iterator[list[int]]:
     """Yield each record's list: the record itself, or its field."""
     [source] = open_corpora([files], reading)
     for section in source.sections:
         for number, cell in section.read():
-            place, (value, *more) = Place(section.part, number), values_of(cell, section, number)
-            if more or not isinstance(value, list) or bool in map(type, value):
+            value, *more = values_of(cell, section, number)
+            if more or not is_integer_list(value):
                 raise ValueError(
-                    f"{place}: {reprlib.repr(cell)} is not a list of integers. Write one list a "
-                    "line, such as [60, 64, 67], in a .jsonl file."
+                    f"{Place(section.part, number)}: {reprlib.repr(cell)} is not a list of "
+                    "integers. Write one list a line, such as [60, 64, 67], in a .jsonl file."
                 )
-            try:
-                yield as_integers(value, "the list")
-            except (TypeError, ValueError) as error:
-                raise ValueError(f"{place}: {error}") from None
+            yield value

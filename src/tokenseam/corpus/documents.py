@@ -115,7 +115,7 @@ def holds_chats(sections: Iterable[Section]) -> bool:
     for section in sections:
         for number, cell in section.preview():
             for value in _filled(values_of(cell, section, number)):
-                return _is_chat(value) and (_is_tabular(section) or not isinstance(value, str))
+                return _is_chat(value) and (section.is_tabular or not isinstance(value, str))
     return False
 
 
@@ -171,10 +171,6 @@ def _filled(values: Iterable[Any]) -> list[Any]:
     return [value for value in values if value is not None and (type(value) is not list or value)]
 
 
-def _is_tabular(section: Section) -> bool:
-    return isinstance(section, Format) or section.is_tabular
-
-
 def _is_chat(value: object) -> bool:
     if isinstance(value, str):
         return bool(_WRITTEN_CHAT.match(value))
@@ -195,7 +191,7 @@ def _is_sound_text(value: object) -> bool:
 def _read_document(cell: Any, section: Section, number: int, has_chats: bool) -> str | Chat | None:
     """Return `None` for a null cell. Naming a place may read a file up to it."""
     values, place = _filled(values_of(cell, section, number)), Place(section.part, number)
-    if not values and _is_tabular(section):
+    if not values and section.is_tabular:
         return None
     for value in values or [cell]:
         if not isinstance(value, str) and not _is_chat(value):

@@ -132,7 +132,7 @@ def _rows(table: Any, wanted: Sequence[str]) -> Iterator[object]:
                 f"The columns of a {kind.__name__} cannot be read. Pass its rows as dicts, or "
                 "save it as Parquet."
             )
-        yield from zip_records(found, map(cells_of_column, columns))
+        yield from zip_records(list(found), list(map(cells_of_column, columns)))
 
 
 def _find_column(names: Sequence[Any], field: str) -> tuple[str, Any]:

@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import cached_property, partial
 from typing import Any, Unpack
 
+from tokenseam._base.checks import check_options
 from tokenseam._base.findings import Finding
 from tokenseam.corpus.documents import Batches, Nulls, Section, holds_chats, in_batches
 from tokenseam.corpus.formats import open_file
@@ -85,9 +86,7 @@ def open_corpora(
     corpora: Iterable[Corpus], given: CorpusOptions, executor: Executor | None = None, **own: Any
 ) -> list[Source]:
     """Check a user's options and corpora. `own` has the other fields of `ReadOptions`."""
-    if unknown := sorted(given.keys() - CorpusOptions.__annotations__.keys()):
-        known = ", ".join(CorpusOptions.__annotations__)
-        raise TypeError(f"There is no option {unknown[0]!r}. Those of a corpus are {known}.")
+    check_options(given, CorpusOptions.__annotations__, "measure")
     if not isinstance(executor, Executor | None):
         raise TypeError(
             f"executor is of type {type(executor).__name__}. Pass a concurrent.futures.Executor; "

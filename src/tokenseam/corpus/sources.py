@@ -189,7 +189,9 @@ def find_source(corpus: Corpus, options: ReadOptions) -> Files | InMemory:
         return source
     _, first = next(source.preview())
     if isinstance(first, os.PathLike):
-        paths = list(map(_as_path, source.cells))
+        paths: list[Any] = list(source.cells)
+        if not all(isinstance(path, os.PathLike) for path in paths):
+            raise TypeError("The corpus mixes paths with documents. Give every file as a Path.")
         # A list has an order that someone chose; Path.glob and a set do not.
         return Files(paths if isinstance(corpus, Sequence) else sorted(paths), options.format)
     if isinstance(corpus, Set):
@@ -230,12 +232,3 @@ def _names_files(item: object) -> bool:
     if os.path.lexists(path := os.path.expanduser(item)) or _FILE_NAME.fullmatch(item):  # noqa: PTH111
         return True
     return " " not in item and "*" in item and any(glob.iglob(path))  # noqa: PTH207
-
-
-def _as_path(item: object) -> Path:
-    if not isinstance(item, os.PathLike):
-        raise TypeError(
-            f"The corpus mixes paths with {type(item).__name__}. Give every file as a Path, or "
-            "every document as a str."
-        )
-    return Path(item)

@@ -18,6 +18,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
+from tokenseam._base.files import stored_file
 from tokenseam._base.wording import escape_controls
 from tokenseam.report.measurement import LengthCounts, Measurement
 
@@ -66,22 +67,8 @@ def read_rows(path: Path) -> list[Measurement]:
     suffix = path.suffix.lower()
     if suffix not in (".json", ".yaml", ".yml"):
         raise ValueError(f"Cannot load {path}. Only reports saved as .yaml or .json load again.")
-    if not path.exists():
-        raise FileNotFoundError(f"There is no report at {path}. Check the path.")
-    try:
-        content = path.read_bytes()
-        document = json.loads(content) if suffix == ".json" else yaml.safe_load(content)
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
-        reason = " ".join(str(error).split())
-        raise ValueError(f"{path} is damaged ({reason}). Save the report again.") from None
-    if not isinstance(document, dict) or document.get("format") != _FORMAT:
-        raise ValueError(f"{path} is not a tokenseam report. Give a file that Report.save wrote.")
-    if document.get("version") not in range(1, _VERSION + 1):
-        raise ValueError(
-            f"{path} is not in a version of the report format that this tokenseam reads, which "
-            f"are 1 to {_VERSION}. Upgrade tokenseam."
-        )
-    try:
+    parse = json.loads if suffix == ".json" else _parse_yaml
+    with stored_file(path, "tokenseam report", _FORMAT, _VERSION, parse) as document:
         rows: list[Measurement] = list(
             _build(tuple[Measurement, ...], document.get("rows"), "rows")
         )
@@ -90,9 +77,14 @@ def read_rows(path: Path) -> list[Measurement]:
                 raise ValueError(f"rows[{index}] has more byte tokens than tokens")
             if row.length_counts is not None and not _counts_fit(row.length_counts, row.documents):
                 raise ValueError(f"rows[{index}].length_counts does not fit its documents")
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}. Save the report again.") from None
     return rows
+
+
+def _parse_yaml(content: bytes) -> Any:
+    try:
+        return yaml.safe_load(content)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
 
 
 def _counts_fit(counts: LengthCounts, documents: int) -> bool:

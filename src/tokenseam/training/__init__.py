@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from concurrent.futures import Future, wait
 from itertools import chain
 from queue import Queue
@@ -16,7 +16,6 @@ EMPTY_CORPUS = "The corpus is empty. Give at least one document with text in it.
 MAX_VOCAB_SIZE = 10_000_000
 # Each merge rereads every word that it occurs in, so one long word would make training quadratic.
 CUT_EVERY = 512
-_BATCH_CHARACTERS = 1 << 16
 _BATCHES_AHEAD = 4
 _REDRAW_SECONDS = 0.5
 
@@ -52,8 +51,8 @@ def without_tokens(texts: Iterable[str], tokens: Collection[str]) -> Iterable[st
     return chain.from_iterable(map(pattern.split, texts))
 
 
-def run_trainer(trainer: BpeTrainer, texts: Iterable[str], *, progress: bool) -> None:
-    """Train on `texts`, in a way that Ctrl-C and a reading error can stop at once.
+def run_trainer(trainer: BpeTrainer, batches: Iterable[list[str]], *, progress: bool) -> None:
+    """Train on batches of texts, in a way that Ctrl-C and a reading error can stop at once.
 
     The library pulls its input from threads of its own, and holds back Ctrl-C and the input's
     errors until the last merge. So it runs in another thread, and the caller's does the reading.
@@ -62,18 +61,18 @@ def run_trainer(trainer: BpeTrainer, texts: Iterable[str], *, progress: bool) ->
     trained: Future[None] = Future()
 
     def train() -> None:
-        batches = iter(queue.get, None)
+        queued = iter(queue.get, None)
         try:
-            trainer.train(batches)
+            trainer.train(queued)
             trained.set_result(None)
         except BaseException as error:  # A Rust panic is no Exception.
             trained.set_exception(error)
-            for _ in batches:  # The reader must not be left waiting at a full queue.
+            for _ in queued:  # The reader must not be left waiting at a full queue.
                 pass
 
     threading.Thread(target=train, name="tokenseam-trainer", daemon=True).start()
     try:
-        for batch in _batches(texts):
+        for batch in batches:
             if trained.done():
                 break
             queue.put(batch)
@@ -83,16 +82,3 @@ def run_trainer(trainer: BpeTrainer, texts: Iterable[str], *, progress: bool) ->
         while not wait([trained], _REDRAW_SECONDS).done:
             bar.update(0)
     trained.result()
-
-
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    characters = 0
-    for text in texts:
-        batch.append(text)
-        characters += len(text)
-        if characters >= _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch

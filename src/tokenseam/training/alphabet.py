@@ -39,7 +39,9 @@ def as_integers(values: Any, what: str) -> IntegerArray:
                 "bytes; where several are expected, put a single one in a list."
             )
         if hasattr(values, "__array__"):
-            return _from_array(np.array(np.asarray(values)), what)
+            values = np.asarray(values)
+            if values.ndim == 1 and values.dtype.kind in "iu":
+                return np.array(values, values.dtype.newbyteorder("="))
         values = list(values)
     try:
         # numpy would take floats and strings of digits, and round integers of mixed sign.
@@ -58,21 +60,6 @@ def common_type(arrays: Sequence[IntegerArray]) -> type:
 
 def joined(arrays: Sequence[IntegerArray]) -> IntegerArray:
     return np.concatenate(arrays, dtype=common_type(arrays), casting="unsafe")
-
-
-def _from_array(values: NDArray[Any], what: str) -> IntegerArray:
-    if values.ndim != 1:
-        raise ValueError(
-            f"{what} has the shape {values.shape}. Give each sequence as a one-dimensional array."
-        )
-    if values.dtype == object or not values.size:
-        return as_integers(values.tolist(), what)
-    if values.dtype.kind not in "iu":
-        raise TypeError(
-            f"{what} is an array of {values.dtype}, not of integers. Round or bin the values "
-            "yourself, then convert them with astype(int)."
-        )
-    return values.astype(values.dtype.newbyteorder("="), copy=False)
 
 
 def _integer(value: Any, position: int, what: str) -> int:

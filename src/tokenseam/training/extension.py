@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Unpack
 
 import numpy as np
@@ -31,7 +31,8 @@ from tokenseam.training.alphabet import Alphabet
 # a mark, so that the trainer ranks making it a token among the merges, before any that needs it.
 _GAP, _MARK = -2, -1
 _MOST_HELD_CHARACTERS = 1 << 20
-_MOST_REPEATS = 1 << 10
+_TEXT_CHARACTERS = 1 << 12
+_BATCH_TEXTS = 256
 _SPARE_MERGES = 64
 _STRETCH = re.compile(" *[^ ]+| +")
 
@@ -133,7 +134,8 @@ def _learn(
 
     size = len(spellings) + wanted
     trainer = BpeTrainer.for_symbols(size, min_frequency, alphabet.characters, gap)
-    run_trainer(trainer, _repeated(spelled, gap), progress=progress)
+    texts = _repeated(spelled, gap)
+    run_trainer(trainer, iter(lambda: list(islice(texts, _BATCH_TEXTS)), []), progress=progress)
     learned = []
     for left, right in trainer.merges():
         learned.append(tuple(filter(None, (spellings[left], spellings[right]))))
@@ -144,5 +146,6 @@ def _learn(
 def _repeated(words: Iterable[tuple[str, int]], gap: str) -> Iterator[str]:
     """Write each word that has a pair as often as it occurs, since the trainer takes no counts."""
     for word, uses in words:
-        for done in range(0, uses if len(word) > 1 else 0, _MOST_REPEATS):
-            yield (word + gap) * min(uses - done, _MOST_REPEATS)
+        most = _TEXT_CHARACTERS // len(word + gap) or 1
+        for done in range(0, uses if len(word) > 1 else 0, most):
+            yield (word + gap) * min(uses - done, most)

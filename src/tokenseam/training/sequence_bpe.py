@@ -23,12 +23,7 @@ from tokenseam.training.alphabet import (
     is_bytes,
     joined,
 )
-from tokenseam.training.sequence_file import (
-    MAX_TOKEN_SYMBOLS,
-    Vocabulary,
-    read_vocabulary,
-    write_vocabulary,
-)
+from tokenseam.training.sequence_file import MAX_TOKEN_SYMBOLS, Vocabulary
 
 # Each merge rereads every sequence it occurs in, so uncut ones would make training quadratic.
 _CUT_EVERY = MAX_TOKEN_SYMBOLS
@@ -104,13 +99,13 @@ class SequenceBPE:
         size = len(known.symbols)
         check_vocab_size(vocab_size, size, f"the alphabet of {count(size, 'symbol')}")
 
-        pieces = (
+        pieces = [
             text[start : start + _CUT_EVERY]
             for text in known.spell(integers + binaries, _nth_sequence)
             for start in range(0, len(text), _CUT_EVERY)
-        )
+        ]
         trainer = BpeTrainer.for_symbols(vocab_size, min_frequency, known.characters)
-        run_trainer(trainer, pieces, progress=progress)
+        run_trainer(trainer, [pieces], progress=progress)
         is_binary = known.has_just_bytes and not integers
         return cls(Vocabulary(known, trainer.merges(), is_bytes=is_binary))
 
@@ -175,7 +170,7 @@ class SequenceBPE:
             >>> with tempfile.TemporaryDirectory() as folder:
             ...     SequenceBPE.train([b"abab"], 257).save(f"{folder}/model.json")
         """
-        write_vocabulary(self._vocabulary, path)
+        self._vocabulary.save(path)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -191,7 +186,7 @@ class SequenceBPE:
             ...     SequenceBPE.load(f"{folder}/model.json")
             <SequenceBPE: 256 bytes, 1 merge>
         """
-        return cls(read_vocabulary(path))
+        return cls(Vocabulary.load(path))
 
     def __getstate__(self) -> dict[str, Any]:
         # The encoder is left out, because the library's own pickles do not cross its versions.

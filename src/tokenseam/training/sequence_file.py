@@ -2,10 +2,9 @@
 
 import json
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from tokenseam._base.files import StrPath, write_text
+from tokenseam._base.files import StrPath, stored_file, write_text
 from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
 from tokenseam.training.alphabet import Alphabet, as_integers
 
@@ -32,48 +31,29 @@ class Vocabulary(NamedTuple):
                 raise ValueError(f"merge {number} makes over {MAX_TOKEN_SYMBOLS:,} symbols")
         return pieces
 
+    def save(self, path: StrPath) -> None:
+        content = {
+            "format": SEQUENCE_FORMAT,
+            "version": VERSION,
+            "symbols": "bytes" if self.is_bytes else "integers",
+            "alphabet": self.alphabet.symbols.tolist(),
+            "merges": self.merges,
+        }
+        write_text(path, json.dumps(content, separators=(",", ":")) + "\n")
 
-def write_vocabulary(vocabulary: Vocabulary, path: StrPath) -> None:
-    content = {
-        "format": SEQUENCE_FORMAT,
-        "version": VERSION,
-        "symbols": "bytes" if vocabulary.is_bytes else "integers",
-        "alphabet": vocabulary.alphabet.symbols.tolist(),
-        "merges": vocabulary.merges,
-    }
-    write_text(path, json.dumps(content, separators=(",", ":")) + "\n")
-
-
-def read_vocabulary(path: StrPath) -> Vocabulary:
-    try:
-        content = json.loads(Path(path).expanduser().read_bytes())
-    except FileNotFoundError:
-        raise FileNotFoundError(f"There is no model file at {path}. Check the path.") from None
-    except (ValueError, RecursionError) as error:
-        raise _damaged(path, f"it is not JSON: {error}") from None
-    if not isinstance(content, dict) or content.get("format") != SEQUENCE_FORMAT:
-        raise ValueError(f"{path} is not a SequenceBPE file. Pass one that SequenceBPE.save wrote.")
-    version = content.get("version")
-    if type(version) is int and version > VERSION:
-        raise ValueError(
-            f"{path} has format version {version}, and this tokenseam reads up to {VERSION}. "
-            "Upgrade tokenseam."
-        )
-    try:
-        return _checked(content)
-    except ValueError as error:
-        raise _damaged(path, str(error)) from None
+    @staticmethod
+    def load(path: StrPath) -> "Vocabulary":
+        with stored_file(path, "SequenceBPE file", SEQUENCE_FORMAT, VERSION) as content:
+            return _checked(content)
 
 
 def _checked(content: dict[str, Any]) -> Vocabulary:
     kind, symbols, merges = map(content.get, ("symbols", "alphabet", "merges"))
-    if content.get("version") != VERSION:
-        raise ValueError("it has no valid version")
     if kind not in ("bytes", "integers"):
         raise ValueError('"symbols" is neither "bytes" nor "integers"')
-    if not (symbols and _is_integer_list(symbols) and all(a < b for a, b in pairwise(symbols))):
+    if not (symbols and is_integer_list(symbols) and all(a < b for a, b in pairwise(symbols))):
         raise ValueError("the alphabet is not a rising list of integers")
-    if not (isinstance(merges, list) and all(_is_integer_list(m) and len(m) == 2 for m in merges)):
+    if not (isinstance(merges, list) and all(is_integer_list(m) and len(m) == 2 for m in merges)):
         raise ValueError("the merges are not a list of pairs of ids")
     alphabet = Alphabet(as_integers(symbols, "the alphabet"))
     if kind == "bytes" and not alphabet.has_just_bytes:
@@ -85,9 +65,5 @@ def _checked(content: dict[str, Any]) -> Vocabulary:
     return vocabulary
 
 
-def _is_integer_list(value: object) -> bool:
-    return isinstance(value, list) and all(type(item) is int for item in value)
-
-
-def _damaged(path: StrPath, reason: str) -> ValueError:
-    return ValueError(f"{path} is damaged ({reason}). Copy or save the model again.")
+def is_integer_list(value: object) -> bool:
+    return isinstance(value, list) and set(map(type, value)) <= {int}

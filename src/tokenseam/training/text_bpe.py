@@ -15,7 +15,7 @@ from tokenseam.backends.libraries.tokenizers.training import (
     require_training,
 )
 from tokenseam.corpus.options import CorpusOptions
-from tokenseam.corpus.reading import read_documents
+from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus
 from tokenseam.training import (
     CUT_EVERY,
@@ -71,12 +71,14 @@ def train_bpe(
     also = f" and {count(len(specials), 'special token')}" if specials else ""
     vocab_size = check_vocab_size(vocab_size, 256 + len(specials), f"the 256 bytes{also}")
     min_frequency = whole_number("min_frequency", min_frequency)
-    documents = read_documents(corpus, **options)
+    [source] = open_corpora([corpus], options)
     trainer = BpeTrainer.for_text(vocab_size, min_frequency, specials)
-    if (first := next(filter(None, documents), None)) is None:
+    batches = filter(any, source.contents())
+    if (first := next(batches, None)) is None:
         raise ValueError(EMPTY_CORPUS)
-    texts = without_tokens(chain([first], documents), specials)
-    run_trainer(trainer, _with_long_words_cut(texts), progress=options.get("progress", True))
+    unmarked = (without_tokens(texts, specials) for texts in chain([first], batches))
+    cut = (list(_with_long_words_cut(texts)) for texts in unmarked)
+    run_trainer(trainer, cut, progress=source.options.progress)
     return trainer.tokenizer
 
 

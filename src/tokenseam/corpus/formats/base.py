@@ -20,6 +20,7 @@ Cells = Iterator[tuple[int, Any]]
 class Format(ABC):
     """Turns a file of one kind, or a part of it, into documents."""
 
+    is_tabular = True  # As for a table in memory, a cell may be null.
     part: FilePart
     options: ReadOptions
 

@@ -53,7 +53,7 @@ class Columnar(Format):
                     on_read(file.tell() - position)
                     position = file.tell()
                 columns = [cells_of_column(_column_at(batch, *own)) for own in keys.values()]
-                yield from enumerate(zip_records(keys, columns), number + 1)
+                yield from enumerate(zip_records(list(keys), columns), number + 1)
                 number += len(batch)
 
     def split(self, size: int) -> Iterator[Format]:

@@ -54,9 +54,7 @@ class Delimited(Format):
         opening, field = list(islice(lines, _LINES_SEARCHED_FOR_HEADER)), self.options.fields[0]
         if len(opening) < _LINES_SEARCHED_FOR_HEADER and not any(map(str.strip, opening)):
             return None, lines
-        header = _find_header(opening, field)
-        if header is None:
-            raise _no_header(self.part, opening, field)
+        header = _find_header(opening, field, self.part)
         return header, chain(opening[header.last_line :], lines)
 
 
@@ -129,14 +127,10 @@ def _read_rows(
     except csv.Error as error:
         if "field limit" in str(error):
             raise too_long(f"{Place(part, number)}: the cell") from None
-        raise _QuotingError(
+        raise ValueError(
             f"{Place(part, number)}: a cell opens with a double quote and does not end with one. "
             'Close it, and write a quote inside it as "".'
         ) from None
-
-
-class _QuotingError(ValueError):
-    """A row cannot be read if double quotes enclose cells."""
 
 
 def _has_quoting(file: Format, header: _Row) -> bool:
@@ -158,7 +152,7 @@ def _has_quoting(file: Format, header: _Row) -> bool:
         for number, cells in _read_rows(body(), file.part, header, has_quoting=True):
             if spanning is None and any("\n" in cell for cell in cells):
                 spanning = number
-    except _QuotingError:
+    except ValueError:  # Each line is sound, so a quote is not closed.
         return False
     if spanning is not None and width > 1:
         raise ValueError(
@@ -168,18 +162,19 @@ def _has_quoting(file: Format, header: _Row) -> bool:
     return True
 
 
-def _find_header(opening: list[str], field: str) -> _Row | None:
+def _find_header(opening: list[str], field: str, part: FilePart) -> _Row:
     """Find the first row that names the field and has nothing but a title above it."""
+    readings = list(_readings(opening))
     candidates = [
         row
-        for rows in _readings(opening)
+        for rows in readings
         for index, row in enumerate(rows)
         if row.has(field) and _has_only_a_title_above(rows, index)
     ]
-    header = min(candidates, key=_first_and_widest, default=None)
-    if header and len(header.cells) == 1:
-        return header._replace(delimiter=_NO_DELIMITER)
-    return header
+    if not candidates:
+        raise _no_header(part, [row for rows in readings for row in rows if row.filled], field)
+    header = min(candidates, key=_first_and_widest)
+    return header._replace(delimiter=_NO_DELIMITER) if len(header.cells) == 1 else header
 
 
 def _has_only_a_title_above(rows: list[_Row], index: int) -> bool:
@@ -197,21 +192,14 @@ def _has_only_a_title_above(rows: list[_Row], index: int) -> bool:
     )
 
 
-def _no_header(part: FilePart, opening: list[str], field: str) -> ValueError:
-    message = f"{part.name}: {missing_field(field, _likeliest_names(opening))}"
-    if lines := [row.first_line for rows in _readings(opening) for row in rows if row.has(field)]:
+def _no_header(part: FilePart, rows: list[_Row], field: str) -> ValueError:
+    """List as its columns the first row of several cells, or else the first of one."""
+    several = [row for row in rows if row.filled > 1 or not row.cells[0].strip()]
+    cells = min(several or rows, key=_first_and_widest).cells if rows else []
+    message = f"{part.name}: {missing_field(field, list(filter(None, map(str.strip, cells))))}"
+    if lines := [row.first_line for row in rows if row.has(field)]:
         message += f" If line {min(lines)} is the header, put an empty line above it."
     return ValueError(f"{message} To read whole lines, set the option format to text.")
-
-
-def _likeliest_names(opening: list[str]) -> list[str]:
-    """Take the first row of several cells for the header, or else the first of one."""
-    rows = [row for rows in _readings(opening) for row in rows if row.filled]
-    if not rows:
-        return []
-    several = [row for row in rows if row.filled > 1 or not row.cells[0].strip()]
-    header = min(several or rows, key=_first_and_widest)
-    return [name.strip() for name in header.cells if name.strip()]
 
 
 def _first_and_widest(row: _Row) -> tuple[int, int]:
