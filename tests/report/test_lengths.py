@@ -131,14 +131,14 @@ def test_a_chat_is_as_long_as_its_template_makes_it():
 def test_a_histogram_holds_every_document_on_its_side_of_the_limit(lengths, limit):
     counts = tuple(sorted(Counter(lengths).items()))
     row = replace(measure(word_counter(), ["a"]).rows[0], length_counts=counts, max_length=limit)
-    bins, _, within = Grid.of([row]).lines[0].histogram(row)
+    bins = Grid([row]).lines[0].histogram(row)
     assert len(bins) <= 34
     for one in bins:
         assert one.documents == sum(one.least <= n <= (one.most or n) for n in lengths)
     assert sum(one.documents for one in bins) == len(lengths)
     cut = sum(n > (limit or math.inf) for n in lengths)
     assert sum(one.documents for one in bins if one.is_cut) == cut
-    assert (within is not None and bins[within - 1].most == limit) or not cut
+    assert not bins[-1].is_cut or [one for one in bins if not one.is_cut][-1].most == limit
 
 
 def test_in_a_shell(run, tmp_path):

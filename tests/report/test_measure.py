@@ -296,7 +296,7 @@ def test_a_tokenizer_that_strips_marks_is_not_best(form, marks):
     assert uncased.tokens < gpt2.tokens
     assert (uncased.dropped_marks, uncased.flags, gpt2.lost_share) == (marks, ("lost_text",), 0)
     assert uncased.lost_share == marks / len(text)
-    assert [cell.standing for cell in Grid.of(report.rows).lines[0].cells] == [None, "best"]
+    assert [cell.standing for cell in Grid(report.rows).lines[0].cells] == [None, "best"]
 
 
 def test_what_a_normalizer_removes_is_lost_unless_it_is_invisible():

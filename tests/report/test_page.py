@@ -41,7 +41,7 @@ def report():
 
 
 def standings(rows):
-    return [[cell.summary for cell in line.cells] for line in Grid.of(rows).lines]
+    return [[cell.summary for cell in line.cells] for line in Grid(rows).lines]
 
 
 def rows_like(row, corpus, *figures):

@@ -331,7 +331,9 @@ def test_the_charts_draw_the_figures(report):
     english, hebrew = report.rows[:2]
     assert widths("premium") == [1, hebrew.premium]
     assert widths("shares")[2:] == pytest.approx([hebrew.byte_share, hebrew.non_byte_share])
-    assert widths("counts")[2:] == [hebrew.byte_tokens, hebrew.tokens - hebrew.byte_tokens]
+    assert widths("counts")[2:] == pytest.approx(
+        [hebrew.byte_tokens, hebrew.tokens - hebrew.byte_tokens]
+    )
     wedge = report.plot("pie").axes[0].patches[0]
     share = (english.byte_tokens + hebrew.byte_tokens) / (english.tokens + hebrew.tokens)
     assert (wedge.theta2 - wedge.theta1) / 360 == pytest.approx(share)
@@ -340,7 +342,7 @@ def test_the_charts_draw_the_figures(report):
 def test_the_grid_and_the_histogram_as_charts():
     tokenizers = {"gpt2": "gpt2", "hebrew": "hebrew-bpe"}
     report = measure(tokenizers, {"he": ["שלום", "שלום", "שלום שלום"]}, max_length=5)
-    dear, cheap = (axes.patches[0].get_width() for axes in report.plot("grid").axes)
+    dear, cheap = (bar.get_width() for bar in report.plot("grid").axes[0].patches)
     assert cheap / dear == report.rows[1].tokens / report.rows[0].tokens
     axes = report.plot("lengths").axes[0]
     assert [

@@ -19,9 +19,9 @@ from tokenseam.rendering.view import View, show
 from tokenseam.report.document import examples_document
 from tokenseam.report.measurement import Measurement
 from tokenseam.report.measuring import measure
-from tokenseam.report.metrics import has_lengths, has_premium
-from tokenseam.report.report import Chart, Report, checked_charts, checked_format
-from tokenseam.report.rows import has_totals, with_distinct_names, with_reference
+from tokenseam.report.metrics import ChartName
+from tokenseam.report.report import Report, checked_charts, checked_format
+from tokenseam.report.rows import with_distinct_names, with_reference
 
 
 @click.command("report", short_help="Measure tokenizers on corpora.")
@@ -46,7 +46,7 @@ from tokenseam.report.rows import has_totals, with_distinct_names, with_referenc
     "--chart",
     "charts",
     multiple=True,
-    type=click.Choice(get_args(Chart)),
+    type=click.Choice(get_args(ChartName)),
     help="What a .png, .svg or .pdf holds. Can be repeated.  [default: all]",
 )
 @click.option(
@@ -60,7 +60,7 @@ def command(
     reference: str | None,
     outputs: tuple[Path, ...],
     saved: tuple[str, ...],
-    charts: tuple[Chart, ...],
+    charts: tuple[ChartName, ...],
     examples: bool,
     **options: Any,
 ) -> None:
@@ -84,10 +84,8 @@ def command(
         )
     if reference is not None or charts:
         outline = _outline(reports, tokenizers, list(files))
-        with_reference(outline, reference)
-        premium = reference is not None or has_premium(outline)
-        lengths = bool(files) or has_lengths(outline)
-        checked_charts(charts or None, lengths=lengths, premium=premium, pie=has_totals(outline))
+        outline = outline if reference is None else with_reference(outline, reference)
+        checked_charts(charts or None, outline)
 
     if files:
         reports.append(measure(tokenizers, files, **options))

@@ -23,9 +23,9 @@ from tokenseam.rendering.blocks import (
 from tokenseam.rendering.phrases import Bar, Cell, Phrase, Text, Tile, WebOnly
 from tokenseam.report import grid, metrics
 from tokenseam.report.examples import Example, picture_of
-from tokenseam.report.grid import Contender, Grid, Histogram, Line
+from tokenseam.report.grid import Bin, Contender, Grid, Line
 from tokenseam.report.measurement import LOSSES, Measurement
-from tokenseam.report.metrics import BYTE_SHARE, LOST_SHARE, PREMIUM, TOKENS, Metric
+from tokenseam.report.metrics import LOST_SHARE, PREMIUM, TOKENS, Chart, ChartName
 from tokenseam.report.rows import grouped
 
 # The most rows whose examples all take room from the start.
@@ -35,6 +35,7 @@ _ABOUT_EXAMPLES = (
     "sample: the extra tokens that each cost in all, and how often it was seen."
 )
 _WHITESPACE = {"\n": "a line break", " ": "a space", "\t": "a tab"}
+_Rows = Sequence[Measurement]
 # By the identity of each row, since a row is slow to hash.
 _Anchors = dict[int, str]
 _note = partial(Paragraph, is_quiet=True)
@@ -53,22 +54,22 @@ class _Deferred(Sequence[Block]):
         return len(self._blocks())
 
 
-def document(rows: Sequence[Measurement]) -> Document:
-    arranged = Grid.of(rows)
+def document(rows: _Rows) -> Document:
+    arranged, charts = Grid(rows), metrics.charts_of(rows)
     # Two reports in one notebook must not link into each other, and no id may be random.
     digest = hashlib.sha256(ascii(rows).encode()).hexdigest()[:8]
     anchors = {id(row): f"ts-{digest}-{number}" for number, row in enumerate(rows)}
     blocks: list[Block] = [
-        Group(list(_grid(rows, arranged, anchors))),
-        Fold("All figures", list(_figures(rows)), "useful"),
-        Group(_Deferred(partial(_charts_and_examples, rows, arranged, anchors)), "web"),
+        Group(list(_grid(rows, arranged, charts["grid"], anchors))),
+        Fold("All figures", list(_figures(arranged, charts["premium"])), "useful"),
+        Group(_Deferred(partial(_charts_and_examples, rows, arranged, charts, anchors)), "web"),
     ]
     return Document("Tokenizer report", blocks, [one for row in rows for one in _findings(row)])
 
 
-def examples_document(rows: Sequence[Measurement]) -> Document:
+def examples_document(rows: _Rows) -> Document:
     """The examples alone, for a terminal, where a report leaves them out."""
-    blocks = [block for line in Grid.of(rows).corpora for block in _examples(line, {})]
+    blocks = [block for line in Grid(rows).corpora for block in _examples(line, {})]
     return Document("Examples", [_note(_ABOUT_EXAMPLES), *blocks])
 
 
@@ -78,25 +79,24 @@ def _findings(row: Measurement) -> Iterator[Finding]:
         yield Finding(code, "warning", f"{names}: {_loss_text(row)}")
 
 
-def _grid(rows: Sequence[Measurement], arranged: Grid, anchors: _Anchors) -> Iterator[Block]:
-    def tile(line: Line, cell: Contender) -> Tile:
+def _grid(rows: _Rows, arranged: Grid, chart: Chart, anchors: _Anchors) -> Iterator[Block]:
+    def tile(_: Line, cell: Contender) -> Tile:
         row, loss = cell.row, Text(cell.loss, "strong" if cell.loses_text else "quiet")
         tokens = Text(TOKENS.text(row), "strong" if cell.standing == "best" else "plain")
         verdict = Text(cell.verdict, "strong" if cell.standing else "plain")
         lines: list[Phrase] = [
             [tokens, TOKENS.marks(row)],
-            Bar(arranged.share_of_bar(line, cell), cell.color),
+            Bar(cell.share, cell.color),
             [verdict, ", " * bool(cell.verdict and cell.loss), loss],
         ]
         return Tile(
             lines, cell.color * bool(cell.standing or cell.loses_text), anchors.get(id(row), "")
         )
 
-    scale = " Each row of bars has its own scale." if arranged.tokenizers[1:] else ""
-    yield Heading(arranged.title, level=2)
-    about = " With each count is how far it is above the best of its row." if scale else ""
-    about = f"No special tokens are added, except by a chat's template.{about}"
-    yield _note([about, WebOnly(f"{scale} A cell leads to its examples.", 0)])
+    yield Heading(chart.title, level=2)
+    about = "No special tokens are added, except by a chat's template."
+    about += " With each count is how far it is above the best of its row." * bool(chart.remark)
+    yield _note([about, WebOnly(f" {chart.remark} A cell leads to its examples.", 0)])
     yield _matrix(arranged, arranged.lines, tile)
     shown = [row for line in arranged.lines for row in line.rows]
     yield from map(
@@ -107,7 +107,7 @@ def _grid(rows: Sequence[Measurement], arranged: Grid, anchors: _Anchors) -> Ite
 def _matrix(arranged: Grid, lines: list[Line], fill: Callable[[Line, Contender], Cell]) -> Table:
     rows: list[list[Cell]] = [
         [
-            _name(line.corpus, line.is_total),
+            _name(line.corpus, any(one and one.is_total for one in line.cells)),
             *(fill(line, one) if one else "–" for one in line.cells),
         ]
         for line in lines
@@ -119,7 +119,7 @@ def _name(name: str, is_strong: bool = False) -> Text:
     return Text(isolate_direction(name), "strong" if is_strong else "plain")
 
 
-def _layout_remark(rows: Sequence[Measurement]) -> str:
+def _layout_remark(rows: _Rows) -> str:
     """Name the tokenizers that drop line breaks or indentation where no corpus shows it."""
     names = [
         escape_controls(name)
@@ -133,21 +133,23 @@ def _layout_remark(rows: Sequence[Measurement]) -> str:
     )
 
 
-def _figures(rows: Sequence[Measurement]) -> Iterator[Block]:
-    groups = metrics.groups_of(rows)
-    listed = [row for group in groups for _, row in group.with_total]
-    for heading, shown in metrics.tables_of(rows).items():
+def _figures(arranged: Grid, premium: Chart) -> Iterator[Block]:
+    rows = [row for line in arranged.lines for row in line.rows]
+    for heading, known in metrics.TABLES.items():
+        shown = [one for one in known if any(one.value(row) not in (None, ()) for row in rows)]
         lines: list[list[Cell]] = []
-        for group in groups:
-            lines.append([_name(group.heading, is_strong=True)])
-            for label, row in group.with_total:
-                figures = (one.marked(row) for one in shown)
-                lines.append([_name(f"  {label}", row is group.total), *figures])
+        for name, cells in arranged.groups(arranged.lines):
+            lines.append([_name(name, is_strong=True)])
+            lines += [
+                [_name(f"  {label}", cell.is_total), *(one.marked(cell.row) for one in shown)]
+                for label, cell in cells
+                if cell
+            ]
         columns = [Column(one.heading, "figures", one.meaning) for one in shown]
         table = Table([Column(""), *columns], lines, is_matrix=True)
-        notes = [metrics.premium_explanation(rows)] if PREMIUM in shown else []
-        notes += metrics.warnings_of(listed, shown)
-        yield Group([Heading(heading, level=3), table, *map(_note, notes)])
+        notes = [premium.remark] * (PREMIUM in shown) + metrics.warnings_of(rows, shown)
+        if shown:
+            yield Group([Heading(heading, level=3), table, *map(_note, notes)])
 
 
 def _section(title: str, explanation: str, *blocks: Block) -> Group:
@@ -155,17 +157,19 @@ def _section(title: str, explanation: str, *blocks: Block) -> Group:
 
 
 def _charts_and_examples(
-    rows: Sequence[Measurement], arranged: Grid, anchors: _Anchors
+    rows: _Rows, arranged: Grid, charts: dict[ChartName, Chart], anchors: _Anchors
 ) -> Iterator[Block]:
-    def bars(metric: Metric, color: str) -> Iterator[Block]:
+    def bars(chart: Chart, color: str) -> Group:
         def tile(_: Line, cell: Contender) -> Tile:
             value, marks = metric.value(cell.row), metric.marks(cell.row)
             bar = Bar((value or 0) / full, grid.DOUBTFUL_COLOR if marks else color)
             return Tile([metric.marked(cell.row), "" if value is None else bar])
 
-        full = metric.largest(rows)
-        yield _matrix(arranged, arranged.corpora, tile)
-        yield from map(_note, metrics.warnings_of(rows, [metric]))
+        metric, full = chart.metric, chart.metric.largest(rows)
+        notes = map(_note, metrics.warnings_of(rows, [metric]))
+        return _section(
+            chart.title, chart.remark, _matrix(arranged, arranged.corpora, tile), *notes
+        )
 
     def lengths(line: Line, cell: Contender) -> Cell:
         row = cell.row
@@ -176,25 +180,19 @@ def _charts_and_examples(
             for one in metrics.PERCENTILES
         ]
         lines: list[Phrase] = [
-            _histogram(line.histogram(row), 64 if len(rows) <= 4 else 30),
+            _histogram(line.histogram(row), row.max_length, 64 if len(rows) <= 4 else 30),
             [part for figure in figures for part in figure],
             Text(metrics.cut_text(row), "strong" if row.documents_cut else "plain"),
             cell.loss if cell.loses_text else "",
         ]
         return Tile(lines, link=anchors[id(row)])
 
-    if metrics.has_lengths(rows):
-        explanation = "A max_length of the 99% figure cuts at most 1% of the documents."
-        explanation += " The limit is written above each chart." * any(r.max_length for r in rows)
-        yield _section(
-            metrics.LENGTHS_TITLE, explanation, _matrix(arranged, arranged.corpora, lengths)
-        )
-    if metrics.has_premium(rows):
-        title, explanation = metrics.premium_title(rows), metrics.premium_explanation(rows)
-        yield _section(title, explanation, *bars(PREMIUM, grid.BAR_COLOR))
+    if not (chart := charts["lengths"]).lack:
+        yield _section(chart.title, chart.remark, _matrix(arranged, arranged.corpora, lengths))
+    if not charts["premium"].lack:
+        yield bars(charts["premium"], grid.BAR_COLOR)
     if any(row.byte_tokens for row in rows):
-        explanation = "A byte token holds only part of a character."
-        yield _section(metrics.BYTE_SHARE_TITLE, explanation, *bars(BYTE_SHARE, grid.BYTE_COLOR))
+        yield bars(charts["shares"], grid.BYTE_COLOR)
     examples = [
         Fold(line.corpus, _examples(line, anchors), is_open=True) for line in arranged.corpora
     ]
@@ -202,9 +200,8 @@ def _charts_and_examples(
     yield _section("Examples", _ABOUT_EXAMPLES, box)
 
 
-def _histogram(chart: Histogram, height: int) -> WebOnly:
+def _histogram(bins: list[Bin], limit: int | None, height: int) -> WebOnly:
     """Draw it with plain elements, so that a page needs no plotting library."""
-    bins, limit, within = chart
     tallest, width = max(one.documents for one in bins), 100 / len(bins)
     small, above = "font-size:11px;line-height:16px", 2 if limit is None else 16
     parts = [
@@ -215,14 +212,14 @@ def _histogram(chart: Histogram, height: int) -> WebOnly:
         for number, one in enumerate(bins)
         if one.documents
     ]
-    at = 100 if within is None else width * within
-    if within is not None:
+    at, is_in_sight = width * sum(not one.is_cut for one in bins), bins[-1].is_cut
+    if is_in_sight:
         line = f"top:-2px;bottom:0;left:{at:.2f}%;margin-left:-1px;border-left:1px dashed"
         parts.append(f'<div class="ts-limit" style="position:absolute;{line}"></div>')
     if limit is not None:
         side = f"left:{at:.2f}%" if at < 50 else f"right:{100 - at:.2f}%"
         style = f"position:absolute;top:-16px;{side};{small};white-space:nowrap"
-        parts.append(f'<div style="{style}">{limit:,}{" →" * (within is None)}</div>')
+        parts.append(f'<div style="{style}">limit {limit:,}{"" if is_in_sight else " →"}</div>')
     box = f"position:relative;height:{height}px;margin-top:{above}px;border-bottom:1px solid #888a"
     end = f'<span style="float:right">{bins[-1].least:,}+</span>'
     axis = f'<div style="{small};opacity:0.6">0{end}</div>'

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.report.measurement import Measurement, lost_characters
 from tokenseam.report.metrics import LOST_SHARE
-from tokenseam.report.rows import grouped, has_totals, text_key, total
+from tokenseam.report.rows import grouped, text_key, totals_of
 
 BYTE_COLOR = "#e07b00"
 NON_BYTE_COLOR = "#9db9f2"
@@ -24,18 +25,23 @@ _MOST_BINS = 32
 _FARTHEST_LIMIT = 3
 
 
-class Contender(NamedTuple):
+@dataclass
+class Contender:
     """One tokenizer on one corpus, beside the others.
 
     Attributes:
         row: Its figures.
         loses_text: Whether it loses too much to be compared.
+        is_total: Whether the row is the sum of all corpora.
+        share: The length of its bar, from 0 to 1.
         standing: Whether it has the fewest tokens of those that can be compared, or the most.
         excess: How far it is above the best one, such as `+20%`, if both can be compared.
     """
 
     row: Measurement
     loses_text: bool
+    is_total: bool = False
+    share: float = 0
     standing: Literal["best", "worst"] | None = None
     excess: str = ""
 
@@ -73,33 +79,18 @@ class Bin(NamedTuple):
         return f"{count(self.documents, 'document')} of length {self.least:,}{upper}"
 
 
-class Histogram(NamedTuple):
-    """Bins of one width. The limit falls between two, so each is either cut or not.
-
-    Attributes:
-        bins: In order.
-        limit: The `max_length`, if one was given.
-        bins_within_limit: How many bins lie before the limit; `None` if it is beyond them all.
-    """
-
-    bins: list[Bin]
-    limit: int | None
-    bins_within_limit: int | None
-
-
 class Line(NamedTuple):
     """A corpus, with a cell for each tokenizer. Combined reports can leave gaps."""
 
     corpus: str
     cells: list[Contender | None]
-    is_total: bool = False
 
     @property
     def rows(self) -> list[Measurement]:
         return [cell.row for cell in self.cells if cell]
 
-    def histogram(self, row: Measurement) -> Histogram:
-        """Return the lengths of one of this line's rows, on the axis that all of them share."""
+    def histogram(self, row: Measurement) -> list[Bin]:
+        """Bin the lengths of a row, on an axis that the line shares. No bin straddles the limit."""
         end, limit = max(1, *map(_axis_end, self.rows)), row.max_length
         width = -(-end // _MOST_BINS)
         mosts = list(range((limit or 0) % width or width, end + width, width))
@@ -107,11 +98,10 @@ class Line(NamedTuple):
         for length, number in row.length_counts or ():
             documents[bisect_left(mosts, length)] += number
         leasts = [0, *(most + 1 for most in mosts)]
-        bins = [
+        return [
             Bin(least, most, number, limit is not None and least > limit)
             for least, most, number in zip(leasts, [*mosts, None], documents, strict=True)
         ]
-        return Histogram(bins, limit, mosts.index(limit) + 1 if limit in mosts else None)
 
 
 def _axis_end(row: Measurement) -> int:
@@ -122,88 +112,72 @@ def _axis_end(row: Measurement) -> int:
     return max(end, limit + limit // 8 + 1) if limit <= _FARTHEST_LIMIT * longest else end
 
 
-class Grid(NamedTuple):
-    """The names are safe to print. A last line has the totals, if they can be compared."""
+class Grid:
+    """The rows of a report, each beside the other tokenizers' rows. The names are safe to print.
 
-    tokenizers: list[str]
-    lines: list[Line]
+    Attributes:
+        tokenizers: Their names.
+        corpora: A line for each.
+        lines: Those, and a last one with the totals if they can be compared.
+        rule: Why some cell is kept from being best; empty if none is.
+    """
 
-    @classmethod
-    def of(cls, rows: Sequence[Measurement]) -> "Grid":
-        by_tokenizer = grouped(rows, "tokenizer")
-        lines = []
-        for corpus, own in grouped(rows, "corpus").items():
-            cells = {cell.row.tokenizer: cell for cell in _ranked(own, list(map(_is_lossy, own)))}
-            lines.append(Line(escape_controls(corpus), list(map(cells.get, by_tokenizer))))
-        if len(lines) > 1 and has_totals(rows):
-            totals = list(map(total, by_tokenizer.values()))
-            # Losing one small language whole is hardly seen in the sum of many.
-            loses_text = [
-                _is_lossy(whole) or any("lost_text" in row.flags for row in own)
-                for whole, own in zip(totals, by_tokenizer.values(), strict=True)
-            ]
-            lines.append(Line("total", list(_ranked(totals, loses_text, True)), is_total=True))
-        return cls(list(map(escape_controls, by_tokenizer)), lines)
+    def __init__(self, rows: Sequence[Measurement]) -> None:
+        def line_of(cells: list[Contender]) -> Line:
+            # With one tokenizer, the corpora are what is compared.
+            is_alone = len(names) == 1 and not cells[0].is_total
+            _rank(cells, max(row.tokens for row in (rows if is_alone else [c.row for c in cells])))
+            named = {cell.row.tokenizer: cell for cell in cells}
+            return Line(escape_controls(cells[0].row.corpus), list(map(named.get, names)))
 
-    @property
-    def corpora(self) -> list[Line]:
-        return [line for line in self.lines if not line.is_total]
-
-    def share_of_bar(self, line: Line, cell: Contender) -> float:
-        """Scale a bar by its line, or with one tokenizer, by all the corpora."""
-        lines = [line] if self.tokenizers[1:] or line.is_total else self.corpora
-        return cell.row.tokens / (max(row.tokens for one in lines for row in one.rows) or 1)
-
-    @property
-    def title(self) -> str:
-        return "Tokens for the same text: fewer is better" if self.tokenizers[1:] else "Tokens"
-
-    @property
-    def rule(self) -> str:
-        """Why some cell is kept from being best; empty if none is."""
-        cells = (cell for line in self.lines for cell in line.cells if cell)
-        if len(self.tokenizers) == 1 or not any(cell.loses_text for cell in cells):
-            return ""
-        in_total = " A † in any row rules it out of the total." if self.lines[-1].is_total else ""
-        return (
+        names, corpora = grouped(rows, "tokenizer"), grouped(rows, "corpus").values()
+        # Losing one small language whole is hardly seen in the sum of many.
+        lossy = {row.tokenizer for row in rows if "lost_text" in row.flags}
+        totals = [
+            Contender(row, _is_lossy(row) or row.tokenizer in lossy, is_total=True)
+            for row in (totals_of(rows) if len(corpora) > 1 else ())
+        ]
+        self.tokenizers = list(map(escape_controls, names))
+        self.corpora = [line_of([Contender(row, _is_lossy(row)) for row in own]) for own in corpora]
+        self.lines = [*self.corpora, line_of(totals)] if totals else self.corpora
+        has_loser = any(cell and cell.loses_text for line in self.lines for cell in line.cells)
+        self.rule = (has_loser and len(names) > 1) * (
             "Lost text costs few tokens, so a tokenizer is never best if it loses over "
             f"{_MOST_LOST_BY_BEST:.0%} of a row's characters, or more characters than it saves "
-            f"tokens.{in_total}"
+            f"tokens.{' A † in any row rules it out of the total.' if totals else ''}"
         )
+
+    def groups(self, lines: list[Line]) -> list[tuple[str, list[tuple[str, Contender | None]]]]:
+        """Label cells under each tokenizer, or with one corpus, all side by side under its name."""
+        if len(lines) == 1 < len(self.tokenizers):
+            return [(lines[0].corpus, list(zip(self.tokenizers, lines[0].cells, strict=True)))]
+        return [
+            (name, [(line.corpus, line.cells[number]) for line in lines])
+            for number, name in enumerate(self.tokenizers)
+        ]
 
 
 def _is_lossy(row: Measurement) -> bool:
     return (row.lost_share or 0) > _MOST_LOST_BY_BEST
 
 
-def _tokens_with_lost(cell: Contender) -> int:
-    return cell.row.tokens + lost_characters(cell.row)
+def _charge(cell: Contender) -> tuple[int, int]:
+    """Each lost character is charged as a token, so that even a small loss cannot win."""
+    return cell.row.tokens + lost_characters(cell.row), cell.row.tokens
 
 
-def _ranked(
-    rows: Sequence[Measurement], loses_text: list[bool], is_one_text: bool = False
-) -> list[Contender]:
-    cells = list(map(Contender, rows, loses_text))
-    is_one_text = is_one_text or len(set(map(text_key, rows))) == 1
+def _rank(cells: list[Contender], most: int) -> None:
+    """Scale the bars of a line to the `most` tokens, and set each cell beside the best."""
+    for cell in cells:
+        cell.share = cell.row.tokens / (most or 1)
+    is_one_text = cells[0].is_total or len({text_key(cell.row) for cell in cells}) == 1
     is_all_alike = len({(cell.row.tokens, cell.loses_text) for cell in cells}) == 1
-    # Each lost character is charged as a token, so that even a small loss cannot win.
-    best = min(
-        (cell for cell in cells if not cell.loses_text),
-        key=lambda cell: (_tokens_with_lost(cell), cell.row.tokens),
-        default=None,
-    )
-    if not is_one_text or is_all_alike or best is None or not best.row.tokens:
-        return cells
-    most = max(row.tokens for row in rows)
-    return [_beside_best(cell, best, most) for cell in cells]
-
-
-def _beside_best(cell: Contender, best: Contender, most_tokens: int) -> Contender:
-    tokens, fewest = cell.row.tokens, best.row.tokens
-    leads_by_loss = tokens <= fewest and _tokens_with_lost(cell) > _tokens_with_lost(best)
-    loses_text = cell.loses_text or leads_by_loss
-    if tokens == fewest and not loses_text:
-        return Contender(cell.row, loses_text, "best")
-    more = tokens / fewest - 1
-    excess = "" if loses_text else "+<1%" if more < 0.01 else f"+{more:,.0%}"
-    return Contender(cell.row, loses_text, "worst" if tokens == most_tokens else None, excess)
+    charged, fewest = min((_charge(cell) for cell in cells if not cell.loses_text), default=(0, 0))
+    for cell in cells if is_one_text and fewest and not is_all_alike else ():
+        tokens, more = cell.row.tokens, cell.row.tokens / fewest - 1
+        cell.loses_text |= tokens <= fewest and _charge(cell)[0] > charged
+        if tokens == fewest and not cell.loses_text:
+            cell.standing = "best"
+        else:
+            cell.standing = "worst" if tokens == most else None
+            cell.excess = "" if cell.loses_text else "+<1%" if more < 0.01 else f"+{more:,.0%}"

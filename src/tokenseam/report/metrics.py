@@ -1,14 +1,16 @@
-"""The figures of a report in words: their headings, their groups of rows and their warnings."""
+"""The figures of a report in words: their tables, their charts and their warnings."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tokenseam._base.wording import count, escape_controls, isolate_direction, listing
 from tokenseam.report.measurement import Flag, LongDocument, Measurement
-from tokenseam.report.rows import MOST_LOST_SHARE, grouped, has_totals, total
+from tokenseam.report.rows import MOST_LOST_SHARE, totals_of
 
-LENGTHS_TITLE = "Lengths of documents, in tokens with the special ones"
-BYTE_SHARE_TITLE = "Byte tokens: their share of all tokens"
+ChartName = Literal["grid", "lengths", "premium", "shares", "counts", "pie"]
+
+_LENGTHS_TITLE = "Lengths of documents, in tokens with the special ones"
+_ABOUT_BYTES = "A byte token holds only part of a character."
 _WARNINGS: dict[Flag, tuple[str, str]] = {
     "lost_text": (
         "†",
@@ -91,7 +93,6 @@ PREMIUM = Metric(
     "{:.2f}×".format,
 )
 BYTE_SHARE = Metric("byte_share", "byte tokens", "Parts of characters", _LOST, percent)
-_DROPPED = Metric("dropped_characters", "dropped chars", "Skipped with no unknown token")
 LOST_SHARE = Metric("lost_share", "lost text", "Unknown, dropped or stripped of marks", (), percent)
 PERCENTILES = (
     Metric("length_median", "median", "Half of the documents are no longer", _LOST),
@@ -99,16 +100,10 @@ PERCENTILES = (
     Metric("length_p99", "99%", "99% of the documents are no longer", _LOST),
     Metric("length_max", "max", "The longest document", _LOST),
 )
-_CUTS = (
-    Metric("max_length", "limit", "The max_length that was given"),
-    Metric("documents_cut", "docs cut", "Documents that are longer than the limit"),
-    Metric("tokens_cut", "tokens cut", "Tokens beyond the limit"),
-)
-_LONGEST = Metric("longest_documents", "longest", "Its place", (), lambda own: place_text(own[0]))
 _SIZES = (Metric("documents", "docs", "Documents"), Metric("characters", "chars", "Code points"))
 _CHARACTERS = (
     Metric("unknown_tokens", "unknown tokens", "Tokens that stand for lost text"),
-    _DROPPED,
+    Metric("dropped_characters", "dropped chars", "Skipped with no unknown token"),
     LOST_SHARE,
     Metric("split_characters", "split chars", "Characters in more than one token", ("unaligned",)),
 )
@@ -119,84 +114,71 @@ _RATIOS = (
     Metric("vocabulary_used", "vocab used", "Distinct ids"),
     Metric("renyi_efficiency", "Rényi eff.", "Evenness of the ids, 0 to 1", (), "{:.3f}".format),
 )
+# Each fits a sheet of paper.
+TABLES: dict[str, Sequence[Metric]] = {
+    "Tokens": (*_SIZES, TOKENS, PREMIUM, BYTE_SHARE),
+    "Lost and split text": _CHARACTERS,
+    "Efficiency": _RATIOS,
+    _LENGTHS_TITLE: (
+        *PERCENTILES,
+        Metric("max_length", "limit", "The max_length that was given"),
+        Metric("documents_cut", "docs cut", "Documents that are longer than the limit"),
+        Metric("tokens_cut", "tokens cut", "Tokens beyond the limit"),
+        Metric("longest_documents", "longest", "Its place", (), lambda own: place_text(own[0])),
+    ),
+}
 
 
-class RowGroup(NamedTuple):
-    """Named rows under one heading."""
+class Chart(NamedTuple):
+    """What a page and a figure say of a chart. `lack` is why it cannot be drawn, if it cannot."""
 
-    heading: str
-    rows: list[tuple[str, Measurement]]
-    total: Measurement | None = None
-
-    @property
-    def with_total(self) -> list[tuple[str, Measurement]]:
-        return [*self.rows, ("total", self.total)] if self.total else self.rows
+    metric: Metric
+    title: str
+    remark: str = ""
+    lack: str = ""
 
 
-def tables_of(rows: Sequence[Measurement]) -> dict[str, list[Metric]]:
-    """Share the metrics that apply among tables that each fit a sheet of paper."""
-    applies = {
-        PREMIUM: has_premium(rows),
-        _DROPPED: any(row.dropped_characters for row in rows),
-        LOST_SHARE: any(row.lost_share for row in rows),
-        **dict.fromkeys(_CUTS, any(row.max_length for row in rows)),
+def charts_of(rows: Sequence[Measurement]) -> dict[ChartName, Chart]:
+    # The references can differ between reports that were combined.
+    references = list(dict.fromkeys(row.reference for row in rows if row.reference is not None))
+    reference = isolate_direction(escape_controls(listing(references)))
+    reference = f"each run's reference ({reference})" if references[1:] else reference
+    is_compared = len({row.tokenizer for row in rows}) > 1
+    has_lengths = any(row.length_counts is not None for row in rows)
+    return {
+        "grid": Chart(
+            TOKENS,
+            "Tokens for the same text: fewer is better" if is_compared else "Tokens",
+            "The bars of each corpus have their own scale." if is_compared else "",
+        ),
+        "lengths": Chart(
+            PERCENTILES[0],
+            _LENGTHS_TITLE,
+            "A max_length of the 99% figure cuts at most 1% of the documents.",
+            "" if has_lengths else "no row holds lengths of documents, so measure again",
+        ),
+        "premium": Chart(
+            PREMIUM,
+            f"Premium: tokens relative to {reference}",
+            f"A premium is a tokenizer's tokens divided by its own for {reference}, so it compares "
+            "corpora, and not tokenizers.",
+            "" if references else "a premium needs a reference (-r in a shell)",
+        ),
+        "shares": Chart(BYTE_SHARE, "Byte tokens: their share of all tokens", _ABOUT_BYTES),
+        "counts": Chart(TOKENS, "Tokens", _ABOUT_BYTES),
+        "pie": Chart(
+            BYTE_SHARE,
+            "All corpora, weighted by their tokens",
+            _ABOUT_BYTES,
+            "" if totals_of(rows) else "a pie needs one run, with all tokenizers on all corpora",
+        ),
     }
-    tables: dict[str, Sequence[Metric]] = {
-        "Tokens": (*_SIZES, TOKENS, PREMIUM, BYTE_SHARE),
-        "Lost and split text": _CHARACTERS,
-        "Efficiency": _RATIOS,
-    }
-    if has_lengths(rows):
-        tables[LENGTHS_TITLE] = (*PERCENTILES, *_CUTS, _LONGEST)
-    return {title: [one for one in own if applies.get(one, True)] for title, own in tables.items()}
-
-
-def has_lengths(rows: Sequence[Measurement]) -> bool:
-    return any(row.length_counts for row in rows)
-
-
-def has_premium(rows: Sequence[Measurement]) -> bool:
-    return any(row.premium is not None for row in rows)
-
-
-def groups_of(rows: Sequence[Measurement]) -> list[RowGroup]:
-    """Group by tokenizer, or with one corpus, put the tokenizers side by side under its name."""
-    by_tokenizer = grouped(rows, "tokenizer")
-    if len(by_tokenizer) > 1 and len(grouped(rows, "corpus")) == 1:
-        named = [(escape_controls(row.tokenizer), row) for row in rows]
-        return [RowGroup(escape_controls(rows[0].corpus), named)]
-    return [
-        RowGroup(
-            escape_controls(name),
-            [(escape_controls(row.corpus), row) for row in own],
-            total(own) if len(own) > 1 and has_totals(rows) else None,
-        )
-        for name, own in by_tokenizer.items()
-    ]
 
 
 def warnings_of(rows: Sequence[Measurement], metrics: Iterable[Metric]) -> list[str]:
     """Explain each mark that these metrics show."""
     shown = "".join(one.marks(row) for one in metrics if one.doubts for row in rows if row.flags)
     return [f"{mark} {sentence}" for mark, sentence in _WARNINGS.values() if mark in shown]
-
-
-def premium_title(rows: Sequence[Measurement]) -> str:
-    return f"Premium: tokens relative to {_references(rows)}"
-
-
-def premium_explanation(rows: Sequence[Measurement]) -> str:
-    return (
-        f"A premium is a tokenizer's tokens divided by its own for {_references(rows)}, so it "
-        "compares corpora, and not tokenizers."
-    )
-
-
-def _references(rows: Sequence[Measurement]) -> str:
-    """Name the references, which can differ between reports that were combined."""
-    references = list(dict.fromkeys(row.reference for row in rows if row.reference is not None))
-    names = isolate_direction(escape_controls(listing(references)))
-    return names if len(references) == 1 else f"each run's reference ({names})"
 
 
 def cut_text(row: Measurement) -> str:

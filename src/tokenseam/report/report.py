@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any
 
 from tokenseam._base.checks import import_extra
 from tokenseam._base.files import StrPath, atomic_writer, printable_path
@@ -14,22 +14,14 @@ from tokenseam.backends.files.registry import is_tokenizer_json
 from tokenseam.rendering.view import View
 from tokenseam.report.document import document
 from tokenseam.report.measurement import Measurement
-from tokenseam.report.metrics import has_lengths, has_premium
-from tokenseam.report.rows import (
-    grouped,
-    has_totals,
-    total,
-    with_distinct_names,
-    with_reference,
-    without_repeats,
-)
+from tokenseam.report.metrics import ChartName, charts_of
+from tokenseam.report.rows import totals_of, with_distinct_names, with_reference, without_repeats
 from tokenseam.report.serialization import WRITERS, read_rows
 
 if TYPE_CHECKING:
     from tokenseam.report.charts import ChartFigure
 
-Chart = Literal["grid", "lengths", "premium", "shares", "counts", "pie"]
-Charts = Chart | Sequence[Chart] | None
+Charts = ChartName | Sequence[ChartName] | None
 
 _PAGES, _PICTURES = (".html", ".htm"), (".png", ".svg", ".pdf")
 _import_matplotlib = partial(import_extra, "matplotlib", "plot", "Drawing a chart")
@@ -66,9 +58,7 @@ class Report(View):
 
         There are none if the report holds several named runs, or its tokenizers' corpora differ.
         """
-        if not has_totals(self._rows):
-            return ()
-        return tuple(map(total, grouped(self._rows, "tokenizer").values()))
+        return tuple(totals_of(self._rows))
 
     @classmethod
     def load(cls, path: StrPath) -> "Report":
@@ -141,7 +131,7 @@ class Report(View):
             >>> len(figure.axes)
             2
         """
-        chosen = self._chosen(charts)
+        chosen = checked_charts(charts, self._rows)
         _import_matplotlib()
         from tokenseam.report.charts import draw_charts
 
@@ -171,17 +161,11 @@ class Report(View):
         if suffix in _PICTURES:
             from tokenseam.report.charts import write_charts
 
-            content = write_charts(self._rows, self._chosen(charts), suffix[1:])
+            content = write_charts(self._rows, checked_charts(charts, self._rows), suffix[1:])
         else:
             content = WRITERS[suffix](self._rows).encode()
         with atomic_writer(path) as stream:
             stream.write(content)
-
-    def _chosen(self, charts: Charts) -> list[Chart]:
-        rows = self._rows
-        return checked_charts(
-            charts, lengths=has_lengths(rows), premium=has_premium(rows), pie=has_totals(rows)
-        )
 
     def __eq__(self, other: object) -> bool:
         return self._rows == other._rows if isinstance(other, Report) else NotImplemented
@@ -217,20 +201,14 @@ def checked_format(path: StrPath) -> str:
     return suffix
 
 
-def checked_charts(charts: Charts, *, lengths: bool, premium: bool, pie: bool) -> list[Chart]:
-    """Return the charts to draw, given whether there are figures for those three."""
-    lacking: dict[Chart, str] = {}
-    if not lengths:
-        lacking["lengths"] = "no row holds lengths of documents, so measure the corpora again"
-    if not premium:
-        lacking["premium"] = "a premium needs a reference with text in it (-r in a shell)"
-    if not pie:
-        lacking["pie"] = "a pie needs one run, with the same corpora for every tokenizer"
-    known: list[Chart] = [one for one in get_args(Chart) if one not in lacking]
+def checked_charts(charts: Charts, rows: Sequence[Measurement]) -> list[ChartName]:
+    """Return the charts to draw of these rows."""
+    lacks = {name: chart.lack for name, chart in charts_of(rows).items()}
+    known = [name for name, lack in lacks.items() if not lack]
     chosen = known if charts is None else [charts] if isinstance(charts, str) else list(charts)
-    if not chosen or not set(chosen) <= set(known):
-        refused = [one for one in chosen if one not in known]
-        reasons = "".join(f"; {lacking[one]}" for one in refused if one in lacking)
+    refused = [one for one in chosen if one not in known]
+    if refused or not chosen:
+        reasons = "".join(f"; {lacks[one]}" for one in refused if one in lacks)
         raise ValueError(
             f"Cannot draw {listing(list(map(repr, refused)), 4) or 'no charts'}{reasons}. Choose "
             f"from {', '.join(known)}."

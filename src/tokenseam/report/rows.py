@@ -78,13 +78,14 @@ def text_key(row: Measurement) -> tuple[str, int]:
     return row.corpus, row.documents if row.has_chats else row.characters
 
 
-def has_totals(rows: Sequence[Measurement]) -> bool:
-    """Tell whether sums can be compared: runs may repeat a text, and tokenizers may lack one."""
-    texts = {frozenset(map(text_key, own)) for own in grouped(rows, "tokenizer").values()}
-    return len(texts) == len({row.run for row in rows}) == 1
+def totals_of(rows: Sequence[Measurement]) -> list[Measurement]:
+    """Give none where sums cannot be compared: runs may repeat a text, and tokenizers lack one."""
+    each = grouped(rows, "tokenizer").values()
+    texts = {frozenset(map(text_key, own)) for own in each}
+    return list(map(_total, each)) if len(texts) == len({row.run for row in rows}) == 1 else []
 
 
-def total(rows: Sequence[Measurement]) -> Measurement:
+def _total(rows: Sequence[Measurement]) -> Measurement:
     """Add up one tokenizer's rows, so that each corpus weighs as much as it holds."""
     values = {one.name: [getattr(row, one.name) for row in rows] for one in fields(Measurement)}
     known = {name: each for name, each in values.items() if None not in each}
