@@ -131,7 +131,7 @@ def test_a_chat_is_as_long_as_its_template_makes_it():
 def test_a_histogram_holds_every_document_on_its_side_of_the_limit(lengths, limit):
     counts = tuple(sorted(Counter(lengths).items()))
     row = replace(measure(word_counter(), ["a"]).rows[0], length_counts=counts, max_length=limit)
-    bins = Grid([row]).lines[0].histogram(row)
+    bins = Grid([row]).cells[0].histogram()
     assert len(bins) <= 34
     for one in bins:
         assert one.documents == sum(one.least <= n <= (one.most or n) for n in lengths)

@@ -91,12 +91,12 @@ def count_removed_accents(placement: Placement) -> Counter[str]:
     _, firsts, uses = np.unique(placement.codes[positions], return_index=True, return_counts=True)
     for position, times in zip(positions[firsts].tolist(), uses.tolist(), strict=True):
         reading = trace.normalized[trace.edges[position] : trace.edges[position + 1]]
-        for accent in _accents(placement.text[position]) - _accents(reading):
+        for accent in accents_in(placement.text[position]) - accents_in(reading):
             removed[accent] += times
     return removed
 
 
-def _accents(text: str) -> Counter[str]:
+def accents_in(text: str) -> Counter[str]:
     return Counter(ACCENT.findall(unicodedata.normalize("NFD", text)))
 
 

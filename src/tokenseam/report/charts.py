@@ -88,8 +88,8 @@ def write_charts(rows: Sequence[Measurement], charts: Sequence[ChartName], kind:
 
 def draw_charts(rows: Sequence[Measurement], names: Sequence[ChartName]) -> ChartFigure:
     """Draw the named charts one above another, with the warnings that they need below."""
-    painter, known = _Painter(rows), metrics.charts_of(rows)
-    charts, arranged = [known[name] for name in names], painter.grid
+    arranged = grid.Grid(rows)
+    painter, charts = _Painter(arranged), [arranged.charts[name] for name in names]
     groups = arranged.groups(arranged.lines)
     labels = [*(label for label, _ in groups[0][1]), *(line.corpus for line in arranged.lines)]
     across = len(arranged.tokenizers if {"lengths", "pie"} & {*names} else groups)
@@ -128,18 +128,18 @@ def draw_charts(rows: Sequence[Measurement], names: Sequence[ChartName]) -> Char
 class _Painter:
     """Draws each kind of chart of some rows. `style` has the text properties for their names."""
 
-    def __init__(self, rows: Sequence[Measurement]) -> None:
-        self._rows, self.grid = rows, grid.Grid(rows)
-        names = "".join(_label(row.tokenizer) + _label(row.corpus) for row in rows)
+    def __init__(self, arranged: grid.Grid) -> None:
+        self._grid = arranged
+        names = "".join(_label(row.tokenizer) + _label(row.corpus) for row in arranged.rows)
         families = _families_for(set(map(ord, names)))
         # Dollar signs would otherwise start a formula.
         self.style: dict[str, Any] = {"family": families, "parse_math": False, "usetex": False}
 
     def bars(self, part: SubFigure, name: ChartName, metric: Metric) -> None:
-        groups = self.grid.groups(self.grid.lines if name == "grid" else self.grid.corpora)
+        groups = self._grid.groups(self._grid.lines if name == "grid" else self._grid.corpora)
         labels = [_label(label) for label, _ in groups[0][1]]
         # The room on the right is for the figures.
-        reach = 3 if name == "grid" else 1.35 * metric.largest(self._rows)
+        reach = 3 if name == "grid" else 1.35 * metric.largest(self._grid.rows)
         all_axes = part.subplots(1, len(groups), squeeze=False)[0]
         for axes, (heading, cells) in zip(all_axes, groups, strict=True):
             axes.set_title(_label(heading), loc="left", size=10, **self.style)
@@ -152,20 +152,20 @@ class _Painter:
         all_axes[0].set_yticks(range(len(labels)), labels, size=9, **self.style)
 
     def lengths(self, part: SubFigure, _: ChartName, metric: Metric) -> None:
-        table = part.subplots(len(self.grid.corpora), len(self.grid.tokenizers), squeeze=False)
-        for line, all_axes in zip(self.grid.corpora, table, strict=True):
+        table = part.subplots(len(self._grid.corpora), len(self._grid.tokenizers), squeeze=False)
+        for line, all_axes in zip(self._grid.corpora, table, strict=True):
             label = _label(line.corpus)
             all_axes[0].set_ylabel(label, rotation=0, ha="right", size=9, **self.style)
             for axes, cell in zip(all_axes, line.cells, strict=True):
                 axes.set(xticks=[], yticks=[])
                 axes.spines[["left", "top", "right"]].set_visible(False)
                 if cell and cell.row.length_counts:
-                    _draw_histogram(axes, line, cell.row, metric.marks(cell.row))
-        for axes, tokenizer in zip(table[0], self.grid.tokenizers, strict=True):
+                    _draw_histogram(axes, cell, metric.marks(cell.row))
+        for axes, tokenizer in zip(table[0], self._grid.tokenizers, strict=True):
             axes.set_title(_label(tokenizer), loc="left", size=10, **self.style)
 
     def pies(self, part: SubFigure, _: ChartName, metric: Metric) -> None:
-        totals = totals_of(self._rows)
+        totals = totals_of(self._grid.rows)
         for axes, row in zip(part.subplots(1, len(totals), squeeze=False)[0], totals, strict=True):
             axes.set_title(_label(row.tokenizer), size=10, **self.style)
             axes.set_axis_off()
@@ -175,8 +175,8 @@ class _Painter:
                 axes.text(0, 0, f"{metric.marked(row)}\nbyte", ha="center", va="center", size=9)
 
 
-def _draw_histogram(axes: Axes, line: grid.Line, row: Measurement, marks: str) -> None:
-    bins, limit = line.histogram(row), row.max_length
+def _draw_histogram(axes: Axes, cell: grid.Contender, marks: str) -> None:
+    row, bins, limit = cell.row, cell.histogram(), cell.row.max_length
     tallest = max(one.documents for one in bins)
     # A single long document must stay visible beside thousands of short ones.
     heights = [max(one.documents, tallest / 40) if one.documents else 0 for one in bins]

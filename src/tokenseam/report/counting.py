@@ -14,7 +14,7 @@ from tokenseam.backends.chat.prompts import encode_prompts
 from tokenseam.backends.tokens import Batch
 from tokenseam.corpus.documents import Batches, DocumentBatch
 from tokenseam.corpus.places import Place
-from tokenseam.report.lost_text import LossTally
+from tokenseam.report.lost_text import Cause, count_losses
 
 _is_unspaced = CharacterTest.matching(UNSPACED)
 _SAMPLE_CHARACTERS = 50_000
@@ -32,7 +32,7 @@ class Tally:
         lengths: How many documents have each length.
         longest: Their lengths and places. Of documents that are equally long, the first are kept.
         sample: Some documents, with the repeats of each.
-        losses: Why some characters never reach the model.
+        causes: Why some characters never reach the model, and how often.
     """
 
     uses: Ints
@@ -40,7 +40,7 @@ class Tally:
     lengths: Counter[int] = field(default_factory=Counter)
     longest: list[tuple[int, Place]] = field(default_factory=list)
     sample: Counter[str] = field(default_factory=Counter)
-    losses: LossTally = field(default_factory=LossTally)
+    causes: Counter[Cause] = field(default_factory=Counter)
 
     @classmethod
     def empty(cls, backend: Backend) -> "Tally":
@@ -52,7 +52,7 @@ class Tally:
         self.lengths.update(other.lengths)
         self.longest = sorted(self.longest + other.longest, key=lambda one: -one[0])[:_MOST_LONGEST]
         self.sample = take_sample(self.sample + other.sample)
-        self.losses.add(other.losses)
+        self.causes.update(other.causes)
 
 
 def count_tokens(backends: list[Backend], batches: Batches) -> list[Tally]:
@@ -63,11 +63,6 @@ def count_tokens(backends: list[Backend], batches: Batches) -> list[Tally]:
         for backend, tally in zip(backends, tallies, strict=True):
             tally.add(replace(_count_batch(batch, backend), sample=sample))
     return tallies
-
-
-def add_tallies(sums: list[Tally], more: list[Tally]) -> None:
-    for own, other in zip(sums, more, strict=True):
-        own.add(other)
 
 
 def take_sample(repeats: Counter[str]) -> Counter[str]:
@@ -88,14 +83,16 @@ def _opening(text: str) -> str:
 def _count_batch(batch: DocumentBatch, backend: Backend) -> Tally:
     prompts = batch.write_chats(backend) if batch.has_chats else []
     texts = [prompt.text for prompt in prompts] or batch.documents
-    counts, losses = Counter(_count_text(texts)), LossTally()
+    counts, causes = Counter(_count_text(texts)), Counter[Cause]()
     each_ids, each_lengths = [], []
     for placed in place_documents(backend, texts):
         each_ids.append(placed.placement.tokens.ids)
         each_lengths.append(placed.documents.lengths)
         counts["split_characters"] += int(placed.placement.is_split.sum())
         counts["unaligned_characters"] += int(placed.placement.is_unaligned.sum())
-        counts.update(losses.count(placed, backend))
+        lost, found = count_losses(placed, backend)
+        counts.update(lost)
+        causes.update(found)
     bare = Batch(np.concatenate(each_ids), np.concatenate(each_lengths))
     ids, lengths = bare
     if not prompts:
@@ -105,7 +102,7 @@ def _count_batch(batch: DocumentBatch, backend: Backend) -> Tally:
     indices = np.argsort(-lengths, kind="stable")[:_MOST_LONGEST].tolist()
     longest = [(int(lengths[index]), batch.place(index)) for index in indices]
     uses = np.bincount(ids, minlength=backend.engine.vocab_size)
-    return Tally(uses, counts, Counter(lengths.tolist()), longest, losses=losses)
+    return Tally(uses, counts, Counter(lengths.tolist()), longest, causes=causes)
 
 
 def _with_special_tokens(bare: Batch, texts: list[str], backend: Backend) -> Ints:

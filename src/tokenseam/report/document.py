@@ -23,9 +23,9 @@ from tokenseam.rendering.blocks import (
 from tokenseam.rendering.phrases import Bar, Cell, Phrase, Text, Tile, WebOnly
 from tokenseam.report import grid, metrics
 from tokenseam.report.examples import Example, picture_of
-from tokenseam.report.grid import Bin, Contender, Grid, Line
+from tokenseam.report.grid import Contender, Grid, Line
 from tokenseam.report.measurement import LOSSES, Measurement
-from tokenseam.report.metrics import LOST_SHARE, PREMIUM, TOKENS, Chart, ChartName
+from tokenseam.report.metrics import BYTE_SHARE, LOST_SHARE, PREMIUM, TOKENS, Chart, Metric
 from tokenseam.report.rows import grouped
 
 # The most rows whose examples all take room from the start.
@@ -35,9 +35,6 @@ _ABOUT_EXAMPLES = (
     "sample: the extra tokens that each cost in all, and how often it was seen."
 )
 _WHITESPACE = {"\n": "a line break", " ": "a space", "\t": "a tab"}
-_Rows = Sequence[Measurement]
-# By the identity of each row, since a row is slow to hash.
-_Anchors = dict[int, str]
 _note = partial(Paragraph, is_quiet=True)
 
 
@@ -54,22 +51,23 @@ class _Deferred(Sequence[Block]):
         return len(self._blocks())
 
 
-def document(rows: _Rows) -> Document:
-    arranged, charts = Grid(rows), metrics.charts_of(rows)
+def document(rows: Sequence[Measurement]) -> Document:
+    arranged = Grid(rows)
     # Two reports in one notebook must not link into each other, and no id may be random.
     digest = hashlib.sha256(ascii(rows).encode()).hexdigest()[:8]
-    anchors = {id(row): f"ts-{digest}-{number}" for number, row in enumerate(rows)}
+    for number, cell in enumerate(arranged.cells):
+        cell.anchor = "" if cell.is_total else f"ts-{digest}-{number}"
     blocks: list[Block] = [
-        Group(list(_grid(rows, arranged, charts["grid"], anchors))),
-        Fold("All figures", list(_figures(arranged, charts["premium"])), "useful"),
-        Group(_Deferred(partial(_charts_and_examples, rows, arranged, charts, anchors)), "web"),
+        Group(list(_grid(arranged))),
+        Fold("All figures", list(_figures(arranged)), "useful"),
+        Group(_Deferred(partial(_charts_and_examples, arranged)), "web"),
     ]
     return Document("Tokenizer report", blocks, [one for row in rows for one in _findings(row)])
 
 
-def examples_document(rows: _Rows) -> Document:
+def examples_document(rows: Sequence[Measurement]) -> Document:
     """The examples alone, for a terminal, where a report leaves them out."""
-    blocks = [block for line in Grid(rows).corpora for block in _examples(line, {})]
+    blocks = [block for line in Grid(rows).corpora for block in _examples(line)]
     return Document("Examples", [_note(_ABOUT_EXAMPLES), *blocks])
 
 
@@ -79,38 +77,33 @@ def _findings(row: Measurement) -> Iterator[Finding]:
         yield Finding(code, "warning", f"{names}: {_loss_text(row)}")
 
 
-def _grid(rows: _Rows, arranged: Grid, chart: Chart, anchors: _Anchors) -> Iterator[Block]:
-    def tile(_: Line, cell: Contender) -> Tile:
-        row, loss = cell.row, Text(cell.loss, "strong" if cell.loses_text else "quiet")
-        tokens = Text(TOKENS.text(row), "strong" if cell.standing == "best" else "plain")
-        verdict = Text(cell.verdict, "strong" if cell.standing else "plain")
-        lines: list[Phrase] = [
-            [tokens, TOKENS.marks(row)],
-            Bar(cell.share, cell.color),
-            [verdict, ", " * bool(cell.verdict and cell.loss), loss],
-        ]
-        return Tile(
-            lines, cell.color * bool(cell.standing or cell.loses_text), anchors.get(id(row), "")
-        )
-
+def _grid(arranged: Grid) -> Iterator[Block]:
+    chart = arranged.charts["grid"]
     yield Heading(chart.title, level=2)
     about = "No special tokens are added, except by a chat's template."
     about += " With each count is how far it is above the best of its row." * bool(chart.remark)
-    yield _note([about, WebOnly(f" {chart.remark} A cell leads to its examples.", 0)])
-    yield _matrix(arranged, arranged.lines, tile)
-    shown = [row for line in arranged.lines for row in line.rows]
-    yield from map(
-        _note, [arranged.rule, *metrics.warnings_of(shown, [TOKENS]), _layout_remark(rows)]
-    )
+    yield _note([about, WebOnly(f" A cell leads to its examples. {chart.remark}", 0)])
+    yield _matrix(arranged, arranged.lines, _tokens_tile)
+    warnings = metrics.warnings_of([cell.row for cell in arranged.cells], [TOKENS])
+    yield from map(_note, [arranged.rule, *warnings, _layout_remark(arranged.rows)])
 
 
-def _matrix(arranged: Grid, lines: list[Line], fill: Callable[[Line, Contender], Cell]) -> Table:
+def _tokens_tile(cell: Contender) -> Tile:
+    loss = Text(cell.loss, "strong" if cell.loses_text else "quiet")
+    tokens = Text(TOKENS.text(cell.row), "strong" if cell.standing == "best" else "plain")
+    verdict = Text(cell.verdict, "strong" if cell.standing else "plain")
+    lines: list[Phrase] = [
+        [tokens, TOKENS.marks(cell.row)],
+        Bar(cell.share, cell.color),
+        [verdict, ", " * bool(cell.verdict and cell.loss), loss],
+    ]
+    return Tile(lines, cell.color * bool(cell.standing or cell.loses_text), cell.anchor)
+
+
+def _matrix(arranged: Grid, lines: list[Line], fill: Callable[[Contender], Cell]) -> Table:
     rows: list[list[Cell]] = [
-        [
-            _name(line.corpus, any(one and one.is_total for one in line.cells)),
-            *(fill(line, one) if one else "–" for one in line.cells),
-        ]
-        for line in lines
+        [_name(corpus, is_total), *(fill(cell) if cell else "–" for cell in cells)]
+        for corpus, cells, is_total in lines
     ]
     return Table([Column(isolate_direction(one)) for one in ("", *arranged.tokenizers)], rows, True)
 
@@ -119,7 +112,7 @@ def _name(name: str, is_strong: bool = False) -> Text:
     return Text(isolate_direction(name), "strong" if is_strong else "plain")
 
 
-def _layout_remark(rows: _Rows) -> str:
+def _layout_remark(rows: Sequence[Measurement]) -> str:
     """Name the tokenizers that drop line breaks or indentation where no corpus shows it."""
     names = [
         escape_controls(name)
@@ -133,10 +126,10 @@ def _layout_remark(rows: _Rows) -> str:
     )
 
 
-def _figures(arranged: Grid, premium: Chart) -> Iterator[Block]:
-    rows = [row for line in arranged.lines for row in line.rows]
+def _figures(arranged: Grid) -> Iterator[Block]:
+    rows, premium = [cell.row for cell in arranged.cells], arranged.charts["premium"]
     for heading, known in metrics.TABLES.items():
-        shown = [one for one in known if any(one.value(row) not in (None, ()) for row in rows)]
+        shown = [one for one in known if any(one.value(row) is not None for row in rows)]
         lines: list[list[Cell]] = []
         for name, cells in arranged.groups(arranged.lines):
             lines.append([_name(name, is_strong=True)])
@@ -152,56 +145,50 @@ def _figures(arranged: Grid, premium: Chart) -> Iterator[Block]:
             yield Group([Heading(heading, level=3), table, *map(_note, notes)])
 
 
-def _section(title: str, explanation: str, *blocks: Block) -> Group:
-    return Group([Heading(title, level=2), _note(explanation), *blocks])
+def _charts_and_examples(arranged: Grid) -> Iterator[Block]:
+    def section(chart: Chart, fill: Callable[[Contender], Cell]) -> Group:
+        warnings = metrics.warnings_of(rows, [chart.metric])
+        table, heading = _matrix(arranged, arranged.corpora, fill), Heading(chart.title, level=2)
+        return Group([heading, _note(chart.remark), table, *map(_note, warnings)])
 
-
-def _charts_and_examples(
-    rows: _Rows, arranged: Grid, charts: dict[ChartName, Chart], anchors: _Anchors
-) -> Iterator[Block]:
-    def bars(chart: Chart, color: str) -> Group:
-        def tile(_: Line, cell: Contender) -> Tile:
-            value, marks = metric.value(cell.row), metric.marks(cell.row)
-            bar = Bar((value or 0) / full, grid.DOUBTFUL_COLOR if marks else color)
-            return Tile([metric.marked(cell.row), "" if value is None else bar])
-
-        metric, full = chart.metric, chart.metric.largest(rows)
-        notes = map(_note, metrics.warnings_of(rows, [metric]))
-        return _section(
-            chart.title, chart.remark, _matrix(arranged, arranged.corpora, tile), *notes
-        )
-
-    def lengths(line: Line, cell: Contender) -> Cell:
-        row = cell.row
-        if not row.length_counts:
-            return "–"
-        figures = [
-            (Text(f"{one.heading}\xa0", "quiet"), Text(one.text(row), "strong"), "\u2003")
-            for one in metrics.PERCENTILES
-        ]
-        lines: list[Phrase] = [
-            _histogram(line.histogram(row), row.max_length, 64 if len(rows) <= 4 else 30),
-            [part for figure in figures for part in figure],
-            Text(metrics.cut_text(row), "strong" if row.documents_cut else "plain"),
-            cell.loss if cell.loses_text else "",
-        ]
-        return Tile(lines, link=anchors[id(row)])
-
-    if not (chart := charts["lengths"]).lack:
-        yield _section(chart.title, chart.remark, _matrix(arranged, arranged.corpora, lengths))
+    rows, charts = arranged.rows, arranged.charts
+    if not charts["lengths"].lack:
+        yield section(charts["lengths"], partial(_lengths_tile, 64 if len(rows) <= 4 else 30))
     if not charts["premium"].lack:
-        yield bars(charts["premium"], grid.BAR_COLOR)
+        yield section(charts["premium"], partial(_bar_tile, PREMIUM, PREMIUM.largest(rows)))
     if any(row.byte_tokens for row in rows):
-        yield bars(charts["shares"], grid.BYTE_COLOR)
-    examples = [
-        Fold(line.corpus, _examples(line, anchors), is_open=True) for line in arranged.corpora
-    ]
+        yield section(charts["shares"], partial(_bar_tile, BYTE_SHARE, 1))
+    examples = [Fold(line.corpus, _examples(line), is_open=True) for line in arranged.corpora]
     box = Group(examples, "scrolled" if len(rows) > _MOST_UNSCROLLED else "section")
-    yield _section("Examples", _ABOUT_EXAMPLES, box)
+    yield Group([Heading("Examples", level=2), _note(_ABOUT_EXAMPLES), box])
 
 
-def _histogram(bins: list[Bin], limit: int | None, height: int) -> WebOnly:
+def _bar_tile(metric: Metric, full: float, cell: Contender) -> Tile:
+    value, color = metric.value(cell.row), grid.BAR_COLOR if metric is PREMIUM else grid.BYTE_COLOR
+    color = grid.DOUBTFUL_COLOR if metric.marks(cell.row) else color
+    return Tile([metric.marked(cell.row), "" if value is None else Bar(value / full, color)])
+
+
+def _lengths_tile(height: int, cell: Contender) -> Cell:
+    row = cell.row
+    if not row.length_counts:
+        return "–"
+    figures = [
+        (Text(f"{one.heading}\xa0", "quiet"), Text(one.marked(row), "strong"), "\u2003")
+        for one in metrics.PERCENTILES
+    ]
+    lines: list[Phrase] = [
+        _histogram(cell, height),
+        [part for figure in figures for part in figure],
+        Text(metrics.cut_text(row), "strong" if row.documents_cut else "plain"),
+        cell.loss if cell.loses_text else "",
+    ]
+    return Tile(lines, link=cell.anchor)
+
+
+def _histogram(cell: Contender, height: int) -> WebOnly:
     """Draw it with plain elements, so that a page needs no plotting library."""
+    bins, limit = cell.histogram(), cell.row.max_length
     tallest, width = max(one.documents for one in bins), 100 / len(bins)
     small, above = "font-size:11px;line-height:16px", 2 if limit is None else 16
     parts = [
@@ -227,10 +214,10 @@ def _histogram(bins: list[Bin], limit: int | None, height: int) -> WebOnly:
     return WebOnly(markup, above + height + 17)
 
 
-def _examples(line: Line, anchors: _Anchors) -> list[Block]:
+def _examples(line: Line) -> list[Block]:
     groups: list[Block] = []
     pictures = []
-    for row in line.rows:
+    for row, anchor in ((cell.row, cell.anchor) for cell in line.cells if cell):
         title = [_name(escape_controls(row.tokenizer), True), Text(f" on {line.corpus}", "quiet")]
         blocks: list[Block] = [Heading(title, level=3), Paragraph(_loss_text(row))]
         kinds = (row.lost_examples or (), row.costly_words, row.costly_characters)
@@ -250,7 +237,7 @@ def _examples(line: Line, anchors: _Anchors) -> list[Block]:
             for one in row.longest_documents or ()
         ]
         blocks += [_note(f"longest: {' · '.join(longest)}")] if longest else []
-        groups.append(Group(blocks, "ruled", anchors.get(id(row), "")))
+        groups.append(Group(blocks, "ruled", anchor))
     return [*groups, Legend(pictures)]
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.report.measurement import Measurement, lost_characters
-from tokenseam.report.metrics import LOST_SHARE
+from tokenseam.report.metrics import LOST_SHARE, charts_of
 from tokenseam.report.rows import grouped, text_key, totals_of
 
 BYTE_COLOR = "#e07b00"
@@ -25,6 +25,20 @@ _MOST_BINS = 32
 _FARTHEST_LIMIT = 3
 
 
+class Bin(NamedTuple):
+    """The documents of `least` to `most` tokens. The last bin may have no upper end."""
+
+    least: int
+    most: int | None
+    documents: int
+    is_cut: bool
+
+    @property
+    def description(self) -> str:
+        upper = " or more" if self.most is None else f" to {self.most:,}" * (self.most > self.least)
+        return f"{count(self.documents, 'document')} of length {self.least:,}{upper}"
+
+
 @dataclass
 class Contender:
     """One tokenizer on one corpus, beside the others.
@@ -34,16 +48,20 @@ class Contender:
         loses_text: Whether it loses too much to be compared.
         is_total: Whether the row is the sum of all corpora.
         share: The length of its bar, from 0 to 1.
+        axis_end: The last length that has a bin of its own, for any tokenizer on this corpus.
         standing: Whether it has the fewest tokens of those that can be compared, or the most.
         excess: How far it is above the best one, such as `+20%`, if both can be compared.
+        anchor: Where a page has its examples.
     """
 
     row: Measurement
     loses_text: bool
     is_total: bool = False
     share: float = 0
+    axis_end: int = 1
     standing: Literal["best", "worst"] | None = None
     excess: str = ""
+    anchor: str = ""
 
     @property
     def verdict(self) -> str:
@@ -64,19 +82,19 @@ class Contender:
             return LOST_COLOR
         return {"best": BEST_COLOR, "worst": WORST_COLOR, None: BAR_COLOR}[self.standing]
 
-
-class Bin(NamedTuple):
-    """The documents of `least` to `most` tokens. The last bin may have no upper end."""
-
-    least: int
-    most: int | None
-    documents: int
-    is_cut: bool
-
-    @property
-    def description(self) -> str:
-        upper = " or more" if self.most is None else f" to {self.most:,}" * (self.most > self.least)
-        return f"{count(self.documents, 'document')} of length {self.least:,}{upper}"
+    def histogram(self) -> list[Bin]:
+        """Return bins of one width. The limit falls between two, so each is either cut or not."""
+        end, limit = self.axis_end, self.row.max_length
+        width = -(-end // _MOST_BINS)
+        mosts = list(range((limit or 0) % width or width, end + width, width))
+        documents = [0] * (len(mosts) + 1)
+        for length, number in self.row.length_counts or ():
+            documents[bisect_left(mosts, length)] += number
+        leasts = [0, *(most + 1 for most in mosts)]
+        return [
+            Bin(least, most, number, limit is not None and least > limit)
+            for least, most, number in zip(leasts, [*mosts, None], documents, strict=True)
+        ]
 
 
 class Line(NamedTuple):
@@ -84,24 +102,7 @@ class Line(NamedTuple):
 
     corpus: str
     cells: list[Contender | None]
-
-    @property
-    def rows(self) -> list[Measurement]:
-        return [cell.row for cell in self.cells if cell]
-
-    def histogram(self, row: Measurement) -> list[Bin]:
-        """Bin the lengths of a row, on an axis that the line shares. No bin straddles the limit."""
-        end, limit = max(1, *map(_axis_end, self.rows)), row.max_length
-        width = -(-end // _MOST_BINS)
-        mosts = list(range((limit or 0) % width or width, end + width, width))
-        documents = [0] * (len(mosts) + 1)
-        for length, number in row.length_counts or ():
-            documents[bisect_left(mosts, length)] += number
-        leasts = [0, *(most + 1 for most in mosts)]
-        return [
-            Bin(least, most, number, limit is not None and least > limit)
-            for least, most, number in zip(leasts, [*mosts, None], documents, strict=True)
-        ]
+    is_total: bool
 
 
 def _axis_end(row: Measurement) -> int:
@@ -116,19 +117,22 @@ class Grid:
     """The rows of a report, each beside the other tokenizers' rows. The names are safe to print.
 
     Attributes:
+        rows: In the order given.
+        charts: What there is to draw of them.
         tokenizers: Their names.
         corpora: A line for each.
         lines: Those, and a last one with the totals if they can be compared.
+        cells: Those of all the lines.
         rule: Why some cell is kept from being best; empty if none is.
     """
 
     def __init__(self, rows: Sequence[Measurement]) -> None:
         def line_of(cells: list[Contender]) -> Line:
+            own, is_total = [cell.row for cell in cells], cells[0].is_total
             # With one tokenizer, the corpora are what is compared.
-            is_alone = len(names) == 1 and not cells[0].is_total
-            _rank(cells, max(row.tokens for row in (rows if is_alone else [c.row for c in cells])))
+            _rank(cells, max(row.tokens for row in (own if len(names) > 1 or is_total else rows)))
             named = {cell.row.tokenizer: cell for cell in cells}
-            return Line(escape_controls(cells[0].row.corpus), list(map(named.get, names)))
+            return Line(escape_controls(own[0].corpus), list(map(named.get, names)), is_total)
 
         names, corpora = grouped(rows, "tokenizer"), grouped(rows, "corpus").values()
         # Losing one small language whole is hardly seen in the sum of many.
@@ -137,11 +141,12 @@ class Grid:
             Contender(row, _is_lossy(row) or row.tokenizer in lossy, is_total=True)
             for row in (totals_of(rows) if len(corpora) > 1 else ())
         ]
+        self.rows, self.charts = rows, charts_of(rows)
         self.tokenizers = list(map(escape_controls, names))
         self.corpora = [line_of([Contender(row, _is_lossy(row)) for row in own]) for own in corpora]
         self.lines = [*self.corpora, line_of(totals)] if totals else self.corpora
-        has_loser = any(cell and cell.loses_text for line in self.lines for cell in line.cells)
-        self.rule = (has_loser and len(names) > 1) * (
+        self.cells = [cell for line in self.lines for cell in line.cells if cell]
+        self.rule = (len(names) > 1 and any(cell.loses_text for cell in self.cells)) * (
             "Lost text costs few tokens, so a tokenizer is never best if it loses over "
             f"{_MOST_LOST_BY_BEST:.0%} of a row's characters, or more characters than it saves "
             f"tokens.{' A † in any row rules it out of the total.' if totals else ''}"
@@ -168,8 +173,9 @@ def _charge(cell: Contender) -> tuple[int, int]:
 
 def _rank(cells: list[Contender], most: int) -> None:
     """Scale the bars of a line to the `most` tokens, and set each cell beside the best."""
+    axis_end = max(1, *(_axis_end(cell.row) for cell in cells))
     for cell in cells:
-        cell.share = cell.row.tokens / (most or 1)
+        cell.share, cell.axis_end = cell.row.tokens / (most or 1), axis_end
     is_one_text = cells[0].is_total or len({text_key(cell.row) for cell in cells}) == 1
     is_all_alike = len({(cell.row.tokens, cell.loses_text) for cell in cells}) == 1
     charged, fewest = min((_charge(cell) for cell in cells if not cell.loses_text), default=(0, 0))

@@ -1,18 +1,16 @@
 """Count the characters that a tokenizer loses, and find what causes each loss."""
 
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, any_between, distinct
 from tokenseam._base.quoting import word_at
 from tokenseam.alignment.documents import Placed
-from tokenseam.alignment.losses import find_dropped, find_unknown
-from tokenseam.alignment.normalization import ACCENT, Normalizer, Trace
+from tokenseam.alignment.losses import accents_in, find_dropped, find_unknown
+from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.rules import WordPieceRules
@@ -26,97 +24,84 @@ _LAYOUT_PROBE = "a\n    a"
 _is_visible = CharacterTest.matching(r"[\p{L}\p{N}\p{P}\p{S}]")
 
 
-class _Cause(NamedTuple):
-    """What is wrong with a character, or, if that is empty, with whole words."""
+@dataclass(frozen=True, order=True)
+class Cause:
+    """One way in which text is lost.
+
+    Attributes:
+        character: What is at fault; empty if whole words are.
+        reason: What is wrong with it.
+        context: The word that it is in, or else the character. A counter keeps the first.
+    """
 
     character: str
     reason: str
+    context: str = field(default="", compare=False)
 
 
-@dataclass
-class LossTally:
-    """What has lost text so far.
-
-    Attributes:
-        by_cause: How often each cause was at work.
-        contexts: The word in which a character first was, or the character if that is no word.
-    """
-
-    by_cause: Counter[_Cause] = field(default_factory=Counter)
-    contexts: dict[_Cause, str] = field(default_factory=dict)
-
-    def count(self, placed: Placed, backend: Backend) -> dict[str, int]:
-        """Note the causes, and return how many characters are lost, by their fields in a row."""
-        placement, trace = placed.placement, placed.placement.trace
-        if trace is None:  # The tokens spell the text exactly.
-            return {}
-        losses = _find_losses(placed, trace, backend)
-        unknown, marks = losses["unknown_characters"], losses["dropped_marks"]
-        is_mark = marks & np.equal(placement.coverage.stop, 0)
-        is_dropped = losses["dropped_characters"] | losses["dropped_line_breaks"] | is_mark
-        self._blame(placement, is_dropped, "is dropped")
-        self._blame(placement, losses["dropped_indentation"], "is dropped from indentation")
-        self._blame(placement, marks & ~is_mark, "is read without its marks")
-        if backend.engine.model_kind in ("BPE", "Unigram"):
-            self._blame(placement, unknown, "is unknown")
-        elif unknown.any():
-            self._blame_words(placement, trace, unknown, backend)
-        return {name: int(flags.sum()) for name, flags in losses.items()}
-
-    def _blame(self, placement: Placement, is_cause: Flags, reason: str) -> None:
-        positions = np.flatnonzero(is_cause)
-        _, firsts, times = np.unique(placement.codes[positions], True, return_counts=True)
-        for position, number in zip(positions[firsts].tolist(), times.tolist(), strict=True):
-            cause = _Cause(placement.text[position], reason)
-            self.by_cause[cause] += number
-            if cause not in self.contexts:
-                self.contexts[cause] = word_at(placement.text, position)
-
-    def _blame_words(
-        self, placement: Placement, trace: Trace, is_unknown: Flags, backend: Backend
-    ) -> None:
-        """Find why whole words are unknown. Most of their characters are not at fault."""
-        positions, rules = np.flatnonzero(is_unknown), backend.engine.rules
-        _, starts, words = np.unique(placement.coverage.first[positions], True, True)
-        if not isinstance(rules, WordPieceRules):
-            self.by_cause[_Cause("", "a word is not in the vocabulary")] += len(starts)
-            return
-        is_long = np.bincount(words, np.diff(trace.edges)[positions]) > rules.longest_word
-        if is_long.any():
-            reason = f"a run of over {rules.longest_word:,} characters with no space is lost whole"
-            self.by_cause[_Cause("", reason)] += int(is_long.sum())
-
-        def lacks_piece(position: int, starts_word: bool) -> bool:
-            reading = trace.normalized[trace.edges[position] : trace.edges[position + 1]].strip()
-            pieces = [rules.notation.prefix + char for char in reading]
-            pieces[:starts_word] = reading[:starts_word]
-            return None in map(rules.id_of, pieces)
-
-        is_start = np.zeros(len(positions), bool)
-        is_start[starts] = True
-        _, firsts, kinds = np.unique(2 * placement.codes[positions] + is_start, True, True)
-        lacks = list(map(lacks_piece, positions[firsts].tolist(), is_start[firsts].tolist()))
-        is_cause = np.zeros(len(is_unknown), bool)
-        is_cause[positions] = np.array(lacks)[kinds] & ~is_long[words]
-        self._blame(placement, is_cause, "makes its word unknown")
-
-    def add(self, other: "LossTally") -> None:
-        self.by_cause.update(other.by_cause)
-        self.contexts = other.contexts | self.contexts
-
-    def examples(self, backend: Backend) -> Examples:
-        """Return the causes that take whole words, and then the commonest characters."""
-        times = self.by_cause
-        ranked = sorted(times, key=lambda cause: (bool(cause.character), -times[cause], cause))
-        examples = []
-        for cause in ranked[:_MOST_EXAMPLES]:
-            context = self.contexts.get(cause, "")
-            example = Example(cause.character, times[cause], 0, context, cause=cause.reason)
-            examples.append(with_tokens(example, backend) if context.strip() else example)
-        return tuple(examples)
+def count_losses(placed: Placed, backend: Backend) -> tuple[dict[str, int], Counter[Cause]]:
+    """Return how many characters are lost, by their fields in a row, and why."""
+    placement, trace = placed.placement, placed.placement.trace
+    if trace is None:  # The tokens spell the text exactly.
+        return {}, Counter()
+    losses = _find_losses(placed, trace, backend)
+    unknown, dropped, marks, line_breaks, indentation = losses
+    is_mark = marks & np.equal(placement.coverage.stop, 0)
+    causes = _blame(placement, dropped | line_breaks | is_mark, "is dropped")
+    causes += _blame(placement, indentation, "is dropped from indentation")
+    causes += _blame(placement, marks & ~is_mark, "is read without its marks")
+    if backend.engine.model_kind in ("BPE", "Unigram"):
+        causes += _blame(placement, unknown, "is unknown")
+    elif unknown.any():
+        causes += _blame_words(placement, trace, unknown, backend)
+    return {name: int(flags.sum()) for name, flags in zip(LOSSES, losses, strict=True)}, causes
 
 
-def _find_losses(placed: Placed, trace: Trace, backend: Backend) -> dict[str, Flags]:
+def _blame(placement: Placement, is_cause: Flags, reason: str) -> Counter[Cause]:
+    text, positions = placement.text, np.flatnonzero(is_cause)
+    _, firsts, times = np.unique(placement.codes[positions], True, return_counts=True)
+    causes = (Cause(text[at], reason, word_at(text, at)) for at in positions[firsts].tolist())
+    return Counter(dict(zip(causes, times.tolist(), strict=True)))
+
+
+def _blame_words(
+    placement: Placement, trace: Trace, is_unknown: Flags, backend: Backend
+) -> Counter[Cause]:
+    """Find why whole words are unknown. Most of their characters are not at fault."""
+    positions, rules = np.flatnonzero(is_unknown), backend.engine.rules
+    _, starts, words = np.unique(placement.coverage.first[positions], True, True)
+    if not isinstance(rules, WordPieceRules):
+        return Counter({Cause("", "a word is not in the vocabulary"): len(starts)})
+    is_long = np.bincount(words, np.diff(trace.edges)[positions]) > rules.longest_word
+    too_long = f"a run of over {rules.longest_word:,} characters with no space is lost whole"
+
+    def lacks_piece(position: int, starts_word: bool) -> bool:
+        reading = trace.normalized[trace.edges[position] : trace.edges[position + 1]].strip()
+        pieces = [rules.notation.prefix + char for char in reading]
+        pieces[:starts_word] = reading[:starts_word]
+        return None in map(rules.id_of, pieces)
+
+    is_start = np.zeros(len(positions), bool)
+    is_start[starts] = True
+    _, firsts, kinds = np.unique(2 * placement.codes[positions] + is_start, True, True)
+    lacks = list(map(lacks_piece, positions[firsts].tolist(), is_start[firsts].tolist()))
+    is_cause = np.zeros(len(is_unknown), bool)
+    is_cause[positions] = np.array(lacks)[kinds] & ~is_long[words]
+    causes = _blame(placement, is_cause, "makes its word unknown")
+    return causes + Counter({Cause("", too_long): int(is_long.sum())})
+
+
+def main_causes(times: Counter[Cause], backend: Backend) -> Examples:
+    """Return the causes that take whole words, and then the commonest characters."""
+    ranked = sorted(times, key=lambda cause: (bool(cause.character), -times[cause], cause))
+    examples = []
+    for cause in ranked[:_MOST_EXAMPLES]:
+        example = Example(cause.character, times[cause], 0, cause.context, cause=cause.reason)
+        examples.append(with_tokens(example, backend) if cause.context.strip() else example)
+    return tuple(examples)
+
+
+def _find_losses(placed: Placed, trace: Trace, backend: Backend) -> tuple[Flags, ...]:
     """Mark the characters under each field of `LOSSES`. No character is under two."""
     placement = placed.placement
     coverage, unknown = placement.coverage, find_unknown(placement)
@@ -133,26 +118,21 @@ def _find_losses(placed: Placed, trace: Trace, backend: Backend) -> dict[str, Fl
     indentation = np.zeros(len(placement.text), bool)
     for found in _INDENTATION.finditer(placement.text):
         indentation[found.start() : found.end()] = True
-    kinds = (unknown, dropped, marks, line_breaks, indentation & is_skipped)
-    return dict(zip(LOSSES, kinds, strict=True))
+    return unknown, dropped, marks, line_breaks, indentation & is_skipped
 
 
 def _find_stripped(placement: Placement, trace: Trace, backend: Backend) -> Flags:
     """Mark the letters that the normalizer takes marks off, and the marks that it removes."""
 
     def loses_marks(char: str) -> bool:
-        marks = _count_marks(char)
-        return marks > 0 and _count_marks(normalized(char)) < marks
+        marks = accents_in(char).total()
+        return marks > 0 and accents_in(normalized(char)).total() < marks
 
     normalized = Normalizer(backend, spells_all=True).inside_text
     codes, places = distinct(placement.codes[trace.is_changed])
     is_stripped = np.zeros(len(placement.text), bool)
     is_stripped[trace.is_changed] = np.array(list(map(loses_marks, map(chr, codes))), bool)[places]
     return is_stripped
-
-
-def _count_marks(text: str) -> int:
-    return len(ACCENT.findall(unicodedata.normalize("NFD", text)))
 
 
 def keeps_layout(backend: Backend) -> bool:

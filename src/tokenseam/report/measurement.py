@@ -108,7 +108,7 @@ class Measurement:
 
     tokenizer: str
     corpus: str
-    tokenizer_sha256: str | None = field(default=None, repr=False)
+    tokenizer_sha256: str | None = None
     run: str | None = None
     documents: int
     characters: int
@@ -135,11 +135,11 @@ class Measurement:
     flags: tuple[Flag, ...] = ()
     costly_words: Examples = field(default=(), repr=False)
     costly_characters: Examples = field(default=(), repr=False)
-    has_chats: bool | None = field(default=None, repr=False)
+    has_chats: bool | None = None
     unaligned_characters: int | None = None
     dropped_line_breaks: int | None = None
     dropped_indentation: int | None = None
-    keeps_layout: bool | None = field(default=None, repr=False)
+    keeps_layout: bool | None = None
     dropped_marks: int | None = None
     lost_share: float | None = field(init=False)
     lost_examples: Examples | None = field(default=None, repr=False)

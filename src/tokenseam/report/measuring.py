@@ -24,9 +24,9 @@ from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus
-from tokenseam.report.counting import Tally, add_tallies, count_tokens
+from tokenseam.report.counting import Tally, count_tokens
 from tokenseam.report.examples import find_examples
-from tokenseam.report.lost_text import keeps_layout
+from tokenseam.report.lost_text import keeps_layout, main_causes
 from tokenseam.report.measurement import COUNTS, LongDocument, Measurement, valid_name
 from tokenseam.report.report import Report
 from tokenseam.report.rows import check_reference, with_reference
@@ -110,7 +110,8 @@ def measure(
         workers = prepared[source.has_chats]
         tallies = list(map(Tally.empty, workers))
         for counted in source.map(partial(count_tokens, workers), corpus):
-            add_tallies(tallies, counted)
+            for tally, more in zip(tallies, counted, strict=True):
+                tally.add(more)
         files = short_paths(source.files)
         for name, backend, tally in zip(backends, workers, tallies, strict=True):
             limit = backend.settings.limit.tokens if backend.settings.limit else None
@@ -150,7 +151,7 @@ def _figures(backend: Backend, tally: Tally) -> dict[str, Any]:
         "costly_words": words,
         "costly_characters": characters,
         "keeps_layout": keeps_layout(backend),
-        "lost_examples": tally.losses.examples(backend),
+        "lost_examples": main_causes(tally.causes, backend),
         "length_counts": tuple(sorted(tally.lengths.items())),
     }
 

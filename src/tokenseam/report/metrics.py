@@ -62,13 +62,12 @@ class Metric(NamedTuple):
     doubts: tuple[Flag, ...] = ()
     write: Callable[[Any], str] = "{:,}".format
 
-    def value(self, row: Measurement) -> float | None:
-        found: float | None = getattr(row, self.field)
-        return found
+    def value(self, row: Measurement) -> Any:
+        """Return the field, or `None` if the row holds nothing there."""
+        return None if (value := getattr(row, self.field)) == () else value
 
     def text(self, row: Measurement) -> str:
-        value = getattr(row, self.field)
-        return "–" if value in (None, ()) else self.write(value)
+        return "–" if (value := self.value(row)) is None else self.write(value)
 
     def marked(self, row: Measurement) -> str:
         return self.text(row) + self.marks(row)
@@ -149,7 +148,7 @@ def charts_of(rows: Sequence[Measurement]) -> dict[ChartName, Chart]:
         "grid": Chart(
             TOKENS,
             "Tokens for the same text: fewer is better" if is_compared else "Tokens",
-            "The bars of each corpus have their own scale." if is_compared else "",
+            "In the grid, each corpus has its own scale." if is_compared else "",
         ),
         "lengths": Chart(
             PERCENTILES[0],

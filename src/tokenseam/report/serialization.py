@@ -28,13 +28,6 @@ _LARGEST_NUMBER = 1 << 63
 _HEX_BYTES = re.compile("([0-9A-Fa-f]{2} ?)*")
 # A string in JSON holds no line break, so this matches nothing inside one.
 _PAIR_OF_NUMBERS = re.compile(r"\[\n *(\d+),\n *(\d+)\n *\]")
-_LISTS = (
-    "costly_words",
-    "costly_characters",
-    "lost_examples",
-    "length_counts",
-    "longest_documents",
-)
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
@@ -50,7 +43,8 @@ def _as_yaml(rows: Sequence[Measurement]) -> str:
 
 
 def _as_csv(rows: Sequence[Measurement]) -> str:
-    names = [column.name for column in fields(Measurement) if column.name not in _LISTS]
+    # The lists that are too long for a row's repr are too long for a cell.
+    names = [column.name for column in fields(Measurement) if column.repr]
     stream = io.StringIO()
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(names)
