@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tokenseam import EncodingVisualizer
-from tokenseam.alignment.annotations import read_sets, score_of
+from tokenseam.alignment.annotations import read_sets
 
 WORDS = ["Kori", "Schulman", "left", "New", "York"]
 QUESTION, CONTEXT = "Who wrote?", "Obama aide Kori Schulman wrote."
@@ -20,7 +20,7 @@ def read(bert):
     def read(text, annotations, converter=None, **options):
         placement = bert.align(text, **options)._placement
         found = read_sets(annotations, placement, converter)
-        return [(placement.text[one.start : one.end], one.label, score_of(one)) for one in found]
+        return [(placement.text[one.start : one.end], one.label, one.score) for one in found]
 
     return read
 

@@ -3,6 +3,7 @@
 The texts that cost most tokens are by nature keys, addresses and card numbers.
 """
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -59,11 +60,8 @@ def short_paths(paths: Iterable[StrPath]) -> dict[str, str]:
     """
     names = {name: name for name in map(printable_path, paths)}
     parts = {name: Path(name).parts[1:] for name in names if Path(name).is_absolute()}
-    shared = 0
-    while len({own[: shared + 1] for own in parts.values()}) == 1 and all(
-        len(own) > shared + 1 for own in parts.values()
-    ):
-        shared += 1
+    folders = [Path(name).parent for name in parts]
+    shared = len(Path(os.path.commonpath(folders)).parts) - 1 if folders else 0
     last = 1
     while len({own[-last:] for own in parts.values()}) < len(set(parts.values())):
         last += 1

@@ -39,50 +39,45 @@ class Annotation:
 
 
 @dataclass(frozen=True, slots=True)
-class ScoredAnnotation(Annotation):
-    """An annotation with the confidence that a model gave it."""
-
-    score: float | None = field(default=None, compare=False, kw_only=True)
-
-
-@dataclass(frozen=True, slots=True)
-class SetAnnotation(ScoredAnnotation):
-    """An annotation of one of several named sets, such as gold and predicted.
+class Span(Annotation):
+    """An annotation as it was read, in whatever form it came.
 
     Attributes:
+        score: The confidence that a model gave it.
+        set_name: Which of several named sets it is in, such as gold and predicted.
+        set_number: That set's place among them.
         sets: How many sets were given, empty ones too.
     """
 
-    set_name: str
-    set_number: int
-    sets: int
+    score: float | None = field(default=None, compare=False)
+    set_name: str | None = None
+    set_number: int = 0
+    sets: int = 0
 
+    @property
+    def shown_label(self) -> str:
+        return self.label if self.set_name is None else f"{self.set_name}: {self.label}"
 
-def score_of(annotation: Annotation) -> float | None:
-    return annotation.score if isinstance(annotation, ScoredAnnotation) else None
-
-
-def shown_label(annotation: Annotation) -> str:
-    prefix = f"{annotation.set_name}: " if isinstance(annotation, SetAnnotation) else ""
-    return prefix + annotation.label
+    def __str__(self) -> str:
+        return f"({self.start}, {self.end}, {quoted(self.shown_label)})"
 
 
 def read_sets(
     items: Iterable[Any] | None, placement: Placement, converter: Converter | None = None
-) -> tuple[Annotation, ...]:
+) -> tuple[Span, ...]:
     """Read annotations, or a mapping from names to sets of them."""
     if not isinstance(items, Mapping) or "start" in items or _is_answer(items):
         return read_annotations(items, placement, converter)
     return tuple(
-        SetAnnotation(one.start, one.end, one.label, str(name), at, len(items), score=score_of(one))
-        for at, (name, members) in enumerate(items.items())
+        Span(one.start, one.end, one.label, one.score, str(name), number, len(items))
+        for number, (name, members) in enumerate(items.items())
         for one in read_annotations(members, placement, converter)
     )
 
 
 def read_annotations(
     items: Iterable[Any] | None, placement: Placement, converter: Converter | None = None
-) -> tuple[Annotation, ...]:
+) -> tuple[Span, ...]:
     """Convert and check annotations, and sort them so that their given order does not matter."""
     if items is None:
         return ()
@@ -107,24 +102,20 @@ def read_annotations(
     return tuple(sorted(annotations, key=lambda one: (one.start, -one.end, one.label)))
 
 
-def describe(annotation: Annotation) -> str:
-    return f"({annotation.start}, {annotation.end}, {quoted(shown_label(annotation))})"
-
-
-def _checked(annotation: Annotation, text: str) -> Annotation:
+def _checked(annotation: Span, text: str) -> Span:
     if not 0 <= annotation.start <= annotation.end <= len(text):
         raise ValueError(
-            f"The annotation {describe(annotation)} does not fit a text of length {len(text)}. "
+            f"The annotation {annotation} does not fit a text of length {len(text)}. "
             "Give character positions with 0 <= start <= end <= length."
         )
     return annotation
 
 
-def _read(item: Any) -> Annotation:
+def _read(item: Any) -> Span:
     fields = _fields(item)
     try:
         start, end, label = fields
-        return _scored(operator.index(start), operator.index(end), str(label), _given_score(item))
+        return Span(operator.index(start), operator.index(end), str(label), _given_score(item))
     except (TypeError, ValueError):
         raise TypeError(
             f"Cannot read the annotation {item!r:.120}. Give (start, end, label) with whole "
@@ -135,12 +126,6 @@ def _read(item: Any) -> Annotation:
 def _given_score(item: Any) -> float | None:
     score = item.get("score") if isinstance(item, Mapping) else getattr(item, "score", None)
     return float(score) if isinstance(score, Real) else None
-
-
-def _scored(start: int, end: int, label: str, score: float | None) -> Annotation:
-    if score is None:
-        return Annotation(start, end, label)
-    return ScoredAnnotation(start, end, label, score=score)
 
 
 def _fields(item: Any) -> tuple[Any, ...]:
@@ -156,7 +141,7 @@ def _fields(item: Any) -> tuple[Any, ...]:
     return tuple(item) if isinstance(item, tuple | list) else ()
 
 
-def _tagged_words(tags: Sequence[Any], placement: Placement) -> list[Annotation]:
+def _tagged_words(tags: Sequence[Any], placement: Placement) -> list[Span]:
     """Put each tag on its word. The words of a pair's second text follow those of its first."""
     if placement.words is None:
         raise TypeError(
@@ -169,7 +154,7 @@ def _tagged_words(tags: Sequence[Any], placement: Placement) -> list[Annotation]
         raise ValueError(f'You gave {given}. Give each word one tag, and "O" for no label.')
     if not all(isinstance(tag, str) for tag in tags):
         raise TypeError("The tags are numbers. Pass their names, as in [names[i] for i in tags].")
-    return list(map(Annotation, starts, ends, map(str, tags)))
+    return list(map(Span, starts, ends, map(str, tags)))
 
 
 def _is_piece(item: Any) -> bool:
@@ -177,9 +162,9 @@ def _is_piece(item: Any) -> bool:
     return isinstance(item, Mapping) and item.keys() & _LABEL_KEYS == {"entity"}
 
 
-def _joined(pieces: Sequence[Annotation], placement: Placement) -> list[Annotation]:
+def _joined(pieces: Sequence[Span], placement: Placement) -> list[Span]:
     """Join tagged words or tokens into spans, each with the mean of their scores."""
-    spans: list[tuple[str, list[Annotation]]] = []
+    spans: list[tuple[str, list[Span]]] = []
     text, open_label, end = placement.text, None, 0
     for piece in pieces:
         prefix, label = _TAG.findall(piece.label)[0]
@@ -194,9 +179,9 @@ def _joined(pieces: Sequence[Annotation], placement: Placement) -> list[Annotati
         open_label, end = label if prefix in ("B", "I") else None, piece.end
     joined = []
     for label, own in spans:
-        scores = [score for score in map(score_of, own) if score is not None]
+        scores = [one.score for one in own if one.score is not None]
         mean = sum(scores) / len(scores) if scores else None
-        joined.append(_scored(own[0].start, own[-1].end, label, mean))
+        joined.append(Span(own[0].start, own[-1].end, label, mean))
     return joined
 
 
@@ -207,7 +192,7 @@ def _is_answer(item: Any) -> bool:
     return item.keys() >= {*_PREDICTED} or item.keys() >= {*_SQUAD}
 
 
-def _answers(item: Mapping[str, Any], placement: Placement) -> Iterator[Annotation]:
+def _answers(item: Mapping[str, Any], placement: Placement) -> Iterator[Span]:
     """An answer's position counts from the start of its context, which is either text of a pair."""
     texts, starts = (item[key] for key in (_PREDICTED if "answer" in item else _SQUAD))
     answers = [(texts, starts)] if isinstance(texts, str) else zip(texts, starts, strict=True)
@@ -217,7 +202,7 @@ def _answers(item: Mapping[str, Any], placement: Placement) -> Iterator[Annotati
             continue
         for opening, end in contexts:
             if start >= 0 and placement.text.startswith(answer, at := opening + int(start), end):
-                yield _scored(at, at + len(answer), "answer", _given_score(item))
+                yield Span(at, at + len(answer), "answer", _given_score(item))
                 break
         else:
             raise ValueError(

@@ -9,16 +9,14 @@ import regex
 from tokenseam._base.arrays import Flags, as_ints, is_space
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import listing
-from tokenseam.alignment.annotations import Annotation, describe
+from tokenseam.alignment.annotations import Span
 from tokenseam.alignment.placement import Placement
 
 # Letters and digits run together, except in scripts whose every character can be a word.
 WORD = regex.compile(r"(?V1)[[\w\p{Cf}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
 
 
-def find_cut_tokens(
-    placement: Placement, annotations: Sequence[Annotation]
-) -> dict[Annotation, list[int]]:
+def find_cut_tokens(placement: Placement, annotations: Sequence[Span]) -> dict[Span, list[int]]:
     """Find the tokens that have text on both sides of an annotation's edge, whitespace aside."""
     if not annotations:
         return {}
@@ -27,7 +25,7 @@ def find_cut_tokens(
     following = np.searchsorted(content, edges)
     before = np.append(0, placement.coverage.stop[content])[following] - 1
     after = np.append(placement.coverage.first[content], len(placement.tokens))[following]
-    cut: dict[Annotation, list[int]] = {}
+    cut: dict[Span, list[int]] = {}
     for edge in np.flatnonzero(after <= before).tolist():
         annotation, token = annotations[edge // 2], int(after[edge])
         if annotation.start < annotation.end and token not in cut.setdefault(annotation, []):
@@ -45,7 +43,7 @@ def tokens_of(placement: Placement, spans: Sequence[tuple[int, int]]) -> list[ra
 
 
 def token_labels(
-    placement: Placement, annotations: Sequence[Annotation], first_token_only: bool, outermost: bool
+    placement: Placement, annotations: Sequence[Span], first_token_only: bool, outermost: bool
 ) -> list[str | None]:
     chosen = _without_overlaps(
         [one for one in annotations if one.start < one.end and one.label != "O"], outermost
@@ -61,7 +59,7 @@ def token_labels(
         # A token that two annotations share goes to the first.
         own = [i for i in range(max(head, taken), tokens.stop) if not is_special[i]]
         if not own:
-            unlabelled.append(describe(one))
+            unlabelled.append(str(one))
             continue
         # An NER pipeline's own labels may have their prefixes already.
         prefix, bare = (
@@ -100,14 +98,14 @@ def _is_content(placement: Placement) -> Flags:
     return (placement.coverage.stop > 0) & ~is_space(placement.codes)
 
 
-def _without_overlaps(annotations: Sequence[Annotation], outermost: bool) -> list[Annotation]:
+def _without_overlaps(annotations: Sequence[Span], outermost: bool) -> list[Span]:
     """Take annotations sorted by start, the longest first."""
-    chosen: list[Annotation] = []
+    chosen: list[Span] = []
     for annotation in dict.fromkeys(annotations):
         if not chosen or annotation.start >= chosen[-1].end:
             chosen.append(annotation)
             continue
-        both = f"The annotations {describe(chosen[-1])} and {describe(annotation)}"
+        both = f"The annotations {chosen[-1]} and {annotation}"
         if annotation.end > chosen[-1].end:
             raise ValueError(f"{both} overlap and neither holds the other. Remove or shorten one.")
         if not outermost:

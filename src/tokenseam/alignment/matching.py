@@ -153,12 +153,13 @@ class Matcher:
             claimed_ends = content_before[claims[stop[ends - 1] - 1, 1]].tolist()
 
         recovery = Recovery(traced, groups, claimed_starts, claimed_ends, self._normalizes_to)
-        positions = np.array(recovery.positions, np.int64)
+        walked, mismatches = recovery.walk()
+        positions = as_ints(walked)
         is_placed = np.repeat(positions >= 0, ends - starts)
         partners = np.repeat(positions - starts, ends - starts) + np.arange(len(spelled))
         self.partner[self.spelled_content[is_placed]] = self.traced_content[partners[is_placed]]
 
-        for found in recovery.mismatches:
+        for found in mismatches:
             head, tail = starts[found.groups.start], ends[found.groups.stop - 1] - 1
             if found.is_explained:
                 within = traced[found.traced.start : found.traced.stop]

@@ -12,7 +12,6 @@ from tokenseam.alignment.annotations import Converter, read_annotations
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.labels import token_labels
 from tokenseam.alignment.placement import Placement
-from tokenseam.alignment.truncation import window_spans
 from tokenseam.backends.tokens import Kind
 
 _MOST_TOKENS_IN_REPR = 100
@@ -99,7 +98,8 @@ class Alignment:
 
         For a pair, these are in the second text; every window also holds all of the first.
         """
-        return window_spans(self._placement)
+        tokens = self.tokens
+        return tuple((tokens[one[0]].start, tokens[one[-1]].end) for one in self._placement.windows)
 
     def tokens_at(self, i: int) -> tuple[int, ...]:
         """Return the indices of the tokens that cover code point `i`.

@@ -20,69 +20,58 @@ class Mismatch(NamedTuple):
     is_explained: bool
 
 
-class Recovery:
-    """Walks the groups of tokens along the text. Text that is stepped over was dropped.
+class Recovery(NamedTuple):
+    """Walks the groups of tokens along the text. Text that is stepped over was dropped."""
 
-    Attributes:
-        positions: Where each group starts in the text, or -1 if it is part of a difference.
-        mismatches: The stretches that were rewritten, or could not be aligned.
-    """
+    traced: str
+    groups: list[str]
+    claimed_starts: list[int]
+    claimed_ends: list[int]
+    normalizes_to: Callable[[range, str], bool]
 
-    def __init__(
-        self,
-        traced: str,
-        groups: list[str],
-        claimed_starts: list[int],
-        claimed_ends: list[int],
-        normalizes_to: Callable[[range, str], bool],
-    ) -> None:
-        self._traced, self._groups = traced, groups
-        self._claimed_starts, self._claimed_ends = claimed_starts, claimed_ends
-        self._normalizes_to = normalizes_to
-        self.positions = [-1] * len(groups)
-        self.mismatches: list[Mismatch] = []
-        self._walk()
-
-    def _walk(self) -> None:
+    def walk(self) -> tuple[list[int], list[Mismatch]]:
+        """Return where each group starts, or -1 if it is in a mismatch, and the mismatches."""
+        positions, mismatches = [-1] * len(self.groups), []
         index = cursor = 0
         before_jump: int | None = None
-        while index < len(self._groups):
-            position = self._claimed_starts[index] if self._claim_holds(index, cursor) else cursor
-            if self._traced.startswith(self._groups[index], position):
-                self.positions[index] = position
+        while index < len(self.groups):
+            position = self.claimed_starts[index] if self._claim_holds(index, cursor) else cursor
+            if self.traced.startswith(self.groups[index], position):
+                positions[index] = position
                 before_jump = cursor if position > cursor else None
-                index, cursor = index + 1, position + len(self._groups[index])
+                index, cursor = index + 1, position + len(self.groups[index])
                 continue
             difference = self._rewritten(index, cursor) or self._unaligned(index, cursor)
             if not difference.is_explained and before_jump is not None:
                 # The text just stepped over may belong to these tokens, so it was not dropped.
-                self.positions[index - 1] = -1
+                positions[index - 1] = -1
                 groups = range(index - 1, difference.groups.stop)
                 difference = Mismatch(groups, range(before_jump, difference.traced.stop), False)
-            self.mismatches.append(difference)
+            mismatches.append(difference)
             index, cursor, before_jump = difference.groups.stop, difference.traced.stop, None
+        return positions, mismatches
 
     def _claim_holds(self, index: int, cursor: int) -> bool:
-        claim = self._claimed_starts[index]
-        return claim >= cursor and self._traced.startswith(self._groups[index], claim)
+        claim = self.claimed_starts[index]
+        return claim >= cursor and self.traced.startswith(self.groups[index], claim)
 
     def _rewritten(self, index: int, cursor: int) -> Mismatch | None:
         """Find the fewest groups whose claimed text, normalized as a whole, is what they spell."""
-        for stop in range(index + 1, min(index + _MOST_GROUPS_REWRITTEN, len(self._groups)) + 1):
-            spelled = "".join(self._groups[index:stop])
-            for start in (cursor, self._claimed_starts[index]):
-                traced = range(max(start, cursor), self._claimed_ends[stop - 1])
-                if 0 < len(traced) <= _LONGEST_REWRITTEN and self._normalizes_to(traced, spelled):
+        for stop in range(index + 1, min(index + _MOST_GROUPS_REWRITTEN, len(self.groups)) + 1):
+            spelled = "".join(self.groups[index:stop])
+            for start in (cursor, self.claimed_starts[index]):
+                traced = range(max(start, cursor), self.claimed_ends[stop - 1])
+                if 0 < len(traced) <= _LONGEST_REWRITTEN and self.normalizes_to(traced, spelled):
                     return Mismatch(range(index, stop), traced, True)
         return None
 
     def _unaligned(self, index: int, cursor: int) -> Mismatch:
         """Give up on everything before the next group whose claim holds."""
-        for stop in range(index + 1, len(self._groups)):
+        for stop in range(index + 1, len(self.groups)):
             if self._claim_holds(stop, cursor):
-                traced = range(cursor, self._claimed_starts[stop])
+                traced = range(cursor, self.claimed_starts[stop])
                 return Mismatch(range(index, stop), traced, False)
-        return Mismatch(range(index, len(self._groups)), range(cursor, len(self._traced)), False)
+        return Mismatch(range(index, len(self.groups)), range(cursor, len(self.traced)), False)
 
 
 def unique_positions(traced: str, groups: list[str]) -> list[int]:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from tokenseam._base.arrays import as_ints
 from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
-from tokenseam.alignment.annotations import Annotation, describe
+from tokenseam.alignment.annotations import Span
 from tokenseam.alignment.labels import WORD, tokens_of
 from tokenseam.alignment.placement import Marker, Placement, Region
 from tokenseam.backends.settings import Limit
@@ -117,8 +118,15 @@ def cut_windows(placement: Placement, limit: Limit, stride: int) -> Placement:
     own = own[own >= last_segment.first_token]
     repeated = len(placement.tokens) - len(own)
     room = limit.tokens - repeated
+    what = "The first text and the special tokens" if last_segment.start else "Special tokens"
+    of_each = f" {what} take {repeated:,} of each." if repeated else ""
+    size = count(limit.tokens, "token")
     if len(own) > room and stride >= room:
-        raise ValueError(_no_room(placement, limit, stride, repeated))
+        raise ValueError(
+            f"Windows of {size} with a stride of {stride:,} would never move on.{of_each} Raise "
+            f"max_length to {repeated + stride + 1:,} or more"
+            + (f", or use a stride under {room:,}." if room > 0 else ".")
+        )
     if not len(own):
         return placement
 
@@ -129,24 +137,21 @@ def cut_windows(placement: Placement, limit: Limit, stride: int) -> Placement:
     ends = [own[[start, min(start + room, len(own)) - 1]].tolist() for start in starts]
     windows = tuple(range(min(pair), max(pair) + 1) for pair in ends)
 
-    changes = np.zeros(len(placement.tokens) + 1, np.int64)
-    np.add.at(changes, [window.start for window in windows], 1)
-    np.add.at(changes, [window.stop for window in windows], -1)
-    is_shared = np.cumsum(changes[:-1]) > 1
+    is_shared = np.zeros(len(placement.tokens), bool)
+    for one, other in pairwise(windows):
+        is_shared[max(one.start, other.start) : min(one.stop, other.stop)] = True
     cut = replace(placement, windows=windows).with_region("window", Region("tokens", is_shared))
     cut = cut.with_markers(*_markers(windows, repeated))
-    return cut.with_findings(_summary(cut, limit, stride, repeated), *_check_edges(cut))
+    summary = f"The input fits in one window of {limit.tokens:,}."
+    if len(windows) > 1:
+        summary = (
+            f"The input is cut into {len(windows):,} windows of at most {size}, and neighbours "
+            f"share {stride:,}.{of_each}"
+        )
+    return cut.with_findings(Finding("windows", "info", summary), *_check_edges(cut))
 
 
-def window_spans(placement: Placement) -> tuple[tuple[int, int], ...]:
-    """Return where each window starts and ends, in characters."""
-    if not placement.windows:
-        return ()
-    starts, ends = placement.spans
-    return tuple((int(starts[one[0]]), int(ends[one[-1]])) for one in placement.windows)
-
-
-def check_annotations(placement: Placement, annotations: Sequence[Annotation]) -> Iterator[Finding]:
+def check_annotations(placement: Placement, annotations: Sequence[Span]) -> Iterator[Finding]:
     """Name the annotations that no window holds whole. Whitespace at their ends does not count."""
     if len(placement.windows) < 2:
         return
@@ -157,23 +162,10 @@ def check_annotations(placement: Placement, annotations: Sequence[Annotation]) -
     broken = []
     for annotation, tokens in zip(annotations, tokens_of(placement, spans), strict=True):
         if tokens.stop > windows[bisect_right(later_starts, tokens.start)].stop:
-            broken.append(describe(annotation))
+            broken.append(str(annotation))
     if broken:
         message = f"No window holds all of {listing(broken)}. Raise stride or max_length."
         yield Finding("annotation-in-no-window", "warning", message)
-
-
-def _no_room(placement: Placement, limit: Limit, stride: int, repeated: int) -> str:
-    what = "special tokens and the first text" if len(placement.segments) > 1 else "special tokens"
-    room = max(limit.tokens - repeated, 0)
-    used = f", after the {what} that take {repeated:,}" if repeated else ""
-    remedy = f"Raise max_length to {repeated + stride + 1:,} or more"
-    if room:
-        remedy += f", or use a stride under {room:,}"
-    return (
-        f"A window of {count(limit.tokens, 'token')} has room for {room:,}{used}, so with a stride "
-        f"of {stride:,} it would never move on. {remedy}."
-    )
 
 
 def _markers(windows: Sequence[range], repeated: int) -> Iterator[Marker]:
@@ -181,20 +173,6 @@ def _markers(windows: Sequence[range], repeated: int) -> Iterator[Marker]:
         size = count(len(window) + repeated, "token")
         yield Marker("window", window[0], "before", f"{number}▸", f"window {number} starts: {size}")
         yield Marker("window", window[-1], "after", f"◂{number}", f"window {number} ends: {size}")
-
-
-def _summary(placement: Placement, limit: Limit, stride: int, repeated: int) -> Finding:
-    if len(placement.windows) == 1:
-        return Finding("windows", "info", f"The input fits in one window of {limit.tokens:,}.")
-    message = (
-        f"The input is cut into {len(placement.windows):,} windows of at most "
-        f"{count(limit.tokens, 'token')}, and neighbours share {stride:,}."
-    )
-    if len(placement.segments) > 1:
-        message += f" The first text and the special tokens take {repeated:,} of each."
-    elif repeated:
-        message += f" Special tokens take {repeated:,} of each."
-    return Finding("windows", "info", message)
 
 
 def _check_edges(placement: Placement) -> Iterator[Finding]:

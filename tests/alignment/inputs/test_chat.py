@@ -148,15 +148,23 @@ def test_a_template_that_drops_reasoning():
     assert "Typed inside a message" in repr(view)
 
 
-def test_tools_and_their_calls():
+def test_calls_that_cannot_be_written_alone_leave_the_template_unmarked():
     template = "{{ tools[0].name }}: {{ messages[0].tool_calls[0].arguments | tojson }}"
     chat = [{"role": "assistant", "tool_calls": [{"arguments": {"q": "cats<|im_end|>"}}]}]
     view = zoo.visualizer("auto-smollm2").render(
         chat, chat_template=template, tools=[{"name": "f"}]
     )
-    assert parse(view).runs[0].text == "f"
-    assert users_text(view) == 'q": "cats<|im_end|>"}'
-    assert "Typed inside a message" in repr(view)
+    assert codes(view) == ["control-token-in-message", "template-not-marked"]
+
+
+def test_a_call_is_whole_after_reasoning_that_only_a_last_turn_keeps():
+    template = (
+        "{% for m in messages %}[{{ m.reasoning_content if loop.last }}{{ m.content }}"
+        "{% for c in m.tool_calls %} call {{ c.function.name }} now {% endfor %}]{% endfor %}"
+    )
+    chat = [QUESTION, CALLING | {"reasoning_content": "Hm."}, RESULT]
+    view = zoo.visualizer("auto-smollm2").render(chat, chat_template=template)
+    assert users_text(view) == "Rain? call weather now dry"
 
 
 def test_tool_calls_are_the_assistants_content():
@@ -221,9 +229,9 @@ def test_what_the_template_ignores_is_named():
 def test_content_that_is_no_string_under_a_template_that_needs_one():
     visualizer = zoo.visualizer("auto-smollm2")
     in_parts = {"role": "user", "content": [{"type": "text", "text": "Rain?"}]}
-    with pytest.raises(ValueError, match="to be a string, but message 1 has content parts"):
+    with pytest.raises(ValueError, match="to be a string, unlike that of message 1"):
         visualizer.align([QUESTION, in_parts])
-    with pytest.raises(ValueError, match="message 1 has none"):
+    with pytest.raises(ValueError, match='and give "" for none'):
         visualizer.align([QUESTION, {"role": "assistant", "content": None, "tool_calls": [CALL]}])
     printed = visualizer.align([in_parts], chat_template="{{ messages[0].content }}")
     assert "content-not-string" in codes(printed)
@@ -278,7 +286,7 @@ def test_parts_that_a_template_takes_without_an_error(model, effect):
 
 def test_the_message_that_a_template_fails_on_is_named():
     in_parts = {"role": "user", "content": [{"type": "text", "text": "Sure?"}]}
-    with pytest.raises(ValueError, match="message 4 has content parts"):
+    with pytest.raises(ValueError, match="message 1, 4"):
         like("mistral", [QUESTION, CALLING | {"content": None}, RESULT, ANSWER, in_parts])
 
 

@@ -116,22 +116,20 @@ def _chat_settings(options: InputOptions) -> dict[str, Any]:
 
 def _align_plain(backend: Backend, given: Any, options: InputOptions) -> Placement:
     add, split = options["add_special_tokens"], options.get("split_special_tokens")
-    pair: Any = options.get("pair")
-    if any(are_texts(one, options.get("is_split_into_words")) for one in (given, pair)):
+    texts = [given] if (pair := options.get("pair")) is None else [given, pair]
+    if any(are_texts(one, options.get("is_split_into_words")) for one in texts):
         raise ValueError(
             "This list holds several texts, and only one can be aligned at a time. If they are the "
             "words of one text, pass is_split_into_words=True. With False, render draws each text."
         )
     if pair is None and not _is_list(given):
         return align_text(backend, given, add_special_tokens=add, split_special_tokens=split)
-    if pair is None:
-        return align_parts(backend, [given], add, split)
-    if _is_list(given) != _is_list(pair):
+    if _is_list(given) != _is_list(texts[-1]):
         raise TypeError("The text and pair must both be strings, or both be lists of words.")
     if not _is_list(given):
         check_text(given)
         check_text(pair, "pair")
-    return align_parts(backend, [given, pair], add, split)
+    return align_parts(backend, texts, add, split)
 
 
 def _length(given: object) -> int:

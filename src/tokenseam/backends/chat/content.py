@@ -12,7 +12,13 @@ from typing import Any
 import numpy as np
 
 from tokenseam._base.arrays import Flags, common_prefix_length
-from tokenseam.backends.chat import Messages, strings_in, unused_marks, without_calls
+from tokenseam.backends.chat import (
+    REASONING_FIELDS,
+    Messages,
+    strings_in,
+    unused_marks,
+    without_calls,
+)
 from tokenseam.backends.chat.template import ChatTemplate
 
 # Templates branch on these, so they are left as they are. Tool calls are found in another way.
@@ -33,12 +39,10 @@ def find_content(
     if is_text is None:
         return None
     stretches, searched = [], 0
-    for number, message in enumerate(messages):
+    for message in messages:
         found = None
         if message.get("tool_calls"):
             found = _find(_write_calls(template, message, text), text, searched, is_text)
-            if found is None:
-                found = _find_arguments(template, messages, number, text, is_text)
             if found is None:
                 return None
         elif isinstance(data := message.get("content"), Mapping):
@@ -102,9 +106,10 @@ def _write_calls(template: ChatTemplate, message: Mapping[str, Any], text: str) 
     """Return what the template writes for a message's calls, in the place of an answer.
 
     That is tried in a chat of two turns. In the whole chat, a template may refuse a result that has
-    lost its call.
+    lost its call. The reasoning is left out, since a template may write it only in a last turn.
     """
     mark = next(unused_marks(text))
+    message = {name: value for name, value in message.items() if name not in REASONING_FIELDS}
     question = {"role": "user", "content": mark}
     calling, answering = (
         template.try_write(
@@ -114,8 +119,8 @@ def _write_calls(template: ChatTemplate, message: Mapping[str, Any], text: str) 
     )
     if calling is None or answering is None:
         return None
-    start, end = _difference(calling, answering)
-    return calling[start:end]
+    start = common_prefix_length(calling, answering)
+    return calling[start : len(calling) - _common_suffix_length(calling[start:], answering[start:])]
 
 
 def _find(written: str | None, text: str, start: int, is_text: Flags) -> range | None:
@@ -127,49 +132,6 @@ def _find(written: str | None, text: str, start: int, is_text: Flags) -> range |
             return range(start, start + len(written))
         start += 1
     return None
-
-
-def _find_arguments(
-    template: ChatTemplate, messages: Messages, number: int, text: str, is_text: Flags
-) -> range | None:
-    """Find calls that cannot be written alone, from the first name to the last argument."""
-    message = messages[number]
-    other = template.try_write(
-        [*messages[:number], _with_other_arguments(message), *messages[number + 1 :]]
-    )
-    if other is None:
-        return None
-    if other == text:
-        return range(0)
-    start, end = _difference(text, other)
-    if is_text[start:end].any():
-        return None
-    name = _function_of(message["tool_calls"][0]).get("name")
-    after_earlier_text = np.flatnonzero(is_text[:start]).max(initial=-1) + 1
-    if name and (found := text.rfind(str(name), after_earlier_text, start)) >= 0:
-        start = found
-    return range(start, end)
-
-
-def _difference(text: str, other: str) -> tuple[int, int]:
-    """Return the start and end of the stretch of `text` that is not in `other`."""
-    start = common_prefix_length(text, other)
-    return start, len(text) - _common_suffix_length(text[start:], other[start:])
-
-
-def _function_of(call: Any) -> Mapping[str, Any]:
-    function = call.get("function", call) if isinstance(call, Mapping) else None
-    return function if isinstance(function, Mapping) else {}
-
-
-def _with_other_arguments(message: Mapping[str, Any]) -> dict[str, Any]:
-    calls = []
-    for call in message["tool_calls"]:
-        function = _function_of(call)
-        arguments = '{"_": 0}' if isinstance(function.get("arguments"), str) else {"_": 0}
-        changed = {**function, "arguments": arguments}
-        calls.append({**call, "function": changed} if function and "function" in call else changed)
-    return {**message, "tool_calls": calls}
 
 
 def _common_suffix_length(one: str, other: str) -> int:

@@ -1,10 +1,10 @@
 """Write a chat with a tokenizer's template, and tell what the template makes of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any, TypeVar
 
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import listing, quoted
+from tokenseam._base.wording import listing, listing_of, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages, without_calls
 from tokenseam.backends.chat.formats import Options
@@ -112,11 +112,14 @@ class ChatTemplate:
             return
 
     def _skips_parts(self, messages: Messages, number: int, text: str) -> bool:
-        def write_with(content: str) -> str | None:
-            changed = {**messages[number], "content": content}
-            return self.try_write([*messages[:number], changed, *messages[number + 1 :]])
+        empty, filled = (self._write_with(messages, one, [number]) for one in ("", "text"))
+        return empty == text and filled not in (text, None)
 
-        return write_with("") == text and write_with("text") not in (text, None)
+    def _write_with(self, messages: Messages, content: str, numbers: Container[int]) -> str | None:
+        """Write the chat with another content in the messages of these numbers."""
+        return self.try_write(
+            [{**one, "content": content} if n in numbers else one for n, one in enumerate(messages)]
+        )
 
     def _apply(self, method: Callable[[Messages, Options], _Result], messages: Messages) -> _Result:
         try:
@@ -129,27 +132,11 @@ class ChatTemplate:
     def _explain_failure(self, messages: Messages, error: Exception) -> str:
         opening = f"The chat template of {self.backend.name}"
         others = [n for n, one in enumerate(messages) if not isinstance(one.get("content"), str)]
-
-        def works_with_strings_from(first: int) -> bool:
-            changed = [
-                {**one, "content": "text"} if n >= first and n in others else one
-                for n, one in enumerate(messages)
-            ]
-            return self.try_write(changed) is not None
-
-        if others and works_with_strings_from(0):
-            # A template may take no content with a call, and still fail on the parts after it.
-            number = next((n for n in others if not works_with_strings_from(n + 1)), others[-1])
-            content = messages[number].get("content")
-            if content is None:
-                given, remedy = "none", 'Give it "content": "".'
-            elif isinstance(content, list | tuple):
-                given, remedy = "content parts", "Join their text into one string."
-            else:
-                given, remedy = f"a {type(content).__name__}", "Write it out with json.dumps."
+        if others and self._write_with(messages, "text", set(others)) is not None:
             return (
-                f"{opening} needs each content to be a string, but message {number} has "
-                f"{given}. {remedy}"
+                f"{opening} needs each content to be a string, unlike that of message "
+                f"{listing_of(others, str)}. Join the text of parts, write an object with "
+                'json.dumps, and give "" for none.'
             )
         cause = str(error).strip().rstrip(".")
         return f"{opening} fails on these messages: {cause}. Check their roles, order and fields."

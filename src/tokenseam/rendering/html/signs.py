@@ -7,7 +7,6 @@ from markupsafe import Markup
 
 from tokenseam._base.directions import direction_of
 from tokenseam._base.wording import escape_controls
-from tokenseam.alignment.annotations import shown_label
 from tokenseam.rendering.colors import DISPUTED_TINT
 from tokenseam.rendering.html.appearance import bar_line, chip_style, class_of
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT, NEW_LINE, Tooltips, write_caption
@@ -153,7 +152,7 @@ class BarWriter:
         picture, annotation = self._picture, bar.annotation
         shown = picture.label_of(annotation)
         before, after = self._around(
-            shown_label(annotation), shown, annotation.label, bar.lane, direction
+            annotation.shown_label, shown, annotation.label, bar.lane, direction
         )
         lines = [f"{annotation.start}:{annotation.end}", describe_score(annotation)]
         if annotation in picture.cut_tokens:

@@ -12,7 +12,7 @@ from tokenseam._base.arrays import Flags, Ints, distinct
 from tokenseam._base.directions import find_new_neighbours, is_right_to_left
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, listing, quoted, without_quotations
-from tokenseam.alignment.annotations import Annotation, Converter, describe, read_sets, shown_label
+from tokenseam.alignment.annotations import Converter, Span, read_sets
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.inputs import Ids, Input, InputOptions, align_input, check_input_options
 from tokenseam.alignment.labels import find_cut_tokens
@@ -30,7 +30,6 @@ from tokenseam.rendering.picture.lanes import (
     Agreement,
     drawn_label,
     find_agreement,
-    set_name,
     stack_in_lanes,
 )
 from tokenseam.rendering.picture.marks import (
@@ -124,7 +123,7 @@ class Picture:
     def __init__(
         self,
         placement: Placement,
-        annotations: Sequence[Annotation],
+        annotations: Sequence[Span],
         options: Options,
         name: str,
         library: str,
@@ -285,12 +284,12 @@ class Picture:
         return find_agreement(self.annotations, self.placement.text)
 
     @cached_property
-    def lane_names(self) -> dict[Annotation, str]:
+    def lane_names(self) -> dict[Span, str]:
         """The name of each set, by its first drawn annotation, beside which it is written."""
-        firsts = {set_name(bar.annotation): bar.annotation for bar in reversed(self.bars)}
+        firsts = {bar.annotation.set_name: bar.annotation for bar in reversed(self.bars)}
         return {one: drawn_label(name) for name, one in firsts.items() if name is not None}
 
-    def label_of(self, annotation: Annotation) -> str:
+    def label_of(self, annotation: Span) -> str:
         """Return what is written under an annotation."""
         sign = f" {DISAGREES}" if annotation in self.agreement.disputed else ""
         return drawn_label(annotation.label) + sign
@@ -304,11 +303,11 @@ class Picture:
         return " and ".join(names)
 
     @cached_property
-    def cut_tokens(self) -> dict[Annotation, list[int]]:
+    def cut_tokens(self) -> dict[Span, list[int]]:
         """For each annotation with an edge inside a token, those tokens."""
         return find_cut_tokens(self.placement, self.annotations)
 
-    def describe_cut(self, annotation: Annotation) -> str:
+    def describe_cut(self, annotation: Span) -> str:
         tokens = [
             f"token {index}, {quoted(self.placement.tokens.entry(index).piece)}"
             for index in self.cut_tokens[annotation]
@@ -318,11 +317,11 @@ class Picture:
     @cached_property
     def _remarks(self) -> list[Finding]:
         remarks = list(findings_of(self.placement))
-        if empty := [describe(one) for one in self.annotations if one.start == one.end]:
+        if empty := [str(one) for one in self.annotations if one.start == one.end]:
             message = f"These annotations cover no text and are not drawn: {listing(empty)}."
             remarks.append(Finding("annotation-empty", "warning", message))
         messages = [
-            f"The annotation {describe(one)} has {self.describe_cut(one)}."
+            f"The annotation {one} has {self.describe_cut(one)}."
             for one in islice(self.cut_tokens, _MOST_NOTES_ON_EDGES)
         ]
         if (more := len(self.cut_tokens) - _MOST_NOTES_ON_EDGES) > 0:
@@ -370,7 +369,7 @@ def quoting_only(pictures: Sequence[Picture], findings: Sequence[Finding]) -> li
         tokens = picture.placement.tokens
         places = distinct(tokens.places[: picture.drawn_tokens])[0]
         drawn += [picture.excerpt(0, picture.end), *(tokens.entries[at].piece for at in places)]
-        drawn += {shown_label(bar.annotation) for bar in picture.bars}
+        drawn += {bar.annotation.shown_label for bar in picture.bars}
     allowed = " ".join(drawn)
     return [replace(one, message=without_quotations(one.message, allowed)) for one in findings]
 

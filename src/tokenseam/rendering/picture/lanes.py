@@ -11,7 +11,7 @@ from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import MOST_LANES
 from tokenseam._base.directions import is_mixed
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.alignment.annotations import Annotation, SetAnnotation, describe, score_of
+from tokenseam.alignment.annotations import Span
 
 LONGEST_LABEL = 40
 DISAGREES = "≠"
@@ -27,12 +27,10 @@ class LabelBar(NamedTuple):
     start: int
     end: int
     lane: int
-    annotation: Annotation
+    annotation: Span
 
 
-def stack_in_lanes(
-    annotations: Sequence[Annotation], text: str, grapheme_edges: Ints
-) -> list[LabelBar]:
+def stack_in_lanes(annotations: Sequence[Span], text: str, grapheme_edges: Ints) -> list[LabelBar]:
     """Give each named set lanes of its own, in the order of the sets."""
     if not annotations:
         return []
@@ -44,7 +42,7 @@ def stack_in_lanes(
     lanes: dict[int, tuple[bytearray, bytearray]] = defaultdict(
         lambda: (bytearray(size), bytearray(size))
     )
-    sets = [getattr(one, "set_number", 0) for one in annotations]
+    sets = [one.set_number for one in annotations]
     first_lanes: dict[int, int] = {}
     bars = []
     # Short ones go first, so that nested annotations lie inside the ones that hold them.
@@ -60,7 +58,7 @@ def stack_in_lanes(
         else:
             raise ValueError(
                 f"More than {MOST_LANES} annotations or their labels are stacked at "
-                f"{describe(annotation)}, counting the lanes of every set. Draw fewer at a time."
+                f"{annotation}, counting the lanes of every set. Draw fewer at a time."
             )
         for taken, (low, high) in ((under_bars, bar), (under_labels, label)):
             taken[low:high] = b"\1" * (min(high, size) - low)
@@ -69,11 +67,11 @@ def stack_in_lanes(
 
 
 def _room_for(
-    annotation: Annotation, text: str, start: int, end: int
+    annotation: Span, text: str, start: int, end: int
 ) -> tuple[tuple[int, int], tuple[int, int]]:
     """Return the graphemes that a bar and its label take, and all that the label can move over."""
     letters = min(len(annotation.label), LONGEST_LABEL)
-    if isinstance(annotation, SetAnnotation):
+    if annotation.sets:
         letters += len(DISAGREES)
     # A label can be longer than its bar. The margin keeps touching bars from reading as one.
     origin, reach = start, max(end, start + letters) + 1
@@ -94,13 +92,8 @@ def drawn_label(label: str) -> str:
     )
 
 
-def set_name(annotation: Annotation) -> str | None:
-    return annotation.set_name if isinstance(annotation, SetAnnotation) else None
-
-
-def describe_score(annotation: Annotation) -> str:
-    score = score_of(annotation)
-    return "" if score is None else f"score {score:.4g}"
+def describe_score(annotation: Span) -> str:
+    return "" if annotation.score is None else f"score {annotation.score:.4g}"
 
 
 class Agreement(NamedTuple):
@@ -115,25 +108,25 @@ class Agreement(NamedTuple):
 
     agreed: int = 0
     spans: int = 0
-    disputed: frozenset[Annotation] = frozenset()
+    disputed: frozenset[Span] = frozenset()
 
     def __str__(self) -> str:
         return f"{self.agreed:,} of {count(self.spans, 'span')} agree{'s' * (self.spans == 1)}"
 
 
-def find_agreement(annotations: Sequence[Annotation], text: str) -> Agreement:
-    members = [one for one in annotations if isinstance(one, SetAnnotation) and one.start < one.end]
+def find_agreement(annotations: Sequence[Span], text: str) -> Agreement:
+    members = [one for one in annotations if one.sets and one.start < one.end]
     sets = max((one.sets for one in members), default=0)
     if sets < 2:
         return Agreement()
-    alike: dict[tuple[int, int, str], list[SetAnnotation]] = defaultdict(list)
+    alike: dict[tuple[int, int, str], list[Span]] = defaultdict(list)
     for one in members:
         # Some pipelines count the space before a word as part of it.
         start, end = one.start, one.end
         while end - start > 1 and (text[start].isspace() or text[end - 1].isspace()):
             start, end = (start + 1, end) if text[start].isspace() else (start, end - 1)
         alike[start, end, one.label].append(one)
-    places: list[list[list[SetAnnotation]]] = []
+    places: list[list[list[Span]]] = []
     agreed = reached = 0
     for (start, end, _), same in sorted(alike.items(), key=lambda item: item[0]):
         if len({one.set_number for one in same}) == sets:
@@ -143,7 +136,7 @@ def find_agreement(annotations: Sequence[Annotation], text: str) -> Agreement:
             places.append([])
         places[-1].append(same)
         reached = max(reached, end)
-    disputed: set[Annotation] = set()
+    disputed: set[Span] = set()
     for place in places:
         is_missed = len({one.set_number for same in place for one in same}) < sets
         for same in place:

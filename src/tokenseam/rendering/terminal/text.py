@@ -16,7 +16,7 @@ from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import chip_text
-from tokenseam.rendering.picture.lanes import DISAGREES, describe_score, set_name
+from tokenseam.rendering.picture.lanes import DISAGREES, describe_score
 from tokenseam.rendering.picture.marks import MARK_NAMED, MARKERS, SEAM, Look, Mark, unpack_look
 from tokenseam.rendering.picture.scores import NO_LEVEL, STEPS, Scores
 from tokenseam.rendering.terminal.tables import LIMIT_SIGN, paint
@@ -135,7 +135,7 @@ def write_annotations(picture: Picture) -> list[str]:
     # Terminals disagree on widths and on direction, so a bar could not be trusted to line up.
     drawn = [one for one in picture.annotations if one.start < min(one.end, picture.end)]
     lines = []
-    for name, members in groupby(drawn, set_name):
+    for name, members in groupby(drawn, lambda one: one.set_name):
         if name is not None:
             lines.append(f"  {isolate_direction(escape_controls(name))}")
         for one in members:
