@@ -55,6 +55,7 @@ class Parting:
         same: Whether all are.
         is_prefix: Whether the ids of one start the other's.
         placements: The two inputs.
+        has_given_ids: Whether either was given as ids.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class Parting:
         second_end: int | None = None,
     ) -> None:
         self.placements, self.names, self._second_end = (first, second), names, second_end
+        self.has_given_ids = "ids" in (first.origin, second.origin)
         self.options = replace(options or Options(), max_tokens=None)
         first_ids = first.tokens.ids if new_ids is None else new_ids[first.tokens.ids]
         self._ids = first_ids, second.tokens.ids
@@ -82,9 +84,8 @@ class Parting:
     @cached_property
     def opens_alike(self) -> bool:
         """Whether the shared tokens hold one text. They need not, as when they are lowercased."""
-        if any(one.origin == "ids" for one in self.placements):
-            return True
-        return len({text_of_tokens(one, range(self.shared)).strip() for one in self.placements}) < 2
+        openings = (text_of_tokens(one, range(self.shared)).strip() for one in self.placements)
+        return self.has_given_ids or len(set(openings)) == 1
 
     @cached_property
     def recut(self) -> int | None:

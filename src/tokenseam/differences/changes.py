@@ -1,8 +1,6 @@
 """Gather all that differs between two tokenizers."""
 
-from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain
 
 from tokenseam._base.findings import Finding
@@ -34,7 +32,7 @@ class Changes:
         settings: Those that changed, by name.
         examples: The smallest text of each kind of difference.
         subjects: The scripts and other kinds of text that are cut differently.
-        corpus: `None` if none was given.
+        corpus: With none, it counts no document.
         gained: The words of the corpus that gained most tokens.
         lost: Those that lost most.
         token_findings: What became of the old tokens and their ids.
@@ -46,11 +44,9 @@ class Changes:
         self.pair = pair
         self.token_findings = list(_describe_tokens(pair))
         self.settings, notes = compare_settings(pair)
-        self.corpus: CorpusCount | None
-        self.corpus, warnings = (None, []) if source is None else count_corpus(pair, source)
-        counted = self.corpus.words if self.corpus else Counter()
-        self.gained, self.lost = rank_words(counted, pair)
-        words = [word for word, _ in counted.most_common(_WORDS_TRIED_AS_EXAMPLES)]
+        self.corpus, warnings = count_corpus(pair, source) if source else (CorpusCount(), [])
+        self.gained, self.lost = rank_words(self.corpus.words, pair)
+        words = [word for word, _ in self.corpus.words.most_common(_WORDS_TRIED_AS_EXAMPLES)]
         if pair.inserts_space:
             words = [word.lstrip(" ") for word in words]
 
@@ -71,21 +67,18 @@ class Changes:
             f"Tried: every token's id and spelling; the settings and rules; "
             f"{count(len(from_tokens), 'text')} made of the two vocabularies' tokens, special ones "
             f"included; {count(len(written), 'probe')} of {WRITTEN_SUBJECTS}; and "
-            f"{count(self.corpus.documents, 'document') if self.corpus else 'no corpus'}."
+            f"{count(self.corpus.documents, 'document') if source else 'no corpus'}."
         )
+        self.findings = list(self._list_findings())
+        self.same = _DIFFERENCES.isdisjoint(finding.code for finding in self.findings)
 
-    @cached_property
-    def same(self) -> bool:
-        return _DIFFERENCES.isdisjoint(finding.code for finding in self.findings)
-
-    @cached_property
-    def findings(self) -> list[Finding]:
-        findings = list(self.token_findings)
+    def _list_findings(self) -> Iterator[Finding]:
+        yield from self.token_findings
         for kind, text in self.examples.items():
-            findings.append(Finding("cut-differently", "info", f"{kind.title}, in {quoted(text)}."))
-        if self.corpus and self.corpus.documents_changed:
-            findings.append(Finding("documents-changed", "info", self.corpus.summary))
-        return findings + [result.finding for result in self.notes]
+            yield Finding("cut-differently", "info", f"{kind.title}, in {quoted(text)}.")
+        if self.corpus.documents_changed:
+            yield Finding("documents-changed", "info", self.corpus.summary)
+        yield from (result.finding for result in self.notes)
 
 
 def _faults(pair: Pair, of_corpus: list[Finding]) -> Iterator[Result]:

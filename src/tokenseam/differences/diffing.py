@@ -10,7 +10,7 @@ from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus
 from tokenseam.differences.changes import Changes
-from tokenseam.differences.counting import CorpusCount, WordChange
+from tokenseam.differences.counting import WordChange
 from tokenseam.differences.document import document
 from tokenseam.differences.pair import Pair, read_names
 from tokenseam.differences.settings import Setting
@@ -49,7 +49,7 @@ class Diff(View):
     def __init__(self, changes: Changes) -> None:
         # It is drawn at once, since the user may go on to edit a tokenizer.
         super().__init__(document(changes))
-        pair, corpus = changes.pair, changes.corpus or CorpusCount()
+        pair, corpus = changes.pair, changes.corpus
         self._names = old_name, new_name = pair.given_names or (pair.old.name, pair.new.name)
         self.same: bool = changes.same
         self.added = Vocabulary(EntryTable(pair.added, new_name, "added"))

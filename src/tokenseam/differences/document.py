@@ -83,7 +83,7 @@ def _facts(changes: Changes) -> Iterator[tuple[str, str]]:
             named = ", ".join(alike[:_NAMED_ALIKE])
             what = f"{named} and all else" if changes.subjects else "every text"
             yield "Cut alike", f"{what} that {'both encode' if pair.refused else 'was tried'}"
-    if changes.corpus:
+    if changes.corpus.documents:
         yield "Corpus", changes.corpus.summary
 
 
@@ -148,7 +148,7 @@ def _words(changes: Changes) -> Iterator[Block]:
     # Only a page has these, so they have a legend of their own.
     if drawn := [_card(pair, text) for text in texts]:
         yield Fold("How these words are cut", [*drawn, Legend(shown_in(drawn))], "optional")
-    if changes.corpus and not changes.corpus.has_every_word:
+    if not changes.corpus.has_every_word:
         caveat = "Rare words were forgotten to save memory, so these counts may be too low."
         yield Paragraph(caveat, is_quiet=True)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from tokenseam.alignment.normalization import ACCENT
-from tokenseam.backends.tokens import TokenInfo
+from tokenseam.auditing.checks import Subject
 from tokenseam.differences.pair import NO_ID, Changed, Pair
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
 
@@ -53,15 +53,16 @@ Examples = dict[Kind, str]
 
 def kind_of(changed: Changed, pair: Pair) -> Kind:
     """Judge a text that was shrunk, and so shows one difference."""
-    old = list(map(pair.old.entry, changed.old_ids))
-    new = list(map(pair.new.entry, changed.new_ids))
-    if any(_is_typed_special(entry, changed.text) for entry in old + new):
+    entries = [*map(pair.old.entry, changed.old_ids), *map(pair.new.entry, changed.new_ids)]
+    unknown = [entry.piece for entry in entries if entry.kind == "unknown"]
+    if any(one.kind == "special" for one in entries) or any(one in changed.text for one in unknown):
         return Kind(Cause.SPECIAL, "Typed special token")
     subject = subject_of(changed.text)
-    if any(entry.kind == "unknown" for entry in old + new):
+    if unknown:
         return Kind(Cause.UNKNOWN, subject)
     is_added = not pair.added_ids.isdisjoint(changed.new_ids)
-    if (old_text := _spelled(old)) != (new_text := _spelled(new)):
+    old_text, new_text = map(Subject.spelled, pair.subjects, (changed.old_ids, changed.new_ids))
+    if old_text != new_text:
         what = _what_differs(old_text, new_text)
         # An added token takes the place of the space that a word would have been given.
         if not (is_added and what == "Whitespace"):
@@ -69,14 +70,6 @@ def kind_of(changed: Changed, pair: Pair) -> Kind:
     if is_added:
         return Kind(Cause.ADDED, subject)
     return Kind(Cause.REMOVED if NO_ID in pair.new_ids[changed.old_ids] else Cause.CUTS, subject)
-
-
-def _is_typed_special(entry: TokenInfo, text: str) -> bool:
-    return entry.kind == "special" or (entry.kind == "unknown" and entry.piece in text)
-
-
-def _spelled(entries: list[TokenInfo]) -> str:
-    return b"".join(entry.bytes for entry in entries).decode(errors="ignore")
 
 
 def subject_of(text: str) -> str:

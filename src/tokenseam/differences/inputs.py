@@ -162,12 +162,8 @@ def _why_recut(parting: Parting, side: int) -> str:
 
 def _remedy(parting: Parting) -> str:
     """Say how to give one text the same tokens in both, if the inputs show the cause."""
-    if _has_given_ids(parting):
+    if parting.has_given_ids:
         return " Where ids must match, pass them on, and do not encode their text again."
     if len({int(one.from_template.sum()) for one in parting.placements}) > 1:
         return " The tokenizer put special tokens around only one; see add_special_tokens."
     return ""
-
-
-def _has_given_ids(parting: Parting) -> bool:
-    return any(one.origin == "ids" for one in parting.placements)

@@ -43,6 +43,7 @@ class Pair:
         new_ids: For each old id, the id of its match, or `NO_ID`.
         id_offset: What is added to the id of every ordinary token, if that is one number.
         inserts_space: Whether the space before a word would be a difference of its own.
+        subjects: The two, as an audit's checks try texts on them.
     """
 
     def __init__(self, old: Backend, new: Backend, given_names: Sequence[str] = ()) -> None:
@@ -65,7 +66,7 @@ class Pair:
         self.new_ids[[one.id for one, _ in self.altered]] = [one.id for _, one in self.altered]
         self.id_offset = 0 if self.shares_model else _find_offset(old, new, self.new_ids)
         self.inserts_space = old.inserts_space or new.inserts_space
-        self._subjects = Subject(old, []), Subject(new, [])
+        self.subjects = Subject(old, []), Subject(new, [])
 
     @property
     def titles(self) -> Sequence[str]:
@@ -76,17 +77,17 @@ class Pair:
     @property
     def refused(self) -> dict[str, str]:
         """By `"old"` or `"new"`, the shortest text so far that only that one cannot encode."""
-        old, new = (one.refused for one in self._subjects)
+        old, new = (one.refused for one in self.subjects)
         sides = {"old": old - new, "new": new - old}
-        return {side: min(sorted(texts), key=len) for side, texts in sides.items() if texts}
+        return {side: min(texts, key=_plainest_first) for side, texts in sides.items() if texts}
 
     def changed_among(self, texts: Sequence[str]) -> list[Changed]:
         """Return those of the texts that both encode but cut differently, in their order."""
-        old, new = (one.encode(texts) for one in self._subjects)
+        old, new = (one.encode(texts) for one in self.subjects)
         indices = np.flatnonzero(find_changed(old, new, self.new_ids))
         old_lists, new_lists = _id_lists(old, indices), _id_lists(new, indices)
         changed = map(Changed, [texts[index] for index in indices], old_lists, new_lists)
-        refused = self._subjects[0].refused | self._subjects[1].refused
+        refused = self.subjects[0].refused | self.subjects[1].refused
         return [one for one in changed if one.text not in refused]
 
 
@@ -169,6 +170,10 @@ def find_changed(old: Batch, new: Batch, new_ids: Ints) -> Flags:
     is_changed = any_between(new_ids[old_part] != new_part, edges[:-1], edges[1:])
     is_changed[~is_as_long] = True
     return is_changed
+
+
+def _plainest_first(text: str) -> tuple[int, bool, str]:
+    return len(text), not text.isalnum(), text
 
 
 def _id_lists(batch: Batch, indices: Ints) -> list[list[int]]:

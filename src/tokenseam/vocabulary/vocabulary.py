@@ -154,31 +154,26 @@ def search(
     ids: Iterable[int] | None = None,
 ) -> EntryTable:
     """Return the tokens that meet every condition. See `EncodingVisualizer.vocabulary`."""
-    conditions = []
+    catalog, conditions = backend.derived(Catalog), []
+    places: Sequence[int] = range(len(catalog.entries))
+    if ids is not None:
+        conditions.append("chosen by id")
+        # The tokenizer refuses an id that lies in a gap.
+        wanted = [one for one in read_ids(ids, backend).tolist() if backend.entry(one)]
+        places = [bisect_left(catalog.entries, one, key=lambda entry: entry.id) for one in wanted]
     if pattern is not None:
         conditions.append(_describe(pattern))
+        places = _matching(catalog, pattern, places)
     if script is not None:
         script = script_named(script)
         conditions.append(f"in the script {script}")
+        places = list(filter(set(catalog.scripts.get(script, ())).__contains__, places))
     if kind is not None:
         if kind not in get_args(Kind):
             raise ValueError(f"kind is {kind!r}. Give one of {', '.join(get_args(Kind))}.")
         conditions.append(f"of the kind {kind}")
-
-    catalog = backend.derived(Catalog)
-    places: Iterable[int] = range(len(catalog.entries))
-    if ids is not None:
-        # The tokenizer refuses an id that lies in a gap.
-        wanted = [one for one in read_ids(ids, backend).tolist() if backend.entry(one)]
-        places = [bisect_left(catalog.entries, one, key=lambda entry: entry.id) for one in wanted]
-        conditions.insert(0, "chosen by id")
-    if script is not None:
-        in_script = catalog.scripts[script].tolist() if script in catalog.scripts else []
-        places = in_script if ids is None else filter(set(in_script).__contains__, places)
-    if pattern is not None:
-        places = _matching(catalog, pattern, places)
-    candidates = map(catalog.entries.__getitem__, places)
-    entries = tuple(entry for entry in candidates if kind in (None, entry.kind))
+        places = [place for place in places if catalog.entries[place].kind == kind]
+    entries = tuple(map(catalog.entries.__getitem__, places))
 
     summary = " · ".join([f"of {len(catalog.entries):,}", *conditions]) if conditions else ""
     findings = () if entries or not isinstance(pattern, str) else _hints(catalog, pattern)
