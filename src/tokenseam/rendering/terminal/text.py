@@ -38,7 +38,7 @@ def write_finding(finding: Finding, color: bool) -> str:
 Place = tuple[int, bool]
 
 
-@dataclass
+@dataclass(slots=True)
 class _Item:
     """A run or a chip. Its signs are left open for the marks of the tokens on its two sides."""
 
@@ -57,22 +57,26 @@ def write_runs(picture: Picture, color: bool) -> dict[Place, str]:
     breaks = picture.placement.breaks_at - {0, picture.end}
     writes_cuts = not color or picture.scores or SEAM in picture.marks_in_use
     written: dict[Place, str] = defaultdict(str)
-    previous_stop, follows_token = 0, False
+    previous_stop, follows_token, opening = 0, False, ""
     for item in _find_items(picture):
         position, tokens, text = item.position, item.tokens, _write_item(picture, item, color)
         if item.chip is not None:
-            written[position, position in breaks and not item.chip.ends_segment] += text
+            if position in breaks and not item.chip.ends_segment:
+                opening += text
+            else:
+                written[position, False] += text
             continue
         if position in breaks:
             written[position, False] += "\n"
+            text, opening = opening + text, ""
         elif tokens and tokens.start < previous_stop:
             text = NO_CUT + text
         elif tokens and follows_token and writes_cuts:
             text = CUT + text
         previous_stop = max(previous_stop, tokens.stop)
         follows_token = not text.endswith("\n") and (bool(tokens) or _DROPPED in item.look.marks)
-        written[position, True] += text
-    return dict(sorted(written.items()))
+        written[position, True] = text
+    return written
 
 
 def _find_items(picture: Picture) -> list[_Item]:
@@ -87,18 +91,19 @@ def _find_items(picture: Picture) -> list[_Item]:
         else:
             items.append(_Item(chip.position, text, look, range(0), None, chip))
     between_characters = " " if picture.placement.symbols else ""
-    runs = picture.runs
+    runs, captions = picture.runs, picture.run_captions
     edges, firsts, stops = runs.edges.tolist(), runs.first.tolist(), runs.stop.tolist()
-    for run, look in enumerate(map(unpack_look, picture.looks.tolist())):
-        text = between_characters.join(characters[edges[run] : edges[run + 1]])
-        tokens = range(firsts[run], stops[run])
-        items.append(_Item(edges[run], text, look, tokens, picture.run_captions.get(run)))
+    looks = map(unpack_look, picture.looks.tolist())
+    columns = zip(looks, pairwise(edges), map(range, firsts, stops), strict=False)
+    for run, (look, (start, end), tokens) in enumerate(columns):
+        text = between_characters.join(characters[start:end])
+        items.append(_Item(start, text, look, tokens, captions.get(run)))
     items.sort(key=attrgetter("position"))
 
     # A pair of signs reaches over markers, and over the spaces that a region of tokens leaves out.
     is_by_tokens = any(one.unit == "tokens" for one in picture.placement.regions.values())
     solid = (one for one in items if one.tokens or one.look.marks or not (one.chip or is_by_tokens))
-    for before, after in pairwise(solid):
+    for before, after in pairwise(solid) if picture.placement.regions else ():
         before.marks_after, after.marks_before = after.look.marks, before.look.marks
     return items
 
@@ -108,7 +113,7 @@ def _write_item(picture: Picture, item: _Item, color: bool) -> str:
         return MARKERS[item.chip.marker.mark].signs.format(item.text)
     text, look = item.text.removesuffix("\n"), item.look
     # Signs that can reach over several runs go outside the others.
-    for mark in sorted(look.marks, key=attrgetter("terminal.joins_runs")):
+    for mark in look.marks and sorted(look.marks, key=attrgetter("terminal.joins_runs")):
         opening, _, closing = mark.terminal.signs.partition("x")
         if not (mark.terminal.joins_runs and mark in item.marks_before):
             text = opening + text
