@@ -36,14 +36,11 @@ class Backend:
     is_current: Callable[[], bool] = field(default=lambda: True, repr=False)
 
     @classmethod
-    def of(
-        cls, engine: Engine, read_settings: Callable[[], ModelSettings] | None = None
-    ) -> "Backend":
+    def of(cls, engine: Engine) -> "Backend":
         """Take the settings from the user's object, and watch it for edits."""
-        read = read_settings or engine.read_settings
 
         def watch() -> tuple[ModelSettings, object, object]:
-            settings = read()
+            settings = engine.read_settings()
             templates = settings.chat_format and dict(settings.chat_format.sources)
             return settings, templates, engine.read_state()
 

@@ -235,6 +235,13 @@ def test_a_folder_with_a_projector_or_several_models(tmp_path):
         EncodingVisualizer(tmp_path)
 
 
+def test_a_split_model_is_not_preferred_to_another_beside_it(tmp_path):
+    for name in ("m-00001-of-00002.gguf", "m-00002-of-00002.gguf", "other.gguf"):
+        write_gguf(tmp_path / name, TINY)
+    with pytest.raises(FileNotFoundError, match=r"00002\.gguf, other\.gguf\. Pass one"):
+        EncodingVisualizer(tmp_path)
+
+
 def test_big_endian(tmp_path):
     (tmp_path / "m").write_bytes(gguf_bytes(TINY, byte_order=">"))
     assert EncodingVisualizer(tmp_path / "m").align("Hi").ids == (256,)

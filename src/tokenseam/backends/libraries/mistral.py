@@ -15,7 +15,7 @@ from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.sentencepiece import SentencePieceEngine
 from tokenseam.backends.libraries.tiktoken import TiktokenEngine
 from tokenseam.backends.libraries.tiktoken import private_parts as tiktoken_parts
-from tokenseam.backends.settings import ModelSettings, ids_by_role, model_limit
+from tokenseam.backends.settings import Limit, ModelSettings, ids_by_role, model_limit
 
 
 class MistralChat(ChatFormat):
@@ -142,8 +142,10 @@ def adapt_wrapper(wrapper: Any) -> Backend:
     adds_end = len(wrapper.encode("")) > 1
     inner = adapt_raw(wrapper.tokenizer.instruct_tokenizer.tokenizer, wrapper, adds_end)
 
-    def read_settings() -> ModelSettings:
-        limit = model_limit(wrapper.model_max_length, wrapper.truncation_side)
-        return replace(inner.settings, limit=limit)
+    def read_limit() -> Limit | None:
+        return model_limit(wrapper.model_max_length, wrapper.truncation_side)
 
-    return Backend.of(inner.engine, read_settings)
+    limit = read_limit()
+    return Backend(
+        inner.engine, replace(inner.settings, limit=limit), lambda: read_limit() == limit
+    )

@@ -1,8 +1,8 @@
-"""The `tokenizers` library. Only this file and `version_1` tell its two generations apart."""
+"""The `tokenizers` library. Nothing outside this folder tells its two generations apart."""
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tokenizers import AddedToken, Tokenizer
@@ -49,14 +49,6 @@ def engine_of_json(text: str, label: str, added_tokens: Sequence[Mapping[str, An
     except Exception as error:  # The library raises a bare Exception.
         raise unreadable(text, label, error) from error
     return engine_of(tokenizer)
-
-
-def batch_encoder(tokenizer: Any) -> Callable[[list[str]], Any]:
-    """Return the quickest call that gives an `Encoding` for each text."""
-    encode: Callable[[list[str]], Any] = (
-        tokenizer.compile().encode_batch if IS_VERSION_1 else tokenizer.encode_batch_fast
-    )
-    return encode
 
 
 def require_version_0(reason: str) -> None:

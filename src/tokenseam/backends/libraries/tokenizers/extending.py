@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import json
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from tokenizers import Tokenizer, models
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files.tokenizer_json import FILENAME
 from tokenseam.backends.files.transformers_folder import load_auto_tokenizer
+from tokenseam.backends.libraries.tokenizers.version_0 import TokenizersEngine, set_lengths
 from tokenseam.backends.libraries.transformers import import_transformers
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import Batch
@@ -24,8 +24,10 @@ Parts = tuple[str, ...]
 _WORD = regex.compile(r"[▁ ]?(?:[\p{L}\p{M}\p{Join_Control}]+|[^▁\s\p{L}\p{M}\p{N}]+)|[^\s▁]")
 # The decoder would read such a token as one byte.
 _BYTE_PIECE = regex.compile(r"<0x\+?[0-9A-Fa-f]{1,2}>")
-_MODEL_SETTINGS = ("unk_token", "fuse_unk", "byte_fallback", "dropout", "ignore_merges")
-_AFFIXES = ("continuing_subword_prefix", "end_of_word_suffix")
+_MODEL_SETTINGS = (
+    *("unk_token", "fuse_unk", "byte_fallback", "dropout", "ignore_merges"),
+    *("continuing_subword_prefix", "end_of_word_suffix"),
+)
 
 
 class ExtensibleBpe:
@@ -44,37 +46,31 @@ class ExtensibleBpe:
                 f"{backend.name} is a {kind} model, and only a BPE has merges to go on from. Use "
                 "the tokenizer's add_tokens, or train a new one."
             )
-        self._tokenizer: Any = backend.engine.tokenizer
-        if not isinstance(self._tokenizer, Tokenizer):
+        if not isinstance(backend.engine, TokenizersEngine):
             raise ValueError(
                 f"{backend.name} runs on {backend.engine.library}, with no list of merges. Pass "
                 "the model's tokenizer.json, or its fast transformers tokenizer."
             )
-        self._model = json.loads(self._tokenizer.model.__getstate__())
-        if any(map(self._model.get, _AFFIXES)):
+        self._pipeline = backend.engine.pipeline
+        if backend.engine.marks_words:
             raise ValueError(
                 f"{backend.name} marks where words end or go on, so its tokens cannot be joined as "
                 "they are spelled. Use the tokenizer's add_tokens, or train a new one."
             )
-        self._backend = backend
-        added = self._tokenizer.get_added_tokens_decoder()
-        self.added = {token.content: token_id for token_id, token in added.items()}
+        self._backend, self._model = backend, self._pipeline.saved_model()
+        self.added = {token.content: token_id for token_id, token in self._pipeline.added.items()}
         self.ids: dict[str, int] = self._model["vocab"] | self.added
 
     def words_in(self, text: str) -> list[str]:
         """Return the words that no token may span, spelled as the model gets them."""
-        if normalizer := self._tokenizer.normalizer:
-            text = normalizer.normalize_str(text)
-        words = [text]
-        if pre_tokenizer := self._tokenizer.pre_tokenizer:
-            words = [word for word, _ in pre_tokenizer.pre_tokenize_str(text)]
+        words = self._pipeline.words(text)
         return words if self._backend.engine.is_byte_level else _WORD.findall("\n".join(words))
 
     def cut(self, words: list[str]) -> tuple[Batch, dict[int, str]]:
         """Cut words with the old merges, and spell each id. A missing character gets a new one."""
         new: list[Parts] = [(one,) for one in sorted(set("".join(words)) - self.ids.keys())]
         is_usable = not new and not self._model["dropout"]
-        model = self._tokenizer.model if is_usable else self._with(new, dropout=None)
+        model = self._pipeline.model if is_usable else self._with(new, dropout=None)
         encodings = Tokenizer(model).encode_batch_fast(words, add_special_tokens=False)
         pieces = {token_id: piece for piece, token_id in self._ids_with(new).items()}
         return Batch.of(encoding.ids for encoding in encodings), pieces
@@ -100,14 +96,18 @@ class ExtensibleBpe:
     def extended(self, new: Sequence[Parts], given: Any) -> Any:
         """Return a copy with the new tokens: of `given` if that is of transformers."""
         given = getattr(given, "tokenizer", given)  # A pipeline or a processor holds one.
-        if hasattr(given, "backend_tokenizer"):
-            result = copy.deepcopy(given)
-            result.vocab_file = None  # Saving would copy the old sentencepiece model along.
-            tokenizer = result.backend_tokenizer
-        else:
-            result = tokenizer = copy.deepcopy(self._tokenizer)
-        tokenizer.model = self._with(new)
-        tokenizer.encode_special_tokens = self._backend.splits(None)
+        old = self._backend.engine.tokenizer
+        # Copying the whole would write and parse the old model, only to replace it.
+        tokenizer = self._pipeline.around(self._with(new), self._backend.splits(None))
+        for step in ("normalizer", "pre_tokenizer", "post_processor", "decoder"):
+            if (own := getattr(old, step)) is not None:
+                setattr(tokenizer, step, copy.deepcopy(own))
+        set_lengths(tokenizer, old.truncation, old.padding)
+        if not hasattr(given, "backend_tokenizer"):
+            return tokenizer
+        result = copy.deepcopy(given, {id(given.backend_tokenizer): tokenizer})
+        result.backend_tokenizer.model = tokenizer.model  # A class may copy itself in its own way.
+        result.vocab_file = None  # Saving would copy the old sentencepiece model along.
         return result
 
     def _ids_with(self, new: Sequence[Parts]) -> dict[str, int]:
@@ -116,7 +116,7 @@ class ExtensibleBpe:
 
     def _with(self, new: Sequence[Parts], **changes: Any) -> Any:
         merges = [*map(tuple, self._model["merges"]), *(parts for parts in new if len(parts) == 2)]
-        settings = {name: self._model[name] for name in (*_MODEL_SETTINGS, *_AFFIXES)} | changes
+        settings = {name: self._model[name] for name in _MODEL_SETTINGS} | changes
         given = {name: value for name, value in settings.items() if value is not None}
         return models.BPE(self._ids_with(new), merges, **given)
 

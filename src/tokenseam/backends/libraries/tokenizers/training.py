@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
-from tokenseam.backends.libraries.tokenizers import batch_encoder, require_version_0
+from tokenseam.backends.libraries.tokenizers import IS_VERSION_1, require_version_0
 
 TrainedTokenizer: TypeAlias = Tokenizer
 
@@ -79,7 +79,8 @@ class MergeEncoder:
     def __init__(self, pieces: Sequence[str], merges: Iterable[tuple[int, int]]) -> None:
         ids = {piece: token_id for token_id, piece in enumerate(pieces)}
         pairs = [(pieces[left], pieces[right]) for left, right in merges]
-        self._encode_batch = batch_encoder(Tokenizer(models.BPE(ids, pairs)))
+        bpe: Any = Tokenizer(models.BPE(ids, pairs))
+        self._encode_batch = bpe.compile().encode_batch if IS_VERSION_1 else bpe.encode_batch_fast
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._encode_batch(texts)]

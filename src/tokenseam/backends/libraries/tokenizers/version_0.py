@@ -126,24 +126,18 @@ class TokenizersEngine(PipelineEngine):
 
     def identity(self) -> bytes | None:
         try:
-            return self._serialized()
-        except TypeError:
+            return None if self._corrected_ids else str(self._encoder(False).to_str()).encode()
+        except Exception:  # The library raises a bare Exception for a step written in Python.
             return None
 
-    def _serialized(self) -> bytes:
-        if self._corrected_ids:
-            raise TypeError("its added tokens would change ids")
-        try:
-            return str(self._encoder(split_special_tokens=False).to_str()).encode()
-        except Exception as error:  # The library raises a bare Exception.
-            raise TypeError(str(error)) from error
-
     def __reduce__(self) -> tuple[object, ...]:
+        if (saved := self.identity()) is None:
+            raise TypeError("a step is written in Python, or its added tokens would change ids")
         source = self.tokenizer
         # A decoder that is written in Python cannot be pickled, and decides no id.
         decoder = source.decoder if isinstance(_settings(source.decoder), bytes) else None
         rest = decoder, source.encode_special_tokens, source.truncation, source.padding
-        return _rebuild, (self._serialized(), *rest), {"library": self.library}
+        return _rebuild, (saved, *rest), {"library": self.library}
 
     def _call(
         self,
@@ -219,11 +213,15 @@ def _rebuild(saved: bytes, decoder: Any, splits: bool, truncation: Any, padding:
         scores = list(map(tuple, model["vocab"]))
         tokenizer.model = models.Unigram(scores, model["unk_id"], model["byte_fallback"])
     tokenizer.encode_special_tokens = splits  # The JSON does not hold it.
+    set_lengths(tokenizer, truncation, padding)
+    return TokenizersEngine(tokenizer)
+
+
+def set_lengths(tokenizer: Any, truncation: Any, padding: Any) -> None:
     if truncation:
         tokenizer.enable_truncation(**truncation)
     if padding:
         tokenizer.enable_padding(**padding)
-    return TokenizersEngine(tokenizer)
 
 
 def _sample(model: Any, size: int) -> tuple[object, ...]:

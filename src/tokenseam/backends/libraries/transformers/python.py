@@ -48,6 +48,8 @@ class PythonEngine(Engine):
         self._added = dict(tokenizer.added_tokens_decoder)
         self._control_ids = set(tokenizer.all_special_ids)
         self.has_target_model = hasattr(tokenizer, "spm_target")
+        delimiter = getattr(tokenizer, "word_delimiter_token", None)
+        self._word_delimiter = None if delimiter is None else str(delimiter)
         sample = self._sample = "".join(tokenizer.tokenize("a a"))
         self.is_byte_level = self.is_byte_level or "Ġ" in sample
         # Byte-level vocabularies name their end token as unknown, though none can occur.
@@ -187,7 +189,8 @@ class PythonEngine(Engine):
         if None in spellings:
             return word if len(word) == 1 else "".join(map(self._normalize_word, word))
         spelled = "".join(filter(None, spellings))
-        return spelled.removeprefix(" ") if self._inserts_space else spelled
+        inserts_space = self._sample.startswith(self._notation.space)
+        return spelled.removeprefix(" ") if inserts_space else spelled
 
     def _spellings(self, word: str, split: bool) -> list[tuple[str | None, bool]]:
         """Return each piece's text, or `None` if that is lost, and whether it is unknown."""
@@ -241,15 +244,6 @@ class PythonEngine(Engine):
         # Most classes give the unknown token for an id that they do not have.
         is_stand_in = piece == self.tokenizer.unk_token and token_id != self.tokenizer.unk_token_id
         return None if piece is None or is_stand_in else str(piece)
-
-    @cached_property
-    def _inserts_space(self) -> bool:
-        return any(self._entry(one).bytes[:1] == b" " for one in self.tokenizer.tokenize("a")[:1])
-
-    @cached_property
-    def _word_delimiter(self) -> str | None:
-        delimiter = getattr(self.tokenizer, "word_delimiter_token", None)
-        return None if delimiter is None else str(delimiter)
 
     @cached_property
     def _has_id_for_every_character(self) -> bool:
