@@ -132,7 +132,6 @@ class Explorer(anywidget.AnyWidget):
     _packed_frame = traitlets.Any().tag(sync=True)
     _pick = traitlets.Any().tag(sync=True)
     _details = traitlets.Any().tag(sync=True)
-    _found = traitlets.Any().tag(sync=True)
     _errors = traitlets.Any(()).tag(sync=True)
     # The class and the display id of an output that the widget hides while it is alive, if there is
     # one. HTML in the widget's own output would not do: JupyterLab prefers a dead widget to it.
@@ -159,9 +158,7 @@ class Explorer(anywidget.AnyWidget):
         super().__init__(text=text, shown=names, _setup=setup, _texts=texts)
         self._own_layout = self.layout
         self._redraw(None)
-        self._search("")
         self.observe(lambda _: self._redraw(self._frame), ["text", "shown", *_OPTIONS])
-        self.observe(lambda _: self._search(self._found["query"]), "shown")
         self.observe(lambda _: self._follow_selection(), "selection")
         self.observe(lambda change: self._answer(change.new), "_events")
 
@@ -247,8 +244,7 @@ class Explorer(anywidget.AnyWidget):
             "text": lambda typed: self._show_text(**typed),
             "pick": self._follow_pick,
             "search": self._search,
-            "catch up": lambda _: self._catch_up(),
-            "static copy": lambda _: self._frame.static_copy(self._static_copy_name),
+            "catch up": self._catch_up,
             "page": lambda _: self._frame.view().to_html(page=True),
         }
 
@@ -303,9 +299,9 @@ class Explorer(anywidget.AnyWidget):
             self._pick = pick
             self._details = pick and describe_pick(self._frame, pick)
 
-    def _search(self, query: str) -> None:
-        rows = [search_vocabulary(one, self._tokenizers[one], query) for one in self.shown if query]
-        self._found = {"query": query, "rows": rows}
+    def _search(self, query: str) -> str:
+        names = self.shown if query else ()
+        return "".join(search_vocabulary(name, self._tokenizers[name], query) for name in names)
 
     def _redraw(self, before: Frame | None) -> None:
         options = {name: getattr(self, name) for name in _OPTIONS}
@@ -329,8 +325,10 @@ class Explorer(anywidget.AnyWidget):
         if not self._packed_frame["is_whole"]:
             self._packed_frame = self._frame.pack(self._styler)
 
-    def _catch_up(self) -> int:
-        """Do what was put off while keys were coming, and return the frame's number."""
+    def _catch_up(self, places_copy: bool) -> object:
+        """Do what was put off while keys were coming. The browser may place the copy itself."""
         self._complete_frame()
+        if places_copy:
+            return self._frame.static_copy(self._static_copy_name)
         self._update_static_copy()
-        return self._frame.number
+        return None

@@ -8,7 +8,6 @@ from itertools import pairwise
 from math import ceil
 from typing import Any
 
-import numpy as np
 from markupsafe import escape
 
 from tokenseam._base.arrays import common_prefix_length
@@ -18,7 +17,7 @@ from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison import blocks_below, document
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.explanation.tracing import TracedWord, trace_words
-from tokenseam.rendering.blocks import Rows
+from tokenseam.rendering.blocks import Row, Rows
 from tokenseam.rendering.html import write_blocks
 from tokenseam.rendering.html.rows import GAP, Margin, write_row_lines
 from tokenseam.rendering.html.signs import LINE_HEIGHT
@@ -105,7 +104,6 @@ class Frame:
             "is_whole": layout["below"] is not None,
             # Bytes travel as they are; ipywidgets would walk through a list and escape a string.
             "layout": json.dumps(layout | {"rules": styler.rules()}).encode(),
-            "tokens": b"".join(map(_pack_tokens, self.pictures.values())),
         }
 
 
@@ -123,7 +121,7 @@ def _lay_out(block: Rows, styler: Styler, near: int | None) -> dict[str, Any]:
     is_whole = all(line["markup"] is not None for line in lines)
     return {
         "below": "".join(write_blocks(blocks_below(block), styler)) if is_whole else None,
-        "rows": [[row.picture.name, row.name, row.count, row.picture.drawn_tokens] for row in rows],
+        "rows": list(map(_describe_row, rows)),
         "lines": lines,
         "margin": sum(Margin.of(rows)),
     }
@@ -139,7 +137,10 @@ def _in_sight(edges: Sequence[int], position: int, rows: int) -> range:
     )
 
 
-def _pack_tokens(picture: Picture) -> bytes:
-    """Return the ids, then the starts, then the ends."""
-    columns = np.array([picture.placement.tokens.ids, *picture.placement.spans], "<u4")
-    return columns[:, : picture.drawn_tokens].tobytes()
+def _describe_row(row: Row) -> dict[str, Any]:
+    picture, drawn = row.picture, slice(row.picture.drawn_tokens)
+    columns = (picture.placement.tokens.ids, *picture.placement.spans)
+    ids, starts, ends = (column[drawn].tolist() for column in columns)
+    # The count in the first line scrolls out of sight, and the one beside the ids does not.
+    label = escape(f"{row.name} · {row.count}")
+    return {"name": picture.name, "label": label, "ids": ids, "starts": starts, "ends": ends}

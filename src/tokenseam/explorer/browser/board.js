@@ -1,6 +1,6 @@
 // Shows the frames that Python drew, and answers the pointer and the arrow keys.
 
-import { make, patch, reveal, setText, Slots } from "./dom.js";
+import { make, patch, reveal, Slots } from "./dom.js";
 import { forwardKeyAt, Marker, PIECE, RowTokens, targetOfKey } from "./rows.js";
 
 export const HINT = "Click a token, or use the arrow keys, to see its bytes and why it was cut so.";
@@ -14,7 +14,7 @@ export class Board {
   #strips = make("div.ts-strips");
   // As a popover it is above the whole page, so no cell clips it.
   #tooltip = make("div.ts-tooltip", { popover: "manual" });
-  #slots = new Slots("ts-rows");
+  #slots = new Slots("div.ts-rows", "div.ts-row");
   #rows = [];
   #lines = [];
   #lit = new Marker("ts-lit");
@@ -23,8 +23,8 @@ export class Board {
   #hovered = null;
   #number;
   #shownPick;
-  // The arrow key that leads forward, and the pick that it led to.
-  #walk = {};
+  // It keeps its meaning along a walk, or it would turn back where the lines change direction.
+  #forwardKey;
   // The widget may be rendered before it is in the page, or while its cell is out of sight.
   #sizes = new ResizeObserver(() => requestAnimationFrame(() => this.#fillInSight()));
 
@@ -40,7 +40,7 @@ export class Board {
       // What is only scrolled under a resting pointer is not hovered.
       onpointermove: ({ target }) => target === this.#pointedAt || this.#hover(target),
       onpointerleave: () => this.#hover(null),
-      onclick: (event) => this.#click(event),
+      onclick: ({ target }) => this.#choose(this.#targetAt(target)),
       onkeydown: (event) => this.#press(event),
     });
     this.element.addEventListener("scroll", () => this.#fillInSight(), true);
@@ -52,24 +52,25 @@ export class Board {
     if (isNew) this.#hover(null);
     this.#number = frame.number;
     const layout = JSON.parse(new TextDecoder().decode(frame.layout));
-    setText(this.#rules, layout.rules);
+    if (this.#rules.textContent !== layout.rules) this.#rules.textContent = layout.rules;
     if (frame.is_whole) patch(this.notes, layout.below);
     this.notes.classList.toggle("ts-outdated", !frame.is_whole);
     this.element.style.setProperty("--ts-name-width", `min(${layout.margin}px, 40%)`);
-    this.#showLines(layout.lines);
-    this.#showRows(layout.rows, frame.tokens);
+    this.#lines = layout.lines.map((line, number) => ({ ...line, number }));
+    this.#slots.update(this.#lines.length, (i) => this.#lines[i].markup);
+    this.#showRows(layout.rows);
     // Among repeated characters Python cannot tell where the edit was, but it is not past the caret.
     if (isNew && frame.edited !== null) this.#follow(Math.min(frame.edited, caret));
     this.#lit.mark(this.#rows, this.#hovered);
-    this.#shownPick = undefined;
-    this.showPick();
+    this.showPick(true);
     this.#fillInSight();
     this.element.dataset.frame = frame.number;
   }
 
-  showPick() {
+  showPick(isRedrawn = false) {
     const pick = this.#pick;
-    if (keyOf(pick) === this.#shownPick) return;
+    if (keyOf(pick) !== this.#shownPick) this.#forwardKey = null;
+    else if (!isRedrawn) return;
     this.#shownPick = keyOf(pick);
     this.#picked.mark(this.#rows, pick);
     const row = this.#rows.find((one) => one.name === pick?.row);
@@ -93,25 +94,12 @@ export class Board {
     return pick?.frame === this.#number ? pick : null;
   }
 
-  #showLines(lines) {
-    this.#slots.update(lines.length, (i) => lines[i].markup);
-    this.#lines = lines.map((line, number) => ({ ...line, number }));
-    for (const [i, { classList }] of [...this.#slots.box.children].entries()) {
-      classList.toggle("ts-row", true);
-      classList.toggle("ts-opens", i > 0 && lines[i].start > lines[i - 1].start);
-    }
-  }
-
-  #showRows(data, { buffer, byteOffset, byteLength }) {
-    const numbers = new Uint32Array(buffer.slice(byteOffset, byteOffset + byteLength));
-    let at = 0;
-    for (const row of this.#rows.splice(data.length)) row.element.remove();
-    for (const [i, [name, label, count, size]] of data.entries()) {
+  #showRows(rows) {
+    for (const row of this.#rows.splice(rows.length)) row.element.remove();
+    for (const [i, data] of rows.entries()) {
       const row = this.#rows[i] ??= new RowTokens(this.#slots);
       if (!row.element.parentNode) this.#strips.append(row.element);
-      const [ids, starts, ends] = [0, 1, 2].map(() => numbers.subarray(at, at += size));
-      const lines = this.#lines.filter((line) => line.row === i);
-      row.update({ name, label, count, ids, starts, ends, lines });
+      row.update(data, this.#lines.filter((line) => line.row === i));
     }
   }
 
@@ -137,7 +125,7 @@ export class Board {
   }
 
   #targetAt(node) {
-    return this.#rows.map((row) => row.targetAt(node)).find(Boolean) ?? null;
+    return this.#rows.map((row) => row.targetAt(node)).find(Boolean);
   }
 
   #hover(node) {
@@ -165,27 +153,19 @@ export class Board {
     tooltip.style.left = `${Math.max(0, Math.min(centred, innerWidth - own.width))}px`;
   }
 
-  #click(event) {
-    const target = this.#targetAt(event.target);
-    this.#walk = {};
-    if (target) this.#choose(target);
-  }
-
   #press(event) {
     if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
     const pick = this.#pick;
-    // A key keeps its meaning along a walk, or it would turn back where the lines change direction.
-    const isWalking = this.#walk.reached === keyOf(pick);
-    const forwardKey = isWalking ? this.#walk.forwardKey : forwardKeyAt(this.#rows, pick);
+    const forwardKey = this.#forwardKey ?? forwardKeyAt(this.#rows, pick);
     const target = targetOfKey(event.key, this.#rows, pick, forwardKey);
-    if (target === undefined) return;
-    event.preventDefault();
+    if (target !== undefined) event.preventDefault();
     this.#choose(target);
-    const isStep = pick && event.key.startsWith("Arrow");
-    this.#walk = isStep ? { forwardKey, reached: keyOf(this.#pick) } : {};
+    if (pick && event.key.startsWith("Arrow")) this.#forwardKey = forwardKey;
   }
 
+  /** `null` clears the pick, and `undefined` leaves it. */
   #choose(target) {
+    if (target === undefined) return;
     this.#kernel.tell("pick", target && { ...target, frame: this.#number });
     this.showPick();
   }

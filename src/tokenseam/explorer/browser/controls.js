@@ -3,8 +3,6 @@
 import { make } from "./dom.js";
 import { History, sendable } from "./editor.js";
 
-const INSERT_HINT = "Click to put it into the text.";
-
 /** The tokenizers and the options. Each control follows the trait that it sets. */
 export function settings(kernel) {
   const checkBox = (trait, isOn, valueOf) => {
@@ -25,7 +23,7 @@ export function settings(kernel) {
   most.onblur = () => most.value = kernel.latest("max_tokens") ?? "";
   kernel.watch(["max_tokens", "_answered"], () => most.matches(":focus") || most.onblur());
 
-  const onclick = async () => download("tokens.html", await kernel.ask("page"));
+  const onclick = () => kernel.tell("page", null, download);
   const label = (title, ...children) => make("label", { title }, ...children);
   return {
     tokenizers: names.map((name, i) => label("", shown[i], name)),
@@ -47,29 +45,20 @@ export function search(kernel, insert) {
     ariaLabel: "Search the vocabularies",
     placeholder: "Search the vocabularies",
     onbeforeinput: (event) => history.record(event),
-    oninput: () => kernel.tell("search", sendable(field.value)),
+    oninput: () => kernel.tell("search", sendable(field.value), (html) => found.innerHTML = html),
   });
   const [history, found] = [new History(field), make("div.ts-found")];
-  const button = ({ id, spelling, piece, text }) => {
-    const title = `${piece}\n${
-      text === null ? "Part of a character cannot be typed." : INSERT_HINT
-    }`;
-    const properties = { type: "button", title, disabled: !text, onclick: () => insert(text) };
-    return make("button", properties, make("bdi", spelling), " ", make("small", `${id}`));
+  found.onclick = ({ target }) => {
+    const text = target.closest("button")?.value;
+    if (text) insert(JSON.parse(text));
   };
-  const row = ({ name, summary, tokens }) =>
-    make("div", make("div.ts-hint", make("b", name), ` · ${summary}`), ...tokens.map(button));
-  kernel.watch(["_found"], () => {
-    const query = kernel.latest("search", kernel.get("_found").query);
-    if (sendable(field.value) !== query) field.value = query;
-    found.replaceChildren(...kernel.get("_found").rows.map(row));
-  });
+  kernel.watch(["shown"], () => field.value && field.oninput());
   return { field, history, found };
 }
 
-function download(name, page) {
+function download(page) {
   const href = URL.createObjectURL(new Blob([page], { type: "text/html" }));
-  make("a", { href, download: name }).click();
+  make("a", { href, download: "tokens.html" }).click();
   // The browser may read it only after it has asked where to save.
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

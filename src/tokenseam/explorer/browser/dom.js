@@ -12,11 +12,6 @@ export function make(selector, ...parts) {
   return element;
 }
 
-/** Give an element a text, and leave it alone if it has that text already. */
-export function setText(element, text) {
-  if (element.textContent !== text) element.textContent = text;
-}
-
 /** Give an element other markup. What stays is not styled again, and its text not shaped again. */
 export function patch(element, markup) {
   const template = document.createElement("template");
@@ -75,13 +70,15 @@ export function reveal(element, box) {
  * a key must not wait for the others.
  */
 export class Slots {
+  #itemSelector;
   #markupOf;
   #filled = new Map();
   #inSight = [];
 
-  constructor(className) {
+  constructor(boxSelector, itemSelector) {
+    this.#itemSelector = itemSelector;
     // A browser would give the box a tab stop, where the arrow keys move the selection instead.
-    this.box = make(`div.${className}`, { tabIndex: -1 });
+    this.box = make(boxSelector, { tabIndex: -1 });
   }
 
   /** Show other items in the same elements. `markupOf(i)` is `null` for one that is not known. */
@@ -95,7 +92,7 @@ export class Slots {
       this.#write(i, "");
       if (heights[place]) box.children[i].style.setProperty("--ts-height", `${heights[place]}px`);
     }
-    for (let i = box.childElementCount; i < count; i++) box.append(make("div"));
+    for (let i = box.childElementCount; i < count; i++) box.append(make(this.#itemSelector));
     for (let i = box.childElementCount; i > count; i--) box.lastChild.remove();
     for (const i of this.#filled.keys()) this.filled(i);
   }

@@ -2,7 +2,7 @@
 
 import { Board, HINT } from "./board.js";
 import { search, settings } from "./controls.js";
-import { make, setText } from "./dom.js";
+import { make } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Kernel } from "./kernel.js";
 import { Notebook, shareKeys } from "./notebook.js";
@@ -38,7 +38,7 @@ function render({ model, el }) {
     make("div.ts-controls", make("label", "Sample", editor.list), ...tokenizers, field),
     make("div.ts-controls", ...options),
     errorList(kernel),
-    waitingNotice(kernel, root),
+    waitingNotice(kernel, root, () => notebook.keepUndrawnText()),
     found,
   );
 
@@ -61,7 +61,7 @@ function render({ model, el }) {
   kernel.watch(["_pick", "_answered"], () => board.showPick());
   kernel.watch(["_static_copy_name"], () => {
     const name = kernel.get("_static_copy_name");
-    setText(hideStaticCopy, name && `.${name}{display:none}`);
+    hideStaticCopy.textContent = name && `.${name}{display:none}`;
   });
   // The user may be about to save, or to keep the kernel busy with another cell.
   host.addEventListener("focusout", catchUp);
@@ -84,20 +84,21 @@ function errorList(kernel) {
 }
 
 /** Says so, and fades all that may be out of date, while the kernel has not answered the user. */
-function waitingNotice(kernel, root) {
+function waitingNotice(kernel, root, onWaiting) {
   const element = make("div.ts-status", { role: "status" });
   const notice = make("span", "Waiting for the kernel. It is busy or has stopped.");
   let timer, answered;
   const show = (isStale) => {
     root.classList.toggle("ts-stale", isStale);
     element.replaceChildren(...(isStale ? [notice] : []));
+    if (isStale) onWaiting();
   };
   kernel.watch(["_events", "_answered"], () => {
     // A kernel that is answering is not stuck, even if the keys keep ahead of it.
     if (answered !== kernel.get("_answered")) timer = clearTimeout(timer);
+    else if (notice.isConnected) onWaiting();
     answered = kernel.get("_answered");
-    const names = kernel.unanswered.map((event) => event.name);
-    if (names.every((name) => ["catch up", "static copy"].includes(name))) show(false);
+    if (kernel.unanswered.every((event) => event.name === "catch up")) show(false);
     else timer ??= setTimeout(show, PATIENCE_MS, true);
   });
   return element;

@@ -31,40 +31,23 @@ export class Kernel {
     return event ? event.value : settled;
   }
 
-  /** Send an event. It replaces an unanswered one before it that sets the same thing. */
-  tell(name, value) {
+  /** Send an event. It replaces an unanswered one before it that sets or asks the same thing. */
+  tell(name, value = null, onReply = null) {
+    const number = Math.max(this.get("_events").at(-1)?.number ?? 0, this.get("_answered")) + 1;
     const events = this.unanswered;
     const last = events.at(-1);
-    if (last?.name === name && last.value?.name === value?.name) events.pop();
-    this.#send(events, name, value);
-  }
-
-  /** Send an event, and return a promise of the reply. An error is shown in place of a reply. */
-  ask(name) {
-    return new Promise((resolve) => this.#replies.set(this.#send(this.unanswered, name), resolve));
+    const isRepeat = last?.name === name && last.value?.name === value?.name;
+    if (isRepeat) this.#replies.delete(events.pop().number);
+    if (onReply) this.#replies.set(number, onReply);
+    this.#model.set("_events", [...events, { number, name, value }]);
+    this.#model.save_changes();
   }
 
   /** Call a function now, and whenever one of some traits has changed. */
   watch(traits, show) {
-    let isDue = false;
     // A host may set the traits of one message one by one, so wait until it has set them all.
-    const showSoon = () => {
-      if (isDue) return;
-      isDue = true;
-      queueMicrotask(() => {
-        isDue = false;
-        show();
-      });
-    };
-    for (const trait of traits) this.#listen(`change:${trait}`, showSoon);
+    for (const trait of traits) this.#listen(`change:${trait}`, () => queueMicrotask(show));
     show();
-  }
-
-  #send(earlier, name, value = null) {
-    const number = Math.max(this.get("_events").at(-1)?.number ?? 0, this.get("_answered")) + 1;
-    this.#model.set("_events", [...earlier, { number, name, value }]);
-    this.#model.save_changes();
-    return number;
   }
 
   #listen(name, listener) {

@@ -2,8 +2,6 @@
 
 import { make } from "./dom.js";
 
-// How long a typed text may go undrawn before the static copy says so.
-const UNDRAWN_MS = 500;
 // With Ctrl or ⌘, these keys edit text. Enter would run the cell, which makes a new explorer.
 const EDITING_KEYS = /^([acvx]|Arrow.*|Home|End|Backspace|Delete|Insert|Enter)$/i;
 
@@ -12,7 +10,6 @@ export class Notebook {
   #context;
   #isSaving = false;
   #isSavedUndrawn = false;
-  #undrawnTimer;
 
   constructor(kernel, model, signal) {
     this.#kernel = kernel;
@@ -21,28 +18,21 @@ export class Notebook {
     if (context?.model) this.#context = context;
     const followSave = (_, state) => this.#followSave(state);
     this.#context?.saveState.connect(followSave);
-    signal.addEventListener("abort", () => {
-      clearTimeout(this.#undrawnTimer);
-      this.#context?.saveState.disconnect(followSave);
-    });
-    kernel.watch(["_events"], () => {
-      clearTimeout(this.#undrawnTimer);
-      this.#undrawnTimer = setTimeout(() => {
-        if (this.#undrawn) this.#keepUndrawnText();
-      }, UNDRAWN_MS);
-    });
+    signal.addEventListener("abort", () => this.#context?.saveState.disconnect(followSave));
   }
 
   /** Have the kernel send what it put off while keys were coming. */
-  async catchUp() {
-    await this.#kernel.ask("catch up");
-    // A page that was reloaded no longer knows which output the kernel's updates are for.
-    if (this.#staleCopies().length) {
-      const copy = await this.#kernel.ask("static copy");
-      if (this.#undrawn) return;
-      replace(this.#staleCopies(), copy);
-    }
-    this.#saveAgainIfDrawn();
+  catchUp() {
+    // A page that was reloaded no longer knows which output the kernel's own updates are for.
+    this.#kernel.tell("catch up", this.#isBehind, (copy) => {
+      if (!this.#undrawn) replace(this.#staleCopies(), copy);
+      this.#saveAgainIfDrawn();
+    });
+  }
+
+  /** Put a text that the kernel has not answered in place of the drawing of an older one. */
+  keepUndrawnText() {
+    if (this.#undrawn) this.#keepText(this.#undrawn.text);
   }
 
   get #undrawn() {
@@ -60,7 +50,7 @@ export class Notebook {
     if (this.#isSaving) {
       this.#isSavedUndrawn = this.#isBehind;
       if (!this.#isSavedUndrawn) return;
-      this.#keepUndrawnText();
+      this.#keepText(this.#undrawn?.text ?? this.#kernel.get("text"));
       this.catchUp();
     } else if (state === "completed") {
       this.#saveAgainIfDrawn();
@@ -74,9 +64,7 @@ export class Notebook {
     this.#context.save();
   }
 
-  /** Put the present text in place of the drawing of an older one. */
-  #keepUndrawnText() {
-    const typed = this.#undrawn?.text ?? this.#kernel.get("text");
+  #keepText(typed) {
     const name = this.#kernel.get("_static_copy_name");
     const notice = "The kernel had not drawn this text yet:";
     const text = make("pre.mathjax_ignore.tex2jax_ignore", typed);

@@ -1,6 +1,6 @@
 // Finds the elements of tokens and characters in each tokenizer's lines, and marks them.
 
-import { firstWhere, make, rangeIn, reveal, setText, Slots } from "./dom.js";
+import { firstWhere, make, patch, rangeIn, reveal, Slots } from "./dom.js";
 
 const RUN = ".even-token, .odd-token, .non-token";
 export const PIECE = `${RUN}, .ts-chip`;
@@ -8,7 +8,7 @@ const IDS_IN_CHUNK = 16;
 
 /** One tokenizer: its tokens, its lines in the drawing and its strip of ids. */
 export class RowTokens {
-  strip = new Slots("ts-ids");
+  strip = new Slots("div.ts-ids", "div");
   element = make("div.ts-strip", make("div.ts-name"), this.strip.box);
 
   /** `slots` has the lines of every row. */
@@ -17,17 +17,16 @@ export class RowTokens {
   }
 
   /** A line is the row's part of one stretch of the text, with the `number` of its slot. */
-  update({ name, label, count, ids, starts, ends, lines }) {
+  update({ name, label, ids, starts, ends }, lines) {
     Object.assign(this, { name, ids, starts, ends, lines });
-    // A count in the first line scrolls out of sight, and this one does not.
-    setText(this.element.firstChild, count ? `${label} · ${count}` : label);
+    patch(this.element.firstChild, label);
     // With one width for all ids, an empty chunk is as wide as a full one.
     const digits = String(ids.reduce((a, b) => Math.max(a, b), 0)).length;
     this.element.style = `--ts-id-width: ${digits + 1.5}ch; --ts-ids-in-chunk: ${IDS_IN_CHUNK}`;
     this.strip.update(Math.ceil(ids.length / IDS_IN_CHUNK), (chunk) => {
       const first = chunk * IDS_IN_CHUNK;
       const cell = (id, i) => `<span data-token="${first + i}">${id}</span>`;
-      return Array.from(ids.subarray(first, first + IDS_IN_CHUNK), cell).join("");
+      return ids.slice(first, first + IDS_IN_CHUNK).map(cell).join("");
     });
   }
 
