@@ -249,14 +249,16 @@ class Explorer(anywidget.AnyWidget):
         }
 
     def _answer(self, events: list[Event]) -> None:
-        """Handle the new events, and send all that they change in one message."""
+        """Handle the new events. Send all that they change in one message, and then the replies."""
+        replies = {}
         with self.hold_sync():
             for event in events:
                 if event["number"] > self._answered:
-                    reply = self._handle(event)
+                    replies[event["number"]] = self._handle(event)
                     self._answered = event["number"]
-                    if reply is not None:
-                        self.send({"number": event["number"], "reply": reply})
+        for number, reply in replies.items():
+            if reply is not None:
+                self.send({"number": number, "reply": reply})
 
     def _handle(self, event: Event) -> object:
         self._event_in_hand = event["name"]

@@ -7,7 +7,7 @@ from tokenseam.explanation.explanation import explain_around
 from tokenseam.explorer.frames import Frame
 from tokenseam.rendering.blocks import Block, Column, Group, Paragraph, Table
 from tokenseam.rendering.html import write_blocks
-from tokenseam.rendering.html.styler import Styler, element
+from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.descriptions import token_columns
 
@@ -56,8 +56,9 @@ def describe_pick(frame: Frame, pick: Pick) -> dict[str, Any]:
         blocks.append(Paragraph(f"Only the first {_MOST_LINES} tokens and characters are listed."))
     what = quoted(text) if text else "No text of its own"
     heading = f"{what} · {start}:{end} · {count(len(tokens), 'token')} of {picture.name}"
-    body = write_blocks(blocks, Styler(is_inline=True, is_scripted=True))
-    return {"markup": "".join([element("b", "", heading), *body]), "tokens": list(listed)}
+    styler = Styler(is_inline=True, is_scripted=True)
+    parts = [styler.element("b", "", heading), *write_blocks(blocks, styler)]
+    return {"markup": "".join(parts), "tokens": list(listed)}
 
 
 def _tokens_of(picture: Picture, pick: Pick) -> range:

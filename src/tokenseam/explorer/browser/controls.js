@@ -49,8 +49,8 @@ export function search(kernel, insert) {
   });
   const [history, found] = [new History(field), make("div.ts-found")];
   found.onclick = ({ target }) => {
-    const text = target.closest("button")?.value;
-    if (text) insert(JSON.parse(text));
+    const button = target.closest("button:enabled");
+    if (button) insert(JSON.parse(button.value));
   };
   kernel.watch(["shown"], () => field.value && field.oninput());
   return { field, history, found };

@@ -23,11 +23,12 @@ export class Notebook {
 
   /** Have the kernel send what it put off while keys were coming. */
   catchUp() {
-    // A page that was reloaded no longer knows which output the kernel's own updates are for.
-    this.#kernel.tell("catch up", this.#isBehind, (copy) => {
+    const place = (copy) => {
       if (!this.#undrawn) replace(this.#staleCopies(), copy);
       this.#saveAgainIfDrawn();
-    });
+    };
+    // A page that was reloaded no longer knows which output the kernel's own updates are for.
+    this.#kernel.tell("catch up", this.#isBehind, this.#isBehind && place);
   }
 
   /** Put a text that the kernel has not answered in place of the drawing of an older one. */

@@ -11,13 +11,8 @@ from tokenseam.rendering.colors import NOTE_COLORS, Palette
 from tokenseam.rendering.html.appearance import write_legend
 from tokenseam.rendering.html.lines import text_box, write_lines
 from tokenseam.rendering.html.rows import write_rows
-from tokenseam.rendering.html.styler import QUIET, Styler, element, escape, style_sheet, unindexed
-from tokenseam.rendering.html.tables import (
-    write_phrase,
-    write_table,
-    write_table_line,
-    write_token_list,
-)
+from tokenseam.rendering.html.styler import QUIET, Styler, escape, style_sheet
+from tokenseam.rendering.html.tables import write_line, write_phrase, write_table, write_token_list
 
 _HEADINGS = {
     1: "margin-bottom:4px;font-size:15px",
@@ -32,20 +27,18 @@ _BESIDE = "display:inline-block;vertical-align:top;box-sizing:border-box;max-wid
 _CARD = (
     f"{_BESIDE};margin:4px 8px 4px 0;padding:2px 10px 6px;border:1px solid #8885;border-radius:6px"
 )
-CARD_WIDTH, _WIDEST_LINE_CELL = 290, 150
-_OPEN = ' open=""'
 _GROUPS = {
-    "section": ("ts-section", "margin-top:10px"),
-    "web": ("ts-web", "margin-top:10px"),
-    "ruled": ("ts-ruled", "margin-top:8px;border-top:1px solid #8884"),
+    "section": ("div.ts-section", "margin-top:10px"),
+    "web": ("div.ts-web", "margin-top:10px"),
+    "ruled": ("div.ts-ruled", "margin-top:8px;border-top:1px solid #8884"),
     "scrolled": (
-        "ts-scrolled",
+        "div.ts-scrolled",
         "max-height:520px;overflow-y:auto;padding:0 3px;border:1px solid #8884;border-radius:5px",
     ),
-    "indented": ("ts-indented", "margin-left:11px"),
-    "column": ("ts-beside", f"{_BESIDE};margin-right:24px"),
-    "card": ("ts-card", f"{_CARD};width:{CARD_WIDTH}px"),
-    "wide card": ("ts-card", f"{_CARD};width:100%"),
+    "indented": ("div.ts-indented", "margin-left:11px"),
+    "column": ("div.ts-beside", f"{_BESIDE};margin-right:24px"),
+    "card": ("div.ts-card", f"{_CARD};width:290px"),
+    "wide card": ("div.ts-card", f"{_CARD};width:100%"),
 }
 
 
@@ -77,13 +70,13 @@ def _open_page(title: str, sheet: str) -> str:
 
 def open_root(palette: Palette, styler: Styler) -> str:
     # The root carries the colours, so that views with different ones can share a style sheet.
-    attributes = styler.attributes(
+    return styler.opening(
         # MathJax 3 obeys the first of these classes, MathJax 2 the second.
-        "tokenseam mathjax_ignore tex2jax_ignore",
+        "div.tokenseam.mathjax_ignore.tex2jax_ignore",
         f"--ts-even:{palette.even};--ts-split:{palette.split};--ts-dropped:{palette.dropped};"
         "font-family:system-ui,sans-serif;font-size:13px;line-height:20px;text-align:start",
+        dir="ltr",
     )
-    return f'<div {attributes} dir="ltr">'
 
 
 def write_blocks(content: Iterable[blocks.Block], styler: Styler) -> list[str]:
@@ -101,9 +94,7 @@ def _write_block(block: blocks.Block, styler: Styler) -> Iterable[str]:
         case blocks.Paragraph():
             style = f"{_PROSE};margin-top:4px" + (f";font-size:12px;{QUIET}" * block.is_quiet)
             words = write_phrase(block.text, styler)
-            return (
-                [element("div", styler.attributes("ts-paragraph", style), words)] if words else []
-            )
+            return [styler.element("div.ts-paragraph", style, words)] if words else []
         case blocks.Notes():
             return [_write_note(one, styler, block.shows_codes) for one in block.findings]
         case blocks.Tokens():
@@ -129,30 +120,28 @@ def _write_block(block: blocks.Block, styler: Styler) -> Iterable[str]:
 
 
 def _write_heading(heading: blocks.Heading, styler: Styler) -> Markup:
-    name = "ts-header" if heading.level == 1 else "ts-heading"
-    box = styler.attributes(name, f"{_PROSE};{_HEADINGS[heading.level]}")
-    if heading.level == 2:
-        box += ' role="heading" aria-level="2"'
-    if heading.library:
-        box += f' title="encoded with {escape(heading.library)}"'
-    quiet = styler.attributes(
-        "", f"white-space:normal;{QUIET}" + ";font-size:13px" * (heading.level < 3)
+    quiet = f"white-space:normal;{QUIET}" + ";font-size:13px" * (heading.level < 3)
+    role = {"role": "heading", "aria_level": 2} if heading.level == 2 else {}
+    return styler.unindexed(
+        "div.ts-header" if heading.level == 1 else "div.ts-heading",
+        f"{_PROSE};{_HEADINGS[heading.level]}",
+        write_phrase(heading.lead, styler, "strong"),
+        styler.element("span", quiet, heading.after_lead) if heading.details else "",
+        title=heading.library and f"encoded with {heading.library}",
+        **role,
     )
-    details = element("span", quiet, heading.after_lead) if heading.details else ""
-    return unindexed("div", box, write_phrase(heading.lead, styler, "strong"), details)
 
 
 def _write_note(finding: Finding, styler: Styler, shows_code: bool = False) -> Markup:
     color, words = NOTE_COLORS[finding.level], [finding.message]
-    box = styler.attributes("ts-note", f"{_NOTE} {color}")
+    name, style = "div.ts-note", f"{_NOTE} {color}"
     if finding.level != "info":
-        style = f"{_NOTE} {color};background-color:{color}24"
-        box = styler.attributes(f"ts-note ts-{finding.level}", style)
-        words[:0] = [element("b", "", f"{finding.level.capitalize()}:"), " "]
+        name, style = f"{name}.ts-{finding.level}", f"{style};background-color:{color}24"
+        words[:0] = [styler.element("b", "", f"{finding.level.capitalize()}:"), " "]
     if shows_code:
-        style = f"font-family:monospace;font-size:11px;white-space:nowrap;{QUIET}"
-        words += [" ", element("span", styler.attributes("ts-code", style), finding.code)]
-    return unindexed("div", box, *words)
+        code = f"font-family:monospace;font-size:11px;white-space:nowrap;{QUIET}"
+        words += [" ", styler.element("span.ts-code", code, finding.code)]
+    return styler.unindexed(name, style, *words)
 
 
 def _write_tokens(block: blocks.Tokens, styler: Styler) -> list[str]:
@@ -167,34 +156,27 @@ def _write_tokens(block: blocks.Tokens, styler: Styler) -> list[str]:
 
 def _write_fold(fold: blocks.Fold, styler: Styler) -> Iterator[str]:
     if fold.blocks:
-        yield f"<details {styler.attributes('ts-fold', 'margin-top:4px')}{_OPEN * fold.is_open}>"
-        yield unindexed("summary", "", fold.title)
+        yield styler.opening("details.ts-fold", "margin-top:4px", open=fold.is_open)
+        yield styler.unindexed("summary", "", fold.title)
         yield from write_blocks(fold.blocks, styler)
         yield "</details>"
 
 
 def _write_unfolding_table(table: blocks.Table, styler: Styler) -> Iterator[str]:
-    # The marker of a row that unfolds hangs in the margin, so that all the rows line up.
-    widest = _WIDEST_LINE_CELL * len(table.columns)
-    style = f"margin-left:16px;max-width:{widest}px;padding:2px 0;border-bottom:1px solid #8883"
-    line = styler.attributes("ts-line", f"{style};list-style-position:outside;white-space:nowrap")
-    headings = [column.title for column in table.columns]
-    yield element("div", line, write_table_line(headings, table, styler))
+    yield write_line("div", [column.title for column in table.columns], table, styler)
     for row, fold in zip_longest(table.rows, table.folds):
-        cells = write_table_line(row, table, styler)
         if fold is None or not fold.blocks:
-            yield element("div", line, cells)
+            yield write_line("div", row, table, styler)
             continue
-        yield f'<details class="ts-fold"{_OPEN * fold.is_open}>'
-        yield element("summary", line, cells)
-        yield f"<div {styler.attributes('', 'margin:4px 0 12px 16px')}>"
+        yield styler.opening("details.ts-fold", open=fold.is_open)
+        yield write_line("summary", row, table, styler)
+        yield styler.opening("div", "margin:4px 0 12px 16px")
         yield from write_blocks(fold.blocks, styler)
         yield "</div></details>"
 
 
 def _write_group(group: blocks.Group, styler: Styler) -> list[str]:
     strings = write_blocks(group.blocks, styler)
-    anchor = f' id="{escape(group.anchor)}"' if group.anchor else ""
-    focus = ' tabindex="0"' if group.layout == "scrolled" else ""
-    opening = f"<div {styler.attributes(*_GROUPS[group.layout])}{anchor}{focus}>"
+    focus = "0" if group.layout == "scrolled" else ""
+    opening = styler.opening(*_GROUPS[group.layout], id=group.anchor, tabindex=focus)
     return [opening, *strings, "</div>"] if any(strings) else []

@@ -1,39 +1,33 @@
 """The classes and essential styles of runs and chips, and their samples in a legend."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from tokenseam.rendering.blocks import Legend
 from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, Palette, tint
-from tokenseam.rendering.html.styler import QUIET, Styler, element, unindexed
+from tokenseam.rendering.html.styler import QUIET, Styler
 from tokenseam.rendering.html.tables import write_bar
-from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
+from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, Sign, legend_entries
 from tokenseam.rendering.phrases import Bar
-from tokenseam.rendering.picture.characters import Invisible
-from tokenseam.rendering.picture.marks import FADED, MOST_TICKS, SPLIT, Look, Mark
+from tokenseam.rendering.picture.marks import FADED, MOST_TICKS, SPLIT, TRUNCATED, Look, Mark
 from tokenseam.rendering.picture.scores import NO_SCORE, STEPS, Scores
 
 _LETTER = "\xa0a\xa0"
 CAPTION = "padding:0 1px;font-family:monospace;font-size:11px;line-height:13px;opacity:0.8"
+# With the shades gone, a hairline shows where each run ends.
+_OUTLINE = "box-shadow:inset 0 0 0 1px #8885"
+_FADED_TEXT = "color:color-mix(in srgb,currentColor 75%,#0000)"
 
 
 class Appearance(NamedTuple):
-    """The arguments of `Styler.attributes`."""
+    """The arguments of `Styler.opening`."""
 
-    classes: str
+    name: str
     style: str = ""
     fallback: str = ""
-
-
-@cache
-def run_classes(look: Look) -> str:
-    """Return the classes of a run that users may rely on. The legend's samples leave them out."""
-    shade = "odd-token" if look.is_odd else "even-token"
-    public = [name for name in map(class_of, look.marks) if not name.startswith("ts-")]
-    return " ".join([shade if look.is_token else "non-token", *public])
 
 
 def class_of(mark: Mark) -> str:
@@ -41,21 +35,41 @@ def class_of(mark: Mark) -> str:
 
 
 @lru_cache(maxsize=1024)
-def run_appearance(look: Look, tokens: int, palette: Palette) -> Appearance:
-    classes = [name for name in map(class_of, look.marks) if name.startswith("ts-")]
-    fill = look.fill(palette) or (palette.odd if look.is_odd else None)
-    style, fallback = {"background-color": fill} if fill else {}, ""
+def run_appearance(
+    look: Look, tokens: int, palette: Palette, heat: tuple[str, ...] = ()
+) -> Appearance:
+    """`heat` is the colours of its tokens' scores from left to right, which replace its shade."""
+    shade = "odd-token" if look.is_odd else "even-token"
+    classes = [shade if look.is_token else "non-token", *map(class_of, look.marks)]
+    style = palette.resolve(";".join(mark.style for mark in look.marks))
+    fallback = palette.resolve(";".join(mark.fallback for mark in look.marks))
+    fill = look.fill(palette) or (palette.odd if look.is_odd else "")
     if SPLIT in look.marks:
-        classes.append(f"ts-{tokens}" if tokens <= MOST_TICKS else "ts-many")
-        line = "dotted" if tokens <= MOST_TICKS else "solid"
-        fallback = f"border-bottom:3px {line} {palette.split}"
-    for mark in look.marks:
-        for declaration in filter(None, palette.resolve(mark.style).split(";")):
-            name, _, value = declaration.partition(":")
-            style[name] = value
-        fallback = palette.resolve(mark.fallback) or fallback
-    declarations = ";".join(f"{name}:{value}" for name, value in style.items())
-    return Appearance(" ".join(classes), declarations, fallback)
+        is_counted = tokens <= MOST_TICKS
+        classes.append("ts-ticks" if is_counted else "ts-many")
+        style += f";--ts-n:{tokens}" if is_counted else ""
+        fallback += f";border-bottom:3px {'dotted' if is_counted else 'solid'} {palette.split}"
+    if heat and TRUNCATED in look.marks:
+        # It stays grey under a band. Only the text fades, so the band's colour stays true.
+        style = f"box-shadow:0 -5px 0 {heat[0]};{style.replace(FADED, _FADED_TEXT)}"
+    elif heat:
+        fill, style = heat[0], f"{_OUTLINE};{style}"
+    if len(heat) > 1:
+        # The style sheet lays the ticks over the stripes; without it, the stripes are drawn alone.
+        classes.append("ts-heat")
+        fill, style = "#0000", f"{style};--ts-heat:{_stripes(heat)}"
+        fallback += f";background-image:{_stripes(heat)}"
+    background = f"background-color:{fill};" if fill else ""
+    return Appearance(".".join(["span", *classes]), background + style, fallback)
+
+
+def _stripes(colors: Sequence[str]) -> str:
+    stops = ",".join(
+        f"{color} {round(100 * edge / len(colors))}%"
+        for i, color in enumerate(colors)
+        for edge in (i, i + 1)
+    )
+    return f"linear-gradient(to right,{stops})"
 
 
 def chip_style(color: str, fill: str) -> str:
@@ -66,16 +80,14 @@ def chip_style(color: str, fill: str) -> str:
     )
 
 
-def invisible_appearance(kind: Invisible) -> Appearance:
-    """An empty element, which has a width even with no style sheet."""
-    if kind == "zero-width":
-        return Appearance("ts-zero-width", "margin:0 1px;padding:0 2px;border:1px dotted #888")
-    if kind == "space":
-        return Appearance("ts-space", "border-bottom:2px solid #888")
-    dash = "padding:0 3px;border-bottom:2px solid #888"
-    if kind == "newline":
-        return Appearance("ts-newline", fallback=f"{dash};border-right:2px solid #888")
-    return Appearance(f"ts-{kind}", fallback=dash)
+_DASH = "padding:0 3px;border-bottom:2px solid #888"
+# Each has a width even if it is empty and there is no style sheet.
+INVISIBLES = {
+    "zero-width": Appearance("span.ts-zero-width", "margin:0 1px;padding:0 2px;border:1px dotted #888"),
+    "space": Appearance("span.ts-space", "border-bottom:2px solid #888"),
+    "newline": Appearance("span.ts-newline", fallback=f"{_DASH};border-right:2px solid #888"),
+    "tab": Appearance("span.ts-tab", fallback=_DASH),
+}
 
 
 def pin_style(is_crowded: bool, lowered: int = 0) -> str:
@@ -93,42 +105,11 @@ def bar_line(cuts_token: bool) -> str:
     return "2px dashed" if cuts_token else "2px solid"
 
 
-# With the shades gone, a hairline shows where each run ends.
-_OUTLINE = "box-shadow:inset 0 0 0 1px #8885"
-
-
-def with_heat(plain: Appearance, colors: Sequence[str], is_right_to_left: bool) -> Appearance:
-    """Replace a run's shade by its tokens' colours, side by side in reading order."""
-    kept = [rule for rule in plain.style.split(";") if rule and not rule.startswith("background")]
-    fill = colors[0] if len(colors) == 1 else "#0000"
-    style = ";".join([f"background-color:{fill}", _OUTLINE, *kept])
-    if len(colors) == 1:
-        return plain._replace(style=style)
-    stops = ",".join(
-        f"{color} {round(100 * edge / len(colors))}%"
-        for i, color in enumerate(colors)
-        for edge in (i, i + 1)
-    )
-    stripes = f"linear-gradient(to {'left' if is_right_to_left else 'right'},{stops})"
-    # The style sheet lays the ticks over the stripes; without it, the stripes are drawn alone.
-    fallback = ";".join(filter(None, (plain.fallback, f"background-image:{stripes}")))
-    return Appearance(f"{plain.classes} ts-heat", f"{style};--ts-heat:{stripes}", fallback)
-
-
-def with_band(plain: Appearance, color: str) -> Appearance:
-    """Put a score's colour above a faded run. Only the text fades, so the colour stays true."""
-    faded = plain.style.replace(FADED, "color:color-mix(in srgb,currentColor 75%,#0000)")
-    return plain._replace(style=f"box-shadow:0 -5px 0 {color};{faded}")
-
-
 def _color_bar(scores: Scores, styler: Styler) -> Markup:
-    def swatch(level: int) -> str:
-        style = f"padding:0 2px;background-color:{scores.color(level)}"
-        return f"<span {styler.attributes('', style)}></span>"
-
     low, high = scores.limit_texts
-    bar = "".join(map(swatch, range(STEPS + 1)))
-    return Markup(f'<span class="ts-color-bar">{low}&#160;{bar}&#160;{high}</span>')
+    styles = (f"padding:0 2px;background-color:{scores.color(level)}" for level in range(STEPS + 1))
+    bar = (styler.element("span", style) for style in styles)
+    return styler.element("span.ts-color-bar", "", f"{low}\xa0", *bar, f"\xa0{high}")
 
 
 def write_legend(legend: Legend, styler: Styler) -> Markup:
@@ -137,48 +118,45 @@ def write_legend(legend: Legend, styler: Styler) -> Markup:
         markup = _write_sample(sample, legend.pictures[0].options.palette, styler)
         if meaning == SPLIT.legend:
             # Without the style sheet there is a dotted line, whose dots count nothing.
-            ticks = styler.attributes("ts-with-sheet", fallback="display:none")
-            meaning = Markup(f"{meaning}<span {ticks}>{ABOUT_TICKS}</span>")
+            ticks = styler.element("span.ts-with-sheet", "", ABOUT_TICKS, fallback="display:none")
+            meaning = Markup(meaning) + ticks
         entries.append((markup, meaning))
     return write_key(styler, entries)
 
 
 def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
     """Write a legend of these samples and meanings."""
-    if not entries:
-        return Markup()
-    box = styler.attributes("ts-legend", "margin-top:6px;font-size:12px;line-height:24px")
-    item = styler.attributes("", "display:inline-block;margin-right:16px")
-    label = styler.attributes("", f"{QUIET};margin-left:5px")
-    items = (
-        element("span", item, sample, element("span", label, meaning))
-        for sample, meaning in entries
-    )
-    return unindexed("div", box, *items)
+    items = []
+    for sample, meaning in entries:
+        label = styler.element("span", f"{QUIET};margin-left:5px", meaning)
+        items.append(styler.element("span", "display:inline-block;margin-right:16px", sample, label))
+    style = "margin-top:6px;font-size:12px;line-height:24px"
+    return styler.unindexed("div.ts-legend", style, *items) if items else Markup()
 
 
 def _write_sample(sample: Sample, palette: Palette, styler: Styler) -> Markup:
-    if isinstance(sample, Scores):
-        return _color_bar(sample, styler)
-    if isinstance(sample, RunSample):
-        plain = run_appearance(sample.look, TICKS, palette)
-        classes, *styles = plain if sample.is_filled else with_heat(plain, [NO_SCORE], False)
-        shade = "ts-even" if sample.look.is_token else ""
-        return element("span", styler.attributes(f"ts-sample {shade} {classes}", *styles), _LETTER)
-    if isinstance(sample, Bar):
-        return write_bar(sample, styler, longest=36)
-    kind, text, color, _ = sample
-    match kind:
-        case "pin":
-            return Markup(f"a<span {styler.attributes('', pin_style(False, lowered=6))}></span>a")
-        case "symbol":
-            return element("samp", "", text)
-        case "chip":
-            look = Appearance("", chip_style(color, tint(color, CHIP_TINT)))
-        case "caption":
-            look = Appearance("", CAPTION)
-        case "dashed bar":
-            look, text = Appearance("", f"border-bottom:{bar_line(True)} #888"), "\xa0" * 6
-        case _:
-            look, text = invisible_appearance(kind), "\xa0\xa0" * (kind == "space")
-    return element("span", styler.attributes(*look), text)
+    match sample:
+        case Scores():
+            return _color_bar(sample, styler)
+        case Bar():
+            return write_bar(sample, styler, longest=36)
+        case RunSample(look, is_filled):
+            heat = () if is_filled else (NO_SCORE,)
+            name, style, fallback = run_appearance(look, TICKS, palette, heat)
+            # The classes that users may rely on are only those of real runs.
+            own = [one for one in name.split(".") if one.startswith("ts-")]
+            name = ".".join(["span.ts-sample", "ts-even" * look.is_token, *own])
+            return styler.element(name, style, _LETTER, fallback=fallback)
+        case Sign("pin"):
+            return "a" + styler.element("span", pin_style(False, lowered=6)) + "a"
+        case Sign("symbol", text):
+            return styler.element("samp", "", text)
+        case Sign("chip", text, color):
+            return styler.element("span", chip_style(color, tint(color, CHIP_TINT)), text)
+        case Sign("caption", text):
+            return styler.element("span", CAPTION, text)
+        case Sign("dashed bar"):
+            return styler.element("span", f"border-bottom:{bar_line(True)} #888", "\xa0" * 6)
+        case Sign(kind):
+            name, style, fallback = INVISIBLES[kind]
+            return styler.element(name, style, "\xa0\xa0" * (kind == "space"), fallback=fallback)

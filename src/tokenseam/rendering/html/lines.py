@@ -1,8 +1,10 @@
 """Write the text of a picture: lines of runs, with chips and annotations among them."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +18,6 @@ from tokenseam.rendering.html.signs import (
 )
 from tokenseam.rendering.html.styler import FULL_LINE, Styler, write_tie
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.picture.lanes import LabelBar
 from tokenseam.rendering.picture.lines import (
     DrawnLine,
     find_line_edges,
@@ -55,18 +56,16 @@ def write_lines(
     picture: Picture,
     styler: Styler,
     further_cuts: Iterable[int] = (),
-    insertions: Mapping[int, str] | None = None,
-    chip_room: Mapping[int, int] | None = None,
+    around_chips: Mapping[int, tuple[str, str]] | None = None,
     starts: range | None = None,
 ) -> Iterator[tuple[DrawnLine, list[str]]]:
     """Yield each line with strings that join to its markup.
 
     Args:
         picture: What to write.
-        styler: Writes the attributes.
+        styler: Writes the elements.
         further_cuts: Grapheme edges that end a line.
-        insertions: Markup to put at drawn grapheme edges, after any chips there.
-        chip_room: The pixels to leave at grapheme edges, whether or not chips fill them.
+        around_chips: Markup to put at drawn grapheme edges, before and after any chips there.
         starts: Write only the lines that start at these positions.
     """
     lines = find_lines(picture, [*further_cuts, *_cuts_in_long_lines(picture)])
@@ -74,20 +73,15 @@ def write_lines(
     if not lines:
         return
     start, end = lines[0].start, lines[-1].end
-    own_chips = [chip for chip in picture.chips if start <= chip.position <= end]
     tooltips = Tooltips(picture)
     chips: dict[int, str] = defaultdict(str)
     closing_chips: dict[int, str] = defaultdict(str)
-    for chip in own_chips:
-        markup = write_chip(picture, chip, tooltips, styler)
-        (closing_chips if chip.ends_segment else chips)[chip.position] += markup
-    for position, width in (chip_room or {}).items():
-        if position <= picture.end:
-            style = f"display:inline-block;line-height:18px;white-space:pre;min-width:{width}px"
-            slot = styler.attributes("", style)
-            chips[position] = f'<span {slot} dir="ltr">{chips.get(position, "")}</span>'
-    for position, markup in (insertions or {}).items():
-        chips[position] = chips.get(position, "") + markup
+    for chip in picture.chips:
+        if start <= chip.position <= end:
+            markup = write_chip(picture, chip, tooltips, styler)
+            (closing_chips if chip.ends_segment else chips)[chip.position] += markup
+    for position, (before, after) in (around_chips or {}).items():
+        chips[position] = before + chips[position] + after
     # The marks go next to the text, so that the chips at its edges stay outside them.
     # Only a number with a label or a chip inside it needs them.
     gaps = sorted({*(bar.start for bar in picture.bars), *(one.position for one in picture.chips)})
@@ -96,45 +90,27 @@ def write_lines(
         ends_text = right == picture.end or right in picture.placement.breaks_at
         following_chips = closing_chips if ends_text else chips
         following_chips[right] = write_tie(after) + following_chips[right]
-    # Only the places where something begins or ends are visited, not every run.
-    bar_edges = [edge for bar in picture.bars for edge in (bar.start, bar.end)]
-    inner = (at for at in (*bar_edges, *chips) if start < at < end)
-    stops = sorted({start, *inner, *(line.end for line in lines)})
-    elements = RunElements(picture, stops, tooltips, styler)
-    starting: dict[int, list[LabelBar]] = defaultdict(list)
-    for bar in picture.bars:
-        starting[bar.start].append(bar)
+    closing_chips[picture.end] += chips.pop(picture.end, "")
 
-    element_at = dict(zip(stops, np.searchsorted(elements.edges, stops).tolist(), strict=True))
-    upcoming = iter(stops[1:])
-    writer = BarWriter(picture, styler)
-    is_lazy = is_long(picture) and not styler.is_scripted
-    line_tags = cache(partial(_line_tags, styler, is_lazy))
-    active = [bar for bar in picture.bars if bar.start < start]
+    # Only the places where something begins or ends are visited, not every run.
+    line_edges = {start, *(line.end for line in lines)}
+    bar_edges = [edge for bar in picture.bars for edge in (bar.start, bar.end)]
+    stops = sorted(line_edges.union(at for at in (*bar_edges, *chips) if start < at < end))
+    elements, bars = RunElements(picture, stops, tooltips, styler), BarWriter(picture, styler)
+    bar_closings, bar_openings = bars.tags(stops, line_edges)
+    line_tags = cache(partial(_line_tags, styler, is_long(picture) and not styler.is_scripted))
     for line in lines:
-        parts, has_bars, position = [""], False, line.start
-        while position < line.end:
-            element, following = element_at[position], next(upcoming)
-            if active or position in starting:
-                active = [bar for bar in active if bar.end > position] + starting.get(position, [])
-                has_bars |= bool(active)
-                closing, opening = writer.move_to(active)
-                parts += [closing, chips.get(position, ""), opening]
-            else:
-                parts.append(chips.get(position, ""))
-            if position in starting:
-                before, after = writer.labels(starting[position], line.direction)
-                parts += [before, *elements.markup(element, element + 1), after]
-                element += 1
-            parts += elements.markup(element, element_at[following])
-            position = following
-        if active:
-            parts.append(writer.move_to([])[0])
-        parts.append(closing_chips.get(line.end, ""))
-        if line.end == picture.end:
-            parts.append(chips.get(line.end, ""))
-        parts[0], closing = line_tags(line.direction, has_bars, line.is_part)
-        parts.append(closing)
+        own = stops[bisect_left(stops, line.start) : bisect_left(stops, line.end) + 1]
+        has_bars = any(map(bar_openings.get, own[:-1]))
+        opening, closing = line_tags(line.direction, has_bars, line.is_part)
+        parts = [opening]
+        for left, right in pairwise(own):
+            if left in bars.starting:
+                elements.surround(left, *bars.labels(left, line.direction))
+            parts += [chips[left], bar_openings[left]]
+            parts += elements.markup(left, right)
+            parts.append(bar_closings[right])
+        parts += [closing_chips[line.end], closing]
         if line.is_part and line.end in picture.placement.breaks_at:
             parts.append("<div></div>")  # The texts of a pair are copied on separate lines.
         yield line, parts
@@ -144,25 +120,23 @@ def _line_tags(
     styler: Styler, is_lazy: bool, direction: str, has_bars: bool, is_part: bool
 ) -> tuple[str, str]:
     """A lazy line is laid out only when in sight. It clips what hangs out of it, as labels can."""
-    style = ";".join([FULL_LINE] * is_part + ["position:relative"] * has_bars)
+    style = FULL_LINE * is_part + ";position:relative" * has_bars
     is_lazy &= not has_bars
     if is_lazy and is_part:
         # Chromium's find bar does not scroll to text in a lazy inline block. It does in a float,
         # which unlike a block adds no line break to a copy.
-        box = f'<div dir="{direction}" {styler.attributes("", style)}>'
+        box = styler.opening("div", style, dir=direction)
         return f'{box}<div class="ts-lazy ts-floated">', "</div></div>"
-    attributes = styler.attributes("ts-lazy" * is_lazy, style)
-    return f'<div dir="{direction}" {attributes}'.rstrip() + ">", "</div>"
+    return styler.opening("div.ts-lazy" if is_lazy else "div", style, dir=direction), "</div>"
 
 
 def text_box(picture: Picture, styler: Styler, style: str = "") -> str:
     """Return the tag that opens the box of a picture's lines."""
     rules = [_TEXT, style, "" if picture.end else f"min-height:{LINE_HEIGHT}px"]
-    margin = room_for_lane_names(picture)
-    if margin:
+    if margin := room_for_lane_names(picture):
         rules.append(f"box-sizing:border-box;padding-left:{margin}px")
     if picture.has_right_to_left and not style and not is_long(picture):
         # A table is only as wide as its text, which so stays under its header or beside its name.
         least = margin + widest_label(picture)
         rules.append(f"display:table;word-break:break-word;min-width:min(100%,{least}px)")
-    return f"<div {styler.attributes('tokenized-text', ';'.join(filter(None, rules)))}>"
+    return styler.opening("div.tokenized-text", ";".join(rules))

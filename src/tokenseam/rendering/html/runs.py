@@ -29,21 +29,13 @@ from tokenseam._base.arrays import (
 from tokenseam._base.directions import direction_of, directions_of_boxes
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.backends.tokens import TokenInfo
-from tokenseam.rendering.html.appearance import (
-    CAPTION,
-    invisible_appearance,
-    run_appearance,
-    run_classes,
-    with_band,
-    with_heat,
-)
+from tokenseam.rendering.html.appearance import CAPTION, INVISIBLES, run_appearance
 from tokenseam.rendering.html.styler import (
     DIRECTION_MARKS,
     FULL_LINE,
     SOFT_BREAK,
     Styler,
     escape,
-    unindexed,
     write_tie,
 )
 from tokenseam.rendering.picture import Picture
@@ -54,7 +46,6 @@ from tokenseam.rendering.picture.scores import MOST_STRIPES
 
 # A caption goes above its token, because ticks and annotations are below.
 _CAPTIONED = "display:inline-block;margin:6px 2px 0 2px;line-height:14px;text-align:center"
-_UNDER_CAPTION = "line-height:28px"
 CAPTION_HEIGHT = 16
 
 
@@ -162,11 +153,7 @@ _LONGEST_REPEATED, _MOST_REPEATED_TOKENS = 400, 64
 
 
 class RunElements:
-    """The elements of the runs from the first of some sorted cuts to the last.
-
-    Attributes:
-        edges: Element `e` is `text[edges[e]:edges[e + 1]]`.
-    """
+    """The elements of the runs from the first of some sorted cuts to the last."""
 
     def __init__(
         self, picture: Picture, cuts: Sequence[int], tooltips: Tooltips, styler: Styler
@@ -178,8 +165,9 @@ class RunElements:
         opens_run[picture.runs.edges[runs.start : runs.stop + 1]] = True
         is_edge = opens_run.copy()
         is_edge[cuts] = True
-        self.edges = cuts[0] + np.flatnonzero(is_edge[cuts[0] : cuts[-1] + 1])
-        is_whole_edge = opens_run[self.edges]
+        # Element `e` is `text[edges[e]:edges[e + 1]]`.
+        self._edges = cuts[0] + np.flatnonzero(is_edge[cuts[0] : cuts[-1] + 1])
+        is_whole_edge = opens_run[self._edges]
         run = runs.start + is_whole_edge[:-1].cumsum() - is_whole_edge[0]
         first, stop = picture.runs.first[run], picture.runs.stop[run]
         is_part = ~(is_whole_edge[:-1] & is_whole_edge[1:])
@@ -188,7 +176,7 @@ class RunElements:
 
         openings = self._openings(picture.looks[run], first, stop, is_part)
         remarks = self._remarks(runs, run, is_repeat)
-        contents = ContentWriter(picture, styler, has_inner=self._has_inner).write(self.edges)
+        contents = _write_contents(picture, self._edges, styler, self._has_inner)
         # The markup is a table. An element has a row for each token that its tooltip lists.
         listed = np.where(is_repeat, 0, stop - first)
         self._row_edges = edges_of(np.maximum(listed, 1))
@@ -202,12 +190,20 @@ class RunElements:
         before = openings.spread(first_rows, rows, NEW_LINE).followed_by(line_starts)
         after = remarks.followed_by(contents).spread(last_rows, rows)
         self._table = table_of([before, *line_ends, after])
+        self._row_at = dict(zip(cuts, self._row_edges[self._edges.searchsorted(cuts)], strict=True))
         if picture.run_captions:
             self._add_captions(run)
 
     def markup(self, start: int, end: int) -> list[str]:
-        """Return strings that join to the elements `start` to `end - 1`."""
-        return self._table[self._row_edges[start] : self._row_edges[end]].ravel().tolist()
+        """Return strings that join to the elements between two cuts."""
+        return self._table[self._row_at[start] : self._row_at[end]].ravel().tolist()
+
+    def surround(self, position: int, before: str, after: str) -> None:
+        """Put markup around the element that starts at a position."""
+        element = self._edges.searchsorted(position)
+        first_row, next_row = self._row_edges[element : element + 2]
+        self._table[first_row, 0] = before + self._table[first_row, 0]
+        self._table[next_row - 1, -1] += after
 
     def _remarks(self, runs: range, run: Ints, is_repeat: Flags) -> Strings:
         """Return what each element's tooltip says after the lines of its tokens."""
@@ -219,17 +215,15 @@ class RunElements:
     def _add_captions(self, run: Ints) -> None:
         """Put each run's caption on its longest element."""
         picture = self._picture
-        texts = [picture.placement.text[a:b] for a, b in pairwise(self.edges.tolist())]
+        texts = [picture.placement.text[a:b] for a, b in pairwise(self._edges.tolist())]
         directions: Sequence[str | None] = [None] * len(texts)
         if picture.has_right_to_left:
             directions = list(directions_of_boxes(texts))
         for number, elements in groupby(range(len(texts)), run.tolist().__getitem__):
             if caption := picture.run_captions.get(number):
                 element = max(elements, key=lambda element: len(texts[element].strip()))
-                before, after = write_caption(caption, directions[element], self._styler)
-                first_row, next_row = self._row_edges[element : element + 2]
-                self._table[first_row, 0] = before + self._table[first_row, 0]
-                self._table[next_row - 1, -1] += after
+                around = write_caption(caption, directions[element], self._styler)
+                self.surround(self._edges[element], *around)
 
     def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> Strings:
         """Return each element's markup up to its tokens' lines. Equal ones are written once."""
@@ -242,7 +236,7 @@ class RunElements:
             return Strings([self._opening(base, key) for key in distinct_keys], places)
         opening = cache(partial(self._opening, base))
         levels = picture.scores.levels.tolist()
-        columns = (keys, first, np.minimum(stop, first + MOST_STRIPES), self.edges[:-1])
+        columns = (keys, first, np.minimum(stop, first + MOST_STRIPES), self._edges[:-1])
         text = picture.placement.text
         openings = [
             opening(key, tuple(levels[a:b]), b - a > 1 and direction_of(text, at, at + 1) == "rtl")
@@ -257,20 +251,18 @@ class RunElements:
         packed_look, tokens = divmod(key, base)
         look = unpack_look(packed_look)
         palette, scores = self._picture.options.palette, self._picture.scores
-        appearance = run_appearance(look, tokens, palette)
         if scores and levels and TRUNCATED in look.marks:
-            appearance = with_band(appearance, scores.color(scores.strongest(levels)))
-        elif scores and levels:
-            appearance = with_heat(appearance, [scores.color(level) for level in levels], is_rtl)
-        own, style, fallback = appearance
+            levels = (scores.strongest(levels),)
+        heat = tuple(map(scores.color, levels[::-1] if is_rtl else levels)) if scores else ()
+        name, style, fallback = run_appearance(look, tokens, palette, heat)
         # A long view saves these bytes: without the sheet, the odd shade alone shows the cuts.
         if self._has_inner and look.is_token and "background-color" not in style:
-            fallback = ";".join(filter(None, (fallback, f"background-color:{palette.even}")))
-        classes = " ".join(filter(None, (run_classes(look), own, "ts-part" if is_part else "")))
-        attributes = self._styler.attributes(classes, style, fallback)
+            fallback += f";background-color:{palette.even}"
+        tag = self._styler.opening(name + ".ts-part" * is_part, style, fallback)
         heading = {0: "in no token", 1: ""}.get(tokens, f"{tokens} tokens{NEW_LINE}")
         # The style sheet hides the inner title from the pointer and shows it at once in its place.
-        return f'<span {attributes}{"><span" if self._has_inner else ""} title="{heading}'
+        titled = f"{tag}<span" if self._has_inner else tag.removesuffix(">")
+        return f'{titled} title="{heading}'
 
 
 # The text's own control characters are replaced, so these can carry positions through escaping.
@@ -280,63 +272,54 @@ _MARKED = re.compile(f"{_MARK_NEXT}(&#10;|.)", re.DOTALL)
 _is_control = CharacterTest(lambda char: invisible_kind(char) == "control")
 
 
-class ContentWriter:
-    """Writes what follows an element's tooltip: the end of its tag, its text and its closing."""
-
-    def __init__(self, picture: Picture, styler: Styler, *, has_inner: bool) -> None:
-        self._picture, self._styler, self._has_inner = picture, styler, has_inner
-        self._before, self._after = '">', "</span></span>" if has_inner else "</span>"
-
-    def write(self, edges: Ints) -> Strings:
-        """Write the elements between each two of `edges`."""
-        if symbols := self._picture.placement.symbols:
-            return self._write_symbols(symbols.names, edges)
+def _write_contents(picture: Picture, edges: Ints, styler: Styler, has_inner: bool) -> Strings:
+    """Write what follows each element's tooltip: the end of its tag, its text and its closing."""
+    if symbols := picture.placement.symbols:
+        texts, places = _write_symbols(symbols.names, edges), np.arange(len(edges) - 1)
+    else:
         # The same character can need a mark in one place and not in another.
-        is_invisible = self._picture.is_invisible[: edges[-1]]
-        characters = self._picture.placement.codes[: edges[-1]] << 1 | is_invisible
+        characters = picture.placement.codes[: edges[-1]] << 1 | picture.is_invisible[: edges[-1]]
         written, places = distinct_slices(characters, edges[:-1], edges[1:])
-        return Strings(self._write_texts(edges[written], np.diff(edges)[written]), places)
+        texts = _write_texts(picture, edges[written], np.diff(edges)[written], styler)
+    if has_inner:
+        # nbconvert shortens a text of nothing but spaces to one, so each is a text of its own.
+        texts = re.sub(" (?= )", " <span></span>", texts)
+    closing = "</span></span>" if has_inner else "</span>"
+    return Strings(f'">{texts}'.replace(_CUT, f'{closing}{_CUT}">').split(_CUT)[:-1], places)
 
-    def _write_symbols(self, names: list[str], edges: Ints) -> Strings:
-        # A line can break only after a symbol, at the second of these two narrow spaces.
-        padded = cache(
-            lambda name: f"\u202f{escape(isolate_direction(escape_controls(name)))}\u2009"
-        )
-        texts = ("".join(map(padded, names[start:end])) for start, end in pairwise(edges.tolist()))
-        return Strings(
-            [self._before + text + self._after for text in texts], np.arange(len(edges) - 1)
-        )
 
-    def _write_texts(self, starts: Ints, lengths: Ints) -> list[str]:
-        """Escape all the texts in one call, with a signal after each and before each mark."""
-        positions = positions_in(starts, lengths + 1)
-        cuts = edges_of(lengths + 1)[1:] - 1
-        codes = self._picture.placement.codes.take(positions, mode="clip")
-        is_invisible = self._picture.is_invisible.take(positions, mode="clip")
-        codes[cuts], is_invisible[cuts] = ord(" "), False
-        is_control = _is_control(codes)
-        codes[is_control] = [ord(stand_in(char)) for char in text_of(codes[is_control])]
-        codes[cuts] = ord(_CUT)
-        marked = np.flatnonzero(is_invisible & ~is_control)
-        escaped = escape(text_of(np.insert(codes, marked, ord(_MARK_NEXT))))
-        if self._has_inner:
-            # nbconvert shortens a text of nothing but spaces to one, so each is a text of its own.
-            escaped = re.sub(" (?= )", " <span></span>", escaped)
-        parts = _MARKED.split(self._before + escaped)
-        parts[1::2] = map(cache(self._marked), parts[1::2])
-        return "".join(parts).replace(_CUT, self._after + _CUT + self._before).split(_CUT)[:-1]
+def _write_symbols(names: list[str], edges: Ints) -> str:
+    # A line can break only after a symbol, at the second of these two narrow spaces.
+    padded = cache(lambda name: f"\u202f{escape(isolate_direction(escape_controls(name)))}\u2009")
+    return "".join("".join(map(padded, names[a:b])) + _CUT for a, b in pairwise(edges.tolist()))
 
-    def _marked(self, escaped: str) -> str:
-        char = "\n" if escaped == "&#10;" else escaped
-        kind = invisible_kind(char)
-        opening = f"<span {self._styler.attributes(*invisible_appearance(kind))}>"
-        reference = f"&#{ord(char)};"
-        if kind == "space":
-            return f"{opening}{reference}</span>"
-        # After a joiner, the mark does not come between it and the letter that it shapes.
-        if kind == "zero-width":
-            return f"{reference}{opening}</span>"
-        return f"{opening}</span>{reference}"
+
+def _write_texts(picture: Picture, starts: Ints, lengths: Ints, styler: Styler) -> str:
+    """Escape all the texts in one call, with a signal after each and before each mark."""
+    positions = positions_in(starts, lengths + 1)
+    cuts = edges_of(lengths + 1)[1:] - 1
+    codes = picture.placement.codes.take(positions, mode="clip")
+    is_invisible = picture.is_invisible.take(positions, mode="clip")
+    codes[cuts], is_invisible[cuts] = ord(" "), False
+    is_control = _is_control(codes)
+    codes[is_control] = [ord(stand_in(char)) for char in text_of(codes[is_control])]
+    codes[cuts] = ord(_CUT)
+    marked = np.flatnonzero(is_invisible & ~is_control)
+    parts = _MARKED.split(escape(text_of(np.insert(codes, marked, ord(_MARK_NEXT)))))
+    parts[1::2] = map(cache(partial(_write_invisible, styler)), parts[1::2])
+    return "".join(parts)
+
+
+def _write_invisible(styler: Styler, escaped: str) -> str:
+    char = "\n" if escaped == NEW_LINE else escaped
+    kind = invisible_kind(char)
+    opening, reference = styler.opening(*INVISIBLES[kind]), f"&#{ord(char)};"
+    if kind == "space":
+        return f"{opening}{reference}</span>"
+    # After a joiner, the mark does not come between it and the letter that it shapes.
+    if kind == "zero-width":
+        return f"{reference}{opening}</span>"
+    return f"{opening}</span>{reference}"
 
 
 def write_caption(caption: str, direction: str | None, styler: Styler) -> tuple[str, str]:
@@ -345,12 +328,9 @@ def write_caption(caption: str, direction: str | None, styler: Styler) -> tuple[
     The two are one box, which browsers order like a space. A `direction` has it ordered like a
     letter of that direction.
     """
-    box = styler.attributes("ts-captioned", _CAPTIONED)
+    mark = write_tie(DIRECTION_MARKS[direction]) if direction else ""
+    box = styler.opening("span.ts-captioned", _CAPTIONED, dir=direction)
     rule = "box-sizing:border-box;border-bottom:1px solid #8886"
-    own = styler.attributes("ts-caption", f"{FULL_LINE};{rule};{CAPTION}")
-    label = str(unindexed("span", f'{own} dir="ltr"', caption)) + SOFT_BREAK
-    label += f"<span {styler.attributes('', _UNDER_CAPTION)}>"
-    if direction is None:
-        return f"<span {box}>{label}", "</span></span>"
-    mark = write_tie(DIRECTION_MARKS[direction])
-    return f'{mark}<span {box} dir="{direction}">{label}', f"</span></span>{mark}"
+    label = styler.unindexed("span.ts-caption", f"{FULL_LINE};{rule};{CAPTION}", caption, dir="ltr")
+    under = styler.opening("span", "line-height:28px")
+    return f"{mark}{box}{label}{SOFT_BREAK}{under}", f"</span></span>{mark}"

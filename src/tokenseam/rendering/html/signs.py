@@ -1,5 +1,6 @@
 """Write what stands between and under the runs: chips and annotations."""
 
+from collections import defaultdict
 from functools import cache
 from math import ceil
 
@@ -16,7 +17,6 @@ from tokenseam.rendering.html.styler import (
     Styler,
     escape,
     legible,
-    unindexed,
     write_tie,
 )
 from tokenseam.rendering.picture import Picture
@@ -33,9 +33,9 @@ from tokenseam.rendering.picture.lanes import (
 
 
 def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler) -> str:
-    classes = ["ts-chip", *map(class_of, chip.marks)]
+    classes = ["span.ts-chip", *map(class_of, chip.marks)]
     own = (picture.options.palette.resolve(mark.style) for mark in chip.marks)
-    style = ";".join([chip_style(*picture.colors_of(chip)), *filter(None, own)])
+    style = ";".join([chip_style(*picture.colors_of(chip)), *own])
     if chip.marker is not None:
         classes.append(f"ts-{chip.marker.mark}-marker")
         lines = [escape(chip.marker.tooltip)]
@@ -46,16 +46,16 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
         if chip.repeats > 1:
             lines[1] = f"and the same up to token {chip.token + chip.repeats - 1}"
         lines += [escape(mark.tooltip) for mark in chip.marks if mark.tooltip]
-    title = f'title="{NEW_LINE.join(lines)}"'
-    outer = f' data-token="{chip.token}"' if styler.is_scripted and chip.marker is None else ""
-    inner = ""
-    if _is_inside_word(picture, chip):
-        # A search finds the word only if the chip's text is inert. An inert title is never shown,
-        # so the chip has it too, for screen readers and for pages without the style sheet.
-        outer, inner = f'{outer} role="img" {title}', ' inert=""'
+    title = Markup(NEW_LINE.join(lines))
+    # A search finds a word only if the chips in it are inert. An inert title is never shown, so
+    # the chip has it too, for screen readers and for pages without the style sheet.
+    is_inert = _is_inside_word(picture, chip)
+    outer = {"role": "img", "title": title} if is_inert else {}
+    if styler.is_scripted and chip.marker is None:
+        outer["data_token"] = str(chip.token)
+    text = styler.unindexed("span", "", drawn_chip_text(picture, chip), title=title, inert=is_inert)
     # With a direction of its own, a chip does not decide the direction of its line.
-    text = unindexed("span", title + inner, drawn_chip_text(picture, chip))
-    markup = f'<span {styler.attributes(" ".join(classes), style)} dir="ltr"{outer}>{text}</span>'
+    markup = str(styler.element(".".join(classes), style, text, dir="ltr", **outer))
     if chip.marker is None and chip.token in picture.captions:
         before, after = write_caption(picture.captions[chip.token], None, styler)
         return before + markup + after
@@ -78,31 +78,38 @@ _WIDEST_LANE_NAME = 140
 
 
 class BarWriter:
-    """Keeps the open annotation elements properly nested: the deepest lane is outermost."""
+    """Keeps the annotations' elements properly nested: the deepest lane is outermost."""
 
     def __init__(self, picture: Picture, styler: Styler) -> None:
         self._picture, self._styler = picture, styler
-        self._open: list[LabelBar] = []
         self._opening, self._around = cache(self._write_opening), cache(self._write_around)
+        self.starting: dict[int, list[LabelBar]] = defaultdict(list)
+        for bar in picture.bars:
+            self.starting[bar.start].append(bar)
 
-    def move_to(self, bars: list[LabelBar]) -> tuple[str, str]:
-        """Return the closing and the opening tags after which exactly `bars` are open."""
-        wanted = sorted(bars, key=lambda bar: -bar.lane)
-        kept = 0
-        while kept < min(len(wanted), len(self._open)) and wanted[kept] is self._open[kept]:
-            kept += 1
-        closing = "</span></span>" * (len(self._open) - kept)
-        self._open = wanted
+    def tags(self, stops: list[int], line_edges: set[int]) -> tuple[dict[int, str], dict[int, str]]:
+        """Return the closing tags at each stop, and the opening tags."""
+        active = [bar for bar in self._picture.bars if bar.start < stops[0]]
         cut, disputed = self._picture.cut_tokens, self._picture.agreement.disputed
-        return closing, "".join(
-            self._opening(bar.lane, one.label, one in cut, one in disputed)
-            for bar in wanted[kept:]
-            for one in [bar.annotation]
-        )
+        closings, openings = dict.fromkeys(stops, ""), dict.fromkeys(stops, "")
+        for stop in stops:
+            if not active and stop not in self.starting:
+                continue
+            wanted = [bar for bar in active if bar.end > stop] + self.starting.get(stop, [])
+            wanted.sort(key=lambda bar: -bar.lane)
+            kept, most = 0, 0 if stop in line_edges else min(len(wanted), len(active))
+            while kept < most and wanted[kept] is active[kept]:
+                kept += 1
+            closings[stop] = "</span></span>" * (len(active) - kept)
+            for bar in wanted[kept:]:
+                one = bar.annotation
+                openings[stop] += self._opening(bar.lane, one.label, one in cut, one in disputed)
+            active = wanted
+        return closings, openings
 
-    def labels(self, bars: list[LabelBar], line_direction: str) -> tuple[str, str]:
-        """Return what to put around the element where `bars` start, to hang labels on it."""
-        text, start = self._picture.placement.text, bars[0].start
+    def labels(self, start: int, line_direction: str) -> tuple[str, str]:
+        """Return what to put around the element at which bars start, to hang labels on it."""
+        text, bars = self._picture.placement.text, self.starting[start]
         end = min(bars[0].end, start + LONGEST_LABEL)
         direction = direction_of(text, start, end) or line_direction
         # A label has no direction, so between scripts it would drift to the far end of the phrase.
@@ -110,8 +117,8 @@ class BarWriter:
         mark = write_tie(DIRECTION_MARKS[letter_direction]) if letter_direction else ""
         names = "".join(map(self._lane_name, bars))
         labels = "".join(self._label(bar, direction) for bar in bars)
-        attributes = self._styler.attributes("ts-labelled", "position:relative")
-        return f"{names}<span {attributes}>{mark}{labels}", "</span>"
+        anchor = self._styler.opening("span.ts-labelled", "position:relative")
+        return f"{names}{anchor}{mark}{labels}", "</span>"
 
     def _write_opening(self, lane: int, label: str, cuts_token: bool, is_disputed: bool) -> str:
         # A tall element that hangs down makes room under only the lines that it is on.
@@ -126,12 +133,9 @@ class BarWriter:
             f"padding-bottom:{_FIRST_BAR + lane * LANE_HEIGHT}px",
             f"border-bottom:{bar_line(cuts_token)} {self._picture.palette.label(label)}",
         ]
-        classes = "annotation" + " ts-cuts" * cuts_token + " ts-disagrees" * is_disputed
-        return (
-            f"<span {self._styler.attributes('', room)}>"
-            f"<span {self._styler.attributes(classes, ';'.join(rules))} "
-            f'data-label="{escape(drawn_label(label))}">'
-        )
+        name = "span.annotation" + ".ts-cuts" * cuts_token + ".ts-disagrees" * is_disputed
+        bar = self._styler.opening(name, ";".join(rules), data_label=drawn_label(label))
+        return self._styler.opening("span", room) + bar
 
     def _lane_name(self, bar: LabelBar) -> str:
         """With no `top`, the name stays level with the line that it is in."""
@@ -145,8 +149,7 @@ class BarWriter:
             f"position:absolute;left:-{width}px;width:{width - 6}px;margin-top:{down}px;"
             f"font-size:12px;line-height:16px;text-align:left;white-space:pre;overflow:hidden;{QUIET}"
         )
-        attributes = self._styler.attributes("ts-lane", style)
-        return f'<span {attributes} dir="auto">{_write_inert(name)}</span>'
+        return self._styler.element("span.ts-lane", style, self._write_inert(name), dir="auto")
 
     def _label(self, bar: LabelBar, direction: str) -> str:
         picture, annotation = self._picture, bar.annotation
@@ -172,19 +175,15 @@ class BarWriter:
             f"font-size:{_LABEL_SIZE}px;line-height:14px;font-weight:bold;white-space:pre;"
             + legible(self._picture.palette.label(label))
         )
-        attributes = self._styler.attributes(f"ts-label ts-{side}", style)
-        title = escape(escape_controls(title))
-        return (
-            f'<span {attributes} dir="auto" role="img" title="{title}&#10;',
-            f'">{_write_inert(shown)}</span>',
-        )
+        tag = self._styler.opening(f"span.ts-label.ts-{side}", style, dir="auto", role="img")
+        before = f'{tag.removesuffix(">")} title="{escape(escape_controls(title))}{NEW_LINE}'
+        return before, f'">{self._write_inert(shown)}</span>'
 
-
-def _write_inert(text: str) -> str:
-    """A browser's search skips this, and so finds the words around it."""
-    # Some fonts build this sign from two shapes that miss each other.
-    signed = escape(text).replace(DISAGREES, f"<samp>{DISAGREES}</samp>")
-    return unindexed("span", 'inert=""', Markup(signed))
+    def _write_inert(self, text: str) -> Markup:
+        """A browser's search skips this, and so finds the words around it."""
+        # Some fonts build this sign from two shapes that miss each other.
+        signed = escape(text).replace(DISAGREES, f"<samp>{DISAGREES}</samp>")
+        return self._styler.unindexed("span", "", Markup(signed), inert=True)
 
 
 def widest_label(picture: Picture) -> int:

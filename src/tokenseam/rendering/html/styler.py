@@ -1,9 +1,10 @@
-"""Write elements and their attributes, and the style sheet that every view shares."""
+"""Write elements, and the style sheet that every view shares."""
 
 import html
 import re
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 
@@ -20,9 +21,7 @@ _MAY_NEED_ESCAPING = re.compile(r"[\0-\x1f!-/:-@\[-`{-\x7f]")  # ASCII controls 
 
 QUIET = "opacity:0.75"
 DIRECTION_MARKS = {"ltr": "&#8206;", "rtl": "&#8207;"}
-# Material for MkDocs leaves an element with this attribute out of its search index. Sphinx has no
-# such attribute, but its index skips from "<style" to "</style>", even where those are in comments.
-NOT_FOR_MKDOCS = 'data-search-exclude=""'
+# Sphinx's search index skips from "<style" to "</style>", even where those are in comments.
 _SKIP, _RESUME = Markup("<!--<STYLE-->"), Markup("<!--</STYLE>-->")
 # This is laid out like a block, but copying it adds no line break to the text.
 FULL_LINE = "display:inline-block;vertical-align:top;width:100%"
@@ -31,7 +30,7 @@ SOFT_BREAK = '<br class="ts-tie"/>'
 
 
 class Styler:
-    """Writes `class` and `style` attributes.
+    """Writes elements with their styles.
 
     A fragment carries its essentials inline, since an untrusted notebook drops style sheets. A page
     turns each distinct style into a class, since no rule of the user's could beat an inline one.
@@ -45,15 +44,40 @@ class Styler:
         self._is_inline, self.is_scripted = is_inline, is_scripted
         self._class_of_style: dict[str, str] = {}
 
-    def attributes(self, classes: str, style: str = "", fallback: str = "") -> str:
-        """Return the attributes. `fallback` stands in for the style sheet where that is dropped."""
-        if self._is_inline:
-            style = ";".join(filter(None, (style, fallback)))
-        elif style:
-            name = self._class_of_style.setdefault(style, f"ts-s{len(self._class_of_style)}")
-            classes, style = f"{classes} {name}".lstrip(), ""
-        pairs = (("class", classes), ("style", style))
-        return " ".join(f'{name}="{value}"' for name, value in pairs if value)
+    def opening(self, name: str, style: str = "", fallback: str = "", **attributes: object) -> str:
+        """Write an opening tag.
+
+        Args:
+            name: The tag and its classes, as in `span.one.other`.
+            style: Declarations, of which the empty ones are left out.
+            fallback: Those that stand in for the style sheet where that is dropped.
+            **attributes: `_` in a name stands for `-`. One that is `True` is written empty, and
+                one that is empty is left out.
+        """
+        tag, *classes = name.replace(".", " ").split()
+        rules = f"{style};{fallback}" if self._is_inline else style
+        style = ";".join(filter(None, rules.split(";")))
+        if style and not self._is_inline:
+            classes.append(
+                self._class_of_style.setdefault(style, f"ts-s{len(self._class_of_style)}")
+            )
+            style = ""
+        written = {"class": " ".join(classes), "style": style}
+        pairs = [f'{key}="{value}"' for key, value in written.items() if value]
+        for key, given in attributes.items():
+            if given:
+                pairs.append(f'{key.replace("_", "-")}="{"" if given is True else _write(given)}"')
+        return f"<{' '.join([tag, *pairs])}>"
+
+    def element(self, name: str, style: str, *children: object, **attributes: Any) -> Markup:
+        """Write an element. Each child is text, unless it is markup."""
+        opening, content = self.opening(name, style, **attributes), "".join(map(_write, children))
+        return Markup(f"{opening}{content}</{name.partition('.')[0]}>")
+
+    def unindexed(self, name: str, style: str, *children: object, **attributes: Any) -> Markup:
+        """Write one that a site's search skips. MkDocs stops at an inner one of the same tag."""
+        attributes["data_search_exclude"] = True
+        return self.element(name, style, _SKIP, *children, _RESUME, **attributes)
 
     def rules(self) -> str:
         """Return the rules for the classes made so far."""
@@ -80,16 +104,8 @@ def escape(text: str) -> str:
     return _LOOSE_UNDERSCORE.sub("&#95;", text) if "_" in text else text
 
 
-def element(tag: str, attributes: str, *children: object) -> Markup:
-    """Write an element. Each child is text, unless it is markup."""
-    opening = f"{tag} {attributes}" if attributes else tag
-    parts = (one if isinstance(one, Markup) else escape(str(one)) for one in children)
-    return Markup(f"<{opening}>{''.join(parts)}</{tag}>")
-
-
-def unindexed(tag: str, attributes: str, *children: object) -> Markup:
-    """Write an element that a site's search skips. MkDocs stops at an inner one of the same tag."""
-    return element(tag, f"{attributes} {NOT_FOR_MKDOCS}".lstrip(), _SKIP, *children, _RESUME)
+def _write(value: object) -> str:
+    return value if isinstance(value, Markup) else escape(str(value))
 
 
 def legible(color: str) -> str:
@@ -108,4 +124,4 @@ def style_sheet() -> str:
 
 def write_tie(marks: str) -> str:
     """Write invisible marks of direction, which are not copied."""
-    return f'<span class="ts-tie" {NOT_FOR_MKDOCS}>{marks}</span>'
+    return f'<span class="ts-tie" data-search-exclude="">{marks}</span>'

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from tokenseam.rendering.blocks import Column, Table
 from tokenseam.rendering.colors import NOTE_COLORS, Palette, tint
 from tokenseam.rendering.documents import MOST_TABLE_ROWS
-from tokenseam.rendering.html.styler import QUIET, Styler, element, escape, unindexed
+from tokenseam.rendering.html.styler import QUIET, Styler, escape
 from tokenseam.rendering.phrases import (
     Bar,
     Cell,
@@ -25,7 +25,7 @@ from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.descriptions import describe_unlisted, token_columns
 
 # In pixels.
-_LONGEST_BAR, _MATRIX_NAMES, _WIDEST_MATRIX_CELL = 96, 120, 220
+_LONGEST_BAR, _MATRIX_NAMES, _WIDEST_MATRIX_CELL, _WIDEST_LINE_CELL = 96, 120, 220, 150
 _LONGEST_UNBROKEN = 40
 _STYLES = {"plain": "", "quiet": QUIET, "code": "font-family:monospace;font-size:11px"}
 _SPELLING = f"padding:1px 0;border-radius:4px;font-size:15px;background-color:{Palette.odd}"
@@ -37,7 +37,12 @@ _KINDS = {
     "code": "text-align:left;font-family:monospace",
     "quoted": "text-align:left",
 }
-_PLAIN = 'data-quarto-disable-processing="true"'
+_TRACK = "height:9px;margin:2px 0;line-height:0;border-radius:2px;background-color:#8882"
+_COUNT = "display:inline-block;min-width:26px;margin-right:6px;text-align:right"
+# The marker of a row that unfolds hangs in the margin, so that all the rows line up.
+_LINE = "margin-left:16px;list-style-position:outside;white-space:nowrap"
+_LINE += ";padding:2px 0;border-bottom:1px solid #8883"
+_PLAIN = {"data_quarto_disable_processing": "true"}
 
 
 def write_phrase(phrase: Phrase, styler: Styler, style: TextStyle = "plain") -> Markup:
@@ -48,16 +53,17 @@ def _write_part(part: Text | Spelling | Bar | WebOnly, styler: Styler) -> str:
     match part:
         case Text(text, "plain", ""):
             return escape(text)
+        case Text(text, "strong", tooltip):
+            return styler.element("b", "", text, dir="auto", title=tooltip)
         case Text(text, style, tooltip):
-            title = f' title="{escape(tooltip)}"' if tooltip else ""
-            if style == "strong":
-                return element("b", f'dir="auto"{title}', text)
-            return element("span", (styler.attributes("", _STYLES[style]) + title).strip(), text)
+            return styler.element("span", _STYLES[style], text, title=tooltip)
         case Spelling(parts):
-            code = styler.attributes("", f"margin:0 1px;{_STYLES['code']};{QUIET}") + ' dir="ltr"'
-            texts = (element("span", code, p.text) if p.style == "code" else p.text for p in parts)
-            box = styler.attributes("ts-spelling", _SPELLING)
-            return element("span", f'{box} dir="auto"', *texts)
+            code = f"margin:0 1px;{_STYLES['code']};{QUIET}"
+            texts = (
+                styler.element("span", code, p.text, dir="ltr") if p.style == "code" else p.text
+                for p in parts
+            )
+            return styler.element("span.ts-spelling", _SPELLING, *texts, dir="auto")
         case Bar():
             return write_bar(part, styler)
         case WebOnly(markup):
@@ -68,13 +74,13 @@ def write_bar(bar: Bar, styler: Styler, longest: int = _LONGEST_BAR, unit: str =
     def piece(classes: str, share: float, color: str) -> Markup:
         size = f"height:9px;width:{round(share * longest, 1):g}{unit};min-width:1px"
         style = f"display:inline-block;{size};border-radius:2px;background-color:{color}"
-        return element("span", styler.attributes(classes, style))
+        return styler.element(f"span.{classes}", style)
 
     if bar.limit is None:
         return piece("ts-bar", bar.share, bar.color)
     # An outline takes no room, so the bars keep their scale.
     style = "display:inline-block;width:0;height:15px;vertical-align:-3px;outline:0.75px solid"
-    tick = element("span", styler.attributes("ts-limit", style))
+    tick = styler.element("span.ts-limit", style)
     within = piece("ts-bar", min(bar.share, bar.limit), bar.color)
     if bar.is_over:
         return within + tick + piece("ts-over", bar.share - bar.limit, NOTE_COLORS["error"])
@@ -87,66 +93,57 @@ def _write_cell(cell: Cell, styler: Styler) -> Markup:
     style = "display:block;padding:3px 5px;border-radius:5px;line-height:18px;color:inherit"
     if cell.color:
         style += f";background-color:{tint(cell.color, 0.13)}"
-    box = styler.attributes("ts-tile", f"{style};text-decoration:none")
     lines = [_write_tile_line(line, styler) for line in cell.lines]
-    if cell.link:
-        return element("a", f'{box} href="#{escape(cell.link)}"', *lines)
-    return element("div", box, *lines)
+    name, link = ("a.ts-tile", f"#{cell.link}") if cell.link else ("div.ts-tile", "")
+    return styler.element(name, f"{style};text-decoration:none", *lines, href=link)
 
 
 def _write_tile_line(line: Phrase, styler: Styler) -> Markup:
-    if not isinstance(line, Bar):
-        return element("div", "", write_phrase(line, styler))
-    track = styler.attributes("", "height:5px;margin:2px 0;background-color:#8882")
-    fill = f"height:5px;width:{line.share:.1%};background-color:{line.color}"
-    return element("div", track, element("div", styler.attributes("ts-bar", fill)))
+    if isinstance(line, Bar):
+        return styler.element("div", _TRACK, write_bar(line, styler, 100, "%"))
+    return styler.element("div", "", write_phrase(line, styler))
 
 
 def write_table(table: Table, styler: Styler) -> Markup:
     if not table.rows:
         return Markup()
-    classes, style = "ts-cells ts-plain", "margin:0;border-collapse:collapse;"
+    name, style = "table.ts-cells.ts-plain", "margin:0;border-collapse:collapse;"
     if table.is_matrix:
         # The style sheet knows how many pixels 2, 4, 6 and 8 columns of cells need.
         shared = len(table.columns) - 1
         needed = sum(2 / 3 if column.kind == "figures" else 1 for column in table.columns[1:])
-        classes += f" ts-matrix-{min(2 * ceil(needed / 2), 8)}"
+        name += f".ts-matrix-{min(2 * ceil(needed / 2), 8)}"
         widest = _MATRIX_NAMES + _WIDEST_MATRIX_CELL * shared
         style += f"table-layout:fixed;width:100%;max-width:{widest}px"
     else:
         style += "table-layout:auto;width:auto"
-    head = element("tr", "", *_write_headings(table, styler))
-    body = (element("tr", "", *_write_row(table, row, styler)) for row in table.rows)
-    whole = element(
-        "table",
-        f"{styler.attributes(classes, style)} {_PLAIN}",
-        element("thead", "", head) if table.has_headings else "",
-        element("tbody", "", *body),
-    )
-    box = styler.attributes("ts-matrix" if table.is_matrix else "", "margin:4px 0;overflow-x:auto")
-    return element("div", box if table.is_matrix else f'{box} tabindex="0"', whole)
+    head = styler.element("thead", "", styler.element("tr", "", *_write_headings(table, styler)))
+    rows = (styler.element("tr", "", *_write_row(table, row, styler)) for row in table.rows)
+    body = styler.element("tbody", "", *rows)
+    whole = styler.element(name, style, head if table.has_headings else "", body, **_PLAIN)
+    box, focus = ("div.ts-matrix", "") if table.is_matrix else ("div", "0")
+    return styler.element(box, "margin:4px 0;overflow-x:auto", whole, tabindex=focus)
 
 
-def write_table_line(cells: Sequence[Cell], table: Table, styler: Styler) -> Markup:
+def write_line(tag: str, cells: Sequence[Cell], table: Table, styler: Styler) -> Markup:
     """Write a row as boxes of fixed widths, since a table's own rows cannot unfold."""
     share = 100 / (len(table.columns) + 0.5)
-    count_box = styler.attributes(
-        "", "display:inline-block;min-width:26px;margin-right:6px;text-align:right"
-    )
     boxes = []
     for number, (column, cell) in enumerate(zip(table.columns, cells, strict=True)):
         width = share if number else 1.5 * share
         style = f"display:inline-block;box-sizing:border-box;width:{width:.2f}%"
         words, bar = count_and_bar(cell)
-        content = [write_phrase(words, styler)]
+        content = write_phrase(words, styler)
         if column.kind == "figures" and words != [column.title]:
-            content = [element("span", count_box, *content)]
-            content += [write_bar(bar, styler, 45, "%")] if bar else []
+            content = styler.element("span", _COUNT, content)
+            content += write_bar(bar, styler, 45, "%") if bar else ""
         else:
             style += ";padding-right:8px;white-space:normal;word-break:break-word"
-        boxes.append(element("span", styler.attributes("ts-cell", style), *content))
+        boxes.append(styler.element("span.ts-cell", style, content))
     # The spaces keep a copy's figures apart, and take no room.
-    return element("span", styler.attributes("", "font-size:0;line-height:0"), " ").join(boxes)
+    line = styler.element("span", "font-size:0;line-height:0", " ").join(boxes)
+    widest = _WIDEST_LINE_CELL * len(table.columns)
+    return styler.element(f"{tag}.ts-line", f"{_LINE};max-width:{widest}px", line)
 
 
 def _cell_style(table: Table, column: Column) -> str:
@@ -162,41 +159,35 @@ def _write_headings(table: Table, styler: Styler) -> Iterator[Markup]:
         style += ";vertical-align:bottom;white-space:normal"
         if table.is_matrix and not number:
             style += f";width:{_MATRIX_NAMES}px"
-        heading = write_phrase(column.title, styler)
-        yield element("th", f'scope="col" {styler.attributes("", style)}', heading)
+        yield styler.element("th", style, write_phrase(column.title, styler), scope="col")
 
 
 def _write_row(table: Table, row: Sequence[Cell], styler: Styler) -> Iterator[Markup]:
     if table.is_subheading(row):
-        box = styler.attributes("", f"{_CELL};text-align:left;padding-top:8px;font-weight:bold")
-        yield element("th", f'colspan="{len(table.columns)}" {box}', _write_cell(row[0], styler))
+        style = f"{_CELL};text-align:left;padding-top:8px;font-weight:bold"
+        yield styler.element("th", style, _write_cell(row[0], styler), colspan=len(table.columns))
         return
     for number, (column, cell) in enumerate(zip(table.columns, row, strict=True)):
         style, content = _cell_style(table, column), _write_cell(cell, styler)
         if column.kind == "words" and len(content.striptags()) > _LONGEST_UNBROKEN:
             style += ";white-space:pre-wrap;word-break:break-word"
-        box = styler.attributes("", style)
         if table.is_matrix and not number:
-            yield element("th", f'scope="row" {box}', content)
-        elif table.is_matrix and content:
-            hidden = styler.attributes("ts-column-name", f"display:none;font-size:11px;{QUIET}")
-            yield element("td", box, element("div", hidden, column.heading), content)
-        else:
-            yield element("td", box, content)
+            yield styler.element("th", style, content, scope="row")
+            continue
+        if table.is_matrix and content:
+            hidden = f"display:none;font-size:11px;{QUIET}"
+            content = styler.element("div.ts-column-name", hidden, column.heading) + content
+        yield styler.element("td", style, content)
 
 
 def write_token_list(picture: Picture, styler: Styler) -> Iterator[str]:
     columns = token_columns(picture, range(picture.drawn_tokens)[:MOST_TABLE_ROWS])
-    headings = (element("th", 'scope="col"', heading) for heading in columns)
+    head = "".join(f'<th scope="col">{escape(heading)}</th>' for heading in columns)
     # No cell holds a control character, so the whole table can be escaped in one call.
     cells = escape("\r".join(map("\t".join, zip(*columns.values(), strict=True))))
     cells = cells.replace("\t", "</td><td>").replace("\r", "</td></tr><tr><td>")
-    table = element(
-        "table",
-        f'class="ts-tokens ts-plain" {_PLAIN}',
-        element("thead", "", element("tr", "", *headings)),
-        Markup(f"<tbody><tr><td>{cells}</td></tr></tbody>"),
-    )
-    yield unindexed("div", 'class="ts-token-list" tabindex="0"', table)
+    rows = Markup(f"<thead><tr>{head}</tr></thead><tbody><tr><td>{cells}</td></tr></tbody>")
+    table = styler.element("table.ts-tokens.ts-plain", "", rows, **_PLAIN)
+    yield styler.unindexed("div.ts-token-list", "", table, tabindex="0")
     if rest := describe_unlisted(picture, MOST_TABLE_ROWS):
-        yield unindexed("div", styler.attributes("", f"font-size:12px;{QUIET}"), rest)
+        yield styler.unindexed("div", f"font-size:12px;{QUIET}", rest)
