@@ -2,10 +2,8 @@
 
 import json
 from importlib.resources import files
-from itertools import islice
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 import zoo
 from dom import parse
@@ -25,12 +23,7 @@ def explorer():
 
 
 def rows_of(explorer):
-    frame = explorer._packed_frame
-    numbers = iter(np.frombuffer(frame["tokens"], "<u4").tolist())
-    return {
-        name: list(islice(numbers, 3 * size))[:size]
-        for name, _, _, size in json.loads(frame["layout"])["rows"]
-    }
+    return {row["name"]: row["ids"] for row in json.loads(explorer._packed_frame["layout"])["rows"]}
 
 
 def send(explorer, *events):
@@ -255,31 +248,30 @@ def test_the_button_and_save_give_the_present_view(explorer, tmp_path, monkeypat
         explorer.save(path)
 
 
-def test_the_search_lists_the_shortest_tokens_of_each_shown_vocabulary(explorer):
-    send(explorer, ("search", "cat"))
-    gpt2, bert = explorer._found["rows"]
-    matches = sum("cat" in piece for piece in zoo.load("gpt2").get_vocab())
-    assert gpt2["summary"] == f"the shortest 16 of {matches} tokens"
-    assert gpt2["tokens"][:2] == [
-        {"id": 9246, "spelling": "cat", "piece": "cat", "text": "cat"},
-        {"id": 3797, "spelling": "␣cat", "piece": "Ġcat", "text": " cat"},
-    ]
-    assert [(token["spelling"], token["text"]) for token in bert["tokens"][:2]] == [
-        ("cat", " cat"),
-        ("##cat", "cat"),
-    ]
+def test_the_search_lists_the_shortest_tokens_of_each_shown_vocabulary(explorer, monkeypatch):
+    replies = []
+    monkeypatch.setattr(explorer, "send", lambda message: replies.append(message["reply"]))
 
-    send(explorer, ("search", "[UNK]"), ("shown", NAMES[1:]))
-    assert [token["text"] for row in explorer._found["rows"] for token in row["tokens"]] == [
-        "[UNK]"
-    ]
-    send(explorer, ("shown", NAMES[:1]), ("search", "Ġcat"))
-    assert "the piece “Ġcat” spells “ cat”" in explorer._found["rows"][0]["summary"]
-    send(explorer, ("search", "י"))
-    texts = {token["spelling"]: token["text"] for token in explorer._found["rows"][0]["tokens"]}
-    assert texts == {"י": "י", "י⟨D7⟩": None}
-    send(explorer, ("search", ""))
-    assert explorer._found["rows"] == []
+    def search(query, *shown):
+        send(explorer, ("shown", shown), ("search", query))
+        return ElementTree.fromstring(f"<div>{replies.pop()}</div>")
+
+    def texts(row):
+        return [(one.findtext("bdi"), json.loads(one.get("value"))) for one in row.iter("button")]
+
+    gpt2, bert = search("cat", *NAMES)
+    matches = sum("cat" in piece for piece in zoo.load("gpt2").get_vocab())
+    assert "".join(gpt2[0].itertext()) == f"gpt2 · the shortest 16 of {matches} tokens"
+    assert texts(gpt2)[:2] == [("cat", "cat"), ("␣cat", " cat")]
+    assert (gpt2[2].findtext("small"), gpt2[2].get("title").split()[0]) == ("3797", "Ġcat")
+    assert texts(bert)[:2] == [("cat", " cat"), ("##cat", "cat")]
+
+    assert texts(search("[UNK]", NAMES[1])) == [("[UNK]", "[UNK]")]
+    assert "the piece “Ġcat” spells “ cat”" in "".join(search("Ġcat", "gpt2").itertext())
+    found = search("י", "gpt2")
+    assert texts(found) == [("י", "י"), ("י⟨D7⟩", None)]
+    assert found.findtext(".//button[@disabled]/bdi") == "י⟨D7⟩"
+    assert len(search("", "gpt2")) == 0
 
 
 def test_no_widget_stays_open_after_close_or_a_refusal():

@@ -17,7 +17,8 @@ def draw(text, *args, family="gpt2", **options):
 
 def test_a_split_character_lists_its_tokens():
     _, space, emoji = draw("a 💩").runs
-    assert {"multi-token", "ts-3"} <= emoji.classes
+    assert "multi-token" in emoji.classes
+    assert "--ts-n:3" in emoji.attrs["style"]
     assert emoji.title.splitlines() == [
         "3 tokens",
         "#1\tid 12520\tĠðŁ\t20 F0 9F",

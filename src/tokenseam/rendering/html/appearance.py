@@ -83,7 +83,9 @@ def chip_style(color: str, fill: str) -> str:
 _DASH = "padding:0 3px;border-bottom:2px solid #888"
 # Each has a width even if it is empty and there is no style sheet.
 INVISIBLES = {
-    "zero-width": Appearance("span.ts-zero-width", "margin:0 1px;padding:0 2px;border:1px dotted #888"),
+    "zero-width": Appearance(
+        "span.ts-zero-width", "margin:0 1px;padding:0 2px;border:1px dotted #888"
+    ),
     "space": Appearance("span.ts-space", "border-bottom:2px solid #888"),
     "newline": Appearance("span.ts-newline", fallback=f"{_DASH};border-right:2px solid #888"),
     "tab": Appearance("span.ts-tab", fallback=_DASH),
@@ -129,7 +131,9 @@ def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
     items = []
     for sample, meaning in entries:
         label = styler.element("span", f"{QUIET};margin-left:5px", meaning)
-        items.append(styler.element("span", "display:inline-block;margin-right:16px", sample, label))
+        items.append(
+            styler.element("span", "display:inline-block;margin-right:16px", sample, label)
+        )
     style = "margin-top:6px;font-size:12px;line-height:24px"
     return styler.unindexed("div.ts-legend", style, *items) if items else Markup()
 

@@ -138,7 +138,7 @@ def _write_margin(row: Row, margin: Margin, is_first: bool, styler: Styler) -> I
 
 
 def _write_signs(row: Row, room: Mapping[int, int], styler: Styler) -> dict[int, tuple[str, str]]:
-    """Return what goes around the chips: their room, then pins and the sign at which a row stops."""
+    """Return what goes around the chips: their room, pins, and the sign at which a row stops."""
     pin, dot = (styler.element("span.ts-disputed", pin_style(crowded)) for crowded in (False, True))
     signs = {cut: dot if is_crowded else pin for cut, is_crowded in row.pins.items()}
     if row.stop_sign:

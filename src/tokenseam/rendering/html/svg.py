@@ -8,21 +8,19 @@ The size is an estimate from the blocks.
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise, starmap
 from math import ceil
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from tokenseam.rendering import blocks
-from tokenseam.rendering.diagram import NAME_WIDTH
-from tokenseam.rendering.html import CARD_WIDTH, write_html
-from tokenseam.rendering.html.diagram import boxes_of
+from tokenseam.rendering.diagram import NAME_WIDTH, Diagram
+from tokenseam.rendering.html import write_html
+from tokenseam.rendering.html.diagram import PANEL_GAP, PILE_GAP, PILE_ROW
 from tokenseam.rendering.html.rows import GAP, Margin, fitted
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT
 from tokenseam.rendering.html.signs import (
@@ -43,7 +41,7 @@ from tokenseam.rendering.terminal import write_terminal
 # In pixels. With its margins, the widest picture about fills the column of a README.
 _WIDEST_CONTENT, _NARROWEST_CONTENT = 810, 160
 _MARGIN = 14
-# A line that only just fits the estimate should not wrap in a slightly wider font.
+# A font may be slightly wider than the estimate, and words do not fill a line to its end.
 _SPARE_WIDTH = 1.04
 # A picture keeps its layout however small it is shown.
 _WIDTH_QUERY = re.compile(r"@(?:media|container)[^{]*width[^{]*\{(?:[^{}]*\{[^{}]*\})*\}")
@@ -58,8 +56,9 @@ def write_svg(document: blocks.Document) -> str:
     """Return a picture of all but the tooltips and the folds, which nobody can open in one."""
     content = list(blocks.unfolded(document.blocks))
     fragment = write_html(replace(document, blocks=content), page=False, stylesheet=False)
-    estimate = size_of(content, _WIDEST_CONTENT)
-    width = min(max(ceil(estimate.width * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
+    lines = list(_lines_of(content))
+    longest = max((line.margin + line.length for line in lines), default=0)
+    width = min(max(ceil(longest * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
     # A browser without anchor positioning leaves a label hanging past the end of its line.
     pictures = list(blocks.pictures_in(content))
     right = max([_MARGIN, *map(widest_label, pictures)])
@@ -70,141 +69,82 @@ def write_svg(document: blocks.Document) -> str:
         view=_COMMENT.sub("", _TOOLTIP.sub("", fragment)),
         sheet=html.escape(_WIDTH_QUERY.sub("", style_sheet()), quote=False),
         width=left + width + right,
-        height=ceil(estimate.height) + 2 * _MARGIN,
+        height=sum(line.height * line.wraps for line in lines) + 2 * _MARGIN,
         padding=f"{_MARGIN}px {right}px {_MARGIN}px {left}px",
     )
     return _NOT_IN_XML.sub("\ufffd", picture)
 
 
-# A line may end after a space, or after a Chinese or Japanese character.
-_BREAKS = r" \u2009\u200b\p{ea=W}"
-_WORD = regex.compile(f"[^{_BREAKS}]*[{_BREAKS}]|[^{_BREAKS}]+")
+class _Line(NamedTuple):
+    """What wraps like a paragraph beside a margin, in pixels. Without a length it is a gap."""
+
+    height: int
+    length: float = 0
+    margin: int = 0
+
+    @property
+    def wraps(self) -> int:
+        return max(ceil(self.length * _SPARE_WIDTH / (_WIDEST_CONTENT - self.margin)), 1)
 
 
-class Size(NamedTuple):
-    """In pixels."""
-
-    width: float
-    height: float
-
-    def grown(self, across: float, down: float) -> "Size":
-        return Size(self.width + across, self.height + down)
-
-
-def size_of(content: Sequence[blocks.Block], room: float) -> Size:
-    """Return the size of blocks without their folds, where they may be `room` pixels wide."""
-    sizes = []
-    for is_beside, members in groupby(content, _stands_beside):
-        own = [_size_of_block(block, room) for block in members]
-        sizes += [_wrapped(own, room)] if is_beside else own
-    return _stacked(sizes)
-
-
-def _stands_beside(block: blocks.Block) -> bool:
-    return isinstance(block, blocks.Group) and block.layout in ("column", "card")
-
-
-def _size_of_block(block: blocks.Block, room: float) -> Size:
-    match block:
-        case blocks.Heading() | blocks.Paragraph() | blocks.Notes() | blocks.Table():
-            # These take as many lines as in a terminal, where a bar is longer.
-            said = write_terminal(blocks.Document("", [block]), color=False).replace("███", "█")
-            if isinstance(block, blocks.Table):
-                lines = (Size(_pixels(line, 15), 25) for line in said.splitlines())
-                return _stacked(lines).grown(0, 8)
-            return _stacked(_size_of_prose(line, room) for line in said.splitlines())
-        case blocks.Tokens(picture):
-            note = blocks.Notes([picture.left_out] if picture.left_out else [])
-            text = _size_of_text(picture, room, sign_widths(picture))
-            return _stacked([text, _size_of_block(note, room)])
-        case blocks.Rows():
-            return _size_of_rows(fitted(block), room)
-        case blocks.Legend():
-            entries = (
-                Size((190 if isinstance(sample, Scores) else 45) + _pixels(meaning, 12), 24)
-                for sample, meaning in legend_entries(block)
-            )
-            return _wrapped(entries, room).grown(0, 6)
-        case blocks.Group(content, "card"):
-            return Size(CARD_WIDTH + 8, size_of(content, CARD_WIDTH - 22).height + 18)
-        case blocks.Group(content, layout):
-            across = 0 if layout in ("section", "ruled") else 24
-            return size_of(content, room - across).grown(across, 18 if "card" in layout else 10)
-        case blocks.Fold() | blocks.TokenList():
-            return Size(0, 0)
-        case _:
-            piles, panels, key = (starmap(Size, boxes) for boxes in boxes_of(block, room))
-            named = _wrapped(piles, room - NAME_WIDTH).grown(NAME_WIDTH, 0)
-            return _stacked([named, _wrapped(panels, room), _wrapped(key, room)]).grown(0, 16)
+def _lines_of(content: Sequence[blocks.Block]) -> Iterator[_Line]:
+    for block in content:
+        match block:
+            case blocks.Tokens(picture):
+                yield from _lines_of_text(picture, sign_widths(picture))
+                yield from _lines_of([blocks.Notes([picture.left_out] if picture.left_out else [])])
+            case blocks.Rows():
+                yield from _lines_of_rows(fitted(block))
+            case blocks.Legend():
+                widths = [
+                    (190 if isinstance(sample, Scores) else 45) + 12 * ems_of(meaning)
+                    for sample, meaning in legend_entries(block)
+                ]
+                yield from [_Line(6), _Line(24, sum(widths))] if widths else ()
+            case blocks.Group(inside, layout):
+                yield _Line(18 if "card" in layout else 10)
+                yield from _lines_of(inside)
+            case Diagram():
+                yield from _lines_of_diagram(block)
+            case _:
+                # These take as many lines as in a terminal, where a bar is longer.
+                said = write_terminal(blocks.Document("", [block]), color=False).replace("███", "█")
+                size, height = (15, 26) if isinstance(block, blocks.Table) else (13.5, 24)
+                yield from (_Line(height, size * ems_of(line)) for line in said.splitlines())
 
 
-def _size_of_text(
-    picture: Picture, room: float, chips: Counter[int], cuts: Iterable[int] = ()
-) -> Size:
-    margin = room_for_lane_names(picture)
-    lanes = np.zeros(picture.end + 1, np.int64)
+def _lines_of_text(
+    picture: Picture, signs: Counter[int], cuts: Iterable[int] = (), margin: int = 0
+) -> Iterator[_Line]:
+    margin += room_for_lane_names(picture)
+    height = LINE_HEIGHT + CAPTION_HEIGHT * bool(picture.captions)
+    lanes = np.zeros(picture.end, np.int64)
     for bar in sorted(picture.bars, key=lambda bar: bar.lane):
         lanes[bar.start : bar.end] = bar.lane + 1
-    height = LINE_HEIGHT + CAPTION_HEIGHT * bool(picture.captions)
-    lines = [Size(widest_label(picture), 0)]
-    for line in find_lines(picture, cuts):
-        words = [
-            Size(
-                _width_of(picture, start, end) + sum(chips[at] for at in range(start, end)),
-                height + LANE_HEIGHT * lanes[start:end].max(),
-            )
-            for start, end in pairwise(_word_edges(picture, line.start, line.end))
-        ]
-        words.append(Size(chips[line.end] if line.end == picture.end else 0, height))
-        lines.append(_wrapped(words, room - margin))
-    return _stacked(lines).grown(margin, 0)
+    yield _Line(0, widest_label(picture), margin)
+    for start, end, *_ in find_lines(picture, cuts):
+        length = TEXT_SIZE * ems_of(picture.excerpt(start, end))
+        length += sum(signs[at] for at in range(start, end + (end == picture.end)))
+        yield (line := _Line(height, length, margin))
+        for wrapped in np.array_split(lanes[start:end], line.wraps):
+            yield _Line(LANE_HEIGHT * int(wrapped.max(initial=0)))
 
 
-def _word_edges(picture: Picture, start: int, end: int) -> Iterable[int]:
-    if picture.placement.symbols:
-        return range(start, end + 1)
-    return [start, *(word.end() for word in _WORD.finditer(picture.placement.text, start, end))]
-
-
-def _width_of(picture: Picture, start: int, end: int) -> float:
-    return _pixels(picture.excerpt(start, end) + " " * bool(picture.placement.symbols), TEXT_SIZE)
-
-
-def _size_of_rows(block: blocks.Rows, room: float) -> Size:
-    margin = Margin.of(block.rows).width
-    stretches = len(block.stretches) - 1
-    sizes = []
+def _lines_of_rows(block: blocks.Rows) -> Iterator[_Line]:
+    margin, stretches = sum(Margin.of(block.rows)), len(block.stretches) - 1
+    yield _Line(GAP * (stretches - 1))
     for row in block.rows:
-        chips = sign_widths(row.picture, block.chip_room)
-        chips[row.picture.end] += round(_pixels(row.stop_sign, 14))
-        text = _size_of_text(row.picture, room - margin, chips, block.stretches)
-        name = Size(0, 0) if margin else _size_of_prose(row.name, room)
-        sizes += [text.grown(margin, 2 * stretches), *[name] * stretches]
-    return _stacked(sizes).grown(0, GAP * (stretches - 1))
+        signs = sign_widths(row.picture, block.chip_room)
+        signs[row.picture.end] += round(14 * ems_of(row.stop_sign))
+        yield from _lines_of_text(row.picture, signs, block.stretches, margin)
 
 
-def _size_of_prose(text: str, room: float) -> Size:
-    words = (Size(_pixels(word, 13.5), 20) for word in _WORD.findall(text))
-    return _wrapped(words, room).grown(0, 4)
-
-
-def _pixels(text: str, font_size: float) -> float:
-    return ems_of(text) * font_size
-
-
-def _stacked(sizes: Iterable[Size]) -> Size:
-    widths, heights = zip(Size(0, 0), *sizes, strict=True)
-    return Size(max(widths), sum(heights))
-
-
-def _wrapped(boxes: Iterable[Size], room: float) -> Size:
-    """Fill lines with boxes. One that is wider than a line is broken."""
-    lines, width, height = [], 0.0, 0.0
-    for box in boxes:
-        if width and width + box.width > room:
-            lines.append(Size(room, height))
-            width = height = 0
-        full_lines, width = divmod(width + box.width, room + 1)
-        height = max(height, box.height)
-        lines += [Size(room, height)] * int(full_lines)
-    return _stacked([*lines, Size(width, height)])
+def _lines_of_diagram(diagram: Diagram) -> Iterator[_Line]:
+    piles = sum(
+        4 + max(sum(label.width + 8 for label in cell) for cell in pile.cells)
+        for pile in diagram.piles
+    )
+    yield _Line(len(diagram.row_names) * PILE_ROW + PILE_GAP, piles, NAME_WIDTH)
+    tallest = max((panel.height + 2 * PANEL_GAP for panel in diagram.panels), default=0)
+    yield _Line(tallest, sum(min(panel.width + 13, _WIDEST_CONTENT) for panel in diagram.panels))
+    yield _Line(40, sum(label.width + 30 + 7 * len(meaning) for label, meaning in diagram.key))
