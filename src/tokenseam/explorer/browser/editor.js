@@ -116,7 +116,8 @@ export class Editor {
       this.#name = copies.length ? `${opening} ${copies.length + 1})` : `${opening})`;
       this.#histories.set(this.#name, this.history);
     }
-    this.#tell(this.#name, sendable(this.box.value));
+    // A lone surrogate can be pasted, but has no UTF-8 form.
+    this.#tell(this.#name, this.box.value.toWellFormed());
   }
 
   #tell(name, text) {
@@ -134,7 +135,7 @@ export class Editor {
       this.history.handOver(history);
       [this.#name, this.history] = [chosen, history];
     }
-    if (sendable(this.box.value) !== text) {
+    if (this.box.value.toWellFormed() !== text) {
       this.history.record();
       this.box.value = text;
     }
@@ -145,9 +146,4 @@ export class Editor {
     }
     if (this.list.value !== chosen) this.list.value = chosen;
   }
-}
-
-/** Replace lone surrogates, which can be pasted but have no UTF-8 form. */
-export function sendable(text) {
-  return text.replace(/\p{Surrogate}/gu, "\ufffd");
 }

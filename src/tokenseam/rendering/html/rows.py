@@ -30,9 +30,7 @@ _STOP_SIGN = (
     f"display:inline-block;margin:0 6px;font-size:12px;line-height:18px;white-space:pre;{QUIET}"
 )
 _CHIP_SLOT = "display:inline-block;line-height:18px;white-space:pre"
-_IN_MARGIN = (
-    f"display:inline-block;vertical-align:middle;line-height:16px;margin-right:{_SPACING}px"
-)
+_NAME = f"display:inline-block;vertical-align:middle;margin:0 {_SPACING}px 2px 0;line-height:16px"
 
 
 class Margin(NamedTuple):
@@ -115,7 +113,7 @@ def _open_line(
         box, flow = FULL_LINE, "display:inline-block;vertical-align:top"
         focus = "" if styler.is_scripted else "-1"
     # A name is level with the first line of its row's text, which captions push down.
-    height = LINE_HEIGHT + (30 if row.picture.captions else 0)
+    height = LINE_HEIGHT + (32 if row.picture.captions else 2)
     style = f"{flow};{gap};width:{sum(margin)}px;margin-left:-{sum(margin)}px;white-space:nowrap"
     style += f";font-size:{_NAME_SIZE}px;line-height:{height}px"
     parts = _write_margin(row, margin, is_first, styler)
@@ -126,12 +124,12 @@ def _open_line(
 
 def _write_margin(row: Row, margin: Margin, is_first: bool, styler: Styler) -> Iterator[str]:
     """Yield a row's name, and in its first stretch its count and its bar."""
-    style = f"{_IN_MARGIN};{QUIET};text-align:left;white-space:normal;word-break:break-word"
+    style = f"{_NAME};{QUIET};text-align:left;white-space:normal;word-break:break-word"
     room = f"min-width:{max(margin.names - _SPACING, 0)}px;max-width:{_WIDEST_NAMES}px"
     yield styler.element("span", f"{style};{room}", row.name, dir="auto")
     if is_first and margin.counts:
-        style = f"{_IN_MARGIN};width:{margin.counts - _SPACING}px;text-align:right"
-        style += f";{legible(NOTE_COLORS['error'])}" * row.is_over
+        style = f"display:inline-block;width:{margin.counts - _SPACING}px;margin-right:{_SPACING}px"
+        style += ";text-align:right" + f";{legible(NOTE_COLORS['error'])}" * row.is_over
         yield styler.element("span.ts-count", style, styler.element("b", "", row.shown_count))
     if is_first and row.bar:
         yield write_bar(row.bar, styler, _LONGEST_BAR)

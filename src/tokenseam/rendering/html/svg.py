@@ -58,7 +58,7 @@ def write_svg(document: blocks.Document) -> str:
     fragment = write_html(replace(document, blocks=content), page=False, stylesheet=False)
     lines = list(_lines_of(content))
     longest = max((line.margin + line.length for line in lines), default=0)
-    width = min(max(ceil(longest * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
+    width = min(max(longest, _NARROWEST_CONTENT), _WIDEST_CONTENT)
     # A browser without anchor positioning leaves a label hanging past the end of its line.
     pictures = list(blocks.pictures_in(content))
     right = max([_MARGIN, *map(widest_label, pictures)])
@@ -79,12 +79,12 @@ class _Line(NamedTuple):
     """What wraps like a paragraph beside a margin, in pixels. Without a length it is a gap."""
 
     height: int
-    length: float = 0
+    length: int = 0
     margin: int = 0
 
     @property
     def wraps(self) -> int:
-        return max(ceil(self.length * _SPARE_WIDTH / (_WIDEST_CONTENT - self.margin)), 1)
+        return max(ceil(self.length / (_WIDEST_CONTENT - self.margin)), 1)
 
 
 def _lines_of(content: Sequence[blocks.Block]) -> Iterator[_Line]:
@@ -97,10 +97,10 @@ def _lines_of(content: Sequence[blocks.Block]) -> Iterator[_Line]:
                 yield from _lines_of_rows(fitted(block))
             case blocks.Legend():
                 widths = [
-                    (190 if isinstance(sample, Scores) else 45) + 12 * ems_of(meaning)
+                    (190 if isinstance(sample, Scores) else 45) + _pixels(meaning, 12)
                     for sample, meaning in legend_entries(block)
                 ]
-                yield from [_Line(6), _Line(24, sum(widths))] if widths else ()
+                yield from [_Line(6), _Line(24, _length_of(widths))] if widths else ()
             case blocks.Group(inside, layout):
                 yield _Line(18 if "card" in layout else 10)
                 yield from _lines_of(inside)
@@ -110,7 +110,7 @@ def _lines_of(content: Sequence[blocks.Block]) -> Iterator[_Line]:
                 # These take as many lines as in a terminal, where a bar is longer.
                 said = write_terminal(blocks.Document("", [block]), color=False).replace("███", "█")
                 size, height = (15, 26) if isinstance(block, blocks.Table) else (13.5, 24)
-                yield from (_Line(height, size * ems_of(line)) for line in said.splitlines())
+                yield from (_Line(height, _pixels(line, size)) for line in said.splitlines())
 
 
 def _lines_of_text(
@@ -123,7 +123,7 @@ def _lines_of_text(
         lanes[bar.start : bar.end] = bar.lane + 1
     yield _Line(0, widest_label(picture), margin)
     for start, end, *_ in find_lines(picture, cuts):
-        length = TEXT_SIZE * ems_of(picture.excerpt(start, end))
+        length = _pixels(picture.excerpt(start, end), TEXT_SIZE)
         length += sum(signs[at] for at in range(start, end + (end == picture.end)))
         yield (line := _Line(height, length, margin))
         for wrapped in np.array_split(lanes[start:end], line.wraps):
@@ -132,10 +132,10 @@ def _lines_of_text(
 
 def _lines_of_rows(block: blocks.Rows) -> Iterator[_Line]:
     margin, stretches = sum(Margin.of(block.rows)), len(block.stretches) - 1
-    yield _Line(GAP * (stretches - 1))
+    yield _Line(GAP * (stretches - 1) + 2 * stretches * len(block.rows))
     for row in block.rows:
         signs = sign_widths(row.picture, block.chip_room)
-        signs[row.picture.end] += round(14 * ems_of(row.stop_sign))
+        signs[row.picture.end] += _pixels(row.stop_sign, 14)
         yield from _lines_of_text(row.picture, signs, block.stretches, margin)
 
 
@@ -146,5 +146,18 @@ def _lines_of_diagram(diagram: Diagram) -> Iterator[_Line]:
     )
     yield _Line(len(diagram.row_names) * PILE_ROW + PILE_GAP, piles, NAME_WIDTH)
     tallest = max((panel.height + 2 * PANEL_GAP for panel in diagram.panels), default=0)
-    yield _Line(tallest, sum(min(panel.width + 13, _WIDEST_CONTENT) for panel in diagram.panels))
-    yield _Line(40, sum(label.width + 30 + 7 * len(meaning) for label, meaning in diagram.key))
+    yield _Line(tallest, _length_of(panel.width + 13 for panel in diagram.panels))
+    yield _Line(40, sum(label.width + 30 + _pixels(meaning, 12) for label, meaning in diagram.key))
+
+
+def _pixels(text: str, font_size: float) -> int:
+    return ceil(ems_of(text) * font_size * _SPARE_WIDTH)
+
+
+def _length_of(boxes: Iterable[int]) -> int:
+    """Add up the widths of boxes, and of the ends of lines that the next box does not fit in."""
+    length = 0
+    for width in boxes:
+        rest = -length % _WIDEST_CONTENT
+        length += min(width, _WIDEST_CONTENT) + (rest if width > rest else 0)
+    return length
