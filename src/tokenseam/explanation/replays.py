@@ -186,6 +186,8 @@ class Lattice:
     @cached_property
     def runner_up(self) -> Path | None:
         """The best of the other paths, if there is another."""
+        if len({arc.start for arc in self.arcs}) == len(self.arcs):
+            return None  # A long run of unknown letters leaves no choice, and is slow to search.
         # The two best ways from each place to the end: a score, an arc, and the way on from it.
         ways: dict[int, list[Any]] = {self.best[-1].end: [(0.0, None, None)]}
         for arc in reversed(self.arcs):

@@ -68,7 +68,8 @@ def _cut_passages(
     (starts, ends), passages = placement.spans, [Passage(0, 0)]
     for word in words:
         groups = group_tokens(word.tokens, _MOST_BYTES_IN_PASSAGE)
-        passages[-1].words += [] if groups else [WordPart(word.bytes)]
+        if not groups:
+            passages[-1].words.append(WordPart(word.bytes))
         for group in groups:
             numbers = [token.number for token in group]
             start, end = int(starts[numbers].min()), int(ends[numbers].max())

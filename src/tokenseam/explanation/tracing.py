@@ -127,10 +127,8 @@ def _replay_words(backend: Backend, text: str, split: bool, ids: Ints) -> Iterat
             replay = _replay(word, rules, ids[start:])
             replayed = [token.tree.symbol.id for token in replay.tokens]
             if ids[start : start + len(replayed)].tolist() != replayed:
-                stop = bisect_left(
-                    edges, edges[start] + sum(map(size_of, replayed)), start, len(ids)
-                )
-                replay = replay._replace(tokens=real[start:stop])
+                end = edges[start] + sum(map(size_of, replayed))
+                replay = replay._replace(tokens=real[start : bisect_left(edges, end, start)])
             yield replay
             start += len(replay.tokens)
     if rest := real[start:]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
 from math import exp, inf, isnan, nan
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -249,38 +248,27 @@ def _predict(chosen: Alternative, token: Any, top: int) -> Prediction:
 
 
 def _read_token(token: Any) -> Alternative:
-    return Alternative(_read_entry(token), _read_logprob(field_of(token, *_LOGPROB)))
-
-
-def _read_logprob(value: object) -> float:
-    if value is None:
-        return nan
-    if not isinstance(value, Real):
-        raise TypeError(f"A logprob is {value!r:.60}. It must be a number.")
-    if float(value) > _ROUNDING:
+    value = field_of(token, *_LOGPROB)
+    try:
+        entry = _read_entry(field_of(token, "token"), field_of(token, "bytes"))
+        logprob = nan if value is None else float(min(value, 0))
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"Cannot read the token {token!r:.100}. Give it a number as its logprob, and a string "
+            "as its token or a list of numbers from 0 to 255 as its bytes."
+        ) from None
+    if logprob == 0 and value > _ROUNDING:
         raise ValueError(
             f"A logprob is {value}, but the logarithm of a probability is 0 or less. Pass neither "
             "probabilities nor logits in its place."
         )
-    return min(float(value), 0.0)
+    return Alternative(entry, logprob)
 
 
-def _read_entry(token: Any) -> TokenInfo:
-    text, numbers = field_of(token, "token"), field_of(token, "bytes")
-    if numbers:
-        try:
-            spelled = bytes(list(numbers))
-        except (TypeError, ValueError):
-            raise ValueError(
-                f"A token has the bytes {numbers!r:.60}. They must be a list of numbers from 0 to "
-                "255."
-            ) from None
-    elif not isinstance(text, str):
-        raise TypeError(f"{token!r:.60} has neither bytes nor a string as its token. Give one.")
-    elif _SPECIAL_PIECE.fullmatch(text):
+def _read_entry(text: str, numbers: Iterable[int] | None) -> TokenInfo:
+    if not numbers and _SPECIAL_PIECE.fullmatch(text):
         return TokenInfo(text, text.encode(), "special")
-    else:
-        spelled = _unescape(text)
+    spelled = bytes(list(numbers)) if numbers else _unescape(text)
     return ordinary_entry(spelled.decode(errors="backslashreplace"), spelled)
 
 
