@@ -62,9 +62,6 @@ class PipelineEngine(Engine):
         return sorted({*listed, *self._added, *self._template_pieces})
 
     def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
-        ids = [found for one in (before, after) if (found := self.id_of(one.piece)) is not None]
-        if len(ids) == 2 and (decoded := self.decode(ids)) is not None:
-            return " " in decoded.strip()
         return not self._has_markers or self._notation.ends_word(before.piece, after.piece)
 
     def added_ids(self) -> Collection[int]:

@@ -113,9 +113,9 @@ class Pipeline:
                 models.Unigram([("\0unknown\0", 0.0)], _WORD_ID), split_special_tokens
             )
             self._word_cutters[split_special_tokens] = cutter
-        encoding = cutter.encode(text)
+        encoding, word_of = cutter.encode(text), cache(Word)
         for own_id, word in zip(encoding.ids, encoding.tokens, strict=True):
-            yield Word(word) if own_id == _WORD_ID else self._typed[cutter.id_to_token(own_id)]
+            yield word_of(word) if own_id == _WORD_ID else self._typed[cutter.id_to_token(own_id)]
 
     @cached_property
     def _typed(self) -> dict[str, Word]:

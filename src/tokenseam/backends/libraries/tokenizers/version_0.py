@@ -17,7 +17,7 @@ from tokenseam.backends.libraries.tokenizers.engine import PipelineEngine
 from tokenseam.backends.libraries.tokenizers.pipeline import MODEL_SETTINGS, Pipeline
 from tokenseam.backends.libraries.tokenizers.unknown import UnknownFinder
 from tokenseam.backends.settings import ModelSettings
-from tokenseam.backends.tokens import Batch, Encoded
+from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
 
 _RANDOM_SETTINGS = ("dropout", "alpha")
 _SAMPLED_PIECES = 32
@@ -95,6 +95,11 @@ class TokenizersEngine(PipelineEngine):
         if self.tokenizer.decoder is None:
             return None
         return str(self.tokenizer.decode(list(ids), skip_special_tokens=False))
+
+    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
+        if (decoder := self.tokenizer.decoder) is None:
+            return super().ends_word(before, after)
+        return " " in decoder.decode([before.piece, after.piece]).strip()
 
     def written_rules(self) -> dict[str, object]:
         return super().written_rules() | {

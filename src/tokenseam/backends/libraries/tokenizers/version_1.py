@@ -20,7 +20,7 @@ from tokenseam.backends.libraries.tokenizers.engine import PipelineEngine
 from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
 from tokenseam.backends.rules import Word
 from tokenseam.backends.settings import ModelSettings, ids_by_role
-from tokenseam.backends.tokens import Batch, Encoded, fill_unknown, piece_of
+from tokenseam.backends.tokens import Batch, Encoded, TokenInfo, fill_unknown, piece_of
 
 _JOINED_TEXTS_FOR_EACH_CORE = 8
 # These come out differently if the separator takes spaces, or only a first text gets a prefix.
@@ -169,6 +169,11 @@ class CompiledEngine(PipelineEngine):
         if self._saved.get("decoder") is None:
             return None
         return str(self._runner.decode(list(map(int, ids)), skip_special_tokens=False))
+
+    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
+        ids = [found for one in (before, after) if (found := self.id_of(one.piece)) is not None]
+        decoded = None if len(ids) < 2 else self.decode(ids)
+        return super().ends_word(before, after) if decoded is None else " " in decoded.strip()
 
     def written_rules(self) -> dict[str, object]:
         return super().written_rules() | {
