@@ -1,7 +1,7 @@
 // The settings under the text box, and the search of the vocabularies.
 
 import { make } from "./dom.js";
-import { History, sendable } from "./editor.js";
+import { History } from "./editor.js";
 
 /** The tokenizers and the options. Each control follows the trait that it sets. */
 export function settings(kernel) {
@@ -45,9 +45,10 @@ export function search(kernel, insert) {
     ariaLabel: "Search the vocabularies",
     placeholder: "Search the vocabularies",
     onbeforeinput: (event) => history.record(event),
-    oninput: () => kernel.tell("search", sendable(field.value), (html) => found.innerHTML = html),
+    oninput: () => kernel.tell("search", field.value.toWellFormed(), show),
   });
   const [history, found] = [new History(field), make("div.ts-found")];
+  const show = (markup) => found.innerHTML = markup;
   found.onclick = ({ target }) => {
     const button = target.closest("button:enabled");
     if (button) insert(JSON.parse(button.value));
