@@ -29,6 +29,12 @@ except ValueError as error:
     [
         ("gpt2", "render('a' * 10_000_001)", "at most 10,000,000"),
         ("gpt2", "align(['a' * 6_000_000] * 2)", "at most 10,000,000"),
+        ("gpt2", "align('a' * 6_000_000, pair='a' * 6_000_000)", "at most 10,000,000"),
+        (
+            "HuggingFaceTB/SmolLM2-135M-Instruct",
+            "align([dict(role='user', content='a' * 10_000_001)])",
+            "at most 10,000,000",
+        ),
         ("gpt2", "render('a', itertools.repeat((0, 1, 'A')))", "over 250,000 annotations"),
         (
             "gpt2",

@@ -31,15 +31,6 @@ def text_of(codes: Codes) -> str:
     return codes.tobytes().decode("utf-32-le", "surrogatepass")
 
 
-def utf8_lengths(codes: Codes) -> Ints:
-    """Count each code point's bytes; an escaped stray byte is one."""
-    lengths = np.ones(len(codes), np.uint8)
-    for threshold in (0x80, 0x800, 0x10000):
-        lengths += codes >= threshold
-    lengths[(codes >= 0xDC80) & (codes <= 0xDCFF)] = 1
-    return lengths.astype(np.int64)
-
-
 def common_prefix_length(one: str, other: str) -> int:
     shorter = min(len(one), len(other))
     differences = np.flatnonzero(code_points(one[:shorter]) != code_points(other[:shorter]))

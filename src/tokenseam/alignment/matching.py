@@ -23,7 +23,6 @@ from tokenseam._base.arrays import (
     lengths_of,
     owners_of,
     text_of,
-    utf8_lengths,
 )
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.recovery import Recovery, unique_positions
@@ -46,7 +45,9 @@ def spell(joined: bytes, token_lengths: Ints) -> SpelledText:
     token_of_byte = owners_of(edges_of(token_lengths))
     if len(text) == len(joined):
         return SpelledText(text, token_of_byte, token_of_byte + 1)
-    edges = edges_of(utf8_lengths(code_points(text)))
+    # With "?" for each stray byte, only a byte that goes on with a character starts with 0b10.
+    whole = np.frombuffer(text.encode(errors="replace") + b"\0", np.uint8)
+    edges = np.flatnonzero(whole >> 6 != 0b10)
     return SpelledText(text, token_of_byte[edges[:-1]], token_of_byte[edges[1:] - 1] + 1)
 
 

@@ -118,7 +118,7 @@ def _read_settings(backend: Backend) -> dict[str, Value]:
     # One template can write two things, and mistral-common writes chats with none.
     with suppress(ValueError):
         template = ChatTemplate(backend, {"add_generation_prompt": True})
-        values[_WRITTEN_CHAT] = template.write([_QUESTION])
+        values[_WRITTEN_CHAT], _ = template.write([_QUESTION])
     return values
 
 

@@ -141,4 +141,4 @@ def test_workers_get_a_template_that_was_edited():
     named = NamedTokenizer(tokenizer)
     pickle.dumps(named.backend())
     tokenizer.chat_template = "{{ 'edited' }}"
-    assert ChatTemplate(pickle.loads(pickle.dumps(named.backend()))).write(MESSAGES) == "edited"
+    assert ChatTemplate(pickle.loads(pickle.dumps(named.backend()))).write(MESSAGES)[0] == "edited"

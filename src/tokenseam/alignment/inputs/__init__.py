@@ -59,15 +59,14 @@ def align_input(backend: Backend, given: Any, /, **options: Unpack[InputOptions]
     options = DEFAULTS | options
     max_length, stride = options["max_length"], options.get("stride")
     check_limit_options(max_length, stride)
-    given = read_messages(given) if is_chat(given) else given
-    check_length(_length(given) + _length(options.get("pair")))
+    check_length(operator.length_hint(given))
     if isinstance(backend.engine, SequenceEngine):
         _refuse(options, "a sequence of integers", "pair", *_CHAT_OPTIONS)
         placement = align_sequence(backend, backend.engine, given, options.get("symbol_names"))
     elif is_chat(given):
         _refuse(options, "chat messages", "symbol_names", "pair")
         template = ChatTemplate(backend, _chat_settings(options))
-        placement = align_chat(template, given, options.get("split_special_tokens"))
+        placement = align_chat(template, read_messages(given), options.get("split_special_tokens"))
     else:
         _refuse(options, "text", "symbol_names")
         _refuse(options, "text that is not a list of messages", *_CHAT_OPTIONS)
@@ -116,7 +115,8 @@ def _chat_settings(options: InputOptions) -> dict[str, Any]:
 
 def _align_plain(backend: Backend, given: Any, options: InputOptions) -> Placement:
     add, split = options["add_special_tokens"], options.get("split_special_tokens")
-    texts = [given] if (pair := options.get("pair")) is None else [given, pair]
+    pair: Any = options.get("pair")
+    texts = [given] if pair is None else [given, pair]
     if any(are_texts(one, options.get("is_split_into_words")) for one in texts):
         raise ValueError(
             "This list holds several texts, and only one can be aligned at a time. If they are the "
@@ -130,18 +130,6 @@ def _align_plain(backend: Backend, given: Any, options: InputOptions) -> Placeme
         check_text(given)
         check_text(pair, "pair")
     return align_parts(backend, texts, add, split)
-
-
-def _length(given: object) -> int:
-    """Count the characters or symbols of an input without encoding it."""
-    if isinstance(given, Mapping):
-        return sum(map(_length, given.values()))
-    if isinstance(given, list | tuple):
-        if all(isinstance(item, str) for item in given):
-            joining_spaces = max(len(given) - 1, 0)
-            return sum(map(len, given)) + joining_spaces
-        return sum(_length(item) or 1 for item in given)
-    return operator.length_hint(given)
 
 
 def _is_list(given: object) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tokenseam._base.checks import check_text
+from tokenseam._base.checks import check_length, check_text
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.aligner import align_text, place
 from tokenseam.alignment.placement import Placement, Region
-from tokenseam.backends.chat import Messages
+from tokenseam.backends.chat import Messages, strings_in
 from tokenseam.backends.chat.content import find_content
 from tokenseam.backends.chat.prompts import write_prompt
 from tokenseam.backends.chat.template import ChatTemplate
@@ -17,6 +17,7 @@ from tokenseam.backends.tokens import Encoded
 
 def align_chat(template: ChatTemplate, messages: Messages, split: bool | None = None) -> Placement:
     """Align a chat. `split` is `split_special_tokens`."""
+    check_length(sum(map(len, strings_in(messages))))
     text, ids, typed = write_prompt(template, messages, split)
     if ids is None:  # The template writes the special tokens itself.
         placement = align_text(

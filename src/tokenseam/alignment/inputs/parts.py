@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tokenseam._base.arrays import lengths_of
-from tokenseam._base.checks import check_text
+from tokenseam._base.checks import check_length, check_text
 from tokenseam.alignment.aligner import place
 from tokenseam.alignment.matching import Parts
 from tokenseam.alignment.placement import Placement, Segment
@@ -24,6 +24,7 @@ def align_parts(
     The texts are placed end to end, and the words of each with a space between them.
     """
     lists = [[one] if isinstance(one, str) else _checked_words(one) for one in given]
+    check_length(sum(len(" ".join(own)) for own in lists))
     before, *afters = backend.template(len(given)) if add_special_tokens else [[]] * 3
     text, first_token = "", len(before)
     encodings: list[Encoded] = []

@@ -42,7 +42,7 @@ class Chat(NamedTuple):
 
 def write_prompt(template: ChatTemplate, messages: Messages, split: bool | None) -> Prompt:
     """Write a chat. `split` is `split_special_tokens`, and never touches the template's own."""
-    text, ids = template.write(messages), template.own_ids(messages)
+    text, ids = template.write(messages)
     data = [messages, *map(as_plain_data, map(template.options.get, _DATA_OPTIONS))]
     specials = template.backend.derived(_special_pattern)
     spelled = specials.findall("\0".join(strings_in(data)))

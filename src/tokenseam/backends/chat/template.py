@@ -1,15 +1,13 @@
 """Write a chat with a tokenizer's template, and tell what the template makes of it."""
 
-from collections.abc import Callable, Container, Iterator
-from typing import Any, TypeVar
+from collections.abc import Container, Iterator
+from typing import Any
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, listing_of, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages, without_calls
 from tokenseam.backends.chat.formats import Options
-
-_Result = TypeVar("_Result")
 
 # Options that are checked in another way, or that act without the template reading them.
 _NOT_VARIABLES = (
@@ -48,8 +46,15 @@ class ChatTemplate:
                 "use an instruction-tuned model, or pass the formatted prompt as one string."
             )
 
-    def write(self, messages: Messages) -> str:
-        return self._apply(self._format.write, messages)
+    def write(self, messages: Messages) -> tuple[str, list[int] | None]:
+        """Return the prompt, and the ids of a library that reads typed special tokens as text."""
+        try:
+            text = self._format.write(messages, self.options)
+            return text, self._format.ids(messages, self.options)
+        except ImportError:
+            raise
+        except Exception as error:
+            raise ValueError(self._explain_failure(messages, error)) from error
 
     def try_write(self, messages: Messages, **changed_options: Any) -> str | None:
         """Write a variation of the chat, or return `None` if the template refuses it."""
@@ -57,10 +62,6 @@ class ChatTemplate:
             return self._format.write(messages, {**self.options, **changed_options})
         except Exception:  # A template can raise anything.
             return None
-
-    def own_ids(self, messages: Messages) -> list[int] | None:
-        """Return the ids of a library that itself reads typed special tokens as plain text."""
-        return self._apply(self._format.ids, messages)
 
     def find_faults(self, messages: Messages, text: str) -> Iterator[Finding]:
         """Say what the template left out or misprinted when it wrote `text`."""
@@ -120,14 +121,6 @@ class ChatTemplate:
         return self.try_write(
             [{**one, "content": content} if n in numbers else one for n, one in enumerate(messages)]
         )
-
-    def _apply(self, method: Callable[[Messages, Options], _Result], messages: Messages) -> _Result:
-        try:
-            return method(messages, self.options)
-        except ImportError:
-            raise
-        except Exception as error:
-            raise ValueError(self._explain_failure(messages, error)) from error
 
     def _explain_failure(self, messages: Messages, error: Exception) -> str:
         opening = f"The chat template of {self.backend.name}"
