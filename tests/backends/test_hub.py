@@ -41,6 +41,9 @@ REPOS = {
         "refs/pr/7": {"old/tokenizer.json": with_id(5)},
     },
     "org/bert": {"main": {"vocab.txt": VOCAB_TXT, "tokenizer_config.json": CASED}},
+    "org/uncased": {
+        "main": {"vocab.txt": VOCAB_TXT, "tokenizer_config.json": CASED.replace(b"false", b"true")}
+    },
     "org/vocab": {"main": {"vocab.txt": VOCAB_TXT}},
     "org/spm": {"main": {"tokenizer.model": Path(zoo.MISTRAL_MODEL).read_bytes()}},
     "org/refused": {
@@ -126,6 +129,7 @@ def align(name):
         ("hf://models/org/plain@refs%2Fpr%2F7/old", [5]),
         ("org/bert", [2, 6, 3]),
         ("org/vocab", [2, 6, 3]),
+        ("hf://org/uncased/vocab.txt", [2, 5, 3]),
         ("org/spm", zoo.library_ids("sp-mistral", "Hi")),
     ],
 )

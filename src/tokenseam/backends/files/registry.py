@@ -43,15 +43,15 @@ _SENTENCEPIECE_NAMES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.mo
 _GGUF_WITHOUT_TOKENIZER = re.compile(r"mmproj|-(?!00001)\d{5}-of-")
 
 
-def _read_file(path: Path) -> object:
-    """Return a backend, or a library's tokenizer."""
+def _read_file(path: Path, folder: Folder | None = None) -> object:
+    """Return a backend, or a library's tokenizer. `folder` has the files that go with it."""
     name = path.name.lower()
     if name.endswith(".gguf") or gguf.starts_as_gguf(path):
         return gguf.read(path)
     if fnmatchcase(name, "tekken*.json"):
         return tekken_json.read(path)
     if name == vocab_txt.FILENAME:
-        return vocab_txt.read(path, ModelFiles(Folder(path.parent)))
+        return vocab_txt.read(path, ModelFiles(folder or Folder(path.parent)))
     if name.endswith(".model") or ".model.v" in name:  # As in Mistral's tokenizer.model.v1.
         return _read_sentencepiece(path)
     return tokenizer_json.read(path)
@@ -147,7 +147,7 @@ def _read_from_hub(name: str) -> object:
         folder = hub.HubFolder(name, reference._replace(inside=str(file.parent)))
         if (path := folder.get(file.name)) is None:
             raise folder.nothing_found("such file")
-        return _read_file(path)
+        return _read_file(path, folder)
 
     folder = hub.HubFolder(name, reference)
     if (tokenizer := _read_model(folder)) is None:
