@@ -1,7 +1,7 @@
 """Set annotations against tokens: which tokens they take, and which they cut."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import regex
@@ -36,7 +36,7 @@ def find_cut_tokens(placement: Placement, annotations: Sequence[Span]) -> dict[S
 def tokens_of(placement: Placement, spans: Sequence[tuple[int, int]]) -> list[range]:
     """Return the tokens of each stretch of the text. Whitespace at its ends does not count."""
     content = np.flatnonzero(_is_content(placement))
-    low, high = np.searchsorted(content, np.reshape(spans, (-1, 2)).T)
+    low, high = content.searchsorted(as_ints([*chain(*spans)])).reshape(-1, 2).T
     first = np.append(placement.coverage.first[content], 0)[low]
     stop = np.append(0, placement.coverage.stop[content])[high]
     return list(map(range, first.tolist(), np.where(low < high, stop, 0).tolist()))
