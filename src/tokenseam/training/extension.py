@@ -31,8 +31,9 @@ from tokenseam.training.alphabet import Alphabet
 # a mark, so that the trainer ranks making it a token among the merges, before any that needs it.
 _GAP, _MARK = -2, -1
 _MOST_HELD_CHARACTERS = 1 << 20
-_TEXT_CHARACTERS = 1 << 12
-_BATCH_TEXTS = 256
+# The trainer is given about this much of one word at once, and so many of those in a batch.
+_TEXT_CHARACTERS = 1 << 10
+_BATCH_TEXTS = 64
 _SPARE_MERGES = 64
 _STRETCH = re.compile(" *[^ ]+| +")
 
