@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 import zoo
 from dom import parse
+from transformers import AutoTokenizer
 
-from tokenseam import EncodingVisualizer, compare
+from tokenseam import EncodingVisualizer, compare, tokenize_dataset
 
 CHAT = [{"role": "user", "content": "user\n\n1 💩"}, {"role": "assistant", "content": " Hi! "}]
 
@@ -282,6 +283,36 @@ def test_parts_that_a_template_takes_without_an_error(model, effect):
     view = like(model, [{"role": "user", "content": [{"type": "text", "text": "Rain?"}]}])
     messages = [one.message for one in view.findings if one.code == "content-not-string"]
     assert [effect in message for message in messages] == ([True] if effect else [])
+
+
+@pytest.mark.parametrize(
+    ("body", "remedy", "mended"),
+    [
+        (
+            "{% for part in m.content %}{{ part.text }}{% endfor %}",
+            "Give each content as",
+            [{"role": "user", "content": [{"type": "text", "text": "Be brief. Rain?"}]}],
+        ),
+        (
+            "{% if m.role != 'system' %}{{ m.content }}{% endif %}",
+            "Move it to another message",
+            [{"role": "user", "content": "Be brief. Rain?"}],
+        ),
+    ],
+)
+def test_a_message_that_the_template_leaves_out(body, remedy, mended, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained("gpt2")
+    tokenizer.chat_template = "{% for m in messages %}>" + body + "{% endfor %}"
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Rain?"}]
+    visualizer = EncodingVisualizer(tokenizer)
+
+    [found] = [one for one in visualizer.align(chat).findings if one.level != "info"]
+    assert found.code == "message-ignored"
+    assert f"message 0. {remedy}" in found.message
+    with pytest.raises(ValueError, match="leaves out the text of message 0"):
+        tokenize_dataset([{"text": chat}], tokenizer, tmp_path / "train.bin")
+    assert visualizer.align(mended).text == ">Be brief. Rain?"
+    assert codes(visualizer.align(mended)) == ["template-cost"]
 
 
 def test_the_message_that_a_template_fails_on_is_named():

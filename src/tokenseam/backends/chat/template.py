@@ -1,6 +1,7 @@
 """Write a chat with a tokenizer's template, and tell what the template makes of it."""
 
 from collections.abc import Container, Iterator
+from itertools import islice
 from typing import Any
 
 from tokenseam._base.findings import Finding
@@ -14,6 +15,7 @@ _NOT_VARIABLES = (
     *("tools", "chat_template", "add_generation_prompt", "continue_final_message"),
     "sanitize_control_tokens",
 )
+_PARTS = [{"type": "text", "text": "text"}]
 
 
 class ChatTemplate:
@@ -67,7 +69,7 @@ class ChatTemplate:
         """Say what the template left out or misprinted when it wrote `text`."""
         yield from self._ignored_tools(messages, text)
         yield from self._ignored_variables()
-        yield from self._misread_parts(messages, text)
+        yield from islice(self._lost_content(messages, text), 1)
 
     def _ignored_tools(self, messages: Messages, text: str) -> Iterator[Finding]:
         ignored = []
@@ -93,30 +95,26 @@ class ChatTemplate:
             )
             yield Finding("chat-option-ignored", "warning", message)
 
-    def _misread_parts(self, messages: Messages, text: str) -> Iterator[Finding]:
-        """A template that expects a string prints a list of parts as Python does, or skips it."""
+    def _lost_content(self, messages: Messages, text: str) -> Iterator[Finding]:
+        """A template may take only strings, or only lists of parts, or skip a role."""
         for number, message in enumerate(messages):
             content = message.get("content")
-            if not content or not isinstance(content, list | tuple):
+            if not content or (isinstance(content, str) and content.strip() in text):
                 continue
-            if str(content) in text:
-                effect = f"printed the parts of message {number} as a Python list"
-            elif self._skips_parts(messages, number, text):
-                effect = f"left out the parts of message {number}"
-            else:
+            if isinstance(content, list | tuple) and str(content) in text:
+                yield _needs_strings(f"printed the parts of message {number} as a Python list")
+            if self._write_with(messages, "", [number]) != text:
                 continue
-            note = (
-                f"The chat template needs each content to be a string, so it {effect}. Join their "
-                "text into one string."
-            )
-            yield Finding("content-not-string", "warning", note)
-            return
+            if self._write_with(messages, "text", [number]) not in (text, None):
+                if isinstance(content, list | tuple):
+                    yield _needs_strings(f"left out the parts of message {number}")
+            elif self._write_with(messages, _PARTS, [number]) not in (text, None):
+                yield _ignored(number, 'Give each content as [{"type": "text", "text": ...}].')
+            # What comes with a call is reasoning, which many templates leave out on purpose.
+            elif not message.get("tool_calls"):
+                yield _ignored(number, "Move it to another message, or use another template.")
 
-    def _skips_parts(self, messages: Messages, number: int, text: str) -> bool:
-        empty, filled = (self._write_with(messages, one, [number]) for one in ("", "text"))
-        return empty == text and filled not in (text, None)
-
-    def _write_with(self, messages: Messages, content: str, numbers: Container[int]) -> str | None:
+    def _write_with(self, messages: Messages, content: Any, numbers: Container[int]) -> str | None:
         """Write the chat with another content in the messages of these numbers."""
         return self.try_write(
             [{**one, "content": content} if n in numbers else one for n, one in enumerate(messages)]
@@ -133,3 +131,16 @@ class ChatTemplate:
             )
         cause = str(error).strip().rstrip(".")
         return f"{opening} fails on these messages: {cause}. Check their roles, order and fields."
+
+
+def _needs_strings(effect: str) -> Finding:
+    message = (
+        f"The chat template needs each content to be a string, so it {effect}. Join their text "
+        "into one string."
+    )
+    return Finding("content-not-string", "warning", message)
+
+
+def _ignored(number: int, remedy: str) -> Finding:
+    message = f"The chat template leaves out the text of message {number}. {remedy}"
+    return Finding("message-ignored", "warning", message)
