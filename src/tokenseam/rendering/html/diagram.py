@@ -61,7 +61,7 @@ def _boxes(panel: Panel, styler: Styler) -> Iterator[Markup]:
         place = f"position:absolute;{side}:{x}px;top:{y}px;width:{width}px;height:{height}px"
         # Lines are measured without their borders, whatever the host's default is.
         place += f";line-height:{height}px" if label.parts else ";box-sizing:content-box"
-        if label.width > width + 8:
+        if label.parts and label.width > width + 8:
             place += ";overflow:clip visible;text-overflow:ellipsis"
         yield _write(label, styler, "div", place)
 

@@ -1,10 +1,8 @@
 """Write the text of a picture: lines of runs, with chips and annotations among them."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -99,18 +97,19 @@ def write_lines(
     elements, bars = RunElements(picture, stops, tooltips, styler), BarWriter(picture, styler)
     bar_closings, bar_openings = bars.tags(stops, line_edges)
     line_tags = cache(partial(_line_tags, styler, is_long(picture) and not styler.is_scripted))
+    upcoming = iter(stops[1:])
     for line in lines:
-        own = stops[bisect_left(stops, line.start) : bisect_left(stops, line.end) + 1]
-        has_bars = any(map(bar_openings.get, own[:-1]))
-        opening, closing = line_tags(line.direction, has_bars, line.is_part)
-        parts = [opening]
-        for left, right in pairwise(own):
+        parts, has_bars, left = [""], False, line.start
+        while left < line.end:
+            right = next(upcoming)
             if left in bars.starting:
                 elements.surround(left, *bars.labels(left, line.direction))
-            parts += [chips[left], bar_openings[left]]
+            parts += [chips.get(left, ""), bar_openings[left]]
             parts += elements.markup(left, right)
             parts.append(bar_closings[right])
-        parts += [closing_chips[line.end], closing]
+            has_bars, left = has_bars or bool(bar_closings[right]), right
+        parts[0], closing = line_tags(line.direction, has_bars, line.is_part)
+        parts.append(closing_chips.get(line.end, "") + closing)
         if line.is_part and line.end in picture.placement.breaks_at:
             parts.append("<div></div>")  # The texts of a pair are copied on separate lines.
         yield line, parts

@@ -89,7 +89,7 @@ def write_row_lines(
     """
 
     def lines_of(row: Row) -> Iterator[tuple[int, str]]:
-        signs = _write_signs(row, block.chip_room, styler)
+        signs = _write_signs(row, block.chip_room, styler, starts or range(row.picture.end))
         lines = write_lines(row.picture, styler, block.stretches, signs, starts)
         return ((line.start, "".join(markup)) for line, markup in lines)
 
@@ -135,14 +135,18 @@ def _write_margin(row: Row, margin: Margin, is_first: bool, styler: Styler) -> I
         yield write_bar(row.bar, styler, _LONGEST_BAR)
 
 
-def _write_signs(row: Row, room: Mapping[int, int], styler: Styler) -> dict[int, tuple[str, str]]:
+def _write_signs(
+    row: Row, room: Mapping[int, int], styler: Styler, pinned: range
+) -> dict[int, tuple[str, str]]:
     """Return what goes around the chips: their room, pins, and the sign at which a row stops."""
-    pin, dot = (styler.element("span.ts-disputed", pin_style(crowded)) for crowded in (False, True))
-    signs = {cut: dot if is_crowded else pin for cut, is_crowded in row.pins.items()}
+    pin, dot = (
+        str(styler.element("span.ts-disputed", pin_style(is_dot))) for is_dot in (False, True)
+    )
+    signs = {cut: dot if crowded else pin for cut, crowded in row.pins.items() if cut in pinned}
     if row.stop_sign:
         stop = styler.unindexed("span.ts-stop", _STOP_SIGN, row.stop_sign, dir="ltr")
-        signs[row.picture.end] = stop
-    around = {position: ("", str(sign)) for position, sign in signs.items()}
+        signs[row.picture.end] = str(stop)
+    around = {position: ("", sign) for position, sign in signs.items()}
     for position, width in room.items():
         if position <= row.picture.end:
             slot = styler.opening("span", f"{_CHIP_SLOT};min-width:{width}px", dir="ltr")

@@ -190,7 +190,8 @@ class RunElements:
         before = openings.spread(first_rows, rows, NEW_LINE).followed_by(line_starts)
         after = remarks.followed_by(contents).spread(last_rows, rows)
         self._table = table_of([before, *line_ends, after])
-        self._row_at = dict(zip(cuts, self._row_edges[self._edges.searchsorted(cuts)], strict=True))
+        cut_rows = self._row_edges[self._edges.searchsorted(cuts)].tolist()
+        self._row_at = dict(zip(cuts, cut_rows, strict=True))
         if picture.run_captions:
             self._add_captions(run)
 

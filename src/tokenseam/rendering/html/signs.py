@@ -95,8 +95,9 @@ class BarWriter:
         for stop in stops:
             if not active and stop not in self.starting:
                 continue
-            wanted = [bar for bar in active if bar.end > stop] + self.starting.get(stop, [])
-            wanted.sort(key=lambda bar: -bar.lane)
+            wanted = [bar for bar in active if bar.end > stop]
+            if stop in self.starting:
+                wanted = sorted(wanted + self.starting[stop], key=lambda bar: -bar.lane)
             kept, most = 0, 0 if stop in line_edges else min(len(wanted), len(active))
             while kept < most and wanted[kept] is active[kept]:
                 kept += 1

@@ -2,7 +2,7 @@
 
 import html
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -54,20 +54,16 @@ class Styler:
             **attributes: `_` in a name stands for `-`. One that is `True` is written empty, and
                 one that is empty is left out.
         """
-        tag, *classes = name.replace(".", " ").split()
-        rules = f"{style};{fallback}" if self._is_inline else style
-        style = ";".join(filter(None, rules.split(";")))
-        if style and not self._is_inline:
-            classes.append(
-                self._class_of_style.setdefault(style, f"ts-s{len(self._class_of_style)}")
-            )
-            style = ""
-        written = {"class": " ".join(classes), "style": style}
-        pairs = [f'{key}="{value}"' for key, value in written.items() if value]
-        for key, given in attributes.items():
-            if given:
-                pairs.append(f'{key.replace("_", "-")}="{"" if given is True else _write(given)}"')
-        return f"<{' '.join([tag, *pairs])}>"
+        if self._is_inline:
+            tag = _start_tag(name, f"{style};{fallback}")
+        else:
+            known = self._class_of_style
+            own = style.strip(";") and known.setdefault(style, f"ts-s{len(known)}")
+            tag = _start_tag(f"{name}.{own}", "")
+        for key, value in attributes.items():
+            if value:
+                tag += f' {key.replace("_", "-")}="{"" if value is True else _write(value)}"'
+        return f"{tag}>"
 
     def element(self, name: str, style: str, *children: object, **attributes: Any) -> Markup:
         """Write an element. Each child is text, unless it is markup."""
@@ -102,6 +98,13 @@ def escape(text: str) -> str:
     if ":" in text:
         text = _EMOJI_NAME.sub("&#58;", text)
     return _LOOSE_UNDERSCORE.sub("&#95;", text) if "_" in text else text
+
+
+@lru_cache(maxsize=1024)
+def _start_tag(name: str, style: str) -> str:
+    tag, *classes = name.replace(".", " ").split()
+    pairs = {"class": " ".join(classes), "style": ";".join(filter(None, style.split(";")))}
+    return f"<{tag}" + "".join(f' {key}="{value}"' for key, value in pairs.items() if value)
 
 
 def _write(value: object) -> str:
