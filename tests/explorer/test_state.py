@@ -4,6 +4,7 @@ import json
 from importlib.resources import files
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import zoo
 from dom import parse
@@ -23,7 +24,10 @@ def explorer():
 
 
 def rows_of(explorer):
-    return {row["name"]: row["ids"] for row in json.loads(explorer._packed_frame["layout"])["rows"]}
+    return {
+        row["name"]: np.split(np.frombuffer(row["tokens"], "<u4"), 3)[0].tolist()
+        for row in explorer._packed_frame["rows"]
+    }
 
 
 def send(explorer, *events):

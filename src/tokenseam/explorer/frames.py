@@ -8,6 +8,7 @@ from itertools import pairwise
 from math import ceil
 from typing import Any
 
+import numpy as np
 from markupsafe import escape
 
 from tokenseam._base.arrays import common_prefix_length
@@ -95,7 +96,7 @@ class Frame:
 
     def pack(self, styler: Styler, *, in_part: bool = False) -> dict[str, Any]:
         """Return what the browser shows. With `in_part`, only the lines in sight of the edit."""
-        layout: dict[str, Any] = {"below": "", "rows": [], "lines": []}
+        layout: dict[str, Any] = {"below": "", "lines": []}
         if self._rows:
             layout = _lay_out(self._rows, styler, self.edited if in_part else None)
         return {
@@ -104,6 +105,7 @@ class Frame:
             "is_whole": layout["below"] is not None,
             # Bytes travel as they are; ipywidgets would walk through a list and escape a string.
             "layout": json.dumps(layout | {"rules": styler.rules()}).encode(),
+            "rows": list(map(_pack_row, self._rows.rows)) if self._rows else [],
         }
 
 
@@ -121,7 +123,6 @@ def _lay_out(block: Rows, styler: Styler, near: int | None) -> dict[str, Any]:
     is_whole = all(line["markup"] is not None for line in lines)
     return {
         "below": "".join(write_blocks(blocks_below(block), styler)) if is_whole else None,
-        "rows": list(map(_describe_row, rows)),
         "lines": lines,
         "margin": sum(Margin.of(rows)),
     }
@@ -137,10 +138,10 @@ def _in_sight(edges: Sequence[int], position: int, rows: int) -> range:
     )
 
 
-def _describe_row(row: Row) -> dict[str, Any]:
-    picture, drawn = row.picture, slice(row.picture.drawn_tokens)
-    columns = (picture.placement.tokens.ids, *picture.placement.spans)
-    ids, starts, ends = (column[drawn].tolist() for column in columns)
+def _pack_row(row: Row) -> dict[str, Any]:
+    """Its tokens are the ids, then the starts, then the ends."""
+    picture = row.picture
+    columns = np.array([picture.placement.tokens.ids, *picture.placement.spans], "<u4")
+    tokens = columns[:, : picture.drawn_tokens].tobytes()
     # The count in the first line scrolls out of sight, and the one beside the ids does not.
-    label = escape(f"{row.name} · {row.count}")
-    return {"name": picture.name, "label": label, "ids": ids, "starts": starts, "ends": ends}
+    return {"name": picture.name, "label": f"{row.name} · {row.count}", "tokens": tokens}

@@ -58,7 +58,7 @@ export class Board {
     this.element.style.setProperty("--ts-name-width", `min(${layout.margin}px, 40%)`);
     this.#lines = layout.lines.map((line, number) => ({ ...line, number }));
     this.#slots.update(this.#lines.length, (i) => this.#lines[i].markup);
-    this.#showRows(layout.rows);
+    this.#showRows(frame.rows);
     // Among repeated characters Python cannot tell where the edit was, but it is not past the caret.
     if (isNew && frame.edited !== null) this.#follow(Math.min(frame.edited, caret));
     this.#lit.mark(this.#rows, this.#hovered);

@@ -1,6 +1,6 @@
 // Finds the elements of tokens and characters in each tokenizer's lines, and marks them.
 
-import { firstWhere, make, patch, rangeIn, reveal, Slots } from "./dom.js";
+import { firstWhere, make, rangeIn, reveal, Slots } from "./dom.js";
 
 const RUN = ".even-token, .odd-token, .non-token";
 export const PIECE = `${RUN}, .ts-chip`;
@@ -17,16 +17,19 @@ export class RowTokens {
   }
 
   /** A line is the row's part of one stretch of the text, with the `number` of its slot. */
-  update({ name, label, ids, starts, ends }, lines) {
+  update({ name, label, tokens: { buffer, byteOffset, byteLength } }, lines) {
+    const numbers = new Uint32Array(buffer.slice(byteOffset, byteOffset + byteLength));
+    const size = numbers.length / 3;
+    const [ids, starts, ends] = [0, 1, 2].map((i) => numbers.subarray(i * size, (i + 1) * size));
     Object.assign(this, { name, ids, starts, ends, lines });
-    patch(this.element.firstChild, label);
+    if (this.element.firstChild.textContent !== label) this.element.firstChild.textContent = label;
     // With one width for all ids, an empty chunk is as wide as a full one.
     const digits = String(ids.reduce((a, b) => Math.max(a, b), 0)).length;
     this.element.style = `--ts-id-width: ${digits + 1.5}ch; --ts-ids-in-chunk: ${IDS_IN_CHUNK}`;
     this.strip.update(Math.ceil(ids.length / IDS_IN_CHUNK), (chunk) => {
       const first = chunk * IDS_IN_CHUNK;
       const cell = (id, i) => `<span data-token="${first + i}">${id}</span>`;
-      return ids.slice(first, first + IDS_IN_CHUNK).map(cell).join("");
+      return Array.from(ids.subarray(first, first + IDS_IN_CHUNK), cell).join("");
     });
   }
 
