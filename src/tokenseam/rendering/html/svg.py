@@ -58,7 +58,7 @@ def write_svg(document: blocks.Document) -> str:
     fragment = write_html(replace(document, blocks=content), page=False, stylesheet=False)
     lines = list(_lines_of(content))
     longest = max((line.margin + line.length for line in lines), default=0)
-    width = min(max(longest, _NARROWEST_CONTENT), _WIDEST_CONTENT)
+    width = min(max(ceil(longest * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
     # A browser without anchor positioning leaves a label hanging past the end of its line.
     pictures = list(blocks.pictures_in(content))
     right = max([_MARGIN, *map(widest_label, pictures)])
