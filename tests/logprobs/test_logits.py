@@ -90,6 +90,20 @@ def test_the_pad_token_that_starts_a_decoder_is_no_padding():
     assert probabilities(view) == [["none", "0.5", "0.5"], ["none", "0.5", "none"]]
 
 
+def test_a_mask_beside_a_generation_marks_the_padding_of_its_prompts():
+    output = {"sequences": [[A, B, A, B], [0, 0, A, B]], "logits": (favouring([B, B]),)}
+    printed = repr(render(output | {"attention_mask": [[1, 1, 1], [0, 0, 1]]}))
+    assert "Row 1 · 1 prompt token · 2 padding tokens · 1 scored token" in printed
+    with pytest.raises(ValueError, match="attention_mask has the shape"):
+        render(output | {"attention_mask": [[1, 1], [0, 1]]})
+
+
+def test_the_mask_of_an_encoder_is_not_taken_for_its_decoders():
+    output = {"sequences": [[0, 5]], "logits": (favouring([5], 32128),)}
+    views = (output, output | {"attention_mask": [[0, 1, 1]]})
+    assert len({repr(render_logprobs(one, zoo.HUB["t5"])) for one in views}) == 1
+
+
 def test_a_sampled_end_token_that_may_be_padding_is_not_in_the_perplexity():
     logits = favouring(np.transpose([[B, A, A], [B, A, A]]))
     logits[2, 0] = favouring(A)
@@ -129,6 +143,7 @@ def test_doubtful_logits_are_pointed_out():
     ("source", "message"),
     [
         ({"logits": favouring([A])}, "without their ids"),
+        ({"input_ids": np.zeros((0, 2), int), "logits": np.zeros((0, 2, 3))}, "not empty"),
         ({"input_ids": [A, B], "logits": favouring([B])}, "not shifted or cut"),
         ({"input_ids": [A, B], "logits": np.zeros((2, 3))}, "has no logit"),
         ({"input_ids": [A, B], "logits": favouring([B, A]), "labels": [B, A]}, "Leave them out"),

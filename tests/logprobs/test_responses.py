@@ -295,6 +295,11 @@ def test_bad_input_names_its_cause(source, error, message):
         render_logprobs(source)
 
 
+def test_each_message_of_a_response_starts_a_line():
+    view = render_logprobs(RESPONSE | {"output": RESPONSE["output"] * 2})
+    assert [line[:2] for line in repr(view).splitlines()[1:3]] == ["Hi", "Hi"]
+
+
 def test_the_messages_of_a_response_are_not_taken_for_a_chat():
     part = {"type": "output_text", "text": "a", "logprobs": [{"token": "a", "logprob": -1}]}
     output = [{"type": "message", "role": "assistant", "content": [part]}]

@@ -14,8 +14,8 @@ from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.backends.tokens import TokenInfo
-from tokenseam.logprobs.generation import Prediction, ScoredText
 from tokenseam.logprobs.logits import HOW_TO_GENERATE, read_model_output
+from tokenseam.logprobs.predictions import Prediction, ScoredText
 from tokenseam.logprobs.responses import read_response
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
 from tokenseam.rendering.documents import Section, check_rows_drawn, choose_rows, sections_document

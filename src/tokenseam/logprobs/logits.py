@@ -17,7 +17,7 @@ from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import TokenInfo
-from tokenseam.logprobs.generation import Alternative, Prediction, ScoredText
+from tokenseam.logprobs.predictions import Alternative, Prediction, ScoredText
 
 HOW_TO_GENERATE = "Call generate with return_dict_in_generate=True and output_logits=True."
 # Models round their vocabulary up for speed, by less than this.
@@ -54,7 +54,7 @@ class _Output:
     def __init__(self, ids: Any, backend: Backend, top: int) -> None:
         check_length(prod(_shape(ids)), "ids")
         rows = [read_ids(row, backend) for row in (ids if len(_shape(ids)) > 1 else [ids])]
-        if len(set(map(len, rows))) > 1 or not len(rows[0]):
+        if len(set(map(len, rows))) != 1 or not len(rows[0]):
             raise ValueError("The rows of ids must be equally long, and not empty. Pad them.")
         self.backend, self.ids, self._top = backend, np.array(rows), top
         self.steps = [[Prediction()] * len(row) for row in rows]
@@ -150,7 +150,11 @@ def _read_generation(source: Any, output: _Output) -> list[Finding]:
         )
     start = width - origins.shape[1]
     output.is_prompt[:, :start], output.is_padding[:, start:] = True, origins < 0
-    output.find_padding(start)
+    # A decoder starts from one token, and then a mask is that of its encoder.
+    if start > 1 and (mask := _per_token(source, "attention_mask", (rows, start))) is not None:
+        output.is_padding[:, :start] = mask == 0
+    else:
+        output.find_padding(start)
     for row, step in np.argwhere(origins >= 0).tolist():
         output.score(row, start + step, scores[step][int(origins[row, step])])
     if beams is None and rows > 1:
@@ -260,8 +264,8 @@ def _per_token(source: Any, key: str, shape: tuple[int, ...]) -> NDArray[Any] | 
         return np.broadcast_to(_as_array(values), shape)
     except ValueError:
         raise ValueError(
-            f"{key} has the shape {_shape(values)}, and the ids {shape}. Give one value for each "
-            "id, or leave it out."
+            f"{key} has the shape {_shape(values)}, and the input ids {shape}. Give one value "
+            "for each id, or leave it out."
         ) from None
 
 

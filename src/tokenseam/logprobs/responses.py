@@ -18,7 +18,7 @@ from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.tokens import TokenInfo, is_whole_text, ordinary_entry
-from tokenseam.logprobs.generation import Alternative, Prediction, ScoredText
+from tokenseam.logprobs.predictions import Alternative, Prediction, ScoredText
 
 # OpenAI writes this for a token that is not among the 20 most likely.
 _WITHHELD = -9999.0
@@ -46,6 +46,7 @@ class _Reply:
 
     tokens: list[Any] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
+    part_starts: list[int] = field(default_factory=list)
     finish_reason: str = ""
     is_finished: bool = False
 
@@ -161,6 +162,8 @@ class _Reader:
         if is_whole or (self._reply(key).is_finished and says_more):
             self._open.pop(key, None)
         reply = self._reply(key)
+        if scores and field_of(node, "type") == "output_text":
+            reply.part_starts.append(len(reply.tokens))
         reply.texts.append(text)
         self.read(scores or [], key)
         if reason := field_of(node, *_REASON):
@@ -285,7 +288,8 @@ def _unescape(text: str) -> bytes:
 
 def _place(reply: _Reply, top: int) -> ScoredText:
     chosen = list(map(_read_token, reply.tokens))
-    placement = place_tokens(TokenTable.without_ids([one.entry for one in chosen]))
+    table = TokenTable.without_ids([one.entry for one in chosen])
+    placement = place_tokens(table, segment_starts=reply.part_starts)
     # A completion that echoes its prompt has no score for the first token.
     is_prompt = leading(np.isnan([one.logprob for one in chosen]))
     placement = placement.with_region("prompt", Region("tokens", is_prompt))
