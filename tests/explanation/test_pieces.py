@@ -20,6 +20,7 @@ from tokenseam.backends.libraries import adapt
 from tokenseam.explanation.document import document
 from tokenseam.explanation.explanation import explain
 from tokenseam.explanation.replays import score_of
+from tokenseam.explanation.sentences import margin_text
 from tokenseam.explanation.stages import stages_shown
 from tokenseam.explanation.tracing import group_tokens, tokens_of, trace_words
 
@@ -99,6 +100,9 @@ def test_the_two_best_paths_are_those_of_sentencepiece(word):
     real = [sum(map(processor.get_score, ids)) for ids in processor.nbest_encode_as_ids(word, 2)]
     ours = [score_of(path) for path in (lattice.best, lattice.runner_up) if path]
     assert ours == pytest.approx(real, abs=1e-4)
+    if real[1:] and real[0] - real[1] > 0.02:
+        margin = margin_text(lattice.best, lattice.runner_up).removesuffix(" behind")
+        assert float(margin) == pytest.approx(real[0] - real[1], abs=0.0051)
 
 
 def test_a_long_unknown_run_has_a_runner_up_in_linear_time():

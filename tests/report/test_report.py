@@ -331,9 +331,7 @@ def test_the_charts_draw_the_figures(report):
     english, hebrew = report.rows[:2]
     assert widths("premium") == [1, hebrew.premium]
     assert widths("shares")[2:] == pytest.approx([hebrew.byte_share, hebrew.non_byte_share])
-    assert widths("counts")[2:] == pytest.approx(
-        [hebrew.byte_tokens, hebrew.tokens - hebrew.byte_tokens]
-    )
+    assert widths("counts")[2:] == [hebrew.byte_tokens, hebrew.tokens - hebrew.byte_tokens]
     wedge = report.plot("pie").axes[0].patches[0]
     share = (english.byte_tokens + hebrew.byte_tokens) / (english.tokens + hebrew.tokens)
     assert (wedge.theta2 - wedge.theta1) / 360 == pytest.approx(share)
@@ -349,6 +347,15 @@ def test_the_grid_and_the_histogram_as_charts():
         (bar.get_x() + 1, bar.get_height()) for bar in axes.patches if bar.get_height()
     ] == list(report.rows[0].length_counts)
     assert list(axes.lines[0].get_xdata()) == [5, 5]
+
+
+def test_a_chart_says_why_it_is_empty():
+    report = measure("gpt2", {"none": [], "some": ["a"]}, reference="none")
+    picture = report.plot(["lengths", "premium"]).picture("svg").decode()
+    assert picture.count(">–<") == 2
+    assert "no documents" in picture
+    assert "either is empty" in picture
+    assert "either is empty" in report.to_html()
 
 
 def test_a_pdf_has_a_page_for_each_chart_and_repeats(report, tmp_path):

@@ -12,11 +12,12 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 
 from tokenseam._base.wording import escape_controls, without_middle
 from tokenseam.report import grid, metrics
 from tokenseam.report.measurement import Measurement
-from tokenseam.report.metrics import PERCENTILES, ChartName, Metric
+from tokenseam.report.metrics import BYTE_SHARE, PERCENTILES, ChartName, Metric
 from tokenseam.report.rows import totals_of
 
 _MAIN_FONT = "DejaVu Sans"  # It comes with matplotlib.
@@ -29,9 +30,9 @@ def _label(text: str, most: int = 36) -> str:
     return without_middle(escape_controls(text).translate(_NOT_XML), most)
 
 
-def _families_for(letters: set[int]) -> list[str]:
+def _families_for(text: str) -> list[str]:
     families = [_MAIN_FONT]
-    missing = letters - get_font(findfont(_MAIN_FONT)).get_charmap().keys()
+    missing = set(map(ord, text)) - get_font(findfont(_MAIN_FONT)).get_charmap().keys()
     upright = [font for font in fontManager.ttflist if (font.style, font.weight) == ("normal", 400)]
     for font in sorted(upright, key=lambda font: ("Sans" not in font.name, font.name)):
         if not missing:
@@ -89,8 +90,7 @@ def write_charts(rows: Sequence[Measurement], charts: Sequence[ChartName], kind:
 def draw_charts(rows: Sequence[Measurement], names: Sequence[ChartName]) -> ChartFigure:
     """Draw the named charts one above another, with the warnings that they need below."""
     arranged = grid.Grid(rows)
-    painter, charts = _Painter(arranged), [arranged.charts[name] for name in names]
-    groups = arranged.groups(arranged.lines)
+    charts, groups = [arranged.charts[name] for name in names], arranged.groups(arranged.lines)
     labels = [*(label for label, _ in groups[0][1]), *(line.corpus for line in arranged.lines)]
     across = len(arranged.tokenizers if {"lengths", "pie"} & {*names} else groups)
     width = max(6.5, 0.4 + 0.08 * max(len(_label(one)) for one in labels) + _PANEL_WIDTH * across)
@@ -98,84 +98,81 @@ def draw_charts(rows: Sequence[Measurement], names: Sequence[ChartName]) -> Char
     remarks += [arranged.rule] * ("grid" in names)
     remarks += metrics.warnings_of(rows, [chart.metric for chart in charts])
     notes = [line for remark in remarks for line in textwrap.wrap(remark, int(width * 15))]
-    # What draws each, and the height inside its frame.
-    bars = (painter.bars, _BAR_PITCH * len(groups[0][1]))
-    others = {
-        "lengths": (painter.lengths, _HISTOGRAM_PITCH * len(arranged.corpora)),
-        "pie": (painter.pies, _PIE_HEIGHT),
-    }
-    draws, bodies = zip(*(others.get(name, bars) for name in names), strict=True)
-    heights = [*(_CHART_FRAME + body for body in bodies), 0.05 + _NOTE_PITCH * len(notes)]
+    bodies = {"lengths": _HISTOGRAM_PITCH * len(arranged.corpora), "pie": _PIE_HEIGHT}
+    heights = [_CHART_FRAME + bodies.get(name, _BAR_PITCH * len(groups[0][1])) for name in names]
+    heights.append(0.05 + _NOTE_PITCH * len(notes))
 
     layout = ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1)
     figure = ChartFigure((width, sum(heights)), layout=layout, facecolor="white")
     *parts, foot = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
-    for name, chart, draw, part in zip(names, charts, draws, parts, strict=True):
-        title = _label(chart.title, 100)
-        part.suptitle(title, x=0.01, ha="left", size=11, weight="bold", **painter.style)
-        draw(part, name, chart.metric)
+    for name, chart, part in zip(names, charts, parts, strict=True):
+        part.suptitle(_label(chart.title, 100), x=0.01, ha="left", size=11, weight="bold")
+        if name == "lengths":
+            _draw_lengths(part, arranged)
+        elif name == "pie":
+            _draw_pies(part, rows)
+        else:
+            _draw_bars(part, arranged, name)
         if name in ("shares", "counts", "pie"):
             key = [Patch(color=color, label=label) for label, color in _BYTE_COLORS.items()]
             part.legend(handles=key, ncols=2, frameon=False, fontsize=9, handlelength=1)
+    foot.text(0.01, 1, "\n".join(notes), va="top", size=8, color=_INK)
     # An SVG names each clipping box by a hash of its position, whose last bit varies between runs.
     for axes in figure.axes:
         for artist in (*axes.patches, *axes.lines):
             artist.set_clip_on(False)
-    foot.text(0.01, 1, "\n".join(notes), va="top", size=8, color=_INK, **painter.style)
+    families = _families_for("".join(_label(row.tokenizer) + _label(row.corpus) for row in rows))
+    for text in figure.findobj(Text):
+        # Dollar signs would otherwise start a formula.
+        text.set(family=families, parse_math=False, usetex=False)
     return figure
 
 
-class _Painter:
-    """Draws each kind of chart of some rows. `style` has the text properties for their names."""
-
-    def __init__(self, arranged: grid.Grid) -> None:
-        self._grid = arranged
-        names = "".join(_label(row.tokenizer) + _label(row.corpus) for row in arranged.rows)
-        families = _families_for(set(map(ord, names)))
-        # Dollar signs would otherwise start a formula.
-        self.style: dict[str, Any] = {"family": families, "parse_math": False, "usetex": False}
-
-    def bars(self, part: SubFigure, name: ChartName, metric: Metric) -> None:
-        groups = self._grid.groups(self._grid.lines if name == "grid" else self._grid.corpora)
-        labels = [_label(label) for label, _ in groups[0][1]]
-        # The room on the right is for the figures.
-        reach = 3 if name == "grid" else 1.35 * metric.largest(self._grid.rows)
-        all_axes = part.subplots(1, len(groups), squeeze=False)[0]
-        for axes, (heading, cells) in zip(all_axes, groups, strict=True):
-            axes.set_title(_label(heading), loc="left", size=10, **self.style)
-            axes.set(xlim=(0, reach), ylim=(len(labels) - 0.5, -0.5))
-            axes.set(xticks=[], yticks=[], frame_on=False)
-            axes.tick_params(length=0)
-            for line, (_, cell) in enumerate(cells):
-                if cell and metric.value(cell.row) is not None:
-                    _draw_bar(axes, line, cell, name, metric)
-        all_axes[0].set_yticks(range(len(labels)), labels, size=9, **self.style)
-
-    def lengths(self, part: SubFigure, _: ChartName, metric: Metric) -> None:
-        table = part.subplots(len(self._grid.corpora), len(self._grid.tokenizers), squeeze=False)
-        for line, all_axes in zip(self._grid.corpora, table, strict=True):
-            label = _label(line.corpus)
-            all_axes[0].set_ylabel(label, rotation=0, ha="right", size=9, **self.style)
-            for axes, cell in zip(all_axes, line.cells, strict=True):
-                axes.set(xticks=[], yticks=[])
-                axes.spines[["left", "top", "right"]].set_visible(False)
-                if cell and cell.row.length_counts:
-                    _draw_histogram(axes, cell, metric.marks(cell.row))
-        for axes, tokenizer in zip(table[0], self._grid.tokenizers, strict=True):
-            axes.set_title(_label(tokenizer), loc="left", size=10, **self.style)
-
-    def pies(self, part: SubFigure, _: ChartName, metric: Metric) -> None:
-        totals = totals_of(self._grid.rows)
-        for axes, row in zip(part.subplots(1, len(totals), squeeze=False)[0], totals, strict=True):
-            axes.set_title(_label(row.tokenizer), size=10, **self.style)
-            axes.set_axis_off()
-            if row.tokens:
-                sizes = [row.byte_tokens, row.tokens - row.byte_tokens]
-                axes.pie(sizes, colors=[*_BYTE_COLORS.values()], **_RING)
-                axes.text(0, 0, f"{metric.marked(row)}\nbyte", ha="center", va="center", size=9)
+def _draw_bars(part: SubFigure, arranged: grid.Grid, name: ChartName) -> None:
+    metric = arranged.charts[name].metric
+    groups = arranged.groups(arranged.lines if name == "grid" else arranged.corpora)
+    labels = [_label(label) for label, _ in groups[0][1]]
+    # The room on the right is for the figures.
+    reach = 3 if name == "grid" else 1.35 * metric.largest(arranged.rows)
+    all_axes = part.subplots(1, len(groups), squeeze=False)[0]
+    for axes, (heading, cells) in zip(all_axes, groups, strict=True):
+        axes.set_title(_label(heading), loc="left", size=10)
+        axes.set(xlim=(0, reach), ylim=(len(labels) - 0.5, -0.5))
+        axes.set(xticks=[], yticks=[], frame_on=False)
+        axes.tick_params(length=0)
+        for line, (_, cell) in enumerate(cells):
+            if cell:
+                _draw_bar(axes, line, cell, name, metric)
+    all_axes[0].set_yticks(range(len(labels)), labels, size=9)
 
 
-def _draw_histogram(axes: Axes, cell: grid.Contender, marks: str) -> None:
+def _draw_lengths(part: SubFigure, arranged: grid.Grid) -> None:
+    table = part.subplots(len(arranged.corpora), len(arranged.tokenizers), squeeze=False)
+    for line, all_axes in zip(arranged.corpora, table, strict=True):
+        all_axes[0].set_ylabel(_label(line.corpus), rotation=0, ha="right", size=9)
+        for axes, cell in zip(all_axes, line.cells, strict=True):
+            axes.set(xticks=[], yticks=[])
+            axes.spines[["left", "top", "right"]].set_visible(False)
+            if cell and cell.row.length_counts:
+                _draw_histogram(axes, cell)
+            elif cell and not cell.row.documents:
+                axes.set_xlabel("no documents", size=7, loc="left")
+    for axes, tokenizer in zip(table[0], arranged.tokenizers, strict=True):
+        axes.set_title(_label(tokenizer), loc="left", size=10)
+
+
+def _draw_pies(part: SubFigure, rows: Sequence[Measurement]) -> None:
+    totals = totals_of(rows)
+    for axes, row in zip(part.subplots(1, len(totals), squeeze=False)[0], totals, strict=True):
+        axes.set_title(_label(row.tokenizer), size=10)
+        axes.set_axis_off()
+        if row.tokens:
+            sizes = [row.byte_tokens, row.tokens - row.byte_tokens]
+            axes.pie(sizes, colors=[*_BYTE_COLORS.values()], **_RING)
+            axes.text(0, 0, f"{BYTE_SHARE.marked(row)}\nbyte", ha="center", va="center", size=9)
+
+
+def _draw_histogram(axes: Axes, cell: grid.Contender) -> None:
     row, bins, limit = cell.row, cell.histogram(), cell.row.max_length
     tallest = max(one.documents for one in bins)
     # A single long document must stay visible beside thousands of short ones.
@@ -184,7 +181,8 @@ def _draw_histogram(axes: Axes, cell: grid.Contender, marks: str) -> None:
     axes.bar(range(len(bins)), heights, 0.85, color=colors, align="edge")
     axes.set(xlim=(0, len(bins)), ylim=(0, 1.35 * tallest))
     axes.set_xticks([0, len(bins) - 1], ["0", f"{bins[-1].least:,}+"], size=7)
-    caption = "  ".join(f"{metric.heading} {metric.text(row)}" for metric in PERCENTILES) + marks
+    caption = "  ".join(f"{metric.heading} {metric.text(row)}" for metric in PERCENTILES)
+    caption += PERCENTILES[0].marks(row)
     if limit is not None:
         caption += f"\n{metrics.cut_text(row)}"
         at, is_in_sight = sum(not one.is_cut for one in bins), bins[-1].is_cut
@@ -204,8 +202,8 @@ def _draw_bar(axes: Axes, line: int, cell: grid.Contender, name: ChartName, metr
     elif name == "premium":
         parts = {grid.DOUBTFUL_COLOR if metric.marks(row) else grid.BAR_COLOR: row.premium or 0}
     else:
-        whole, share = row.tokens if name == "counts" else 1, row.byte_share or 0
-        parts = {grid.BYTE_COLOR: whole * share, grid.NON_BYTE_COLOR: whole * (1 - share)}
+        unit, others = 1 if name == "counts" else row.tokens or 1, row.tokens - row.byte_tokens
+        parts = {grid.BYTE_COLOR: row.byte_tokens / unit, grid.NON_BYTE_COLOR: others / unit}
     end = 0.0
     for color, length in parts.items():
         axes.barh(line, length, 0.7, left=end, color=color)

@@ -19,6 +19,7 @@ from tokenseam.rendering.blocks import (
     Paragraph,
     Table,
     Tokens,
+    pictures_in,
 )
 from tokenseam.rendering.phrases import Bar, Cell, Phrase, Text, Tile, WebOnly
 from tokenseam.report import grid, metrics
@@ -82,7 +83,7 @@ def _grid(arranged: Grid) -> Iterator[Block]:
     yield Heading(chart.title, level=2)
     about = "No special tokens are added, except by a chat's template."
     about += " With each count is how far it is above the best of its row." * bool(chart.remark)
-    yield _note([about, WebOnly(f" A cell leads to its examples. {chart.remark}", 0)])
+    yield _note([about, WebOnly(f" {chart.remark} A cell leads to its examples.", 0)])
     yield _matrix(arranged, arranged.lines, _tokens_tile)
     warnings = metrics.warnings_of([cell.row for cell in arranged.cells], [TOKENS])
     yield from map(_note, [arranged.rule, *warnings, _layout_remark(arranged.rows)])
@@ -216,7 +217,6 @@ def _histogram(cell: Contender, height: int) -> WebOnly:
 
 def _examples(line: Line) -> list[Block]:
     groups: list[Block] = []
-    pictures = []
     for row, anchor in ((cell.row, cell.anchor) for cell in line.cells if cell):
         title = [_name(escape_controls(row.tokenizer), True), Text(f" on {line.corpus}", "quiet")]
         blocks: list[Block] = [Heading(title, level=3), Paragraph(_loss_text(row))]
@@ -225,7 +225,6 @@ def _examples(line: Line) -> list[Block]:
             blocks += [_note(kind)] if examples else []
             for example in examples:
                 picture = picture_of(example)
-                pictures += [picture] if picture else []
                 # A file of version 1 holds no tokens, and the caption of a loss names its text.
                 text = quoted(example.text, 40) if example.extra_tokens else ""
                 drawn = Tokens(picture) if picture else Paragraph(text)
@@ -238,7 +237,7 @@ def _examples(line: Line) -> list[Block]:
         ]
         blocks += [_note(f"longest: {' · '.join(longest)}")] if longest else []
         groups.append(Group(blocks, "ruled", anchor))
-    return [*groups, Legend(pictures)]
+    return [*groups, Legend(pictures_in(groups))]
 
 
 def _loss_text(row: Measurement) -> str:

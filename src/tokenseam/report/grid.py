@@ -148,8 +148,8 @@ class Grid:
         self.cells = [cell for line in self.lines for cell in line.cells if cell]
         self.rule = (len(names) > 1 and any(cell.loses_text for cell in self.cells)) * (
             "Lost text costs few tokens, so a tokenizer is never best if it loses over "
-            f"{_MOST_LOST_BY_BEST:.0%} of a row's characters, or more characters than it saves "
-            f"tokens.{' A † in any row rules it out of the total.' if totals else ''}"
+            f"{_MOST_LOST_BY_BEST:.0%} of a corpus, or more characters than it saves "
+            f"tokens.{' A † on any corpus rules it out of the total.' if totals else ''}"
         )
 
     def groups(self, lines: list[Line]) -> list[tuple[str, list[tuple[str, Contender | None]]]]:

@@ -142,13 +142,14 @@ def charts_of(rows: Sequence[Measurement]) -> dict[ChartName, Chart]:
     references = list(dict.fromkeys(row.reference for row in rows if row.reference is not None))
     reference = isolate_direction(escape_controls(listing(references)))
     reference = f"each run's reference ({reference})" if references[1:] else reference
+    has_gaps = any(row.reference is not None and row.premium is None for row in rows)
     is_compared = len({row.tokenizer for row in rows}) > 1
     has_lengths = any(row.length_counts is not None for row in rows)
     return {
         "grid": Chart(
             TOKENS,
             "Tokens for the same text: fewer is better" if is_compared else "Tokens",
-            "In the grid, each corpus has its own scale." if is_compared else "",
+            "Each corpus has its own scale in the grid." if is_compared else "",
         ),
         "lengths": Chart(
             PERCENTILES[0],
@@ -160,7 +161,7 @@ def charts_of(rows: Sequence[Measurement]) -> dict[ChartName, Chart]:
             PREMIUM,
             f"Premium: tokens relative to {reference}",
             f"A premium is a tokenizer's tokens divided by its own for {reference}, so it compares "
-            "corpora, and not tokenizers.",
+            "corpora, and not tokenizers." + " There is none where either is empty." * has_gaps,
             "" if references else "a premium needs a reference (-r in a shell)",
         ),
         "shares": Chart(BYTE_SHARE, "Byte tokens: their share of all tokens", _ABOUT_BYTES),
