@@ -23,7 +23,6 @@ def _corpora(tmp_path, monkeypatch):
     Path("text.json").write_text('{"text": "one record"}')
     Path("blank.txt").write_text("\n \n")
     Path("tunes.jsonl").write_text("\n".join(map(json.dumps, MELODIES)))
-    Path("wide.jsonl").write_text(f"[1]\n[{2**64}]")
     Path("data.bin").write_bytes(BINARY)
     Path("empty").mkdir()
 
@@ -103,11 +102,10 @@ def test_the_file_is_the_same_in_any_process_with_any_number_of_threads(kind):
         (". -o text.json --kind bytes", "also an input"),
         # The corpus is bad too: the output must be checked before any of it is read.
         ("data.bin -o absent/out.json", "Cannot write"),
-        ("data.bin -o out.json", "not utf-8 text"),
+        ("data.bin -o out.json", "--kind integers or bytes"),
         ("text.txt -o text.json", "which is not a model"),
-        ("tunes.jsonl -o out.json", "line 1: the document is of type list"),
+        ("tunes.jsonl -o out.json", "--kind integers"),
         ("text.txt -o out.json --kind integers", ".jsonl"),
-        ("wide.jsonl -o out.json --kind integers", "index 1 has an integer of more than 64 bits"),
         ("text.txt -o out.json --alphabet 0 9", "only with --kind integers"),
         ("data.bin -o out.json --kind bytes --special-token <s>", "only with --kind text"),
         ("tunes.jsonl -o out.json --kind integers --alphabet 9 0", "lower integer first"),
@@ -125,11 +123,12 @@ def test_bad_input_is_explained_and_changes_no_file(arguments, message):
     ("line", "message"),
     [
         ("[1, 2", "not valid JSON"),
-        ("[1, 2.5]", "not a list of integers"),
-        ("[1, null]", "not a list of integers"),
+        ("[1, 2.5]", "float 2.5 at position 1"),
+        ("[1, null]", "None at position 1"),
         ("[1, true]", "not a list of integers"),
         ("7", "not a list of integers"),
         ('{"notes": [1]}', "“notes”"),
+        (f"[{2**64}]", "more than 64 bits"),
     ],
 )
 def test_a_bad_line_of_integers_is_named(line, message):

@@ -17,8 +17,8 @@ from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.training import why_fewer
+from tokenseam.training.alphabet import IntegerArray, as_integers
 from tokenseam.training.sequence_bpe import SequenceBPE
-from tokenseam.training.sequence_file import is_integer_list
 from tokenseam.training.text_bpe import train_bpe
 
 # The options that mean nothing for some kinds of input, with the kinds that they are for.
@@ -89,9 +89,13 @@ def command(
     if not output.lower().endswith(".json"):
         raise ValueError(f"Cannot write {output}: a model is JSON. End the name in .json.")
     if kind == "text":
-        tokenizer = train_bpe(
-            files, vocab_size, min_frequency=min_frequency, special_tokens=special_tokens, **reading
-        )
+        options = {"min_frequency": min_frequency, "special_tokens": special_tokens, **reading}
+        try:
+            tokenizer = train_bpe(files, vocab_size, **options)
+        except ValueError as error:
+            if not str(error).startswith(tuple(map(str, files))):
+                raise
+            raise ValueError(f"{error} For other data, add --kind integers or bytes.") from error
         write_text(output, tokenizer.to_str())
         size = tokenizer.get_vocab_size()
     else:
@@ -117,15 +121,16 @@ def _refuse_idle_options(kind: str) -> None:
             raise click.UsageError(f"{option.opts[0]} goes only with --kind {' or '.join(kinds)}.")
 
 
-def _integers(files: Files, **reading: Unpack[CorpusOptions]) -> Iterator[list[int]]:
+def _integers(files: Files, **reading: Unpack[CorpusOptions]) -> Iterator[IntegerArray]:
     """Yield each record's list: the record itself, or its field."""
     [source] = open_corpora([files], reading)
     for section in source.sections:
         for number, cell in section.read():
             value, *more = values_of(cell, section, number)
-            if more or not is_integer_list(value):
+            place = Place(section.part, number)
+            if more or not isinstance(value, list) or bool in map(type, value):
                 raise ValueError(
-                    f"{Place(section.part, number)}: {reprlib.repr(cell)} is not a list of "
-                    "integers. Write one list a line, such as [60, 64, 67], in a .jsonl file."
+                    f"{place}: {reprlib.repr(cell)} is not a list of integers. Write one list a "
+                    "line, such as [60, 64, 67], in a .jsonl file."
                 )
-            yield value
+            yield as_integers(value, f"{place}: the list")

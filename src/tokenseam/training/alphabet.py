@@ -18,6 +18,8 @@ IntegerArray = NDArray[Any]
 
 _LOWEST = -(1 << 63)
 _HIGHEST = (1 << 64) - 1
+_SURROGATES = range(0xD800, 0xE000)
+MAX_SYMBOLS = 0x110000 - len(_SURROGATES)
 
 
 def is_bytes(values: object) -> bool:
@@ -39,8 +41,9 @@ def as_integers(values: Any, what: str) -> IntegerArray:
                 "bytes; where several are expected, put a single one in a list."
             )
         if hasattr(values, "__array__"):
-            values = np.asarray(values)
-            if values.ndim == 1 and values.dtype.kind in "iu":
+            if (values := np.asarray(values)).ndim != 1:
+                raise ValueError(f"{what} has the shape {values.shape}. Give it one dimension.")
+            if values.dtype.kind in "iu":
                 return np.array(values, values.dtype.newbyteorder("="))
         values = list(values)
     try:
@@ -76,10 +79,6 @@ def _integer(value: Any, position: int, what: str) -> int:
             "symbols, and pass the numbers."
         )
     return number
-
-
-_SURROGATES = range(0xD800, 0xE000)
-MAX_SYMBOLS = 0x110000 - len(_SURROGATES)
 
 
 class Alphabet:

@@ -51,9 +51,9 @@ def _checked(content: dict[str, Any]) -> Vocabulary:
     kind, symbols, merges = map(content.get, ("symbols", "alphabet", "merges"))
     if kind not in ("bytes", "integers"):
         raise ValueError('"symbols" is neither "bytes" nor "integers"')
-    if not (symbols and is_integer_list(symbols) and all(a < b for a, b in pairwise(symbols))):
+    if not (symbols and _is_integer_list(symbols) and all(a < b for a, b in pairwise(symbols))):
         raise ValueError("the alphabet is not a rising list of integers")
-    if not (isinstance(merges, list) and all(is_integer_list(m) and len(m) == 2 for m in merges)):
+    if not (isinstance(merges, list) and all(_is_integer_list(m) and len(m) == 2 for m in merges)):
         raise ValueError("the merges are not a list of pairs of ids")
     alphabet = Alphabet(as_integers(symbols, "the alphabet"))
     if kind == "bytes" and not alphabet.has_just_bytes:
@@ -65,5 +65,5 @@ def _checked(content: dict[str, Any]) -> Vocabulary:
     return vocabulary
 
 
-def is_integer_list(value: object) -> bool:
+def _is_integer_list(value: object) -> bool:
     return isinstance(value, list) and set(map(type, value)) <= {int}
