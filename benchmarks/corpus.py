@@ -22,15 +22,17 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from tokenseam import measure, tokenize_dataset, train_bpe
-from tokenseam.corpus.reading import read_documents
+from tokenseam.corpus.reading import open_corpora
 
 BARE_BATCH = 4096
 SHORT_LINE = 80
 
 
 def corpus_lines(corpus):
-    manual = [line for topic in topics.values() for line in topic.splitlines() if line.strip()]
-    return list(read_documents(corpus)) if corpus else manual
+    if not corpus:
+        return [line for topic in topics.values() for line in topic.splitlines() if line.strip()]
+    [source] = open_corpora([corpus], {"progress": False})
+    return list(itertools.chain.from_iterable(source.contents()))
 
 
 def write_corpus(path, lines, megabytes):
@@ -40,7 +42,7 @@ def write_corpus(path, lines, megabytes):
             stream.write(f"{line}\n".encode())
             if stream.tell() >= megabytes * 1e6:
                 break
-    documents = pa.array(read_documents(path), pa.large_string())
+    documents = pa.array(corpus_lines(path), pa.large_string())
     table = pa.table({"id": np.arange(len(documents)), "text": documents})
     # One row group is the worst case for memory, and a dictionary would hide the repeated text.
     options = {"row_group_size": len(table), "use_dictionary": False}
@@ -59,7 +61,7 @@ def jobs(tokenizer, corpus):
 
 def print_times(tokenizer_file, corpus, repeats):
     tokenizer = Tokenizer.from_file(tokenizer_file)
-    lines = list(read_documents(corpus))
+    lines = corpus_lines(corpus)
 
     def encode(size):
         for start in range(0, len(lines), size):

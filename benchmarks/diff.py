@@ -16,7 +16,6 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from tokenseam import EncodingVisualizer, diff
-from tokenseam.corpus.reading import read_documents
 
 
 def load_pairs():
@@ -29,7 +28,7 @@ def load_pairs():
 
 
 def print_times(name, pair, corpus, repeats):
-    lines = list(read_documents(corpus))
+    lines = corpus_lines(corpus)
 
     def encode():
         for start, tokenizer in itertools.product(range(0, len(lines), BARE_BATCH), pair):

@@ -15,7 +15,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from tokenseam import tokenize_dataset
-from tokenseam.corpus.reading import read_documents
+from tokenseam.corpus.reading import open_corpora
 
 BARE_BATCH = 4096
 
@@ -56,7 +56,8 @@ def print_times(tokenizer, lines, corpus, repeats):
 def main(corpus, names, quick):
     megabytes, repeats = (20, 2) if quick else (100, 5)
     manual = [line for topic in topics.values() for line in topic.splitlines() if line.strip()]
-    lines = list(read_documents(corpus)) if corpus else manual
+    [source] = open_corpora([corpus or manual], {"progress": False})
+    lines = list(itertools.chain.from_iterable(source.contents()))
     lines *= max(1, round(megabytes * 1e6 / len("\n".join(lines).encode())))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "corpus.txt")

@@ -140,7 +140,7 @@ def test_an_option_that_a_call_lacks_is_refused(method, given, option):
 def test_the_options_of_a_corpus_are_in_the_help_and_no_other_is_taken(function, arguments):
     assert all(f"`{name}" in function.__doc__ for name in CorpusOptions.__annotations__)
     for name in ("feild", "seam"):
-        with pytest.raises(TypeError, match=rf"no option '{name}'.*help\(measure\)"):
+        with pytest.raises(TypeError, match=rf"no option '{name}'.* takes field, format"):
             function(*arguments, **{name: "a"})
 
 

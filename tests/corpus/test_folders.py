@@ -6,9 +6,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from documents import read_documents
 
 from tokenseam import tokenize_dataset
-from tokenseam.corpus.reading import read_documents
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 BESIDE = "README.md LICENSE LICENSE-MIT _SUCCESS dataset_info.json SHA256SUMS Thumbs.db"

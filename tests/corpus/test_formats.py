@@ -16,12 +16,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from documents import read_documents
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import feather
 
 from tokenseam.corpus.formats import json_records
-from tokenseam.corpus.reading import read_documents
 
 TEXTS = ['Hello, "wörld"', "two\nlines;\t\tshalom", " שלום "]
 RECORDS = [{"id": n, "text": text, "meta": {"Body": text}} for n, text in enumerate(TEXTS)]

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import zoo
+from documents import read_documents
 
 from tokenseam import measure, tokenize_dataset, train_bpe
-from tokenseam.corpus.reading import read_documents
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -7,12 +7,13 @@ from itertools import count, islice
 from pathlib import Path
 
 import pytest
+from documents import read_documents
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenseam.corpus import running
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS
-from tokenseam.corpus.reading import open_corpora, read_documents
+from tokenseam.corpus.reading import open_corpora
 
 
 def read(corpus, **options):
@@ -190,6 +191,9 @@ def test_options_that_cannot_apply(tmp_path):
             read([], field=field)
     with pytest.raises(ValueError, match="field is for JSON Lines"):
         read(written(tmp_path / "a.txt", b"body"), field="body")
+    assert read(tmp_path / "a.txt", field="text") == read(tmp_path / "a.txt", field=["text"])
+    with pytest.raises(TypeError, match=r"no option 'seam'. A corpus takes field, format"):
+        read([], seam="a")
     with pytest.raises(ValueError, match="has the format jsonl"):
         read(written(tmp_path / "a.jsonl", b"{}"), whole_files=True)
 
@@ -210,11 +214,11 @@ def test_a_gigabyte_line_is_refused_within_caps_on_memory_and_time(tmp_path, opt
         stream.truncate(1 << 30)
     program = f"""
 import resource
-from tokenseam.corpus.reading import read_documents
+from tokenseam.corpus.reading import open_corpora
 pages = int(open("/proc/self/statm").read().split()[0])
 resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + (200 << 20), -1))
 resource.setrlimit(resource.RLIMIT_CPU, (10, -1))
-list(read_documents("line.txt", **{options}))
+list(open_corpora(["line.txt"], {options})[0].contents())
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert b"ValueError: line.txt, line 1: the document is longer than the limit" in done.stderr

@@ -5,9 +5,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import cached_property, partial
-from typing import Any, Unpack
+from typing import Any
 
-from tokenseam._base.checks import check_options
 from tokenseam._base.findings import Finding
 from tokenseam.corpus.documents import Batches, Nulls, Section, holds_chats, in_batches
 from tokenseam.corpus.formats import open_file
@@ -86,7 +85,8 @@ def open_corpora(
     corpora: Iterable[Corpus], given: CorpusOptions, executor: Executor | None = None, **own: Any
 ) -> list[Source]:
     """Check a user's options and corpora. `own` has the other fields of `ReadOptions`."""
-    check_options(given, CorpusOptions.__annotations__, "measure")
+    if unknown := sorted(given.keys() - (known := CorpusOptions.__annotations__)):
+        raise TypeError(f"There is no option {unknown[0]!r}. A corpus takes {', '.join(known)}.")
     if not isinstance(executor, Executor | None):
         raise TypeError(
             f"executor is of type {type(executor).__name__}. Pass a concurrent.futures.Executor; "
@@ -95,7 +95,7 @@ def open_corpora(
     options = ReadOptions(**given, **own)
     sources = [Source(corpus, options, executor) for corpus in corpora]
     # A program may always pass the default. A command passes a tuple, and only if it was typed.
-    is_named = options.field not in (None, DEFAULT_FIELD)
+    is_named = options.field not in (None, DEFAULT_FIELD, [DEFAULT_FIELD])
     if is_named and sources and not any(source.has_fields for source in sources):
         raise ValueError(
             "The option field is for JSON Lines, JSON, CSV, Parquet, Arrow, tables and iterables "
@@ -103,12 +103,6 @@ def open_corpora(
             "name the files' format with the option format."
         )
     return sources
-
-
-def read_documents(corpus: Corpus, **options: Unpack[CorpusOptions]) -> Iterator[str]:
-    """Stream a corpus's text. A missing file is reported at once."""
-    [source] = open_corpora([corpus], options)
-    return (text for texts in source.contents() for text in texts)
 
 
 def _run_shard(
