@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from tokenseam import audit
-from tokenseam.auditing.checks import Subject
+from tokenseam.auditing.checks import Prober
 from tokenseam.auditing.template_checks import check_template
 from tokenseam.backends.chat.formats import JinjaChat
 from tokenseam.backends.load import load_backend
@@ -136,7 +136,7 @@ def found_in_trl():
         tokens = {"bos_token": "<|im_start|>", "eos_token": "<|im_end|>"}
         chats = JinjaChat({"default": path.read_text("utf-8")}, tokens)
         found["all"].add(path.stem)
-        for result in check_template(Subject(backend.with_settings(chat_format=chats), [])):
+        for result in check_template(Prober(backend.with_settings(chat_format=chats))):
             found[result.code].add(path.stem)
             for probe in ("plain answer", "reasoning", "reply"):
                 if result.code == "template-rewrites-history" and probe in result.message:

@@ -227,6 +227,11 @@ def test_a_format_and_several_fields_are_passed_on(tmp_path):
     assert (result.documents, result.old_tokens, result.new_tokens) == (1, 2, 4)
 
 
+def test_chats_need_a_template_and_the_remedy_is_one_for_a_corpus():
+    with pytest.raises(ValueError, match=r"holds chats, .* no chat template.* a field that holds"):
+        diff(wordpiece(), wordpiece(), [[{"role": "user", "content": "a"}]])
+
+
 def test_a_word_is_counted_without_its_punctuation():
     result = diff(wordpiece(), without("cat"), ["cat, (cat) cat cat1"])
     assert result.gained == (("cat", 3, 3, 9),)

@@ -144,7 +144,7 @@ def test_ids_that_are_not_kept_lead_and_the_rest_of_a_list_unfolds():
     assert said(result).startswith("Old ids are not kept")
     folds = [fold.text for fold in parse(result).find("ts-fold")]
     [rest] = [text for text in folds if text.startswith(f"And {len(result.renumbered) - 5} more")]
-    assert "255→256" in "".join(rest.split())
+    assert "255256" in "".join(rest.split())
 
 
 def test_a_rule_that_is_only_written_in_another_way_is_no_difference():

@@ -3,9 +3,10 @@
 import inspect
 import warnings
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Level = Literal["info", "warning", "error"]
+WORST_FIRST: tuple[Level, ...] = get_args(Level)[::-1]
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import compress, product
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from tokenseam._base.arrays import as_ints
-from tokenseam._base.findings import Finding, Level
+from tokenseam._base.findings import WORST_FIRST, Finding, Level
 from tokenseam._base.wording import count
 from tokenseam.alignment.inputs import Ids
 from tokenseam.backends.base import Backend
@@ -52,32 +52,62 @@ class Result(NamedTuple):
 
 
 def worst_first(results: Iterable[Result]) -> list[Result]:
-    return sorted(results, key=lambda result: -get_args(Level).index(result.level))
+    return sorted(results, key=lambda result: WORST_FIRST.index(result.level))
 
 
 def count_faults(findings: Sequence[Finding]) -> list[str]:
     """Say how many are errors and how many are warnings, where any is."""
-    levels = [str(finding.level) for finding in findings]
-    return [count(levels.count(one), one) for one in ("error", "warning") if one in levels]
+    levels = [finding.level for finding in findings if finding.level != "info"]
+    return [count(levels.count(one), one) for one in WORST_FIRST if one in levels]
 
 
-class Subject:
+class Prober:
+    """Tries texts on a tokenizer, and keeps in `refused` those that it cannot encode."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.refused: set[str] = set()
+
+    def encode(self, texts: Sequence[str]) -> Batch:
+        """Encode texts with no start or end token. One that the tokenizer refuses gets no ids."""
+        if len(texts) <= _BATCH_SIZE:
+            try:
+                return self.backend.encode_ids(list(texts)) if texts else Batch.of([])
+            except ValueError:  # Such as a vocabulary that lacks its own unknown token.
+                if len(texts) == 1:
+                    self.refused.add(texts[0])
+                    return Batch.of([[]])
+        half = len(texts) // 2
+        first, second = self.encode(texts[:half]), self.encode(texts[half:])
+        return Batch(np.append(first.ids, second.ids), np.append(first.lengths, second.lengths))
+
+    def ids(self, text: str) -> list[int]:
+        return self.ids_of_each([text])[0]
+
+    def ids_of_each(self, texts: list[str]) -> list[list[int]]:
+        return self.encode(texts).lists()
+
+    def spelled(self, ids: Sequence[int]) -> str:
+        return b"".join(self.backend.entry(one).bytes for one in ids).decode(errors="replace")
+
+    def has_kind(self, ids: Sequence[int], kind: str) -> bool:
+        return any(self.backend.entry(token_id).kind == kind for token_id in ids)
+
+
+class Subject(Prober):
     """A tokenizer under audit, with what several checks need to know of its tokens.
 
     Args:
         backend: The tokenizer.
         entries: The tokens to check, if not all.
         words: Real words to take examples from, the commonest first.
-
-    Attributes:
-        refused: The texts so far that the tokenizer could not encode.
     """
 
     def __init__(
         self, backend: Backend, entries: Sequence[Entry] | None = None, words: Iterable[str] = ()
     ) -> None:
-        self.backend, self.words = backend, words
-        self.refused: set[str] = set()
+        super().__init__(backend)
+        self.words = words
         self.entries = backend.derived(Catalog).entries if entries is None else entries
         self.texts = (
             backend.derived(Catalog).texts if entries is None else [*map(entry_text, entries)]
@@ -118,19 +148,6 @@ class Subject:
             left = self._unused(left, [before + entry_text(entry) + after for entry in left])
         return left
 
-    def ids(self, text: str) -> list[int]:
-        return self.ids_of_each([text])[0]
-
-    def ids_of_each(self, texts: list[str]) -> list[list[int]]:
-        ids, lengths = self.encode(texts)
-        return [part.tolist() for part in np.split(ids, lengths.cumsum())[:-1]]
-
-    def spelled(self, ids: Sequence[int]) -> str:
-        return b"".join(self.backend.entry(one).bytes for one in ids).decode(errors="replace")
-
-    def has_kind(self, ids: Sequence[int], kind: str) -> bool:
-        return any(self.backend.entry(token_id).kind == kind for token_id in ids)
-
     def found_in(self, entries: list[Entry], texts: list[str]) -> list[Entry]:
         """Keep each token that the encoding of its own text has."""
         return [e for e, ids in zip(entries, self.ids_of_each(texts), strict=True) if e.id in ids]
@@ -138,19 +155,6 @@ class Subject:
     def _unused(self, entries: list[Entry], texts: list[str]) -> list[Entry]:
         ids = as_ints([entry.id for entry in entries])
         return list(compress(entries, ~np.isin(ids, self.encode(texts).ids)))
-
-    def encode(self, texts: Sequence[str]) -> Batch:
-        """Encode texts with no start or end token. One that the tokenizer refuses gets no ids."""
-        if len(texts) <= _BATCH_SIZE:
-            try:
-                return self.backend.encode_ids(list(texts)) if texts else Batch.of([])
-            except ValueError:  # Such as a vocabulary that lacks its own unknown token.
-                if len(texts) == 1:
-                    self.refused.add(texts[0])
-                    return Batch.of([[]])
-        half = len(texts) // 2
-        first, second = self.encode(texts[:half]), self.encode(texts[half:])
-        return Batch(np.append(first.ids, second.ids), np.append(first.lengths, second.lengths))
 
 
 def _joined(words: list[str]) -> list[str]:

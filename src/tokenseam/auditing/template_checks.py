@@ -10,7 +10,7 @@ from tokenseam._base.findings import Level
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.inputs import InputOptions, align_input
 from tokenseam.alignment.placement import Placement
-from tokenseam.auditing.checks import Marked, Result, Subject
+from tokenseam.auditing.checks import Marked, Prober, Result
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages
 from tokenseam.backends.chat.template import ChatTemplate
@@ -47,7 +47,7 @@ LONGER_CHATS: dict[str, Messages] = {
 }
 
 
-def check_template(subject: Subject) -> Iterator[Result]:
+def check_template(subject: Prober) -> Iterator[Result]:
     if chats := subject.backend.settings.chat_format:
         for name in chats.sources:
             opening = "" if name == "default" else f"Template {quoted(name)}: "

@@ -8,7 +8,7 @@ import regex
 
 from tokenseam._base.findings import Level
 from tokenseam._base.wording import count, quoted
-from tokenseam.auditing.checks import Marked, Result, Subject
+from tokenseam.auditing.checks import Marked, Prober, Result
 
 _MOST_QUOTED = 40
 
@@ -72,7 +72,7 @@ _ALPHABETS = {
 }
 
 
-def check_round_trip(subject: Subject, known: Subject | None = None) -> Iterator[Result]:
+def check_round_trip(subject: Prober, known: Prober | None = None) -> Iterator[Result]:
     """Try texts that each differ from plain words in one way. Skip what `known` does too."""
     if subject.backend.engine.decode([]) is None:
         if known is None or known.backend.engine.decode([]) is not None:
@@ -98,7 +98,7 @@ def check_round_trip(subject: Subject, known: Subject | None = None) -> Iterator
         yield Result("round-trip", level, message, [_marked(*one) for one in found.values()])
 
 
-def _changes(subject: Subject) -> Iterator[tuple[str, tuple[str, str]]]:
+def _changes(subject: Prober) -> Iterator[tuple[str, tuple[str, str]]]:
     adds_space = False
     for what, text in {"plain words": _PLAIN, **_WHITESPACE, **_REWRITTEN}.items():
         decoded = _decoded(subject, text)
@@ -133,7 +133,7 @@ def _quoted(text: str) -> str:
     return quoted(regex.sub(r"\p{Mn}", lambda mark: ascii(mark[0])[1:-1], text), _MOST_QUOTED)
 
 
-def _decoded(subject: Subject, text: str) -> str | None:
+def _decoded(subject: Prober, text: str) -> str | None:
     """Encode and decode, unless the vocabulary lacks part of the text: other checks tell that."""
     ids = subject.ids(text)
     if not ids or (subject.has_kind(ids, "unknown") and text not in _WHITESPACE.values()):
@@ -141,7 +141,7 @@ def _decoded(subject: Subject, text: str) -> str | None:
     return subject.backend.engine.decode(ids)
 
 
-def _level_of_loss(subject: Subject, what: str, text: str, decoded: str) -> Level:
+def _level_of_loss(subject: Prober, what: str, text: str, decoded: str) -> Level:
     is_spelled = subject.spelled(subject.ids(text)).strip() == text.strip()
     # Some decoders tidy the spaces around punctuation on purpose.
     if is_spelled and decoded.strip() != text.strip() and text != _PUNCTUATED:
@@ -152,7 +152,7 @@ def _level_of_loss(subject: Subject, what: str, text: str, decoded: str) -> Leve
     return "warning" if what in _WHITESPACE and subject.backend.keeps_spaces else "info"
 
 
-def check_digits(subject: Subject) -> Iterator[Result]:
+def check_digits(subject: Prober) -> Iterator[Result]:
     id_lists = subject.ids_of_each(list(_NUMBERS))
     cuts = [[size for i in ids if (size := len(subject.spelled([i]).strip()))] for ids in id_lists]
     sizes = list(map(len, _NUMBERS))
@@ -171,7 +171,7 @@ def check_digits(subject: Subject) -> Iterator[Result]:
     yield Result("digits", level, how, " ".join(_NUMBERS))
 
 
-def check_whitespace(subject: Subject) -> Iterator[Result]:
+def check_whitespace(subject: Prober) -> Iterator[Result]:
     def cost(what: str, text: str, without: str) -> str:
         ids, other_ids = subject.ids_of_each([text, without])
         if ids == other_ids:
@@ -195,7 +195,7 @@ def check_whitespace(subject: Subject) -> Iterator[Result]:
     yield Result("whitespace", "info", message, [_marked(example, result)])
 
 
-def check_normal_forms(subject: Subject) -> Iterator[Result]:
+def check_normal_forms(subject: Prober) -> Iterator[Result]:
     for composed in _COMPOSED:
         decomposed = unicodedata.normalize("NFD", composed)
         one, other = subject.ids_of_each([composed, decomposed])
@@ -210,7 +210,7 @@ def check_normal_forms(subject: Subject) -> Iterator[Result]:
             return
 
 
-def check_scripts(subject: Subject) -> Iterator[Result]:
+def check_scripts(subject: Prober) -> Iterator[Result]:
     unknown: dict[str, list[str]] = {}
     as_bytes: dict[str, list[str]] = {}
     for script, letters in _ALPHABETS.items():

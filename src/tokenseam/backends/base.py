@@ -112,7 +112,7 @@ class Backend:
         batch = self.encode_ids(texts, **options)
         if not (spoilt := self.find_typed(batch, add_special_tokens)):
             return batch
-        each = [one.tolist() for one in np.split(batch.ids, batch.lengths.cumsum()[:-1])]
+        each = batch.lists()
         for index in spoilt:
             again = self.derived(_without_specials).encode_ids([texts[index]], **options)
             each[index] = again.ids.tolist()

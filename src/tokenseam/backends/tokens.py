@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, as_ints
+from tokenseam._base.arrays import Flags, Ints, as_ints, edges_of
 
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _SHIFTED = sorted(set(range(0x100)) - set(_PRINTABLE))
@@ -144,6 +144,12 @@ class Batch(NamedTuple):
             joined.extend(ids)
             lengths.append(len(ids))
         return cls(as_ints(joined), as_ints(lengths))
+
+    def lists(self, chosen: Ints | slice = slice(None)) -> list[list[int]]:
+        """Return the ids of each text, or of the chosen ones."""
+        edges = edges_of(self.lengths)
+        spans = zip(edges[:-1][chosen].tolist(), edges[1:][chosen].tolist(), strict=True)
+        return [self.ids[start:end].tolist() for start, end in spans]
 
     def with_template(self, before: Sequence[int], after: Sequence[int]) -> "Batch":
         """Put ids before and after each text."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tokenseam._base.findings import Finding
+from tokenseam._base.findings import WORST_FIRST, Finding
 from tokenseam.batches.batch import BatchRow, Counts, Mistake
 from tokenseam.rendering.documents import MOST_TABLE_ROWS, choose_rows
 
@@ -83,7 +83,7 @@ class Survey:
     def findings(self) -> list[Finding]:
         """What spoils training most comes first."""
         findings = [_join(first, numbers) for first, numbers in self._found.values()]
-        return sorted(findings, key=lambda one: ("error", "warning", "info").index(one.level))
+        return sorted(findings, key=lambda one: WORST_FIRST.index(one.level))
 
     def lines(self) -> list[RowSummary]:
         """There is room only for the rows with findings and the first of the others."""

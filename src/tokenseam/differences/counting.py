@@ -13,7 +13,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.quoting import short_paths, word_spans
 from tokenseam._base.wording import count
 from tokenseam.backends.base import Backend
-from tokenseam.corpus.documents import Batches, DocumentBatch
+from tokenseam.corpus.documents import Batches, DocumentBatch, worker_tokenizer
 from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import Source
 from tokenseam.differences.pair import Pair, find_changed
@@ -82,7 +82,7 @@ class CorpusCount:
 def count_corpus(pair: Pair, source: Source) -> tuple[CorpusCount, list[Finding]]:
     """Return a tally that may be shown, and warnings about the corpus."""
     tally = CorpusCount()
-    backends = [backend.for_workers(source.has_chats) for backend in (pair.old, pair.new)]
+    backends = [worker_tokenizer(backend, source.has_chats) for backend in (pair.old, pair.new)]
     for counted in source.map(partial(_count, backends, pair.new_ids), "diff"):
         tally.add(counted)
     warnings = list(source.findings)

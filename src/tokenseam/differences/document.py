@@ -1,9 +1,10 @@
 """Lay out what changed between two tokenizers, with what a user must know first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from tokenseam._base.arrays import Ints
 from tokenseam._base.wording import count, escape_controls, listing, quoted
 from tokenseam.auditing.audit import example_blocks
 from tokenseam.auditing.checks import Result, count_faults
@@ -162,18 +163,15 @@ def _word_row(change: WordChange) -> Sequence[str]:
 def _token_tables(pair: Pair) -> Iterator[Block]:
     yield from _unfolding("Added", pair.added)
     yield from _unfolding("Removed", pair.removed)
-    moved = [old for old, _ in pair.renumbered]
-    yield from _unfolding("Renumbered", moved, lambda old: f"{old} → {pair.new_ids[old]}")
+    yield from _unfolding("Renumbered", [old for old, _ in pair.renumbered], pair.new_ids)
 
 
-def _unfolding(
-    title: str, entries: Sequence[Entry], write_id: Callable[[int], str] = str
-) -> Iterator[Block]:
+def _unfolding(title: str, entries: list[Entry], new_ids: Ints | None = None) -> Iterator[Block]:
     """List the first tokens, and fold away the next."""
     if not entries:
         return
     heading = Heading(title, [count(len(entries), "token")], level=2)
     first, rest = entries[:_LISTED_TOKENS], entries[_LISTED_TOKENS:]
-    folded = entry_table(rest, _FOLDED_TOKENS, f"Diff.{title.lower()} has them all.", write_id)
+    folded = entry_table(rest, _FOLDED_TOKENS, f"Diff.{title.lower()} has them all.", new_ids)
     more = Fold(f"And {len(rest):,} more", folded, "optional")
-    yield Group([heading, *entry_table(first, len(first), "", write_id), more], "column")
+    yield Group([heading, *entry_table(first, len(first), "", new_ids), more], "column")

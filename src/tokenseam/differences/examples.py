@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from tokenseam.alignment.normalization import ACCENT
-from tokenseam.auditing.checks import Subject
+from tokenseam.auditing.checks import Prober
 from tokenseam.differences.pair import NO_ID, Changed, Pair
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
 
@@ -24,6 +24,12 @@ SUBJECTS = {
 _UNLIKELY = "Unlikely text"
 _UNASSIGNED = regex.compile(r"\p{Cn}")
 _WHITESPACE_RUN = regex.compile(r"[\s▁]{2}")
+# Another vocabulary differs in every script, and a few of them tell as much as all.
+_SUBJECTS_PER_CAUSE = 3
+# Finding a text's kind is slow, so only the shortest texts of each script are examined.
+_EXAMINED_PER_SCRIPT = 100
+# A longer text than this is shrunk by stretches, and not character by character.
+_MOST_PARTS = 128
 
 
 class Cause(StrEnum):
@@ -61,7 +67,7 @@ def kind_of(changed: Changed, pair: Pair) -> Kind:
     if unknown:
         return Kind(Cause.UNKNOWN, subject)
     is_added = not pair.added_ids.isdisjoint(changed.new_ids)
-    old_text, new_text = map(Subject.spelled, pair.subjects, (changed.old_ids, changed.new_ids))
+    old_text, new_text = map(Prober.spelled, pair.probers, (changed.old_ids, changed.new_ids))
     if old_text != new_text:
         what = _what_differs(old_text, new_text)
         # An added token takes the place of the space that a word would have been given.
@@ -99,14 +105,6 @@ def _what_differs(old: str, new: str) -> str:
         if old == new:
             return subject
     return "Other characters"
-
-
-# Another vocabulary differs in every script, and a few of them tell as much as all.
-_SUBJECTS_PER_CAUSE = 3
-# Finding a text's kind is slow, so only the shortest texts of each script are examined.
-_EXAMINED_PER_SCRIPT = 100
-# A longer text than this is shrunk by stretches, and not character by character.
-_MOST_PARTS = 128
 
 
 def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> Examples:

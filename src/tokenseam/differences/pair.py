@@ -9,7 +9,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, any_between, as_ints, edges_of
 from tokenseam._base.wording import distinct_names, escape_controls
-from tokenseam.auditing.checks import Subject
+from tokenseam.auditing.checks import Prober
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
 from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, has_affix
@@ -43,7 +43,7 @@ class Pair:
         new_ids: For each old id, the id of its match, or `NO_ID`.
         id_offset: What is added to the id of every ordinary token, if that is one number.
         inserts_space: Whether the space before a word would be a difference of its own.
-        subjects: The two, as an audit's checks try texts on them.
+        probers: What tries texts on each.
     """
 
     def __init__(self, old: Backend, new: Backend, given_names: Sequence[str] = ()) -> None:
@@ -66,7 +66,7 @@ class Pair:
         self.new_ids[[one.id for one, _ in self.altered]] = [one.id for _, one in self.altered]
         self.id_offset = 0 if self.shares_model else _find_offset(old, new, self.new_ids)
         self.inserts_space = old.inserts_space or new.inserts_space
-        self.subjects = Subject(old, []), Subject(new, [])
+        self.probers = Prober(old), Prober(new)
 
     @property
     def titles(self) -> Sequence[str]:
@@ -77,17 +77,17 @@ class Pair:
     @property
     def refused(self) -> dict[str, str]:
         """By `"old"` or `"new"`, the shortest text so far that only that one cannot encode."""
-        old, new = (one.refused for one in self.subjects)
+        old, new = (one.refused for one in self.probers)
         sides = {"old": old - new, "new": new - old}
         return {side: min(texts, key=_plainest_first) for side, texts in sides.items() if texts}
 
     def changed_among(self, texts: Sequence[str]) -> list[Changed]:
         """Return those of the texts that both encode but cut differently, in their order."""
-        old, new = (one.encode(texts) for one in self.subjects)
+        old, new = (one.encode(texts) for one in self.probers)
         indices = np.flatnonzero(find_changed(old, new, self.new_ids))
-        old_lists, new_lists = _id_lists(old, indices), _id_lists(new, indices)
-        changed = map(Changed, [texts[index] for index in indices], old_lists, new_lists)
-        refused = self.subjects[0].refused | self.subjects[1].refused
+        found = [texts[index] for index in indices]
+        changed = map(Changed, found, old.lists(indices), new.lists(indices))
+        refused = self.probers[0].refused | self.probers[1].refused
         return [one for one in changed if one.text not in refused]
 
 
@@ -174,9 +174,3 @@ def find_changed(old: Batch, new: Batch, new_ids: Ints) -> Flags:
 
 def _plainest_first(text: str) -> tuple[int, bool, str]:
     return len(text), not text.isalnum(), text
-
-
-def _id_lists(batch: Batch, indices: Ints) -> list[list[int]]:
-    edges = edges_of(batch.lengths)
-    spans = zip(edges[indices].tolist(), edges[indices + 1].tolist(), strict=True)
-    return [batch.ids[start:end].tolist() for start, end in spans]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tokenseam._base.wording import count, escape_controls, listing, listing_of, quoted
 from tokenseam.alignment.inputs import InputOptions, align_input
-from tokenseam.auditing.checks import Result, Subject
+from tokenseam.auditing.checks import Prober, Result
 from tokenseam.auditing.template_checks import LONGER_CHATS, TOOL
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.template import ChatTemplate
@@ -228,12 +228,12 @@ def _plain(rule: object) -> list[object]:
 
 def _compare_decoders(pair: Pair) -> list[Result]:
     """Report the first sample whose tokens the two turn back into different texts."""
-    subject = Subject(pair.old, [])
+    prober = Prober(pair.old)
     for sample in DECODED_SAMPLES:
-        old_ids = subject.ids(sample)
+        old_ids = prober.ids(sample)
         new_ids = pair.new_ids[old_ids].tolist()
         # Each library has its own way to write an unknown token.
-        if not old_ids or NO_ID in new_ids or subject.has_kind(old_ids, "unknown"):
+        if not old_ids or NO_ID in new_ids or prober.has_kind(old_ids, "unknown"):
             continue
         old, new = pair.old.engine.decode(old_ids), pair.new.engine.decode(new_ids)
         if old is not None and new is not None and old != new:

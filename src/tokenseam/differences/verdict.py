@@ -9,7 +9,7 @@ import regex
 
 from tokenseam._base.samples import read_samples
 from tokenseam.auditing import special_checks, text_checks, token_checks
-from tokenseam.auditing.checks import Result, Subject
+from tokenseam.auditing.checks import Prober, Result, Subject
 from tokenseam.differences.examples import SUBJECTS, Cause, Examples, subject_of
 from tokenseam.differences.pair import NO_ID, Changed, Pair, entries_of
 from tokenseam.vocabulary.entries import entry_text
@@ -68,7 +68,7 @@ def find_harm(pair: Pair, changed: Sequence[Changed], words: Sequence[str]) -> l
     faulty = {entry.id for result in known for entry in result.entries}
     sound = [int(new_ids[token_id]) for token_id in before if token_id not in faulty]
     subject = Subject(new, [*pair.added, *entries_of(new, sound)], words)
-    return [*text_checks.check_round_trip(subject, known=Subject(old, [])), *_check_tokens(subject)]
+    return [*text_checks.check_round_trip(subject, known=Prober(old)), *_check_tokens(subject)]
 
 
 def _check_tokens(subject: Subject) -> Iterator[Result]:

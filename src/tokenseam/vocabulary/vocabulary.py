@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias, get_args, overload
@@ -10,13 +10,14 @@ from typing import Any, TypeAlias, get_args, overload
 import numpy as np
 import regex
 
+from tokenseam._base.arrays import Ints
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.inputs.ids import read_ids
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Kind
 from tokenseam.rendering.blocks import Block, Column, Document, Heading, Notes, Paragraph, Table
-from tokenseam.rendering.phrases import Spelling, Text
+from tokenseam.rendering.phrases import Cell, Spelling, Text
 from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Catalog, Entry, has_affix, readable_parts, readable_piece
 from tokenseam.vocabulary.scripts import script_named
@@ -25,12 +26,7 @@ Pattern: TypeAlias = "str | bytes | re.Pattern[Any] | regex.Pattern[Any]"
 
 _REGEX_SYNTAX = re.compile(r"^\^|\$$|\\[dwspb]|\.[*+]|\[.-.*\]|\w\|\w")
 MOST_ROWS = 50
-_COLUMNS = (
-    Column("id", "figures"),
-    Column("kind"),
-    Column("spells", "quoted"),
-    Column("piece", "quoted"),
-)
+_COLUMNS = (Column("kind"), Column("spells", "quoted"), Column("piece", "quoted"))
 
 
 @dataclass(frozen=True)
@@ -70,14 +66,17 @@ def document(table: EntryTable) -> Document:
 
 
 def entry_table(
-    entries: Sequence[Entry], most_rows: int, remedy: str = "", write_id: Callable[[int], str] = str
+    entries: Sequence[Entry], most_rows: int, remedy: str = "", new_ids: Ints | None = None
 ) -> list[Block]:
     """Return a table of the first tokens, and a line that counts the others."""
-    rows = [
-        (write_id(entry.id), entry.kind, Spelling(readable_parts(entry)), readable_piece(entry))
-        for entry in entries[:most_rows]
-    ]
-    blocks: list[Block] = [Table(_COLUMNS, rows)] if rows else []
+    rows: list[Sequence[Cell]] = []
+    for entry in entries[:most_rows]:
+        ids = [entry.id] if new_ids is None else [entry.id, new_ids[entry.id]]
+        spelling = Spelling(readable_parts(entry))
+        rows.append((*map(str, ids), entry.kind, spelling, readable_piece(entry)))
+    headings = ["id"] if new_ids is None else ["old id", "new id"]
+    columns = [*(Column(heading, "figures") for heading in headings), *_COLUMNS]
+    blocks: list[Block] = [Table(columns, rows)] if rows else []
     if rest := len(entries) - len(rows):
         blocks.append(Paragraph(f"… and {rest:,} more. {remedy}".rstrip(), is_quiet=True))
     return blocks
