@@ -229,11 +229,16 @@ class _RunWriter:
             if picture.scores and not picture.captions and 0 < previous_stop <= runs.first[run]:
                 yield _HAIRLINE
             previous_stop = int(runs.stop[run])
-            if run in picture.run_captions and left == runs.edges[run]:
+            if run in picture.run_captions and left == self._longest_part(run):
                 own = list(self._items(run, left, right, box_direction or "ltr", is_boxed=True))
                 yield _captioned(own, picture.run_captions[run], box_direction)
             else:
                 yield from self._items(run, left, right, line.direction, is_boxed=False)
+
+    def _longest_part(self, run: int) -> int:
+        """Return where it starts. As on a page, a caption goes over the word, not its line break."""
+        start, end = self._picture.runs.edges[run : run + 2]
+        return max(_spans(self._edges, start, end), key=lambda span: span[1] - span[0])[0]
 
     def _items(
         self, run: int, start: int, end: int, direction: str, is_boxed: bool

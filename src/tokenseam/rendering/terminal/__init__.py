@@ -10,7 +10,7 @@ import wcwidth
 from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering import blocks
 from tokenseam.rendering.diagram import Diagram
-from tokenseam.rendering.legend import DISPUTED_CUT, legend_entries
+from tokenseam.rendering.legend import DISPUTED_CUT
 from tokenseam.rendering.terminal.tables import (
     bold,
     write_bar,
@@ -25,19 +25,13 @@ from tokenseam.rendering.terminal.text import (
     Place,
     write_annotations,
     write_finding,
-    write_legend_entry,
+    write_legend,
     write_runs,
 )
 
 # A blank line. Several in a row are one, and there is none at either end.
 _GAP = None
 _FILLER = "┈"
-# The entries of the legend that only a terminal needs, by a sign that shows their use.
-_OWN_ENTRIES = {
-    NO_CUT: f"{NO_CUT} no cut: one token holds both sides",
-    "❲": "❲x❳ where they differ",
-    _FILLER: f"{_FILLER} only lines the rows up",
-}
 
 
 def write_terminal(document: blocks.Document, color: bool) -> str:
@@ -51,11 +45,10 @@ def _joined(lines: Iterable[str | None]) -> str:
 
 
 class _Writer:
-    """Remembers the tokens that it has written, since the next legend explains their signs."""
+    """Remembers whether any row was filled out, since the next legend must then say so."""
 
     def __init__(self, color: bool) -> None:
-        self._color = color
-        self._unexplained: list[str] = []
+        self._color, self._has_filler = color, False
 
     def write(self, content: Iterable[blocks.Block]) -> Iterator[str | None]:
         for block in content:
@@ -77,16 +70,18 @@ class _Writer:
             case blocks.Tokens(picture):
                 left_out = [picture.left_out.message] if picture.left_out else []
                 tokens = "".join(write_runs(picture, color).values()).removesuffix("\n")
-                self._unexplained.append(tokens)
                 return [tokens, *left_out, *write_annotations(picture)]
             case blocks.TokenList(picture):
                 return write_token_list(picture, color)
             case blocks.Rows():
                 lines = list(_write_rows(block, color))
-                self._unexplained += lines
+                self._has_filler |= any(_FILLER in line for line in lines)
                 return [line or _GAP for line in lines]
             case blocks.Legend():
-                return filter(None, [self._write_legend(block)])
+                entries = dict.fromkeys(filter(None, write_legend(block, color)))
+                filler = [f"{_FILLER} only lines the rows up"] if self._has_filler else []
+                self._has_filler = False
+                return filter(None, ["   ".join([*entries, *filler])])
             case blocks.Table():
                 return write_table(block, color)
             case blocks.Group(content, "indented"):
@@ -97,16 +92,6 @@ class _Writer:
             case Diagram():
                 return [line or _GAP for line in write_diagram(block, color)]
         return []
-
-    def _write_legend(self, legend: blocks.Legend) -> str:
-        has_table = all(picture.options.table for picture in legend.pictures)
-        entries = [
-            write_legend_entry(sample, meaning, self._color, has_table)
-            for sample, meaning in legend_entries(legend)
-        ]
-        written, self._unexplained = "".join(self._unexplained), []
-        entries += [entry for sign, entry in _OWN_ENTRIES.items() if sign in written]
-        return "   ".join(dict.fromkeys(filter(None, entries)))
 
 
 _LONGEST_BAR = 8

@@ -1,7 +1,7 @@
 """Write a picture as text for a terminal, with colours or with symbols in their place."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from operator import attrgetter
@@ -10,7 +10,8 @@ import numpy as np
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import escape_controls, isolate_direction, quoted
-from tokenseam.rendering.legend import RunSample, Sample, Sign
+from tokenseam.rendering.blocks import Legend
+from tokenseam.rendering.legend import RunSample, Sign, legend_entries
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
@@ -156,22 +157,33 @@ def write_annotations(picture: Picture) -> list[str]:
     return lines
 
 
-def write_legend_entry(sample: Sample, meaning: str, color: bool, has_table: bool) -> str:
-    """Return nothing for what has no sign in a terminal."""
-    match sample:
-        case Sign():
-            return sample.in_terminal
-        case Bar():
-            return f"{LIMIT_SIGN} {meaning}"
-        case RunSample(Look(marks=[Mark(terminal=form)])):
-            return form.legend or (form.signs and f"{form.signs} {meaning}")
-        case Scores(limit_texts=[low, high]) if color:
-            steps = range(0, STEPS + 1, STEPS // 8)
-            bar = "".join(paint(" ", _heat_codes(sample.strength(level))) for level in steps)
-            return f"{meaning} {low} {bar} {high}"
-        case Scores(name=name, limit_texts=[low, high]):
-            return f"{name} {low} to {high}: {'see the table' if has_table else 'use table=True'}"
-    return ""
+def write_legend(legend: Legend, color: bool) -> Iterator[str]:
+    """Yield the entries. Some repeat, and those for what has no sign in a terminal are empty."""
+    pictures = legend.pictures
+    where = "see the table" if all(one.options.table for one in pictures) else "use table=True"
+    for sample, meaning in legend_entries(legend):
+        match sample:
+            case Sign():
+                yield sample.in_terminal
+            case Bar():
+                yield f"{LIMIT_SIGN} {meaning}"
+            case RunSample(Look(marks=[Mark(terminal=form)])):
+                yield form.legend or (form.signs and f"{form.signs} {meaning}")
+            case Scores(limit_texts=[low, high]) if color:
+                steps = range(0, STEPS + 1, STEPS // 8)
+                bar = "".join(paint(" ", _heat_codes(sample.strength(level))) for level in steps)
+                yield f"{meaning} {low} {bar} {high}"
+            case Scores(name=name, limit_texts=[low, high]):
+                yield f"{name} {low} to {high}: {where}"
+    if any(map(_has_shared_token, pictures)):
+        yield f"{NO_CUT} no cut: one token holds both sides"
+    if any(MARK_NAMED["differs"] in picture.marks_in_use for picture in pictures):
+        yield "❲x❳ where they differ"
+
+
+def _has_shared_token(picture: Picture) -> bool:
+    covered = np.flatnonzero(picture.runs.stop[: picture.drawn_runs])
+    return bool((picture.runs.first[covered[1:]] < picture.runs.stop[covered[:-1]]).any())
 
 
 def _visible_characters(picture: Picture) -> list[str]:
