@@ -80,6 +80,12 @@ def test_it_is_cropped_and_wraps_at_the_width(pixels):
     assert pixels(gpt2("a cat"), dpi=288).shape[1] == pytest.approx(2 * short.shape[1], abs=1)
 
 
+def test_an_id_stands_over_the_word_of_a_token_that_starts_on_the_line_above(pdf_text):
+    view = zoo.visualizer("xlmr").render("one\nword", show_ids=True, **BARE)
+    text = pdf_text(view)
+    assert text.index("↵") < text.index("2565")
+
+
 def test_backgrounds(pixels):
     assert pixels(gpt2("a"))[0, 0].tolist() == [255, 255, 255]
     assert pixels(gpt2("a"), dark=True)[0, 0].max() < 40

@@ -55,6 +55,11 @@ def test_each_kind_of_text_has_a_symbol():
     ]
 
 
+def test_the_legend_does_not_take_typed_characters_for_signs():
+    text = repr(zoo.visualizer("byt5").render("a┆b❲c❳┈", add_special_tokens=False))
+    assert text.splitlines()[2] == "x² a character cut into 2 tokens"
+
+
 @pytest.mark.parametrize("family", ["gpt2", "bert", "sp-mistral", "byt5"])
 def test_escape_sequences_stay_text(family):
     visualizer = EncodingVisualizer(zoo.load(family), name=ESCAPES)

@@ -2,7 +2,8 @@
 
 import inspect
 import warnings
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 Level = Literal["info", "warning", "error"]
@@ -30,6 +31,11 @@ class Finding:
     level: Level
     message: str
     rows: tuple[int, ...] = ()
+
+
+def with_name(name: str, findings: Iterable[Finding]) -> list[Finding]:
+    """Open each message with the name of what it is about."""
+    return [replace(one, message=f"{name}: {one.message}") for one in findings]
 
 
 def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:

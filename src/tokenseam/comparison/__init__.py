@@ -1,11 +1,10 @@
 """Show a text, or several, under several tokenizers."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from tokenseam._base.checks import whole_number
-from tokenseam._base.findings import Finding
+from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.losses import count_unknown
@@ -115,11 +114,8 @@ def blocks_below(comparison: Rows) -> list[Block]:
 
 def _named_findings(rows: Sequence[Row], of_rows: Sequence[list[Finding]]) -> list[Finding]:
     """Open each row's findings with its name, and add what its ids say."""
-    return [
-        replace(one, message=f"{row.name}: {one.message}")
-        for row, findings, other_ids in zip(rows, of_rows, find_other_ids(rows), strict=True)
-        for one in filter(None, [*findings, other_ids])
-    ]
+    each = zip(rows, of_rows, find_other_ids(rows), strict=True)
+    return [one for row, own, about_ids in each for one in with_name(row.name, own + about_ids)]
 
 
 def _figures(rows: Sequence[Row]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tokenseam._base.findings import Finding
+from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import count
 from tokenseam.comparison.rows import BAR_COLOR, token_tables, with_counts
 from tokenseam.comparison.texts import CountedTexts, Texts, choose_texts
@@ -62,7 +62,7 @@ def texts_document(counted: CountedTexts, choice: RowChoice, prints_tables: bool
     # Without colours, only the tables give the scores.
     prints_tables |= any(picture.scores for picture in pictures)
     blocks.append(token_tables(rows, "useful" if prints_tables else "optional"))
-    findings = [*_named(texts, dict(enumerate(counted.findings))), *left_out]
+    findings = [*_merged(texts, dict(enumerate(counted.findings))), *left_out]
     return Document(f"Tokens of {counted.name}", blocks, findings, options.palette)
 
 
@@ -90,10 +90,10 @@ def grid_document(
     headings = [Column("text"), *(Column(counted.name, "figures") for counted in columns)]
 
     left_out = list(check_rows_drawn(len(drawn), len(texts.keys)))
-    findings, warnings = [], []
+    findings, notes = [], []
     for counted, own in zip(columns, pictures, strict=True):
-        findings += _under(counted, _named(texts, dict(enumerate(counted.findings))))
-        warnings += _under(counted, [one for one in _notes(counted, own) if one.level != "info"])
+        findings += with_name(counted.name, _merged(texts, dict(enumerate(counted.findings))))
+        notes += with_name(counted.name, _notes(counted, own))
     heading = Heading(
         count(len(texts.keys), "text"), [f"tokens under {count(len(columns), 'tokenizer')}"]
     )
@@ -101,7 +101,8 @@ def grid_document(
     blocks.append(Group([Table(headings, table, folds=folds)]))
     if options.legend and any(_warnings(one) for own in pictures for one in own.values()):
         blocks.append(Paragraph(f"{_WARNING} a count with a warning", is_quiet=True))
-    blocks.append(Notes([*(warnings if options.notes else []), *left_out]))
+    warnings = [one for one in notes if options.notes and one.level != "info"]
+    blocks.append(Notes([*warnings, *left_out]))
     title = f"Tokens of {', '.join(counted.name for counted in columns)}"
     return Document(title, blocks, [*findings, *left_out], options.palette)
 
@@ -117,10 +118,6 @@ def _warnings(picture: Picture) -> str:
     return "\n".join(one.message for one in picture.notes if one.level != "info")
 
 
-def _under(counted: CountedTexts, findings: Sequence[Finding]) -> list[Finding]:
-    return [replace(one, message=f"{counted.name}: {one.message}") for one in findings]
-
-
 def _in_one_style(pictures: list[Picture]) -> list[Picture]:
     """Give a label one colour in all the pictures, and their scores one scale."""
     labels = (one.label for picture in pictures for one in picture.annotations)
@@ -134,7 +131,7 @@ def _in_one_style(pictures: list[Picture]) -> list[Picture]:
     return pictures
 
 
-def _named(texts: Texts, findings: Mapping[int, Sequence[Finding]]) -> list[Finding]:
+def _merged(texts: Texts, findings: Mapping[int, Sequence[Finding]]) -> list[Finding]:
     """Tell each finding once, with the texts that have it."""
     rows: dict[Finding, list[int]] = defaultdict(list)
     for number, own in findings.items():
@@ -152,7 +149,7 @@ def _notes(counted: CountedTexts, drawn: Mapping[int, Picture]) -> Iterator[Find
         who = counted.texts.mention(over, by_name=drawn.keys() >= set(over))
         message = f"{who}: Over the limit of {count(counted.limit.tokens, 'token')}."
         yield Finding("over-limit", "warning", message)
-    shown = _named(counted.texts, {n: one.row_notes for n, one in drawn.items()})
+    shown = _merged(counted.texts, {n: one.row_notes for n, one in drawn.items()})
     having: dict[str, dict[int, Finding]] = defaultdict(dict)
     for number, own in enumerate(counted.findings):
         for one in own:

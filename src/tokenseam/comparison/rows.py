@@ -130,7 +130,7 @@ def _within(firsts: Ints, lasts: Ints, length: int) -> Flags:
     return np.greater(np.cumsum(changes[:length]), 0)
 
 
-def find_other_ids(rows: Sequence[Row]) -> Iterator[Finding | None]:
+def find_other_ids(rows: Sequence[Row]) -> Iterator[list[Finding]]:
     """Yield, for each row, how its ids differ from those of an earlier row with the same cuts.
 
     Tokens that are put around the text are left out, since the picture shows those.
@@ -144,9 +144,9 @@ def find_other_ids(rows: Sequence[Row]) -> Iterator[Finding | None]:
         ids = placement.tokens.ids[is_own].astype(np.int64).tobytes()
         first = first_with_cuts.setdefault(cuts, number)
         if first == number or (cuts, ids) in seen:
-            yield None
+            yield []
         else:
-            yield _describe(row, rows[first])
+            yield [_describe(row, rows[first])]
         seen.add((cuts, ids))
 
 

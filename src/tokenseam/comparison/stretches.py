@@ -6,12 +6,11 @@ import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, Ints, edges_of, lengths_of
 from tokenseam.rendering.picture import Picture
-from tokenseam.rendering.picture.lines import Edge, find_line_edges, find_word_edges
+from tokenseam.rendering.picture.lines import Edge, find_line_edges, find_word_edges, is_closing
 
 _takes_room = CharacterTest.matching(r"[^\p{Mn}\p{Me}\p{Cf}]")
 # Tamil and Malayalam letters are about as wide as Chinese ones.
 _is_wide = CharacterTest.matching(r"[\p{ea=W}\p{ea=F}]|(?=\p{L})[\p{Tamil}\p{Malayalam}]")
-_is_punctuation = CharacterTest.matching(r"[\p{Po}\p{Pe}\p{Pf}]")
 # An emoji of many code points is still drawn as one shape.
 _WIDEST_GRAPHEME = 3
 
@@ -67,7 +66,7 @@ def _score_starts(picture: Picture, edges: Ints, word_edges: Ints, is_agreed: Fl
     is_in_bar = np.zeros(len(codes) + 1, bool)
     for bar in picture.bars:
         is_in_bar[bar.start + 1 : bar.end] = True
-    is_punctuation = np.append(_is_punctuation(codes), False)
+    is_punctuation = np.append(is_closing(codes), False)
     # Preferences are in priority order: each weight is more than the sum of those after it.
     return np.array(
         8 * word_edges + 4 * is_agreed[edges] + 2 * ~is_in_bar[edges] + ~is_punctuation[edges]

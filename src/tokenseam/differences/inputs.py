@@ -1,12 +1,11 @@
 """Compare two inputs of one tokenizer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from numbers import Integral
 from typing import Any
 
-from tokenseam._base.findings import Finding
+from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.inputs import Ids, align_input
@@ -92,9 +91,9 @@ def document(parting: Parting, name: str) -> Document:
     drawn = parting.blocks(_DRAWN_DIFFERENCES)
     pictures = pictures_in(drawn)
     own = [
-        replace(finding, message=f"{label}: {finding.message}")
+        finding
         for label, placement in zip(parting.names, parting.placements, strict=True)
-        for finding in findings_of(placement)
+        for finding in with_name(label, findings_of(placement))
         if finding.level != "info"
     ]
     found = list(_describe(parting))

@@ -9,7 +9,7 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from tokenseam._base.checks import whole_number
-from tokenseam._base.findings import Finding
+from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.inputs.results import field_of
 from tokenseam.backends.named import NamedTokenizer
@@ -95,9 +95,9 @@ def document(
     )
     findings = [*found, *_check_withheld(steps)]
     findings += [
-        replace(finding, message=f"Row {number}: {finding.message}")
+        finding
         for number, text in enumerate(texts)
-        for finding in text.placement.findings
+        for finding in with_name(f"Row {number}", text.placement.findings)
         if number not in pictures and finding.level != "info"
     ]
     return sections_document(

@@ -57,10 +57,6 @@ class Palette:
         """Put the colours in place of `{split}` and its like."""
         return template.format_map(vars(self))
 
-    def label(self, label: str) -> str:
-        """Return a label's colour: the one in `labels`, or else one that depends on it alone."""
-        return self.labels.get(label) or _own_color(_entity_type(label))
-
     def with_labels(self, labels: Iterable[str]) -> "Palette":
         """Return a palette in which these labels have different colours, while colours last.
 
@@ -139,8 +135,3 @@ def channels(color: str) -> bytes:
 def tint(color: str, opacity: float) -> str:
     *rgb, alpha = channels(color)
     return "#" + bytes([*rgb, round(alpha * opacity)]).hex()
-
-
-def chip_color(kind: str, palette: Palette) -> str:
-    """Return the colour of a token with no text of its own. An inserted one is grey."""
-    return {"special": palette.special, "unknown": palette.unknown}.get(kind, GREY)

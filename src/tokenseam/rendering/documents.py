@@ -1,10 +1,9 @@
 """The documents that several features share: one picture, and labelled pictures of one model."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple, SupportsIndex
 
-from tokenseam._base.findings import Finding
+from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import count
 from tokenseam.rendering import blocks
 from tokenseam.rendering.picture import Picture, quoting_only
@@ -59,8 +58,10 @@ def sections_document(
     content.append(blocks.Notes([one for one in shown if one.level != "info"]))
     need: blocks.Need = "useful" if prints_tables else "optional"
     under_legend: list[blocks.Block] = []
+    all_findings = list(findings)
     for label, counts, picture in sections:
         tokens, details = blocks.Tokens(picture), _details(picture, label, need)
+        all_findings += with_name(label, picture.findings) if label else picture.findings
         if label:
             own = blocks.Heading(label, counts if options.header else (), level=3)
             content.append(blocks.Group([own, tokens, *details], "ruled"))
@@ -72,12 +73,7 @@ def sections_document(
     content += [blocks.Notes([one for one in shown if one.level == "info"]), *under_legend]
     if summary:
         content.append(summary)
-    labelled = [
-        replace(finding, message=f"{label}: {finding.message}") if label else finding
-        for label, _, picture in sections
-        for finding in picture.findings
-    ]
-    return blocks.Document(title, content, [*findings, *labelled], options.palette)
+    return blocks.Document(title, content, all_findings, options.palette)
 
 
 def _details(picture: Picture, label: str, need: blocks.Need) -> Iterator[blocks.Block]:

@@ -134,7 +134,7 @@ def bar_stroke(color: str, cuts_token: bool) -> Stroke:
 
 def _bar_of(picture: Picture, bar: LabelBar) -> dict[str, Any]:
     one = bar.annotation
-    line = bar_stroke(picture.palette.label(one.label), one in picture.cut_tokens)
+    line = bar_stroke(picture.palette.labels[one.label], one in picture.cut_tokens)
     shade = DISPUTED_TINT if one in picture.agreement.disputed else None
     return {"lane": bar.lane, "line": line, "tint": shade}
 
@@ -150,7 +150,7 @@ def _label_item(picture: Picture, bar: LabelBar, direction: str, is_boxed: bool)
         "kind": "label",
         "text": isolate_direction(picture.label_of(bar.annotation)),
         "lane_name": picture.lane_names.get(bar.annotation),
-        "color": picture.palette.label(bar.annotation.label),
+        "color": picture.palette.labels[bar.annotation.label],
         "lane": bar.lane,
         "letter_direction": letter_direction,
         "direction": letter_direction or before or direction,
@@ -236,7 +236,7 @@ class _RunWriter:
                 yield from self._items(run, left, right, line.direction, is_boxed=False)
 
     def _longest_part(self, run: int) -> int:
-        """Return where it starts. As on a page, a caption goes over the word, not its line break."""
+        """Return where it starts. A caption goes over a word, not the line break before it."""
         start, end = self._picture.runs.edges[run : run + 2]
         return max(_spans(self._edges, start, end), key=lambda span: span[1] - span[0])[0]
 

@@ -132,7 +132,7 @@ class BarWriter:
             f"line-height:{LINE_HEIGHT}px;vertical-align:{extra // 2}px",
             *[f"box-shadow:0 15px 0 {DISPUTED_TINT}"] * is_disputed,
             f"padding-bottom:{_FIRST_BAR + lane * LANE_HEIGHT}px",
-            f"border-bottom:{bar_line(cuts_token)} {self._picture.palette.label(label)}",
+            f"border-bottom:{bar_line(cuts_token)} {self._picture.palette.labels[label]}",
         ]
         name = "span.annotation" + ".ts-cuts" * cuts_token + ".ts-disagrees" * is_disputed
         bar = self._styler.opening(name, ";".join(rules), data_label=drawn_label(label))
@@ -174,7 +174,7 @@ class BarWriter:
             f"position:absolute;{side}:0;bottom:0;"
             f"margin-bottom:-{_FIRST_BAR + 16 + lane * LANE_HEIGHT}px;"
             f"font-size:{_LABEL_SIZE}px;line-height:14px;font-weight:bold;white-space:pre;"
-            + legible(self._picture.palette.label(label))
+            + legible(self._picture.palette.labels[label])
         )
         tag = self._styler.opening(f"span.ts-label.ts-{side}", style, dir="auto", role="img")
         before = f'{tag.removesuffix(">")} title="{escape(escape_controls(title))}{NEW_LINE}'

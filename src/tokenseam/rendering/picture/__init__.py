@@ -21,7 +21,7 @@ from tokenseam.alignment.runs import find_runs
 from tokenseam.alignment.truncation import check_annotations
 from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.rendering.colors import CHIP_TINT, Palette, chip_color, tint
+from tokenseam.rendering.colors import CHIP_TINT, GREY, Palette, tint
 from tokenseam.rendering.options import Options, PictureOptions, make_options
 from tokenseam.rendering.picture.characters import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.picture.chips import Chip, find_chips, find_repeats
@@ -199,7 +199,8 @@ class Picture:
         if chip.marker is not None:
             border = palette.resolve(MARKERS[chip.marker.mark].color)
             return border, tint(border, CHIP_TINT)
-        border = chip_color(self.placement.tokens.entry(chip.token).kind, palette)
+        kind = self.placement.tokens.entry(chip.token).kind
+        border = {"special": palette.special, "unknown": palette.unknown}.get(kind, GREY)
         if self.scores:
             return border, self.scores.color(self.scores.levels[chip.token])
         return border, Look(is_odd=True, marks=chip.marks).fill(palette) or tint(border, CHIP_TINT)

@@ -132,7 +132,7 @@ _is_katakana = CharacterTest.matching(r"\p{Word_Break=Katakana}|[\uff9e\uff9f]")
 _is_southeast_asian = CharacterTest.matching(r"\p{Line_Break=SA}")
 # These can stand inside a word or a number, as in "don't", "3.14" and "well-known".
 _joins = CharacterTest.matching(r"[-'’.,:/@·‐]")
-_closes = CharacterTest.matching(r"[\p{Po}\p{Pe}\p{Pf}]")
+is_closing = CharacterTest.matching(r"[\p{Po}\p{Pe}\p{Pf}]")
 _opens = CharacterTest.matching(r"[\p{Ps}\p{Pi}]")
 
 
@@ -153,7 +153,7 @@ def find_word_edges(codes: Codes) -> Ints:
         (spaces[before] != spaces[after], Edge.SPACE),
         ((is_same_script & is_unspaced[after]) | may_be_ending, Edge.UNKNOWN),
         (is_same_script, Edge.INSIDE_WORD),
-        (_closes(codes)[after] | _opens(codes)[before], Edge.INSIDE_WORD),
+        (is_closing(codes)[after] | _opens(codes)[before], Edge.INSIDE_WORD),
         (joins[before] | joins[after], Edge.UNKNOWN),
     ]
     edges = np.full(len(codes) + 1, Edge.SPACE, np.int64)
