@@ -125,6 +125,8 @@ def test_scores_have_one_scale_and_a_label_one_colour():
         (TEXTS, {"annotations": [[]]}, ValueError, "annotations has 1 item for 3 texts"),
         (TEXTS, {"annotations": [(0, 1, "X")] * 3}, TypeError, "^English: Cannot read"),
         (TEXTS, {"scores": {"Dutch": [1]}}, ValueError, "no such text: “Dutch”"),
+        (TEXTS, {"legnd": False}, TypeError, "^There is no option"),
+        (TEXTS, {"direction": "up"}, ValueError, "^direction must"),
         (TEXTS, {"rows": [3]}, ValueError, "there are 3 rows"),
         ({"a": ["b c", "d e"]}, {}, ValueError, "^a: .*is_split_into_words=True"),
         ("a b", {"rows": [0]}, ValueError, "one input"),

@@ -21,7 +21,7 @@ from tokenseam.alignment.inputs.results import refuse_result
 from tokenseam.alignment.truncation import limit_of
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.documents import RowChoice, choose_rows
-from tokenseam.rendering.picture import Picture, make_picture
+from tokenseam.rendering.picture import Picture, make_picture, read_options
 from tokenseam.rendering.picture.lanes import Agreement
 
 Inputs: TypeAlias = Input | Mapping[Any, Input] | Iterable[Input]
@@ -148,6 +148,7 @@ class CountedTexts:
         is_split_into_words: bool | None = None,
         **options: Any,
     ) -> None:
+        read_options(texts.inputs[0], **options)  # A wrong option is no one text's fault.
         self.texts, self._tokenizer, self._converter = texts, tokenizer, converter
         self._backend = tokenizer.backend()
         # `False` spoke of the outer list. An inner one can only be words.

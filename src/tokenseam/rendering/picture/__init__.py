@@ -51,6 +51,13 @@ class RenderOptions(InputOptions, PictureOptions):
     """How to read an input, and how to draw it."""
 
 
+def read_options(given: Input | Ids, /, **options: Any) -> tuple[dict[str, Any], Options]:
+    """Part those for reading an input from those for drawing it, and refuse any other."""
+    check_input_options(given, options, RenderOptions.__annotations__, "EncodingVisualizer.render")
+    reading = {name: options.pop(name) for name in InputOptions.__annotations__ if name in options}
+    return reading, make_options(**options)
+
+
 def make_picture(
     tokenizer: NamedTokenizer,
     given: Input | Ids,
@@ -73,9 +80,7 @@ def make_picture(
         scores: One number per token.
         **options: Any other of `RenderOptions`.
     """
-    check_input_options(given, options, RenderOptions.__annotations__, "EncodingVisualizer.render")
-    reading = {name: options.pop(name) for name in InputOptions.__annotations__ if name in options}
-    drawing = make_options(**options)
+    reading, drawing = read_options(given, **options)
     backend = backend or tokenizer.backend()
     placement = align_input(backend, given, **reading)
     return Picture(
