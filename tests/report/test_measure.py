@@ -296,6 +296,7 @@ def test_a_tokenizer_that_strips_marks_is_not_best(form, marks):
     assert uncased.tokens < gpt2.tokens
     assert (uncased.dropped_marks, uncased.flags, gpt2.lost_share) == (marks, ("lost_text",), 0)
     assert uncased.lost_share == marks / len(text)
+    assert "dropped" not in str(report).partition("Lost and split text")[2].splitlines()[1]
     assert [cell.standing for cell in Grid(report.rows).lines[0].cells] == [None, "best"]
 
 

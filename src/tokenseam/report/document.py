@@ -130,7 +130,7 @@ def _layout_remark(rows: Sequence[Measurement]) -> str:
 def _figures(arranged: Grid) -> Iterator[Block]:
     rows, premium = [cell.row for cell in arranged.cells], arranged.charts["premium"]
     for heading, known in metrics.TABLES.items():
-        shown = [one for one in known if any(one.value(row) is not None for row in rows)]
+        shown = [one for one in known if any(map(one.applies, rows))]
         lines: list[list[Cell]] = []
         for name, cells in arranged.groups(arranged.lines):
             lines.append([_name(name, is_strong=True)])

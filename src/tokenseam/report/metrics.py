@@ -69,6 +69,10 @@ class Metric(NamedTuple):
     def text(self, row: Measurement) -> str:
         return "–" if (value := self.value(row)) is None else self.write(value)
 
+    def applies(self, row: Measurement) -> bool:
+        # Beside dropped marks or line breaks, a column of no dropped characters would mislead.
+        return bool(self.value(row)) if self is _DROPPED else self.value(row) is not None
+
     def marked(self, row: Measurement) -> str:
         return self.text(row) + self.marks(row)
 
@@ -92,6 +96,7 @@ PREMIUM = Metric(
     "{:.2f}×".format,
 )
 BYTE_SHARE = Metric("byte_share", "byte tokens", "Parts of characters", _LOST, percent)
+_DROPPED = Metric("dropped_characters", "dropped chars", "Skipped with no unknown token")
 LOST_SHARE = Metric("lost_share", "lost text", "Unknown, dropped or stripped of marks", (), percent)
 PERCENTILES = (
     Metric("length_median", "median", "Half of the documents are no longer", _LOST),
@@ -102,7 +107,7 @@ PERCENTILES = (
 _SIZES = (Metric("documents", "docs", "Documents"), Metric("characters", "chars", "Code points"))
 _CHARACTERS = (
     Metric("unknown_tokens", "unknown tokens", "Tokens that stand for lost text"),
-    Metric("dropped_characters", "dropped chars", "Skipped with no unknown token"),
+    _DROPPED,
     LOST_SHARE,
     Metric("split_characters", "split chars", "Characters in more than one token", ("unaligned",)),
 )
