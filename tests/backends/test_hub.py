@@ -44,6 +44,9 @@ REPOS = {
     "org/uncased": {
         "main": {"vocab.txt": VOCAB_TXT, "tokenizer_config.json": CASED.replace(b"false", b"true")}
     },
+    "org/mpnet": {
+        "main": {"vocab.txt": VOCAB_TXT, "tokenizer_config.json": CASED.replace(b"Bert", b"MPNet")}
+    },
     "org/vocab": {"main": {"vocab.txt": VOCAB_TXT}},
     "org/spm": {"main": {"tokenizer.model": Path(zoo.MISTRAL_MODEL).read_bytes()}},
     "org/refused": {
@@ -225,3 +228,16 @@ def test_the_command_prints_one_line(hub, tmp_path):
     [line] = result.stderr.splitlines()
     assert "org/gated is gated" in line
     assert result.returncode == 1
+
+
+@pytest.mark.slow
+def test_a_vocab_txt_of_another_class_is_loaded_from_its_folder(hub, monkeypatch):
+    asked = []
+
+    def from_pretrained(repo, subfolder, **options):
+        asked.append((repo, subfolder))
+        return zoo.load("byt5")
+
+    monkeypatch.setattr("transformers.AutoTokenizer.from_pretrained", from_pretrained)
+    align("hf://org/mpnet/vocab.txt")
+    assert asked == [("org/mpnet", "")]

@@ -196,3 +196,17 @@ def test_a_vocab_txt_alone(tmp_path, newline):
         assert ids(form, TEXTS[1]) == zoo.library_ids("bert", TEXTS[1])
     assert load_backend(tmp_path).engine.layout(2) == zoo.backend("bert").engine.layout(2)
     assert "the text is lower-cased" in findings(tmp_path)["settings-not-read"]
+
+
+def test_a_vocab_txt_has_the_hash_that_stored_reports_know_it_by(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nhi\n##s\n")
+    backend = load_backend(tmp_path)
+    assert backend.fingerprint().startswith("64e07e6e7e4f93ca")
+    assert [slot.type_id for slot in backend.engine.layout(2)] == [0, 0, 0, 1, 1]
+
+
+def test_damaged_added_tokens_are_blamed_alone(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\n")
+    (tmp_path / "added_tokens.json").write_text("{")
+    with pytest.raises(ValueError, match=r"^The added_tokens\.json of .*\)\. Mend it, [^.]*\.$"):
+        load_backend(tmp_path)

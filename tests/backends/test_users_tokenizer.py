@@ -14,7 +14,7 @@ import zoo
 from sentencepiece import SentencePieceProcessor
 from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, models, normalizers, trainers
 
-from tokenseam import EncodingVisualizer
+from tokenseam import EncodingVisualizer, diff
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.named import NamedTokenizer
 
@@ -176,7 +176,7 @@ def test_an_old_sentencepiece_is_refused(monkeypatch):
 
 
 @pytest.mark.parametrize("has_version_check", [True, False])
-def test_only_explain_needs_a_recent_protobuf(monkeypatch, has_version_check):
+def test_only_explain_and_diff_need_a_recent_protobuf(monkeypatch, has_version_check):
     monkeypatch.delitem(sys.modules, "sentencepiece.sentencepiece_model_pb2", raising=False)
     monkeypatch.setattr("google.protobuf.runtime_version.MAJOR", 5)
     if not has_version_check:  # As in protobuf 3 and 4.
@@ -186,6 +186,8 @@ def test_only_explain_needs_a_recent_protobuf(monkeypatch, has_version_check):
     assert "▁a" in repr(visualizer.render("a"))
     with pytest.raises(ImportError, match="pip install --upgrade protobuf"):
         visualizer.explain("a")
+    with pytest.raises(ImportError, match="pip install --upgrade protobuf"):
+        diff(zoo.MISTRAL_MODEL, zoo.load("sp-t5"))
 
 
 def test_a_byte_that_a_tiktoken_encoding_lacks():

@@ -79,6 +79,11 @@ def test_a_changed_score_is_found_but_not_its_rounding():
     assert diff(unigram(-1.0), unigram(-1.00000001)).same
 
 
+def test_a_unigram_that_gains_byte_fallback_has_other_rules():
+    old, new = (Tokenizer(models.Unigram([("?", 0.0)], 0, falls)) for falls in (False, True))
+    assert "byte_fallback" in messages(diff(old, new))["rules-changed"]
+
+
 def test_the_options_of_an_added_token_are_compared():
     old, new = bpe(), bpe()
     old.add_tokens([AddedToken("<a>", normalized=False)])

@@ -251,6 +251,9 @@ class Backend:
         import hashlib  # It loads OpenSSL, which a view does not need.
 
         identity = self.engine.identity()
+        if identity and self.settings.is_converted:
+            # Its type ids are not in its file, and stored reports know it by a hash without them.
+            identity = identity.replace(b'"type_id":1}}', b'"type_id":0}}')
         return None if identity is None else hashlib.sha256(identity).hexdigest()
 
     def require_text(self, purpose: str, error: type[Exception] = TypeError) -> None:

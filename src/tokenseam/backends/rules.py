@@ -70,9 +70,13 @@ class Rules:
 
     def fallback(self, letter: str) -> list[Symbol]:
         """Spell a letter in `<0xNN>` pieces, or return none if the model cannot."""
-        symbols = [self.symbol(f"<0x{byte:02X}>") for byte in letter.encode()]
-        is_spelled = self.notation.has_byte_fallback and all(symbols)
-        return list(filter(None, symbols)) if is_spelled else []
+        symbols = [self._byte_symbols.get(byte) for byte in letter.encode()]
+        return list(filter(None, symbols)) if all(symbols) else []
+
+    @cached_property
+    def _byte_symbols(self) -> dict[int, Symbol | None]:
+        values = range(256) if self.notation.has_byte_fallback else ()
+        return {byte: self.symbol(f"<0x{byte:02X}>") for byte in values}
 
 
 @dataclass(frozen=True)
@@ -147,7 +151,7 @@ def any_of(strings: Iterable[str]) -> regex.Pattern[str]:
     return regex.compile(f"({options or '(?!)'})")
 
 
-def cut_at(added: Mapping[str, Symbol], text: str) -> Iterator[Word]:
-    """Yield the added tokens in a text, and the stretches between them."""
-    for part in filter(None, any_of(added).split(text)):
-        yield Word(part, added.get(part))
+def cutter_at(added: Mapping[str, Symbol]) -> Callable[[str], Iterator[Word]]:
+    """Return what cuts a text into these added tokens, and the stretches between them."""
+    pattern = any_of(added)
+    return lambda text: (Word(part, added.get(part)) for part in pattern.split(text) if part)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from mistral_common.protocol.instruct.request import ChatCompletionRequest
 from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
+from tokenizers import Tokenizer, models
 
 from tokenseam import EncodingVisualizer, measure
 from tokenseam.backends.load import load_backend
@@ -154,7 +155,7 @@ def test_listed_special_tokens(path):
 def test_a_file_under_another_name(path):
     copy = shutil.copy(path, path.with_name("mistral.json"))
     assert EncodingVisualizer(copy).align("the").ids == EncodingVisualizer(path).align("the").ids
-    with pytest.raises(ValueError, match=r"call .* tekken\.json"):
+    with pytest.raises(ValueError, match=r"rename .* to tekken\.json"):
         EncodingVisualizer(copy).align(MESSAGES)
 
 
@@ -172,3 +173,9 @@ def test_damaged_files(change, message, path):
     path.write_text(change(small_tekken()), encoding="utf-8")
     with pytest.raises(ValueError, match=message):
         EncodingVisualizer(path)
+
+
+def test_a_tokenizer_json_may_have_the_keys_of_a_tekken_file_as_pieces(tmp_path):
+    pieces = {"token_bytes": 0, "default_num_special_tokens": 1}
+    Tokenizer(models.WordLevel(pieces, "token_bytes")).save(str(tmp_path / "code.json"))
+    assert EncodingVisualizer(tmp_path / "code.json").align("token_bytes").ids == (0,)

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+_GET_IT_AGAIN = "Mend it, or download or save the tokenizer again."
+
 
 class Folder:
     """A model's files on this machine. `HubFolder` is the same for the Hub.
@@ -30,13 +32,10 @@ class Folder:
 
 
 @contextmanager
-def reading(label: object, kind: str) -> Iterator[None]:
+def reading(label: object, kind: str, remedy: str = _GET_IT_AGAIN) -> Iterator[None]:
     """Blame whatever goes wrong in making sense of a file on its not being `kind`."""
     try:
         yield
     except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise ValueError(
-            f"{label} is not {kind} ({reason}). Download or save it again. If it is a tokenizer "
-            "of another format, give it its usual name."
-        ) from error
+        raise ValueError(f"{label} is not {kind} ({reason}). {remedy}") from error

@@ -1,5 +1,6 @@
 """Fetch a tokenizer's files from the Hugging Face Hub, and say why when that fails."""
 
+import posixpath
 import re
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -42,7 +43,7 @@ class Reference(NamedTuple):
     def name_of(self, filename: str) -> str:
         """Name a file here. With no revision, `gpt2/vocab.txt` would be read as a repository."""
         revision = quote(self.revision or "main", safe="")
-        return f"{SCHEME}{self.repo}@{revision}/{PurePosixPath(self.inside, filename)}"
+        return f"{SCHEME}{self.repo}@{revision}/{posixpath.join(self.inside, filename)}"
 
 
 class HubFolder(Folder):
@@ -118,7 +119,9 @@ class HubFolder(Folder):
 
         repo, revision, _ = self._reference
         if isinstance(error, errors.GatedRepoError):
-            return self._error(f"{repo} is gated. Accept its terms, then run: hf auth login")
+            return self._error(
+                f"{repo} is gated. Accept its terms on the Hub, then run: hf auth login"
+            )
         if isinstance(error, errors.RevisionNotFoundError):
             return self._error(f"{repo} has no revision {revision!r}. Check the branch or tag.")
         if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):

@@ -5,7 +5,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from tokenseam._base.checks import import_extra
 from tokenseam._base.wording import listing
@@ -143,10 +143,12 @@ def _load_named(name: str) -> Backend:
 def _read_from_hub(name: str) -> object:
     reference = hub.Reference.parse(name)
     if reference.inside.lower().endswith(_FILE_SUFFIXES):
-        file = PurePosixPath(reference.inside)
-        folder = hub.HubFolder(name, reference._replace(inside=str(file.parent)))
-        if (path := folder.get(file.name)) is None:
+        inside, _, filename = reference.inside.rpartition("/")
+        parent = reference._replace(inside=inside)
+        folder = hub.HubFolder(name, parent)
+        if (path := folder.get(filename)) is None:
             raise folder.nothing_found("such file")
+        folder.origin = parent.name_of("")  # transformers may be asked to load the folder.
         return _read_file(path, folder)
 
     folder = hub.HubFolder(name, reference)

@@ -17,10 +17,11 @@ _EARLY_SPECIAL_TOKENS = (
     "[SYSTEM_PROMPT] [/SYSTEM_PROMPT] [TOOL_CONTENT]"
 )
 _MOST_SPECIAL_TOKENS = 100_000
+_REMEDY = "Download it again. If it is a tokenizer of another format, give it its usual name."
 
 
 def read(path: Path, content: str | None = None) -> Backend:
-    with reading(path, "a valid Tekken file"):
+    with reading(path, "a valid Tekken file", _REMEDY):
         saved = json.loads(content or path.read_bytes())
         special_tokens = _special_tokens(saved)
         ranks = _ranks(saved, saved["config"]["default_vocab_size"] - len(special_tokens))

@@ -27,9 +27,12 @@ FILENAME = "tokenizer.json"
 def read(path: Path) -> object:
     """Read the file alone. Settings beside it change no id, so it is said if they would."""
     text = _read_json_text(path)
-    if '"default_num_special_tokens"' in text and '"token_bytes"' in text:
-        return tekken_json.read(path, text)  # A Tekken file under another name.
-    backend = build(text, str(path))
+    try:
+        backend = build(text, str(path))
+    except ValueError:
+        if '"default_num_special_tokens"' in text and '"token_bytes"' in text:
+            return tekken_json.read(path, text)  # A Tekken file under another name.
+        raise
     if path.name != FILENAME or not path.with_name(CONFIG).is_file():
         return backend
     try:

@@ -8,7 +8,7 @@ from tokenseam.backends.base import Backend
 from tokenseam.backends.files import reading, tokenizer_json, transformers_folder
 from tokenseam.backends.files.model_settings import CONFIG, ModelFiles
 from tokenseam.backends.files.model_settings.classes import BERT_FAMILY, class_of
-from tokenseam.backends.files.model_settings.pipeline import Definition
+from tokenseam.backends.files.model_settings.pipeline import Definition, template_processor
 
 FILENAME = "vocab.txt"
 
@@ -52,6 +52,7 @@ def _bert_definition(ids: dict[str, int], settings: ModelFiles) -> Definition:
             f"The {FILENAME} of {settings.folder.origin} has no line {missing[0]}, so it is not a "
             f"BERT vocabulary. Put the model's {CONFIG} beside it, or pass the tokenizer object."
         )
+    single, ends = [first, "$A", last], {first: ids[first], last: ids[last]}
     return {
         "version": "1.0",
         "added_tokens": [],
@@ -63,11 +64,7 @@ def _bert_definition(ids: dict[str, int], settings: ModelFiles) -> Definition:
             "lowercase": True,
         },
         "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {
-            "type": "BertProcessing",
-            "cls": (first, ids[first]),
-            "sep": (last, ids[last]),
-        },
+        "post_processor": template_processor(single, single, ends, ["$B", last]),
         "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
         "model": {
             "type": "WordPiece",

@@ -67,7 +67,7 @@ def _load(path: Path, modified: int, mode: str) -> Any:
     import_extra("mistral_common", "mistral", "A chat under a Mistral tokenizer")
     mistral = import_module("mistral_common.tokens.tokenizers.mistral")
     if not mistral.is_tekken(path) and not mistral.is_sentencepiece(path):
-        raise ValueError(f"mistral-common reads a file by its name, so call {path} tekken.json")
+        raise ValueError(f"mistral-common goes by a file's name, so rename {path} to tekken.json")
     return mistral.MistralTokenizer.from_file(path, mistral.ValidationMode(mode))
 
 

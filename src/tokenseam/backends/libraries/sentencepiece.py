@@ -21,7 +21,7 @@ from tokenseam.backends.rules import (
     Symbol,
     UnigramRules,
     Word,
-    cut_at,
+    cutter_at,
 )
 from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Batch, Encoded, Notation, TokenInfo
@@ -109,7 +109,7 @@ class SentencePieceEngine(Engine):
             schema = import_module("sentencepiece.sentencepiece_model_pb2")
         except Exception as error:  # Which error it is depends on the version of protobuf.
             raise ImportError(
-                "Explaining a sentencepiece model needs a protobuf as new as the one that "
+                "Reading a sentencepiece model's rules needs a protobuf as new as the one that "
                 "sentencepiece was built with. Run pip install --upgrade protobuf. The reason "
                 f"given: {' '.join(str(error).split())}"
             ) from error
@@ -199,8 +199,10 @@ def _unigram_rules(engine: Engine, saved: dict[int, Any]) -> Rules:
 
 
 def _shared_rules(engine: Engine, added: dict[str, Symbol]) -> tuple[Any, Notation, Any, int]:
+    cut = cutter_at(added)
+
     def words(text: str, split_special_tokens: bool) -> Iterator[Word]:
-        return cut_at(added, engine.tokenizer.normalize(text))
+        return cut(engine.tokenizer.normalize(text))
 
     return words, _NOTATION, engine.id_of, engine.tokenizer.unk_id()
 

@@ -12,7 +12,7 @@ import regex
 
 from tokenseam._base.wording import character_name
 from tokenseam.backends.engine import Engine
-from tokenseam.backends.rules import Merge, MergeRules, Symbol, Word, cut_at
+from tokenseam.backends.rules import Merge, MergeRules, Symbol, Word, cutter_at
 from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import (
     Batch,
@@ -90,9 +90,10 @@ class TiktokenEngine(Engine):
             piece: Symbol(token_id, piece.encode())
             for piece, token_id in self.parts["special_tokens"].items()
         }
+        cut = cutter_at(specials)
 
         def words(text: str, split: bool) -> Iterator[Word]:
-            for part in cut_at({} if split else specials, text):
+            for part in [Word(text)] if split else cut(text):
                 if part.added:
                     yield part
                 else:

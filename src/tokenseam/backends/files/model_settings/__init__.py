@@ -51,9 +51,11 @@ class ModelFiles:
         self.family = family_of(self.class_name)
         self.tokenizer_class = class_of(self.family)
         self.values = {**self.tokenizer_class.defaults, **self.stated}
-        with reading(f"The {CONFIG} of {folder.origin}", "as transformers writes it"):
+        added = {} if self.overrides_tokens else self._read("added_tokens.json")
+        label = f"A token in the {CONFIG} of {folder.origin}, or in a file beside it,"
+        with reading(label, "as transformers writes it"):
             self.stated_pieces = {one["content"] for one in self.special_tokens(stated_only=True)}
-            self.numbered_tokens = dict(sorted(self._numbered_tokens().items()))
+            self.numbered_tokens = dict(sorted(self._numbered_tokens(added).items()))
 
     @property
     def is_generic(self) -> bool:
@@ -91,13 +93,13 @@ class ModelFiles:
             tokens += [] if isinstance(listed, dict) else map(_special_token, listed)
         return tokens
 
-    def _numbered_tokens(self) -> dict[int, TokenFields]:
+    def _numbered_tokens(self, added: dict[str, Any]) -> dict[int, TokenFields]:
         if self.overrides_tokens:
             listed = self.stated["added_tokens_decoder"] or {}
             return {int(token_id): _token_fields(fields) for token_id, fields in listed.items()}
         return {
             int(token_id): _token_fields({"content": piece, "special": piece in self.stated_pieces})
-            for piece, token_id in self._read("added_tokens.json").items()
+            for piece, token_id in added.items()
         }
 
     def _read(self, filename: str) -> dict[str, Any]:

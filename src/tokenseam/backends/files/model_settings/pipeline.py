@@ -4,7 +4,7 @@ Where the two differ, `tokenizer.json` wins. A stated setting that does not hold
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tokenseam._base.findings import Finding, Level
@@ -230,18 +230,23 @@ def _edit_language_code(definition: Definition, settings: ModelFiles) -> Iterato
         yield "src_lang"
 
 
-def template_processor(single: list[str], pair: list[str], ids: dict[str, int]) -> Definition:
-    """Write a post-processor as JSON. `$A` and `$B` stand for the texts."""
+def template_processor(
+    single: list[str], pair: list[str], ids: dict[str, int], typed_one: Sequence[str] = ()
+) -> Definition:
+    """Write a post-processor as JSON.
 
-    def step(name: str) -> Definition:
+    `$A` and `$B` stand for the texts. A pair ends with `typed_one`, whose type id is 1.
+    """
+
+    def step(name: str, type_id: int = 0) -> Definition:
         if name in ids:
-            return {"SpecialToken": {"id": name, "type_id": 0}}
-        return {"Sequence": {"id": name.removeprefix("$"), "type_id": 0}}
+            return {"SpecialToken": {"id": name, "type_id": type_id}}
+        return {"Sequence": {"id": name.removeprefix("$"), "type_id": type_id}}
 
     return {
         "type": "TemplateProcessing",
         "single": list(map(step, single)),
-        "pair": list(map(step, pair)),
+        "pair": [*map(step, pair), *(step(name, 1) for name in typed_one)],
         "special_tokens": {
             piece: {"id": piece, "ids": [token_id], "tokens": [piece]}
             for piece, token_id in ids.items()

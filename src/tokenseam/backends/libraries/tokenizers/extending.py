@@ -24,10 +24,6 @@ Parts = tuple[str, ...]
 _WORD = regex.compile(r"[▁ ]?(?:[\p{L}\p{M}\p{Join_Control}]+|[^▁\s\p{L}\p{M}\p{N}]+)|[^\s▁]")
 # The decoder would read such a token as one byte.
 _BYTE_PIECE = regex.compile(r"<0x\+?[0-9A-Fa-f]{1,2}>")
-_MODEL_SETTINGS = (
-    *("unk_token", "fuse_unk", "byte_fallback", "dropout", "ignore_merges"),
-    *("continuing_subword_prefix", "end_of_word_suffix"),
-)
 
 
 class ExtensibleBpe:
@@ -116,7 +112,7 @@ class ExtensibleBpe:
 
     def _with(self, new: Sequence[Parts], **changes: Any) -> Any:
         merges = [*map(tuple, self._model["merges"]), *(parts for parts in new if len(parts) == 2)]
-        settings = {name: self._model[name] for name in _MODEL_SETTINGS} | changes
+        settings = {**self._pipeline.settings, "dropout": self._model["dropout"], **changes}
         given = {name: value for name, value in settings.items() if value is not None}
         return models.BPE(self._ids_with(new), merges, **given)
 
