@@ -70,13 +70,14 @@ class Rules:
 
     def fallback(self, letter: str) -> list[Symbol]:
         """Spell a letter in `<0xNN>` pieces, or return none if the model cannot."""
-        symbols = [self._byte_symbols.get(byte) for byte in letter.encode()]
+        if not self.notation.has_byte_fallback:
+            return []
+        symbols = [self._byte_symbols[byte] for byte in letter.encode()]
         return list(filter(None, symbols)) if all(symbols) else []
 
     @cached_property
-    def _byte_symbols(self) -> dict[int, Symbol | None]:
-        values = range(256) if self.notation.has_byte_fallback else ()
-        return {byte: self.symbol(f"<0x{byte:02X}>") for byte in values}
+    def _byte_symbols(self) -> list[Symbol | None]:
+        return [self.symbol(f"<0x{byte:02X}>") for byte in range(256)]
 
 
 @dataclass(frozen=True)

@@ -183,7 +183,7 @@ class Notation(NamedTuple):
         """Return the bytes that some letters of the vocabulary stand for."""
         if self.is_byte_level:
             return bytes_of(letters)
-        return letters.replace(self.space, " ").encode(errors="surrogatepass")
+        return letters.replace(self.space, " ").encode("utf-8", "surrogatepass")
 
     def entry(self, piece: str) -> TokenInfo:
         """Describe a piece that is neither added nor unknown."""
