@@ -3,6 +3,7 @@
 import copy
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import zoo
@@ -10,6 +11,7 @@ from dom import parse
 from transformers import AutoTokenizer
 
 from tokenseam import EncodingVisualizer, compare, tokenize_dataset
+from tokenseam.backends.chat.template import ChatTemplate
 
 CHAT = [{"role": "user", "content": "user\n\n1 💩"}, {"role": "assistant", "content": " Hi! "}]
 
@@ -230,9 +232,9 @@ def test_what_the_template_ignores_is_named():
 def test_content_that_is_no_string_under_a_template_that_needs_one():
     visualizer = zoo.visualizer("auto-smollm2")
     in_parts = {"role": "user", "content": [{"type": "text", "text": "Rain?"}]}
-    with pytest.raises(ValueError, match="to be a string, unlike that of message 1"):
+    with pytest.raises(ValueError, match="to be a string, but message 1 has parts"):
         visualizer.align([QUESTION, in_parts])
-    with pytest.raises(ValueError, match='and give "" for none'):
+    with pytest.raises(ValueError, match="message 1 has none"):
         visualizer.align([QUESTION, {"role": "assistant", "content": None, "tool_calls": [CALL]}])
     printed = visualizer.align([in_parts], chat_template="{{ messages[0].content }}")
     assert "content-not-string" in codes(printed)
@@ -294,6 +296,11 @@ def test_parts_that_a_template_takes_without_an_error(model, effect):
             [{"role": "user", "content": [{"type": "text", "text": "Be brief. Rain?"}]}],
         ),
         (
+            "{{ m.content[0].text }}",
+            "Give each content as",
+            [{"role": "user", "content": [{"type": "text", "text": "Be brief. Rain?"}]}],
+        ),
+        (
             "{% if m.role != 'system' %}{{ m.content }}{% endif %}",
             "Move it to another message",
             [{"role": "user", "content": "Be brief. Rain?"}],
@@ -315,9 +322,30 @@ def test_a_message_that_the_template_leaves_out(body, remedy, mended, tmp_path):
     assert codes(visualizer.align(mended)) == ["template-cost"]
 
 
+def test_a_message_that_is_left_out_is_found_though_another_quotes_it():
+    template = "{% for m in messages if m.role != 'tool' %}>{{ m.content }}{% endfor %}"
+    chat = [QUESTION, RESULT, {"role": "assistant", "content": "It is dry."}]
+    alignment = zoo.visualizer("auto-smollm2").align(chat, chat_template=template)
+    assert "leaves out the text of message 1" in alignment.notes[-1]
+
+
+def test_a_result_that_is_an_object_and_is_left_out():
+    view = like("qwen3", [QUESTION, CALLING, RESULT | {"content": {"mm": 3}}])
+    assert "left out the data of message 2. Write it out with json" in view.findings[-1].message
+
+
+def test_reasoning_that_is_taken_out_costs_one_more_writing_however_long_the_chat(monkeypatch):
+    source = "{% for m in messages %}>{{ m.content.split('</think>')[-1] }}{% endfor %}"
+    template = ChatTemplate(zoo.backend("auto-smollm2"), {"chat_template": source})
+    chat = [QUESTION, {"role": "assistant", "content": "<think>Hm.</think>No."}] * 10
+    monkeypatch.setattr(template, "try_write", Mock(wraps=template.try_write))
+    assert not list(template.find_faults(chat, template.write(chat)[0]))
+    assert template.try_write.call_count == 1
+
+
 def test_the_message_that_a_template_fails_on_is_named():
     in_parts = {"role": "user", "content": [{"type": "text", "text": "Sure?"}]}
-    with pytest.raises(ValueError, match="message 1, 4"):
+    with pytest.raises(ValueError, match="message 4 has parts"):
         like("mistral", [QUESTION, CALLING | {"content": None}, RESULT, ANSWER, in_parts])
 
 

@@ -15,7 +15,7 @@ from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.tokens import Encoded
 
 
-def align_chat(template: ChatTemplate, messages: Messages, split: bool | None = None) -> Placement:
+def align_chat(template: ChatTemplate, messages: Messages, split: bool | None) -> Placement:
     """Align a chat. `split` is `split_special_tokens`."""
     check_length(sum(map(len, strings_in(messages))))
     text, ids, typed = write_prompt(template, messages, split)
@@ -32,7 +32,7 @@ def align_chat(template: ChatTemplate, messages: Messages, split: bool | None = 
     placement = placement.with_findings(*template.find_faults(messages, text))
 
     if (content := find_content(template, messages, text)) is None:
-        note = "The chat template rewrites the messages, so its own text is not marked."
+        note = "The messages cannot be traced through the template, so its own text is not marked."
         return placement.with_findings(Finding("template-not-marked", "info", note))
     is_content, written_data = content
     for stretch in written_data:
@@ -57,7 +57,7 @@ def _typed_control_tokens(typed: Sequence[str]) -> Finding:
 def _token_span(placement: Placement, position: int) -> range:
     """Return the characters of the tokens at `position`, or that character alone."""
     first, stop = placement.coverage.first, placement.coverage.stop
-    if not 0 <= position < len(stop) or not stop[position]:
+    if not stop[position]:
         return range(position, position + 1)
     starts, ends = placement.spans
     return range(starts[first[position]], ends[stop[position] - 1])

@@ -1,11 +1,11 @@
 """Write a chat with a tokenizer's template, and tell what the template makes of it."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import listing, listing_of, quoted
+from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages, without_calls
 from tokenseam.backends.chat.formats import Options
@@ -15,7 +15,9 @@ _NOT_VARIABLES = (
     *("tools", "chat_template", "add_generation_prompt", "continue_final_message"),
     "sanitize_control_tokens",
 )
-_PARTS = [{"type": "text", "text": "text"}]
+# A content to try in place of a message's own.
+_PROBE = "Zq"
+_PROBE_IN_PARTS = [{"type": "text", "text": _PROBE}]
 
 
 class ChatTemplate:
@@ -97,47 +99,72 @@ class ChatTemplate:
 
     def _lost_content(self, messages: Messages, text: str) -> Iterator[Finding]:
         """A template may take only strings, or only lists of parts, or skip a role."""
-        for number, message in enumerate(messages):
-            content = message.get("content")
-            if not content or (isinstance(content, str) and content.strip() in text):
-                continue
+        for number in self._doubtful_messages(messages, text):
+            content = messages[number]["content"]
+            given, remedy = _as_string(content)
+            whose = f"the {given} of message {number}"
             if isinstance(content, list | tuple) and str(content) in text:
-                yield _needs_strings(f"printed the parts of message {number} as a Python list")
-            if self._write_with(messages, "", [number]) != text:
+                yield _needs_strings(f"printed {whose} as a Python list", remedy)
+            # A template that reads only parts may fail on an empty string.
+            is_string = isinstance(content, str)
+            if self._write_with(messages, {number: _PROBE if is_string else ""}) != text:
                 continue
-            if self._write_with(messages, "text", [number]) not in (text, None):
-                if isinstance(content, list | tuple):
-                    yield _needs_strings(f"left out the parts of message {number}")
-            elif self._write_with(messages, _PARTS, [number]) not in (text, None):
+            if self._write_with(messages, {number: _PROBE}) not in (text, None):
+                yield _needs_strings(f"left out {whose}", remedy)
+            elif self._write_with(messages, {number: _PROBE_IN_PARTS}) not in (text, None):
                 yield _ignored(number, 'Give each content as [{"type": "text", "text": ...}].')
             # What comes with a call is reasoning, which many templates leave out on purpose.
-            elif not message.get("tool_calls"):
+            elif not messages[number].get("tool_calls"):
                 yield _ignored(number, "Move it to another message, or use another template.")
 
-    def _write_with(self, messages: Messages, content: Any, numbers: Container[int]) -> str | None:
-        """Write the chat with another content in the messages of these numbers."""
-        return self.try_write(
-            [{**one, "content": content} if n in numbers else one for n, one in enumerate(messages)]
-        )
+    def _doubtful_messages(self, messages: Messages, text: str) -> list[int]:
+        """Rule out the strings that are written. Trying each alone would slow a corpus of chats."""
+        contents = {n: one["content"] for n, one in enumerate(messages) if one.get("content")}
+        strings = {n: one.strip() for n, one in contents.items() if isinstance(one, str)}
+        # They are counted, since one message may quote another.
+        said = "\0".join(strings.values())
+        missing = [n for n, one in strings.items() if text.count(one) < said.count(one)]
+        # A template may only have escaped those, or taken out their reasoning.
+        marks = {n: f"{_PROBE}{n}{_PROBE}" for n in missing}
+        marked = (marks and self._write_with(messages, marks)) or ""
+        return [n for n in contents if n not in strings or marks.get(n, "") not in marked]
+
+    def _write_with(self, messages: Messages, contents: Mapping[int, Any]) -> str | None:
+        """Write the chat with other contents in the messages of these numbers."""
+        changed = list(messages)
+        for number, content in contents.items():
+            changed[number] = {**messages[number], "content": content}
+        return self.try_write(changed)
 
     def _explain_failure(self, messages: Messages, error: Exception) -> str:
         opening = f"The chat template of {self.backend.name}"
         others = [n for n, one in enumerate(messages) if not isinstance(one.get("content"), str)]
-        if others and self._write_with(messages, "text", set(others)) is not None:
-            return (
-                f"{opening} needs each content to be a string, unlike that of message "
-                f"{listing_of(others, str)}. Join the text of parts, write an object with "
-                'json.dumps, and give "" for none.'
-            )
+        strings = dict.fromkeys(others, _PROBE)
+        if others and self._write_with(messages, strings) is not None:
+            # A template may take no content with a call, and still fail on the parts after it.
+            for number in others:
+                del strings[number]
+                if self._write_with(messages, strings) is None:
+                    given, remedy = _as_string(messages[number].get("content"))
+                    return (
+                        f"{opening} needs each content to be a string, but message {number} has "
+                        f"{given}. {remedy}"
+                    )
         cause = str(error).strip().rstrip(".")
         return f"{opening} fails on these messages: {cause}. Check their roles, order and fields."
 
 
-def _needs_strings(effect: str) -> Finding:
-    message = (
-        f"The chat template needs each content to be a string, so it {effect}. Join their text "
-        "into one string."
-    )
+def _as_string(content: object) -> tuple[str, str]:
+    """Name a content that is no string, and say how to make it one."""
+    if content is None:
+        return "none", 'Give it "content": "".'
+    if isinstance(content, list | tuple):
+        return "parts", "Join their text into one string."
+    return "data", "Write it out with json.dumps."
+
+
+def _needs_strings(effect: str, remedy: str) -> Finding:
+    message = f"The chat template needs each content to be a string, so it {effect}. {remedy}"
     return Finding("content-not-string", "warning", message)
 
 
