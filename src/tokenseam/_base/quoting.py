@@ -60,8 +60,8 @@ def short_paths(paths: Iterable[StrPath]) -> dict[str, str]:
     """
     names = {name: name for name in map(printable_path, paths)}
     parts = {name: Path(name).parts[1:] for name in names if Path(name).is_absolute()}
-    folders = [Path(name).parent for name in parts]
-    shared = len(Path(os.path.commonpath(folders)).parts) - 1 if folders else 0
+    folders = [Path(*own[:-1]) for own in parts.values()]  # With no drive, which may differ.
+    shared = len(Path(os.path.commonpath(folders)).parts) if folders else 0
     last = 1
     while len({own[-last:] for own in parts.values()}) < len(set(parts.values())):
         last += 1

@@ -1,12 +1,12 @@
 """Set annotations against tokens: which tokens they take, and which they cut."""
 
-from collections.abc import Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import Flags, as_ints, is_space
+from tokenseam._base.arrays import Flags, Ints, as_ints, is_space
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import listing
 from tokenseam.alignment.annotations import Span
@@ -33,13 +33,14 @@ def find_cut_tokens(placement: Placement, annotations: Sequence[Span]) -> dict[S
     return cut
 
 
-def tokens_of(placement: Placement, spans: Sequence[tuple[int, int]]) -> list[range]:
-    """Return the tokens of each stretch of the text. Whitespace at its ends does not count."""
+def tokens_of(placement: Placement, annotations: Sequence[Span]) -> Iterator[range]:
+    """Yield the tokens of each annotation. Whitespace at its ends does not count."""
     content = np.flatnonzero(_is_content(placement))
-    low, high = content.searchsorted(as_ints([*chain(*spans)])).reshape(-1, 2).T
+    low = content.searchsorted(as_ints([one.start for one in annotations]))
+    high = content.searchsorted(as_ints([one.end for one in annotations]))
     first = np.append(placement.coverage.first[content], 0)[low]
     stop = np.append(0, placement.coverage.stop[content])[high]
-    return list(map(range, first.tolist(), np.where(low < high, stop, 0).tolist()))
+    return map(range, first.tolist(), np.where(low < high, stop, 0).tolist())
 
 
 def token_labels(
@@ -51,9 +52,8 @@ def token_labels(
     is_special = placement.tokens.is_kind("special").tolist()
     labels: list[str | None] = [None if special else "O" for special in is_special]
     given_words = _given_words(placement)
-    taken, heads, unlabelled = 0, set(), []
-    spans = [(one.start, one.end) for one in chosen]
-    for one, tokens in zip(chosen, tokens_of(placement, spans), strict=True):
+    taken, is_head, unlabelled = 0, np.zeros(len(labels), bool), []
+    for one, tokens in zip(chosen, tokens_of(placement, chosen), strict=True):
         # A given word has all its tokens, a lone marker at its start too.
         head = given_words.get(one.start, tokens.start)
         # A token that two annotations share goes to the first.
@@ -67,8 +67,7 @@ def token_labels(
         )
         for index in own:
             labels[index] = f"I-{bare}"
-        labels[own[0]], taken = prefix + bare, tokens.stop
-        heads.add(own[0])
+        labels[own[0]], is_head[own[0]], taken = prefix + bare, True, tokens.stop
     if unlabelled:
         warn_caller(
             f"No token is left for the annotations {listing(unlabelled)}: their text is dropped, "
@@ -76,21 +75,25 @@ def token_labels(
         )
     if not first_token_only:
         return labels
-    heads.update(given_words.values() if placement.words else _find_word_heads(placement))
-    return [label if index in heads else None for index, label in enumerate(labels)]
+    is_head[[*given_words.values()] if placement.words else _find_word_heads(placement)] = True
+    return [label if kept else None for label, kept in zip(labels, is_head.tolist(), strict=True)]
 
 
 def _given_words(placement: Placement) -> dict[int, int]:
     """Map the start of each given word that has tokens to the first of them."""
-    words = np.transpose(placement.words or []).tolist()
-    return {start: first_token for start, _, first_token, length in words if length}
+    if placement.words is None:
+        return {}
+    starts, _, first_tokens, lengths = placement.words
+    return dict(zip(starts[lengths > 0].tolist(), first_tokens[lengths > 0].tolist(), strict=True))
 
 
-def _find_word_heads(placement: Placement) -> list[int]:
+def _find_word_heads(placement: Placement) -> Ints:
     text = placement.text
     segments = pairwise([0, *placement.segment_breaks, len(text)])
-    words = [word.span() for span in segments for word in WORD.finditer(text, *span)]
-    return [tokens[0] for tokens in tokens_of(placement, words) if tokens]
+    starts = as_ints([word.start() for span in segments for word in WORD.finditer(text, *span)])
+    content = np.flatnonzero(_is_content(placement))
+    places = content.searchsorted(starts)
+    return placement.coverage.first.take(content[places[places < len(content)]])
 
 
 def _is_content(placement: Placement) -> Flags:

@@ -110,10 +110,9 @@ def find_inserted_spaces(placement: Placement) -> Ints:
         return as_ints([])
     is_candidate = tokens.starts_with_space.copy()
     is_candidate[1:] &= ~placement.from_template[:-1]
-    for segment in placement.segments:
-        is_candidate[segment.first_token : segment.first_token + 1] = False
-    if placement.words:
-        is_candidate &= ~np.isin(np.arange(len(tokens)), placement.words.first_tokens)
+    words = placement.words
+    openings = words.first_tokens if words else np.array(placement.segment_tokens)
+    is_candidate[openings[openings < len(tokens)]] = False
     is_covered = placement.coverage.stop > 0
     # Nearly all start at typed whitespace, and that is far quicker to find than their spans.
     is_candidate[placement.coverage.first.compress(is_space(placement.codes) & is_covered)] = False

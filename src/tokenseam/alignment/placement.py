@@ -81,18 +81,6 @@ class SymbolRow(NamedTuple):
     names: list[str]
 
 
-class Segment(NamedTuple):
-    """One of the texts of an input, such as the second of a pair. It is drawn on a new line.
-
-    Attributes:
-        start: The position of its first character.
-        first_token: The index at which its tokens start.
-    """
-
-    start: int = 0
-    first_token: int = 0
-
-
 class Region(NamedTuple):
     """Some characters or tokens of an input. The mark of the region's name is drawn on them."""
 
@@ -129,7 +117,9 @@ class Placement:
         coverage: The tokens of each character.
         trace: What the normalizer did; `None` if the tokens spell the text exactly.
         origin: Whether the text was given, written by a chat template or spelled by given ids.
-        segments: The texts that are joined end to end in `text`.
+        segment_breaks: Where each text but the first starts, if `text` joins several end to end,
+            such as a pair. Each is drawn on a new line.
+        segment_tokens: The index at which the tokens of each text start, the first's too.
         regions: By name, the parts that the input sets apart, such as a chat template's own text.
         markers: The signs that the input puts between tokens.
         windows: The tokens of each window, if the input is cut into windows.
@@ -144,7 +134,8 @@ class Placement:
     coverage: Coverage
     trace: Trace | None = None
     origin: Literal["text", "chat", "ids"] = "text"
-    segments: tuple[Segment, ...] = (Segment(),)
+    segment_breaks: Sequence[int] = ()
+    segment_tokens: Sequence[int] = (0,)
     regions: Mapping[str, Region] = field(default_factory=dict)
     markers: tuple[Marker, ...] = ()
     windows: tuple[range, ...] = ()
@@ -160,11 +151,6 @@ class Placement:
 
     def with_markers(self, *markers: Marker) -> "Placement":
         return replace(self, markers=(*self.markers, *markers))
-
-    @cached_property
-    def segment_breaks(self) -> list[int]:
-        """The positions at which one segment ends and the next starts."""
-        return [segment.start for segment in self.segments[1:]]
 
     @cached_property
     def breaks_at(self) -> frozenset[int]:

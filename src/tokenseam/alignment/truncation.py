@@ -96,8 +96,8 @@ def _lost_tokens(placement: Placement, limit: Limit) -> range:
     """Return the tokens that truncation removes, if they are known and in one stretch."""
     excess = len(placement.tokens) - limit.tokens
     own = np.flatnonzero(~placement.from_template)
-    if len(placement.segments) > 1:
-        in_first = own < placement.segments[1].first_token
+    if placement.segment_breaks:
+        in_first = own < placement.segment_tokens[1]
         shorter, own = sorted((own[in_first], own[~in_first]), key=len)
         if not limit.cuts_longer_of_pair or len(own) - excess < len(shorter):
             return range(0)
@@ -113,12 +113,11 @@ _WORD_REACH = 40
 
 def cut_windows(placement: Placement, limit: Limit, stride: int) -> Placement:
     """Cut the last segment's tokens. Every window repeats the special tokens and a pair's first."""
-    last_segment = placement.segments[-1]
     own = np.flatnonzero(~placement.from_template)
-    own = own[own >= last_segment.first_token]
+    own = own[own >= placement.segment_tokens[-1]]
     repeated = len(placement.tokens) - len(own)
     room = limit.tokens - repeated
-    what = "The first text and the special tokens" if last_segment.start else "Special tokens"
+    what = "The first text and special tokens" if placement.segment_breaks else "Special tokens"
     of_each = f" {what} take {repeated:,} of each." if repeated else ""
     size = count(limit.tokens, "token")
     if len(own) > room and stride >= room:
@@ -158,9 +157,8 @@ def check_annotations(placement: Placement, annotations: Sequence[Span]) -> Iter
     windows = sorted(placement.windows, key=lambda one: one.start)
     # The first text of a pair is in every window, so it counts as part of the first.
     later_starts = [window.start for window in windows[1:]]
-    spans = [(one.start, one.end) for one in annotations]
     broken = []
-    for annotation, tokens in zip(annotations, tokens_of(placement, spans), strict=True):
+    for annotation, tokens in zip(annotations, tokens_of(placement, annotations), strict=True):
         if tokens.stop > windows[bisect_right(later_starts, tokens.start)].stop:
             broken.append(str(annotation))
     if broken:

@@ -102,9 +102,10 @@ class Encoded:
     def with_template(self, before: Sequence[int], after: Sequence[int]) -> "Encoded":
         """Put ids before and after the text's own."""
         claims, padding = self.offsets, (len(before), len(after))
+        opening, closing = (np.ones(length, bool) for length in padding)
         return Encoded(
             np.concatenate([as_ints([*before]), self.ids, as_ints([*after])]),
-            np.pad(self.from_template, padding, constant_values=True),
+            np.concatenate([opening, self.from_template, closing]),
             claims and (lambda: np.pad(claims(), (padding, (0, 0)))),
             {len(before) + index: text for index, text in self.unknown_text.items()},
         )

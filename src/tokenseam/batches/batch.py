@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -93,8 +92,7 @@ class BatchRow:
     def documents(self) -> list[Ints]:
         """The indices of each document's tokens, padding left out."""
         own = np.flatnonzero(~self.is_padding)
-        edges = [0, *np.searchsorted(own, self.breaks).tolist(), len(own)]
-        return [own[start:stop] for start, stop in pairwise(edges)]
+        return np.split(own, own.searchsorted(self.breaks)) if self.breaks else [own]
 
     @cached_property
     def opens_document(self) -> Flags:

@@ -16,7 +16,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, quoted
 from tokenseam.alignment.findings import check_double_start
 from tokenseam.alignment.matching import Coverage, spell
-from tokenseam.alignment.placement import Placement, Segment, SymbolRow, TokenTable
+from tokenseam.alignment.placement import Placement, SymbolRow, TokenTable
 from tokenseam.backends.base import Backend
 from tokenseam.backends.libraries.sequence import SequenceEngine, SymbolNames, Symbols
 
@@ -88,7 +88,7 @@ def place_tokens(
         tokens: The tokens. Special ones get no text.
         backend: Knows where its vocabulary implies a space, or has put one in.
         without_text: Marks further tokens that get no text, such as padding.
-        segment_starts: The tokens that start a new text, such as a packed document.
+        segment_starts: The tokens that start a text after the first, such as a packed document.
     """
     is_silent = tokens.is_kind("special")
     if without_text is not None:
@@ -104,13 +104,14 @@ def place_tokens(
         is_kept[broken.start() + 1 : broken.end()] = False
         stop[broken.start()] = stop[broken.end() - 1]
     text, incomplete = _BROKEN_CHARACTER.subn("\ufffd", spelling.text)
-    slot_of_character = spelling.first[is_kept]
-    segments = [
-        Segment(int(np.searchsorted(slot_of_character, 2 * token)), token)
-        for token in sorted({0, *segment_starts})
-    ]
     coverage = Coverage(first[is_kept], stop[is_kept])
-    placement = Placement(text, tokens, is_silent, coverage, origin="ids", segments=tuple(segments))
+    placement = replace(
+        Placement(text, tokens, is_silent, coverage, origin="ids"),
+        segment_breaks=spelling.first[is_kept]
+        .searchsorted(np.multiply(2, segment_starts))
+        .tolist(),
+        segment_tokens=[0, *segment_starts],
+    )
     if not incomplete:
         return placement
     message = (

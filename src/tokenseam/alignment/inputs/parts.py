@@ -9,7 +9,7 @@ from tokenseam._base.arrays import lengths_of
 from tokenseam._base.checks import check_length, check_text
 from tokenseam.alignment.aligner import place
 from tokenseam.alignment.matching import Parts
-from tokenseam.alignment.placement import Placement, Segment
+from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Encoded
 
@@ -46,7 +46,8 @@ def align_parts(
     encoded = Encoded.join(encodings, texts.starts)
     return replace(
         place(backend, text, encoded, words if has_whitespace else texts),
-        segments=tuple(map(Segment, texts.starts.tolist(), texts.first_tokens.tolist())),
+        segment_breaks=texts.starts[1:].tolist(),
+        segment_tokens=texts.first_tokens.tolist(),
         words=None if isinstance(given[0], str) else words,
     )
 

@@ -68,12 +68,11 @@ def find_chips(placement: Placement, runs: Runs, drawn_tokens: int, end: int) ->
         if marker.token < max(drawn_tokens, 1):
             chips.append(Chip(positions.get(marker.token, edge), marker.token, marker=marker))
 
-    segments = placement.segments
-    first_tokens = [segment.first_token for segment in segments[1:]]
+    segment_starts, later_tokens = [0, *placement.segment_breaks], placement.segment_tokens[1:]
     placed = []
     for chip in sorted(chips, key=_reading_order):
-        own_segment = segments[bisect_right(first_tokens, chip.token)]
-        ends_segment = chip.position in placement.breaks_at and own_segment.start < chip.position
+        own_start = segment_starts[bisect_right(later_tokens, chip.token)]
+        ends_segment = chip.position in placement.breaks_at and own_start < chip.position
         placed.append(chip._replace(position=min(chip.position, end), ends_segment=ends_segment))
     return placed
 

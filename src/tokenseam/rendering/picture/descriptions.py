@@ -113,7 +113,7 @@ def _quoted_text(text: str) -> str:
 
 def _windows_of(placement: Placement, index: int) -> str:
     windows = placement.windows
-    if placement.from_template[index] or index < placement.segments[-1].first_token:
+    if placement.from_template[index] or index < placement.segment_tokens[-1]:
         return "all"
     numbers = [number for number, window in enumerate(windows, 1) if index in window]
     return f"{numbers[0]}–{numbers[-1]}" if len(numbers) > 1 else str(numbers[0])
