@@ -117,7 +117,7 @@ def test_what_a_chat_cannot_have(path):
     visualizer = EncodingVisualizer(path)
     with pytest.raises(ValueError, match="takes no template"):
         visualizer.align(MESSAGES, chat_template="{{ messages }}")
-    with pytest.raises(ValueError, match="content parts"):
+    with pytest.raises(ValueError, match="leave out the image_url"):
         visualizer.align([{"role": "user", "content": [{"type": "image_url", "image_url": ""}]}])
 
 

@@ -140,16 +140,19 @@ class ChatTemplate:
         opening = f"The chat template of {self.backend.name}"
         others = [n for n, one in enumerate(messages) if not isinstance(one.get("content"), str)]
         strings = dict.fromkeys(others, _PROBE)
-        if others and self._write_with(messages, strings) is not None:
-            # A template may take no content with a call, and still fail on the parts after it.
-            for number in others:
-                del strings[number]
-                if self._write_with(messages, strings) is None:
-                    given, remedy = _as_string(messages[number].get("content"))
-                    return (
-                        f"{opening} needs each content to be a string, but message {number} has "
-                        f"{given}. {remedy}"
-                    )
+        takes_strings = others and self._write_with(messages, strings) is not None
+        # A template may take no content with a call, and still fail on the parts after it.
+        for number in others if takes_strings else ():
+            del strings[number]
+            if self._write_with(messages, strings) is None:
+                given, remedy = _as_string(messages[number].get("content"))
+                in_parts = strings | {number: _PROBE_IN_PARTS}
+                if given == "parts" and self._write_with(messages, in_parts):
+                    break  # It takes parts, only not these.
+                return (
+                    f"{opening} needs each content to be a string, but message {number} has "
+                    f"{given}. {remedy}"
+                )
         cause = str(error).strip().rstrip(".")
         return f"{opening} fails on these messages: {cause}. Check their roles, order and fields."
 
