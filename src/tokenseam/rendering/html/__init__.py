@@ -12,7 +12,13 @@ from tokenseam.rendering.html.appearance import write_legend
 from tokenseam.rendering.html.lines import text_box, write_lines
 from tokenseam.rendering.html.rows import write_rows
 from tokenseam.rendering.html.styler import QUIET, Styler, escape, style_sheet
-from tokenseam.rendering.html.tables import write_line, write_phrase, write_table, write_token_list
+from tokenseam.rendering.html.tables import (
+    is_in_lines,
+    write_line,
+    write_phrase,
+    write_table,
+    write_token_list,
+)
 
 _HEADINGS = {
     1: "margin-bottom:4px;font-size:15px",
@@ -24,6 +30,7 @@ _PROSE = "white-space:pre-wrap;overflow-wrap:break-word"
 _NOTE = f"{_PROSE};margin-top:4px;padding-left:8px;border-left:3px solid"
 # Inline blocks wrap like words, and Jupyter keeps them in a notebook that it does not trust.
 _BESIDE = "display:inline-block;vertical-align:top;box-sizing:border-box;max-width:100%"
+CARD_WIDTH = 290
 _CARD = (
     f"{_BESIDE};margin:4px 8px 4px 0;padding:2px 10px 6px;border:1px solid #8885;border-radius:6px"
 )
@@ -37,7 +44,7 @@ _GROUPS = {
     ),
     "indented": ("div.ts-indented", "margin-left:11px"),
     "column": ("div.ts-beside", f"{_BESIDE};margin-right:24px"),
-    "card": ("div.ts-card", f"{_CARD};width:290px"),
+    "card": ("div.ts-card", f"{_CARD};width:{CARD_WIDTH}px"),
     "wide card": ("div.ts-card", f"{_CARD};width:100%"),
 }
 
@@ -105,7 +112,7 @@ def _write_block(block: blocks.Block, styler: Styler) -> Iterable[str]:
             return write_rows(block, styler)
         case blocks.Legend():
             return [write_legend(block, styler)]
-        case blocks.Table(folds=[_, *_]):
+        case blocks.Table() if is_in_lines(block):
             return _write_unfolding_table(block, styler)
         case blocks.Table():
             return [write_table(block, styler)]

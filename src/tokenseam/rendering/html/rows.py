@@ -15,6 +15,7 @@ from tokenseam.rendering.blocks import Row, Rows, interleave
 from tokenseam.rendering.colors import NOTE_COLORS
 from tokenseam.rendering.html.appearance import pin_style
 from tokenseam.rendering.html.lines import text_box, write_lines
+from tokenseam.rendering.html.runs import CAPTION_HEIGHT
 from tokenseam.rendering.html.signs import LINE_HEIGHT, room_for_lane_names, widest_label
 from tokenseam.rendering.html.styler import FULL_LINE, QUIET, SOFT_BREAK, Styler, legible
 from tokenseam.rendering.html.tables import write_bar
@@ -69,7 +70,10 @@ def write_rows(block: Rows, styler: Styler) -> Iterator[str]:
     yield '<div class="ts-frame"><div class="ts-measured">'
     yield styler.opening("div.ts-rows", style)
     # A printer keeps a box on one page, so rows that may be longer than a page are plain blocks.
-    box, ending = (FULL_LINE, f"</div>{SOFT_BREAK}") if block.find_stretches else ("", "</div>")
+    # Each starts below the floating name before it, or the names would drift from their rows.
+    box, ending = "clear:left", "</div>"
+    if block.find_stretches:
+        box, ending = FULL_LINE, f"</div>{SOFT_BREAK}"
     group, row = styler.opening("div.ts-group", box), styler.opening("div.ts-row", box)
     lines = write_row_lines(block, styler)
     for _, keys in groupby(lines, lambda key: key[0]):
@@ -106,16 +110,16 @@ def _open_line(
 ) -> str:
     """Write what stands before a row's text in one stretch."""
     row, gap = block.rows[number], f"padding-top:{GAP * is_set_off}px"
-    name, box, flow, focus = "div.ts-stretch", "", "float:left;clear:left", ""
+    name, box, flow, focus = "div.ts-stretch", "", "float:left", ""
     if block.find_stretches:
         longest = max(block.rows, key=lambda one: one.picture.end)
         name += f".ts-r{number}" + ("" if row is longest else ".ts-repeat")
         box, flow = FULL_LINE, "display:inline-block;vertical-align:top"
         focus = "" if styler.is_scripted else "-1"
-    # A name is level with the first line of its row's text, which captions push down.
-    height = LINE_HEIGHT + (32 if row.picture.captions else 2)
     style = f"{flow};{gap};width:{sum(margin)}px;margin-left:-{sum(margin)}px;white-space:nowrap"
-    style += f";font-size:{_NAME_SIZE}px;line-height:{height}px"
+    style += f";font-size:{_NAME_SIZE}px;line-height:{LINE_HEIGHT + 2}px"
+    # A name is level with the first line of its row's text, which captions push down.
+    style += f";margin-top:{CAPTION_HEIGHT}px" if row.picture.captions else ""
     parts = _write_margin(row, margin, is_first, styler)
     label = styler.unindexed("div.ts-name", style, *parts, title=row.tooltip)
     stretch = styler.opening(name, f"{box};{gap};word-break:break-word", tabindex=focus)

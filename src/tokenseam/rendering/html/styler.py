@@ -55,11 +55,12 @@ class Styler:
                 one that is empty is left out.
         """
         if self._is_inline:
-            tag = _start_tag(name, f"{style};{fallback}")
+            style = ";".join(filter(None, f"{style};{fallback}".split(";")))
+            tag = f'{_start_tag(name)} style="{style}"' if style else _start_tag(name)
         else:
             known = self._class_of_style
             own = style.strip(";") and known.setdefault(style, f"ts-s{len(known)}")
-            tag = _start_tag(f"{name}.{own}", "")
+            tag = _start_tag(f"{name}.{own}")
         for key, value in attributes.items():
             if value:
                 tag += f' {key.replace("_", "-")}="{"" if value is True else _write(value)}"'
@@ -101,10 +102,9 @@ def escape(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _start_tag(name: str, style: str) -> str:
+def _start_tag(name: str) -> str:
     tag, *classes = name.replace(".", " ").split()
-    pairs = {"class": " ".join(classes), "style": ";".join(filter(None, style.split(";")))}
-    return f"<{tag}" + "".join(f' {key}="{value}"' for key, value in pairs.items() if value)
+    return f'<{tag} class="{" ".join(classes)}"' if classes else f"<{tag}"
 
 
 def _write(value: object) -> str:

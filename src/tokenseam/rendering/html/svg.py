@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, groupby
 from math import ceil
 from pathlib import Path
 from string import Template
@@ -19,7 +20,7 @@ import numpy as np
 
 from tokenseam.rendering import blocks
 from tokenseam.rendering.diagram import NAME_WIDTH, Diagram
-from tokenseam.rendering.html import write_html
+from tokenseam.rendering.html import CARD_WIDTH, write_html
 from tokenseam.rendering.html.diagram import PANEL_GAP, PILE_GAP, PILE_ROW
 from tokenseam.rendering.html.rows import GAP, Margin, fitted
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT
@@ -30,6 +31,7 @@ from tokenseam.rendering.html.signs import (
     widest_label,
 )
 from tokenseam.rendering.html.styler import style_sheet
+from tokenseam.rendering.html.tables import WIDEST_LINE_CELL, is_in_lines
 from tokenseam.rendering.legend import legend_entries
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
@@ -57,8 +59,7 @@ def write_svg(document: blocks.Document) -> str:
     content = list(blocks.unfolded(document.blocks))
     fragment = write_html(replace(document, blocks=content), page=False, stylesheet=False)
     lines = list(_lines_of(content))
-    longest = max((line.margin + line.length for line in lines), default=0)
-    width = min(max(ceil(longest * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
+    width = min(max(ceil(_width_of(lines) * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
     # A browser without anchor positioning leaves a label hanging past the end of its line.
     pictures = list(blocks.pictures_in(content))
     right = max([_MARGIN, *map(widest_label, pictures)])
@@ -69,7 +70,7 @@ def write_svg(document: blocks.Document) -> str:
         view=_COMMENT.sub("", _TOOLTIP.sub("", fragment)),
         sheet=html.escape(_WIDTH_QUERY.sub("", style_sheet()), quote=False),
         width=left + width + right,
-        height=sum(line.height * line.wraps for line in lines) + 2 * _MARGIN,
+        height=_height_of(lines) + 2 * _MARGIN,
         padding=f"{_MARGIN}px {right}px {_MARGIN}px {left}px",
     )
     return _NOT_IN_XML.sub("\ufffd", picture)
@@ -82,35 +83,55 @@ class _Line(NamedTuple):
     length: int = 0
     margin: int = 0
 
-    @property
-    def wraps(self) -> int:
-        return max(ceil(self.length / (_WIDEST_CONTENT - self.margin)), 1)
+    def wraps(self, room: int = _WIDEST_CONTENT) -> int:
+        return max(ceil(self.length / max(room - self.margin, TEXT_SIZE)), 1)
+
+
+def _width_of(lines: Iterable[_Line]) -> int:
+    return max((line.margin + line.length for line in lines), default=0)
+
+
+def _height_of(lines: Iterable[_Line], room: int = _WIDEST_CONTENT) -> int:
+    return sum(line.height * line.wraps(room) for line in lines)
 
 
 def _lines_of(content: Sequence[blocks.Block]) -> Iterator[_Line]:
-    for block in content:
-        match block:
-            case blocks.Tokens(picture):
-                yield from _lines_of_text(picture, sign_widths(picture))
-                yield from _lines_of([blocks.Notes([picture.left_out] if picture.left_out else [])])
-            case blocks.Rows():
-                yield from _lines_of_rows(fitted(block))
-            case blocks.Legend():
-                widths = [
-                    (190 if isinstance(sample, Scores) else 45) + _pixels(meaning, 12)
-                    for sample, meaning in legend_entries(block)
-                ]
-                yield from [_Line(6), _Line(24, _length_of(widths))] if widths else ()
-            case blocks.Group(inside, layout):
-                yield _Line(18 if "card" in layout else 10)
-                yield from _lines_of(inside)
-            case Diagram():
-                yield from _lines_of_diagram(block)
-            case _:
-                # These take as many lines as in a terminal, where a bar is longer.
-                said = write_terminal(blocks.Document("", [block]), color=False).replace("███", "█")
-                size, height = (15, 26) if isinstance(block, blocks.Table) else (13.5, 24)
-                yield from (_Line(height, _pixels(line, size)) for line in said.splitlines())
+    for layout, members in groupby(content, lambda block: getattr(block, "layout", "")):
+        own = [list(_lines_of_block(block)) for block in members]
+        if layout == "card":
+            tallest = max(_height_of(lines, CARD_WIDTH - 22) for lines in own)
+            yield _Line(tallest, _length_of([CARD_WIDTH + 8] * len(own)))
+        elif layout == "column":
+            yield _Line(max(map(_height_of, own)), _length_of(_width_of(one) + 24 for one in own))
+        else:
+            yield from chain.from_iterable(own)
+
+
+def _lines_of_block(block: blocks.Block) -> Iterator[_Line]:
+    match block:
+        case blocks.Tokens(picture):
+            yield from _lines_of_text(picture, sign_widths(picture))
+            yield from _lines_of([blocks.Notes([picture.left_out] if picture.left_out else [])])
+        case blocks.Rows():
+            yield from _lines_of_rows(fitted(block))
+        case blocks.Legend():
+            widths = [
+                (190 if isinstance(sample, Scores) else 45) + _pixels(meaning, 12)
+                for sample, meaning in legend_entries(block)
+            ]
+            yield from [_Line(6), _Line(24, _length_of(widths))] if widths else ()
+        case blocks.Group(inside, layout):
+            yield _Line(18 if "card" in layout else 10)
+            yield from _lines_of(inside)
+        case Diagram():
+            yield from _lines_of_diagram(block)
+        case _:
+            # These take as many lines as in a terminal, where a bar is longer.
+            said = write_terminal(blocks.Document("", [block]), color=False).replace("███", "█")
+            size, height = (15, 26) if isinstance(block, blocks.Table) else (13.5, 24)
+            yield from (_Line(height, _pixels(line, size)) for line in said.splitlines())
+            if isinstance(block, blocks.Table) and is_in_lines(block):
+                yield _Line(0, WIDEST_LINE_CELL * len(block.columns))
 
 
 def _lines_of_text(
@@ -126,7 +147,7 @@ def _lines_of_text(
         length = _pixels(picture.excerpt(start, end), TEXT_SIZE)
         length += sum(signs[at] for at in range(start, end + (end == picture.end)))
         yield (line := _Line(height, length, margin))
-        for wrapped in np.array_split(lanes[start:end], line.wraps):
+        for wrapped in np.array_split(lanes[start:end], line.wraps()):
             yield _Line(LANE_HEIGHT * int(wrapped.max(initial=0)))
 
 

@@ -25,7 +25,7 @@ from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.descriptions import describe_unlisted, token_columns
 
 # In pixels.
-_LONGEST_BAR, _MATRIX_NAMES, _WIDEST_MATRIX_CELL, _WIDEST_LINE_CELL = 96, 120, 220, 150
+_LONGEST_BAR, _MATRIX_NAMES, _WIDEST_MATRIX_CELL, WIDEST_LINE_CELL = 96, 120, 220, 150
 _LONGEST_UNBROKEN = 40
 _STYLES = {"plain": "", "quiet": QUIET, "code": "font-family:monospace;font-size:11px"}
 _SPELLING = f"padding:1px 0;border-radius:4px;font-size:15px;background-color:{Palette.odd}"
@@ -39,6 +39,7 @@ _KINDS = {
 }
 _TRACK = "height:9px;margin:2px 0;line-height:0;border-radius:2px;background-color:#8882"
 _COUNT = "display:inline-block;min-width:26px;margin-right:6px;text-align:right"
+_COUNT += ";min-width:min(38px,55% - 6px)"  # Four digits line up, where the bar leaves them room.
 # The marker of a row that unfolds hangs in the margin, so that all the rows line up.
 _LINE = "margin-left:16px;list-style-position:outside;white-space:nowrap"
 _LINE += ";padding:2px 0;border-bottom:1px solid #8883"
@@ -125,6 +126,12 @@ def write_table(table: Table, styler: Styler) -> Markup:
     return styler.element(box, "margin:4px 0;overflow-x:auto", whole, tabindex=focus)
 
 
+def is_in_lines(table: Table) -> bool:
+    """Tell whether its rows unfold, or have counts with bars, which `write_line` lines up."""
+    first = table.rows[0] if table.rows else ()
+    return bool(table.folds) or any(count_and_bar(cell)[1] for cell in first)
+
+
 def write_line(tag: str, cells: Sequence[Cell], table: Table, styler: Styler) -> Markup:
     """Write a row as boxes of fixed widths, since a table's own rows cannot unfold."""
     share = 100 / (len(table.columns) + 0.5)
@@ -142,7 +149,7 @@ def write_line(tag: str, cells: Sequence[Cell], table: Table, styler: Styler) ->
         boxes.append(styler.element("span.ts-cell", style, content))
     # The spaces keep a copy's figures apart, and take no room.
     line = styler.element("span", "font-size:0;line-height:0", " ").join(boxes)
-    widest = _WIDEST_LINE_CELL * len(table.columns)
+    widest = WIDEST_LINE_CELL * len(table.columns)
     return styler.element(f"{tag}.ts-line", f"{_LINE};max-width:{widest}px", line)
 
 
