@@ -12,7 +12,7 @@ import zoo
 from hypothesis import given, settings
 from matplotlib.image import imread
 
-from tokenseam import EncodingVisualizer, SequenceBPE, compare
+from tokenseam import EncodingVisualizer, SequenceBPE, compare, diff
 
 PASSAGES = json.loads((files("tokenseam") / "samples.json").read_bytes())["passages"]
 MIXED = "Tel Aviv 👩🏽‍🚀 🇯🇵\nالسلام عليكم\nשָׁלוֹם עולם"
@@ -183,6 +183,26 @@ def test_the_picture_shows_what_the_html_shows(page, save, draw):
     found = extent(page, save(view))
     assert page.locator(f"{SHOWN} .tokenseam").evaluate(PAINT) == expected
     assert min(found["scale"], found["bottom"]) > 0.7
+
+
+def lefts_and_rights(page, selector):
+    boxes = [one.bounding_box() for one in page.locator(f"{SHOWN} {selector}").all()]
+    return [(round(box["x"]), round(box["x"] + box["width"])) for box in boxes]
+
+
+def test_the_counts_of_a_grid_line_up_clear_of_their_bars(page, save):
+    texts = {"short": "a", "middling": "a " * 40, "long": "a " * 1000}
+    assert extent(page, save(compare(["gpt2", "hebrew-bpe"], texts)))["scale"] > 0.9
+    counts = lefts_and_rights(page, ".ts-cell:nth-of-type(3) > :has(+ .ts-bar)")
+    bars = lefts_and_rights(page, ".ts-cell:nth-of-type(3) > .ts-bar")
+    [end], [start] = {right for _, right in counts}, {left for left, _ in bars}
+    assert start - end > 4
+
+
+def test_cards_stand_side_by_side(page, save):
+    found = extent(page, save(diff("gpt2", "hebrew-bpe")))
+    assert min(found["scale"], found["bottom"]) > 0.8
+    assert len(set(lefts_and_rights(page, ".ts-card"))) == 2
 
 
 def test_a_wider_font_than_expected_shrinks_the_view(page, save):

@@ -161,6 +161,15 @@ def overlap(a, b):
     return across > 0 and min(a["bottom"], b["bottom"]) > max(a["top"], b["top"])
 
 
+@pytest.mark.parametrize("show_ids", [False, True])
+def test_every_name_is_level_with_its_row(page, show_ids):
+    load(page, {f"row {number}": "word" for number in range(20)}, show_ids=show_ids)
+    names, runs = boxes(page, ".ts-name > :first-child"), boxes(page, RUNS)
+    assert len(names) == 20
+    for name, run in zip(names, runs, strict=True):
+        assert run["top"] < name["top"] < name["bottom"] < run["bottom"] + 1
+
+
 def test_the_host_page_is_unchanged(page):
     host = "<p class='token annotation even-token multi-token tokenized-text' title=t>host</p>"
     everything = "p => [...getComputedStyle(p)].map(n => getComputedStyle(p).getPropertyValue(n))"

@@ -46,10 +46,9 @@ class Bar:
 
 @dataclass(frozen=True)
 class WebOnly:
-    """Markup on one line, such as a histogram, and its height in pixels. Other media skip it."""
+    """Markup on one line, such as a histogram. Other media skip it."""
 
     markup: str
-    height: int
 
 
 Inline: TypeAlias = str | Text | Spelling | Bar | WebOnly

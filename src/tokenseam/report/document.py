@@ -83,7 +83,7 @@ def _grid(arranged: Grid) -> Iterator[Block]:
     yield Heading(chart.title, level=2)
     about = "No special tokens are added, except by a chat's template."
     about += " With each count is how far it is above the best of its row." * bool(chart.remark)
-    yield _note([about, WebOnly(f" {chart.remark} A cell leads to its examples.", 0)])
+    yield _note([about, WebOnly(f" {chart.remark} A cell leads to its examples.")])
     yield _matrix(arranged, arranged.lines, _tokens_tile)
     warnings = metrics.warnings_of([cell.row for cell in arranged.cells], [TOKENS])
     yield from map(_note, [arranged.rule, *warnings, _layout_remark(arranged.rows)])
@@ -212,7 +212,7 @@ def _histogram(cell: Contender, height: int) -> WebOnly:
     end = f'<span style="float:right">{bins[-1].least:,}+</span>'
     axis = f'<div style="{small};opacity:0.6">0{end}</div>'
     markup = f'<div class="ts-histogram" style="{box}">{"".join(parts)}</div>{axis}'
-    return WebOnly(markup, above + height + 17)
+    return WebOnly(markup)
 
 
 def _examples(line: Line) -> list[Block]:
