@@ -264,7 +264,7 @@ def test_a_changed_chat_template_is_found_and_changes_chats(tmp_path):
     result = diff(tmp_path / "old", tmp_path / "new", [[{"role": "user", "content": "cat"}]])
     assert (list(result.settings), result.documents_changed) == (["chat template"], 1)
     assert "{%" not in repr(result)
-    assert [one.text for one in parse(result).find("ts-differs")] == ["a", "b"]
+    assert [one.text for one in parse(result).runs if "ts-differs" in one.classes] == ["a", "b"]
 
     bare = diff(tmp_path / "old", wordpiece())
     assert (bare.same, codes(bare)) == (True, {"setting-not-stated"})

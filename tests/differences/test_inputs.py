@@ -43,7 +43,8 @@ def codes(result):
 
 
 def marked(result, name):
-    return "".join(one.text for one in parse(result).find(f"ts-{name}"))
+    texts = parse(result).find("tokenized-text")
+    return "".join(one.text for text in texts for one in text.find(f"ts-{name}"))
 
 
 def numbers(start, stop):
@@ -194,3 +195,9 @@ def test_names_and_text_stay_text(gpt2):
     result = gpt2.diff(f"a{markup}", "a", names=(markup, markup))
     assert "img" not in {element.tag for element in parse(result).walk()}
     assert "\x1b" not in repr(result)
+
+
+def test_the_outline_of_a_difference_is_in_the_legend():
+    found = EncodingVisualizer("gpt2").diff("Answer: Fish", "Answer: ")
+    assert "❲x❳ where they differ" in repr(found)
+    assert "where they differ" in found.to_html()

@@ -185,3 +185,8 @@ def test_passing_over_a_shared_model_changes_no_result(monkeypatch):
     for name in ("added", "removed", "renumbered", "id_offset", "cut_differently"):
         assert getattr(quick, name) == getattr(slow, name)
     assert warnings(quick) == warnings(slow)
+
+
+def test_with_no_corpus_a_cut_word_comes_from_the_samples():
+    result = diff(zoo.load("gpt2"), gpt2_with("ים"))
+    assert "הילדים" in warnings(result)["added-token-cuts-words"]

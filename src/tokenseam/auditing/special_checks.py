@@ -6,6 +6,7 @@ from itertools import islice
 import regex
 
 from tokenseam._base.findings import Level
+from tokenseam._base.samples import read_samples
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.inputs import Ids
 from tokenseam.auditing.checks import Marked, Result, Subject
@@ -85,6 +86,8 @@ def _cut_words(subject: Subject, cutting: list[Entry]) -> Iterator[tuple[Entry, 
     # Of the common tokens, a long one that starts a word is the likeliest to be a whole word.
     known = candidates(subject.backend.derived(Catalog).texts)
     yield from cut(sorted(known, key=lambda text: (not text.startswith(" "), -len(text))))
+    passages, _ = read_samples()
+    yield from cut(candidates(_WORD.findall(" ".join(passages.values()))))
 
 
 def check_added_spaces(subject: Subject) -> Iterator[Result]:

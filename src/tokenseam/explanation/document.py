@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from tokenseam._base.directions import direction_of
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
 from tokenseam.explanation.panels import Levels, label, sketch_word, token_label
@@ -12,6 +11,7 @@ from tokenseam.explanation.stages import Passage, WordPart, stages_shown
 from tokenseam.explanation.tracing import TracedToken, bytes_of, group_tokens
 from tokenseam.rendering.blocks import Block, Document, Fold, Heading, Notes
 from tokenseam.rendering.diagram import Diagram, Label, Panel, Pile, Side
+from tokenseam.rendering.directions import direction_of
 
 MOST_BYTES_IN_PANEL = 18
 _EDGE_GAP = 7

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import regex
 
-from tokenseam._base.directions import direction_before, direction_of, directions_of_boxes
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, DISPUTED_TINT, GREY, Palette, tint
+from tokenseam.rendering.directions import direction_before, direction_of, directions_of_boxes
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip

@@ -26,9 +26,9 @@ from tokenseam._base.arrays import (
     positions_in,
     text_of,
 )
-from tokenseam._base.directions import direction_of, directions_of_boxes
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.backends.tokens import TokenInfo
+from tokenseam.rendering.directions import direction_of, directions_of_boxes
 from tokenseam.rendering.html.appearance import CAPTION, INVISIBLES, run_appearance
 from tokenseam.rendering.html.styler import (
     DIRECTION_MARKS,

@@ -6,9 +6,9 @@ from math import ceil
 
 from markupsafe import Markup
 
-from tokenseam._base.directions import direction_of
 from tokenseam._base.wording import escape_controls
 from tokenseam.rendering.colors import DISPUTED_TINT
+from tokenseam.rendering.directions import direction_of
 from tokenseam.rendering.html.appearance import bar_line, chip_style, class_of
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT, NEW_LINE, Tooltips, write_caption
 from tokenseam.rendering.html.styler import (

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, distinct
-from tokenseam._base.directions import find_new_neighbours, is_right_to_left
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, listing, quoted, without_quotations
 from tokenseam.alignment.annotations import Converter, Span, read_sets
@@ -22,6 +21,7 @@ from tokenseam.alignment.truncation import check_annotations
 from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.colors import CHIP_TINT, GREY, Palette, tint
+from tokenseam.rendering.directions import find_new_neighbours, is_right_to_left
 from tokenseam.rendering.options import Options, PictureOptions, make_options
 from tokenseam.rendering.picture.characters import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.picture.chips import Chip, find_chips, find_repeats

@@ -9,7 +9,6 @@ from math import ceil
 import numpy as np
 
 from tokenseam._base.arrays import Ints, any_between, slices
-from tokenseam._base.directions import direction_between
 from tokenseam._base.wording import (
     character_name,
     count,
@@ -20,6 +19,7 @@ from tokenseam._base.wording import (
 )
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.tokens import TokenInfo
+from tokenseam.rendering.directions import direction_between
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
 from tokenseam.rendering.picture.chips import Chip

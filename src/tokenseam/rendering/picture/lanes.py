@@ -9,9 +9,9 @@ import numpy as np
 
 from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import MOST_LANES
-from tokenseam._base.directions import is_mixed
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.alignment.annotations import Span
+from tokenseam.rendering.directions import is_mixed
 
 LONGEST_LABEL = 40
 DISAGREES = "≠"

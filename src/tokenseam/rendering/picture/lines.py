@@ -9,7 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Codes, Ints, is_space
-from tokenseam._base.directions import ARABIC_DIGIT, direction_of, find_numbers, last_direction_in
+from tokenseam.rendering.directions import (
+    ARABIC_DIGIT,
+    direction_of,
+    find_numbers,
+    last_direction_in,
+)
 from tokenseam.rendering.picture import Picture
 
 # The left-to-right override, and the control that ends it.

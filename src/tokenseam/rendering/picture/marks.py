@@ -243,7 +243,7 @@ MARKS = (
     ),
     Mark(
         "differs",
-        "",
+        "where they differ",
         TerminalForm("❲x❳", (218, 212)),
         style=f"box-shadow:inset 0 0 0 2px {DISPUTED_COLOR};opacity:1",
         strokes=(Stroke("around", DISPUTED_COLOR, thickness=0.11),),

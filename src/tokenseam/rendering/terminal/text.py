@@ -177,8 +177,6 @@ def write_legend(legend: Legend, color: bool) -> Iterator[str]:
                 yield f"{name} {low} to {high}: {where}"
     if any(map(_has_shared_token, pictures)):
         yield f"{NO_CUT} no cut: one token holds both sides"
-    if any(MARK_NAMED["differs"] in picture.marks_in_use for picture in pictures):
-        yield "❲x❳ where they differ"
 
 
 def _has_shared_token(picture: Picture) -> bool:
