@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from reader import copy_all, count_found, sticking_out
 from tooltip import hover_and_read
 
-from tokenseam import EncodingVisualizer, SequenceBPE
+from tokenseam import EncodingVisualizer, SequenceBPE, diff
 
 RUNS = ".tokenized-text :is(.even-token, .odd-token, .non-token)"
 BOXES = "elements => elements.map(element => element.getBoundingClientRect().toJSON())"
@@ -168,6 +168,14 @@ def test_every_name_is_level_with_its_row(page, show_ids):
     assert len(names) == 20
     for name, run in zip(names, runs, strict=True):
         assert run["top"] < name["top"] < name["bottom"] < run["bottom"] + 1
+
+
+def test_a_card_keeps_hebrew_beside_its_names_and_inside_its_quotation_marks(page):
+    page.set_content(diff("gpt2", "hebrew-bpe").to_html())
+    card = page.locator(".ts-card", has_text="Hebrew").first
+    name, run = (card.locator(one).first.bounding_box() for one in (".ts-name", RUNS))
+    assert 0 < run["x"] - name["x"] < 100
+    assert style(card.locator("b").first, "direction") == "ltr"
 
 
 def test_the_host_page_is_unchanged(page):

@@ -27,6 +27,8 @@ _WIDEST_NAMES = 210
 _NAME_SIZE, _SPACING, _LONGEST_BAR = 13, 10, 72
 # Beside this margin, a stretch of the default width fits in 800 pixels. A column takes about 9.
 _USUAL_MARGIN, _COLUMN = 200, 9
+# Names that take no more than this stay beside their rows, however narrow the view.
+_SLIM_MARGIN = 80
 _STOP_SIGN = (
     f"display:inline-block;margin:0 6px;font-size:12px;line-height:18px;white-space:pre;{QUIET}"
 )
@@ -67,7 +69,8 @@ def write_rows(block: Rows, styler: Styler) -> Iterator[str]:
         widest_label(row.picture) + room_for_lane_names(row.picture) for row in block.rows
     ):
         style += f";min-width:min(100%,{margin + label}px)"
-    yield '<div class="ts-frame"><div class="ts-measured">'
+    yield '<div class="ts-frame">'
+    yield styler.opening("div.ts-measured" if margin > _SLIM_MARGIN else "div")
     yield styler.opening("div.ts-rows", style)
     # A printer keeps a box on one page, so rows that may be longer than a page are plain blocks.
     # Each starts below the floating name before it, or the names would drift from their rows.

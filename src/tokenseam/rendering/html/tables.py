@@ -55,7 +55,9 @@ def _write_part(part: Text | Spelling | Bar | WebOnly, styler: Styler) -> str:
         case Text(text, "plain", ""):
             return escape(text)
         case Text(text, "strong", tooltip):
-            return styler.element("b", "", text, dir="auto", title=tooltip)
+            # A quotation isolates its own direction, and its marks belong to the English around it.
+            direction = "ltr" if text.startswith("“") else "auto"
+            return styler.element("b", "", text, dir=direction, title=tooltip)
         case Text(text, style, tooltip):
             return styler.element("span", _STYLES[style], text, title=tooltip)
         case Spelling(parts):
