@@ -65,7 +65,7 @@ def test_showing_a_huge_file_is_refused_without_reading_it_all(tmp_path):
     environment = os.environ | {"OMP_NUM_THREADS": "1", "RAYON_NUM_THREADS": "1"}
     result = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
     [line] = result.stderr.splitlines()
-    assert "over 10,000,000 characters" in line
+    assert "10,000,001 or more characters, and at most 10,000,000" in line
 
 
 def test_arguments_are_read_as_utf8_in_an_ascii_locale():

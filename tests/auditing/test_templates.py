@@ -68,7 +68,7 @@ def test_reasoning_that_is_dropped_from_the_history_is_drawn(tmp_path):
 @pytest.mark.parametrize("prompt", [PROMPT, PROMPT.replace("\n", "\n[")])
 def test_only_the_fault_is_outlined_and_not_what_is_rightly_added(prompt):
     result = audit_with(TURN.replace("{{ m.content", THOUGHT + "{{ m.content"), prompt)
-    outlined = "".join(one.text for one in parse(result).find("ts-differs"))
+    outlined = "".join(run.text for run in parse(result).runs if "ts-differs" in run.classes)
     assert outlined.replace("␣", " ") == "[" * (prompt != PROMPT) + "(They live in rivers.)"
 
 
