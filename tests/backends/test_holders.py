@@ -16,6 +16,7 @@ def test_a_processor():
     assert list(ids) == processor.tokenizer("Low tide").input_ids
 
 
+@pytest.mark.slow
 def test_a_pipeline():
     pytest.importorskip("torch")
     pipeline = transformers.pipeline("text-generation", "distilbert/distilgpt2")

@@ -80,6 +80,7 @@ def test_tokens_are_placed_by_their_spelling(python_tokenizers, family, text, ex
 @pytest.mark.parametrize(
     "family", ["canine", "marian", "wav2vec2", "wordpiece", "fastbpe", "fallback"]
 )
+@pytest.mark.slow
 def test_the_ids_are_those_of_a_call(python_tokenizers, family):
     tokenizer = python_tokenizers[family]
     visualizer = EncodingVisualizer(tokenizer)

@@ -176,6 +176,7 @@ def test_an_old_sentencepiece_is_refused(monkeypatch):
 
 
 @pytest.mark.parametrize("has_version_check", [True, False])
+@pytest.mark.slow
 def test_only_explain_and_diff_need_a_recent_protobuf(monkeypatch, has_version_check):
     monkeypatch.delitem(sys.modules, "sentencepiece.sentencepiece_model_pb2", raising=False)
     monkeypatch.setattr("google.protobuf.runtime_version.MAJOR", 5)

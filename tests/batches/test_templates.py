@@ -98,6 +98,7 @@ def test_sound_rows_are_quiet(tokenizer):
             )
 
 
+@pytest.mark.slow
 def test_each_fault_is_found(tokenizer):
     row = last_answer(tokenizer, CHATS[0])
     ids, is_trained = row["input_ids"], row["labels"] >= 0

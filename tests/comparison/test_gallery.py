@@ -130,6 +130,7 @@ def test_gpt2_and_roberta_cut_alike():
     assert pieces(ROBERTA, "a <mask>")[1:] == ["<mask>"]
 
 
+@pytest.mark.slow
 def test_the_claims_about_scripts_hold():
     assert round(zoo.load("xlmr").get_vocab_size() / zoo.load(GPT2).get_vocab_size()) == 5
     assert all(share(XLMR, language) == 0 for language in TEXT)

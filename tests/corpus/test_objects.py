@@ -177,6 +177,7 @@ def chat_model():
 
 
 @pytest.mark.parametrize("kind", [*TABLES, "a.parquet", "a.jsonl"])
+@pytest.mark.slow
 def test_chats_get_the_ids_of_the_template(kind, chat_model, tmp_path):
     records = [{"messages": chat} for chat in CHATS]
     table = pa.Table.from_pylist(records)
@@ -228,6 +229,7 @@ def tool_model(chat_model):
 
 
 @pytest.mark.parametrize("kind", [*TABLES, "a.parquet", "a.jsonl"])
+@pytest.mark.slow
 def test_a_prompt_a_completion_and_tools_are_one_chat(kind, tool_model, tmp_path):
     question, answer = CHATS[0]
     records = [{"prompt": [question], "completion": [answer], "tools": TOOLS}]

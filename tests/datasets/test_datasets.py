@@ -134,6 +134,7 @@ CODE = "It was the best of\ntimes.\n\n\nif x:\n    return 1  \n\treturn 2\n \nש
 @pytest.mark.parametrize("end_token", ["auto", None])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("family", ["gpt2", "auto-smollm2", "sp-mistral"])
+@pytest.mark.slow
 def test_a_text_file_gets_the_ids_of_its_whole_text(output, tmp_path, family, line_end, end_token):
     text = CODE.replace("\n", line_end)
     (tmp_path / "a.py").write_bytes(text.encode("utf-8-sig"))
@@ -348,6 +349,7 @@ tokenseam.cli.main(["tokenize", "ids.bin", "-t", "gpt2", "-o", "ids.bin"])
 
 
 @pytest.mark.parametrize("progress", [True, False])
+@pytest.mark.slow
 def test_progress_in_a_terminal(output, monkeypatch, progress):
     class Terminal(io.StringIO):
         def isatty(self):

@@ -30,6 +30,7 @@ def show(*arguments, **options):
     return CliRunner().invoke(main, ["show", *map(str, arguments)], **options)
 
 
+@pytest.mark.slow
 def test_a_script_prints_colours_in_a_terminal():
     assert len(set(re.findall(r"48;5;(\d+)m", in_a_terminal()))) == 3
 
@@ -41,6 +42,7 @@ def test_plain_under_no_color_and_in_a_pipe():
         assert "\x1b" not in output
 
 
+@pytest.mark.slow
 def test_an_ascii_terminal_gets_escapes_and_no_crash():
     output = subprocess.check_output(SCRIPT, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert b"5 tokens" in output

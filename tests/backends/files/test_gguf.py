@@ -145,6 +145,7 @@ FINGERPRINTS = {
 
 
 @pytest.mark.parametrize(("fingerprint", "names"), FINGERPRINTS.items(), ids=lambda own: own[:16])
+@pytest.mark.slow
 def test_every_pre_tokenizer_gives_llama_cpps_ids(fingerprint, names, tmp_path):
     first, *others = names.split()
     backend = load_backend(write_gguf(tmp_path / first, gguf_files.revealing_bpe(first)))
