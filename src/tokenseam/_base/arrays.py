@@ -31,10 +31,14 @@ def text_of(codes: Codes) -> str:
     return codes.tobytes().decode("utf-32-le", "surrogatepass")
 
 
-def common_prefix_length(one: str, other: str) -> int:
+def common_length(one: Ints | Codes, other: Ints | Codes) -> int:
+    """Count the leading values that are equal."""
     shorter = min(len(one), len(other))
-    differences = np.flatnonzero(code_points(one[:shorter]) != code_points(other[:shorter]))
-    return int(differences[0]) if len(differences) else shorter
+    return int(leading(one[:shorter] == other[:shorter]).sum())
+
+
+def common_prefix_length(one: str, other: str) -> int:
+    return common_length(code_points(one[: len(other)]), code_points(other[: len(one)]))
 
 
 def lengths_of(items: Sequence[Sized]) -> Ints:

@@ -214,3 +214,7 @@ def is_whole_text(spelled: bytes) -> bool:
     except UnicodeDecodeError:
         return False
     return True
+
+
+def starts_inside_character(spelled: bytes) -> bool:
+    return b"\x80" <= spelled[:1] < b"\xc0"

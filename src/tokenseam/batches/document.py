@@ -13,7 +13,7 @@ from tokenseam.alignment.placement import Marker, Placement, Region, TokenTable
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.turns import turns_of
 from tokenseam.backends.named import NamedTokenizer
-from tokenseam.backends.tokens import TokenInfo
+from tokenseam.backends.tokens import TokenInfo, starts_inside_character
 from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task
 from tokenseam.batches.mistakes import find_mistakes
 from tokenseam.batches.reading import BatchReader, name_label
@@ -142,7 +142,7 @@ class _Painter:
         size = min(len(chosen.ids), len(rejected.ids))
         is_trained = chosen.is_trained[:size] | rejected.is_trained[:size]
         shared = int(leading((chosen.ids[:size] == rejected.ids[:size]) & ~is_trained).sum())
-        while 0 < shared < size and b"\x80" <= self._entry(chosen.ids[shared]).bytes[:1] < b"\xc0":
+        while 0 < shared < size and starts_inside_character(self._entry(chosen.ids[shared]).bytes):
             shared -= 1
         return shared
 

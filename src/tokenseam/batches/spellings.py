@@ -6,7 +6,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, distinct, pick, trailing
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import TokenInfo
+from tokenseam.backends.tokens import TokenInfo, starts_inside_character
 
 _LONGEST_CHARACTER = 4
 _SPACE_AFTER_WORD = re.compile(rb"\S ")
@@ -77,7 +77,7 @@ class Spellings:
             start = next((i for i in openers if self._join(ids[i : i + 2])[:2] != b"  "), stop)
         if self._word is not None:
             stop -= int(trailing(~self._closes_word[ids]).sum())
-        while start < stop and b"\x80" <= self._bytes[ids[start]][:1] < b"\xc0":
+        while start < stop and starts_inside_character(self._bytes[ids[start]]):
             start += 1
         while start < stop and _ends_in_part(self._join(ids[start:stop][-_LONGEST_CHARACTER:])):
             stop -= 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, Ints, leading
+from tokenseam._base.arrays import Flags, Ints, common_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
 from tokenseam.alignment.matching import Coverage, Parts, Stretch
@@ -72,7 +72,7 @@ class Parting:
         self.options = replace(options or Options(), max_tokens=None)
         first_ids = first.tokens.ids if new_ids is None else new_ids[first.tokens.ids]
         self._ids = first_ids, second.tokens.ids
-        self.shared = _common_length(*self._ids)
+        self.shared = common_length(*self._ids)
         self.same = self.shared == len(first.tokens) == len(second.tokens)
         self.is_prefix = self.shared == min(len(first.tokens), len(second.tokens))
 
@@ -111,9 +111,9 @@ class Parting:
             length, other_length = _until_meeting(first[start:], second[other_start:])
             stop, other_stop = start + length, other_start + other_length
             # Their ends can be equal for fewer tokens than it takes to meet.
-            end = _common_length(first[start:stop][::-1], second[other_start:other_stop][::-1])
+            end = common_length(first[start:stop][::-1], second[other_start:other_stop][::-1])
             yield Difference(range(start, stop - end), range(other_start, other_stop - end))
-            equal = _common_length(first[stop:], second[other_stop:])
+            equal = common_length(first[stop:], second[other_stop:])
             start, other_start = stop + equal, other_stop + equal
 
     def blocks(self, most: int) -> list[Block]:
@@ -171,11 +171,6 @@ class Parting:
     @cached_property
     def _cuts(self) -> list[Ints]:
         return list(map(_clean_cuts, self.placements))
-
-
-def _common_length(one: Ints, other: Ints) -> int:
-    shorter = min(len(one), len(other))
-    return int(leading(one[:shorter] == other[:shorter]).sum())
 
 
 def _until_meeting(one: Ints, other: Ints) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from tokenseam.backends.tokens import is_whole_text
+from tokenseam.backends.tokens import is_whole_text, starts_inside_character
 from tokenseam.explanation.replays import Arc, Lattice, Match, Node, Search, score_of
 from tokenseam.explanation.sentences import (
     ORIGINS,
@@ -21,7 +21,7 @@ from tokenseam.explanation.sentences import (
     some_failed,
     spelled_parts,
 )
-from tokenseam.explanation.tracing import TracedToken, starts_inside_character
+from tokenseam.explanation.tracing import TracedToken
 from tokenseam.rendering.colors import Palette, tint
 from tokenseam.rendering.diagram import Label, Rectangle, Style
 from tokenseam.rendering.phrases import Text

@@ -19,7 +19,7 @@ from tokenseam.backends.rules import (
     Word,
     WordPieceRules,
 )
-from tokenseam.backends.tokens import TokenInfo
+from tokenseam.backends.tokens import TokenInfo, starts_inside_character
 from tokenseam.explanation.replays import (
     Lattice,
     MergeConflict,
@@ -193,7 +193,3 @@ def _starts_group(before: TracedToken, token: TracedToken, size: int, most_bytes
     # In some scripts hardly a token ends between characters, and a line must end somewhere.
     is_full = size + len(spelled) > most_bytes * (1.5 if starts_inside_character(spelled) else 1)
     return token.opens_word or follows_space or is_full
-
-
-def starts_inside_character(spelled: bytes) -> bool:
-    return b"\x80" <= spelled[:1] < b"\xc0"
