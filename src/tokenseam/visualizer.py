@@ -7,6 +7,7 @@ from tokenseam._base.checks import check_options
 from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.inputs import Ids, Input, InputOptions, align_input, check_input_options
 from tokenseam.alignment.model import Alignment
+from tokenseam.backends.base import Backend
 from tokenseam.backends.libraries.sequence import SymbolNames
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.overview import texts_document
@@ -176,12 +177,10 @@ class EncodingVisualizer:
             >>> "LOC" in view.to_html()
             True
         """
-        text = reusable(text)
+        backend, text = self._tokenizer.backend(), reusable(text)
         if not (texts := read_texts(text, options.get("is_split_into_words"), rows)):
-            return self._view(text, annotations, **options)
-        counted = CountedTexts(
-            self._tokenizer, texts, annotations, converter=self._converter, **options
-        )
+            return self._view(backend, text, annotations, **options)
+        counted = CountedTexts(backend, texts, annotations, converter=self._converter, **options)
         return View(texts_document(counted, rows, prints_tables=options.get("table", False)))
 
     def align_ids(
@@ -223,7 +222,8 @@ class EncodingVisualizer:
             a│a│ ┆�²
         """
         check_options(options, PictureOptions.__annotations__, "EncodingVisualizer.render_ids")
-        return self._view(Ids(ids), annotations, symbol_names=symbol_names, **options)
+        backend = self._tokenizer.backend()
+        return self._view(backend, Ids(ids), annotations, symbol_names=symbol_names, **options)
 
     def render_batch(
         self,
@@ -291,7 +291,7 @@ class EncodingVisualizer:
         """
         from tokenseam.differences.inputs import diff_inputs  # Few calls need it.
 
-        return diff_inputs(self._tokenizer, (first, second), names, **look)
+        return diff_inputs(self._tokenizer.backend(), (first, second), names, **look)
 
     def explain(self, text: str, *, split_special_tokens: bool | None = None) -> View:
         """Draw the stages of a short text, and the steps by which the model reaches each token.
@@ -308,9 +308,7 @@ class EncodingVisualizer:
         """
         from tokenseam.explanation.explanation import explain  # Few calls need it.
 
-        backend = self._tokenizer.backend()
-        name = self._tokenizer.name_for(backend)
-        return View(explain(backend, text, name, split_special_tokens=split_special_tokens))
+        return View(explain(self._tokenizer.backend(), text, split_special_tokens))
 
     def vocabulary(
         self,
@@ -342,12 +340,8 @@ class EncodingVisualizer:
         """
         from tokenseam.vocabulary.vocabulary import Vocabulary, search  # Few calls need these.
 
-        backend = self._tokenizer.backend()
-        name = self._tokenizer.name_for(backend)
-        return Vocabulary(search(backend, name, pattern, script=script, kind=kind, ids=ids))
+        return Vocabulary(search(self._tokenizer.backend(), pattern, script, kind, ids))
 
-    def _view(self, given: Any, annotations: Iterable[Any] | None, **options: Any) -> View:
-        picture = make_picture(
-            self._tokenizer, given, annotations, converter=self._converter, **options
-        )
+    def _view(self, backend: Backend, given: Any, annotations: Any, **options: Any) -> View:
+        picture = make_picture(backend, given, annotations, converter=self._converter, **options)
         return View(picture_document(picture))

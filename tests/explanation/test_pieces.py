@@ -35,7 +35,7 @@ texts = awkward.texts | st.lists(
 def explained(tokenizer, text):
     backend = zoo.backend(tokenizer) if isinstance(tokenizer, str) else adapt(tokenizer)
     with patch("tokenseam.explanation.explanation.document", Drawn):
-        return explain(backend, text, "it")
+        return explain(backend, text)
 
 
 def lattices_of(explanation):

@@ -8,6 +8,7 @@ from typing import Any
 from tokenseam._base.wording import count, escape_controls
 from tokenseam.auditing import special_checks, template_checks, text_checks, token_checks
 from tokenseam.auditing.checks import Marked, Result, Subject, count_faults, worst_first
+from tokenseam.backends.base import Backend
 from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.parting import Parting
 from tokenseam.rendering.blocks import (
@@ -74,9 +75,8 @@ class Audit(View):
         ((), 216, 0)
     """
 
-    def __init__(self, subject: Subject, tokenizer: NamedTokenizer) -> None:
-        backend = subject.backend
-        name = tokenizer.name_for(backend)
+    def __init__(self, subject: Subject) -> None:
+        backend, name = subject.backend, subject.backend.name
         self.missing_bytes = subject.missing_bytes
         self.partial = Vocabulary(EntryTable(subject.partial, name, "with a partial character"))
         self.unreachable = Vocabulary(EntryTable(subject.unreachable, name, "that no text reaches"))
@@ -88,7 +88,7 @@ class Audit(View):
         self.lengths = dict(sorted(lengths.items()))
         self._name, self._library, self._size = name, backend.engine.library, len(subject.entries)
         results, self._passed = _run_checks(subject)
-        self._sections = [(result, example_blocks(result, tokenizer)) for result in results]
+        self._sections = [(result, example_blocks(result, backend)) for result in results]
         super().__init__(document(self))
 
 
@@ -110,13 +110,12 @@ def audit(tokenizer: object, *, name: str | None = None) -> Audit:
         >>> [finding.code for finding in found if finding.level == "error"]
         ['missing-bytes']
     """
-    named = NamedTokenizer(tokenizer, name)
-    backend = named.backend()
+    backend = NamedTokenizer(tokenizer, name).backend()
     backend.require_text("An audit")
     backend.refuse_randomness()
     if not (subject := Subject(backend)).entries:
-        raise ValueError(f"{named.name_for(backend)} has no tokens. Train it first.")
-    return Audit(subject, named)
+        raise ValueError(f"{backend.name} has no tokens. Train it first.")
+    return Audit(subject)
 
 
 def _run_checks(subject: Subject) -> tuple[list[Result], list[str]]:
@@ -161,7 +160,7 @@ def _section(result: Result, drawn: list[Block]) -> Group:
     return Group([Notes([result.finding], shows_codes=True), Group([*drawn, tokens], "indented")])
 
 
-def example_blocks(result: Result, tokenizer: NamedTokenizer) -> list[Block]:
+def example_blocks(result: Result, backend: Backend) -> list[Block]:
     """Return the drawing of a finding's example."""
     example = result.example or []
     if isinstance(example, Parting):
@@ -173,7 +172,7 @@ def example_blocks(result: Result, tokenizer: NamedTokenizer) -> list[Block]:
         if isinstance(given, str):
             options |= {"add_special_tokens": False, "max_length": None}
         with suppress(ValueError):  # The finding may be just that the tokenizer refuses this text.
-            drawn.append(Tokens(make_picture(tokenizer, given, marks, **options)))
+            drawn.append(Tokens(make_picture(backend, given, marks, **options)))
     return drawn
 
 

@@ -51,9 +51,13 @@ class Backend:
         """Return a backend with other settings, which follows no object's edits."""
         return Backend(self.engine, replace(self.settings, **changes))
 
-    def for_workers(self, has_chats: bool) -> "Backend":
-        """Leave out the chats' format where no chat is written. It can be large, or remote."""
-        return self if has_chats else self.derived(_without_chats)
+    def named(self, name: str | None) -> "Backend":
+        """Return the same tokenizer under the user's name for it, with the same caches."""
+        if name is None or name == self.name:
+            return self
+        twin = replace(self, settings=replace(self.settings, name=name))
+        vars(twin).update(entry=self.entry, derived=self.derived)
+        return twin
 
     @property
     def name(self) -> str:
@@ -282,10 +286,6 @@ class Backend:
                 f"{self.name} cannot be serialized ({error}), so it cannot be sent to other "
                 "processes. Use no executor, or one with threads."
             ) from error
-
-
-def _without_chats(backend: Backend) -> Backend:
-    return backend.with_settings(chat_format=None)
 
 
 def _without_specials(backend: Backend) -> Backend:

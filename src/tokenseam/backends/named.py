@@ -22,12 +22,12 @@ class NamedTokenizer:
     def __init__(self, source: object, name: str | None = None) -> None:
         self.source, self.name = source, None if name is None else str(name)
         if isinstance(own := getattr(source, "_tokenizer", None), NamedTokenizer):  # A visualizer.
-            self.source, self.name, source = own.source, self.name or own.name, own.backend()
+            self.source, self.name, source = own.source, self.name or own.name, own._current()
         # One attribute holds both, so that a thread never sees one without the other.
         self._loaded = (self.source, load_backend(source))
 
     def __reduce__(self) -> tuple[object, ...]:
-        backend = self.backend()
+        backend = self._current()
         if isinstance(self.source, str | os.PathLike):
             # The other process may have neither the file nor a way to the Hub.
             return _with_backend, (self.source, self.name, backend)
@@ -37,15 +37,15 @@ class NamedTokenizer:
         return NamedTokenizer, (self.source, self.name)
 
     def backend(self) -> Backend:
+        return self._current().named(self.name)
+
+    def _current(self) -> Backend:
         """Return the backend, made anew if the tokenizer was edited or replaced since."""
         source, backend = self._loaded
         if source is not self.source or not backend.is_current():
             backend = load_backend(self.source)
             self._loaded = (self.source, backend)
         return backend
-
-    def name_for(self, backend: Backend) -> str:
-        return backend.name if self.name is None else self.name
 
 
 def _with_backend(source: object, name: str | None, backend: Backend) -> NamedTokenizer:
@@ -96,7 +96,7 @@ def resolve_tokenizers(
             if on_error is None:
                 raise
             on_error(str(error) if name is None else f"{name}: {error}")
-    names = distinct_names([one.name_for(one.backend()) for one in loaded])
+    names = distinct_names([one.backend().name for one in loaded])
     for name, one in zip(names, loaded, strict=True):
         one.name = name
     return dict(zip(names, loaded, strict=True))

@@ -19,12 +19,7 @@ from tokenseam.batches.mistakes import find_mistakes
 from tokenseam.batches.reading import BatchReader, name_label
 from tokenseam.batches.survey import CheckedRows, Survey
 from tokenseam.rendering.blocks import Column, Document, Fold, Heading, Table
-from tokenseam.rendering.documents import (
-    RowChoice,
-    Section,
-    check_rows_drawn,
-    sections_document,
-)
+from tokenseam.rendering.documents import RowChoice, Section, check_rows_drawn, sections_document
 from tokenseam.rendering.options import AppearanceOptions, Options, read_appearance
 from tokenseam.rendering.picture import Picture, TokenDetails
 from tokenseam.rendering.picture.descriptions import piece_text
@@ -59,7 +54,7 @@ def draw_batch(
     reader, survey = BatchReader(backend, task, label_names), Survey(choice)
     for rows in reader.read(given, progress):
         survey.add(rows, find_mistakes(rows, backend))
-    name = escape_controls(tokenizer.name_for(backend))
+    name = escape_controls(backend.name)
     painter = _Painter(backend, name, reader.label_names, options)
     return document(survey, painter, appearance.get("table", False))
 

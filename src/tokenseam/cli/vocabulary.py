@@ -45,8 +45,7 @@ def command(
     if as_json and (given["output"] is not None or given["fragment"]):
         raise ValueError("--json prints data and not a view. Redirect it to a file with >.")
     condition = _compile(pattern) if is_regex else pattern
-    backend = load_backend(tokenizer)
-    table = search(backend, backend.name, condition, script=script, kind=kind, ids=ids or None)
+    table = search(load_backend(tokenizer), condition, script, kind, ids or None)
     if as_json:
         click.echo(json.dumps(list(map(_as_data, table.entries))))
         return None

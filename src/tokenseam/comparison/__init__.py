@@ -57,7 +57,7 @@ def compare(
         hebrew-bpe  S┃h│al│om│,│ שלום
     """
     width = whole_number("width", width, least=1)
-    named = resolve_tokenizers(tokenizers)
+    named = {name: one.backend() for name, one in resolve_tokenizers(tokenizers).items()}
     scores = _checked_scores(scores, list(named))
     text, annotations = reusable(text), reusable(annotations)
     options = {name: reusable(value) for name, value in options.items()}
@@ -69,13 +69,13 @@ def compare(
 
     if texts := read_texts(text, options.get("is_split_into_words"), rows):
         columns = [
-            CountedTexts(tokenizer, texts, annotations, scores=scores.get(name), **options)
-            for name, tokenizer in named.items()
+            CountedTexts(backend, texts, annotations, scores=scores.get(name), **options)
+            for name, backend in named.items()
         ]
         return View(grid_document(columns, rows, compared))
     pictures = [
-        make_picture(tokenizer, text, annotations, scores=scores.get(name), **options)
-        for name, tokenizer in named.items()
+        make_picture(backend, text, annotations, scores=scores.get(name), **options)
+        for name, backend in named.items()
     ]
     return View(compared(pictures))
 

@@ -19,7 +19,7 @@ from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.inputs import Input, are_texts
 from tokenseam.alignment.inputs.results import refuse_result
 from tokenseam.alignment.truncation import limit_of
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.base import Backend
 from tokenseam.rendering.documents import RowChoice, choose_rows
 from tokenseam.rendering.picture import Picture, make_picture, read_options
 from tokenseam.rendering.picture.lanes import Agreement
@@ -138,7 +138,7 @@ class CountedTexts:
 
     def __init__(
         self,
-        tokenizer: NamedTokenizer,
+        backend: Backend,
         texts: Texts,
         annotations: Any,
         *,
@@ -149,14 +149,21 @@ class CountedTexts:
         **options: Any,
     ) -> None:
         read_options(texts.inputs[0], **options)  # A wrong option is no one text's fault.
-        self.texts, self._tokenizer, self._converter = texts, tokenizer, converter
-        self._backend = tokenizer.backend()
         # `False` spoke of the outer list. An inner one can only be words.
-        self._options = options | {"is_split_into_words": is_split_into_words or None}
-        self._annotations = list(map(reusable, texts.annotations_of_each(annotations)))
-        self._scores = list(map(reusable, texts.one_each(scores, "scores")))
-        self._pairs = texts.one_each(pair, "pair")
-        self.picture = lru_cache(_MOST_ROWS)(self._make_picture)
+        options |= {"is_split_into_words": is_split_into_words or None, "converter": converter}
+        annotations = list(map(reusable, texts.annotations_of_each(annotations)))
+        scores = list(map(reusable, texts.one_each(scores, "scores")))
+        pairs = texts.one_each(pair, "pair")
+
+        def picture_of(number: int) -> Picture:
+            own = options | {"scores": scores[number], "pair": pairs[number]}
+            try:
+                return make_picture(backend, texts.inputs[number], annotations[number], **own)
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"{texts.mention([number])}: {error}") from error
+
+        self.texts, self.picture = texts, lru_cache(_MOST_ROWS)(picture_of)
         self.counts: list[int] = []
         self.findings: list[list[Finding]] = []
         self.agreements: list[Agreement] = []
@@ -173,23 +180,7 @@ class CountedTexts:
         ]
         max_length = options.get("max_length", "auto")
         is_of_interest = max_length != "auto" or self.over
-        self.limit = limit_of(self._backend.settings.limit, max_length) if is_of_interest else None
-
-    def _make_picture(self, number: int) -> Picture:
-        try:
-            return make_picture(
-                self._tokenizer,
-                self.texts.inputs[number],
-                self._annotations[number],
-                self._backend,
-                converter=self._converter,
-                scores=self._scores[number],
-                pair=self._pairs[number],
-                **self._options,
-            )
-        except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"{self.texts.mention([number])}: {error}") from error
+        self.limit = limit_of(backend.settings.limit, max_length) if is_of_interest else None
 
 
 def choose_texts(choice: RowChoice, columns: Sequence[CountedTexts]) -> list[int]:

@@ -101,13 +101,18 @@ class DocumentBatch:
 def worker_tokenizer(backend: Backend, has_chats: bool) -> Backend:
     """Return the tokenizer to put in a job. For chats it needs a template."""
     try:
-        return ChatTemplate(backend).backend if has_chats else backend.for_workers(False)
+        return ChatTemplate(backend).backend if has_chats else backend.derived(_without_chats)
     except ValueError as error:
         cause = str(error).partition(". ")[0]  # Its remedies are those of a view.
         raise ValueError(
             f"The corpus holds chats, and {cause}. Use an instruction-tuned model's tokenizer, or "
             "a field that holds text."
         ) from error
+
+
+def _without_chats(backend: Backend) -> Backend:
+    """The chats' format can be large, or remote."""
+    return backend.with_settings(chat_format=None)
 
 
 def holds_chats(sections: Iterable[Section]) -> bool:

@@ -8,7 +8,7 @@ from tokenseam._base.arrays import Ints
 from tokenseam._base.wording import count, escape_controls, listing, quoted
 from tokenseam.auditing.audit import example_blocks
 from tokenseam.auditing.checks import Result, count_faults
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.base import Backend
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.differences.changes import Changes
 from tokenseam.differences.counting import WordChange
@@ -93,10 +93,7 @@ def _note(pair: Pair, result: Result) -> Group:
     example = result.example
     if example is None and result.entries and result.entries[0].kind == "text":
         example = entry_text(result.entries[0])
-    if isinstance(example, str):
-        details = _rows(pair, example)
-    else:
-        details = example_blocks(result, NamedTokenizer(pair.new, pair.names[1]))
+    details = _rows(pair, example) if isinstance(example, str) else example_blocks(result, pair.new)
     tokens = entry_table(result.entries, _FOLDED_TOKENS)
     details.append(Fold(count(len(result.entries), "token"), tokens, "optional"))
     return Group([Notes([result.finding]), Group(details, "indented")])
@@ -110,9 +107,9 @@ def _card(pair: Pair, text: str, *details: str) -> Group:
 def _rows(pair: Pair, text: str) -> list[Block]:
     """Draw a text under both tokenizers."""
     pictures = []
-    for tokenizer in map(NamedTokenizer, (pair.old, pair.new), pair.names):
+    for backend in map(Backend.named, (pair.old, pair.new), pair.names):
         with suppress(ValueError):  # The finding may be just that one refuses this text.
-            pictures.append(make_picture(tokenizer, text, **_BARE))
+            pictures.append(make_picture(backend, text, **_BARE))
     if not pictures:
         return []
     # The cuts can look alike where the tokens are not.

@@ -12,7 +12,6 @@ from tokenseam.alignment.inputs import Ids, align_input
 from tokenseam.alignment.model import Alignment
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
-from tokenseam.backends.named import NamedTokenizer
 from tokenseam.comparison.parting import SAME_TEXT, Parting, text_of_tokens
 from tokenseam.differences.pair import read_names
 from tokenseam.rendering.blocks import (
@@ -56,7 +55,7 @@ class InputDiff(View):
 
 
 def diff_inputs(
-    tokenizer: NamedTokenizer, inputs: Sequence[Any], names: Sequence[str] | None, **look: Any
+    backend: Backend, inputs: Sequence[Any], names: Sequence[str] | None, **look: Any
 ) -> InputDiff:
     if unknown := sorted(look.keys() - _LOOK):
         raise TypeError(
@@ -64,9 +63,9 @@ def diff_inputs(
             "returns for it. See help(EncodingVisualizer.diff)."
         )
     options = make_options(**look)
-    labels, backend = read_names(names) or ("first", "second"), tokenizer.backend()
+    labels = read_names(names) or ("first", "second")
     first, second = (_place(given, backend) for given in inputs)
-    return InputDiff(Parting(first, second, labels, options), tokenizer.name_for(backend))
+    return InputDiff(Parting(first, second, labels, options), backend.name)
 
 
 def _place(given: Any, backend: Backend) -> Placement:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from tokenseam._base.findings import Finding
+from tokenseam._base.wording import escape_controls
 from tokenseam.backends.base import Backend
 from tokenseam.explanation.panels import Levels, label, sketch_word, token_label
 from tokenseam.explanation.sentences import label_of, list_word, readable, shortened
@@ -27,14 +28,14 @@ _KEY = {
 
 def document(
     backend: Backend,
-    name: str,
     counts: Sequence[str],
     tokens: Sequence[TracedToken],
     passages: Sequence[Passage],
     findings: Sequence[Finding],
 ) -> Document:
     """Draw how some tokens were reached. A part of a text has no `passages`."""
-    engine, direction = backend.engine, _direction(bytes_of(tokens), "ltr")
+    engine, name = backend.engine, escape_controls(backend.name)
+    direction = _direction(bytes_of(tokens), "ltr")
     traced = [token for token in tokens if token.origin != "plain"]
     words = group_tokens(traced, 4 * MOST_BYTES_IN_PANEL)
     steps = [block for word in words for block in list_word(word)]

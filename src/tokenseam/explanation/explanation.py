@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tokenseam._base.checks import check_text, check_traceable
 from tokenseam._base.findings import Finding
-from tokenseam._base.wording import count, escape_controls
+from tokenseam._base.wording import count
 from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.truncation import apply_limit
@@ -26,9 +26,7 @@ from tokenseam.rendering.blocks import Document
 MOST_TOKENS = 200
 
 
-def explain(
-    backend: Backend, text: str, name: str, *, split_special_tokens: bool | None = None
-) -> Document:
+def explain(backend: Backend, text: str, split_special_tokens: bool | None = None) -> Document:
     """Trace `text` through the tokenizer's stages and its model."""
     backend.require_text("explain", ValueError)
     check_text(text)
@@ -58,12 +56,10 @@ def explain(
         merges = sum(node.parts is not None for token in shown for node in token.tree.walk())
         counts += [count(merges, "merge")] if merges else []
     passages = find_passages(backend, placement, words, is_whole=len(shown) == total)
-    return document(backend, escape_controls(name), counts, shown, passages, findings)
+    return document(backend, counts, shown, passages, findings)
 
 
-def explain_around(
-    words: Sequence[TracedWord], chosen: range, backend: Backend, name: str
-) -> Document | None:
+def explain_around(words: Sequence[TracedWord], chosen: range, backend: Backend) -> Document | None:
     """Explain the words of a trace that hold the tokens with the `chosen` indices, if any."""
     traced = tokens_of(words)
     groups = group_tokens(traced, MOST_BYTES_IN_PANEL)
@@ -75,7 +71,7 @@ def explain_around(
         for one in traced[1:]
         if one.number in sides and one.origin != "plain"
     ]
-    return document(backend, name, ["How it was cut"], tokens, [], findings) if tokens else None
+    return document(backend, ["How it was cut"], tokens, [], findings) if tokens else None
 
 
 def _first_words(words: list[TracedWord]) -> list[TracedWord]:

@@ -74,7 +74,7 @@ def _explain(frame: Frame, name: str, tokens: range) -> list[Block]:
         traced = frame.trace(name)
     except (ImportError, ValueError) as error:
         return [Paragraph(str(error))]
-    explanation = explain_around(traced, tokens, frame.backends[name], name)
+    explanation = explain_around(traced, tokens, frame.backends[name])
     if explanation is None:
         return [Paragraph("The tokenizer puts this token around the text, not the model.")]
     return list(explanation.blocks)

@@ -3,7 +3,6 @@
 import json
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from math import ceil
 from typing import Any
@@ -58,15 +57,10 @@ class Frame:
         self.backends: dict[str, Backend] = {}
         self.errors = list(load_errors)
         self._traces: dict[str, list[TracedWord]] = {}
-        # Encoding is a third of the work, and the libraries let other threads run meanwhile.
-        with ThreadPoolExecutor() as pool:
-            jobs = {
-                name: pool.submit(make_picture, tokenizer, text, table=False, **options)
-                for name, tokenizer in tokenizers.items()
-            }
-        for name, job in jobs.items():
+        for name, tokenizer in tokenizers.items():
             try:
-                self.pictures[name], self.backends[name] = job.result(), tokenizers[name].backend()
+                self.backends[name] = backend = tokenizer.backend()
+                self.pictures[name] = make_picture(backend, text, table=False, **options)
             except Exception as error:  # A tokenizer may run the user's own code.
                 self.errors.append(escape_controls(f"{name}: {error}"))
         pictures = list(self.pictures.values())

@@ -18,7 +18,7 @@ def search_vocabulary(name: str, tokenizer: NamedTokenizer, query: str) -> str:
     """Return the HTML of a tokenizer's row of results."""
     try:
         backend = tokenizer.backend()
-        found = search(backend, name, query)
+        found = search(backend, query)
     except Exception as error:  # A tokenizer may run the user's own code.
         return _element("div.ts-hint", "", _element("b", "", name), f" · {error}")
     listed = heapq.nsmallest(_MOST_LISTED, found.entries, key=lambda entry: len(entry.bytes))

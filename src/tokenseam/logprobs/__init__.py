@@ -118,9 +118,8 @@ def _read(source: Any, tokenizer: object, top: int) -> tuple[str, _Texts, list[F
                 "A model's output holds ids, which only its tokenizer can spell. Call "
                 "render_logprobs(output, tokenizer)."
             )
-        named = NamedTokenizer(tokenizer)
-        backend = named.backend()
-        return named.name_for(backend), *read_model_output(source, backend, top)
+        backend = NamedTokenizer(tokenizer).backend()
+        return backend.name, *read_model_output(source, backend, top)
     if field_of(source, "input_ids") is not None:
         raise TypeError(
             'There are input_ids but no logits. Add the model\'s as "logits", or draw a training '

@@ -145,9 +145,7 @@ class _EmptyVocabulary(Vocabulary, dict[str, Any]):  # type: ignore[misc]
 
 def search(
     backend: Backend,
-    name: str,
     pattern: "Pattern | None" = None,
-    *,
     script: str | None = None,
     kind: Kind | None = None,
     ids: Iterable[int] | None = None,
@@ -178,7 +176,7 @@ def search(
     findings = () if entries or not isinstance(pattern, str) else _hints(catalog, pattern)
     exact = pattern.encode(errors="surrogateescape") if isinstance(pattern, str) else pattern
     first = exact if isinstance(exact, bytes) and ids is None else None
-    return EntryTable(entries, name, summary, tuple(findings), first)
+    return EntryTable(entries, backend.name, summary, tuple(findings), first)
 
 
 def _describe(pattern: object) -> str:

@@ -19,7 +19,6 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
 from tokenseam.alignment.truncation import check_annotations
 from tokenseam.backends.base import Backend
-from tokenseam.backends.named import NamedTokenizer
 from tokenseam.rendering.colors import CHIP_TINT, GREY, Palette, tint
 from tokenseam.rendering.directions import find_new_neighbours, is_right_to_left
 from tokenseam.rendering.options import Options, PictureOptions, make_options
@@ -59,10 +58,9 @@ def read_options(given: Input | Ids, /, **options: Any) -> tuple[dict[str, Any],
 
 
 def make_picture(
-    tokenizer: NamedTokenizer,
+    backend: Backend,
     given: Input | Ids,
     annotations: Iterable[Any] | None = None,
-    backend: Backend | None = None,
     /,
     *,
     converter: Converter | None = None,
@@ -72,22 +70,20 @@ def make_picture(
     """Align an input and decide what to show of it. Every feature that draws tokens starts here.
 
     Args:
-        tokenizer: What to encode with, and what to call it.
+        backend: What to encode with.
         given: The input.
         annotations: In any form that `EncodingVisualizer.render` takes.
-        backend: The tokenizer's, if at hand. Asking for it looks for edits, which takes a while.
         converter: Turns the user's own annotations into such a form.
         scores: One number per token.
         **options: Any other of `RenderOptions`.
     """
     reading, drawing = read_options(given, **options)
-    backend = backend or tokenizer.backend()
     placement = align_input(backend, given, **reading)
     return Picture(
         placement,
         read_sets(annotations, placement, converter),
         drawing,
-        tokenizer.name_for(backend),
+        backend.name,
         backend.engine.library,
         read_scores(scores, placement, drawing.score_range),
     )
