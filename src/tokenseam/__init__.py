@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from tokenseam.rendering.view import View as View
     from tokenseam.report.measuring import measure as measure
     from tokenseam.report.report import Report as Report
-    from tokenseam.training.extension import extend_bpe as extend_bpe
     from tokenseam.training.sequence_bpe import SequenceBPE as SequenceBPE
+    from tokenseam.training.text_bpe import extend_bpe as extend_bpe
     from tokenseam.training.text_bpe import train_bpe as train_bpe
     from tokenseam.visualizer import EncodingVisualizer as EncodingVisualizer
     from tokenseam.vocabulary.entries import Entry as Entry
@@ -54,7 +54,7 @@ _MODULES = {
     "compare": "comparison",
     "diff": "differences.diffing",
     "explore": "explorer",
-    "extend_bpe": "training.extension",
+    "extend_bpe": "training.text_bpe",
     "measure": "report.measuring",
     "render_logprobs": "logprobs",
     "tokenize_dataset": "datasets",

@@ -107,7 +107,7 @@ def test_an_error_in_the_corpus_reaches_the_caller(error):
 def test_an_error_in_the_trainer_reaches_the_caller():
     batches = [["\ud800" * 100_000]] * 50
     with pytest.raises((UnicodeError, TypeError)):
-        run_trainer(BpeTrainer.for_symbols(9, 2, "a"), batches, progress=False)
+        run_trainer(BpeTrainer(9, 2, "a"), batches, progress=False)
 
 
 @pytest.mark.slow

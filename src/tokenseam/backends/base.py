@@ -3,7 +3,7 @@
 import pickle
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -157,11 +157,6 @@ class Backend:
     def entry(self) -> Callable[[int], TokenInfo]:
         """Describes an id, or raises `ValueError` if the vocabulary has no such id."""
         return lru_cache(_CACHED_ENTRIES)(self._look_up)
-
-    def all_entries(self) -> Iterable[tuple[int, TokenInfo]]:
-        """Describe every id, in order, and leave the cache of `entry` as it is."""
-        ids = self.engine.all_ids()
-        return zip(ids, map(self._look_up, ids), strict=True)
 
     def _look_up(self, token_id: int) -> TokenInfo:
         if (entry := self.engine.look_up(token_id)) is None:

@@ -11,7 +11,7 @@ from tokenseam._base.wording import count, escape_controls
 from tokenseam.backends.libraries.tokenizers.extending import load_savable
 from tokenseam.cli._input import corpus_options, min_frequency_option
 from tokenseam.corpus.sources import Files, refuse_overwriting
-from tokenseam.training.extension import extend_bpe
+from tokenseam.training.text_bpe import extend_bpe
 
 
 @click.command("extend", short_help="Teach a BPE new tokens from a corpus.")

@@ -16,10 +16,9 @@ from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Files, refuse_overwriting
-from tokenseam.training import why_fewer
 from tokenseam.training.alphabet import IntegerArray, as_integers
 from tokenseam.training.sequence_bpe import SequenceBPE
-from tokenseam.training.text_bpe import train_bpe
+from tokenseam.training.text_bpe import train_bpe, why_fewer
 
 # The options that mean nothing for some kinds of input, with the kinds that they are for.
 _ONLY_FOR = {

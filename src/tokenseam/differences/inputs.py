@@ -23,7 +23,7 @@ from tokenseam.rendering.blocks import (
     Paragraph,
     pictures_in,
 )
-from tokenseam.rendering.options import make_options
+from tokenseam.rendering.options import Options
 from tokenseam.rendering.picture import quoting_only
 from tokenseam.rendering.view import View
 
@@ -62,7 +62,7 @@ def diff_inputs(
             f"diff has no option {unknown[0]!r}. To read an input with options, pass what align "
             "returns for it. See help(EncodingVisualizer.diff)."
         )
-    options = make_options(**look)
+    options = Options(**look)
     labels = read_names(names) or ("first", "second")
     first, second = (_place(given, backend) for given in inputs)
     return InputDiff(Parting(first, second, labels, options), backend.name)

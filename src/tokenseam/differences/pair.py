@@ -1,7 +1,7 @@
 """Match the tokens of two tokenizers by spelling, and find the texts that they cut differently."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from tokenseam._base.wording import distinct_names, escape_controls
 from tokenseam.auditing.checks import Prober
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Batch
-from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, has_affix
+from tokenseam.vocabulary.entries import Catalog, Entry, entries_of, entry_text, has_affix
 
 NO_ID = -1
 # With more added tokens than this, searching the vocabulary for them saves no time.
@@ -123,12 +123,6 @@ def typed_ids(backend: Backend) -> set[int]:
     """Return the ids of the added tokens, and of those that a template puts around a text."""
     slots = (*backend.engine.layout(1), *backend.engine.layout(2))
     return {*backend.engine.added_ids(), *(one for one, _ in slots if isinstance(one, int))}
-
-
-def entries_of(backend: Backend, ids: Iterable[int]) -> list[Entry]:
-    """Describe those of some ids that the vocabulary has."""
-    found = ((token_id, backend.engine.look_up(token_id)) for token_id in ids)
-    return [Entry(token_id, one.piece, one.bytes, one.kind) for token_id, one in found if one]
 
 
 def _as_written(entry: Entry) -> Hashable:

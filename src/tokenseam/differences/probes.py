@@ -9,8 +9,8 @@ from itertools import product
 from tokenseam._base.samples import read_samples
 from tokenseam.backends.base import Backend
 from tokenseam.backends.rules import any_of
-from tokenseam.differences.pair import Pair, entries_of, typed_ids
-from tokenseam.vocabulary.entries import Catalog, Entry, text_reaching, texts_holding
+from tokenseam.differences.pair import Pair, typed_ids
+from tokenseam.vocabulary.entries import Catalog, Entry, entries_of, text_reaching, texts_holding
 
 WRITTEN_SUBJECTS = "whitespace, digits, contractions, case, accents, emoji and each script"
 

@@ -11,8 +11,8 @@ from tokenseam._base.samples import read_samples
 from tokenseam.auditing import special_checks, text_checks, token_checks
 from tokenseam.auditing.checks import Prober, Result, Subject
 from tokenseam.differences.examples import SUBJECTS, Cause, Examples, subject_of
-from tokenseam.differences.pair import NO_ID, Changed, Pair, entries_of
-from tokenseam.vocabulary.entries import entry_text
+from tokenseam.differences.pair import NO_ID, Changed, Pair
+from tokenseam.vocabulary.entries import entries_of, entry_text
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
 
 TYPED_SPECIAL = "Special tokens that are typed"

@@ -43,9 +43,12 @@ class Options:
     legend: bool = True
     notes: bool = True
     table: bool = True
-    palette: Palette = field(default_factory=Palette)
+    colors: Mapping[str, str] | None = None
+    label_colors: Mapping[str, str] | None = None
+    palette: Palette = field(init=False)
 
     def __post_init__(self) -> None:
+        vars(self).update(palette=make_palette(self.colors, self.label_colors))
         if self.direction not in get_args(Direction):
             raise ValueError(f"direction must be auto, ltr or rtl, not {self.direction!r}.")
         if self.max_tokens is not None:
@@ -54,16 +57,6 @@ class Options:
             )
 
 
-def make_options(
-    *,
-    colors: Mapping[str, str] | None = None,
-    label_colors: Mapping[str, str] | None = None,
-    **given: Any,
-) -> Options:
-    """Take the fields of `Options`, with colours in place of the palette."""
-    return Options(palette=make_palette(colors, label_colors), **given)
-
-
 def read_appearance(function: str, appearance: AppearanceOptions) -> Options:
     check_options(appearance, AppearanceOptions.__annotations__, function)
-    return make_options(**appearance)
+    return Options(**appearance)

@@ -1,21 +1,16 @@
 """Run the BPE trainer of the tokenizers library, for text and for integers alike."""
 
-import re
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Future, wait
-from itertools import chain
 from queue import Queue
 
 from tokenseam._base.checks import whole_number
 from tokenseam.backends.libraries.tokenizers.training import BpeTrainer
 from tokenseam.corpus.running import progress_bar
 
-EMPTY_CORPUS = "The corpus is empty. Give at least one document with text in it."
 # The trainer reserves room for the whole vocabulary, and ends the process if there is none.
 MAX_VOCAB_SIZE = 10_000_000
-# Each merge rereads every word that it occurs in, so one long word would make training quadratic.
-CUT_EVERY = 512
 _BATCHES_AHEAD = 4
 _REDRAW_SECONDS = 0.5
 
@@ -31,24 +26,6 @@ def check_vocab_size(vocab_size: int, least: int, needed_for: str) -> int:
             f"A vocabulary of {vocab_size:,} is too large. Ask for {MAX_VOCAB_SIZE:,} or fewer."
         )
     return int(vocab_size)
-
-
-def why_fewer(wanted: int, min_frequency: int) -> str:
-    reason = "the corpus has no more pairs to merge. Give more data."
-    if min_frequency > 1:
-        reason = (
-            f"no other pair occurs {min_frequency:,} times or more. Give more data, or lower the "
-            "option min_frequency (--min-frequency)."
-        )
-    return f"That is fewer than {wanted:,}: {reason}"
-
-
-def without_tokens(texts: Iterable[str], tokens: Collection[str]) -> Iterable[str]:
-    """Cut added tokens out, as encoding will. The trainer would learn their spelling."""
-    if not tokens:
-        return texts
-    pattern = re.compile("|".join(map(re.escape, sorted(tokens, key=len, reverse=True))))
-    return chain.from_iterable(map(pattern.split, texts))
 
 
 def run_trainer(trainer: BpeTrainer, batches: Iterable[list[str]], *, progress: bool) -> None:

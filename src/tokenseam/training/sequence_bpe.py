@@ -104,7 +104,7 @@ class SequenceBPE:
             for text in known.spell(integers + binaries, _nth_sequence)
             for start in range(0, len(text), _CUT_EVERY)
         ]
-        trainer = BpeTrainer.for_symbols(vocab_size, min_frequency, known.characters)
+        trainer = BpeTrainer(vocab_size, min_frequency, known.characters)
         run_trainer(trainer, [pieces], progress=progress)
         is_binary = known.has_just_bytes and not integers
         return cls(Vocabulary(known, trainer.merges(), is_bytes=is_binary))

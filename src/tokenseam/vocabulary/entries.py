@@ -1,7 +1,7 @@
 """The tokens of a vocabulary as plain data, and how to write what one spells."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -42,14 +42,17 @@ class Entry(NamedTuple):
     kind: Kind
 
 
+def entries_of(backend: Backend, ids: Iterable[int]) -> list[Entry]:
+    """Describe those of some ids that the vocabulary has."""
+    found = ((token_id, backend.engine.look_up(token_id)) for token_id in ids)
+    return [Entry(token_id, one.piece, one.bytes, one.kind) for token_id, one in found if one]
+
+
 class Catalog:
     """Every token of a tokenizer, in id order. Get it with `backend.derived(Catalog)`."""
 
     def __init__(self, backend: Backend) -> None:
-        self.entries = [
-            Entry(token_id, one.piece, one.bytes, one.kind)
-            for token_id, one in backend.all_entries()
-        ]
+        self.entries = entries_of(backend, backend.engine.all_ids())
 
     @cached_property
     def texts(self) -> list[str]:

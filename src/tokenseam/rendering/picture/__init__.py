@@ -21,7 +21,7 @@ from tokenseam.alignment.truncation import check_annotations
 from tokenseam.backends.base import Backend
 from tokenseam.rendering.colors import CHIP_TINT, GREY, Palette, tint
 from tokenseam.rendering.directions import find_new_neighbours, is_right_to_left
-from tokenseam.rendering.options import Options, PictureOptions, make_options
+from tokenseam.rendering.options import Options, PictureOptions
 from tokenseam.rendering.picture.characters import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.picture.chips import Chip, find_chips, find_repeats
 from tokenseam.rendering.picture.lanes import (
@@ -54,7 +54,7 @@ def read_options(given: Input | Ids, /, **options: Any) -> tuple[dict[str, Any],
     """Part those for reading an input from those for drawing it, and refuse any other."""
     check_input_options(given, options, RenderOptions.__annotations__, "EncodingVisualizer.render")
     reading = {name: options.pop(name) for name in InputOptions.__annotations__ if name in options}
-    return reading, make_options(**options)
+    return reading, Options(**options)
 
 
 def make_picture(

@@ -18,50 +18,37 @@ def require_training() -> None:
 class BpeTrainer:
     """An empty BPE and the settings to train it with.
 
+    Without `symbols`, it is a byte-level one of GPT-2's kind. With them, it takes each text as one
+    word, or else parts words at `gap`.
+
     Attributes:
         tokenizer: The tokenizer, which `train` fills.
     """
 
     def __init__(
         self,
-        tokenizer: TrainedTokenizer,
         vocab_size: int,
         min_frequency: int,
-        alphabet: Sequence[str],
+        symbols: str = "",
+        gap: str | None = None,
         special_tokens: Sequence[str] = (),
     ) -> None:
         from tokenizers import trainers
 
-        self.tokenizer = tokenizer
+        self.tokenizer = Tokenizer(models.BPE())
+        if not symbols:
+            self.tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+            self.tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
+            self.tokenizer.decoder = decoders.ByteLevel()
+        elif gap:
+            self.tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(gap)
         self._trainer = trainers.BpeTrainer(
             vocab_size=vocab_size,
             min_frequency=min_frequency,
-            initial_alphabet=list(alphabet),
+            initial_alphabet=list(symbols or pre_tokenizers.ByteLevel.alphabet()),
             special_tokens=list(special_tokens),
             show_progress=False,
         )
-
-    @classmethod
-    def for_text(
-        cls, vocab_size: int, min_frequency: int, special_tokens: Sequence[str]
-    ) -> "BpeTrainer":
-        """Prepare a byte-level BPE of GPT-2's kind."""
-        tokenizer = Tokenizer(models.BPE())
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-        tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
-        tokenizer.decoder = decoders.ByteLevel()
-        alphabet = pre_tokenizers.ByteLevel.alphabet()
-        return cls(tokenizer, vocab_size, min_frequency, alphabet, special_tokens)
-
-    @classmethod
-    def for_symbols(
-        cls, vocab_size: int, min_frequency: int, alphabet: str, gap: str | None = None
-    ) -> "BpeTrainer":
-        """Prepare a BPE that takes each text as one word, or else parts words at `gap`."""
-        tokenizer = Tokenizer(models.BPE())
-        if gap:
-            tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(gap)
-        return cls(tokenizer, vocab_size, min_frequency, alphabet)
 
     def train(self, batches: Iterable[list[str]]) -> None:
         self.tokenizer.train_from_iterator(batches, self._trainer)
