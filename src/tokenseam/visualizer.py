@@ -9,9 +9,8 @@ from tokenseam.alignment.inputs import Ids, Input, InputOptions, align_input, ch
 from tokenseam.alignment.model import Alignment
 from tokenseam.backends.base import Backend
 from tokenseam.backends.libraries.sequence import SymbolNames
-from tokenseam.backends.named import NamedTokenizer
-from tokenseam.comparison.overview import texts_document
-from tokenseam.comparison.texts import CountedTexts, Inputs, read_texts, reusable
+from tokenseam.backends.load import NamedTokenizer
+from tokenseam.comparison.texts import CountedTexts, Inputs, read_texts, reusable, texts_document
 from tokenseam.rendering.documents import RowChoice, picture_document
 from tokenseam.rendering.options import AppearanceOptions, PictureOptions
 from tokenseam.rendering.picture import RenderOptions, make_picture

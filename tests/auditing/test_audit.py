@@ -14,8 +14,8 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 import tokenseam
 from tokenseam import EncodingVisualizer, SequenceBPE, audit
 from tokenseam.auditing.checks import Subject
-from tokenseam.auditing.special_checks import check_added_in_words
 from tokenseam.auditing.text_checks import check_round_trip
+from tokenseam.auditing.token_checks import check_added_in_words
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import piece_of
 

@@ -15,8 +15,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import AddedToken, ByteLevelBPETokenizer, Tokenizer, models, normalizers, trainers
 
 from tokenseam import EncodingVisualizer, diff
-from tokenseam.backends.load import load_backend
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.load import NamedTokenizer, load_backend
 
 
 def use_in_every_way(tokenizer):

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 
 from tokenseam import Report, datasets, measure, tokenize_dataset
 from tokenseam.backends.libraries import adapt
-from tokenseam.corpus import running
+from tokenseam.corpus import reading
 from tokenseam.corpus.reading import open_corpora
 
 pytestmark = pytest.mark.slow
@@ -45,7 +45,7 @@ class Watched(Executor):
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr(running, "_SMALLEST_SHARD", 10_000)
+    monkeypatch.setattr(reading, "_SMALLEST_SHARD", 10_000)
 
 
 @pytest.fixture(scope="module")

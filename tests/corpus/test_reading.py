@@ -11,7 +11,7 @@ from documents import read_documents
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenseam.corpus import running
+from tokenseam.corpus import reading
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS
 from tokenseam.corpus.reading import open_corpora
 
@@ -237,7 +237,7 @@ def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, options, 
     given = {"encoding": encoding, "keep_whitespace": "keep_whitespace" in options}
     [source] = open_corpora([path], given, seam=options.get("seam"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(running, "_SMALLEST_SHARD", size)
-        shards = list(running.plan_shards(source.sections, float("inf")))
+        patch.setattr(reading, "_SMALLEST_SHARD", size)
+        shards = list(reading.plan_shards(source.sections, float("inf")))
     documents = [document for shard, _ in shards for one in shard for _, document in one.read()]
     assert documents == [text for texts in source.contents() for text in texts]

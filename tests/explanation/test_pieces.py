@@ -17,8 +17,7 @@ from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizer
 
 from tokenseam.alignment.aligner import align_text
 from tokenseam.backends.libraries import adapt
-from tokenseam.explanation.document import document
-from tokenseam.explanation.explanation import explain
+from tokenseam.explanation.explanation import document, explain
 from tokenseam.explanation.replays import score_of
 from tokenseam.explanation.sentences import margin_text
 from tokenseam.explanation.stages import stages_shown

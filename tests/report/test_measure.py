@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from tokenseam import EncodingVisualizer, Report, measure
-from tokenseam.report import counting
+from tokenseam.report import measuring
 from tokenseam.report.grid import Grid
 
 
@@ -342,9 +342,9 @@ def test_an_example_is_drawn_as_it_was_cut_in_the_corpus():
 
 
 def test_the_sample_is_bounded_and_ignores_order_and_grouping(lines):
-    whole, parts = counting.take_sample(Counter(lines)), Counter()
+    whole, parts = measuring.take_sample(Counter(lines)), Counter()
     for start in range(7):
-        parts = counting.take_sample(parts + counting.take_sample(Counter(lines[::-1][start::7])))
+        parts = measuring.take_sample(parts + measuring.take_sample(Counter(lines[::-1][start::7])))
     assert list(parts.items()) == list(whole.items())
     assert 50_000 <= sum(map(len, whole)) < 51_000 < sum(map(len, set(lines)))
 

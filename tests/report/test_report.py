@@ -20,7 +20,7 @@ from PIL import Image
 
 from tokenseam import Report, measure, train_bpe
 from tokenseam.alignment.aligner import align_text
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.load import NamedTokenizer
 from tokenseam.rendering.documents import picture_document
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.view import View

@@ -1,4 +1,7 @@
-"""Encode a text and place the tokens on it."""
+"""Encode a text, or many documents, and place the tokens on it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,11 +33,11 @@ def align_text(
 
 def place(backend: Backend, text: str, encoded: Encoded, parts: Parts | None = None) -> Placement:
     """Place tokens that are already at hand. Each of `parts` is placed as if it stood alone."""
-    exact = place_exactly(backend, text, encoded, parts)
-    return exact or place_through_normalizer(backend, text, encoded, parts)
+    exact = _place_exactly(backend, text, encoded, parts)
+    return exact or _place_through_normalizer(backend, text, encoded, parts)
 
 
-def place_exactly(
+def _place_exactly(
     backend: Backend, text: str, encoded: Encoded, parts: Parts | None
 ) -> Placement | None:
     """Place the tokens by their lengths, if their bytes rejoin to the text."""
@@ -56,7 +59,7 @@ def place_exactly(
     return Placement(text, tokens, encoded.from_template, coverage)
 
 
-def place_through_normalizer(
+def _place_through_normalizer(
     backend: Backend, text: str, encoded: Encoded, parts: Parts | None
 ) -> Placement:
     """Place tokens by what they spell."""
@@ -124,3 +127,47 @@ def _spell(
 
 def _as_bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
+
+
+class Placed(NamedTuple):
+    """Tokens placed on one or more documents, with or without a line feed between them."""
+
+    placement: Placement
+    documents: Parts
+
+
+def place_documents(backend: Backend, documents: list[str]) -> Iterator[Placed]:
+    """Yield placements that hold all the documents, in order.
+
+    Each is encoded alone, but many are placed at once, which is far faster. Every character gets
+    the tokens that `align_text` would give it in its own document.
+    """
+    if backend.engine.is_byte_level:
+        ids, lengths = backend.encode_ids(documents)
+        encoded = Encoded(ids, np.zeros(len(ids), bool))
+        parts = Parts.of(documents, lengths)
+        if exact := _place_exactly(backend, "".join(documents), encoded, parts):
+            return iter([Placed(exact, parts)])
+    return _place_joined(backend, documents, backend.encode_each(documents))
+
+
+def _place_joined(backend: Backend, documents: list[str], each: list[Encoded]) -> Iterator[Placed]:
+    if not documents:
+        return
+    # A line feed keeps one document's words and indentation apart from those of the one before.
+    parts = Parts.of(documents, lengths_of([one.ids for one in each]), gap=1)
+    encoded = Encoded.join(each, parts.starts)
+    joined = _place_through_normalizer(backend, "\n".join(documents), encoded, parts)
+    # A document with tokens that are not aligned might be placed otherwise if it stood alone.
+    unaligned = [index for stretch in joined.coverage.unaligned for index in stretch.tokens]
+    doubtful = np.unique(parts.first_tokens.searchsorted(unaligned, "right") - 1).tolist()
+    if not doubtful:
+        yield Placed(joined, parts)
+        return
+    start = 0
+    for index in doubtful:
+        yield from _place_joined(backend, documents[start:index], each[start:index])
+        alone = align_text(backend, documents[index], add_special_tokens=False)
+        yield Placed(alone, Parts.of([alone.text], lengths_of([alone.tokens])))
+        start = index + 1
+    yield from _place_joined(backend, documents[start:], each[start:])

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.auditing import special_checks, template_checks, text_checks, token_checks
+from tokenseam.auditing import template_checks, text_checks, token_checks
 from tokenseam.auditing.checks import Marked, Result, Subject, count_faults, worst_first
 from tokenseam.backends.base import Backend
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.load import NamedTokenizer
 from tokenseam.comparison.parting import Parting
 from tokenseam.rendering.blocks import (
     Block,
@@ -40,13 +40,13 @@ _CHART = (Column(""), Column("", "figures"), Column("", "figures"), Column(""))
 _CHECKS: dict[str, Callable[[Subject], Iterable[Result]]] = {
     "the round trip": text_checks.check_round_trip,
     "missing bytes": token_checks.check_missing_bytes,
-    "decoding added tokens": special_checks.check_added_decoding,
+    "decoding added tokens": token_checks.check_added_decoding,
     "scripts": text_checks.check_scripts,
-    "added tokens inside words": special_checks.check_added_in_words,
-    "spaces beside added tokens": special_checks.check_added_spaces,
+    "added tokens inside words": token_checks.check_added_in_words,
+    "spaces beside added tokens": token_checks.check_added_spaces,
     "the chat template": template_checks.check_template,
-    "the pad token": special_checks.check_padding,
-    "typed control tokens": special_checks.check_typed_special,
+    "the pad token": token_checks.check_padding,
+    "typed control tokens": token_checks.check_typed_special,
     "gaps in the ids": token_checks.check_gaps,
     "duplicates": token_checks.check_duplicates,
     "unreachable tokens": token_checks.check_unreachable,

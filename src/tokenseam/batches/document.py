@@ -12,7 +12,7 @@ from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.placement import Marker, Placement, Region, TokenTable
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.turns import turns_of
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.load import NamedTokenizer
 from tokenseam.backends.tokens import TokenInfo, starts_inside_character
 from tokenseam.batches.batch import IGNORED, BatchRow, Counts, Task
 from tokenseam.batches.mistakes import find_mistakes

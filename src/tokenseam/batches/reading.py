@@ -9,7 +9,7 @@ import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, leading, trailing
 from tokenseam._base.wording import count, escape_controls, isolate_direction
-from tokenseam.alignment.inputs.padding import find_padding
+from tokenseam.alignment.inputs.ids import find_padding
 from tokenseam.backends.base import Backend
 from tokenseam.batches.batch import (
     ASK_FOR_TASK,

@@ -12,8 +12,7 @@ import click
 
 from tokenseam.cli import errors_as_one_line
 from tokenseam.cli._input import Command, Decorator, together
-from tokenseam.rendering.saving import check_savable
-from tokenseam.rendering.view import View, show
+from tokenseam.rendering.view import View, check_savable, show
 
 # A view, what makes its data for JSON, and whether all is well.
 Verdict = tuple[View, Callable[[Any], object], bool]

@@ -7,11 +7,10 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.annotations import Converter
-from tokenseam.alignment.losses import count_unknown
-from tokenseam.backends.named import Tokenizers, resolve_tokenizers
-from tokenseam.comparison.overview import grid_document
+from tokenseam.alignment.findings import count_unknown
+from tokenseam.backends.load import Tokenizers, resolve_tokenizers
 from tokenseam.comparison.rows import compared_rows, find_other_ids, token_tables
-from tokenseam.comparison.texts import CountedTexts, Inputs, read_texts, reusable
+from tokenseam.comparison.texts import CountedTexts, Inputs, grid_document, read_texts, reusable
 from tokenseam.rendering.blocks import Block, Document, Group, Legend, Notes, Paragraph, Row, Rows
 from tokenseam.rendering.documents import RowChoice
 from tokenseam.rendering.picture import Picture, make_picture

@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import asdict
 from typing import Any, Unpack
 
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.load import NamedTokenizer
 from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus

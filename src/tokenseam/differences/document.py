@@ -10,10 +10,9 @@ from tokenseam.auditing.audit import example_blocks
 from tokenseam.auditing.checks import Result, count_faults
 from tokenseam.backends.base import Backend
 from tokenseam.comparison.rows import compared_rows
-from tokenseam.differences.changes import Changes
+from tokenseam.differences.changes import Changes, common_subjects
 from tokenseam.differences.counting import WordChange
 from tokenseam.differences.pair import Pair
-from tokenseam.differences.verdict import common_subjects
 from tokenseam.rendering.blocks import (
     Block,
     Column,

@@ -13,14 +13,14 @@ from markupsafe import escape
 from tokenseam._base.arrays import common_prefix_length
 from tokenseam._base.wording import escape_controls
 from tokenseam.backends.base import Backend
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.load import NamedTokenizer
 from tokenseam.comparison import blocks_below, document
 from tokenseam.comparison.rows import compared_rows
 from tokenseam.explanation.tracing import TracedWord, trace_words
 from tokenseam.rendering.blocks import Row, Rows
 from tokenseam.rendering.html import write_blocks
+from tokenseam.rendering.html.lines import LINE_HEIGHT
 from tokenseam.rendering.html.rows import GAP, Margin, write_row_lines
-from tokenseam.rendering.html.signs import LINE_HEIGHT
 from tokenseam.rendering.html.styler import Styler
 from tokenseam.rendering.picture import Picture, make_picture
 from tokenseam.rendering.view import View

@@ -12,7 +12,7 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.inputs.results import field_of
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.load import NamedTokenizer
 from tokenseam.backends.tokens import TokenInfo
 from tokenseam.logprobs.logits import HOW_TO_GENERATE, read_model_output
 from tokenseam.logprobs.predictions import Prediction, ScoredText

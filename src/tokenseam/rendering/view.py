@@ -1,21 +1,23 @@
-"""The public result of rendering, and showing it wherever the program runs."""
+"""The public result of rendering: showing it wherever the program runs, and saving it."""
 
 import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
 from markupsafe import Markup
 
-from tokenseam._base.files import StrPath, atomic_writer
+from tokenseam._base.files import StrPath, atomic_writer, check_writable
 from tokenseam._base.findings import Finding
 from tokenseam.rendering.blocks import Document
 from tokenseam.rendering.html import write_html
 from tokenseam.rendering.html.styler import style_sheet
-from tokenseam.rendering.saving import FIGURES, format_of
+
+_FIGURES = ("pdf", "png")
 
 
 class View:
@@ -102,9 +104,9 @@ class View:
         given = {"width": width, "font": font, "font_size": font_size, "dpi": dpi}
         given |= {"dark": dark or None, "transparent": transparent or None}
         figure: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-        file_format = format_of(path)
+        file_format = _format_of(path)
         # Few programs need a figure or an SVG, so those writers are imported late.
-        if file_format in FIGURES or (portable and file_format == "svg"):
+        if file_format in _FIGURES or (portable and file_format == "svg"):
             from tokenseam.rendering.figures import FigureOptions, write_figure
 
             content = write_figure(self._document, file_format, FigureOptions(**figure))
@@ -190,3 +192,22 @@ def _marimo_outputs_to_keep() -> WeakSet[Any]:
 
     Runner._run_post_execution_hooks = stack_and_finish  # type: ignore[method-assign]
     return outputs
+
+
+def check_savable(path: StrPath) -> None:
+    """Raise now what `View.save` would raise for `path` after some long work."""
+    if _format_of(path) in _FIGURES:
+        from tokenseam.rendering.figures import import_typst
+
+        import_typst()
+    check_writable(path)
+
+
+def _format_of(path: StrPath) -> str:
+    file_format = Path(path).suffix.lower()[1:]
+    if file_format not in ("html", "htm", "svg", "css", *_FIGURES):
+        raise ValueError(
+            f"Cannot tell the format of {path}. Use the suffix .html for a page, .svg for a "
+            "picture, .pdf or .png for a figure, or .css for the style sheet."
+        )
+    return file_format

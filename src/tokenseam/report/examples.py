@@ -8,8 +8,7 @@ import numpy as np
 
 from tokenseam._base.arrays import as_ints, edges_of, lengths_of
 from tokenseam._base.quoting import may_quote, word_spans
-from tokenseam.alignment.aligner import align_text
-from tokenseam.alignment.documents import place_documents
+from tokenseam.alignment.aligner import align_text, place_documents
 from tokenseam.alignment.matching import Coverage, Stretch
 from tokenseam.alignment.model import Alignment, Token
 from tokenseam.alignment.normalization import Trace

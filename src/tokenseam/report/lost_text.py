@@ -8,8 +8,8 @@ import numpy as np
 
 from tokenseam._base.arrays import CharacterTest, Flags, any_between, distinct
 from tokenseam._base.quoting import word_at
-from tokenseam.alignment.documents import Placed
-from tokenseam.alignment.losses import accents_in, find_dropped, find_unknown
+from tokenseam.alignment.aligner import Placed
+from tokenseam.alignment.findings import accents_in, find_dropped, find_unknown
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend

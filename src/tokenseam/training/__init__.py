@@ -7,7 +7,7 @@ from queue import Queue
 
 from tokenseam._base.checks import whole_number
 from tokenseam.backends.libraries.tokenizers.training import BpeTrainer
-from tokenseam.corpus.running import progress_bar
+from tokenseam.corpus.reading import progress_bar
 
 # The trainer reserves room for the whole vocabulary, and ends the process if there is none.
 MAX_VOCAB_SIZE = 10_000_000

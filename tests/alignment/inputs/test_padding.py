@@ -5,7 +5,7 @@ import pytest
 import zoo
 
 from tokenseam import EncodingVisualizer
-from tokenseam.alignment.inputs.padding import find_padding
+from tokenseam.alignment.inputs.ids import find_padding
 
 END = 50256
 

@@ -10,7 +10,7 @@ from jinja2.exceptions import SecurityError
 from tokenseam import EncodingVisualizer
 from tokenseam.backends.chat.formats import JinjaChat
 from tokenseam.backends.chat.template import ChatTemplate
-from tokenseam.backends.named import NamedTokenizer
+from tokenseam.backends.load import NamedTokenizer
 
 MESSAGES = [{"role": "user", "content": "<b>é</b>"}, {"role": "assistant", "content": "Sure, "}]
 WITH_EVERYTHING = """{{ bos_token }}{{ strftime_now("%Y") | length }}{{ mood }}

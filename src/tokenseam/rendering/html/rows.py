@@ -14,9 +14,14 @@ from typing import NamedTuple
 from tokenseam.rendering.blocks import Row, Rows, interleave
 from tokenseam.rendering.colors import NOTE_COLORS
 from tokenseam.rendering.html.appearance import pin_style
-from tokenseam.rendering.html.lines import text_box, write_lines
+from tokenseam.rendering.html.lines import (
+    LINE_HEIGHT,
+    room_for_lane_names,
+    text_box,
+    widest_label,
+    write_lines,
+)
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT
-from tokenseam.rendering.html.signs import LINE_HEIGHT, room_for_lane_names, widest_label
 from tokenseam.rendering.html.styler import FULL_LINE, QUIET, SOFT_BREAK, Styler, legible
 from tokenseam.rendering.html.tables import write_bar
 from tokenseam.rendering.picture.characters import widest_pixels

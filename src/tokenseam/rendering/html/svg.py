@@ -22,14 +22,14 @@ from tokenseam.rendering import blocks
 from tokenseam.rendering.diagram import NAME_WIDTH, Diagram
 from tokenseam.rendering.html import CARD_WIDTH, write_html
 from tokenseam.rendering.html.diagram import PANEL_GAP, PILE_GAP, PILE_ROW
-from tokenseam.rendering.html.rows import GAP, Margin, fitted
-from tokenseam.rendering.html.runs import CAPTION_HEIGHT
-from tokenseam.rendering.html.signs import (
+from tokenseam.rendering.html.lines import (
     LANE_HEIGHT,
     LINE_HEIGHT,
     room_for_lane_names,
     widest_label,
 )
+from tokenseam.rendering.html.rows import GAP, Margin, fitted
+from tokenseam.rendering.html.runs import CAPTION_HEIGHT
 from tokenseam.rendering.html.styler import style_sheet
 from tokenseam.rendering.html.tables import WIDEST_LINE_CELL, is_in_lines
 from tokenseam.rendering.legend import legend_entries

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, positions_in
-from tokenseam.alignment.losses import mark_inserted_spaces
+from tokenseam.alignment.findings import mark_inserted_spaces
 from tokenseam.alignment.placement import Marker, Placement
 from tokenseam.alignment.runs import Runs
 from tokenseam.rendering.picture.marks import MARKS, Mark

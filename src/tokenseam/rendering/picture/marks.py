@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints
-from tokenseam.alignment.losses import INSERTED_SPACE, find_rewritten
+from tokenseam.alignment.findings import INSERTED_SPACE, find_rewritten
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import Runs
 from tokenseam.rendering.colors import DISPUTED_COLOR, GREY, Palette, tint
