@@ -220,7 +220,9 @@ class EncodingVisualizer:
             >>> print(repr(view).splitlines()[1])
             a│a│ ┆�²
         """
-        check_options(options, PictureOptions.__annotations__, "EncodingVisualizer.render_ids")
+        check_options(
+            options, PictureOptions.__annotations__, "See help(EncodingVisualizer.render_ids)."
+        )
         backend = self._tokenizer.backend()
         return self._view(backend, Ids(ids), annotations, symbol_names=symbol_names, **options)
 

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from tokenseam._base.arrays import (
     as_ints,
-    code_points,
     distinct,
     distinct_slices,
     edges_of,
@@ -14,6 +13,7 @@ from tokenseam._base.arrays import (
     owners_of,
     positions_in,
 )
+from tokenseam._base.characters import code_points
 
 
 @given(st.lists(st.integers(0, 4)))

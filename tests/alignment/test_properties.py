@@ -11,8 +11,7 @@ from dom import parse, with_stand_ins
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenseam._base.arrays import code_points
-from tokenseam._base.graphemes import grapheme_starts
+from tokenseam._base.characters import code_points, grapheme_starts
 
 pytestmark = pytest.mark.filterwarnings("ignore:This sequence already has </s>")
 

@@ -365,7 +365,9 @@ def test_the_command_exits_0_1_or_2(tmp_path, monkeypatch):
     changed = run("new.json", "corpus.txt", "--json", "-o", "diff.html")
     data = json.loads(changed.stdout)
     assert (changed.exit_code, data["same"], data["documents_changed"]) == (1, False, 1)
-    assert data["removed"] == [{"id": 16, "piece": "##s", "bytes": "73", "kind": "text"}]
+    assert data["removed"] == [
+        {"id": 16, "piece": "##s", "bytes": "73", "kind": "text", "text": "s"}
+    ]
     assert (tmp_path / "diff.html").exists()
     for arguments in (
         ["missing.json"],

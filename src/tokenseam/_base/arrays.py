@@ -1,11 +1,9 @@
-"""Small array operations on text."""
+"""Small operations on arrays of flags, values and ranges."""
 
-from collections.abc import Callable, Sequence, Sized
-from functools import cache, cached_property, partial
+from collections.abc import Sequence, Sized
 from typing import AnyStr, TypeVar
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
 Codes = NDArray[np.uint32]
@@ -22,23 +20,10 @@ def as_ints(values: list[int]) -> Ints:
     return np.fromiter(values, np.int64, len(values))
 
 
-def code_points(text: str) -> Codes:
-    # Surrogates occur inside the package only, where they stand for stray bytes.
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-
-
-def text_of(codes: Codes) -> str:
-    return codes.tobytes().decode("utf-32-le", "surrogatepass")
-
-
 def common_length(one: Ints | Codes, other: Ints | Codes) -> int:
     """Count the leading values that are equal."""
     shorter = min(len(one), len(other))
     return int(leading(one[:shorter] == other[:shorter]).sum())
-
-
-def common_prefix_length(one: str, other: str) -> int:
-    return common_length(code_points(one[: len(other)]), code_points(other[: len(one)]))
 
 
 def lengths_of(items: Sequence[Sized]) -> Ints:
@@ -143,33 +128,3 @@ def join_picked(items: NDArray[_Item], lengths: Ints, places: Ints) -> NDArray[_
 def pick(items: Sequence[object], places: Ints) -> NDArray[np.object_]:
     """Index a list of strings or bytes with an array."""
     return np.fromiter(items, object, len(items)).take(places)
-
-
-class CharacterTest:
-    """A test of single characters, applied to whole arrays and evaluated once per code point."""
-
-    def __init__(self, test: Callable[[str], object]) -> None:
-        self._test = test
-
-    @cached_property
-    def _answers(self) -> NDArray[np.uint8]:
-        """By code point; 0 is "not asked yet". Threads can only race to write the same answer."""
-        return np.zeros(0x110000, np.uint8)
-
-    @classmethod
-    def matching(cls, pattern: str) -> "CharacterTest":
-        """Test with a pattern. It is compiled on first use, since that would slow every import."""
-        compiled = cache(partial(regex.compile, pattern))
-        return cls(lambda char: compiled().match(char))
-
-    def __call__(self, codes: Codes) -> Flags:
-        known = self._answers
-        answers = known.take(codes)
-        if not answers.all():
-            for code in distinct(codes[answers == 0])[0]:
-                known[code] = 2 if self._test(chr(code)) else 1
-            answers = known.take(codes)
-        return np.equal(answers, 2)
-
-
-is_space = CharacterTest(str.isspace)

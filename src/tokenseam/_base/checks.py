@@ -17,11 +17,11 @@ def whole_number(name: str, value: object, *, least: int = 0, alternative: str =
     return int(value)
 
 
-def check_options(given: Iterable[str], known: Container[str], function: str) -> None:
-    """Refuse a keyword that Python lets through, since `function` takes `**options`."""
+def check_options(given: Iterable[str], known: Container[str], remedy: str) -> None:
+    """Refuse a keyword that Python lets through to `**options`. The remedy may name it as `{}`."""
     for name in given:
         if name not in known:
-            raise TypeError(f"There is no option {name!r}. See help({function}).")
+            raise TypeError(f"There is no option {name!r}. {remedy.format(name)}")
 
 
 def check_text(text: object, what: str = "The text") -> None:

@@ -23,13 +23,8 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(items: Sequence[str], most: int = 3) -> str:
-    """Join the first few items, and say how many more there are."""
-    return listing_of(items, str, most)
-
-
-def listing_of(items: Sequence[_Item], write: Callable[[_Item], str], most: int = 3) -> str:
-    """As `listing`, but put only the items that are shown into words."""
+def listing(items: Sequence[_Item], most: int = 3, write: Callable[[_Item], str] = str) -> str:
+    """Put the first few items into words, and say how many more there are."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(write, items[:most])) + more
 

@@ -7,17 +7,8 @@ from itertools import compress
 
 import numpy as np
 
-from tokenseam._base.arrays import (
-    CharacterTest,
-    Flags,
-    Ints,
-    any_between,
-    as_ints,
-    code_points,
-    distinct,
-    is_space,
-    slices,
-)
+from tokenseam._base.arrays import Flags, Ints, any_between, as_ints, distinct, slices
+from tokenseam._base.characters import CharacterTest, code_points, is_space
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import character_name, count, listing, quoted
 from tokenseam.alignment.normalization import ACCENT, STRAY_BYTE, Normalizer
@@ -36,10 +27,6 @@ def find_partly_dropped(placement: Placement) -> Ints:
         return as_ints([])
     strays = np.flatnonzero(_is_stray_byte(code_points(trace.normalized)))
     return np.searchsorted(trace.edges, strays, "right") - 1
-
-
-def count_unknown(placement: Placement) -> int:
-    return int(np.count_nonzero(find_unknown(placement)))
 
 
 def find_unknown(placement: Placement) -> Flags:

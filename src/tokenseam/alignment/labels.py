@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import Flags, Ints, as_ints, is_space
+from tokenseam._base.arrays import Flags, Ints, as_ints
+from tokenseam._base.characters import is_space
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import listing
 from tokenseam.alignment.annotations import Span
@@ -33,7 +34,7 @@ def find_cut_tokens(placement: Placement, annotations: Sequence[Span]) -> dict[S
     return cut
 
 
-def tokens_of(placement: Placement, annotations: Sequence[Span]) -> Iterator[range]:
+def annotated_tokens(placement: Placement, annotations: Sequence[Span]) -> Iterator[range]:
     """Yield the tokens of each annotation. Whitespace at its ends does not count."""
     content = np.flatnonzero(_is_content(placement))
     low = content.searchsorted(as_ints([one.start for one in annotations]))
@@ -53,7 +54,7 @@ def token_labels(
     labels: list[str | None] = [None if special else "O" for special in is_special]
     given_words = _given_words(placement)
     taken, is_head, unlabelled = 0, np.zeros(len(labels), bool), []
-    for one, tokens in zip(chosen, tokens_of(placement, chosen), strict=True):
+    for one, tokens in zip(chosen, annotated_tokens(placement, chosen), strict=True):
         # A given word has all its tokens, a lone marker at its start too.
         head = given_words.get(one.start, tokens.start)
         # A token that two annotations share goes to the first.

@@ -12,18 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import (
-    CharacterTest,
-    Codes,
-    Flags,
-    Ints,
-    as_ints,
-    code_points,
-    edges_of,
-    lengths_of,
-    owners_of,
-    text_of,
-)
+from tokenseam._base.arrays import Codes, Flags, Ints, as_ints, edges_of, lengths_of, owners_of
+from tokenseam._base.characters import CharacterTest, code_points, text_of
 from tokenseam.alignment.normalization import Normalizer, Trace
 from tokenseam.alignment.recovery import Recovery, unique_positions
 

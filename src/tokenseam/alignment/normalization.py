@@ -18,16 +18,14 @@ import regex
 from tokenseam._base.arrays import (
     Flags,
     Ints,
-    code_points,
     distinct,
     distinct_slices,
     edges_of,
     join_picked,
     lengths_of,
     slices,
-    text_of,
 )
-from tokenseam._base.graphemes import grapheme_starts
+from tokenseam._base.characters import code_points, grapheme_starts, text_of
 from tokenseam.backends.base import Backend
 
 # Surrounds a sample, so that what a normalizer does at the ends of a text is not counted.

@@ -8,18 +8,9 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenseam._base.arrays import (
-    CharacterTest,
-    Codes,
-    Flags,
-    Ints,
-    any_between,
-    as_ints,
-    code_points,
-    distinct,
-)
+from tokenseam._base.arrays import Codes, Flags, Ints, any_between, as_ints, distinct
+from tokenseam._base.characters import CharacterTest, code_points, grapheme_starts
 from tokenseam._base.findings import Finding
-from tokenseam._base.graphemes import grapheme_starts
 from tokenseam.alignment.matching import Coverage, Parts
 from tokenseam.alignment.normalization import Trace
 from tokenseam.backends.base import Backend

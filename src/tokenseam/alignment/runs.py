@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tokenseam._base.arrays import Flags, Ints, any_between, edges_of
+from tokenseam._base.characters import shape_starts
 from tokenseam._base.checks import LONGEST_GRAPHEME
-from tokenseam._base.graphemes import shape_starts
 from tokenseam.alignment.placement import Placement
 
 

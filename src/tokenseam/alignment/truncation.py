@@ -13,7 +13,7 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.annotations import Span
-from tokenseam.alignment.labels import WORD, tokens_of
+from tokenseam.alignment.labels import WORD, annotated_tokens
 from tokenseam.alignment.placement import Marker, Placement, Region
 from tokenseam.backends.settings import Limit
 
@@ -158,7 +158,9 @@ def check_annotations(placement: Placement, annotations: Sequence[Span]) -> Iter
     # The first text of a pair is in every window, so it counts as part of the first.
     later_starts = [window.start for window in windows[1:]]
     broken = []
-    for annotation, tokens in zip(annotations, tokens_of(placement, annotations), strict=True):
+    for annotation, tokens in zip(
+        annotations, annotated_tokens(placement, annotations), strict=True
+    ):
         if tokens.stop > windows[bisect_right(later_starts, tokens.start)].stop:
             broken.append(str(annotation))
     if broken:

@@ -24,7 +24,6 @@ from tokenseam.rendering.blocks import (
     Table,
     Tokens,
     pictures_in,
-    shown_in,
 )
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.phrases import Bar, Text
@@ -133,12 +132,12 @@ def _run_checks(subject: Subject) -> tuple[list[Result], list[str]]:
 
 def document(result: Audit) -> Document:
     name, passed = escape_controls(result._name), "; ".join(result._passed)
+    checked = passed and f"Checked, with nothing found: {passed}."
     findings = [one.finding for one, _ in result._sections]
     faults = " and ".join(count_faults(findings))
     notes = sum(finding.level == "info" for finding in findings)
     facts = [count(notes, "note"), count(result._size, "token"), name]
     sections = [_section(one, drawn) for one, drawn in result._sections]
-    legend = Legend(shown_in(sections))
     scripts = [(script.replace("_", " "), tokens) for script, tokens in result.scripts.items()]
     if len(rest := scripts[_MOST_BARS - 1 :]) > 1:
         scripts[_MOST_BARS - 1 :] = [(f"{len(rest)} others", sum(tokens for _, tokens in rest))]
@@ -148,7 +147,7 @@ def document(result: Audit) -> Document:
     blocks: list[Block] = [
         Heading(faults or "No error or warning", facts, result._library),
         *sections,
-        Group([legend, Paragraph(passed and f"Checked, with nothing found: {passed}.", True)]),
+        Group([Legend(sections), Paragraph(checked, is_quiet=True)]),
         _chart("Tokens by script", dict(scripts), result._size),
         _chart("Tokens by length in characters", lengths, result._size),
     ]

@@ -13,7 +13,7 @@ from tokenseam._base.samples import read_samples
 from tokenseam._base.wording import character_name, count, listing, quoted
 from tokenseam.alignment.inputs import Ids
 from tokenseam.auditing.checks import Marked, Result, Subject
-from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, readable, texts_holding
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, quoted_spelling, texts_holding
 
 _LONG, _MOST_NAMED, _MOST_DRAWN = 32, 32, 12
 # Egyptian hieroglyphs start here. Few vocabularies have them, and they end in every byte.
@@ -113,7 +113,7 @@ def check_unreachable(subject: Subject) -> Iterator[Result]:
     others.sort(key=lambda entry: not any(map(str.isalnum, entry_text(entry))))
     shown = [*others, *reserved]
     # With no spaces in the vocabulary, only the piece tells "##s" from "s".
-    first = readable(shown[0]) if subject.backend.keeps_spaces else quoted(shown[0].piece)
+    first = quoted_spelling(shown[0]) if subject.backend.keeps_spaces else quoted(shown[0].piece)
     message = (
         f"No text reaches {count(len(unreachable), 'token')}, such as id {shown[0].id}, "
         f"{first}. A model is not trained on a token that it is never given."
@@ -145,13 +145,13 @@ def check_duplicates(subject: Subject) -> Iterator[Result]:
             form = entry.kind == "byte" if subject.backend.keeps_spaces else entry.piece
             groups[entry.bytes, form].append(entry)
     if repeated := [group for group in groups.values() if len(group) > 1]:
-        first = repeated[0]
+        first, second, *_ = repeated[0]
         message = (
             f"More than one id has the same spelling, for {count(len(repeated), 'spelling')}: "
-            f"{readable(first[0])} is both {first[0].id} and {first[1].id}. Only one is used."
+            f"{quoted_spelling(first)} is both {first.id} and {second.id}. Only one is used."
         )
         entries = [entry for group in repeated for entry in group]
-        example = first[0].bytes.decode(errors="ignore") or None
+        example = first.bytes.decode(errors="ignore") or None
         yield Result("duplicates", "warning", message, example, entries, shows_ids=True)
 
 

@@ -8,9 +8,9 @@ import click
 import regex
 
 from tokenseam.backends.load import load_backend
-from tokenseam.backends.tokens import Kind, is_whole_text
+from tokenseam.backends.tokens import Kind
 from tokenseam.cli._output import output_options
-from tokenseam.vocabulary.entries import Entry
+from tokenseam.vocabulary.entries import entry_as_data
 from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary, search
 
 
@@ -47,7 +47,7 @@ def command(
     condition = _compile(pattern) if is_regex else pattern
     table = search(load_backend(tokenizer), condition, script, kind, ids or None)
     if as_json:
-        click.echo(json.dumps(list(map(_as_data, table.entries))))
+        click.echo(json.dumps(list(map(entry_as_data, table.entries))))
         return None
     rows = max_rows or len(table.entries)
     table = replace(table, most_rows=rows, remedy="To see all, use --max-rows 0.")
@@ -63,9 +63,3 @@ def _compile(pattern: str | None) -> regex.Pattern[str]:
         raise ValueError(
             f"PATTERN is not a regular expression: {error}. To find it as it is, leave out --regex."
         ) from None
-
-
-def _as_data(entry: Entry) -> dict[str, object]:
-    """JSON has no bytes, so they are written in hexadecimal, and as text where they are text."""
-    text = entry.bytes.decode() if is_whole_text(entry.bytes) else None
-    return entry._asdict() | {"bytes": entry.bytes.hex(), "text": text}

@@ -7,7 +7,7 @@ from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import listing, quoted
 from tokenseam.alignment.annotations import Converter
-from tokenseam.alignment.findings import count_unknown
+from tokenseam.alignment.findings import find_unknown
 from tokenseam.backends.load import Tokenizers, resolve_tokenizers
 from tokenseam.comparison.rows import compared_rows, find_other_ids, token_tables
 from tokenseam.comparison.texts import CountedTexts, Inputs, grid_document, read_texts, reusable
@@ -102,7 +102,7 @@ def blocks_below(comparison: Rows) -> list[Block]:
     """Return the legend, the further figures, the findings and the token tables."""
     rows = comparison.rows
     options = rows[0].picture.options
-    below: list[Block] = [Legend(rows)] if options.legend else []
+    below: list[Block] = [Legend([comparison])] if options.legend else []
     if options.header:
         below.append(Paragraph(" ".join(_figures(rows)), is_quiet=True))
     findings = _named_findings(rows, [row.picture.row_notes for row in rows])
@@ -124,7 +124,7 @@ def _figures(rows: Sequence[Row]) -> Iterator[str]:
     if any(one.splits_other_graphemes for one in pictures):
         figures["Split graphemes"] = [one.runs.split_graphemes for one in pictures]
     figures[f"Unknown {pictures[0].placement.unit}s"] = [
-        count_unknown(one.placement) for one in pictures
+        int(find_unknown(one.placement).sum()) for one in pictures
     ]
     for heading, numbers in figures.items():
         if own := [f"{n:,} for {row.name}" for row, n in zip(rows, numbers, strict=True) if n]:

@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import CharacterTest, Flags, Ints, edges_of, lengths_of
+from tokenseam._base.arrays import Flags, Ints, edges_of, lengths_of
+from tokenseam._base.characters import CharacterTest
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import quoted
 from tokenseam.rendering.blocks import Block, Fold, Group, Heading, Need, Row, Rows, TokenList
@@ -16,7 +17,7 @@ from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.lines import Edge, find_line_edges, find_word_edges, is_closing
 
-BAR_COLOR = "#8888"
+COUNT_COLOR = "#8888"
 # This many cuts within this many graphemes are a crowd.
 _CROWD, _CROWDED_GRAPHEMES = 7, 24
 _takes_room = CharacterTest.matching(r"[^\p{Mn}\p{Me}\p{Cf}]")
@@ -56,7 +57,7 @@ def with_counts(rows: Sequence[Row], limit: int | None, most: int = 0) -> list[R
             tooltip += f" · {len(placement.text) / tokens:.2f} {placement.unit}s per token"
         # Windows lose nothing to the limit.
         mark = limit / most if limit and not placement.windows else None
-        bar = Bar(tokens / most, BAR_COLOR, mark)
+        bar = Bar(tokens / most, COUNT_COLOR, mark)
         counted.append(replace(row, count=f"{tokens:,}", bar=bar, tooltip=tooltip))
     return counted
 

@@ -13,7 +13,6 @@ from tokenseam._base.wording import (
     count,
     escape_controls,
     listing,
-    listing_of,
     quoted,
     without_middle,
 )
@@ -22,7 +21,7 @@ from tokenseam.alignment.inputs import Input, are_texts
 from tokenseam.alignment.inputs.results import refuse_result
 from tokenseam.alignment.truncation import limit_of
 from tokenseam.backends.base import Backend
-from tokenseam.comparison.rows import BAR_COLOR, token_tables, with_counts
+from tokenseam.comparison.rows import COUNT_COLOR, token_tables, with_counts
 from tokenseam.rendering.blocks import (
     Block,
     Column,
@@ -68,8 +67,8 @@ class Texts:
     def mention(self, numbers: Sequence[int], by_name: bool = True) -> str:
         """List some texts by their names, or by the numbers that `rows` takes."""
         if by_name and self._has_names:
-            return listing_of(numbers, self.name, _MOST_MENTIONED)
-        return f"Row{'s' * (len(numbers) > 1)} {listing_of(numbers, str, _MOST_MENTIONED)}"
+            return listing(numbers, _MOST_MENTIONED, self.name)
+        return f"Row{'s' * (len(numbers) > 1)} {listing(numbers, _MOST_MENTIONED)}"
 
     def one_each(self, given: Any, option: str) -> Sequence[Any]:
         """Hand out an option's values: a list by position, a mapping or a Series by name."""
@@ -109,7 +108,7 @@ def read_texts(given: Any, is_split_into_words: bool | None, rows: RowChoice) ->
     elif _is_series(given) and given.dtype.kind not in "iu":  # Integers are one sequence.
         if missing := given.index[given.isna()].tolist():
             raise ValueError(
-                f"The Series has no text at {listing_of(missing, repr, _MOST_MENTIONED)}. "
+                f"The Series has no text at {listing(missing, _MOST_MENTIONED, repr)}. "
                 'Use .dropna() or .fillna("").'
             )
         items = list(given.items())
@@ -238,7 +237,7 @@ def texts_document(counted: CountedTexts, choice: RowChoice, prints_tables: bool
             details.append("words encoded apart")
         blocks.append(Heading(count(len(counts), "text"), details, pictures[0].library))
     blocks.append(Group([Rows(rows)]))
-    blocks += [Legend(rows)] if options.legend else []
+    blocks += [Legend([Rows(rows)])] if options.legend else []
     blocks.append(Notes([one for one in notes if options.notes or one.code == "not-drawn"]))
     # Without colours, only the tables give the scores.
     prints_tables |= any(picture.scores for picture in pictures)
@@ -292,7 +291,7 @@ def _cell(picture: Picture, most: int) -> Cell:
     """Lost text costs few tokens, so a count with a warning must not pass for a good one."""
     tokens, warnings = len(picture.placement.tokens), _warnings(picture)
     sign = [Text(f"{_WARNING} ", tooltip=warnings)] if warnings else []
-    return [*sign, f"{tokens:,}", Bar(tokens / most, BAR_COLOR)]
+    return [*sign, f"{tokens:,}", Bar(tokens / most, COUNT_COLOR)]
 
 
 def _warnings(picture: Picture) -> str:

@@ -11,6 +11,7 @@ from typing import Any, Never, TypeVar
 
 from tqdm.auto import tqdm
 
+from tokenseam._base.checks import check_options
 from tokenseam._base.files import is_stream
 from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import escape_controls
@@ -102,8 +103,8 @@ def open_corpora(
     corpora: Iterable[Corpus], given: CorpusOptions, executor: Executor | None = None, **own: Any
 ) -> list[Source]:
     """Check a user's options and corpora. `own` has the other fields of `ReadOptions`."""
-    if unknown := sorted(given.keys() - (known := CorpusOptions.__annotations__)):
-        raise TypeError(f"There is no option {unknown[0]!r}. A corpus takes {', '.join(known)}.")
+    known = CorpusOptions.__annotations__
+    check_options(given, known, f"A corpus takes {', '.join(known)}.")
     if not isinstance(executor, Executor | None):
         raise TypeError(
             f"executor is of type {type(executor).__name__}. Pass a concurrent.futures.Executor; "

@@ -11,7 +11,7 @@ from typing import Any
 
 from tokenseam._base.files import StrPath, printable_path
 from tokenseam._base.findings import warn_caller
-from tokenseam._base.wording import listing_of, quoted, without_middle
+from tokenseam._base.wording import listing, quoted, without_middle
 from tokenseam.backends.load import files_of
 from tokenseam.corpus.formats import SUFFIXES, format_name
 from tokenseam.corpus.objects import InMemory, is_table, refuse_splits
@@ -115,14 +115,14 @@ def _of_one_format(files: list[Path], root: Path, given: FormatName | None) -> l
         return files
     if shards := [path for path in files if format_name(path) in ([given] if given else _COLUMNAR)]:
         if saved := [path.parent for path in files if path.name == "dataset_dict.json"]:
-            splits = listing_of(sorted({shard.parent for shard in shards}), printable_path, 8)
+            splits = listing(sorted({shard.parent for shard in shards}), 8, printable_path)
             raise ValueError(
                 f"{saved[0]} is a saved DatasetDict. Pass the folder of one split: {splits}."
             )
         if others := sorted(one for one in set(files) - set(shards) if one.name != "state.json"):
             warn_caller(
                 f"Only the Parquet and Arrow files are read, and not "
-                f"{listing_of(others, printable_path)}. To read those too, name them as well."
+                f"{listing(others, write=printable_path)}. To read those too, name them as well."
             )
         files = shards
     by_format = {format_name(path, given): path for path in reversed(files)}
@@ -131,8 +131,8 @@ def _of_one_format(files: list[Path], root: Path, given: FormatName | None) -> l
         is_part = _PART_SUFFIX.search(largest.name)
         ending = f"{Path(largest.stem).suffix}.*" if is_part else largest.suffix
         raise ValueError(
-            f"{root} mixes formats: {listing_of(sorted(by_format.values()), printable_path)}. Name "
-            f"one kind with a glob, such as '{root / '**' / f'*{ending}'}'. If all are "
+            f"{root} mixes formats: {listing(sorted(by_format.values()), write=printable_path)}. "
+            f"Name one kind with a glob, such as '{root / '**' / f'*{ending}'}'. If all are "
             f"{format_name(largest)}, say so with the option format."
         )
     return files

@@ -9,16 +9,16 @@ import regex
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.samples import read_samples
-from tokenseam._base.wording import count, listing_of, quoted
+from tokenseam._base.wording import count, listing, quoted
 from tokenseam.auditing import text_checks, token_checks
 from tokenseam.auditing.checks import Prober, Result, Subject, worst_first
 from tokenseam.corpus.reading import Source
 from tokenseam.differences.counting import CorpusCount, count_corpus, rank_words
-from tokenseam.differences.examples import SUBJECTS, Cause, Examples, find_examples, subject_of
+from tokenseam.differences.examples import SUBJECTS, Cause, SmallestTexts, find_smallest, subject_of
 from tokenseam.differences.pair import NO_ID, Changed, Pair
 from tokenseam.differences.probes import WRITTEN_SUBJECTS, vocabulary_probes, written_probes
 from tokenseam.differences.settings import compare_models, compare_settings
-from tokenseam.vocabulary.entries import Entry, entries_of, entry_text, readable
+from tokenseam.vocabulary.entries import Entry, entries_of, entry_text, quoted_spelling
 from tokenseam.vocabulary.scripts import COMMON, group_by_script
 
 _WORDS_TRIED_AS_EXAMPLES = 2000
@@ -66,7 +66,7 @@ class Changes:
             notes += found
             sources.append(pair.changed_among(overlaps))
         changed = list(chain.from_iterable(sources))
-        self.examples = find_examples(pair, sources)
+        self.examples = find_smallest(pair, sources)
         self.subjects = find_subjects(pair, changed, self.examples)
 
         harm = find_harm(pair, changed, words)
@@ -112,20 +112,20 @@ def _describe_tokens(pair: Pair) -> Iterator[Finding]:
         moved = [(old, new) for old, new in moved if new.id - old.id != offset]
     if moved:
         noun = "other token" if offset else "token"
-        message = f"Renumbered {count(len(moved), noun)}: {listing_of(moved, _describe_move)}."
+        message = f"Renumbered {count(len(moved), noun)}: {listing(moved, write=_describe_move)}."
         yield Finding("tokens-renumbered", "warning", message)
 
 
 def _some_of(entries: list[Entry]) -> str:
-    return f"{count(len(entries), 'token')}: {listing_of(entries, readable)}"
+    return f"{count(len(entries), 'token')}: {listing(entries, write=quoted_spelling)}"
 
 
 def _describe_move(move: tuple[Entry, Entry]) -> str:
     old, new = move
-    return f"{readable(old)} {old.id} → {new.id}"
+    return f"{quoted_spelling(old)} {old.id} → {new.id}"
 
 
-def find_subjects(pair: Pair, changed: Sequence[Changed], examples: Examples) -> list[str]:
+def find_subjects(pair: Pair, changed: Sequence[Changed], examples: SmallestTexts) -> list[str]:
     """Name the scripts and the other kinds of text that are cut differently, common ones first.
 
     A text of several kinds says nothing of any one, unless it is an example or a changed token.

@@ -15,7 +15,7 @@ from tokenseam.differences.document import document
 from tokenseam.differences.pair import Pair, read_names
 from tokenseam.differences.settings import Setting
 from tokenseam.rendering.view import View
-from tokenseam.vocabulary.entries import Entry
+from tokenseam.vocabulary.entries import entry_as_data
 from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary
 
 
@@ -74,17 +74,13 @@ def as_data(result: Diff) -> dict[str, Any]:
         "old": old_name,
         "new": new_name,
         **{name: value for name, value in vars(result).items() if not name.startswith("_")},
-        "added": list(map(_entry_as_json, result.added)),
-        "removed": list(map(_entry_as_json, result.removed)),
+        "added": list(map(entry_as_data, result.added)),
+        "removed": list(map(entry_as_data, result.removed)),
         "settings": {name: setting._asdict() for name, setting in result.settings.items()},
         "gained": [change._asdict() for change in result.gained],
         "lost": [change._asdict() for change in result.lost],
         "findings": list(map(asdict, result.findings)),
     }
-
-
-def _entry_as_json(entry: Entry) -> dict[str, object]:
-    return entry._asdict() | {"bytes": entry.bytes.hex()}
 
 
 def diff(

@@ -24,7 +24,6 @@ from tokenseam.rendering.blocks import (
     Notes,
     Paragraph,
     Table,
-    shown_in,
 )
 from tokenseam.rendering.phrases import Text
 from tokenseam.rendering.picture import Picture, make_picture
@@ -55,7 +54,7 @@ def document(changes: Changes) -> Document:
         Fold("The others that are cut differently", [Paragraph(", ".join(rest))] if rest else []),
         *drawn,
         Group(list(_words(changes))),
-        Legend(shown_in(drawn)),
+        Legend(drawn),
         Group(list(_token_tables(pair))),
         Group([Paragraph(changes.tried, is_quiet=True)]),
     ]
@@ -144,7 +143,7 @@ def _words(changes: Changes) -> Iterator[Block]:
     texts = [found[0].text for own in forms if (found := pair.changed_among(own[::step]))]
     # Only a page has these, so they have a legend of their own.
     if drawn := [_card(pair, text) for text in texts]:
-        yield Fold("How these words are cut", [*drawn, Legend(shown_in(drawn))], "optional")
+        yield Fold("How these words are cut", [*drawn, Legend(drawn)], "optional")
     if not changes.corpus.has_every_word:
         caveat = "Rare words were forgotten to save memory, so these counts may be too low."
         yield Paragraph(caveat, is_quiet=True)

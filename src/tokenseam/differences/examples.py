@@ -43,7 +43,7 @@ class Cause(StrEnum):
     CUTS = "both have the tokens, but choose differently"
 
 
-class Kind(NamedTuple):
+class ChangeKind(NamedTuple):
     """Why a text is cut differently, and what sort of text it is."""
 
     cause: Cause
@@ -54,28 +54,30 @@ class Kind(NamedTuple):
         return f"{self.subject}: {self.cause}"
 
 
-Examples = dict[Kind, str]
+SmallestTexts = dict[ChangeKind, str]
 
 
-def kind_of(changed: Changed, pair: Pair) -> Kind:
+def kind_of(changed: Changed, pair: Pair) -> ChangeKind:
     """Judge a text that was shrunk, and so shows one difference."""
     entries = [*map(pair.old.entry, changed.old_ids), *map(pair.new.entry, changed.new_ids)]
     unknown = [entry.piece for entry in entries if entry.kind == "unknown"]
     if any(one.kind == "special" for one in entries) or any(one in changed.text for one in unknown):
-        return Kind(Cause.SPECIAL, "Typed special token")
+        return ChangeKind(Cause.SPECIAL, "Typed special token")
     subject = subject_of(changed.text)
     if unknown:
-        return Kind(Cause.UNKNOWN, subject)
+        return ChangeKind(Cause.UNKNOWN, subject)
     is_added = not pair.added_ids.isdisjoint(changed.new_ids)
     old_text, new_text = map(Prober.spelled, pair.probers, (changed.old_ids, changed.new_ids))
     if old_text != new_text:
         what = _what_differs(old_text, new_text)
         # An added token takes the place of the space that a word would have been given.
         if not (is_added and what == "Whitespace"):
-            return Kind(Cause.SPELLING, what)
+            return ChangeKind(Cause.SPELLING, what)
     if is_added:
-        return Kind(Cause.ADDED, subject)
-    return Kind(Cause.REMOVED if NO_ID in pair.new_ids[changed.old_ids] else Cause.CUTS, subject)
+        return ChangeKind(Cause.ADDED, subject)
+    return ChangeKind(
+        Cause.REMOVED if NO_ID in pair.new_ids[changed.old_ids] else Cause.CUTS, subject
+    )
 
 
 def subject_of(text: str) -> str:
@@ -107,15 +109,15 @@ def _what_differs(old: str, new: str) -> str:
     return "Other characters"
 
 
-def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> Examples:
+def find_smallest(pair: Pair, sources: Sequence[list[Changed]]) -> SmallestTexts:
     """Return the smallest text of each kind. Those of an earlier source come first."""
-    shortest: dict[Kind, Changed] = {}
+    shortest: dict[ChangeKind, Changed] = {}
     for source in sources:
         for indices in group_by_script([changed.text for changed in source]).values():
             group = sorted((source[index] for index in indices.tolist()), key=_simplest_first)
             for changed in group[:_EXAMINED_PER_SCRIPT]:
                 _keep_simpler(shortest, kind_of(changed, pair), changed)
-    smallest: dict[Kind, Changed] = {}
+    smallest: dict[ChangeKind, Changed] = {}
     for kind in _most_telling(list(shortest)):
         shrunk = _shrink(shortest[kind], pair)
         _keep_simpler(smallest, kind_of(shrunk, pair), shrunk)
@@ -125,11 +127,11 @@ def find_examples(pair: Pair, sources: Sequence[list[Changed]]) -> Examples:
     return {kind: smallest[kind].text for kind in _most_telling(kinds)}
 
 
-def _keep_simpler(found: dict[Kind, Changed], kind: Kind, changed: Changed) -> None:
+def _keep_simpler(found: dict[ChangeKind, Changed], kind: ChangeKind, changed: Changed) -> None:
     found[kind] = min(found.get(kind, changed), changed, key=_simplest_first)
 
 
-def _most_telling(kinds: list[Kind]) -> list[Kind]:
+def _most_telling(kinds: list[ChangeKind]) -> list[ChangeKind]:
     """Keep the first kinds of each cause. The causes take turns, so that none is crowded out."""
     seen: Counter[str] = Counter()
     turns = {}

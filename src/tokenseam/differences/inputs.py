@@ -5,6 +5,7 @@ from itertools import islice
 from numbers import Integral
 from typing import Any
 
+from tokenseam._base.checks import check_options
 from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import count, escape_controls, quoted
 from tokenseam.alignment.findings import findings_of
@@ -57,11 +58,8 @@ class InputDiff(View):
 def diff_inputs(
     backend: Backend, inputs: Sequence[Any], names: Sequence[str] | None, **look: Any
 ) -> InputDiff:
-    if unknown := sorted(look.keys() - _LOOK):
-        raise TypeError(
-            f"diff has no option {unknown[0]!r}. To read an input with options, pass what align "
-            "returns for it. See help(EncodingVisualizer.diff)."
-        )
+    remedy = "To read an input with options, pass what align returns for it."
+    check_options(look, _LOOK, f"{remedy} See help(EncodingVisualizer.diff).")
     options = Options(**look)
     labels = read_names(names) or ("first", "second")
     first, second = (_place(given, backend) for given in inputs)
@@ -88,7 +86,6 @@ def _place(given: Any, backend: Backend) -> Placement:
 def document(parting: Parting, name: str) -> Document:
     name, options = escape_controls(name), parting.options
     drawn = parting.blocks(_DRAWN_DIFFERENCES)
-    pictures = pictures_in(drawn)
     own = [
         finding
         for label, placement in zip(parting.names, parting.placements, strict=True)
@@ -97,13 +94,13 @@ def document(parting: Parting, name: str) -> Document:
     ]
     found = list(_describe(parting))
     blocks: list[Block] = [Heading(_lead(parting), [name])] if options.header else []
-    notes = Notes(found + quoting_only(pictures, own) if options.notes else [])
+    notes = Notes(found + quoting_only(pictures_in(drawn), own) if options.notes else [])
     # The notes stay in sight, however many differences there are.
     blocks += [notes, *drawn] if len(drawn) > 1 else [*drawn, notes]
     if parting.is_prefix and not parting.same:
         blocks.append(Paragraph(_describe_prefix(parting)))
     if options.legend:
-        blocks.append(Legend(pictures))
+        blocks.append(Legend(drawn))
     return Document(f"Where two inputs of {name} part", blocks, found + own, options.palette)
 
 

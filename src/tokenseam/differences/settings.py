@@ -8,7 +8,7 @@ from itertools import islice, pairwise, product
 from math import isclose
 from typing import Any, NamedTuple
 
-from tokenseam._base.wording import count, escape_controls, listing, listing_of, quoted
+from tokenseam._base.wording import count, escape_controls, listing, quoted
 from tokenseam.alignment.inputs import InputOptions, align_input
 from tokenseam.auditing.checks import Prober, Result
 from tokenseam.auditing.template_checks import LONGER_CHATS, TOOL
@@ -19,7 +19,7 @@ from tokenseam.backends.settings import Role
 from tokenseam.comparison.parting import Parting
 from tokenseam.differences.pair import NO_ID, Pair
 from tokenseam.differences.probes import DECODED_SAMPLES
-from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, readable
+from tokenseam.vocabulary.entries import Catalog, Entry, entry_text, quoted_spelling
 
 # Some formats keep a score in 32 bits.
 _SCORE_PRECISION = 1e-6
@@ -332,7 +332,7 @@ def _shared_tokens(pair: Pair) -> list[tuple[Entry, int]]:
 
 def _report(sentence: str, changed: list[Entry]) -> list[Result]:
     entries = list(dict.fromkeys(changed))
-    message = sentence.format(listing_of(entries, readable))
+    message = sentence.format(listing(entries, write=quoted_spelling))
     return [Result("rules-changed", "warning", message, entries=entries)] if entries else []
 
 

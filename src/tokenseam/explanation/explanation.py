@@ -17,8 +17,8 @@ from tokenseam.explanation.stages import Passage, WordPart, find_passages, stage
 from tokenseam.explanation.tracing import (
     TracedToken,
     TracedWord,
-    bytes_of,
     group_tokens,
+    spelled_by,
     tokens_of,
     trace_words,
 )
@@ -97,7 +97,7 @@ def _first_words(words: list[TracedWord]) -> list[TracedWord]:
     stop = next(n for n, word in enumerate(words) if word.tokens and word.tokens[-1].number >= last)
     word, kept = words[stop], [token for token in words[stop].tokens if token.number <= last]
     is_cut = len(kept) < len(word.tokens)
-    return [*words[:stop], word._replace(bytes=bytes_of(kept), tokens=kept) if is_cut else word]
+    return [*words[:stop], word._replace(bytes=spelled_by(kept), tokens=kept) if is_cut else word]
 
 
 def _findings_on_trace(tokens: Sequence[TracedToken], backend: Backend) -> list[Finding]:
@@ -133,7 +133,7 @@ def document(
 ) -> Document:
     """Draw how some tokens were reached. A part of a text has no `passages`."""
     engine, name = backend.engine, escape_controls(backend.name)
-    direction = _direction(bytes_of(tokens), "ltr")
+    direction = _direction(spelled_by(tokens), "ltr")
     traced = [token for token in tokens if token.origin != "plain"]
     words = group_tokens(traced, 4 * MOST_BYTES_IN_PANEL)
     steps = [block for word in words for block in list_word(word)]
@@ -175,7 +175,7 @@ def _panels(tokens: list[TracedToken], is_byte_level: bool, text_direction: str)
     if sketches:
         sketches[0].name_rows([box for sketch in sketches for box in sketch.boxes])
     for group, sketch, following in zip_longest(groups, sketches, groups[1:]):
-        direction = _direction(bytes_of(group), text_direction)
+        direction = _direction(spelled_by(group), text_direction)
         has_edge = group[0].opens_word and group is not groups[0]
         # The line between panels is at the end of a word that runs against the text, not its start.
         if has_edge and direction != text_direction and (not following or following[0].opens_word):

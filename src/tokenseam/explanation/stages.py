@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
-from tokenseam._base.arrays import common_prefix_length
+from tokenseam._base.characters import common_prefix_length
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
-from tokenseam.explanation.tracing import TracedToken, TracedWord, bytes_of, group_tokens
+from tokenseam.explanation.tracing import TracedToken, TracedWord, group_tokens, spelled_by
 
 _MOST_BYTES_IN_PASSAGE = 24
 # How far past the last passage the normalizer reads, so that it does not take that for the end.
@@ -78,7 +78,7 @@ def _cut_passages(
                 passages[-1].end = start
                 passages += [Passage(start, end, is_normalized=word.is_normalized), Passage(0, 0)]
             passage, gap = passages[-2:]
-            spelled = word.bytes if len(groups) == 1 else bytes_of(group)
+            spelled = word.bytes if len(groups) == 1 else spelled_by(group)
             passage.words.append(WordPart(spelled, group is groups[0], group is groups[-1]))
             passage.tokens += group
             passage.end = gap.start = gap.end = max(passage.end, end)

@@ -11,14 +11,7 @@ from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import check_traceable
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
-from tokenseam.backends.rules import (
-    MergeRules,
-    Rules,
-    Symbol,
-    UnigramRules,
-    Word,
-    WordPieceRules,
-)
+from tokenseam.backends.rules import MergeRules, Rules, Symbol, UnigramRules, Word, WordPieceRules
 from tokenseam.backends.tokens import TokenInfo, starts_inside_character
 from tokenseam.explanation.replays import (
     Lattice,
@@ -106,7 +99,7 @@ def tokens_of(words: Sequence[TracedWord]) -> list[TracedToken]:
     return [token for word in words for token in word.tokens]
 
 
-def bytes_of(tokens: Sequence[TracedToken]) -> bytes:
+def spelled_by(tokens: Sequence[TracedToken]) -> bytes:
     return b"".join(token.tree.symbol.bytes for token in tokens)
 
 
@@ -132,7 +125,7 @@ def _replay_words(backend: Backend, text: str, split: bool, ids: Ints) -> Iterat
             yield replay
             start += len(replay.tokens)
     if rest := real[start:]:
-        yield TracedWord(bytes_of(rest), rest)
+        yield TracedWord(spelled_by(rest), rest)
 
 
 def _replay_bpe(word: str, rules: MergeRules) -> list[TracedToken]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from markupsafe import escape
 
-from tokenseam._base.arrays import common_prefix_length
+from tokenseam._base.characters import common_prefix_length
 from tokenseam._base.wording import escape_controls
 from tokenseam.backends.base import Backend
 from tokenseam.backends.load import NamedTokenizer

@@ -170,13 +170,9 @@ def interleave(
 
 @dataclass(frozen=True)
 class Legend:
-    """Explains the marks that these use, and no others."""
+    """Explains the marks that some blocks use, and no others."""
 
-    shown: Sequence[Picture | Row]
-
-    @property
-    def pictures(self) -> list[Picture]:
-        return [one.picture if isinstance(one, Row) else one for one in self.shown]
+    drawn: Sequence["Block"]
 
 
 @dataclass(frozen=True)
@@ -290,21 +286,19 @@ def unfolded(content: Sequence[Block], needs: Collection[Need] = ()) -> Iterator
             yield replace(block, blocks=list(unfolded(block.blocks, needs)))
 
 
-def shown_in(blocks: Sequence[Block]) -> list[Picture | Row]:
-    """Return the pictures and the rows that some blocks draw, as a `Legend` takes them."""
-    shown: list[Picture | Row] = []
-    for block in blocks:
+def rows_in(content: Iterable[Block]) -> Iterator[Row]:
+    """Yield the rows that some blocks draw. A picture alone is a row with no name."""
+    for block in content:
         if isinstance(block, Tokens):
-            shown.append(block.picture)
+            yield Row("", block.picture)
         elif isinstance(block, Rows):
-            shown += block.rows
+            yield from block.rows
         elif isinstance(block, Group | Fold):
-            shown += shown_in(block.blocks)
-    return shown
+            yield from rows_in(block.blocks)
 
 
-def pictures_in(blocks: Sequence[Block]) -> list[Picture]:
-    return Legend(shown_in(blocks)).pictures
+def pictures_in(content: Iterable[Block]) -> list[Picture]:
+    return [row.picture for row in rows_in(content)]
 
 
 @dataclass(frozen=True)

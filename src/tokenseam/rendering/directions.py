@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import CharacterTest, Codes, Ints
+from tokenseam._base.arrays import Codes, Ints
+from tokenseam._base.characters import CharacterTest
 from tokenseam._base.wording import RIGHT_TO_LEFT
 
 _DIGITS = r"[\p{Bidi_Class=EN}\p{Bidi_Class=AN}]+"

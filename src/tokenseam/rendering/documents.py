@@ -69,7 +69,7 @@ def sections_document(
             content.append(tokens)
             under_legend += details
     if options.legend:
-        content.append(blocks.Legend(pictures))
+        content.append(blocks.Legend(tuple(content)))
     content += [blocks.Notes([one for one in shown if one.level == "info"]), *under_legend]
     if summary:
         content.append(summary)

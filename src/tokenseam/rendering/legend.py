@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tokenseam.rendering.blocks import Legend, Row
-from tokenseam.rendering.colors import GREY
+from tokenseam.rendering.blocks import Legend, pictures_in, rows_in
+from tokenseam.rendering.colors import GREY, Palette
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import Invisible
@@ -36,6 +36,7 @@ class RunSample(NamedTuple):
 
     look: Look
     is_filled: bool
+    palette: Palette
 
 
 class Sign(NamedTuple):
@@ -57,10 +58,13 @@ Sample = RunSample | Sign | Bar | Scores
 
 def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     """Yield a sample and its meaning for each mark in use."""
-    pictures, rows = legend.pictures, [one for one in legend.shown if isinstance(one, Row)]
+    pictures, rows = pictures_in(legend.drawn), list(rows_in(legend.drawn))
     if not pictures:
         return
-    yield from _shades(pictures)
+    palette = pictures[0].options.palette
+    yield from _scales(pictures)
+    if any(map(_has_unscored_token, pictures)):
+        yield RunSample(Look(), False, palette), "no score"
     if any(row.pins for row in rows):
         yield Sign("pin", in_terminal=f"{DISPUTED_CUT} {_DISPUTED}"), _DISPUTED
     if limited := [row.bar for row in rows if row.bar and row.bar.limit is not None]:
@@ -70,7 +74,7 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
         if mark.legend and any(mark in picture.marks_in_use for picture in pictures):
             look = Look(is_token=mark.name != "dropped", marks=(mark,))
             is_filled = mark == TRUNCATED or not any(picture.scores for picture in pictures)
-            yield RunSample(look, is_filled), mark.legend
+            yield RunSample(look, is_filled, palette), mark.legend
     bars = [(bar.annotation, picture) for picture in pictures for bar in picture.bars]
     if any(annotation in picture.cut_tokens for annotation, picture in bars):
         yield Sign("dashed bar"), "the label starts or ends inside a token"
@@ -79,25 +83,22 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
         sample = Sign("caption", "7" if name == "id" else "a", in_terminal=f"x[…] {name}")
         yield sample, f"{name}, above its token"
-    yield from (entry for entry in _chips(pictures) if not (limited and entry[1] == LIMIT))
+    yield from (one for one in _chips(pictures, palette) if not (limited and one[1] == LIMIT))
     invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
     for kind, meaning in _INVISIBLES.items():
         if kind in invisibles:
             yield Sign("symbol", "␀") if kind == "control" else Sign(kind), meaning
 
 
-def _shades(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
+def _scales(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
     # The rows of one model share a fixed scale.
     scales = {picture.name: picture.scores for picture in pictures if picture.scores}
     for name, scores in scales.items():
         has_rivals = any(picture.name != name for picture in pictures)
         yield scores, f"{scores.legend}, {name}" if has_rivals else scores.legend
-    if any(map(_has_unscored_token, pictures)):
-        yield RunSample(Look(), is_filled=False), "no score"
 
 
-def _chips(pictures: Sequence[Picture]) -> Iterator[tuple[Sample, str]]:
-    palette = pictures[0].options.palette
+def _chips(pictures: Sequence[Picture], palette: Palette) -> Iterator[tuple[Sample, str]]:
     kinds = {
         picture.placement.tokens.entry(chip.token).kind
         for picture in pictures

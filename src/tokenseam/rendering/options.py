@@ -58,5 +58,5 @@ class Options:
 
 
 def read_appearance(function: str, appearance: AppearanceOptions) -> Options:
-    check_options(appearance, AppearanceOptions.__annotations__, function)
+    check_options(appearance, AppearanceOptions.__annotations__, f"See help({function}).")
     return Options(**appearance)

@@ -19,7 +19,6 @@ from tokenseam.rendering.blocks import (
     Paragraph,
     Table,
     Tokens,
-    pictures_in,
 )
 from tokenseam.rendering.phrases import Bar, Cell, Phrase, Text, Tile, WebOnly
 from tokenseam.report import grid, metrics
@@ -237,7 +236,7 @@ def _examples(line: Line) -> list[Block]:
         ]
         blocks += [_note(f"longest: {' · '.join(longest)}")] if longest else []
         groups.append(Group(blocks, "ruled", anchor))
-    return [*groups, Legend(pictures_in(groups))]
+    return [*groups, Legend(groups)]
 
 
 def _loss_text(row: Measurement) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tokenseam._base.arrays import CharacterTest, Flags, any_between, distinct
+from tokenseam._base.arrays import Flags, any_between, distinct
+from tokenseam._base.characters import CharacterTest
 from tokenseam._base.quoting import word_at
 from tokenseam.alignment.aligner import Placed
 from tokenseam.alignment.findings import accents_in, find_dropped, find_unknown
@@ -25,7 +26,7 @@ _is_visible = CharacterTest.matching(r"[\p{L}\p{N}\p{P}\p{S}]")
 
 
 @dataclass(frozen=True, order=True)
-class Cause:
+class Loss:
     """One way in which text is lost.
 
     Attributes:
@@ -39,7 +40,7 @@ class Cause:
     context: str = field(default="", compare=False)
 
 
-def count_losses(placed: Placed, backend: Backend) -> tuple[dict[str, int], Counter[Cause]]:
+def count_losses(placed: Placed, backend: Backend) -> tuple[dict[str, int], Counter[Loss]]:
     """Return how many characters are lost, by their fields in a row, and why."""
     placement, trace = placed.placement, placed.placement.trace
     if trace is None:  # The tokens spell the text exactly.
@@ -57,21 +58,21 @@ def count_losses(placed: Placed, backend: Backend) -> tuple[dict[str, int], Coun
     return {name: int(flags.sum()) for name, flags in zip(LOSSES, losses, strict=True)}, causes
 
 
-def _blame(placement: Placement, is_cause: Flags, reason: str) -> Counter[Cause]:
+def _blame(placement: Placement, is_cause: Flags, reason: str) -> Counter[Loss]:
     text, positions = placement.text, np.flatnonzero(is_cause)
     _, firsts, times = np.unique(placement.codes[positions], True, return_counts=True)
-    causes = (Cause(text[at], reason, word_at(text, at)) for at in positions[firsts].tolist())
+    causes = (Loss(text[at], reason, word_at(text, at)) for at in positions[firsts].tolist())
     return Counter(dict(zip(causes, times.tolist(), strict=True)))
 
 
 def _blame_words(
     placement: Placement, trace: Trace, is_unknown: Flags, backend: Backend
-) -> Counter[Cause]:
+) -> Counter[Loss]:
     """Find why whole words are unknown. Most of their characters are not at fault."""
     positions, rules = np.flatnonzero(is_unknown), backend.engine.rules
     _, starts, words = np.unique(placement.coverage.first[positions], True, True)
     if not isinstance(rules, WordPieceRules):
-        return Counter({Cause("", "a word is not in the vocabulary"): len(starts)})
+        return Counter({Loss("", "a word is not in the vocabulary"): len(starts)})
     is_long = np.bincount(words, np.diff(trace.edges)[positions]) > rules.longest_word
     too_long = f"a run of over {rules.longest_word:,} characters with no space is lost whole"
 
@@ -88,10 +89,10 @@ def _blame_words(
     is_cause = np.zeros(len(is_unknown), bool)
     is_cause[positions] = np.array(lacks)[kinds] & ~is_long[words]
     causes = _blame(placement, is_cause, "makes its word unknown")
-    return causes + Counter({Cause("", too_long): int(is_long.sum())})
+    return causes + Counter({Loss("", too_long): int(is_long.sum())})
 
 
-def main_causes(times: Counter[Cause], backend: Backend) -> Examples:
+def main_causes(times: Counter[Loss], backend: Backend) -> Examples:
     """Return the causes that take whole words, and then the commonest characters."""
     ranked = sorted(times, key=lambda cause: (bool(cause.character), -times[cause], cause))
     examples = []

@@ -14,7 +14,8 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from tokenseam._base.arrays import CharacterTest, Ints, code_points, edges_of, is_space, lengths_of
+from tokenseam._base.arrays import Ints, edges_of, lengths_of
+from tokenseam._base.characters import CharacterTest, code_points, is_space
 from tokenseam._base.checks import whole_number
 from tokenseam._base.quoting import UNSPACED, short_paths
 from tokenseam._base.wording import distinct_names
@@ -31,7 +32,7 @@ from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus
 from tokenseam.report.examples import find_examples
-from tokenseam.report.lost_text import Cause, count_losses, keeps_layout, main_causes
+from tokenseam.report.lost_text import Loss, count_losses, keeps_layout, main_causes
 from tokenseam.report.measurement import COUNTS, LongDocument, Measurement, valid_name
 from tokenseam.report.report import Report
 from tokenseam.report.rows import check_reference, with_reference
@@ -61,7 +62,7 @@ class Tally:
     lengths: Counter[int] = field(default_factory=Counter)
     longest: list[tuple[int, Place]] = field(default_factory=list)
     sample: Counter[str] = field(default_factory=Counter)
-    causes: Counter[Cause] = field(default_factory=Counter)
+    causes: Counter[Loss] = field(default_factory=Counter)
 
     @classmethod
     def empty(cls, backend: Backend) -> "Tally":
@@ -240,7 +241,7 @@ def _opening(text: str) -> str:
 def _count_batch(batch: DocumentBatch, backend: Backend) -> Tally:
     prompts = batch.write_chats(backend) if batch.has_chats else []
     texts = [prompt.text for prompt in prompts] or batch.documents
-    counts, causes = Counter(_count_text(texts)), Counter[Cause]()
+    counts, causes = Counter(_count_text(texts)), Counter[Loss]()
     each_ids, each_lengths = [], []
     for placed in place_documents(backend, texts):
         each_ids.append(placed.placement.tokens.ids)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenseam._base.arrays import code_points, text_of
+from tokenseam._base.characters import code_points, text_of
 
 Integers = Iterable[int] | NDArray[np.integer[Any]]
 # Of an integer type; of Python integers only where signed and unsigned 64-bit values meet.

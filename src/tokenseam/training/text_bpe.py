@@ -12,7 +12,7 @@ import regex
 from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import count
-from tokenseam.backends.libraries.tokenizers.extending import ExtensibleBpe, Parts
+from tokenseam.backends.libraries.tokenizers.extending import ExtensibleBpe, NewToken
 from tokenseam.backends.libraries.tokenizers.training import (
     BpeTrainer,
     TrainedTokenizer,
@@ -206,7 +206,7 @@ def _count_words(old: ExtensibleBpe, batches: Iterable[list[str]]) -> Counter[st
 
 def _learn(
     old: ExtensibleBpe, words: Counter[str], wanted: int, min_frequency: int, progress: bool
-) -> list[Parts]:
+) -> list[NewToken]:
     """Train a BPE whose symbols are the old tokens, and spell its merges back."""
     (ids, lengths), pieces = old.cut(list(words))
     alphabet = Alphabet(np.unique(np.append(ids, [_GAP, _MARK])))

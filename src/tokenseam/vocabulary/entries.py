@@ -11,7 +11,7 @@ import regex
 from tokenseam._base.arrays import Ints
 from tokenseam._base.wording import escape_invisibles, isolate_direction
 from tokenseam.backends.base import Backend
-from tokenseam.backends.tokens import Kind, piece_of
+from tokenseam.backends.tokens import Kind, is_whole_text, piece_of
 from tokenseam.rendering.phrases import Spelling, Text
 from tokenseam.vocabulary.scripts import group_by_script
 
@@ -74,6 +74,12 @@ def entry_text(entry: Entry) -> str:
     return entry.bytes.decode(errors="surrogateescape") or entry.piece
 
 
+def entry_as_data(entry: Entry) -> dict[str, object]:
+    """JSON has no bytes, so they are written in hexadecimal, and as text where they are text."""
+    text = entry.bytes.decode() if is_whole_text(entry.bytes) else None
+    return entry._asdict() | {"bytes": entry.bytes.hex(), "text": text}
+
+
 def has_affix(entry: Entry) -> bool:
     """Tell whether a piece also says where in a word it stands, as `##s` and `s</w>` do."""
     is_longer = entry.kind == "text" and len(entry.piece) > len(entry_text(entry))
@@ -130,7 +136,7 @@ def readable_parts(entry: Entry) -> list[Text]:
     return parts
 
 
-def readable(entry: Entry) -> str:
+def quoted_spelling(entry: Entry) -> str:
     return Spelling(readable_parts(entry)).quoted
 
 

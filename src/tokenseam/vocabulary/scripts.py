@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import Ints, code_points, lengths_of
+from tokenseam._base.arrays import Ints, lengths_of
+from tokenseam._base.characters import code_points
 
 # What Unicode calls digits, punctuation, spaces and emoji, which all scripts share.
 COMMON = "Common"

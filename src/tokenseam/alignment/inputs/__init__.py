@@ -10,7 +10,7 @@ from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.findings import check_double_start
 from tokenseam.alignment.inputs.chat import align_chat
 from tokenseam.alignment.inputs.ids import align_ids, align_sequence
-from tokenseam.alignment.inputs.parts import Text, align_parts
+from tokenseam.alignment.inputs.parts import Segment, align_parts
 from tokenseam.alignment.inputs.results import refuse_result
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.truncation import MaxLength, apply_limit, check_limit_options
@@ -19,7 +19,7 @@ from tokenseam.backends.chat import Messages, is_chat, read_messages
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.libraries.sequence import SequenceEngine, SymbolNames, Symbols
 
-Input = Text | Messages | Symbols
+Input = Segment | Messages | Symbols
 _CHAT_OPTIONS = ("add_generation_prompt", "chat_template", "tools", "chat_options")
 # What `apply_chat_template` takes to shape its result, and not the prompt.
 _OUTPUT_SETTINGS = ("tokenize", "padding", "truncation", "max_length", "tokenizer_kwargs")
@@ -38,7 +38,7 @@ class InputOptions(TypedDict, total=False):
     add_special_tokens: bool
     split_special_tokens: bool | None
     is_split_into_words: bool | None
-    pair: Iterable[Any] | None  # A `Text`, or one for each of several texts.
+    pair: Iterable[Any] | None  # A `Segment`, or one for each of several texts.
     add_generation_prompt: bool
     chat_template: str | None
     tools: Sequence[Any] | None
@@ -88,12 +88,8 @@ def check_input_options(
     given: object, options: Iterable[str], known: Container[str], function: str
 ) -> None:
     """Refuse an unknown option. With a chat, it may be a variable of the template."""
-    if is_chat(given) and (name := next((one for one in options if one not in known), None)):
-        raise TypeError(
-            f"There is no option {name!r}. To pass it to a chat template, write "
-            f"chat_options={{{name!r}: ...}}."
-        )
-    check_options(options, known, function)
+    for_chat = "To pass it to a chat template, write chat_options={{{!r}: ...}}."
+    check_options(options, known, for_chat if is_chat(given) else f"See help({function}).")
 
 
 def _chat_settings(options: InputOptions) -> dict[str, Any]:

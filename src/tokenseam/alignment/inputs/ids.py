@@ -10,15 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from tokenseam._base.arrays import (
-    Flags,
-    Ints,
-    as_ints,
-    common_prefix_length,
-    leading,
-    lengths_of,
-    trailing,
-)
+from tokenseam._base.arrays import Flags, Ints, as_ints, leading, lengths_of, trailing
+from tokenseam._base.characters import common_prefix_length
 from tokenseam._base.checks import MOST_CHARACTERS, check_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, quoted

@@ -13,11 +13,11 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.tokens import Encoded
 
-Text = str | Sequence[str]
+Segment = str | Sequence[str]
 
 
 def align_parts(
-    backend: Backend, given: Sequence[Text], add_special_tokens: bool, split: bool | None
+    backend: Backend, given: Sequence[Segment], add_special_tokens: bool, split: bool | None
 ) -> Placement:
     """Encode each text or word alone, as the libraries do, and put the template around the texts.
 

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from tokenseam._base.arrays import Flags, common_prefix_length
+from tokenseam._base.arrays import Flags
+from tokenseam._base.characters import common_prefix_length
 from tokenseam.backends.chat import (
     REASONING_FIELDS,
     Messages,

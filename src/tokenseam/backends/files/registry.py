@@ -20,12 +20,7 @@ from tokenseam.backends.files import (
     transformers_folder,
     vocab_txt,
 )
-from tokenseam.backends.files.model_settings import (
-    CONFIG,
-    MODEL_CONFIG,
-    SENTENCE_CONFIG,
-    ModelFiles,
-)
+from tokenseam.backends.files.model_settings import CONFIG, SETTINGS_FILES, ModelFiles
 from tokenseam.backends.files.tokenizer_json import FILENAME
 from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES
 from tokenseam.backends.libraries import adapt
@@ -33,11 +28,8 @@ from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
 
 _BUNDLED = {"hebrew-bpe": Path(__file__).parents[1] / "bundled" / "hebrew-bpe" / FILENAME}
 _FILE_SUFFIXES = (".json", ".model", ".gguf", ".txt")
-_FOLDER_FILES = (
-    *(FILENAME, CONFIG, MODEL_CONFIG, "special_tokens_map.json", "added_tokens.json"),
-    SENTENCE_CONFIG,
-    *("chat_template.*", "*tekken*.json", "*.gguf", *VOCABULARY_FILES),
-)
+_OTHER_FILES = ("chat_template.*", "*tekken*.json", "*.gguf")
+_FOLDER_FILES = (FILENAME, *SETTINGS_FILES, *_OTHER_FILES, *VOCABULARY_FILES)
 _SENTENCEPIECE_NAMES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model")
 # The projector of a model that also takes images, and the later parts of a split model.
 _GGUF_WITHOUT_TOKENIZER = re.compile(r"mmproj|-(?!00001)\d{5}-of-")

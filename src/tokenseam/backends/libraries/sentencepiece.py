@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from importlib import import_module
 from itertools import groupby
@@ -20,7 +20,6 @@ from tokenseam.backends.rules import (
     ScoredPiece,
     Symbol,
     UnigramRules,
-    Word,
     cutter_at,
 )
 from tokenseam.backends.settings import ModelSettings, ids_by_role
@@ -99,8 +98,21 @@ class SentencePieceEngine(Engine):
 
     @cached_property
     def rules(self) -> Rules | None:
-        read = {"BPE": _merge_rules, "Unigram": _unigram_rules}.get(self.model_kind)
-        return read(self, dict(enumerate(self._saved.pieces))) if read else None
+        saved = dict(enumerate(self._saved.pieces))
+        # A BPE cuts its user-defined pieces out first. In a Unigram model they are scored.
+        added = {
+            one.piece: Symbol(token_id, _NOTATION.spell(one.piece))
+            for token_id, one in saved.items()
+            if one.type == one.USER_DEFINED and self.model_kind == "BPE"
+        }
+        cut, normalize = cutter_at(added), self.tokenizer.normalize
+        unknown_id = self.tokenizer.unk_id()
+        shared = (lambda text, _: cut(normalize(text))), _NOTATION, self.id_of, unknown_id
+        if self.model_kind == "BPE":
+            return MergeRules(*shared, _read_merges(saved), fuses_unknown=True)
+        if self.model_kind == "Unigram":
+            return UnigramRules(*shared, *_read_scores(saved), _SINGLE_PRECISION)
+        return None
 
     @cached_property
     def _saved(self) -> Any:
@@ -168,43 +180,24 @@ def _refuse_old_version() -> None:
         )
 
 
-def _merge_rules(engine: Engine, saved: dict[int, Any]) -> Rules:
+def _read_merges(saved: dict[int, Any]) -> Callable[[Symbol, Symbol], Merge | None]:
     """Any two neighbours merge if together they spell a piece; the scores give the ranks."""
     merged = {i: p for i, p in saved.items() if p.type in (p.NORMAL, p.UNUSED) and len(p.piece) > 1}
     scores = sorted({p.score for p in merged.values()}, reverse=True)
     ranks = {score: rank for rank, score in enumerate(scores)}
     merges = {p.piece: Merge(ranks[p.score], i) for i, p in merged.items()}
-    user_defined = {
-        p.piece: Symbol(i, _NOTATION.spell(p.piece))
-        for i, p in saved.items()
-        if p.type == p.USER_DEFINED
-    }
-    piece_of = engine.tokenizer.id_to_piece
-    return MergeRules(
-        *_shared_rules(engine, user_defined),
-        lambda left, right: merges.get(piece_of(left.id) + piece_of(right.id)),
-        fuses_unknown=True,
-    )
+    return lambda left, right: merges.get(saved[left.id].piece + saved[right.id].piece)
 
 
-def _unigram_rules(engine: Engine, saved: dict[int, Any]) -> Rules:
+def _read_scores(saved: dict[int, Any]) -> tuple[dict[str, ScoredPiece], float]:
+    """Return the pieces that text can match, and the score of a character that has none."""
     pieces = {
         piece.piece: ScoredPiece(token_id, _score_of(piece))
         for token_id, piece in saved.items()
         if piece.type in (piece.NORMAL, piece.USER_DEFINED)
     }
     lowest = min((one.score for one in saved.values() if one.type == one.NORMAL), default=0.0)
-    shared = _shared_rules(engine, {})
-    return UnigramRules(*shared, pieces, lowest - UNKNOWN_PENALTY, _SINGLE_PRECISION)
-
-
-def _shared_rules(engine: Engine, added: dict[str, Symbol]) -> tuple[Any, Notation, Any, int]:
-    cut = cutter_at(added)
-
-    def words(text: str, split_special_tokens: bool) -> Iterator[Word]:
-        return cut(engine.tokenizer.normalize(text))
-
-    return words, _NOTATION, engine.id_of, engine.tokenizer.unk_id()
+    return pieces, lowest - UNKNOWN_PENALTY
 
 
 def _score_of(piece: Any) -> float:

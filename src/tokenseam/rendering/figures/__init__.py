@@ -18,29 +18,13 @@ from tokenseam._base.checks import import_extra
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import character_name, listing, quoted
 from tokenseam.rendering import blocks
-from tokenseam.rendering.colors import GREY, NOTE_COLORS, OWN_SHARE_IN_TEXT, Palette
+from tokenseam.rendering.colors import NOTE_COLORS, OWN_SHARE_IN_TEXT
 from tokenseam.rendering.diagram import Diagram
-from tokenseam.rendering.figures.lines import (
-    BELOW_ZERO,
-    DOT,
-    PIN,
-    PIXELS_IN_EM,
-    SIGNS,
-    Item,
-    bar_stroke,
-    look_of,
-    outlined,
-    plain_chip,
-    run_item,
-    write_lines,
-)
-from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
+from tokenseam.rendering.figures.lines import PIXELS_IN_EM, write_legend, write_lines
 from tokenseam.rendering.phrases import Bar, Cell, Spelling, Text, count_and_bar, parts_of
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import ems_of
 from tokenseam.rendering.picture.descriptions import sign_widths
-from tokenseam.rendering.picture.marks import SPLIT, Stroke
-from tokenseam.rendering.picture.scores import STEPS, Scores
 
 # Left to itself, typst falls back to whatever has a glyph, such as serif Hebrew beside sans Latin.
 _SANS_FONTS = ("Noto Sans", "Helvetica Neue", "Segoe UI", "Arial", "DejaVu Sans")
@@ -58,7 +42,6 @@ _RANGES = {
 Part = dict[str, Any]
 
 _MOST_TOKENS = 10_000
-_LETTER = "\xa0a\xa0"
 # In ems, as `figure.typ` has them: the page's margins, a gutter, a bar with its gutter, and small
 # text. The usual font is a little wider than `ems_of` reckons.
 _MARGINS, _GUTTER, _BAR, _SMALL, _WIDER_FONT = 0.6, 0.7, 4.7, 0.8, 1.08
@@ -94,7 +77,7 @@ def import_typst() -> ModuleType:
 
 def write_figure(document: blocks.Document, file_format: str, options: FigureOptions) -> bytes:
     content = list(blocks.unfolded(document.blocks, ["essential"]))
-    _check_size(list(blocks.pictures_in(content)))
+    _check_size(blocks.pictures_in(content))
     room = options.width / options.font_size - _MARGINS
     parts = [part for block in content for part in _describe(block, room)]
     described = json.dumps(parts, ensure_ascii=False, default=_as_data)
@@ -200,12 +183,15 @@ def _describe(block: blocks.Block, room: float) -> Iterator[object]:
         case blocks.Notes():
             yield from _describe_notes(block)
         case blocks.Tokens(picture):
-            yield {"type": "Lines", "lines": [line for _, line in write_lines(picture)]}
+            yield {
+                "type": "Lines",
+                "lines": [line for _, line in write_lines(blocks.Row("", picture))],
+            }
             yield from _describe_notes(blocks.Notes([picture.left_out] if picture.left_out else []))
         case blocks.Rows():
             yield _describe_rows(block, room)
         case blocks.Legend():
-            if entries := list(_describe_legend(block)):
+            if entries := list(write_legend(block)):
                 yield {"type": "Legend", "entries": entries}
         case blocks.Table():
             yield from [_describe_table(block)] if block.rows else ()
@@ -260,14 +246,8 @@ def _widest_stretch(block: blocks.Rows) -> float:
 
 
 def _describe_stretches(block: blocks.Rows) -> Iterator[Part]:
-    def lines_of(row: blocks.Row) -> Iterator[tuple[int, Item]]:
-        signs = {cut: DOT if is_crowded else PIN for cut, is_crowded in row.pins.items()}
-        if row.stop_sign:
-            signs[row.picture.end] = plain_chip(row.stop_sign, GREY)
-        return write_lines(row.picture, block.stretches, signs, block.chip_room)
-
-    interleaved = blocks.interleave(map(lines_of, block.rows), block.stretches)
-    for stretch, number, lines, is_set_off in interleaved:
+    each = (write_lines(row, block.stretches, block.chip_room) for row in block.rows)
+    for stretch, number, lines, is_set_off in blocks.interleave(each, block.stretches):
         row = block.rows[number]
         yield {
             "name": row.name,
@@ -292,37 +272,3 @@ def _describe_notes(block: blocks.Notes) -> Iterator[Part]:
         label = "" if finding.level == "info" else f"{finding.level.capitalize()}:"
         text = f"{finding.message} [{finding.code}]" if block.shows_codes else finding.message
         yield {"type": "Note", "label": label, "text": text, "color": NOTE_COLORS[finding.level]}
-
-
-def _describe_legend(legend: blocks.Legend) -> Iterator[Part]:
-    for sample, meaning in legend_entries(legend):
-        drawn = _draw_sample(sample, legend.pictures[0].options.palette)
-        yield {"sample": drawn, "meaning": meaning + ABOUT_TICKS * (meaning == SPLIT.legend)}
-        if isinstance(sample, Scores) and sample.has_both_signs:
-            yield {"sample": [_text(_LETTER, outlined(BELOW_ZERO))], "meaning": "below zero"}
-
-
-def _draw_sample(sample: Sample, palette: Palette) -> list[Item] | Part | Bar:
-    if isinstance(sample, Scores):
-        colors = list(map(sample.color, range(STEPS + 1)))
-        return {"type": "Scale", "limits": sample.limit_texts, "colors": colors}
-    if isinstance(sample, Bar):
-        return sample
-    if isinstance(sample, RunSample):
-        look = look_of(sample.look, palette, TICKS)
-        if not sample.is_filled:
-            look["fills"] = []
-            look["lines"].insert(0, Stroke("around", GREY, thickness=0.03))
-        return [_text(_LETTER, look)]
-    match sample.kind:
-        case "pin":
-            return [_text("a", outlined()), PIN, _text("a", outlined())]
-        case "chip":
-            return [plain_chip(sample.text, sample.color)]
-        case "dashed bar":
-            return [_text(_LETTER, outlined(bar_stroke(GREY, cuts_token=True)))]
-    return [_text(sample.text or SIGNS[sample.kind], outlined(), is_sign=True)]
-
-
-def _text(text: str, look: Part, is_sign: bool = False) -> Item:
-    return run_item([{"text": text, "is_sign": is_sign}], look)

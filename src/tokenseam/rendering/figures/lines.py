@@ -1,4 +1,4 @@
-"""Describe the text of a picture as lines of items, which `lines.typ` typesets.
+"""Describe a picture's lines and a legend's samples as items, which `lines.typ` typesets.
 
 A line is one paragraph of typst, so typst orders mixed directions and wraps it. Each run is shaded
 where it stands, and is shaped on its own.
@@ -15,8 +15,11 @@ import numpy as np
 import regex
 
 from tokenseam._base.wording import escape_controls, isolate_direction
+from tokenseam.rendering.blocks import Legend, Row
 from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, DISPUTED_TINT, GREY, Palette, tint
 from tokenseam.rendering.directions import direction_before, direction_of, directions_of_boxes
+from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
+from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
@@ -38,18 +41,19 @@ from tokenseam.rendering.picture.marks import (
     Stroke,
     unpack_look,
 )
-from tokenseam.rendering.picture.scores import MOST_STRIPES, Scores
+from tokenseam.rendering.picture.scores import MOST_STRIPES, STEPS, Scores
 
 # What typst is given for a line or for a thing in one.
 Item = dict[str, Any]
 
+_LETTER = "\xa0a\xa0"
 # For the sizes that are reckoned for a page.
 PIXELS_IN_EM = 16
 # In greyscale, red and blue are alike, so a score below zero has this line too.
-BELOW_ZERO = Stroke("above", "#2878f0", thickness=0.12)
+_BELOW_ZERO = Stroke("above", "#2878f0", thickness=0.12)
 
 
-def look_of(
+def _look_of(
     look: Look,
     palette: Palette,
     tokens: int = 1,
@@ -76,7 +80,7 @@ def look_of(
         else:
             fills = list(map(scores.color, levels))
         if scores.has_both_signs and scores.values[list(scored_tokens)].sum() < 0:
-            strokes.append(BELOW_ZERO)
+            strokes.append(_BELOW_ZERO)
     ticks = {"color": palette.split, "count": tokens if tokens <= MOST_TICKS else None}
     return {
         "fills": fills,
@@ -87,13 +91,13 @@ def look_of(
     }
 
 
-def outlined(*strokes: Stroke) -> dict[str, Any]:
+def _outlined(*strokes: Stroke) -> dict[str, Any]:
     """Return the look of text that has these lines and no shade."""
-    return look_of(Look(is_token=False), Palette()) | {"lines": strokes}
+    return _look_of(Look(is_token=False), Palette()) | {"lines": strokes}
 
 
-def plain_chip(text: str, color: str) -> Item:
-    look = outlined(Stroke("around", color)) | {"fills": [tint(color, CHIP_TINT)]}
+def _plain_chip(text: str, color: str) -> Item:
+    look = _outlined(Stroke("around", color)) | {"fills": [tint(color, CHIP_TINT)]}
     return {"kind": "chip", "text": text, "look": look}
 
 
@@ -101,7 +105,7 @@ def _chip_item(picture: Picture, chip: Chip) -> Item:
     border, fill = picture.colors_of(chip)
     is_token = chip.marker is None
     palette, scores = picture.options.palette, picture.scores
-    look = look_of(Look(marks=chip.marks), palette, 1, scores, [chip.token] * is_token)
+    look = _look_of(Look(marks=chip.marks), palette, 1, scores, [chip.token] * is_token)
     look |= {"fills": [fill], "lines": [Stroke("around", border), *look["lines"]]}
     item = {"kind": "chip", "text": drawn_chip_text(picture, chip), "look": look}
     caption = picture.captions.get(chip.token) if is_token else None
@@ -113,7 +117,7 @@ def _captioned(items: Sequence[Item], caption: str, direction: str | None = None
     return {"kind": "captioned", "items": items, "caption": caption, "direction": direction}
 
 
-def run_item(parts: Sequence[Item], look: dict[str, Any], bars: Sequence[Item] = ()) -> Item:
+def _run_item(parts: Sequence[Item], look: dict[str, Any], bars: Sequence[Item] = ()) -> Item:
     return {"kind": "run", "parts": parts, "look": look, "bars": bars}
 
 
@@ -123,18 +127,18 @@ def _cut_item(color: str, top: float, bottom: float, thickness: float = 0.11) ->
     return {"kind": "cut", "line": line, "top": top, "bottom": bottom}
 
 
-_HAIRLINE, PIN = _cut_item(GREY, 1.1, -0.45, 0.05), _cut_item(DISPUTED_COLOR, 1.25, 0.8)
+_HAIRLINE, _PIN = _cut_item(GREY, 1.1, -0.45, 0.05), _cut_item(DISPUTED_COLOR, 1.25, 0.8)
 # Pins that stand close together are drawn as dots, since none of them stands out.
-DOT = _cut_item(tint(DISPUTED_COLOR, 0.55), 1.22, 1.08)
+_DOT = _cut_item(tint(DISPUTED_COLOR, 0.55), 1.22, 1.08)
 
 
-def bar_stroke(color: str, cuts_token: bool) -> Stroke:
+def _bar_stroke(color: str, cuts_token: bool) -> Stroke:
     return Stroke("below", color, "dashed" if cuts_token else "solid", 0.11)
 
 
 def _bar_of(picture: Picture, bar: LabelBar) -> dict[str, Any]:
     one = bar.annotation
-    line = bar_stroke(picture.palette.labels[one.label], one in picture.cut_tokens)
+    line = _bar_stroke(picture.palette.labels[one.label], one in picture.cut_tokens)
     shade = DISPUTED_TINT if one in picture.agreement.disputed else None
     return {"lane": bar.lane, "line": line, "tint": shade}
 
@@ -157,7 +161,7 @@ def _label_item(picture: Picture, bar: LabelBar, direction: str, is_boxed: bool)
     }
 
 
-SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚"}
+_SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚"}
 _EMPTY_BOX = "\0"
 # A word of more characters than this may break, or it could run off the page.
 _LONGEST_WORD = 24
@@ -170,20 +174,16 @@ _SHAPES_OR_ORDERS = regex.compile(r"[\p{Bidi_Control}\p{Join_Control}\p{M}]")
 
 
 def write_lines(
-    picture: Picture,
-    further_cuts: Iterable[int] = (),
-    insertions: Mapping[int, Item] | None = None,
-    chip_room: Mapping[int, int] | None = None,
+    row: Row, further_cuts: Iterable[int] = (), chip_room: Mapping[int, int] | None = None
 ) -> Iterator[tuple[int, Item]]:
     """Yield each line with the position at which it starts.
 
     Args:
-        picture: What to describe.
+        row: What to describe.
         further_cuts: Grapheme edges that end a line.
-        insertions: Items to put at the edges of runs, after any chips there.
         chip_room: The pixels to leave at the edges of runs, whether or not chips fill them.
     """
-    lines = find_lines(picture, further_cuts)
+    picture, lines = row.picture, find_lines(row.picture, further_cuts)
     # The items before the text at each position, and the chips that end a line there.
     opening: dict[int, list[Item]] = defaultdict(list)
     closing: dict[int, list[Item]] = defaultdict(list)
@@ -192,8 +192,10 @@ def write_lines(
     for at, pixels in (chip_room or {}).items():
         if at < picture.end:
             opening[at] = [{"kind": "room", "chips": opening[at], "ems": pixels / PIXELS_IN_EM}]
-    for at, item in (insertions or {}).items():
-        opening[at].append(item)
+    for at, is_crowded in row.pins.items():
+        opening[at].append(_DOT if is_crowded else _PIN)
+    if row.stop_sign:
+        opening[picture.end].append(_plain_chip(row.stop_sign, GREY))
     runs, has_captions = _RunWriter(picture, lines), bool(picture.captions)
     for line in lines:
         items = [*runs.items_in(line, opening), *closing[line.end]]
@@ -253,9 +255,9 @@ class _RunWriter:
                 yield _label_item(picture, bar, direction, is_boxed)
             is_rtl = direction_of(self._text, left, left + 1) == "rtl"
             from_left = tokens[::-1] if is_rtl else tokens
-            paint = look_of(look, picture.options.palette, len(tokens), picture.scores, from_left)
+            paint = _look_of(look, picture.options.palette, len(tokens), picture.scores, from_left)
             parts = list(self._parts(left, right))
-            yield run_item(parts, paint, [_bar_of(picture, bar) for bar in bars])
+            yield _run_item(parts, paint, [_bar_of(picture, bar) for bar in bars])
 
     def _parts(self, start: int, end: int) -> Iterator[Item]:
         """Yield some text, and the signs for its invisible characters."""
@@ -308,4 +310,38 @@ def _sign_for(char: str) -> str:
     kind = invisible_kind(char)
     if kind == "control":
         return stand_in(char)
-    return SIGNS[kind] + (char if _SHAPES_OR_ORDERS.match(char) else "")
+    return _SIGNS[kind] + (char if _SHAPES_OR_ORDERS.match(char) else "")
+
+
+def write_legend(legend: Legend) -> Iterator[Item]:
+    for sample, meaning in legend_entries(legend):
+        drawn = _draw_sample(sample)
+        yield {"sample": drawn, "meaning": meaning + ABOUT_TICKS * (meaning == SPLIT.legend)}
+        if isinstance(sample, Scores) and sample.has_both_signs:
+            yield {"sample": [_text(_LETTER, _outlined(_BELOW_ZERO))], "meaning": "below zero"}
+
+
+def _draw_sample(sample: Sample) -> list[Item] | Item | Bar:
+    if isinstance(sample, Scores):
+        colors = list(map(sample.color, range(STEPS + 1)))
+        return {"type": "Scale", "limits": sample.limit_texts, "colors": colors}
+    if isinstance(sample, Bar):
+        return sample
+    if isinstance(sample, RunSample):
+        look = _look_of(sample.look, sample.palette, TICKS)
+        if not sample.is_filled:
+            look["fills"] = []
+            look["lines"].insert(0, Stroke("around", GREY, thickness=0.03))
+        return [_text(_LETTER, look)]
+    match sample.kind:
+        case "pin":
+            return [_text("a", _outlined()), _PIN, _text("a", _outlined())]
+        case "chip":
+            return [_plain_chip(sample.text, sample.color)]
+        case "dashed bar":
+            return [_text(_LETTER, _outlined(_bar_stroke(GREY, cuts_token=True)))]
+    return [_text(sample.text or _SIGNS[sample.kind], _outlined(), is_sign=True)]
+
+
+def _text(text: str, look: Item, is_sign: bool = False) -> Item:
+    return _run_item([{"text": text, "is_sign": is_sign}], look)

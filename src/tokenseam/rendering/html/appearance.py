@@ -30,7 +30,7 @@ class Appearance(NamedTuple):
     fallback: str = ""
 
 
-def class_of(mark: Mark) -> str:
+def css_class_of(mark: Mark) -> str:
     return mark.css_class or f"ts-{mark.name}"
 
 
@@ -40,7 +40,7 @@ def run_appearance(
 ) -> Appearance:
     """`heat` is the colours of its tokens' scores from left to right, which replace its shade."""
     shade = "odd-token" if look.is_odd else "even-token"
-    classes = [shade if look.is_token else "non-token", *map(class_of, look.marks)]
+    classes = [shade if look.is_token else "non-token", *map(css_class_of, look.marks)]
     style = palette.resolve(";".join(mark.style for mark in look.marks))
     fallback = palette.resolve(";".join(mark.fallback for mark in look.marks))
     fill = look.fill(palette) or (palette.odd if look.is_odd else "")
@@ -117,12 +117,11 @@ def _color_bar(scores: Scores, styler: Styler) -> Markup:
 def write_legend(legend: Legend, styler: Styler) -> Markup:
     entries = []
     for sample, meaning in legend_entries(legend):
-        markup = _write_sample(sample, legend.pictures[0].options.palette, styler)
         if meaning == SPLIT.legend:
             # Without the style sheet there is a dotted line, whose dots count nothing.
             ticks = styler.element("span.ts-with-sheet", "", ABOUT_TICKS, fallback="display:none")
             meaning = Markup(meaning) + ticks
-        entries.append((markup, meaning))
+        entries.append((_write_sample(sample, styler), meaning))
     return write_key(styler, entries)
 
 
@@ -138,13 +137,13 @@ def write_key(styler: Styler, entries: Sequence[tuple[Markup, str]]) -> Markup:
     return styler.unindexed("div.ts-legend", style, *items) if items else Markup()
 
 
-def _write_sample(sample: Sample, palette: Palette, styler: Styler) -> Markup:
+def _write_sample(sample: Sample, styler: Styler) -> Markup:
     match sample:
         case Scores():
             return _color_bar(sample, styler)
         case Bar():
             return write_bar(sample, styler, longest=36)
-        case RunSample(look, is_filled):
+        case RunSample(look, is_filled, palette):
             heat = () if is_filled else (NO_SCORE,)
             name, style, fallback = run_appearance(look, TICKS, palette, heat)
             # The classes that users may rely on are only those of real runs.

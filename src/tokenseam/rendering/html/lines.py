@@ -11,7 +11,7 @@ from markupsafe import Markup
 from tokenseam._base.wording import escape_controls
 from tokenseam.rendering.colors import DISPUTED_TINT
 from tokenseam.rendering.directions import direction_of
-from tokenseam.rendering.html.appearance import bar_line, chip_style, class_of
+from tokenseam.rendering.html.appearance import bar_line, chip_style, css_class_of
 from tokenseam.rendering.html.runs import (
     CAPTION_HEIGHT,
     NEW_LINE,
@@ -170,7 +170,7 @@ def text_box(picture: Picture, styler: Styler, style: str = "") -> str:
 
 
 def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler) -> str:
-    classes = ["span.ts-chip", *map(class_of, chip.marks)]
+    classes = ["span.ts-chip", *map(css_class_of, chip.marks)]
     own = (picture.options.palette.resolve(mark.style) for mark in chip.marks)
     style = ";".join([chip_style(*picture.colors_of(chip)), *own])
     if chip.marker is not None:

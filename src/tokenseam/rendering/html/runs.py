@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenseam._base.arrays import (
-    CharacterTest,
     Flags,
     Ints,
     distinct,
@@ -24,8 +23,8 @@ from tokenseam._base.arrays import (
     edges_of,
     pick,
     positions_in,
-    text_of,
 )
+from tokenseam._base.characters import CharacterTest, text_of
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.backends.tokens import TokenInfo
 from tokenseam.rendering.directions import direction_of, directions_of_boxes

@@ -61,7 +61,7 @@ def write_svg(document: blocks.Document) -> str:
     lines = list(_lines_of(content))
     width = min(max(ceil(_width_of(lines) * _SPARE_WIDTH), _NARROWEST_CONTENT), _WIDEST_CONTENT)
     # A browser without anchor positioning leaves a label hanging past the end of its line.
-    pictures = list(blocks.pictures_in(content))
+    pictures = blocks.pictures_in(content)
     right = max([_MARGIN, *map(widest_label, pictures)])
     left = right if any(picture.has_right_to_left for picture in pictures) else _MARGIN
     source = _COMMENT.sub("", Path(__file__).with_name("frame.svg").read_text("utf-8"))

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import CharacterTest, Codes, Flags, Ints
+from tokenseam._base.arrays import Codes, Flags, Ints
+from tokenseam._base.characters import CharacterTest
 
 Invisible = Literal["newline", "tab", "control", "space", "zero-width"]
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenseam._base.arrays import CharacterTest, Codes, Ints, is_space
+from tokenseam._base.arrays import Codes, Ints
+from tokenseam._base.characters import CharacterTest, is_space
 from tokenseam.rendering.directions import (
     ARABIC_DIGIT,
     direction_of,

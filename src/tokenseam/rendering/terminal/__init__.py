@@ -22,7 +22,7 @@ from tokenseam.rendering.terminal.tables import (
 from tokenseam.rendering.terminal.text import (
     CUT,
     NO_CUT,
-    Place,
+    Spot,
     write_annotations,
     write_finding,
     write_legend,
@@ -159,7 +159,7 @@ def _write_annotations(rows: Sequence[blocks.Row]) -> list[str]:
     return [f"{row.name}:{line}" for row, lines in zip(rows, lists, strict=True) for line in lines]
 
 
-def _find_pieces(row: blocks.Row, color: bool) -> dict[Place, str]:
+def _find_pieces(row: blocks.Row, color: bool) -> dict[Spot, str]:
     """Return a row's chips and runs in order, with the runs cut after each line break."""
     text = row.picture.placement.text
     pieces = {}
@@ -183,7 +183,7 @@ def _find_pieces(row: blocks.Row, color: bool) -> dict[Place, str]:
 def _find_columns(rows: Sequence[blocks.Row], color: bool) -> Iterator[_Slice]:
     text, ends = rows[0].picture.placement.text, [row.picture.end for row in rows]
     pieces = [_find_pieces(row, color) for row in rows]
-    groups: list[list[Place]] = []
+    groups: list[list[Spot]] = []
     for place in sorted(set().union(*pieces)):
         position = place[0]
         if not groups or all(

@@ -10,7 +10,7 @@ import numpy as np
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import escape_controls, isolate_direction, quoted
-from tokenseam.rendering.blocks import Legend
+from tokenseam.rendering.blocks import Legend, pictures_in
 from tokenseam.rendering.legend import RunSample, Sign, legend_entries
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
@@ -36,7 +36,7 @@ def write_finding(finding: Finding, color: bool) -> str:
 
 
 # A position, and whether the text there is meant or the chips that come before it.
-Place = tuple[int, bool]
+Spot = tuple[int, bool]
 
 
 @dataclass(slots=True)
@@ -53,11 +53,11 @@ class _Item:
     marks_after: Sequence[Mark] = ()
 
 
-def write_runs(picture: Picture, color: bool) -> dict[Place, str]:
+def write_runs(picture: Picture, color: bool) -> dict[Spot, str]:
     """Return the chips and the runs in order. Chips that open a line go with the run after them."""
     breaks = picture.placement.breaks_at - {0, picture.end}
     writes_cuts = not color or picture.scores or SEAM in picture.marks_in_use
-    written: dict[Place, str] = defaultdict(str)
+    written: dict[Spot, str] = defaultdict(str)
     previous_stop, follows_token, opening = 0, False, ""
     for item in _find_items(picture):
         position, tokens, text = item.position, item.tokens, _write_item(picture, item, color)
@@ -159,7 +159,7 @@ def write_annotations(picture: Picture) -> list[str]:
 
 def write_legend(legend: Legend, color: bool) -> Iterator[str]:
     """Yield the entries. Some repeat, and those for what has no sign in a terminal are empty."""
-    pictures = legend.pictures
+    pictures = pictures_in(legend.drawn)
     where = "see the table" if all(one.options.table for one in pictures) else "use table=True"
     for sample, meaning in legend_entries(legend):
         match sample:

@@ -14,7 +14,9 @@ from tokenseam.backends.settings import Limit, model_limit
 
 CONFIG = "tokenizer_config.json"
 MODEL_CONFIG = "config.json"
-SENTENCE_CONFIG = "sentence_bert_config.json"
+_SPECIAL_TOKENS, _ADDED_TOKENS = "special_tokens_map.json", "added_tokens.json"
+_SENTENCE_CONFIG = "sentence_bert_config.json"
+SETTINGS_FILES = (CONFIG, MODEL_CONFIG, _SPECIAL_TOKENS, _ADDED_TOKENS, _SENTENCE_CONFIG)
 
 # The arguments of an `AddedToken`.
 TokenFields = dict[str, Any]
@@ -44,14 +46,14 @@ class ModelFiles:
         self.stated = self._read(CONFIG)
         self.overrides_tokens = "added_tokens_decoder" in self.stated
         if not self.overrides_tokens:
-            self.stated |= self._read("special_tokens_map.json")
+            self.stated |= self._read(_SPECIAL_TOKENS)
         self.model_config = {} if self.stated.get("tokenizer_class") else self._read(MODEL_CONFIG)
         naming = self.stated | self.model_config
         self.class_name = str(naming.get("tokenizer_class") or naming.get("model_type") or "")
         self.family = family_of(self.class_name)
         self.tokenizer_class = class_of(self.family)
         self.values = {**self.tokenizer_class.defaults, **self.stated}
-        added = {} if self.overrides_tokens else self._read("added_tokens.json")
+        added = {} if self.overrides_tokens else self._read(_ADDED_TOKENS)
         label = f"A token in the {CONFIG} of {folder.origin}, or in a file beside it,"
         with reading(label, "as transformers writes it"):
             self.stated_pieces = {one["content"] for one in self.special_tokens(stated_only=True)}
@@ -65,7 +67,7 @@ class ModelFiles:
     @cached_property
     def sentence_config(self) -> dict[str, Any]:
         """What a model of sentence-transformers adds."""
-        return self._read(SENTENCE_CONFIG)
+        return self._read(_SENTENCE_CONFIG)
 
     @property
     def limit(self) -> Limit | None:

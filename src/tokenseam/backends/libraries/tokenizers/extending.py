@@ -18,7 +18,7 @@ from tokenseam.backends.load import load_backend
 from tokenseam.backends.tokens import Batch
 
 # A new token: the two tokens that a merge joins, or one character that the vocabulary lacks.
-Parts = tuple[str, ...]
+NewToken = tuple[str, ...]
 
 # As sentencepiece trains: no token spans two words, joins letters to signs, or holds a digit.
 _WORD = regex.compile(r"[▁ ]?(?:[\p{L}\p{M}\p{Join_Control}]+|[^▁\s\p{L}\p{M}\p{N}]+)|[^\s▁]")
@@ -64,14 +64,14 @@ class ExtensibleBpe:
 
     def cut(self, words: list[str]) -> tuple[Batch, dict[int, str]]:
         """Cut words with the old merges, and spell each id. A missing character gets a new one."""
-        new: list[Parts] = [(one,) for one in sorted(set("".join(words)) - self.ids.keys())]
+        new: list[NewToken] = [(one,) for one in sorted(set("".join(words)) - self.ids.keys())]
         is_usable = not new and not self._model["dropout"]
         model = self._pipeline.model if is_usable else self._with(new, dropout=None)
         encodings = Tokenizer(model).encode_batch_fast(words, add_special_tokens=False)
         pieces = {token_id: piece for piece, token_id in self._ids_with(new).items()}
         return Batch.of(encoding.ids for encoding in encodings), pieces
 
-    def choose(self, learned: Iterable[Parts], most: int) -> tuple[list[Parts], int]:
+    def choose(self, learned: Iterable[NewToken], most: int) -> tuple[list[NewToken], int]:
         """Return the first `most` new tokens that can be reached, and how many there are."""
         known, usable = set(self.ids), []
         for parts in learned:
@@ -89,7 +89,7 @@ class ExtensibleBpe:
                 added += piece not in self.ids
         return chosen, added
 
-    def extended(self, new: Sequence[Parts], given: Any) -> Any:
+    def extended(self, new: Sequence[NewToken], given: Any) -> Any:
         """Return a copy with the new tokens: of `given` if that is of transformers."""
         given = getattr(given, "tokenizer", given)  # A pipeline or a processor holds one.
         old = self._backend.engine.tokenizer
@@ -106,11 +106,11 @@ class ExtensibleBpe:
         result.vocab_file = None  # Saving would copy the old sentencepiece model along.
         return result
 
-    def _ids_with(self, new: Sequence[Parts]) -> dict[str, int]:
+    def _ids_with(self, new: Sequence[NewToken]) -> dict[str, int]:
         pieces = dict.fromkeys(piece for piece in map("".join, new) if piece not in self.ids)
         return self.ids | dict(zip(pieces, itertools.count(self._backend.engine.vocab_size)))
 
-    def _with(self, new: Sequence[Parts], **changes: Any) -> Any:
+    def _with(self, new: Sequence[NewToken], **changes: Any) -> Any:
         merges = [*map(tuple, self._model["merges"]), *(parts for parts in new if len(parts) == 2)]
         settings = {**self._pipeline.settings, "dropout": self._model["dropout"], **changes}
         given = {name: value for name, value in settings.items() if value is not None}

@@ -150,10 +150,7 @@ class Pipeline:
     def read_rules(self) -> Rules:
         shared = self.cut, self.notation, self.id_of, self.unknown_id
         if self.model_kind == "BPE":
-            options = (
-                self.settings.get("ignore_merges", False),
-                self.settings.get("fuse_unk", False),
-            )
+            options = (bool(self.settings.get(name)) for name in ("ignore_merges", "fuse_unk"))
             return MergeRules(*shared, self._read_merges(), *options)
         if self.model_kind == "WordPiece":
             return WordPieceRules(*shared, self.settings["max_input_chars_per_word"])

@@ -13,16 +13,8 @@ from tokenizers import Tokenizer, models
 from tokenizers.normalizers import BertNormalizer
 from tokenizers.pre_tokenizers import BertPreTokenizer
 
-from tokenseam._base.arrays import (
-    CharacterTest,
-    Ints,
-    any_between,
-    as_ints,
-    code_points,
-    distinct,
-    owners_of,
-    text_of,
-)
+from tokenseam._base.arrays import Ints, any_between, as_ints, distinct, owners_of
+from tokenseam._base.characters import CharacterTest, code_points, text_of
 from tokenseam.backends.engine import Engine, Slot
 from tokenseam.backends.libraries.tokenizers.engine import PipelineEngine
 from tokenseam.backends.libraries.tokenizers.pipeline import MODEL_SETTINGS, Pipeline

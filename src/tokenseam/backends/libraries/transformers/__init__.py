@@ -1,10 +1,8 @@
 """What every `transformers` tokenizer has, and what a class does beyond its inner tokenizer."""
 
-import copy
 import json
 import logging
 import sys
-import threading
 from functools import cached_property
 from pathlib import PurePath
 from types import ModuleType
@@ -17,13 +15,7 @@ from tokenseam._base.checks import import_extra
 from tokenseam.backends.chat.formats import TransformersChat
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.tokenizers import engine_of_json, require_version_0
-from tokenseam.backends.settings import (
-    Encode,
-    ModelSettings,
-    Override,
-    ids_by_role,
-    model_limit,
-)
+from tokenseam.backends.settings import Encode, ModelSettings, Override, ids_by_role, model_limit
 from tokenseam.backends.tokens import Encoded
 
 
@@ -64,7 +56,7 @@ def settings_of(tokenizer: Any, override: Override | None = None) -> ModelSettin
     )
 
 
-def plain_attributes_of(tokenizer: Any) -> dict[str, object]:
+def attributes_of(tokenizer: Any) -> dict[str, object]:
     """Return the attributes that a user can set to change what a class's own code does."""
     return {
         name: value
@@ -124,33 +116,6 @@ class Infilling(Override):
         from_template[len(before) : -len(after)] = False
         # The token between the parts is what the model gets in place of the typed mark.
         return Encoded(ids, from_template, None, {len(before) + len(first): self._fill_token})
-
-
-class ClassCall(Override):
-    """Takes the ids from calling the class. A copy is called, since a call changes its settings."""
-
-    def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = copy.deepcopy(tokenizer)
-        self._lock = threading.Lock()
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return ClassCall, (self._tokenizer,)
-
-    def encode(self, text: str, add_special_tokens: bool, split: bool, inner: Encode) -> Encoded:
-        with self._lock:
-            result = call_class(
-                self._tokenizer,
-                text,
-                add_special_tokens=add_special_tokens,
-                split_special_tokens=split,
-                return_special_tokens_mask=True,
-            )
-        ids, own = as_ints(result["input_ids"]), inner(text)
-        if np.array_equal(ids, own.ids):
-            return own
-        from_template = np.zeros(len(ids), bool)
-        from_template[as_ints(result.get("special_tokens_mask", [])).nonzero()] = True
-        return Encoded(ids, from_template)
 
 
 def call_class(tokenizer: Any, text: str, **options: bool) -> Any:

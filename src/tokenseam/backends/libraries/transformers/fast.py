@@ -1,21 +1,24 @@
 """The engine for `transformers`, which is never imported here: that takes seconds."""
 
+import copy
+import threading
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from tokenseam._base.arrays import as_ints
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.tokenizers.version_0 import TokenizersEngine
 from tokenseam.backends.libraries.transformers import (
-    ClassCall,
     Infilling,
-    plain_attributes_of,
+    attributes_of,
+    call_class,
     settings_of,
 )
 from tokenseam.backends.libraries.transformers.python import python_engine_of
-from tokenseam.backends.settings import (
-    ModelSettings,
-    Override,
-)
+from tokenseam.backends.settings import Encode, ModelSettings, Override
+from tokenseam.backends.tokens import Encoded
 
 _ENCODING_METHODS = {"__call__", "_call_one", "encode_plus", "_encode_plus", "_batch_encode_plus"}
 _BASE_CLASSES = ("PreTrainedTokenizerBase", "PreTrainedTokenizerFast", "TokenizersBackend")
@@ -27,6 +30,33 @@ _ONLY_CHECK_ARGUMENTS = {
         *("GPT2", "LED", "Longformer", "Mvp", "Roberta", "Whisper"),
     )
 }
+
+
+class _ClassCall(Override):
+    """Takes the ids from calling the class. A copy is called, since a call changes its settings."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = copy.deepcopy(tokenizer)
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _ClassCall, (self._tokenizer,)
+
+    def encode(self, text: str, add_special_tokens: bool, split: bool, inner: Encode) -> Encoded:
+        with self._lock:
+            result = call_class(
+                self._tokenizer,
+                text,
+                add_special_tokens=add_special_tokens,
+                split_special_tokens=split,
+                return_special_tokens_mask=True,
+            )
+        ids, own = as_ints(result["input_ids"]), inner(text)
+        if np.array_equal(ids, own.ids):
+            return own
+        from_template = np.zeros(len(ids), bool)
+        from_template[as_ints(result.get("special_tokens_mask", [])).nonzero()] = True
+        return Encoded(ids, from_template)
 
 
 class FastEngine(TokenizersEngine):
@@ -48,7 +78,7 @@ class FastEngine(TokenizersEngine):
         return settings_of(self._wrapper, self._override)
 
     def read_state(self) -> object:
-        attributes = plain_attributes_of(self._wrapper) if self._overriding else None
+        attributes = attributes_of(self._wrapper) if self._overriding else None
         return super().read_state(), attributes, self._wrapper.backend_tokenizer is self.tokenizer
 
     @cached_property
@@ -57,7 +87,7 @@ class FastEngine(TokenizersEngine):
             return None
         if self._overriding[0].startswith("CodeLlamaTokenizer"):
             return self._infilling()
-        call = ClassCall(self._wrapper)
+        call = _ClassCall(self._wrapper)
         try:
             call.encode("a", True, False, lambda text: self.encode([text], True, False)[0])
         except ValueError:  # It needs more than text, as LayoutLM needs the boxes of the words.

@@ -15,7 +15,7 @@ import regex
 
 from tokenseam._base.arrays import Ints, as_ints
 from tokenseam.backends.engine import Engine, Slot
-from tokenseam.backends.libraries.transformers import call_class, plain_attributes_of, settings_of
+from tokenseam.backends.libraries.transformers import attributes_of, call_class, settings_of
 from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import (
     Batch,
@@ -122,10 +122,8 @@ class PythonEngine(Engine):
         return settings_of(self.tokenizer)
 
     def read_state(self) -> object:
-        added = self.tokenizer.added_tokens_decoder
-        return {i: one.__getstate__() for i, one in added.items()}, plain_attributes_of(
-            self.tokenizer
-        )
+        added = {i: one.__getstate__() for i, one in self.tokenizer.added_tokens_decoder.items()}
+        return added, attributes_of(self.tokenizer)
 
     def _call(self, text: str, add_special: bool, split: bool) -> tuple[list[int], slice]:
         """Return the ids, and where among them the text's own are."""

@@ -1,11 +1,58 @@
-"""Find the stretches of text that are drawn as one shape and must not be cut."""
+"""Text as an array of code points: tests of characters, and the shapes that must not be cut."""
 
 import re
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
-from tokenseam._base.arrays import CharacterTest, Codes, Flags, edges_of, lengths_of, text_of
+from tokenseam._base.arrays import Codes, Flags, common_length, distinct, edges_of, lengths_of
+
+
+def code_points(text: str) -> Codes:
+    # Surrogates occur inside the package only, where they stand for stray bytes.
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def text_of(codes: Codes) -> str:
+    return codes.tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def common_prefix_length(one: str, other: str) -> int:
+    return common_length(code_points(one[: len(other)]), code_points(other[: len(one)]))
+
+
+class CharacterTest:
+    """A test of single characters, applied to whole arrays and evaluated once per code point."""
+
+    def __init__(self, test: Callable[[str], object]) -> None:
+        self._test = test
+
+    @cached_property
+    def _answers(self) -> NDArray[np.uint8]:
+        """By code point; 0 is "not asked yet". Threads can only race to write the same answer."""
+        return np.zeros(0x110000, np.uint8)
+
+    @classmethod
+    def matching(cls, pattern: str) -> "CharacterTest":
+        """Test with a pattern. It is compiled on first use, since that would slow every import."""
+        compiled = cache(partial(regex.compile, pattern))
+        return cls(lambda char: compiled().match(char))
+
+    def __call__(self, codes: Codes) -> Flags:
+        known = self._answers
+        answers = known.take(codes)
+        if not answers.all():
+            for code in distinct(codes[answers == 0])[0]:
+                known[code] = 2 if self._test(chr(code)) else 1
+            answers = known.take(codes)
+        return np.equal(answers, 2)
+
+
+is_space = CharacterTest(str.isspace)
+
 
 _GRAPHEME = regex.compile(r"\X")
 # The pattern is quadratic in a row of flags, so a letter and a mark take the place of each.
