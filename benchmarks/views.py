@@ -183,8 +183,10 @@ def time_short_texts(english: str) -> None:
         ratio = best_ratio(viewer(gpt2, text), partial(make_drawer("displaCy", gpt2, 0), text))
         print(f"{len(text):,} characters under GPT-2: {ratio:.2f}× encode and displaCy")
     text = english[:1_000]
-    ratio = best_ratio(lambda: compare([xlmr], text).to_html(), viewer(xlmr, text))
-    print(f"compare again with the same XLM-R object: {ratio:.1f}× one view of 1,000 characters")
+    folder = Path(hf_hub_download(NORMALIZING["XLM-R"], "tokenizer.json")).parent
+    for form, given in (("object", xlmr), ("folder", folder)):
+        ratio = best_ratio(lambda one=given: compare([one], text).to_html(), viewer(xlmr, text))
+        print(f"compare again with XLM-R's {form}: {ratio:.1f}× one view of 1,000 characters")
 
 
 def time_flores() -> None:

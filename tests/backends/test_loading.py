@@ -3,6 +3,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 import tiktoken
@@ -12,6 +13,8 @@ from dom import parse
 from huggingface_hub import hf_hub_download
 
 from tokenseam import EncodingVisualizer
+from tokenseam.backends.files import registry
+from tokenseam.backends.load import load_backend
 
 TEXT = "Tel Aviv 💩"
 
@@ -43,6 +46,30 @@ def test_a_file_and_its_folder(tmp_path):
     for form in (file, str(file), folder):
         assert ids(form) == zoo.library_ids("bert", TEXT)
         assert header(form) == "mine via tokenizers"
+
+
+def test_a_path_is_read_again_only_when_one_of_its_files_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_COARSEST_FILE_TIME", 0.05)
+    zoo.load("bert").save(str(tmp_path / "tokenizer.json"))
+    config = tmp_path / "tokenizer_config.json"
+    config.write_text('{"model_max_length": 11}')
+    # A second change within one tick of the file system's clock could not be seen.
+    with monkeypatch.context() as patch:
+        patch.setattr(registry, "_COARSEST_FILE_TIME", 60)
+        assert load_backend(tmp_path) is not load_backend(tmp_path)
+    time.sleep(0.1)
+    for form in (tmp_path, tmp_path / "tokenizer.json"):
+        assert load_backend(form) is load_backend(str(form))
+
+    # As `cp -p` leaves it: the same file, size and time.
+    before = config.stat()
+    config.write_text('{"model_max_length": 22}')
+    os.utime(config, ns=(before.st_atime_ns, before.st_mtime_ns))
+    time.sleep(0.1)
+    for form in (tmp_path, tmp_path / "tokenizer.json"):
+        assert load_backend(form).settings.limit.tokens == 22
+    config.unlink()
+    assert load_backend(tmp_path).settings.limit is None
 
 
 def test_a_sentencepiece_file_and_its_folder(tmp_path):

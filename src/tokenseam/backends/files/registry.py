@@ -3,11 +3,15 @@
 import json
 import os
 import re
+import time
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from math import inf
 from pathlib import Path
 
 from tokenseam._base.checks import import_extra
+from tokenseam._base.files import is_stream
 from tokenseam._base.wording import listing
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files import (
@@ -31,6 +35,7 @@ _FILE_SUFFIXES = (".json", ".model", ".gguf", ".txt")
 _OTHER_FILES = ("chat_template.*", "*tekken*.json", "*.gguf")
 _FOLDER_FILES = (FILENAME, *SETTINGS_FILES, *_OTHER_FILES, *VOCABULARY_FILES)
 _SENTENCEPIECE_NAMES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model")
+_COARSEST_FILE_TIME = 2  # In seconds, as on FAT.
 # The projector of a model that also takes images, and the later parts of a split model.
 _GGUF_WITHOUT_TOKENIZER = re.compile(r"mmproj|-(?!00001)\d{5}-of-")
 
@@ -84,7 +89,8 @@ def load_name_or_path(tokenizer: str | os.PathLike[str]) -> Backend:
         return _load_named(name)
     path = Path(name).expanduser()
     if path.exists():
-        return _load_path(path)
+        state = _state_of(path)
+        return _load_path(path, state) if state else _load_path.__wrapped__(path, state)
     if not isinstance(tokenizer, str) or _looks_like_path(name):
         raise FileNotFoundError(
             f"There is no tokenizer file or folder at {name}. Check the path. A model on the "
@@ -93,7 +99,25 @@ def load_name_or_path(tokenizer: str | os.PathLike[str]) -> Backend:
     return _load_named(name)
 
 
-def _load_path(path: Path) -> Backend:
+def _state_of(path: Path) -> tuple[object, ...]:
+    """Return what changes when a model's files do, or nothing if a change could go unseen."""
+    model = _model_of(path.absolute())
+    with suppress(OSError):  # A file may be on its way out.
+        files = Folder(model).glob("*", "*/*.jinja") if model.is_dir() else [model]
+        stats = {file: file.stat() for file in files}
+        latest = max((max(one.st_mtime, one.st_ctime) for one in stats.values()), default=inf)
+        if latest < time.time() - _COARSEST_FILE_TIME and (path.is_dir() or not is_stream(path)):
+            return tuple((file, s.st_ino, s.st_mtime, s.st_ctime) for file, s in stats.items())
+    return ()
+
+
+def _model_of(path: Path) -> Path:
+    """A file of one of these names goes with the rest of its folder."""
+    return path.parent if path.name in (FILENAME, vocab_txt.FILENAME) else path
+
+
+@lru_cache(maxsize=8)
+def _load_path(path: Path, state: tuple[object, ...]) -> Backend:
     tokenizer = _read_model(Folder(path)) if path.is_dir() else _read_file(path)
     if tokenizer is None:
         raise FileNotFoundError(
@@ -101,9 +125,8 @@ def _load_path(path: Path) -> Backend:
             "holds a tokenizer. Pass the tokenizer's own file or folder; for a checkpoint, pass "
             "the model that it was trained from."
         )
-    path = Path(os.path.normpath(path.absolute()))
-    named = path.parent if path.name in (FILENAME, vocab_txt.FILENAME) else path
-    return adapt(tokenizer).with_settings(name=named.name)
+    model = _model_of(Path(os.path.normpath(path.absolute())))
+    return adapt(tokenizer).with_settings(name=model.name)
 
 
 def files_at(path: Path) -> list[Path]:
