@@ -49,6 +49,9 @@ class Engine(ABC):
     before: Sequence[int] = ()
     after: Sequence[int] = ()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.tokenizer,)
+
     @abstractmethod
     def read_settings(self) -> ModelSettings:
         """Return what the object itself states now."""

@@ -1,11 +1,10 @@
 """What an engine tells about its model, so that its cuts can be replayed."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
-
-import regex
 
 from tokenseam.backends.tokens import Notation
 
@@ -146,10 +145,10 @@ class UnigramRules(Rules):
         return max(map(len, self.pieces), default=1)
 
 
-def any_of(strings: Iterable[str]) -> regex.Pattern[str]:
+def any_of(strings: Iterable[str]) -> re.Pattern[str]:
     """Return a pattern that captures the longest of these strings."""
-    options = "|".join(map(regex.escape, sorted(strings, key=len, reverse=True)))
-    return regex.compile(f"({options or '(?!)'})")
+    options = "|".join(map(re.escape, sorted(strings, key=len, reverse=True)))
+    return re.compile(f"({options or '(?!)'})")
 
 
 def cutter_at(added: Mapping[str, Symbol]) -> Callable[[str], Iterator[Word]]:

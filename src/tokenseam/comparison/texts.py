@@ -9,13 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tokenseam._base.findings import Finding, with_name
-from tokenseam._base.wording import (
-    count,
-    escape_controls,
-    listing,
-    quoted,
-    without_middle,
-)
+from tokenseam._base.wording import count, escape_controls, listing, quoted, without_middle
 from tokenseam.alignment.annotations import Converter
 from tokenseam.alignment.inputs import Input, are_texts
 from tokenseam.alignment.inputs.results import refuse_result

@@ -20,6 +20,7 @@ from tokenseam.backends.libraries.tokenizers.training import (
     require_training,
 )
 from tokenseam.backends.load import load_backend
+from tokenseam.backends.rules import any_of
 from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus
@@ -252,7 +253,5 @@ def why_fewer(wanted: int, min_frequency: int) -> str:
 
 def _without_tokens(texts: Iterable[str], tokens: Collection[str]) -> Iterable[str]:
     """Cut added tokens out, as encoding will. The trainer would learn their spelling."""
-    if not tokens:
-        return texts
-    pattern = re.compile("|".join(map(re.escape, sorted(tokens, key=len, reverse=True))))
-    return chain.from_iterable(map(pattern.split, texts))
+    split = any_of(tokens).split
+    return (part for text in texts for part in split(text)[::2]) if tokens else texts

@@ -7,7 +7,7 @@ import pytest
 from batching import auto
 
 from tokenseam.backends.chat.turns import turns_of
-from tokenseam.backends.load import load_backend
+from tokenseam.backends.load import NamedTokenizer, load_backend
 
 CHAT = [
     {"role": "user", "content": "Tide?"},
@@ -64,7 +64,7 @@ def test_a_turn_may_be_cut_and_a_spelled_closer_closes_nothing():
 
 
 def test_a_template_that_is_set_later_is_followed(tokenizer):
-    backend = load_backend(tokenizer)
+    named = NamedTokenizer(tokenizer)
     inside = WORDS.replace("{{ m.content }}", "{% generation %}{{ m.content }}")
     for template, closer, trains_closer in [
         (NEXT_ROLE, "<repo_name>", None),
@@ -74,7 +74,5 @@ def test_a_template_that_is_set_later_is_followed(tokenizer):
         (None, "", None),
     ]:
         tokenizer.chat_template = template
-        assert (turns_of(backend).closer, turns_of(backend).trains_closer) == (
-            closer,
-            trains_closer,
-        )
+        turns = turns_of(named.backend())
+        assert (turns.closer, turns.trains_closer) == (closer, trains_closer)

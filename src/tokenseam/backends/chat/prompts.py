@@ -1,12 +1,12 @@
 """Turn chats into ids. A special token that a message spells can be that token, or plain text."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-import regex
 
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
@@ -103,7 +103,7 @@ def encode_prompts(backend: Backend, prompts: Sequence[Prompt]) -> Batch:
     return Batch.of(each)
 
 
-def _special_pattern(backend: Backend) -> regex.Pattern[str]:
+def _special_pattern(backend: Backend) -> re.Pattern[str]:
     return any_of(backend.special_pieces)
 
 

@@ -7,9 +7,9 @@ it around special tokens.
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -200,13 +200,8 @@ class Turns:
 
 
 def turns_of(backend: Backend) -> Turns:
-    """Learn the template once, and again if the user sets another."""
-    chat_format = backend.settings.chat_format
-    return backend.derived(_learner)(chat_format.source if chat_format else None)
-
-
-def _learner(backend: Backend) -> Callable[[str | None], Turns]:
-    return lru_cache(1)(lambda source: Turns(backend))
+    """Learn the template once. Setting another makes a new backend."""
+    return backend.derived(Turns)
 
 
 def _generation_parts(template: ChatTemplate, messages: Messages) -> list[str] | None:

@@ -64,7 +64,7 @@ class TokenizersEngine(PipelineEngine):
         }
 
     def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
-        encodings = self._call(texts, add_special_tokens, split, with_offsets=False)
+        encodings = self._call(texts, add_special_tokens, split, offsets=False)
         ids, lengths = Batch.of(encoding.ids for encoding in encodings)
         return Batch(self._corrected(ids), lengths)
 
@@ -148,15 +148,9 @@ class TokenizersEngine(PipelineEngine):
         rest = decoder, source.encode_special_tokens, source.truncation, source.padding
         return _rebuild, (saved, *rest), {"library": self.library}
 
-    def _call(
-        self,
-        texts: list[str],
-        add_special_tokens: bool,
-        split_special_tokens: bool,
-        with_offsets: bool,
-    ) -> Any:
-        encoder = self._encoder(split_special_tokens)
-        encode_batch = encoder.encode_batch if with_offsets else encoder.encode_batch_fast
+    def _call(self, texts: list[str], add_special_tokens: bool, split: bool, offsets: bool) -> Any:
+        encoder = self._encoder(split)
+        encode_batch = encoder.encode_batch if offsets else encoder.encode_batch_fast
         try:
             return encode_batch(texts, add_special_tokens=add_special_tokens)
         except Exception as error:  # The library raises a bare Exception.
@@ -187,14 +181,14 @@ class TokenizersEngine(PipelineEngine):
             lost = self._unknown(text, ids[~from_template], split)
         return Encoded(ids, from_template, offsets, self._by_place(unknown, lost))
 
-    def _encoder(self, split_special_tokens: bool) -> Any:
+    def _encoder(self, split: bool) -> Any:
         """Return a tokenizer of our own, with no truncation or padding."""
         encoders = self._encoders.by_split
-        if split_special_tokens not in encoders:
-            encoders[split_special_tokens] = self.pipeline.around(self._model, split_special_tokens)
-            encoders[split_special_tokens].post_processor = self._post_processor
-        encoders[split_special_tokens].model = self.tokenizer.model
-        return encoders[split_special_tokens]
+        if split not in encoders:
+            encoders[split] = self.pipeline.around(self._model, split)
+            encoders[split].post_processor = self._post_processor
+        encoders[split].model = self.tokenizer.model
+        return encoders[split]
 
     def read_settings(self) -> ModelSettings:
         saved = self._saved_settings(self.tokenizer.truncation, self.tokenizer.padding)

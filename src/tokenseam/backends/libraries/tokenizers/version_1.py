@@ -135,9 +135,6 @@ class CompiledEngine(PipelineEngine):
             if isinstance(token, int)
         }
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return CompiledEngine, (self.tokenizer,)
-
     def read_settings(self) -> ModelSettings:
         saved = self._saved_settings(self._saved.get("truncation"), self._saved.get("padding"))
         named = self._saved.get("role_to_token") or {}

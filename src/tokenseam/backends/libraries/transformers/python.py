@@ -115,9 +115,6 @@ class PythonEngine(Engine):
             return text
         return _WORD.sub(lambda word: self._normalize_word(word[0]), text)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.tokenizer,)
-
     def read_settings(self) -> ModelSettings:
         return settings_of(self.tokenizer)
 
