@@ -165,10 +165,10 @@ def test_importing_transformers_prints_nothing(tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_a_missing_extra_is_named(monkeypatch):
+def test_a_missing_extra_is_named(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "sentencepiece", None)
     with pytest.raises(ImportError, match=r"tokenseam\[sentencepiece\]"):
-        EncodingVisualizer(zoo.MISTRAL_MODEL)
+        EncodingVisualizer(shutil.copy(zoo.MISTRAL_MODEL, tmp_path))
 
 
 def test_code_in_a_model_folder_is_never_run(tmp_path):

@@ -225,7 +225,7 @@ def test_a_failing_tokenizer_is_reported_and_the_others_are_drawn(tmp_path):
     assert list(rows_of(explorer)) == ["good"]
     lost, failed = explorer._errors
     assert lost.startswith("lost: There is no tokenizer file")
-    assert failed.startswith("picky: BPE cannot encode this text")
+    assert failed.startswith("picky: cannot encode this text")
     send(explorer, typed("aa"))
     assert explorer._errors == [lost]
 

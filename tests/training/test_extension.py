@@ -9,7 +9,7 @@ import zoo
 from tokenizers import Tokenizer, models
 
 from tokenseam import audit, diff, extend_bpe
-from tokenseam.training import extension
+from tokenseam.training import text_bpe
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")]
 
@@ -88,7 +88,7 @@ def test_a_missing_character_competes_with_the_merges():
 
 
 def test_a_merge_that_spells_an_old_token_takes_no_id(monkeypatch):
-    monkeypatch.setattr(extension, "_SPARE_MERGES", 0)
+    monkeypatch.setattr(text_bpe, "_SPARE_MERGES", 0)
     new = extend_bpe(toy(["a", "b", "c", "ab"]), ["ab", "abc", "abc"], 1)
     assert (new.encode("ab").ids, new.encode("abc").ids, new.get_vocab_size()) == ([3], [4], 5)
 
@@ -138,7 +138,7 @@ def test_what_is_refused(family, corpus, number, message):
 
 
 def test_memory_follows_the_distinct_words_in_text_with_no_spaces(monkeypatch):
-    monkeypatch.setattr(extension, "_MOST_HELD_CHARACTERS", 1000)
+    monkeypatch.setattr(text_bpe, "_MOST_HELD_CHARACTERS", 1000)
 
     def peak(lines):
         words = ["a" * size for size in range(200, 210)]

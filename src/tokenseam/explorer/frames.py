@@ -62,7 +62,8 @@ class Frame:
                 self.backends[name] = backend = tokenizer.backend()
                 self.pictures[name] = make_picture(backend, text, table=False, **options)
             except Exception as error:  # A tokenizer may run the user's own code.
-                self.errors.append(escape_controls(f"{name}: {error}"))
+                reason = str(error).removeprefix(f"{name} ")
+                self.errors.append(escape_controls(f"{name}: {reason}"))
         pictures = list(self.pictures.values())
         self._rows = compared_rows(pictures, _COLUMNS) if pictures else None
 
