@@ -13,7 +13,7 @@ from tokenseam._base.wording import escape_controls
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat.turns import Turn, turns_of
 from tokenseam.batches.batch import BatchRow, Mistake
-from tokenseam.batches.spellings import Spellings
+from tokenseam.batches.canonical import Spellings
 
 # For rows that follow no known template, and for a tokenizer that names no end token.
 _USUAL_END_PIECES = (

@@ -9,7 +9,7 @@ import numpy as np
 from tokenseam._base.arrays import Ints
 from tokenseam._base.checks import check_length
 from tokenseam._base.wording import count, listing
-from tokenseam.alignment.inputs.results import refuse_response
+from tokenseam.alignment.inputs import refuse_response
 
 # Where the ids are, by preference, and a key that must come with them.
 _ID_KEYS = {

@@ -1,6 +1,5 @@
-"""The `tokenseam` command. Each public module of this package holds one `command`."""
+"""The `tokenseam` command."""
 
-import importlib
 import io
 import pkgutil
 import signal
@@ -14,16 +13,19 @@ import click
 
 from tokenseam._base.wording import escape_controls
 
+# By command, the module that has it. Only the one that is run is imported.
+_MODULES = {"show": "texts", "explain": "texts", "audit": "checks", "diff": "checks"}
+_MODULES |= {"train": "training", "extend": "training"}
+_MODULES |= {name: name for name in ("report", "tokenize", "vocabulary")}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
+        return sorted(_MODULES)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
-        return command
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Any:
+        module = _MODULES.get(cmd_name)
+        return module and pkgutil.resolve_name(f"{__name__}.{module}:{cmd_name}_command")
 
     def invoke(self, ctx: click.Context) -> Any:
         with errors_as_one_line(), _plain_warnings(), _exit_on_sigterm():

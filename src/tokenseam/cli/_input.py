@@ -98,15 +98,6 @@ corpus_options = together(
 )
 
 
-min_frequency_option = click.option(
-    "--min-frequency",
-    type=click.IntRange(min=0),
-    default=2,
-    show_default=True,
-    help="How often a pair must occur to be merged.",
-)
-
-
 def scheduler_option(command: Command) -> Command:
     """Give a command `executor`, which is that of a Dask cluster or `None`."""
 

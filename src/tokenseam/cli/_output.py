@@ -1,23 +1,14 @@
-"""What commands give: views, verdicts and errors, with their options."""
+"""The options that print or save a command's view."""
 
-import json
-import sys
-import traceback
-from collections.abc import Callable
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from tokenseam.cli import errors_as_one_line
 from tokenseam.cli._input import Command, Decorator, together
-from tokenseam.rendering.view import View, check_savable, show
+from tokenseam.rendering.view import show
 
-# A view, what makes its data for JSON, and whether all is well.
-Verdict = tuple[View, Callable[[Any], object], bool]
-
-_FAILED, _ERROR = 1, 2
 _points = partial(click.option, type=float, metavar="POINTS")
 _flag = partial(click.option, is_flag=True)
 _FIGURE_OPTIONS = {
@@ -71,40 +62,3 @@ def outputs_option(purpose: str) -> Decorator:
         metavar="FILE",
         help=f"{purpose} Can be repeated.",
     )
-
-
-class _Error(click.ClickException):
-    exit_code = _ERROR
-
-
-def verdict_options(command: Command) -> Command:
-    """Print and save the view that a command returns, and exit by whether all is well.
-
-    The exit status 1 is then an answer, so no error may end with it.
-    """
-
-    @_flag("--json", "as_json", help="Print the result as JSON.")
-    @outputs_option("Also save the view as .html, .svg, .pdf or .png.")
-    @wraps(command)
-    def judge(as_json: bool, outputs: tuple[Path, ...], **more: Any) -> None:
-        try:
-            with errors_as_one_line(_Error):
-                for output in outputs:  # A mistake must not surface only after the long work.
-                    check_savable(output)
-                view, as_data, is_well = command(**more)
-                if as_json:
-                    click.echo(json.dumps(as_data(view), ensure_ascii=True))
-                else:
-                    show(view)
-                for output in outputs:
-                    view.save(output)
-            sys.exit(0 if is_well else _FAILED)
-        except (_Error, BrokenPipeError):
-            raise
-        except KeyboardInterrupt:
-            click.echo("Aborted!", err=True)
-        except Exception:
-            traceback.print_exc()
-        sys.exit(_ERROR)
-
-    return judge

@@ -54,7 +54,7 @@ from tokenseam.report.rows import with_distinct_names, with_reference
 )
 @corpus_options
 @scheduler_option
-def command(
+def report_command(
     corpora: tuple[str, ...],
     tokenizers: tuple[str, ...],
     reference: str | None,

@@ -39,7 +39,7 @@ from tokenseam.datasets import tokenize_dataset
 @split_special_tokens_option
 @corpus_options
 @scheduler_option
-def command(corpus: tuple[str, ...], output: str, end_token: str, **options: Any) -> None:
+def tokenize_command(corpus: tuple[str, ...], output: str, end_token: str, **options: Any) -> None:
     """Write the ids of CORPUS to a flat little-endian file that numpy.memmap opens.
 
     CORPUS is one or more files, folders or quoted globs, which are read in the order given.

@@ -30,7 +30,7 @@ from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary, search
 )
 @click.option("--json", "as_json", is_flag=True, help="Print every token that is found, as JSON.")
 @output_options
-def command(
+def vocabulary_command(
     tokenizer: str,
     pattern: str | None,
     is_regex: bool,

@@ -11,8 +11,7 @@ import numpy as np
 from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import count, escape_controls, listing, quoted, without_middle
 from tokenseam.alignment.annotations import Converter
-from tokenseam.alignment.inputs import Input, are_texts
-from tokenseam.alignment.inputs.results import refuse_result
+from tokenseam.alignment.inputs import Input, are_texts, refuse_result
 from tokenseam.alignment.truncation import limit_of
 from tokenseam.backends.base import Backend
 from tokenseam.comparison.rows import COUNT_COLOR, token_tables, with_counts

@@ -22,9 +22,9 @@ from tokenseam.rendering.blocks import (
 )
 from tokenseam.rendering.phrases import Bar, Cell, Phrase, Text, Tile, WebOnly
 from tokenseam.report import grid, metrics
-from tokenseam.report.examples import Example, picture_of
+from tokenseam.report.examples import LOSSES, Example, picture_of
 from tokenseam.report.grid import Contender, Grid, Line
-from tokenseam.report.measurement import LOSSES, Measurement
+from tokenseam.report.measurement import Measurement
 from tokenseam.report.metrics import BYTE_SHARE, LOST_SHARE, PREMIUM, TOKENS, Chart, Metric
 from tokenseam.report.rows import grouped
 

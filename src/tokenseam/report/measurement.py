@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Literal
 
 from tokenseam._base.files import printable_path
-from tokenseam.report.examples import Examples
+from tokenseam.report.examples import LOSSES, Examples
 
 Flag = Literal[
     "lost_text", "lost_reference", "unequal_documents", "few_spaces", "lost_layout", "unaligned"
@@ -14,14 +14,6 @@ Flag = Literal[
 # Each length that occurs, in order, with its number of documents. A corpus of n tokens has fewer
 # than √(2n) + 1 of them, so exact percentiles need no list of all the documents.
 LengthCounts = tuple[tuple[int, int], ...]
-# By the field that counts it: how text is lost, and the code of the finding.
-LOSSES = {
-    "unknown_characters": ("in unknown tokens", "unknown-text"),
-    "dropped_characters": ("dropped", "dropped"),
-    "dropped_marks": ("stripped of marks", "accents-dropped"),
-    "dropped_line_breaks": ("in line breaks", "dropped"),
-    "dropped_indentation": ("in indentation", "dropped"),
-}
 # The fields that add up over documents and over corpora.
 COUNTS = (
     *("documents", "characters", "bytes", "words", "tokens", "byte_tokens", "unknown_tokens"),

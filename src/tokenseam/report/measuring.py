@@ -31,8 +31,7 @@ from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.places import Place
 from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Corpus
-from tokenseam.report.examples import find_examples
-from tokenseam.report.lost_text import Loss, count_losses, keeps_layout, main_causes
+from tokenseam.report.examples import Loss, count_losses, find_examples, keeps_layout, main_causes
 from tokenseam.report.measurement import COUNTS, LongDocument, Measurement, valid_name
 from tokenseam.report.report import Report
 from tokenseam.report.rows import check_reference, with_reference

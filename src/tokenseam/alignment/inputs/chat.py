@@ -9,9 +9,8 @@ from tokenseam._base.wording import count, listing, quoted
 from tokenseam.alignment.aligner import align_text, place
 from tokenseam.alignment.placement import Placement, Region
 from tokenseam.backends.chat import Messages, strings_in
-from tokenseam.backends.chat.content import find_content
 from tokenseam.backends.chat.prompts import write_prompt
-from tokenseam.backends.chat.template import ChatTemplate
+from tokenseam.backends.chat.template import ChatTemplate, find_content
 from tokenseam.backends.tokens import Encoded
 
 

@@ -14,19 +14,11 @@ from tokenseam._base.checks import import_extra
 from tokenseam._base.files import is_stream
 from tokenseam._base.wording import listing
 from tokenseam.backends.base import Backend
-from tokenseam.backends.files import (
-    Folder,
-    gguf,
-    hub,
-    reading,
-    tekken_json,
-    tokenizer_json,
-    transformers_folder,
-    vocab_txt,
-)
+from tokenseam.backends.files import Folder, gguf, reading, tekken_json, tokenizer_json, vocab_txt
+from tokenseam.backends.files.hub import SCHEME, HubFolder, Reference
 from tokenseam.backends.files.model_settings import CONFIG, SETTINGS_FILES, ModelFiles
 from tokenseam.backends.files.tokenizer_json import FILENAME
-from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES
+from tokenseam.backends.files.transformers_folder import VOCABULARY_FILES, load_by_class, may_load
 from tokenseam.backends.libraries import adapt
 from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
 
@@ -63,8 +55,8 @@ def _read_model(folder: Folder) -> object | None:
     settings = ModelFiles(folder)
     if (path := folder.get(vocab_txt.FILENAME)) and vocab_txt.is_of_bert(path, settings):
         return vocab_txt.read(path, settings)
-    if transformers_folder.may_load(settings):
-        return transformers_folder.read(settings)
+    if may_load(settings):
+        return load_by_class(settings)
     named = filter(None, map(folder.get, _SENTENCEPIECE_NAMES))
     if path := _only(folder.glob("*.model")) or next(named, None):
         return _read_sentencepiece(path)
@@ -85,7 +77,7 @@ def load_name_or_path(tokenizer: str | os.PathLike[str]) -> Backend:
     name = os.fspath(tokenizer)
     if not name.strip():
         raise ValueError("The tokenizer's name is empty. Pass a Hub name such as gpt2, or a path.")
-    if name.startswith(hub.SCHEME):
+    if name.startswith(SCHEME):
         return _load_named(name)
     path = Path(name).expanduser()
     if path.exists():
@@ -152,21 +144,21 @@ def _load_named(name: str) -> Backend:
         tokenizer = _read_tiktoken(name.removeprefix("tiktoken:"))
     else:
         tokenizer = _read_from_hub(name)
-    return adapt(tokenizer).with_settings(name=name.removeprefix(hub.SCHEME))
+    return adapt(tokenizer).with_settings(name=name.removeprefix(SCHEME))
 
 
 def _read_from_hub(name: str) -> object:
-    reference = hub.Reference.parse(name)
+    reference = Reference.parse(name)
     if reference.inside.lower().endswith(_FILE_SUFFIXES):
         inside, _, filename = reference.inside.rpartition("/")
         parent = reference._replace(inside=inside)
-        folder = hub.HubFolder(name, parent)
+        folder = HubFolder(name, parent)
         if (path := folder.get(filename)) is None:
             raise folder.nothing_found("such file")
         folder.origin = parent.name_of("")  # transformers may be asked to load the folder.
         return _read_file(path, folder)
 
-    folder = hub.HubFolder(name, reference)
+    folder = HubFolder(name, reference)
     if (tokenizer := _read_model(folder)) is None:
         raise folder.nothing_found("tokenizer")
     if unchecked := [file for file in folder.unchecked if file in (FILENAME, CONFIG)]:

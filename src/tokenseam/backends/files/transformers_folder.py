@@ -47,7 +47,7 @@ def may_load(settings: ModelFiles) -> bool:
     return bool(folder.get(MODEL_CONFIG) and (not may_lack_files or folder.glob(*VOCABULARY_FILES)))
 
 
-def read(settings: ModelFiles) -> Backend:
+def load_by_class(settings: ModelFiles) -> Backend:
     folder = settings.folder
     tokenizer = load_auto_tokenizer(folder.origin)
     added = {*getattr(tokenizer, "added_tokens_encoder", ()), *tokenizer.all_special_tokens}

@@ -6,8 +6,7 @@ from pathlib import Path
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files import reading, tokenizer_json, transformers_folder
-from tokenseam.backends.files.model_settings import CONFIG, ModelFiles
-from tokenseam.backends.files.model_settings.classes import BERT_FAMILY, class_of
+from tokenseam.backends.files.model_settings import BERT_FAMILY, CONFIG, ModelFiles, class_of
 from tokenseam.backends.files.model_settings.pipeline import Definition, template_processor
 
 FILENAME = "vocab.txt"
@@ -25,7 +24,7 @@ def _read_ids(path: Path) -> dict[str, int]:
 
 def read(path: Path, settings: ModelFiles) -> Backend:
     if settings.class_name and settings.family not in BERT_FAMILY:
-        return transformers_folder.read(settings)
+        return transformers_folder.load_by_class(settings)
     ids = _read_ids(path)
     assumed = dict(class_of("bert").defaults)
     if not settings.class_name:

@@ -16,8 +16,7 @@ from tokenizers.pre_tokenizers import BertPreTokenizer
 from tokenseam._base.arrays import Ints, any_between, as_ints, distinct, owners_of
 from tokenseam._base.characters import CharacterTest, code_points, text_of
 from tokenseam.backends.engine import Engine, Slot
-from tokenseam.backends.libraries.tokenizers.engine import PipelineEngine
-from tokenseam.backends.libraries.tokenizers.pipeline import MODEL_SETTINGS, Pipeline
+from tokenseam.backends.libraries.tokenizers.engine import MODEL_SETTINGS, Pipeline, PipelineEngine
 from tokenseam.backends.settings import ModelSettings
 from tokenseam.backends.tokens import Batch, Encoded, TokenInfo
 

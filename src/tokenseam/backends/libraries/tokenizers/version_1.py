@@ -16,8 +16,7 @@ from tokenizers import Tokenizer
 
 from tokenseam._base.arrays import as_ints
 from tokenseam.backends.engine import Slot
-from tokenseam.backends.libraries.tokenizers.engine import PipelineEngine
-from tokenseam.backends.libraries.tokenizers.pipeline import Pipeline
+from tokenseam.backends.libraries.tokenizers.engine import Pipeline, PipelineEngine
 from tokenseam.backends.rules import Word
 from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Batch, Encoded, TokenInfo, fill_unknown, piece_of

@@ -1,16 +1,18 @@
-"""`tokenseam train`: train a BPE on text, on lists of integers or on binary files."""
+"""`tokenseam train` and `extend`, which learn a BPE from a corpus."""
 
 import reprlib
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
 import click
 from click.core import ParameterSource
 
-from tokenseam._base.files import check_replaceable, write_text
+from tokenseam._base.files import check_replaceable, check_writable, write_text
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.cli._input import corpus_options, min_frequency_option
+from tokenseam.backends.libraries.tokenizers.extending import load_savable
+from tokenseam.cli._input import corpus_options
 from tokenseam.corpus.documents import values_of
 from tokenseam.corpus.options import CorpusOptions
 from tokenseam.corpus.places import Place
@@ -18,7 +20,7 @@ from tokenseam.corpus.reading import open_corpora
 from tokenseam.corpus.sources import Files, refuse_overwriting
 from tokenseam.training.alphabet import IntegerArray, as_integers
 from tokenseam.training.sequence_bpe import SequenceBPE
-from tokenseam.training.text_bpe import train_bpe, why_fewer
+from tokenseam.training.text_bpe import extend_bpe, train_bpe, why_fewer
 
 # The options that mean nothing for some kinds of input, with the kinds that they are for.
 _ONLY_FOR = {
@@ -30,9 +32,16 @@ _ONLY_FOR = {
     "encoding": ("text", "integers"),
     "alphabet": ("integers",),
 }
+_min_frequency_option = click.option(
+    "--min-frequency",
+    type=click.IntRange(min=0),
+    default=2,
+    show_default=True,
+    help="How often a pair must occur to be merged.",
+)
 
 
-@click.command()
+@click.command("train")
 @click.argument("corpus", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The .json file to write.")
 @click.option(
@@ -48,7 +57,7 @@ _ONLY_FOR = {
     show_default=True,
     help="What the files hold: text, JSON Lines of integer lists, or any bytes.",
 )
-@min_frequency_option
+@_min_frequency_option
 @click.option(
     "--special-token",
     "special_tokens",
@@ -63,7 +72,7 @@ _ONLY_FOR = {
     help="Also know every integer from FIRST to LAST, even if the data lacks it.",
 )
 @corpus_options
-def command(
+def train_command(
     corpus: tuple[str, ...],
     output: str,
     vocab_size: int,
@@ -133,3 +142,29 @@ def _integers(files: Files, **reading: Unpack[CorpusOptions]) -> Iterator[Intege
                     "line, such as [60, 64, 67], in a .jsonl file."
                 )
             yield as_integers(value, f"{place}: the list")
+
+
+@click.command("extend", short_help="Teach a BPE new tokens from a corpus.")
+@click.argument("tokenizer")
+@click.argument("corpus", nargs=-1, required=True)
+@click.option("-n", "--new-tokens", type=int, required=True, help="How many tokens to add.")
+@click.option("-o", "--output", required=True, metavar="FOLDER", help="A new or empty folder.")
+@_min_frequency_option
+@corpus_options
+def extend_command(tokenizer: str, corpus: tuple[str, ...], output: str, **options: Any) -> None:
+    """Add tokens from CORPUS to TOKENIZER, a Hub name or a path, and keep all its ids.
+
+    CORPUS is one or more files, folders or quoted globs. AutoTokenizer loads the result.
+    """
+    files = Files(corpus, options["format"])
+    folder = Path(output).expanduser().resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise FileExistsError(f"{output} exists already. Name a new or an empty folder.")
+    refuse_overwriting([folder, folder / "tokenizer.json"], [files])
+    check_writable(folder / "tokenizer.json" if folder.exists() else output)
+    old = load_savable(tokenizer)
+    new = extend_bpe(old, files, **options)
+    with TemporaryDirectory(".partial", ".", folder.parent) as drafts:
+        new.save_pretrained(draft := Path(drafts, folder.name))
+        draft.replace(folder)
+    click.echo(f"Added {count(len(new) - len(old), 'token')}, and wrote {escape_controls(output)}.")

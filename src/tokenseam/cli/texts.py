@@ -1,10 +1,15 @@
-"""`tokenseam show`."""
+"""`tokenseam show` and `explain`, which draw one text."""
 
 from typing import Any, get_args
 
 import click
 
-from tokenseam.cli._input import split_special_tokens_option, text_options, tokenizers_option
+from tokenseam.cli._input import (
+    one_tokenizer_option,
+    split_special_tokens_option,
+    text_options,
+    tokenizers_option,
+)
 from tokenseam.cli._output import figure_options, output_options
 from tokenseam.comparison import compare
 from tokenseam.rendering.options import Direction
@@ -61,7 +66,7 @@ from tokenseam.visualizer import EncodingVisualizer
     show_default=True,
     help="The most columns in a row of a comparison.",
 )
-def command(text: str, tokenizers: tuple[str, ...], width: int, **given: Any) -> View:
+def show_command(text: str, tokenizers: tuple[str, ...], width: int, **given: Any) -> View:
     """Show how one tokenizer or several cut TEXT, a file or standard input."""
     # What is not given keeps the library's default, and there it is None that lifts a limit.
     options = {name: value for name, value in given.items() if value is not None}
@@ -69,3 +74,16 @@ def command(text: str, tokenizers: tuple[str, ...], width: int, **given: Any) ->
     if len(tokenizers) == 1:
         return EncodingVisualizer(tokenizers[0]).render(text, **options)
     return compare(tokenizers, text, width=width, **options)
+
+
+@click.command("explain", short_help="Show the steps that lead to each token of a text.")
+@text_options
+@one_tokenizer_option
+@output_options
+@figure_options
+@split_special_tokens_option
+def explain_command(text: str, tokenizers: tuple[str, ...], **options: Any) -> View:
+    """Show the stages and the steps by which a tokenizer cuts TEXT, a file or standard input."""
+    if len(tokenizers) > 1:
+        raise ValueError("explain takes one tokenizer. Run it for each, or compare them with show.")
+    return EncodingVisualizer(tokenizers[0]).explain(text, **options)
