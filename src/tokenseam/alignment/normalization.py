@@ -15,16 +15,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import (
-    Flags,
-    Ints,
-    distinct,
-    distinct_slices,
-    edges_of,
-    join_picked,
-    lengths_of,
-    slices,
-)
+from tokenseam._base import arrays
 from tokenseam._base.characters import code_points, grapheme_starts, text_of
 from tokenseam.backends.base import Backend
 
@@ -63,12 +54,12 @@ class Trace(NamedTuple):
     """
 
     normalized: str
-    edges: Ints
-    owner: Ints
-    is_changed: Flags
-    is_rewritten: Flags
+    edges: arrays.Ints
+    owner: arrays.Ints
+    is_changed: arrays.Flags
+    is_rewritten: arrays.Flags
     keeps_spaces: bool = True
-    is_grapheme_start: Flags | None = None
+    is_grapheme_start: arrays.Flags | None = None
 
     @classmethod
     def unchanged(cls, text: str) -> "Trace":
@@ -138,10 +129,10 @@ class Normalizer:
         image = self.inside_text(char)
         return _Character(image, char not in (image, image.strip(" ")), self._is_rewritten(char))
 
-    def trace(self, text: str, added_tokens: Iterable[str], cuts: Ints) -> Trace:
+    def trace(self, text: str, added_tokens: Iterable[str], cuts: arrays.Ints) -> Trace:
         """Trace `text`. Nothing merges across one of `cuts`, or with an added token."""
         codes = code_points(text)
-        characters, places = distinct(codes)
+        characters, places = arrays.distinct(codes)
         alone = list(map(self._alone, characters))
         images = [one.image for one in alone]
         is_changed = np.array([one.is_changed for one in alone], bool)[places]
@@ -158,9 +149,9 @@ class Normalizer:
         edges = np.flatnonzero(is_edge)
         long = np.flatnonzero(np.diff(edges) > 1)
         starts, ends = edges[long], edges[long + 1]
-        asked, group = distinct_slices(codes, starts, ends)
-        merges = list(map(self._merges_in, slices(text, starts[asked], ends[asked])))
-        merging = np.flatnonzero(lengths_of(merges)[group])
+        asked, group = arrays.distinct_slices(codes, starts, ends)
+        merges = list(map(self._merges_in, arrays.slices(text, starts[asked], ends[asked])))
+        merging = np.flatnonzero(arrays.lengths_of(merges)[group])
         for start, number in zip(starts[merging].tolist(), group[merging].tolist(), strict=True):
             for output in merges[number]:
                 position = start + output.position
@@ -170,9 +161,9 @@ class Normalizer:
                 is_rewritten[position] = output.is_rewritten
         for start, end in typed:
             is_changed[start:end] = is_rewritten[start:end] = False
-        lengths = lengths_of(images)
-        normalized = text_of(join_picked(code_points("".join(images)), lengths, places))
-        edges = edges_of(lengths[places])
+        lengths = arrays.lengths_of(images)
+        normalized = text_of(arrays.join_picked(code_points("".join(images)), lengths, places))
+        edges = arrays.edges_of(lengths[places])
         keeps_spaces = self.backend.keeps_spaces or self.backend.loses_spaces
         return Trace(normalized, edges, owner, is_changed, is_rewritten, keeps_spaces, is_start)
 

@@ -39,10 +39,6 @@ class Runs:
     def is_in_token(self) -> Flags:
         return self.stop > 0
 
-    @property
-    def is_in_several_tokens(self) -> Flags:
-        return self.stop > self.first + 1
-
     def between(self, start: int, end: int) -> range:
         """Return the runs that hold some of `text[start:end]`."""
         return range(self.edges.searchsorted(start, "right") - 1, self.edges.searchsorted(end))

@@ -13,6 +13,7 @@ import click
 
 from tokenseam._base.wording import escape_controls
 
+_SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True}
 # By command, the module that has it. Only the one that is run is imported.
 _MODULES = {"show": "texts", "explain": "texts", "audit": "checks", "diff": "checks"}
 _MODULES |= {"train": "training", "extend": "training"}
@@ -67,7 +68,7 @@ def _plain_warnings() -> Iterator[None]:
         yield
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, context_settings=_SETTINGS)
 @click.version_option(package_name="tokenseam")
 def main() -> None:
     """See and measure how a tokenizer cuts text."""

@@ -32,7 +32,7 @@ def together(*options: Decorator) -> Decorator:
 
 
 _option = partial(click.option, "-t", "--tokenizer", metavar="NAME", help=_FORMS)
-_repeatable = partial(_option, "tokenizers", multiple=True, default=["gpt2"], show_default=True)
+_repeatable = partial(_option, "tokenizers", multiple=True, default=["gpt2"])
 
 tokenizers_option = _repeatable(help=f"{_FORMS} Repeat to compare.")
 # click would silently keep the last of several, so the command gets them all and can refuse.
@@ -51,7 +51,7 @@ def text_options(command: Command) -> Command:
 
     @click.argument("text", required=False)
     @click.option("-f", "--file", type=click.Path(path_type=Path), help="Read the text from this.")
-    @click.option("--encoding", default="utf-8", show_default=True, help="Of the file or input.")
+    @click.option("--encoding", default="utf-8", help="Of the file or input.")
     @click.option("--exact", is_flag=True, help="Keep its byte order mark.")
     @wraps(command)
     def read(text: str | None, file: Path | None, encoding: str, exact: bool, **more: Any) -> Any:
@@ -91,10 +91,18 @@ corpus_options = together(
     click.option(
         "--format", type=click.Choice(get_args(FormatName)), help="Where the suffix does not say."
     ),
-    click.option("--encoding", default="utf-8", show_default=True, help="Of the files."),
+    click.option("--encoding", default="utf-8", help="Of the files."),
     click.option("--keep-whitespace", is_flag=True, help="Keep line ends and blank lines."),
     click.option("--whole-files", is_flag=True, help="Make each file one document, not each line."),
-    click.option("-q", "--quiet", "progress", flag_value=False, default=True, help="Show no bar."),
+    click.option(
+        "-q",
+        "--quiet",
+        "progress",
+        flag_value=False,
+        default=True,
+        show_default=False,
+        help="No bar.",
+    ),
 )
 
 

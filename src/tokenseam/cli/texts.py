@@ -43,7 +43,6 @@ from tokenseam.visualizer import EncodingVisualizer
     "--max-tokens",
     type=click.IntRange(0),
     default=25_000,
-    show_default=True,
     help="The most tokens to draw; 0 draws all.",
 )
 @click.option(
@@ -60,11 +59,7 @@ from tokenseam.visualizer import EncodingVisualizer
 @click.option("--notes/--no-notes", default=True)
 @click.option("--table/--no-table", default=None, help="[default: on for one tokenizer]")
 @click.option(
-    "--width",
-    type=click.IntRange(1),
-    default=64,
-    show_default=True,
-    help="The most columns in a row of a comparison.",
+    "--width", type=click.IntRange(1), default=64, help="The most columns in a row of a comparison."
 )
 def show_command(text: str, tokenizers: tuple[str, ...], width: int, **given: Any) -> View:
     """Show how one tokenizer or several cut TEXT, a file or standard input."""

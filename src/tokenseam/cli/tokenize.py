@@ -23,13 +23,10 @@ from tokenseam.datasets import tokenize_dataset
 @click.option(
     "-o", "--output", required=True, metavar="FILE", help="The ids; FILE.json describes them."
 )
-@click.option(
-    "--dtype", type=click.Choice(["uint32", "uint16"]), default="uint32", show_default=True
-)
+@click.option("--dtype", type=click.Choice(["uint32", "uint16"]), default="uint32")
 @click.option(
     "--end-token",
     default="auto",
-    show_default=True,
     metavar="TOKEN",
     help="Put this after each document; digits are read as an id, and '' puts nothing.",
 )

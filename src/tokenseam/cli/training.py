@@ -36,7 +36,6 @@ _min_frequency_option = click.option(
     "--min-frequency",
     type=click.IntRange(min=0),
     default=2,
-    show_default=True,
     help="How often a pair must occur to be merged.",
 )
 
@@ -45,16 +44,12 @@ _min_frequency_option = click.option(
 @click.argument("corpus", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The .json file to write.")
 @click.option(
-    "--vocab-size",
-    default=16_000,
-    show_default=True,
-    help="The most tokens to have, counting the alphabet.",
+    "--vocab-size", default=16_000, help="The most tokens to have, counting the alphabet."
 )
 @click.option(
     "--kind",
     type=click.Choice(["text", "integers", "bytes"]),
     default="text",
-    show_default=True,
     help="What the files hold: text, JSON Lines of integer lists, or any bytes.",
 )
 @_min_frequency_option

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import click
 import regex
@@ -25,27 +25,20 @@ from tokenseam.vocabulary.vocabulary import MOST_ROWS, Vocabulary, search
     "--max-rows",
     type=click.IntRange(0),
     default=MOST_ROWS,
-    show_default=True,
     help="The most tokens to draw; 0 draws all.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print every token that is found, as JSON.")
 @output_options
 def vocabulary_command(
-    tokenizer: str,
-    pattern: str | None,
-    is_regex: bool,
-    script: str | None,
-    kind: Kind | None,
-    ids: tuple[int, ...],
-    max_rows: int,
-    as_json: bool,
+    tokenizer: str, is_regex: bool, ids: tuple[int, ...], max_rows: int, as_json: bool, **query: Any
 ) -> Vocabulary | None:
     """List the tokens of TOKENIZER, a Hub name or a path, that have PATTERN in them."""
     given = click.get_current_context().params
     if as_json and (given["output"] is not None or given["fragment"]):
         raise ValueError("--json prints data and not a view. Redirect it to a file with >.")
-    condition = _compile(pattern) if is_regex else pattern
-    table = search(load_backend(tokenizer), condition, script, kind, ids or None)
+    if is_regex:
+        query["pattern"] = _compile(query["pattern"])
+    table = search(load_backend(tokenizer), ids=ids or None, **query)
     if as_json:
         click.echo(json.dumps(list(map(entry_as_data, table.entries))))
         return None

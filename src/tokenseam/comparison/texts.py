@@ -15,21 +15,7 @@ from tokenseam.alignment.inputs import Input, are_texts, refuse_result
 from tokenseam.alignment.truncation import limit_of
 from tokenseam.backends.base import Backend
 from tokenseam.comparison.rows import COUNT_COLOR, token_tables, with_counts
-from tokenseam.rendering.blocks import (
-    Block,
-    Column,
-    Document,
-    Fold,
-    Group,
-    Heading,
-    Legend,
-    Need,
-    Notes,
-    Paragraph,
-    Row,
-    Rows,
-    Table,
-)
+from tokenseam.rendering import blocks
 from tokenseam.rendering.documents import RowChoice, check_rows_drawn, choose_rows
 from tokenseam.rendering.phrases import Bar, Cell, Text
 from tokenseam.rendering.picture import Picture, make_picture, read_options
@@ -208,16 +194,18 @@ def choose_texts(choice: RowChoice, columns: Sequence[CountedTexts]) -> list[int
     return choose_rows(choice, sizes, warned, _MOST_ROWS, _MOST_TOKENS)
 
 
-def texts_document(counted: CountedTexts, choice: RowChoice, prints_tables: bool) -> Document:
+def texts_document(
+    counted: CountedTexts, choice: RowChoice, prints_tables: bool
+) -> blocks.Document:
     """A row for each text. `prints_tables` says whether a terminal lists the tokens too."""
     texts, counts = counted.texts, counted.counts
     drawn = choose_texts(choice, [counted])
     pictures = _in_one_style(list(map(counted.picture, drawn)))
     options, limit = pictures[0].options, counted.limit.tokens if counted.limit else None
-    rows = [Row(texts.name(n), picture) for n, picture in zip(drawn, pictures, strict=True)]
+    rows = [blocks.Row(texts.name(n), picture) for n, picture in zip(drawn, pictures, strict=True)]
     left_out = list(check_rows_drawn(len(drawn), len(counts)))
     notes = [*_notes(counted, dict(zip(drawn, pictures, strict=True))), *left_out]
-    blocks: list[Block] = []
+    content: list[blocks.Block] = []
     if options.header:
         rows = with_counts(rows, limit, max(counts))
         details = [counted.name, count(sum(counts), "token")]
@@ -228,22 +216,22 @@ def texts_document(counted: CountedTexts, choice: RowChoice, prints_tables: bool
             details.append(str(Agreement(sum(one.agreed for one in counted.agreements), spans)))
         if any(picture.placement.words for picture in pictures):
             details.append("words encoded apart")
-        blocks.append(Heading(count(len(counts), "text"), details, pictures[0].library))
-    blocks.append(Group([Rows(rows)]))
-    blocks += [Legend([Rows(rows)])] if options.legend else []
-    blocks.append(Notes([one for one in notes if options.notes or one.code == "not-drawn"]))
+        content.append(blocks.Heading(count(len(counts), "text"), details, pictures[0].library))
+    content.append(blocks.Group([blocks.Rows(rows)]))
+    content += [blocks.Legend([blocks.Rows(rows)])] if options.legend else []
+    content.append(blocks.Notes([one for one in notes if options.notes or one.code == "not-drawn"]))
     # Without colours, only the tables give the scores.
     prints_tables |= any(picture.scores for picture in pictures)
-    blocks.append(token_tables(rows, "useful" if prints_tables else "optional"))
+    content.append(token_tables(rows, "useful" if prints_tables else "optional"))
     findings = [*_merged(texts, dict(enumerate(counted.findings))), *left_out]
-    return Document(f"Tokens of {counted.name}", blocks, findings, options.palette)
+    return blocks.Document(f"Tokens of {counted.name}", content, findings, options.palette)
 
 
 def grid_document(
     columns: Sequence[CountedTexts],
     choice: RowChoice,
-    compare: Callable[[Sequence[Picture]], Document],
-) -> Document:
+    compare: Callable[[Sequence[Picture]], blocks.Document],
+) -> blocks.Document:
     """Texts by tokenizers. A row unfolds to what `compare` makes of its pictures."""
     texts = columns[0].texts
     drawn = choose_texts(choice, columns)
@@ -253,31 +241,34 @@ def grid_document(
     table: list[list[Cell]] = []
     folds = []
     is_chosen = choice is not None and not isinstance(choice, str)
-    need: Need = "essential" if is_chosen else "optional"
+    need: blocks.Need = "essential" if is_chosen else "optional"
     for number in drawn:
         name, row = texts.name(number), [own[number] for own in pictures]
         table.append([name, *(_cell(picture, most) for picture in row)])
-        folds.append(Fold(name, compare(row).blocks, need, is_open=is_chosen))
+        folds.append(blocks.Fold(name, compare(row).blocks, need, is_open=is_chosen))
     totals = (Text(f"{sum(counted.counts):,}", "strong") for counted in columns)
     table.append([Text(f"all {len(texts.keys):,}", "strong"), *totals])
-    headings = [Column("text"), *(Column(counted.name, "figures") for counted in columns)]
+    headings = [
+        blocks.Column("text"),
+        *(blocks.Column(counted.name, "figures") for counted in columns),
+    ]
 
     left_out = list(check_rows_drawn(len(drawn), len(texts.keys)))
     findings, notes = [], []
     for counted, own in zip(columns, pictures, strict=True):
         findings += with_name(counted.name, _merged(texts, dict(enumerate(counted.findings))))
         notes += with_name(counted.name, _notes(counted, own))
-    heading = Heading(
+    heading = blocks.Heading(
         count(len(texts.keys), "text"), [f"tokens under {count(len(columns), 'tokenizer')}"]
     )
-    blocks: list[Block] = [heading] if options.header else []
-    blocks.append(Group([Table(headings, table, folds=folds)]))
+    content: list[blocks.Block] = [heading] if options.header else []
+    content.append(blocks.Group([blocks.Table(headings, table, folds=folds)]))
     if options.legend and any(_warnings(one) for own in pictures for one in own.values()):
-        blocks.append(Paragraph(f"{_WARNING} a count with a warning", is_quiet=True))
+        content.append(blocks.Paragraph(f"{_WARNING} a count with a warning", is_quiet=True))
     warnings = [one for one in notes if options.notes and one.level != "info"]
-    blocks.append(Notes([*warnings, *left_out]))
+    content.append(blocks.Notes([*warnings, *left_out]))
     title = f"Tokens of {', '.join(counted.name for counted in columns)}"
-    return Document(title, blocks, [*findings, *left_out], options.palette)
+    return blocks.Document(title, content, [*findings, *left_out], options.palette)
 
 
 def _cell(picture: Picture, most: int) -> Cell:

@@ -15,15 +15,7 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.comparison.parting import SAME_TEXT, Parting, text_of_tokens
 from tokenseam.differences.pair import read_names
-from tokenseam.rendering.blocks import (
-    Block,
-    Document,
-    Heading,
-    Legend,
-    Notes,
-    Paragraph,
-    pictures_in,
-)
+from tokenseam.rendering import blocks
 from tokenseam.rendering.options import Options
 from tokenseam.rendering.picture import quoting_only
 from tokenseam.rendering.view import View
@@ -83,7 +75,7 @@ def _place(given: Any, backend: Backend) -> Placement:
     return align_input(backend, Ids(values) if is_ids else values)
 
 
-def document(parting: Parting, name: str) -> Document:
+def document(parting: Parting, name: str) -> blocks.Document:
     name, options = escape_controls(name), parting.options
     drawn = parting.blocks(_DRAWN_DIFFERENCES)
     own = [
@@ -93,15 +85,19 @@ def document(parting: Parting, name: str) -> Document:
         if finding.level != "info"
     ]
     found = list(_describe(parting))
-    blocks: list[Block] = [Heading(_lead(parting), [name])] if options.header else []
-    notes = Notes(found + quoting_only(pictures_in(drawn), own) if options.notes else [])
+    content: list[blocks.Block] = [blocks.Heading(_lead(parting), [name])] if options.header else []
+    notes = blocks.Notes(
+        found + quoting_only(blocks.pictures_in(drawn), own) if options.notes else []
+    )
     # The notes stay in sight, however many differences there are.
-    blocks += [notes, *drawn] if len(drawn) > 1 else [*drawn, notes]
+    content += [notes, *drawn] if len(drawn) > 1 else [*drawn, notes]
     if parting.is_prefix and not parting.same:
-        blocks.append(Paragraph(_describe_prefix(parting)))
+        content.append(blocks.Paragraph(_describe_prefix(parting)))
     if options.legend:
-        blocks.append(Legend(drawn))
-    return Document(f"Where two inputs of {name} part", blocks, found + own, options.palette)
+        content.append(blocks.Legend(drawn))
+    return blocks.Document(
+        f"Where two inputs of {name} part", content, found + own, options.palette
+    )
 
 
 def _lead(parting: Parting) -> str:

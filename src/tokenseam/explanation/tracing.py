@@ -13,14 +13,7 @@ from tokenseam.alignment.placement import Placement
 from tokenseam.backends.base import Backend
 from tokenseam.backends.rules import MergeRules, Rules, Symbol, UnigramRules, Word, WordPieceRules
 from tokenseam.backends.tokens import TokenInfo, starts_inside_character
-from tokenseam.explanation.replays import (
-    Lattice,
-    MergeConflict,
-    Node,
-    Search,
-    find_lattices,
-    replay_merges,
-)
+from tokenseam.explanation import replays
 
 # "whole" is a word that a BPE looked up, and that its merges would not have reached. "lookup" is a
 # word of a model that only looks words up. "plain" is a token of a model with no rules to replay.
@@ -42,11 +35,11 @@ class TracedToken(NamedTuple):
         before: The token before it.
     """
 
-    tree: Node
+    tree: replays.Node
     origin: Origin
-    conflict: MergeConflict | None = None
-    search: Search | None = None
-    lattice: Lattice | None = None
+    conflict: replays.MergeConflict | None = None
+    search: replays.Search | None = None
+    lattice: replays.Lattice | None = None
     number: int = -1
     entry: TokenInfo = TokenInfo("", b"", "unknown")
     opens_word: bool = False
@@ -68,10 +61,7 @@ class TracedWord(NamedTuple):
 
 
 def trace_words(
-    backend: Backend,
-    placement: Placement,
-    split_special_tokens: bool | None = None,
-    enough: int | None = None,
+    backend: Backend, placement: Placement, split: bool | None = None, enough: int | None = None
 ) -> list[TracedWord]:
     """Return every token of a placed text, the template's aside, by word and with its history.
 
@@ -84,8 +74,7 @@ def trace_words(
         starts, ends = placement.spans_of(numbers[enough:])
         if len(cuts := np.flatnonzero(starts[1:] >= ends[:-1])):
             text, numbers = text[: ends[cuts[0]]], numbers[: enough + cuts[0] + 1]
-    split = backend.splits(split_special_tokens)
-    words = list(_replay_words(backend, text, split, placement.tokens.ids[numbers]))
+    words = list(_replay_words(backend, text, backend.splits(split), placement.tokens.ids[numbers]))
     places = ((word.tokens, place) for word in words for place in range(len(word.tokens)))
     before = None
     for number, (tokens, place) in zip(numbers.tolist(), places, strict=True):
@@ -112,7 +101,9 @@ def _replay_words(backend: Backend, text: str, split: bool, ids: Ints) -> Iterat
 
     rules = backend.engine.rules
     symbols = (Symbol(one, backend.entry(one).bytes) for one in ids.tolist())
-    real = [TracedToken(Node(symbol), "untraced" if rules else "plain") for symbol in symbols]
+    real = [
+        TracedToken(replays.Node(symbol), "untraced" if rules else "plain") for symbol in symbols
+    ]
     # Replay and reality spell the same bytes, which is how they meet again after they disagree.
     edges, start = [0, *accumulate(map(size_of, ids.tolist()))], 0
     if rules is not None:
@@ -129,35 +120,35 @@ def _replay_words(backend: Backend, text: str, split: bool, ids: Ints) -> Iterat
 
 
 def _replay_bpe(word: str, rules: MergeRules) -> list[TracedToken]:
-    trees = replay_merges(rules.letters(word), rules)
+    trees = replays.replay_merges(rules.letters(word), rules)
     whole = rules.symbol(word) if rules.ignores_merges else None
     if whole is None or [tree.symbol for tree, _ in trees] == [whole]:
         return [TracedToken(tree, "merges", lost) for tree, lost in trees]
-    return [TracedToken(Node(whole), "whole")]
+    return [TracedToken(replays.Node(whole), "whole")]
 
 
 def _replay(word: Word, rules: Rules, real_ids: Ints) -> TracedWord:
     spelled = word.added.bytes if word.added else rules.notation.spell(word.text)
     unknown = [] if rules.unknown_id is None else [Symbol(rules.unknown_id, spelled)]
     if word.added:
-        tokens = [TracedToken(Node(word.added), "added")]
+        tokens = [TracedToken(replays.Node(word.added), "added")]
     elif isinstance(rules, MergeRules):
         tokens = _replay_bpe(word.text, rules)
     elif isinstance(rules, UnigramRules):
         tokens = [
-            TracedToken(Node(symbol), "lattice", lattice=lattice)
-            for lattice in find_lattices(word.text, rules, real_ids)
+            TracedToken(replays.Node(symbol), "lattice", lattice=lattice)
+            for lattice in replays.find_lattices(word.text, rules, real_ids)
             for arc in lattice.best
             for symbol in arc.symbols
         ]
     elif isinstance(rules, WordPieceRules):
-        search = Search(word.text, rules)
+        search = replays.Search(word.text, rules)
         symbols = unknown if search.is_unknown else [m.found for m in search.matches if m.found]
-        tokens = [TracedToken(Node(one), "search", search=search) for one in symbols]
+        tokens = [TracedToken(replays.Node(one), "search", search=search) for one in symbols]
     else:
         found = rules.id_of(word.text)
         symbols = unknown if found is None else [Symbol(found, spelled)]
-        tokens = [TracedToken(Node(one), "lookup") for one in symbols]
+        tokens = [TracedToken(replays.Node(one), "lookup") for one in symbols]
     return TracedWord(spelled, tokens, word.is_normalized)
 
 

@@ -213,10 +213,6 @@ class Table:
     is_matrix: bool = False
     folds: Sequence["Fold"] = ()
 
-    @property
-    def has_headings(self) -> bool:
-        return any(column.heading for column in self.columns)
-
     def is_subheading(self, row: Sequence[Cell]) -> bool:
         return len(row) == 1 < len(self.columns)
 

@@ -8,18 +8,9 @@ import numpy as np
 from tokenseam.rendering.blocks import Legend, pictures_in, rows_in
 from tokenseam.rendering.colors import GREY, Palette
 from tokenseam.rendering.phrases import Bar
-from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture import Picture, marks
 from tokenseam.rendering.picture.characters import Invisible
 from tokenseam.rendering.picture.lanes import DISAGREES
-from tokenseam.rendering.picture.marks import (
-    ANY_CHIP,
-    LIMIT,
-    MARKERS,
-    MARKS,
-    PADDING,
-    TRUNCATED,
-    Look,
-)
 from tokenseam.rendering.picture.scores import Scores
 
 _INVISIBLES: dict[Invisible, str] = {
@@ -34,7 +25,7 @@ _INVISIBLES: dict[Invisible, str] = {
 class RunSample(NamedTuple):
     """A run. It has no fill where a score takes the place of that."""
 
-    look: Look
+    look: marks.Look
     is_filled: bool
     palette: Palette
 
@@ -64,16 +55,16 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     palette = pictures[0].options.palette
     yield from _scales(pictures)
     if any(map(_has_unscored_token, pictures)):
-        yield RunSample(Look(), False, palette), "no score"
+        yield RunSample(marks.Look(), False, palette), "no score"
     if any(row.pins for row in rows):
         yield Sign("pin", in_terminal=f"{DISPUTED_CUT} {_DISPUTED}"), _DISPUTED
     if limited := [row.bar for row in rows if row.bar and row.bar.limit is not None]:
         is_passed = any(bar.is_over for bar in limited)
-        yield Bar(1 if is_passed else 0.4, limited[0].color, 0.7), LIMIT + " (✂)" * is_passed
-    for mark in MARKS:
+        yield Bar(1 if is_passed else 0.4, limited[0].color, 0.7), marks.LIMIT + " (✂)" * is_passed
+    for mark in marks.MARKS:
         if mark.legend and any(mark in picture.marks_in_use for picture in pictures):
-            look = Look(is_token=mark.name != "dropped", marks=(mark,))
-            is_filled = mark == TRUNCATED or not any(picture.scores for picture in pictures)
+            look = marks.Look(is_token=mark.name != "dropped", marks=(mark,))
+            is_filled = mark == marks.TRUNCATED or not any(picture.scores for picture in pictures)
             yield RunSample(look, is_filled, palette), mark.legend
     bars = [(bar.annotation, picture) for picture in pictures for bar in picture.bars]
     if any(annotation in picture.cut_tokens for annotation, picture in bars):
@@ -83,7 +74,7 @@ def legend_entries(legend: Legend) -> Iterator[tuple[Sample, str]]:
     for name in dict.fromkeys(picture.caption_name for picture in pictures if picture.captions):
         sample = Sign("caption", "7" if name == "id" else "a", in_terminal=f"x[…] {name}")
         yield sample, f"{name}, above its token"
-    yield from (one for one in _chips(pictures, palette) if not (limited and one[1] == LIMIT))
+    yield from (one for one in _chips(pictures, palette) if not (limited and one[1] == marks.LIMIT))
     invisibles = set().union(*(picture.invisibles_in_use for picture in pictures))
     for kind, meaning in _INVISIBLES.items():
         if kind in invisibles:
@@ -103,16 +94,16 @@ def _chips(pictures: Sequence[Picture], palette: Palette) -> Iterator[tuple[Samp
         picture.placement.tokens.entry(chip.token).kind
         for picture in pictures
         for chip in picture.chips
-        if chip.marker is None and PADDING not in chip.marks
+        if chip.marker is None and marks.PADDING not in chip.marks
     }
     if "special" in kinds:
-        yield Sign("chip", "a", palette.special, ANY_CHIP), "special token"
+        yield Sign("chip", "a", palette.special, marks.ANY_CHIP), "special token"
     if "unknown" in kinds:
-        yield Sign("chip", "a", palette.unknown, ANY_CHIP), "unknown token"
+        yield Sign("chip", "a", palette.unknown, marks.ANY_CHIP), "unknown token"
     if kinds - {"special", "unknown"}:
-        yield Sign("chip", "a", GREY, ANY_CHIP), "a token that the tokenizer inserts"
+        yield Sign("chip", "a", GREY, marks.ANY_CHIP), "a token that the tokenizer inserts"
     markers = (chip.marker.mark for picture in pictures for chip in picture.chips if chip.marker)
-    for color, signs, text, meaning in (MARKERS[name] for name in dict.fromkeys(markers)):
+    for color, signs, text, meaning in (marks.MARKERS[name] for name in dict.fromkeys(markers)):
         if meaning:
             written = "".join(map(signs.format, text.split())).strip()
             yield Sign("chip", text, palette.resolve(color), f"{written} {meaning}"), meaning

@@ -8,11 +8,7 @@ import numpy as np
 from tokenseam._base.checks import whole_number
 from tokenseam._base.files import StrPath
 from tokenseam._base.wording import count
-from tokenseam.backends.libraries.tokenizers.training import (
-    BpeTrainer,
-    MergeEncoder,
-    require_training,
-)
+from tokenseam.backends.libraries.tokenizers import training
 from tokenseam.training import check_vocab_size, run_trainer
 from tokenseam.training.alphabet import (
     MAX_SYMBOLS,
@@ -48,7 +44,7 @@ class SequenceBPE:
         self._vocabulary = vocabulary
         self._is_bytes = vocabulary.is_bytes
         self._pieces = vocabulary.pieces()
-        self._encoder = MergeEncoder(self._pieces, vocabulary.merges)
+        self._encoder = training.MergeEncoder(self._pieces, vocabulary.merges)
 
     @classmethod
     def train(
@@ -83,7 +79,7 @@ class SequenceBPE:
             >>> SequenceBPE.train([[60, 62, 60, 62]], 200, alphabet=range(128))
             <SequenceBPE: 128 symbols, 1 merge>
         """
-        require_training()
+        training.require_training()
         vocab_size = check_vocab_size(vocab_size, 1, "any alphabet")
         min_frequency = whole_number("min_frequency", min_frequency)
         declared = _declared_symbols(alphabet)
@@ -104,7 +100,7 @@ class SequenceBPE:
             for text in known.spell(integers + binaries, _nth_sequence)
             for start in range(0, len(text), _CUT_EVERY)
         ]
-        trainer = BpeTrainer(vocab_size, min_frequency, known.characters)
+        trainer = training.BpeTrainer(vocab_size, min_frequency, known.characters)
         run_trainer(trainer, [pieces], progress=progress)
         is_binary = known.has_just_bytes and not integers
         return cls(Vocabulary(known, trainer.merges(), is_bytes=is_binary))
@@ -194,7 +190,7 @@ class SequenceBPE:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._encoder = MergeEncoder(self._pieces, self._vocabulary.merges)
+        self._encoder = training.MergeEncoder(self._pieces, self._vocabulary.merges)
 
     def __repr__(self) -> str:
         alphabet, merges, is_binary = self._vocabulary

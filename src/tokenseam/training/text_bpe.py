@@ -12,13 +12,8 @@ import regex
 from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import warn_caller
 from tokenseam._base.wording import count
+from tokenseam.backends.libraries.tokenizers import training
 from tokenseam.backends.libraries.tokenizers.extending import ExtensibleBpe, NewToken
-from tokenseam.backends.libraries.tokenizers.training import (
-    BpeTrainer,
-    TrainedTokenizer,
-    decode_byte_level,
-    require_training,
-)
 from tokenseam.backends.load import load_backend
 from tokenseam.backends.rules import any_of
 from tokenseam.corpus.options import CorpusOptions
@@ -50,7 +45,7 @@ def train_bpe(
     min_frequency: int = 2,
     special_tokens: Iterable[str] = (),
     **options: Unpack[CorpusOptions],
-) -> TrainedTokenizer:
+) -> training.TrainedTokenizer:
     """Train a byte-level BPE of GPT-2's kind. The same input gives the same tokenizer.
 
     For training only, a word of 1,024 characters or more may be cut into shorter ones.
@@ -80,13 +75,13 @@ def train_bpe(
         >>> tokenizer.encode("lower").tokens
         ['lowe', 'r']
     """
-    require_training()
+    training.require_training()
     specials = _checked_special_tokens(special_tokens)
     also = f" and {count(len(specials), 'special token')}" if specials else ""
     vocab_size = check_vocab_size(vocab_size, 256 + len(specials), f"the 256 bytes{also}")
     min_frequency = whole_number("min_frequency", min_frequency)
     [source] = open_corpora([corpus], options)
-    trainer = BpeTrainer(vocab_size, min_frequency, special_tokens=specials)
+    trainer = training.BpeTrainer(vocab_size, min_frequency, special_tokens=specials)
     batches = filter(any, source.contents())
     if (first := next(batches, None)) is None:
         raise ValueError(_EMPTY_CORPUS)
@@ -119,7 +114,7 @@ def _checked_special_tokens(tokens: Iterable[str]) -> list[str]:
                 f"The special token {token!r} is too short to tell from ordinary text. "
                 "Use a marker such as <|endoftext|>."
             )
-        if (decoded := decode_byte_level(token)) != token:
+        if (decoded := training.decode_byte_level(token)) != token:
             raise ValueError(
                 f"The special token {token!r} would decode as {decoded!r}, because a byte-level "
                 "vocabulary uses its letters for bytes. Spell it in ASCII."
@@ -161,7 +156,7 @@ def extend_bpe(
         >>> extended.get_vocab_size(), extended.encode("Hi").ids, extended.encode("שלום").ids
         (50261, [17250], [50260])
     """
-    require_training()
+    training.require_training()
     new_tokens = whole_number("new_tokens", new_tokens, least=1)
     min_frequency = whole_number("min_frequency", min_frequency)
     [source] = open_corpora([corpus], options)
@@ -223,7 +218,7 @@ def _learn(
         spelled += [(mark + one, uses) for word, uses in spelled for one in word if one in missing]
 
     size = len(spellings) + wanted
-    trainer = BpeTrainer(size, min_frequency, alphabet.characters, gap)
+    trainer = training.BpeTrainer(size, min_frequency, alphabet.characters, gap)
     texts = _repeated(spelled, gap)
     run_trainer(trainer, iter(lambda: list(islice(texts, _BATCH_TEXTS)), []), progress=progress)
     learned = []

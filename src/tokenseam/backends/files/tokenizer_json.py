@@ -10,13 +10,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.files import Folder, tekken_json
-from tokenseam.backends.files.model_settings import CONFIG, ModelFiles, TokenFields
-from tokenseam.backends.files.model_settings.pipeline import (
-    check,
-    describe,
-    edit_pipeline,
-    tokens_to_add,
-)
+from tokenseam.backends.files.model_settings import CONFIG, ModelFiles, TokenFields, pipeline
 from tokenseam.backends.libraries.sequence import SEQUENCE_FORMAT
 from tokenseam.backends.libraries.tokenizers import engine_of_json, unreadable
 from tokenseam.backends.libraries.transformers import Infilling
@@ -37,13 +31,13 @@ def read(path: Path) -> object:
         return backend
     try:
         settings, definition = ModelFiles(Folder(path.parent)), json.loads(text)
-        ignored = edit_pipeline(definition, settings)
+        ignored = pipeline.edit_pipeline(definition, settings)
     except ValueError as error:
         return backend.with_settings(
             findings=(Finding("settings-not-read", "warning", str(error)),)
         )
-    backend = describe(backend, settings, backend.settings.limit or settings.limit)
-    ignored += [quoted(one["content"]) for one in tokens_to_add(definition, settings)]
+    backend = pipeline.describe(backend, settings, backend.settings.limit or settings.limit)
+    ignored += [quoted(one["content"]) for one in pipeline.tokens_to_add(definition, settings)]
     ignored += ["split_special_tokens"] if settings.values.get("split_special_tokens") else []
     if not ignored:
         return backend
@@ -62,15 +56,15 @@ def build_with_settings(text: str, label: str, settings: ModelFiles) -> Backend:
     """Make the backend that gives the ids of `AutoTokenizer` for a tokenizer.json's text."""
     if not settings.values:  # Only the file is there, so its saved truncation is what applies.
         backend = build(text, label)
-        return describe(backend, settings, backend.settings.limit)
+        return pipeline.describe(backend, settings, backend.settings.limit)
     try:
         definition = json.loads(text)
-        added = tokens_to_add(definition, settings)
+        added = pipeline.tokens_to_add(definition, settings)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise unreadable(text, label, error) from error
-    if edit_pipeline(definition, settings):
+    if pipeline.edit_pipeline(definition, settings):
         text = json.dumps(definition)
-    backend = describe(build(text, label, added), settings, settings.limit)
+    backend = pipeline.describe(build(text, label, added), settings, settings.limit)
     roles = ("prefix_token", "suffix_token", "middle_token")
     around: Any = tuple(backend.engine.id_of(settings.piece(role) or "") for role in roles)
     override = None
@@ -79,7 +73,7 @@ def build_with_settings(text: str, label: str, settings: ModelFiles) -> Backend:
     return backend.with_settings(
         splits_special_tokens=bool(settings.values.get("split_special_tokens")),
         override=override,
-        findings=tuple(check(backend, settings)),
+        findings=tuple(pipeline.check(backend, settings)),
     )
 
 

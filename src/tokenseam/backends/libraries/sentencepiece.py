@@ -11,17 +11,8 @@ from typing import Any
 import numpy as np
 
 from tokenseam._base.arrays import Ints, as_ints
+from tokenseam.backends import rules
 from tokenseam.backends.engine import Engine
-from tokenseam.backends.rules import (
-    UNKNOWN_PENALTY,
-    Merge,
-    MergeRules,
-    Rules,
-    ScoredPiece,
-    Symbol,
-    UnigramRules,
-    cutter_at,
-)
 from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Batch, Encoded, Notation, TokenInfo
 
@@ -97,21 +88,21 @@ class SentencePieceEngine(Engine):
         return kind if kind == "BPE" else kind.capitalize()
 
     @cached_property
-    def rules(self) -> Rules | None:
+    def rules(self) -> rules.Rules | None:
         saved = dict(enumerate(self._saved.pieces))
         # A BPE cuts its user-defined pieces out first. In a Unigram model they are scored.
         added = {
-            one.piece: Symbol(token_id, _NOTATION.spell(one.piece))
+            one.piece: rules.Symbol(token_id, _NOTATION.spell(one.piece))
             for token_id, one in saved.items()
             if one.type == one.USER_DEFINED and self.model_kind == "BPE"
         }
-        cut, normalize = cutter_at(added), self.tokenizer.normalize
+        cut, normalize = rules.cutter_at(added), self.tokenizer.normalize
         unknown_id = self.tokenizer.unk_id()
         shared = (lambda text, _: cut(normalize(text))), _NOTATION, self.id_of, unknown_id
         if self.model_kind == "BPE":
-            return MergeRules(*shared, _read_merges(saved), fuses_unknown=True)
+            return rules.MergeRules(*shared, _read_merges(saved), fuses_unknown=True)
         if self.model_kind == "Unigram":
-            return UnigramRules(*shared, *_read_scores(saved), _SINGLE_PRECISION)
+            return rules.UnigramRules(*shared, *_read_scores(saved), _SINGLE_PRECISION)
         return None
 
     @cached_property
@@ -180,24 +171,26 @@ def _refuse_old_version() -> None:
         )
 
 
-def _read_merges(saved: dict[int, Any]) -> Callable[[Symbol, Symbol], Merge | None]:
+def _read_merges(
+    saved: dict[int, Any],
+) -> Callable[[rules.Symbol, rules.Symbol], rules.Merge | None]:
     """Any two neighbours merge if together they spell a piece; the scores give the ranks."""
     merged = {i: p for i, p in saved.items() if p.type in (p.NORMAL, p.UNUSED) and len(p.piece) > 1}
     scores = sorted({p.score for p in merged.values()}, reverse=True)
     ranks = {score: rank for rank, score in enumerate(scores)}
-    merges = {p.piece: Merge(ranks[p.score], i) for i, p in merged.items()}
+    merges = {p.piece: rules.Merge(ranks[p.score], i) for i, p in merged.items()}
     return lambda left, right: merges.get(saved[left.id].piece + saved[right.id].piece)
 
 
-def _read_scores(saved: dict[int, Any]) -> tuple[dict[str, ScoredPiece], float]:
+def _read_scores(saved: dict[int, Any]) -> tuple[dict[str, rules.ScoredPiece], float]:
     """Return the pieces that text can match, and the score of a character that has none."""
     pieces = {
-        piece.piece: ScoredPiece(token_id, _score_of(piece))
+        piece.piece: rules.ScoredPiece(token_id, _score_of(piece))
         for token_id, piece in saved.items()
         if piece.type in (piece.NORMAL, piece.USER_DEFINED)
     }
     lowest = min((one.score for one in saved.values() if one.type == one.NORMAL), default=0.0)
-    return pieces, lowest - UNKNOWN_PENALTY
+    return pieces, lowest - rules.UNKNOWN_PENALTY
 
 
 def _score_of(piece: Any) -> float:

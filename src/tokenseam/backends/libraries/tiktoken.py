@@ -11,18 +11,10 @@ from typing import Any
 import regex
 
 from tokenseam._base.wording import character_name
+from tokenseam.backends import tokens
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.rules import Merge, MergeRules, Symbol, Word, cutter_at
 from tokenseam.backends.settings import ModelSettings, ids_by_role
-from tokenseam.backends.tokens import (
-    Batch,
-    Encoded,
-    Notation,
-    TokenInfo,
-    bytes_of,
-    ordinary_entry,
-    piece_of,
-)
 
 
 def private_parts(encoding: Any) -> dict[str, Any]:
@@ -55,18 +47,22 @@ class TiktokenEngine(Engine):
         end_id = self.parts["special_tokens"].get("<|endoftext|>")
         return ModelSettings(self.tokenizer.name, ids_by_role(eos=end_id))
 
-    def encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
-        each = list(map(Encoded.bare, self._call(texts, split)))
+    def encode(
+        self, texts: list[str], add_special_tokens: bool, split: bool
+    ) -> list[tokens.Encoded]:
+        each = list(map(tokens.Encoded.bare, self._call(texts, split)))
         if add_special_tokens and (self.before or self.after):
             return [one.with_template(self.before, self.after) for one in each]
         return each
 
-    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
+    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> tokens.Batch:
         # tiktoken's encode_batch makes a task of each text, which costs more than encoding a line.
         size = len(texts) // (os.cpu_count() or 1) + 1
         shares = [texts[start : start + size] for start in range(0, len(texts), size)]
         with ThreadPoolExecutor(len(shares) or 1) as pool:
-            batch = Batch.of(chain.from_iterable(pool.map(self._call, shares, repeat(split))))
+            batch = tokens.Batch.of(
+                chain.from_iterable(pool.map(self._call, shares, repeat(split)))
+            )
         return batch.with_template(self.before, self.after) if add_special_tokens else batch
 
     def added_ids(self) -> Collection[int]:
@@ -98,17 +94,18 @@ class TiktokenEngine(Engine):
                     yield part
                 else:
                     yield from (
-                        Word(piece_of(one[0].encode())) for one in pattern.finditer(part.text)
+                        Word(tokens.piece_of(one[0].encode()))
+                        for one in pattern.finditer(part.text)
                     )
 
         def id_of(piece: str) -> Any:
-            return ranks.get(bytes_of(piece))
+            return ranks.get(tokens.bytes_of(piece))
 
         def merge(left: Symbol, right: Symbol) -> Merge | None:
             rank = ranks.get(left.bytes + right.bytes)
             return None if rank is None else Merge(rank, rank)
 
-        notation = Notation(is_byte_level=True)
+        notation = tokens.Notation(is_byte_level=True)
         return MergeRules(words, notation, id_of, None, merge, ignores_merges=True)
 
     def written_rules(self) -> dict[str, object]:
@@ -140,11 +137,11 @@ class TiktokenEngine(Engine):
                     )
         return f"tiktoken fails ({error}). Shorten its longest run of whitespace or letters."
 
-    def look_up(self, token_id: int) -> TokenInfo | None:
+    def look_up(self, token_id: int) -> tokens.TokenInfo | None:
         try:
             spelled = self.tokenizer.decode_single_token_bytes(token_id)
         except (KeyError, OverflowError):
             return None
         if token_id in self._control_ids:
-            return TokenInfo(spelled.decode(), spelled, "special", is_added=True)
-        return ordinary_entry(piece_of(spelled), spelled)
+            return tokens.TokenInfo(spelled.decode(), spelled, "special", is_added=True)
+        return tokens.ordinary_entry(tokens.piece_of(spelled), spelled)

@@ -20,7 +20,7 @@ from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, DISPUTED_TINT,
 from tokenseam.rendering.directions import direction_before, direction_of, directions_of_boxes
 from tokenseam.rendering.legend import ABOUT_TICKS, TICKS, RunSample, Sample, legend_entries
 from tokenseam.rendering.phrases import Bar
-from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture import Picture, marks
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import drawn_chip_text
@@ -32,15 +32,6 @@ from tokenseam.rendering.picture.lines import (
     find_lines,
     find_order_controls,
 )
-from tokenseam.rendering.picture.marks import (
-    FADED,
-    MOST_TICKS,
-    SPLIT,
-    TRUNCATED,
-    Look,
-    Stroke,
-    unpack_look,
-)
 from tokenseam.rendering.picture.scores import MOST_STRIPES, STEPS, Scores
 
 # What typst is given for a line or for a thing in one.
@@ -50,11 +41,11 @@ _LETTER = "\xa0a\xa0"
 # For the sizes that are reckoned for a page.
 PIXELS_IN_EM = 16
 # In greyscale, red and blue are alike, so a score below zero has this line too.
-_BELOW_ZERO = Stroke("above", "#2878f0", thickness=0.12)
+_BELOW_ZERO = marks.Stroke("above", "#2878f0", thickness=0.12)
 
 
 def _look_of(
-    look: Look,
+    look: marks.Look,
     palette: Palette,
     tokens: int = 1,
     scores: Scores | None = None,
@@ -75,29 +66,31 @@ def _look_of(
     strokes = [replace(stroke, color=palette.resolve(stroke.color)) for stroke in own]
     if scores is not None and scored_tokens:
         levels = [scores.levels[token] for token in scored_tokens[:MOST_STRIPES]]
-        if TRUNCATED in look.marks:
-            strokes.append(Stroke("above", scores.color(scores.strongest(levels)), thickness=0.3))
+        if marks.TRUNCATED in look.marks:
+            strokes.append(
+                marks.Stroke("above", scores.color(scores.strongest(levels)), thickness=0.3)
+            )
         else:
             fills = list(map(scores.color, levels))
         if scores.has_both_signs and scores.values[list(scored_tokens)].sum() < 0:
             strokes.append(_BELOW_ZERO)
-    ticks = {"color": palette.split, "count": tokens if tokens <= MOST_TICKS else None}
+    ticks = {"color": palette.split, "count": tokens if tokens <= marks.MOST_TICKS else None}
     return {
         "fills": fills,
         "lines": strokes,
-        "ticks": ticks if SPLIT in look.marks else None,
+        "ticks": ticks if marks.SPLIT in look.marks else None,
         "italic": any("italic" in mark.style for mark in look.marks),
-        "faded": any(FADED in mark.style for mark in look.marks),
+        "faded": any(marks.FADED in mark.style for mark in look.marks),
     }
 
 
-def _outlined(*strokes: Stroke) -> dict[str, Any]:
+def _outlined(*strokes: marks.Stroke) -> dict[str, Any]:
     """Return the look of text that has these lines and no shade."""
-    return _look_of(Look(is_token=False), Palette()) | {"lines": strokes}
+    return _look_of(marks.Look(is_token=False), Palette()) | {"lines": strokes}
 
 
 def _plain_chip(text: str, color: str) -> Item:
-    look = _outlined(Stroke("around", color)) | {"fills": [tint(color, CHIP_TINT)]}
+    look = _outlined(marks.Stroke("around", color)) | {"fills": [tint(color, CHIP_TINT)]}
     return {"kind": "chip", "text": text, "look": look}
 
 
@@ -105,8 +98,8 @@ def _chip_item(picture: Picture, chip: Chip) -> Item:
     border, fill = picture.colors_of(chip)
     is_token = chip.marker is None
     palette, scores = picture.options.palette, picture.scores
-    look = _look_of(Look(marks=chip.marks), palette, 1, scores, [chip.token] * is_token)
-    look |= {"fills": [fill], "lines": [Stroke("around", border), *look["lines"]]}
+    look = _look_of(marks.Look(marks=chip.marks), palette, 1, scores, [chip.token] * is_token)
+    look |= {"fills": [fill], "lines": [marks.Stroke("around", border), *look["lines"]]}
     item = {"kind": "chip", "text": drawn_chip_text(picture, chip), "look": look}
     caption = picture.captions.get(chip.token) if is_token else None
     return item if caption is None else _captioned([item], caption)
@@ -123,7 +116,7 @@ def _run_item(parts: Sequence[Item], look: dict[str, Any], bars: Sequence[Item] 
 
 def _cut_item(color: str, top: float, bottom: float, thickness: float = 0.11) -> Item:
     """An upright line between two runs. Its ends are in ems above the baseline."""
-    line = Stroke("through", color, thickness=thickness)
+    line = marks.Stroke("through", color, thickness=thickness)
     return {"kind": "cut", "line": line, "top": top, "bottom": bottom}
 
 
@@ -132,8 +125,8 @@ _HAIRLINE, _PIN = _cut_item(GREY, 1.1, -0.45, 0.05), _cut_item(DISPUTED_COLOR, 1
 _DOT = _cut_item(tint(DISPUTED_COLOR, 0.55), 1.22, 1.08)
 
 
-def _bar_stroke(color: str, cuts_token: bool) -> Stroke:
-    return Stroke("below", color, "dashed" if cuts_token else "solid", 0.11)
+def _bar_stroke(color: str, cuts_token: bool) -> marks.Stroke:
+    return marks.Stroke("below", color, "dashed" if cuts_token else "solid", 0.11)
 
 
 def _bar_of(picture: Picture, bar: LabelBar) -> dict[str, Any]:
@@ -247,7 +240,7 @@ class _RunWriter:
     ) -> Iterator[Item]:
         """Yield the text and the labels of a run, in a line or a box with this direction."""
         picture = self._picture
-        look = unpack_look(int(picture.looks[run]))
+        look = marks.unpack_look(int(picture.looks[run]))
         tokens = range(picture.runs.first[run], picture.runs.stop[run])
         for left, right in _spans(self._item_edges, start, end):
             bars = self._bars_at.get(left, [])
@@ -316,7 +309,7 @@ def _sign_for(char: str) -> str:
 def write_legend(legend: Legend) -> Iterator[Item]:
     for sample, meaning in legend_entries(legend):
         drawn = _draw_sample(sample)
-        yield {"sample": drawn, "meaning": meaning + ABOUT_TICKS * (meaning == SPLIT.legend)}
+        yield {"sample": drawn, "meaning": meaning + ABOUT_TICKS * (meaning == marks.SPLIT.legend)}
         if isinstance(sample, Scores) and sample.has_both_signs:
             yield {"sample": [_text(_LETTER, _outlined(_BELOW_ZERO))], "meaning": "below zero"}
 
@@ -331,7 +324,7 @@ def _draw_sample(sample: Sample) -> list[Item] | Item | Bar:
         look = _look_of(sample.look, sample.palette, TICKS)
         if not sample.is_filled:
             look["fills"] = []
-            look["lines"].insert(0, Stroke("around", GREY, thickness=0.03))
+            look["lines"].insert(0, marks.Stroke("around", GREY, thickness=0.03))
         return [_text(_LETTER, look)]
     match sample.kind:
         case "pin":

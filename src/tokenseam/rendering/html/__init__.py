@@ -8,17 +8,11 @@ from markupsafe import Markup
 from tokenseam._base.findings import Finding
 from tokenseam.rendering import blocks
 from tokenseam.rendering.colors import NOTE_COLORS, Palette
+from tokenseam.rendering.html import tables
 from tokenseam.rendering.html.appearance import write_legend
 from tokenseam.rendering.html.lines import text_box, write_lines
 from tokenseam.rendering.html.rows import write_rows
 from tokenseam.rendering.html.styler import QUIET, Styler, escape, style_sheet
-from tokenseam.rendering.html.tables import (
-    is_in_lines,
-    write_line,
-    write_phrase,
-    write_table,
-    write_token_list,
-)
 
 _HEADINGS = {
     1: "margin-bottom:4px;font-size:15px",
@@ -100,22 +94,22 @@ def _write_block(block: blocks.Block, styler: Styler) -> Iterable[str]:
             return [_write_heading(block, styler)]
         case blocks.Paragraph():
             style = f"{_PROSE};margin-top:4px" + (f";font-size:12px;{QUIET}" * block.is_quiet)
-            words = write_phrase(block.text, styler)
+            words = tables.write_phrase(block.text, styler)
             return [styler.element("div.ts-paragraph", style, words)] if words else []
         case blocks.Notes():
             return [_write_note(one, styler, block.shows_codes) for one in block.findings]
         case blocks.Tokens():
             return _write_tokens(block, styler)
         case blocks.TokenList():
-            return write_token_list(block.picture, styler)
+            return tables.write_token_list(block.picture, styler)
         case blocks.Rows():
             return write_rows(block, styler)
         case blocks.Legend():
             return [write_legend(block, styler)]
-        case blocks.Table() if is_in_lines(block):
+        case blocks.Table() if tables.is_in_lines(block):
             return _write_unfolding_table(block, styler)
         case blocks.Table():
-            return [write_table(block, styler)]
+            return [tables.write_table(block, styler)]
         case blocks.Fold():
             return _write_fold(block, styler)
         case blocks.Group():
@@ -132,7 +126,7 @@ def _write_heading(heading: blocks.Heading, styler: Styler) -> Markup:
     return styler.unindexed(
         "div.ts-header" if heading.level == 1 else "div.ts-heading",
         f"{_PROSE};{_HEADINGS[heading.level]}",
-        write_phrase(heading.lead, styler, "strong"),
+        tables.write_phrase(heading.lead, styler, "strong"),
         styler.element("span", quiet, heading.after_lead) if heading.details else "",
         title=heading.library and f"encoded with {heading.library}",
         **role,
@@ -170,13 +164,13 @@ def _write_fold(fold: blocks.Fold, styler: Styler) -> Iterator[str]:
 
 
 def _write_unfolding_table(table: blocks.Table, styler: Styler) -> Iterator[str]:
-    yield write_line("div", [column.title for column in table.columns], table, styler)
+    yield tables.write_line("div", [column.title for column in table.columns], table, styler)
     for row, fold in zip_longest(table.rows, table.folds):
         if fold is None or not fold.blocks:
-            yield write_line("div", row, table, styler)
+            yield tables.write_line("div", row, table, styler)
             continue
         yield styler.opening("details.ts-fold", open=fold.is_open)
-        yield write_line("summary", row, table, styler)
+        yield tables.write_line("summary", row, table, styler)
         yield styler.opening("div", "margin:4px 0 12px 16px")
         yield from write_blocks(fold.blocks, styler)
         yield "</div></details>"

@@ -11,15 +11,8 @@ from markupsafe import Markup
 from tokenseam._base.wording import escape_controls
 from tokenseam.rendering.colors import DISPUTED_TINT
 from tokenseam.rendering.directions import direction_of
+from tokenseam.rendering.html import runs
 from tokenseam.rendering.html.appearance import bar_line, chip_style, css_class_of
-from tokenseam.rendering.html.runs import (
-    CAPTION_HEIGHT,
-    NEW_LINE,
-    RunElements,
-    Tooltips,
-    is_long,
-    write_caption,
-)
 from tokenseam.rendering.html.styler import (
     DIRECTION_MARKS,
     FULL_LINE,
@@ -29,17 +22,10 @@ from tokenseam.rendering.html.styler import (
     legible,
     write_tie,
 )
-from tokenseam.rendering.picture import Picture
+from tokenseam.rendering.picture import Picture, lanes
 from tokenseam.rendering.picture.characters import widest_pixels
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import drawn_chip_text
-from tokenseam.rendering.picture.lanes import (
-    DISAGREES,
-    LONGEST_LABEL,
-    LabelBar,
-    describe_score,
-    drawn_label,
-)
 from tokenseam.rendering.picture.lines import (
     DrawnLine,
     find_line_edges,
@@ -99,7 +85,7 @@ def write_lines(
     if not lines:
         return
     start, end = lines[0].start, lines[-1].end
-    tooltips = Tooltips(picture)
+    tooltips = runs.Tooltips(picture)
     chips: dict[int, str] = defaultdict(str)
     closing_chips: dict[int, str] = defaultdict(str)
     for chip in picture.chips:
@@ -122,9 +108,9 @@ def write_lines(
     line_edges = {start, *(line.end for line in lines)}
     bar_edges = [edge for bar in picture.bars for edge in (bar.start, bar.end)]
     stops = sorted(line_edges.union(at for at in (*bar_edges, *chips) if start < at < end))
-    elements, bars = RunElements(picture, stops, tooltips, styler), _BarWriter(picture, styler)
+    elements, bars = runs.RunElements(picture, stops, tooltips, styler), _BarWriter(picture, styler)
     bar_closings, bar_openings = bars.tags(stops, line_edges)
-    line_tags = cache(partial(_line_tags, styler, is_long(picture) and not styler.is_scripted))
+    line_tags = cache(partial(_line_tags, styler, runs.is_long(picture) and not styler.is_scripted))
     upcoming = iter(stops[1:])
     for line in lines:
         parts, has_bars, left = [""], False, line.start
@@ -162,14 +148,14 @@ def text_box(picture: Picture, styler: Styler, style: str = "") -> str:
     rules = [_TEXT, style, "" if picture.end else f"min-height:{LINE_HEIGHT}px"]
     if margin := room_for_lane_names(picture):
         rules.append(f"box-sizing:border-box;padding-left:{margin}px")
-    if picture.has_right_to_left and not style and not is_long(picture):
+    if picture.has_right_to_left and not style and not runs.is_long(picture):
         # A table is only as wide as its text, which so stays under its header or beside its name.
         least = margin + widest_label(picture)
         rules.append(f"display:table;word-break:break-word;min-width:min(100%,{least}px)")
     return styler.opening("div.tokenized-text", ";".join(rules))
 
 
-def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler) -> str:
+def write_chip(picture: Picture, chip: Chip, tooltips: runs.Tooltips, styler: Styler) -> str:
     classes = ["span.ts-chip", *map(css_class_of, chip.marks)]
     own = (picture.options.palette.resolve(mark.style) for mark in chip.marks)
     style = ";".join([chip_style(*picture.colors_of(chip)), *own])
@@ -183,7 +169,7 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
         if chip.repeats > 1:
             lines[1] = f"and the same up to token {chip.token + chip.repeats - 1}"
         lines += [escape(mark.tooltip) for mark in chip.marks if mark.tooltip]
-    title = Markup(NEW_LINE.join(lines))
+    title = Markup(runs.NEW_LINE.join(lines))
     # A search finds a word only if the chips in it are inert. An inert title is never shown, so
     # the chip has it too, for screen readers and for pages without the style sheet.
     is_inert = _is_inside_word(picture, chip)
@@ -194,7 +180,7 @@ def write_chip(picture: Picture, chip: Chip, tooltips: Tooltips, styler: Styler)
     # With a direction of its own, a chip does not decide the direction of its line.
     markup = str(styler.element(".".join(classes), style, text, dir="ltr", **outer))
     if chip.marker is None and chip.token in picture.captions:
-        before, after = write_caption(picture.captions[chip.token], None, styler)
+        before, after = runs.write_caption(picture.captions[chip.token], None, styler)
         return before + markup + after
     return markup
 
@@ -212,7 +198,7 @@ class _BarWriter:
     def __init__(self, picture: Picture, styler: Styler) -> None:
         self._picture, self._styler = picture, styler
         self._opening, self._around = cache(self._write_opening), cache(self._write_around)
-        self.starting: dict[int, list[LabelBar]] = defaultdict(list)
+        self.starting: dict[int, list[lanes.LabelBar]] = defaultdict(list)
         for bar in picture.bars:
             self.starting[bar.start].append(bar)
 
@@ -240,7 +226,7 @@ class _BarWriter:
     def labels(self, start: int, line_direction: str) -> tuple[str, str]:
         """Return what to put around the element at which bars start, to hang labels on it."""
         text, bars = self._picture.placement.text, self.starting[start]
-        end = min(bars[0].end, start + LONGEST_LABEL)
+        end = min(bars[0].end, start + lanes.LONGEST_LABEL)
         direction = direction_of(text, start, end) or line_direction
         # A label has no direction, so between scripts it would drift to the far end of the phrase.
         letter_direction = direction_of(text, start, start + 1)
@@ -264,16 +250,19 @@ class _BarWriter:
             f"border-bottom:{bar_line(cuts_token)} {self._picture.palette.labels[label]}",
         ]
         name = "span.annotation" + ".ts-cuts" * cuts_token + ".ts-disagrees" * is_disputed
-        bar = self._styler.opening(name, ";".join(rules), data_label=drawn_label(label))
+        bar = self._styler.opening(name, ";".join(rules), data_label=lanes.drawn_label(label))
         return self._styler.opening("span", room) + bar
 
-    def _lane_name(self, bar: LabelBar) -> str:
+    def _lane_name(self, bar: lanes.LabelBar) -> str:
         """With no `top`, the name stays level with the line that it is in."""
         if (name := self._picture.lane_names.get(bar.annotation)) is None:
             return ""
         width = room_for_lane_names(self._picture)
         down = (
-            LINE_HEIGHT - 1 + bar.lane * LANE_HEIGHT + CAPTION_HEIGHT * bool(self._picture.captions)
+            LINE_HEIGHT
+            - 1
+            + bar.lane * LANE_HEIGHT
+            + runs.CAPTION_HEIGHT * bool(self._picture.captions)
         )
         style = (
             f"position:absolute;left:-{width}px;width:{width - 6}px;margin-top:{down}px;"
@@ -281,18 +270,18 @@ class _BarWriter:
         )
         return self._styler.element("span.ts-lane", style, self._write_inert(name), dir="auto")
 
-    def _label(self, bar: LabelBar, direction: str) -> str:
+    def _label(self, bar: lanes.LabelBar, direction: str) -> str:
         picture, annotation = self._picture, bar.annotation
         shown = picture.label_of(annotation)
         before, after = self._around(
             annotation.shown_label, shown, annotation.label, bar.lane, direction
         )
-        lines = [f"{annotation.start}:{annotation.end}", describe_score(annotation)]
+        lines = [f"{annotation.start}:{annotation.end}", lanes.describe_score(annotation)]
         if annotation in picture.cut_tokens:
             is_whole = annotation.end <= picture.end
             edge = picture.describe_cut(annotation) if is_whole else "an edge inside a token"
             lines.append(escape(f"has {edge}"))
-        return before + NEW_LINE.join(filter(None, lines)) + after
+        return before + runs.NEW_LINE.join(filter(None, lines)) + after
 
     def _write_around(
         self, title: str, shown: str, label: str, lane: int, direction: str
@@ -306,13 +295,13 @@ class _BarWriter:
             + legible(self._picture.palette.labels[label])
         )
         tag = self._styler.opening(f"span.ts-label.ts-{side}", style, dir="auto", role="img")
-        before = f'{tag.removesuffix(">")} title="{escape(escape_controls(title))}{NEW_LINE}'
+        before = f'{tag.removesuffix(">")} title="{escape(escape_controls(title))}{runs.NEW_LINE}'
         return before, f'">{self._write_inert(shown)}</span>'
 
     def _write_inert(self, text: str) -> Markup:
         """A browser's search skips this, and so finds the words around it."""
         # Some fonts build this sign from two shapes that miss each other.
-        signed = escape(text).replace(DISAGREES, f"<samp>{DISAGREES}</samp>")
+        signed = escape(text).replace(lanes.DISAGREES, f"<samp>{lanes.DISAGREES}</samp>")
         return self._styler.unindexed("span", "", Markup(signed), inert=True)
 
 

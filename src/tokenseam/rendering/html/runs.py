@@ -14,16 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenseam._base.arrays import (
-    Flags,
-    Ints,
-    distinct,
-    distinct_array,
-    distinct_slices,
-    edges_of,
-    pick,
-    positions_in,
-)
+from tokenseam._base import arrays
 from tokenseam._base.characters import CharacterTest, text_of
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.backends.tokens import TokenInfo
@@ -52,16 +43,16 @@ class Strings(NamedTuple):
     """A string for each row: row `i` is `strings[places[i]]`."""
 
     strings: list[str]
-    places: Ints
+    places: arrays.Ints
 
     def followed_by(self, other: "Strings") -> "Strings":
         """Join the two strings of each row."""
-        pairs, places = distinct_array(self.places * len(other.strings) + other.places)
+        pairs, places = arrays.distinct_array(self.places * len(other.strings) + other.places)
         own, others = np.divmod(pairs, len(other.strings))
-        joined = pick(self.strings, own) + pick(other.strings, others)
+        joined = arrays.pick(self.strings, own) + arrays.pick(other.strings, others)
         return Strings(joined.tolist(), places)
 
-    def spread(self, rows: Ints, length: int, filler: str = "") -> "Strings":
+    def spread(self, rows: arrays.Ints, length: int, filler: str = "") -> "Strings":
         """Return a longer column, which has these strings in `rows` and `filler` in the rest."""
         places = np.full(length, len(self.strings))
         places[rows] = self.places
@@ -75,7 +66,7 @@ def table_of(columns: Sequence[Strings]) -> NDArray[np.object_]:
     for number, column in enumerate(columns):
         places[:, number] = column.places + len(strings)
         strings += column.strings
-    return pick(strings, places)
+    return arrays.pick(strings, places)
 
 
 NEW_LINE = "&#10;"
@@ -103,7 +94,7 @@ class Tooltips:
         shown = index + self._picture.details.first_index
         return f"#{shown}{details}{self._further_details(index)}"
 
-    def of_tokens(self, indices: Ints) -> tuple[Strings, Strings, Strings]:
+    def of_tokens(self, indices: arrays.Ints) -> tuple[Strings, Strings, Strings]:
         """Return the same lines in three pieces. An index is cut in two, so that few are made."""
         shown = indices + self._picture.details.first_index
         thousands = shown // 1000
@@ -112,16 +103,16 @@ class Tooltips:
         rest = Strings(_last_digits(), shown - 1000 * np.maximum(thousands - 1, 0))
         return Strings(starts, thousands), rest, self._details_of(indices)
 
-    def _details_of(self, indices: Ints) -> Strings:
+    def _details_of(self, indices: arrays.Ints) -> Strings:
         table = self._table
-        used, places = distinct(table.places.take(indices))
+        used, places = arrays.distinct(table.places.take(indices))
         ids = [table.distinct_ids[place] for place in used] if table.has_ids else repeat(None)
         entries = [table.entries[place] for place in used]
         lines = map(_details, ids, entries, repeat(self._has_bytes), repeat(self._tab))
         details = Strings(list(lines), places)
         if not (self._picture.scores or self._picture.details.columns):
             return details
-        tokens, places = distinct(indices)
+        tokens, places = arrays.distinct(indices)
         return details.followed_by(Strings(list(map(self._further_details, tokens)), places))
 
     def _further_details(self, index: int) -> str:
@@ -178,12 +169,12 @@ class RunElements:
         contents = _write_contents(picture, self._edges, styler, self._has_inner)
         # The markup is a table. An element has a row for each token that its tooltip lists.
         listed = np.where(is_repeat, 0, stop - first)
-        self._row_edges = edges_of(np.maximum(listed, 1))
+        self._row_edges = arrays.edges_of(np.maximum(listed, 1))
         first_rows, last_rows = self._row_edges[:-1], self._row_edges[1:] - 1
         rows = int(self._row_edges[-1])
-        lines = list(tooltips.of_tokens(positions_in(first, listed)))
+        lines = list(tooltips.of_tokens(arrays.positions_in(first, listed)))
         if not listed.all():
-            token_rows = positions_in(first_rows, listed)
+            token_rows = arrays.positions_in(first_rows, listed)
             lines = [column.spread(token_rows, rows) for column in lines]
         line_starts, *line_ends = lines
         before = openings.spread(first_rows, rows, NEW_LINE).followed_by(line_starts)
@@ -205,14 +196,14 @@ class RunElements:
         self._table[first_row, 0] = before + self._table[first_row, 0]
         self._table[next_row - 1, -1] += after
 
-    def _remarks(self, runs: range, run: Ints, is_repeat: Flags) -> Strings:
+    def _remarks(self, runs: range, run: arrays.Ints, is_repeat: arrays.Flags) -> Strings:
         """Return what each element's tooltip says after the lines of its tokens."""
         remarks, remark_of_run = run_remarks(self._picture, runs)
         lines = [escape("\n" + remark if remark else "") for remark in remarks]
         reference = Strings(["", "listed where this stretch starts"], is_repeat.astype(np.int64))
         return reference.followed_by(Strings(lines, remark_of_run[run - runs.start]))
 
-    def _add_captions(self, run: Ints) -> None:
+    def _add_captions(self, run: arrays.Ints) -> None:
         """Put each run's caption on its longest element."""
         picture = self._picture
         texts = [picture.placement.text[a:b] for a, b in pairwise(self._edges.tolist())]
@@ -225,14 +216,16 @@ class RunElements:
                 around = write_caption(caption, directions[element], self._styler)
                 self.surround(self._edges[element], *around)
 
-    def _openings(self, looks: Ints, first: Ints, stop: Ints, is_part: Flags) -> Strings:
+    def _openings(
+        self, looks: arrays.Ints, first: arrays.Ints, stop: arrays.Ints, is_part: arrays.Flags
+    ) -> Strings:
         """Return each element's markup up to its tokens' lines. Equal ones are written once."""
         picture = self._picture
         # A key is a look, a number of tokens and `is_part`, as digits of one number.
         base = int((stop - first).max(initial=0)) + 1
         keys = (looks * base + stop - first) * 2 + is_part
         if picture.scores is None:
-            distinct_keys, places = distinct(keys)
+            distinct_keys, places = arrays.distinct(keys)
             return Strings([self._opening(base, key) for key in distinct_keys], places)
         opening = cache(partial(self._opening, base))
         levels = picture.scores.levels.tolist()
@@ -272,14 +265,16 @@ _MARKED = re.compile(f"{_MARK_NEXT}(&#10;|.)", re.DOTALL)
 _is_control = CharacterTest(lambda char: invisible_kind(char) == "control")
 
 
-def _write_contents(picture: Picture, edges: Ints, styler: Styler, has_inner: bool) -> Strings:
+def _write_contents(
+    picture: Picture, edges: arrays.Ints, styler: Styler, has_inner: bool
+) -> Strings:
     """Write what follows each element's tooltip: the end of its tag, its text and its closing."""
     if symbols := picture.placement.symbols:
         texts, places = _write_symbols(symbols.names, edges), np.arange(len(edges) - 1)
     else:
         # The same character can need a mark in one place and not in another.
         characters = picture.placement.codes[: edges[-1]] << 1 | picture.is_invisible[: edges[-1]]
-        written, places = distinct_slices(characters, edges[:-1], edges[1:])
+        written, places = arrays.distinct_slices(characters, edges[:-1], edges[1:])
         texts = _write_texts(picture, edges[written], np.diff(edges)[written], styler)
     if has_inner:
         # nbconvert shortens a text of nothing but spaces to one, so each is a text of its own.
@@ -288,16 +283,18 @@ def _write_contents(picture: Picture, edges: Ints, styler: Styler, has_inner: bo
     return Strings(f'">{texts}'.replace(_CUT, f'{closing}{_CUT}">').split(_CUT)[:-1], places)
 
 
-def _write_symbols(names: list[str], edges: Ints) -> str:
+def _write_symbols(names: list[str], edges: arrays.Ints) -> str:
     # A line can break only after a symbol, at the second of these two narrow spaces.
     padded = cache(lambda name: f"\u202f{escape(isolate_direction(escape_controls(name)))}\u2009")
     return "".join("".join(map(padded, names[a:b])) + _CUT for a, b in pairwise(edges.tolist()))
 
 
-def _write_texts(picture: Picture, starts: Ints, lengths: Ints, styler: Styler) -> str:
+def _write_texts(
+    picture: Picture, starts: arrays.Ints, lengths: arrays.Ints, styler: Styler
+) -> str:
     """Escape all the texts in one call, with a signal after each and before each mark."""
-    positions = positions_in(starts, lengths + 1)
-    cuts = edges_of(lengths + 1)[1:] - 1
+    positions = arrays.positions_in(starts, lengths + 1)
+    cuts = arrays.edges_of(lengths + 1)[1:] - 1
     codes = picture.placement.codes.take(positions, mode="clip")
     is_invisible = picture.is_invisible.take(positions, mode="clip")
     codes[cuts], is_invisible[cuts] = ord(" "), False

@@ -5,22 +5,11 @@ from math import ceil
 
 from markupsafe import Markup
 
+from tokenseam.rendering import phrases
 from tokenseam.rendering.blocks import Column, Table
 from tokenseam.rendering.colors import NOTE_COLORS, Palette, tint
 from tokenseam.rendering.documents import MOST_TABLE_ROWS
 from tokenseam.rendering.html.styler import QUIET, Styler, escape
-from tokenseam.rendering.phrases import (
-    Bar,
-    Cell,
-    Phrase,
-    Spelling,
-    Text,
-    TextStyle,
-    Tile,
-    WebOnly,
-    count_and_bar,
-    parts_of,
-)
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.descriptions import describe_unlisted, token_columns
 
@@ -46,34 +35,40 @@ _LINE += ";padding:2px 0;border-bottom:1px solid #8883"
 _PLAIN = {"data_quarto_disable_processing": "true"}
 
 
-def write_phrase(phrase: Phrase, styler: Styler, style: TextStyle = "plain") -> Markup:
-    return Markup("".join(_write_part(part, styler) for part in parts_of(phrase, style)))
+def write_phrase(
+    phrase: phrases.Phrase, styler: Styler, style: phrases.TextStyle = "plain"
+) -> Markup:
+    return Markup("".join(_write_part(part, styler) for part in phrases.parts_of(phrase, style)))
 
 
-def _write_part(part: Text | Spelling | Bar | WebOnly, styler: Styler) -> str:
+def _write_part(
+    part: phrases.Text | phrases.Spelling | phrases.Bar | phrases.WebOnly, styler: Styler
+) -> str:
     match part:
-        case Text(text, "plain", ""):
+        case phrases.Text(text, "plain", ""):
             return escape(text)
-        case Text(text, "strong", tooltip):
+        case phrases.Text(text, "strong", tooltip):
             # A quotation isolates its own direction, and its marks belong to the English around it.
             direction = "ltr" if text.startswith("“") else "auto"
             return styler.element("b", "", text, dir=direction, title=tooltip)
-        case Text(text, style, tooltip):
+        case phrases.Text(text, style, tooltip):
             return styler.element("span", _STYLES[style], text, title=tooltip)
-        case Spelling(parts):
+        case phrases.Spelling(parts):
             code = f"margin:0 1px;{_STYLES['code']};{QUIET}"
             texts = (
                 styler.element("span", code, p.text, dir="ltr") if p.style == "code" else p.text
                 for p in parts
             )
             return styler.element("span.ts-spelling", _SPELLING, *texts, dir="auto")
-        case Bar():
+        case phrases.Bar():
             return write_bar(part, styler)
-        case WebOnly(markup):
+        case phrases.WebOnly(markup):
             return markup
 
 
-def write_bar(bar: Bar, styler: Styler, longest: int = _LONGEST_BAR, unit: str = "px") -> Markup:
+def write_bar(
+    bar: phrases.Bar, styler: Styler, longest: int = _LONGEST_BAR, unit: str = "px"
+) -> Markup:
     def piece(classes: str, share: float, color: str) -> Markup:
         size = f"height:9px;width:{round(share * longest, 1):g}{unit};min-width:1px"
         style = f"display:inline-block;{size};border-radius:2px;background-color:{color}"
@@ -90,8 +85,8 @@ def write_bar(bar: Bar, styler: Styler, longest: int = _LONGEST_BAR, unit: str =
     return within + piece("", bar.limit - bar.share, "#8882") + tick
 
 
-def _write_cell(cell: Cell, styler: Styler) -> Markup:
-    if not isinstance(cell, Tile):
+def _write_cell(cell: phrases.Cell, styler: Styler) -> Markup:
+    if not isinstance(cell, phrases.Tile):
         return write_phrase(cell, styler)
     style = "display:block;padding:3px 5px;border-radius:5px;line-height:18px;color:inherit"
     if cell.color:
@@ -101,8 +96,8 @@ def _write_cell(cell: Cell, styler: Styler) -> Markup:
     return styler.element(name, f"{style};text-decoration:none", *lines, href=link)
 
 
-def _write_tile_line(line: Phrase, styler: Styler) -> Markup:
-    if isinstance(line, Bar):
+def _write_tile_line(line: phrases.Phrase, styler: Styler) -> Markup:
+    if isinstance(line, phrases.Bar):
         return styler.element("div", _TRACK, write_bar(line, styler, 100, "%"))
     return styler.element("div", "", write_phrase(line, styler))
 
@@ -123,7 +118,8 @@ def write_table(table: Table, styler: Styler) -> Markup:
     head = styler.element("thead", "", styler.element("tr", "", *_write_headings(table, styler)))
     rows = (styler.element("tr", "", *_write_row(table, row, styler)) for row in table.rows)
     body = styler.element("tbody", "", *rows)
-    whole = styler.element(name, style, head if table.has_headings else "", body, **_PLAIN)
+    has_headings = any(column.heading for column in table.columns)
+    whole = styler.element(name, style, head if has_headings else "", body, **_PLAIN)
     box, focus = ("div.ts-matrix", "") if table.is_matrix else ("div", "0")
     return styler.element(box, "margin:4px 0;overflow-x:auto", whole, tabindex=focus)
 
@@ -131,17 +127,17 @@ def write_table(table: Table, styler: Styler) -> Markup:
 def is_in_lines(table: Table) -> bool:
     """Tell whether its rows unfold, or have counts with bars, which `write_line` lines up."""
     first = table.rows[0] if table.rows else ()
-    return bool(table.folds) or any(count_and_bar(cell)[1] for cell in first)
+    return bool(table.folds) or any(phrases.count_and_bar(cell)[1] for cell in first)
 
 
-def write_line(tag: str, cells: Sequence[Cell], table: Table, styler: Styler) -> Markup:
+def write_line(tag: str, cells: Sequence[phrases.Cell], table: Table, styler: Styler) -> Markup:
     """Write a row as boxes of fixed widths, since a table's own rows cannot unfold."""
     share = 100 / (len(table.columns) + 0.5)
     boxes = []
     for number, (column, cell) in enumerate(zip(table.columns, cells, strict=True)):
         width = share if number else 1.5 * share
         style = f"display:inline-block;box-sizing:border-box;width:{width:.2f}%"
-        words, bar = count_and_bar(cell)
+        words, bar = phrases.count_and_bar(cell)
         content = write_phrase(words, styler)
         if column.kind == "figures" and words != [column.title]:
             content = styler.element("span", _COUNT, content)
@@ -171,7 +167,7 @@ def _write_headings(table: Table, styler: Styler) -> Iterator[Markup]:
         yield styler.element("th", style, write_phrase(column.title, styler), scope="col")
 
 
-def _write_row(table: Table, row: Sequence[Cell], styler: Styler) -> Iterator[Markup]:
+def _write_row(table: Table, row: Sequence[phrases.Cell], styler: Styler) -> Iterator[Markup]:
     if table.is_subheading(row):
         style = f"{_CELL};text-align:left;padding-top:8px;font-weight:bold"
         yield styler.element("th", style, _write_cell(row[0], styler), colspan=len(table.columns))

@@ -22,25 +22,9 @@ from tokenseam.backends.base import Backend
 from tokenseam.rendering.colors import CHIP_TINT, GREY, Palette, tint
 from tokenseam.rendering.directions import find_new_neighbours, is_right_to_left
 from tokenseam.rendering.options import Options, PictureOptions
+from tokenseam.rendering.picture import lanes, marks
 from tokenseam.rendering.picture.characters import Invisible, find_invisibles, invisible_kind
 from tokenseam.rendering.picture.chips import Chip, find_chips, find_repeats
-from tokenseam.rendering.picture.lanes import (
-    DISAGREES,
-    Agreement,
-    drawn_label,
-    find_agreement,
-    stack_in_lanes,
-)
-from tokenseam.rendering.picture.marks import (
-    BIT_OF,
-    MARK_NAMED,
-    MARKERS,
-    SEAM,
-    Look,
-    Mark,
-    find_looks,
-    unpack_look,
-)
 from tokenseam.rendering.picture.scores import Scores, read_scores
 
 _MOST_NOTES_ON_EDGES = 5
@@ -146,7 +130,7 @@ class Picture:
         drawn = [one for one in annotations if one.start < min(one.end, self.end)]
         if scores and self.is_cut:  # The ends of the colour bar would give the others away.
             self.scores = replace(scores, values=scores.values[: self.drawn_tokens])
-        self.bars = stack_in_lanes(drawn, placement.text, self.runs.grapheme_edges)
+        self.bars = lanes.stack_in_lanes(drawn, placement.text, self.runs.grapheme_edges)
 
     @property
     def is_cut(self) -> bool:
@@ -171,9 +155,9 @@ class Picture:
     @cached_property
     def looks(self) -> Ints:
         """The look of each drawn run, packed as `marks.py` describes."""
-        looks = find_looks(self.placement, self.runs)[: self.drawn_runs]
+        looks = marks.find_looks(self.placement, self.runs)[: self.drawn_runs]
         if self.has_right_to_left and not self.placement.symbols:
-            looks[self._find_hidden_cuts()] |= BIT_OF[SEAM]
+            looks[self._find_hidden_cuts()] |= marks.BIT_OF[marks.SEAM]
         return looks
 
     def _find_hidden_cuts(self) -> Ints:
@@ -198,18 +182,20 @@ class Picture:
         """Return a chip's border, which says what it is, and its fill: its score or its region."""
         palette = self.options.palette
         if chip.marker is not None:
-            border = palette.resolve(MARKERS[chip.marker.mark].color)
+            border = palette.resolve(marks.MARKERS[chip.marker.mark].color)
             return border, tint(border, CHIP_TINT)
         kind = self.placement.tokens.entry(chip.token).kind
         border = {"special": palette.special, "unknown": palette.unknown}.get(kind, GREY)
         if self.scores:
             return border, self.scores.color(self.scores.levels[chip.token])
-        return border, Look(is_odd=True, marks=chip.marks).fill(palette) or tint(border, CHIP_TINT)
+        return border, marks.Look(is_odd=True, marks=chip.marks).fill(palette) or tint(
+            border, CHIP_TINT
+        )
 
     @cached_property
-    def marks_in_use(self) -> set[Mark]:
+    def marks_in_use(self) -> set[marks.Mark]:
         """The marks of the drawn runs and of the chips' tokens."""
-        of_runs = unpack_look(int(np.bitwise_or.reduce(self.looks))).marks
+        of_runs = marks.unpack_look(int(np.bitwise_or.reduce(self.looks))).marks
         return {*of_runs, *(mark for chip in self.chips for mark in chip.marks)}
 
     @cached_property
@@ -268,7 +254,7 @@ class Picture:
             "split grapheme": self.runs.split_graphemes if self.splits_other_graphemes else 0,
         }
         for name in placement.regions:
-            if noun := MARK_NAMED[name].counted_as:
+            if noun := marks.MARK_NAMED[name].counted_as:
                 figures[noun] = int(placement.tokens_within(name).sum())
         figures["window"] = len(placement.windows)
         counts = [count(len(placement.tokens), "token")]
@@ -282,19 +268,19 @@ class Picture:
         return counts
 
     @cached_property
-    def agreement(self) -> Agreement:
-        return find_agreement(self.annotations, self.placement.text)
+    def agreement(self) -> lanes.Agreement:
+        return lanes.find_agreement(self.annotations, self.placement.text)
 
     @cached_property
     def lane_names(self) -> dict[Span, str]:
         """The name of each set, by its first drawn annotation, beside which it is written."""
         firsts = {bar.annotation.set_name: bar.annotation for bar in reversed(self.bars)}
-        return {one: drawn_label(name) for name, one in firsts.items() if name is not None}
+        return {one: lanes.drawn_label(name) for name, one in firsts.items() if name is not None}
 
     def label_of(self, annotation: Span) -> str:
         """Return what is written under an annotation."""
-        sign = f" {DISAGREES}" if annotation in self.agreement.disputed else ""
-        return drawn_label(annotation.label) + sign
+        sign = f" {lanes.DISAGREES}" if annotation in self.agreement.disputed else ""
+        return lanes.drawn_label(annotation.label) + sign
 
     @property
     def caption_name(self) -> str:

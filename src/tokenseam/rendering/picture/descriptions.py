@@ -8,15 +8,8 @@ from math import ceil
 
 import numpy as np
 
+from tokenseam._base import wording
 from tokenseam._base.arrays import Ints, any_between, slices
-from tokenseam._base.wording import (
-    character_name,
-    count,
-    escape_invisibles,
-    isolate_direction,
-    listing,
-    quoted,
-)
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.tokens import TokenInfo
 from tokenseam.rendering.directions import direction_between
@@ -35,7 +28,7 @@ _MARKS_WITH_TOOLTIPS = sum(BIT_OF[mark] for mark in MARKS if mark.tooltip)
 
 @lru_cache(maxsize=1 << 14)
 def piece_text(entry: TokenInfo) -> str:
-    return isolate_direction(escape_invisibles(entry.piece))
+    return wording.isolate_direction(wording.escape_invisibles(entry.piece))
 
 
 def chip_text(picture: Picture, chip: Chip) -> str:
@@ -108,7 +101,7 @@ def token_columns(picture: Picture, indices: range) -> dict[str, list[str]]:
 
 @lru_cache(maxsize=1 << 14)
 def _quoted_text(text: str) -> str:
-    return quoted(text) if text else ""
+    return wording.quoted(text) if text else ""
 
 
 def _windows_of(placement: Placement, index: int) -> str:
@@ -161,15 +154,17 @@ def _remark(text: str, states: bytes, look: int, reading: str) -> str:
     lines = [mark.tooltip for mark in unpack_look(look).marks]
     # Normalizers put spaces around some characters only to split words there.
     if reading and text not in reading:
-        lines.append(f"{quoted(text)} is read as {quoted(reading)}")
+        lines.append(f"{wording.quoted(text)} is read as {wording.quoted(reading)}")
     for state, heading in ((_INVISIBLE, ""), (_DROPPED, "dropped: ")):
         if state in states:
             found = dict.fromkeys(c for c, own in zip(text, states, strict=True) if own == state)
-            lines.append(heading + listing([character_name(char) for char in found]))
+            lines.append(
+                heading + wording.listing([wording.character_name(char) for char in found])
+            )
     return "\n".join(lines)
 
 
 def describe_unlisted(picture: Picture, listed: int) -> str:
     """Count the drawn tokens that a table has no room for."""
     more = picture.drawn_tokens - listed
-    return f"… and {count(more, 'more token')}" if more > 0 else ""
+    return f"… and {wording.count(more, 'more token')}" if more > 0 else ""

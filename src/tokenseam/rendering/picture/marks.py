@@ -317,7 +317,7 @@ def find_looks(placement: Placement, runs: Runs) -> Ints:
     """Return the packed look of each run."""
     has_dropped = runs.with_characters(placement.is_dropped)
     is_unaligned = runs.with_characters(placement.is_unaligned)
-    is_in_token, is_in_several = runs.is_in_token, runs.is_in_several_tokens
+    is_in_token, is_in_several = runs.is_in_token, runs.stop - runs.first > 1
     found: dict[str, Flags] = {
         "split": is_in_several & ~is_unaligned,
         "continued": runs.is_shared & ~is_in_several,

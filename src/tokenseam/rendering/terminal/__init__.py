@@ -11,14 +11,7 @@ from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering import blocks
 from tokenseam.rendering.diagram import Diagram
 from tokenseam.rendering.legend import DISPUTED_CUT
-from tokenseam.rendering.terminal.tables import (
-    bold,
-    write_bar,
-    write_diagram,
-    write_phrase,
-    write_table,
-    write_token_list,
-)
+from tokenseam.rendering.terminal import tables
 from tokenseam.rendering.terminal.text import (
     CUT,
     NO_CUT,
@@ -58,10 +51,10 @@ class _Writer:
         color = self._color
         match block:
             case blocks.Heading():
-                line = write_phrase(block.lead, color, "strong") + block.after_lead
+                line = tables.write_phrase(block.lead, color, "strong") + block.after_lead
                 return [_GAP, line] if block.level == 2 else [line]
             case blocks.Paragraph():
-                return filter(None, [write_phrase(block.text, color)])
+                return filter(None, [tables.write_phrase(block.text, color)])
             case blocks.Notes():
                 return (
                     write_finding(one, color) + (f" [{one.code}]" if block.shows_codes else "")
@@ -72,7 +65,7 @@ class _Writer:
                 tokens = "".join(write_runs(picture, color).values()).removesuffix("\n")
                 return [tokens, *left_out, *write_annotations(picture)]
             case blocks.TokenList(picture):
-                return write_token_list(picture, color)
+                return tables.write_token_list(picture, color)
             case blocks.Rows():
                 lines = list(_write_rows(block, color))
                 self._has_filler |= any(_FILLER in line for line in lines)
@@ -83,14 +76,14 @@ class _Writer:
                 self._has_filler = False
                 return filter(None, ["   ".join([*entries, *filler])])
             case blocks.Table():
-                return write_table(block, color)
+                return tables.write_table(block, color)
             case blocks.Group(content, "indented"):
                 return filter(None, [indent(_joined(self.write(content)), "    ")])
             case blocks.Group(content):
                 lines_inside = list(self.write(content))
                 return [_GAP, *lines_inside, _GAP] if lines_inside else []
             case Diagram():
-                return [line or _GAP for line in write_diagram(block, color)]
+                return [line or _GAP for line in tables.write_diagram(block, color)]
         return []
 
 
@@ -139,8 +132,8 @@ def _write_labels(rows: Sequence[blocks.Row], color: bool) -> tuple[list[str], l
     """Return each row's name with its count and its bar, and its name alone, all of one width."""
     names = _padded([isolate_direction(row.name) for row in rows])
     widest = max(len(row.shown_count) for row in rows)
-    counts = [bold(row.shown_count.rjust(widest), color) for row in rows]
-    bars = _padded([write_bar(row.bar, _LONGEST_BAR) if row.bar else "" for row in rows])
+    counts = [tables.bold(row.shown_count.rjust(widest), color) for row in rows]
+    bars = _padded([tables.write_bar(row.bar, _LONGEST_BAR) if row.bar else "" for row in rows])
     columns = [names, *[counts] * any(row.count for row in rows), *[bars] * any(bars)]
     labels = _padded([*map(" ".join, zip(*columns, strict=True)), *names])
     return labels[: len(rows)], labels[len(rows) :]

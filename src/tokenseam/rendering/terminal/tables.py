@@ -4,19 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import wcwidth
 
+from tokenseam.rendering import phrases
 from tokenseam.rendering.blocks import Column, Table
 from tokenseam.rendering.diagram import Diagram
-from tokenseam.rendering.phrases import (
-    Bar,
-    Cell,
-    Phrase,
-    Spelling,
-    Text,
-    TextStyle,
-    Tile,
-    count_and_bar,
-    parts_of,
-)
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.descriptions import describe_unlisted, token_columns
 
@@ -34,7 +24,7 @@ def bold(text: str, color: bool) -> str:
     return paint(text, "1") if color else text
 
 
-def write_bar(bar: Bar, longest: int = _LONGEST_BAR) -> str:
+def write_bar(bar: phrases.Bar, longest: int = _LONGEST_BAR) -> str:
     length = round(bar.share * longest)
     if bar.limit is None:
         return "█" * length
@@ -42,14 +32,14 @@ def write_bar(bar: Bar, longest: int = _LONGEST_BAR) -> str:
     return ("█" * length).ljust(limit)[:limit] + LIMIT_SIGN + "▒" * max(length - limit, bar.is_over)
 
 
-def write_phrase(phrase: Phrase, color: bool, style: TextStyle = "plain") -> str:
+def write_phrase(phrase: phrases.Phrase, color: bool, style: phrases.TextStyle = "plain") -> str:
     written = []
-    for part in parts_of(phrase, style):
-        if isinstance(part, Text):
+    for part in phrases.parts_of(phrase, style):
+        if isinstance(part, phrases.Text):
             written.append(bold(part.text, color and part.style == "strong"))
-        elif isinstance(part, Spelling):
+        elif isinstance(part, phrases.Spelling):
             written.append(part.quoted)
-        elif isinstance(part, Bar):
+        elif isinstance(part, phrases.Bar):
             written.append(write_bar(part))
     return "".join(written)
 
@@ -88,11 +78,11 @@ def _heading_lines(column: Column) -> tuple[str, str]:
     return heading[:middle], heading[middle + 1 :]
 
 
-def _write_cell(cell: Cell, color: bool) -> str:
+def _write_cell(cell: phrases.Cell, color: bool) -> str:
     # A bar in every cell would make the line too wide.
-    if not isinstance(cell, Tile):
-        return write_phrase(count_and_bar(cell)[0], color)
-    lines = (write_phrase(line, color) for line in cell.lines if not isinstance(line, Bar))
+    if not isinstance(cell, phrases.Tile):
+        return write_phrase(phrases.count_and_bar(cell)[0], color)
+    lines = (write_phrase(line, color) for line in cell.lines if not isinstance(line, phrases.Bar))
     first, *rest = list(filter(None, lines)) or [""]
     return f"{first} ({', '.join(rest)})" if rest else first
 

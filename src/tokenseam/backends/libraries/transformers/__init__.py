@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 from types import ModuleType
@@ -65,29 +66,25 @@ def attributes_of(tokenizer: Any) -> dict[str, object]:
     }
 
 
+@dataclass(frozen=True)
 class Infilling(Override):
     """CodeLlama's prompt to fill a gap: `<PRE>`, the text before, `<SUF>`, the rest, `<MID>`.
 
-    Args:
+    Attributes:
         fill_token: What marks the gap in the text.
         around: The ids before the first part, between the two and after the second.
         template: The start and end ids, which are added along with the special tokens.
         plain: The engine for a text with no gap.
     """
 
-    def __init__(
-        self,
-        fill_token: str,
-        around: tuple[int, int, int],
-        template: tuple[list[int], list[int]],
-        plain: Engine,
-    ) -> None:
-        self._fill_token, self._around, self._template = fill_token, around, template
-        self._plain = plain
+    fill_token: str
+    around: tuple[int, int, int]
+    template: tuple[list[int], list[int]]
+    plain: Engine
 
     @cached_property
     def _engine(self) -> Engine:
-        if (saved := self._plain.identity()) is None:
+        if (saved := self.plain.identity()) is None:
             raise ValueError("it cannot be serialized, as filling a gap needs. Remove the gap.")
         # The class encodes the two parts with a normalizer that puts no space before them.
         normalizer = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
@@ -95,13 +92,13 @@ class Infilling(Override):
         return engine_of_json(json.dumps(definition), "The tokenizer for infilling")
 
     def applies_to(self, text: str) -> bool:
-        return self._fill_token in text
+        return self.fill_token in text
 
     def encode(self, text: str, add_special_tokens: bool, split: bool, inner: Encode) -> Encoded:
-        prefix, suffix, *more = text.split(self._fill_token)
+        prefix, suffix, *more = text.split(self.fill_token)
         if more:
             raise ValueError(
-                f"it has {self._fill_token} {len(more) + 1} times, and the tokenizer fills "
+                f"it has {self.fill_token} {len(more) + 1} times, and the tokenizer fills "
                 "one gap. Remove the others."
             )
         if not suffix:
@@ -109,13 +106,13 @@ class Infilling(Override):
         first, second = (
             one.ids for one in self._engine.encode([" " + prefix, suffix], False, split)
         )
-        start, end = self._template if add_special_tokens else ([], [])
-        before, after = [*start, self._around[0]], [self._around[2], *end]
-        ids = as_ints([*before, *first, self._around[1], *second, *after])
+        start, end = self.template if add_special_tokens else ([], [])
+        before, after = [*start, self.around[0]], [self.around[2], *end]
+        ids = as_ints([*before, *first, self.around[1], *second, *after])
         from_template = np.ones(len(ids), bool)
         from_template[len(before) : -len(after)] = False
         # The token between the parts is what the model gets in place of the typed mark.
-        return Encoded(ids, from_template, None, {len(before) + len(first): self._fill_token})
+        return Encoded(ids, from_template, None, {len(before) + len(first): self.fill_token})
 
 
 def call_class(tokenizer: Any, text: str, **options: bool) -> Any:

@@ -14,18 +14,10 @@ import numpy as np
 import regex
 
 from tokenseam._base.arrays import Ints, as_ints
+from tokenseam.backends import tokens
 from tokenseam.backends.engine import Engine, Slot
 from tokenseam.backends.libraries.transformers import attributes_of, call_class, settings_of
 from tokenseam.backends.settings import ModelSettings
-from tokenseam.backends.tokens import (
-    Batch,
-    Encoded,
-    Notation,
-    TokenInfo,
-    fill_unknown,
-    is_whole_text,
-    ordinary_entry,
-)
 
 _WORD = regex.compile(r"\S+")
 # Other whitespace stays inside, since some classes make an unknown token of it.
@@ -61,20 +53,22 @@ class PythonEngine(Engine):
             return range(len(self.tokenizer))
         return sorted({*self.tokenizer.get_vocab().values(), *self._added})
 
-    def encode(self, texts: list[str], add_special_tokens: bool, split: bool) -> list[Encoded]:
+    def encode(
+        self, texts: list[str], add_special_tokens: bool, split: bool
+    ) -> list[tokens.Encoded]:
         return [self._encode(text, add_special_tokens, split) for text in texts]
 
-    def _encode(self, text: str, add_special_tokens: bool, split: bool) -> Encoded:
+    def _encode(self, text: str, add_special_tokens: bool, split: bool) -> tokens.Encoded:
         ids, own = self._call(text, add_special_tokens, split)
         from_template = np.ones(len(ids), bool)
         from_template[own] = False
         by_word = cache(partial(self._locate, text, ids, own, split))
         has_unknown = self._unknown_id in ids[own]
         unknown_text = by_word()[1] if has_unknown else {}
-        return Encoded(as_ints(ids), from_template, lambda: by_word()[0], unknown_text)
+        return tokens.Encoded(as_ints(ids), from_template, lambda: by_word()[0], unknown_text)
 
-    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
-        return Batch.of(self._call(text, add_special_tokens, split)[0] for text in texts)
+    def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> tokens.Batch:
+        return tokens.Batch.of(self._call(text, add_special_tokens, split)[0] for text in texts)
 
     def layout(self, texts: int) -> list[Slot]:
         samples = [[-1], [-2]][:texts]
@@ -102,7 +96,7 @@ class PythonEngine(Engine):
         found: int | None = self.tokenizer.convert_tokens_to_ids(piece)
         return None if found is None or self._piece_of(found) != piece else found
 
-    def ends_word(self, before: TokenInfo, after: TokenInfo) -> bool:
+    def ends_word(self, before: tokens.TokenInfo, after: tokens.TokenInfo) -> bool:
         return self._notation.ends_word(before.piece, after.piece)
 
     def randomness(self) -> str | None:
@@ -176,7 +170,7 @@ class PythonEngine(Engine):
                 lost = [text for _, texts in parts for text in texts]
                 return ids, lost if len(lost) == len(kept) else []
         known = [None if is_unknown else str(spelled).strip() for spelled, is_unknown in spellings]
-        return ids, fill_unknown("".join(self.normalize(word).split()), known) or []
+        return ids, tokens.fill_unknown("".join(self.normalize(word).split()), known) or []
 
     def _read_word(self, word: str) -> str:
         """Take what a word's pieces spell for its normalized form."""
@@ -199,7 +193,7 @@ class PythonEngine(Engine):
                 spellings.append((piece if is_typed else None, True))
                 continue
             held += self._entry(piece).bytes
-            if is_whole_text(held):
+            if tokens.is_whole_text(held):
                 is_unknown = self.tokenizer.convert_tokens_to_ids(piece) == self._unknown_id
                 spellings.append((held.decode(), is_unknown))
                 held = b""
@@ -211,22 +205,22 @@ class PythonEngine(Engine):
             (entry := self.look_up(token_id)) and entry.bytes.strip()
         )
 
-    def _entry(self, piece: str) -> TokenInfo:
+    def _entry(self, piece: str) -> tokens.TokenInfo:
         return self._notation.entry(piece)
 
-    def look_up(self, token_id: int) -> TokenInfo | None:
+    def look_up(self, token_id: int) -> tokens.TokenInfo | None:
         piece = self._piece_of(token_id)
         if piece is None:
             return None
         if token_id == self._unknown_id:
-            return TokenInfo(piece, b"", "unknown", is_added=True)
+            return tokens.TokenInfo(piece, b"", "unknown", is_added=True)
         added = self._added.get(token_id)
         if piece == self._word_delimiter:
-            return TokenInfo(piece, b" ", "text")
+            return tokens.TokenInfo(piece, b" ", "text")
         if token_id in self._control_ids or (added and added.special):
-            return TokenInfo(piece, piece.encode(), "special", is_added=True)
+            return tokens.TokenInfo(piece, piece.encode(), "special", is_added=True)
         if added:
-            return TokenInfo(piece, piece.encode(), "text", is_added=True)
+            return tokens.TokenInfo(piece, piece.encode(), "text", is_added=True)
         return self._entry(piece)._replace(piece=piece.encode(errors="backslashreplace").decode())
 
     def _piece_of(self, token_id: int) -> str | None:
@@ -246,19 +240,19 @@ class PythonEngine(Engine):
         return bool(self.tokenizer.convert_tokens_to_ids(list("a💩")) == list(map(ord, "a💩")))
 
     @cached_property
-    def _notation(self) -> Notation:
+    def _notation(self) -> tokens.Notation:
         if self._word_delimiter or "▁" in self._sample:
-            return Notation(has_byte_fallback=True, space=self._word_delimiter or "▁")
+            return tokens.Notation(has_byte_fallback=True, space=self._word_delimiter or "▁")
         if self.is_byte_level or " " in self._sample:
-            return Notation(self.is_byte_level)
+            return tokens.Notation(self.is_byte_level)
         pieces = self.tokenizer.get_vocab()
         counts = {
-            Notation(prefix="##"): sum(piece[:-1].startswith("##") for piece in pieces),
-            Notation(joiner="@@"): sum(piece[1:].endswith("@@") for piece in pieces),
-            Notation(suffix="</w>"): sum(piece.endswith("</w>") for piece in pieces),
+            tokens.Notation(prefix="##"): sum(piece[:-1].startswith("##") for piece in pieces),
+            tokens.Notation(joiner="@@"): sum(piece[1:].endswith("@@") for piece in pieces),
+            tokens.Notation(suffix="</w>"): sum(piece.endswith("</w>") for piece in pieces),
         }
         commonest = max(counts, key=counts.__getitem__)
-        return commonest if counts[commonest] else Notation()
+        return commonest if counts[commonest] else tokens.Notation()
 
 
 class ByteEngine(PythonEngine):
@@ -270,8 +264,8 @@ class ByteEngine(PythonEngine):
     def identity(self) -> bytes:
         return json.dumps(self.tokenizer.get_vocab(), sort_keys=True).encode()
 
-    def _entry(self, piece: str) -> TokenInfo:
-        return ordinary_entry(piece, piece.encode("latin-1"))
+    def _entry(self, piece: str) -> tokens.TokenInfo:
+        return tokens.ordinary_entry(piece, piece.encode("latin-1"))
 
     def _piece_of(self, token_id: int) -> str | None:
         piece = super()._piece_of(token_id)  # The class makes a character of any id.
