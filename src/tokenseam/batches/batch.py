@@ -23,10 +23,6 @@ Task = Literal[
 
 # The label that PyTorch's losses skip.
 IGNORED = -100
-ASK_FOR_TASK = (
-    "The labels are not the batch's own ids, and do not show what they are. Pass label_names, or "
-    'task="token-classification", "masked", "seq2seq", "causal" or "sequence-classification".'
-)
 
 
 class Counts(NamedTuple):
@@ -156,35 +152,3 @@ def find_shifted(rows: Sequence[BatchRow]) -> list[BatchRow]:
 def is_for_causal_model(backend: Backend) -> bool:
     """The tokenizers of masked and encoder-decoder models end each text, and write no chats."""
     return not backend.template_ends()[1] or bool(turns_of(backend).closer)
-
-
-def infer_task(rows: Sequence[BatchRow], backend: Backend) -> Task:
-    """Return the task that one label for each token shows, or ask for it."""
-    if find_shifted(rows):
-        return "causal"
-    # A packing collator may put a separator in the first label of each document.
-    ids = np.concatenate([row.ids[row.is_trained & ~row.opens_document] for row in rows])
-    labels = np.concatenate([row.targets[row.is_trained & ~row.opens_document] for row in rows])
-    is_same, trains_end = ids == labels, np.isin(labels, backend.end_ids()).any()
-    is_causal = is_for_causal_model(backend)  # Some such tokenizers have a mask token too.
-    mask_ids = [one for piece, one in backend.special_pieces.items() if "mask" in piece.lower()]
-    # Masking can by chance hide none of the tokens that it chooses. It never chooses an end token.
-    could_be_masked = not is_causal and bool(mask_ids) and not trains_end
-    if is_same.all():
-        return "masked" if could_be_masked and any(row.counts.masked for row in rows) else "causal"
-    is_hidden = np.isin(ids[~is_same], mask_ids)
-    if is_hidden.all():
-        return "masked"
-    # Classes are numbered from 0 without gaps, and the ids of a text are spread out.
-    if labels.max() < len(np.unique(np.concatenate([row.ids for row in rows]))):
-        # A short answer's ids can be as low, such as a digit's and an end token's.
-        if is_causal and labels.max() > len(np.unique(labels)):
-            raise ValueError(ASK_FOR_TASK)
-        return "token-classification"
-    if is_causal:
-        return "masked" if is_hidden.any() else "causal"
-    if trains_end and all(np.count_nonzero(np.diff(row.has_label)) <= 1 for row in rows):
-        return "seq2seq"
-    if is_hidden.any() or (could_be_masked and is_same.any()):
-        return "masked"
-    raise ValueError(ASK_FOR_TASK)

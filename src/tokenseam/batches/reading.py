@@ -11,17 +11,13 @@ from tokenseam._base.arrays import Flags, Ints, leading, trailing
 from tokenseam._base.wording import count, escape_controls, isolate_direction
 from tokenseam.alignment.inputs.ids import find_padding
 from tokenseam.backends.base import Backend
-from tokenseam.batches.batch import (
-    ASK_FOR_TASK,
-    IGNORED,
-    BatchRow,
-    Task,
-    find_shifted,
-    infer_task,
-    is_for_causal_model,
-)
+from tokenseam.batches.batch import IGNORED, BatchRow, Task, find_shifted, is_for_causal_model
 from tokenseam.batches.columns import Columns, plain, split_batches
 
+_ASK_FOR_TASK = (
+    "The labels are not the batch's own ids, and do not show what they are. Pass label_names, or "
+    'task="token-classification", "masked", "seq2seq", "causal" or "sequence-classification".'
+)
 _LABEL_KEYS = ("shift_labels", "labels", "label")
 # Without labels, these say which of the ids are trained on.
 _MASK_KEYS = ("assistant_masks", "completion_mask", "loss_mask")
@@ -105,7 +101,7 @@ class BatchReader:
             return True
         # One number may be a class, or an answer of one token.
         if len(first) == 1 and self.label_names is None and is_for_causal_model(self._backend):
-            raise ValueError(ASK_FOR_TASK)
+            raise ValueError(_ASK_FOR_TASK)
         return len(first) == 1
 
     def _labelled_rows(self, columns: Columns, key: str) -> list[BatchRow]:
@@ -122,7 +118,7 @@ class BatchReader:
         if task != "seq2seq" and not is_apart:
             rows = self._rows_with_token_labels(columns, key)
             if task == "auto":
-                task = self._inferred = self._inferred or infer_task(rows, self._backend)
+                task = self._inferred = self._inferred or _infer_task(rows, self._backend)
             for row in rows if task != "token-classification" else ():
                 self._check_ids(row.targets.clip(min=0), row.number, key)
             if task == "token-classification":  # Each class needs a name, drawn or not.
@@ -198,6 +194,38 @@ class BatchReader:
                 f"Row {number} of {key} has the id {ids[strays[0]]} at position {strays[0]}, but "
                 f"the ids of {self._backend.name} are 0 to {size - 1:,}. {remedy}"
             )
+
+
+def _infer_task(rows: Sequence[BatchRow], backend: Backend) -> Task:
+    """Return the task that one label for each token shows, or ask for it."""
+    if find_shifted(rows):
+        return "causal"
+    # A packing collator may put a separator in the first label of each document.
+    ids = np.concatenate([row.ids[row.is_trained & ~row.opens_document] for row in rows])
+    labels = np.concatenate([row.targets[row.is_trained & ~row.opens_document] for row in rows])
+    is_same, trains_end = ids == labels, np.isin(labels, backend.end_ids()).any()
+    is_causal = is_for_causal_model(backend)  # Some such tokenizers have a mask token too.
+    mask_ids = [one for piece, one in backend.special_pieces.items() if "mask" in piece.lower()]
+    # Masking can by chance hide none of the tokens that it chooses. It never chooses an end token.
+    could_be_masked = not is_causal and bool(mask_ids) and not trains_end
+    if is_same.all():
+        return "masked" if could_be_masked and any(row.counts.masked for row in rows) else "causal"
+    is_hidden = np.isin(ids[~is_same], mask_ids)
+    if is_hidden.all():
+        return "masked"
+    # Classes are numbered from 0 without gaps, and the ids of a text are spread out.
+    if labels.max() < len(np.unique(np.concatenate([row.ids for row in rows]))):
+        # A short answer's ids can be as low, such as a digit's and an end token's.
+        if is_causal and labels.max() > len(np.unique(labels)):
+            raise ValueError(_ASK_FOR_TASK)
+        return "token-classification"
+    if is_causal:
+        return "masked" if is_hidden.any() else "causal"
+    if trains_end and all(np.count_nonzero(np.diff(row.has_label)) <= 1 for row in rows):
+        return "seq2seq"
+    if is_hidden.any() or (could_be_masked and is_same.any()):
+        return "masked"
+    raise ValueError(_ASK_FOR_TASK)
 
 
 def _find_breaks(columns: Columns, paddings: Sequence[Flags]) -> Iterator[tuple[int, ...]]:

@@ -1,16 +1,13 @@
-"""The options that name a command's tokenizers, its text or its corpus."""
+"""The options that name a command's tokenizers or its corpus."""
 
-import sys
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from functools import partial, wraps
-from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from tokenseam._base.checks import MOST_CHARACTERS, check_length, import_extra
-from tokenseam._base.files import as_text
+from tokenseam._base.checks import import_extra
 from tokenseam.corpus.options import FormatName
 
 Command = Callable[..., Any]
@@ -31,51 +28,15 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
-_option = partial(click.option, "-t", "--tokenizer", metavar="NAME", help=_FORMS)
-_repeatable = partial(_option, "tokenizers", multiple=True, default=["gpt2"])
-
-tokenizers_option = _repeatable(help=f"{_FORMS} Repeat to compare.")
-# click would silently keep the last of several, so the command gets them all and can refuse.
-one_tokenizer_option = _repeatable()
-required_tokenizer_option = _option(required=True)
-
-split_special_tokens_option = click.option(
+tokenizer_option = partial(click.option, "-t", "--tokenizer", metavar="NAME", help=_FORMS)
+tokenizers_option = tokenizer_option(
+    "tokenizers", multiple=True, default=["gpt2"], help=f"{_FORMS} Repeat to compare."
+)
+split_option = click.option(
     "--split-special-tokens/--no-split-special-tokens",
     default=None,
     help="Read typed ones as plain text, or as the real tokens.",
 )
-
-
-def text_options(command: Command) -> Command:
-    """Give a command `text`: the argument, or else the text of a file or of standard input."""
-
-    @click.argument("text", required=False)
-    @click.option("-f", "--file", type=click.Path(path_type=Path), help="Read the text from this.")
-    @click.option("--encoding", default="utf-8", help="Of the file or input.")
-    @click.option("--exact", is_flag=True, help="Keep its byte order mark.")
-    @wraps(command)
-    def read(text: str | None, file: Path | None, encoding: str, exact: bool, **more: Any) -> Any:
-        if text is not None and file is not None:
-            raise ValueError("Both TEXT and --file are given. Give one of them.")
-        if text is None and file is None and sys.stdin.isatty():
-            raise ValueError("There is no text. Give TEXT or --file, or pipe text in.")
-        if file and more["output"] and Path(more["output"]).resolve() == file.resolve():
-            raise ValueError(f"The output would replace the input, {file}. Choose another name.")
-        return command(text=_read(file, encoding, exact) if text in (None, "-") else text, **more)
-
-    return read
-
-
-def _read(file: Path | None, encoding: str, exact: bool) -> str:
-    try:
-        stream = sys.stdin.buffer if file is None else file.open("rb")
-    except OSError as error:
-        raise type(error)(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    # Line ends stay as they are, so that positions are those of the file.
-    with as_text(stream, encoding, lambda _: str(file or "The input"), newline="") as content:
-        text = content.read(MOST_CHARACTERS + 1)
-    check_length(len(text), is_lower_bound=True)
-    return text if exact else text.removeprefix("\ufeff")
 
 
 # The options that every function on a corpus takes, under the same names.

@@ -7,19 +7,14 @@ import click
 
 from tokenseam._base.files import is_stream
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.cli._input import (
-    corpus_options,
-    required_tokenizer_option,
-    scheduler_option,
-    split_special_tokens_option,
-)
+from tokenseam.cli._input import corpus_options, scheduler_option, split_option, tokenizer_option
 from tokenseam.corpus.sources import Files
 from tokenseam.datasets import tokenize_dataset
 
 
 @click.command("tokenize", short_help="Write a corpus's ids to a binary file.")
 @click.argument("corpus", nargs=-1, required=True)
-@required_tokenizer_option
+@tokenizer_option(required=True)
 @click.option(
     "-o", "--output", required=True, metavar="FILE", help="The ids; FILE.json describes them."
 )
@@ -33,7 +28,7 @@ from tokenseam.datasets import tokenize_dataset
 @click.option(
     "--special-tokens", "add_special_tokens", is_flag=True, help="Add tokens such as [CLS]."
 )
-@split_special_tokens_option
+@split_option
 @corpus_options
 @scheduler_option
 def tokenize_command(corpus: tuple[str, ...], output: str, end_token: str, **options: Any) -> None:

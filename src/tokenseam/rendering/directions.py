@@ -11,6 +11,8 @@ from tokenseam._base.arrays import Codes, Ints
 from tokenseam._base.characters import CharacterTest
 from tokenseam._base.wording import RIGHT_TO_LEFT
 
+# The invisible letter of each direction.
+MARK_OF: dict[str | None, str] = {"ltr": "\u200e", "rtl": "\u200f", None: ""}
 _DIGITS = r"[\p{Bidi_Class=EN}\p{Bidi_Class=AN}]+"
 # What is ordered as one number: digits with their separators, and signs such as % and $.
 _NUMBER = rf"\p{{bc=ET}}?{_DIGITS}(?:[.,:/+-]{_DIGITS})*\p{{bc=ET}}*"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tokenseam._base.wording import count, escape_controls
-from tokenseam.report.measurement import Measurement, lost_characters
+from tokenseam.report.measurement import Measurement, count_lost
 from tokenseam.report.metrics import LOST_SHARE, charts_of
 from tokenseam.report.rows import grouped, text_key, totals_of
 
@@ -168,7 +168,7 @@ def _is_lossy(row: Measurement) -> bool:
 
 def _charge(cell: Contender) -> tuple[int, int]:
     """Each lost character is charged as a token, so that even a small loss cannot win."""
-    return cell.row.tokens + lost_characters(cell.row), cell.row.tokens
+    return cell.row.tokens + count_lost(cell.row), cell.row.tokens
 
 
 def _rank(cells: list[Contender], most: int) -> None:

@@ -159,7 +159,7 @@ class Measurement:
             characters_per_token=ratio(self.characters, self.tokens),
             bytes_per_token=ratio(self.bytes, self.tokens),
             tokens_per_word=ratio(self.tokens, self.words),
-            lost_share=ratio(lost_characters(self), self.characters),
+            lost_share=ratio(count_lost(self), self.characters),
             **_percentiles(counts or ()),
             documents_cut=cut[0],
             tokens_cut=cut[1],
@@ -193,5 +193,5 @@ def ratio(numerator: int, denominator: int) -> float | None:
     return numerator / denominator if denominator else None
 
 
-def lost_characters(row: Measurement) -> int:
+def count_lost(row: Measurement) -> int:
     return sum(getattr(row, name) or 0 for name in LOSSES)

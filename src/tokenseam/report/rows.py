@@ -7,14 +7,7 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from tokenseam._base.wording import distinct_names, listing, quoted
-from tokenseam.report.measurement import (
-    COUNTS,
-    Flag,
-    Measurement,
-    lost_characters,
-    ratio,
-    valid_name,
-)
+from tokenseam.report.measurement import COUNTS, Flag, Measurement, count_lost, ratio, valid_name
 
 _Identity = tuple[str, str | None, int]
 
@@ -163,4 +156,4 @@ def _lost_layout(row: Measurement) -> int:
 
 
 def _loses_text(row: Measurement) -> bool:
-    return lost_characters(row) - _lost_layout(row) > MOST_LOST_SHARE * row.characters
+    return count_lost(row) - _lost_layout(row) > MOST_LOST_SHARE * row.characters

@@ -108,11 +108,6 @@ def strings_in(value: Any) -> Iterator[str]:
             values += one
 
 
-def without_calls(message: Mapping[str, Any]) -> dict[str, Any]:
-    others = {name: value for name, value in message.items() if name != "tool_calls"}
-    return {**others, "content": message.get("content") or ""}
-
-
 def unused_marks(text: str) -> Iterator[str]:
     """Yield characters that the text lacks, to follow a message through a template."""
     used = set(text)

@@ -13,13 +13,7 @@ from tokenseam._base.characters import common_prefix_length
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat import (
-    REASONING_FIELDS,
-    Messages,
-    strings_in,
-    unused_marks,
-    without_calls,
-)
+from tokenseam.backends.chat import REASONING_FIELDS, Messages, strings_in, unused_marks
 from tokenseam.backends.chat.formats import Options
 
 # Options that are checked in another way, or that act without the template reading them.
@@ -90,7 +84,7 @@ class ChatTemplate:
         if self.options.get("tools") and self.try_write(messages, tools=None) == text:
             ignored.append("the tools")
         if any(message.get("tool_calls") for message in messages):
-            no_calls = [without_calls(one) if one.get("tool_calls") else one for one in messages]
+            no_calls = [_without_calls(one) if one.get("tool_calls") else one for one in messages]
             if self.try_write(no_calls) == text:
                 ignored.append("the tool calls")
         if ignored:
@@ -282,7 +276,7 @@ def _write_calls(template: ChatTemplate, message: Mapping[str, Any], text: str) 
         template.try_write(
             [question, reply], add_generation_prompt=False, continue_final_message=False
         )
-        for reply in ({**message, "content": ""}, {**without_calls(message), "content": mark})
+        for reply in ({**message, "content": ""}, {**_without_calls(message), "content": mark})
     )
     if calling is None or answering is None:
         return None
@@ -314,3 +308,8 @@ def _change_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
         return [_change_strings(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
+
+
+def _without_calls(message: Mapping[str, Any]) -> dict[str, Any]:
+    others = {name: value for name, value in message.items() if name != "tool_calls"}
+    return {**others, "content": message.get("content") or ""}

@@ -10,18 +10,10 @@ from markupsafe import Markup
 
 from tokenseam._base.wording import escape_controls
 from tokenseam.rendering.colors import DISPUTED_TINT
-from tokenseam.rendering.directions import direction_of
+from tokenseam.rendering.directions import MARK_OF, direction_of
 from tokenseam.rendering.html import runs
 from tokenseam.rendering.html.appearance import bar_line, chip_style, css_class_of
-from tokenseam.rendering.html.styler import (
-    DIRECTION_MARKS,
-    FULL_LINE,
-    QUIET,
-    Styler,
-    escape,
-    legible,
-    write_tie,
-)
+from tokenseam.rendering.html.styler import FULL_LINE, QUIET, Styler, escape, legible, write_tie
 from tokenseam.rendering.picture import Picture, lanes
 from tokenseam.rendering.picture.characters import widest_pixels
 from tokenseam.rendering.picture.chips import Chip
@@ -146,12 +138,13 @@ def _line_tags(
 def text_box(picture: Picture, styler: Styler, style: str = "") -> str:
     """Return the tag that opens the box of a picture's lines."""
     rules = [_TEXT, style, "" if picture.end else f"min-height:{LINE_HEIGHT}px"]
-    if margin := room_for_lane_names(picture):
+    if margin := lane_margin(picture):
         rules.append(f"box-sizing:border-box;padding-left:{margin}px")
     if picture.has_right_to_left and not style and not runs.is_long(picture):
         # A table is only as wide as its text, which so stays under its header or beside its name.
-        least = margin + widest_label(picture)
-        rules.append(f"display:table;word-break:break-word;min-width:min(100%,{least}px)")
+        rules.append(
+            f"display:table;word-break:break-word;min-width:min(100%,{least_width(picture)}px)"
+        )
     return styler.opening("div.tokenized-text", ";".join(rules))
 
 
@@ -229,8 +222,7 @@ class _BarWriter:
         end = min(bars[0].end, start + lanes.LONGEST_LABEL)
         direction = direction_of(text, start, end) or line_direction
         # A label has no direction, so between scripts it would drift to the far end of the phrase.
-        letter_direction = direction_of(text, start, start + 1)
-        mark = write_tie(DIRECTION_MARKS[letter_direction]) if letter_direction else ""
+        mark = write_tie(MARK_OF[direction_of(text, start, start + 1)])
         names = "".join(map(self._lane_name, bars))
         labels = "".join(self._label(bar, direction) for bar in bars)
         anchor = self._styler.opening("span.ts-labelled", "position:relative")
@@ -257,7 +249,7 @@ class _BarWriter:
         """With no `top`, the name stays level with the line that it is in."""
         if (name := self._picture.lane_names.get(bar.annotation)) is None:
             return ""
-        width = room_for_lane_names(self._picture)
+        width = lane_margin(self._picture)
         down = (
             LINE_HEIGHT
             - 1
@@ -312,6 +304,10 @@ def widest_label(picture: Picture) -> int:
     return ceil(max((widest_pixels(label, _LABEL_SIZE + 1) for label in labels), default=0))
 
 
-def room_for_lane_names(picture: Picture) -> int:
+def lane_margin(picture: Picture) -> int:
     widths = (ceil(widest_pixels(name, 12)) + 8 for name in picture.lane_names.values())
     return min(max(widths, default=0), _WIDEST_LANE_NAME)
+
+
+def least_width(picture: Picture) -> int:
+    return lane_margin(picture) + widest_label(picture)

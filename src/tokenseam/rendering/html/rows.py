@@ -14,13 +14,7 @@ from typing import NamedTuple
 from tokenseam.rendering.blocks import Row, Rows, interleave
 from tokenseam.rendering.colors import NOTE_COLORS
 from tokenseam.rendering.html.appearance import pin_style
-from tokenseam.rendering.html.lines import (
-    LINE_HEIGHT,
-    room_for_lane_names,
-    text_box,
-    widest_label,
-    write_lines,
-)
+from tokenseam.rendering.html.lines import LINE_HEIGHT, least_width, text_box, write_lines
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT
 from tokenseam.rendering.html.styler import FULL_LINE, QUIET, SOFT_BREAK, Styler, legible
 from tokenseam.rendering.html.tables import write_bar
@@ -70,9 +64,7 @@ def write_rows(block: Rows, styler: Styler) -> Iterator[str]:
     margin = sum(Margin.of(block.rows))
     # The table is only as wide as its text, so right-to-left rows stay near their names.
     style = f"display:table;box-sizing:border-box;padding-left:{margin}px"
-    if label := max(
-        widest_label(row.picture) + room_for_lane_names(row.picture) for row in block.rows
-    ):
+    if label := max(least_width(row.picture) for row in block.rows):
         style += f";min-width:min(100%,{margin + label}px)"
     yield '<div class="ts-frame">'
     yield styler.opening("div.ts-measured" if margin > _SLIM_MARGIN else "div")

@@ -18,16 +18,9 @@ from tokenseam._base import arrays
 from tokenseam._base.characters import CharacterTest, text_of
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.backends.tokens import TokenInfo
-from tokenseam.rendering.directions import direction_of, directions_of_boxes
+from tokenseam.rendering.directions import MARK_OF, direction_of, directions_of_boxes
 from tokenseam.rendering.html.appearance import CAPTION, INVISIBLES, run_appearance
-from tokenseam.rendering.html.styler import (
-    DIRECTION_MARKS,
-    FULL_LINE,
-    SOFT_BREAK,
-    Styler,
-    escape,
-    write_tie,
-)
+from tokenseam.rendering.html.styler import FULL_LINE, SOFT_BREAK, Styler, escape, write_tie
 from tokenseam.rendering.picture import Picture
 from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.descriptions import bytes_text, piece_text, run_remarks
@@ -325,7 +318,7 @@ def write_caption(caption: str, direction: str | None, styler: Styler) -> tuple[
     The two are one box, which browsers order like a space. A `direction` has it ordered like a
     letter of that direction.
     """
-    mark = write_tie(DIRECTION_MARKS[direction]) if direction else ""
+    mark = write_tie(MARK_OF[direction])
     box = styler.opening("span.ts-captioned", _CAPTIONED, dir=direction)
     rule = "box-sizing:border-box;border-bottom:1px solid #8886"
     label = styler.unindexed("span.ts-caption", f"{FULL_LINE};{rule};{CAPTION}", caption, dir="ltr")

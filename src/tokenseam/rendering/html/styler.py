@@ -20,7 +20,6 @@ _EMOJI_NAME = re.compile(r":(?=[\w+-]+:)")
 _MAY_NEED_ESCAPING = re.compile(r"[\0-\x1f!-/:-@\[-`{-\x7f]")  # ASCII controls and signs.
 
 QUIET = "opacity:0.75"
-DIRECTION_MARKS = {"ltr": "&#8206;", "rtl": "&#8207;"}
 # Sphinx's search index skips from "<style" to "</style>", even where those are in comments.
 _SKIP, _RESUME = Markup("<!--<STYLE-->"), Markup("<!--</STYLE>-->")
 # This is laid out like a block, but copying it adds no line break to the text.
@@ -127,4 +126,4 @@ def style_sheet() -> str:
 
 def write_tie(marks: str) -> str:
     """Write invisible marks of direction, which are not copied."""
-    return f'<span class="ts-tie" data-search-exclude="">{marks}</span>'
+    return f'<span class="ts-tie" data-search-exclude="">{marks}</span>' if marks else ""

@@ -22,12 +22,7 @@ from tokenseam.rendering import blocks
 from tokenseam.rendering.diagram import NAME_WIDTH, Diagram
 from tokenseam.rendering.html import CARD_WIDTH, write_html
 from tokenseam.rendering.html.diagram import PANEL_GAP, PILE_GAP, PILE_ROW
-from tokenseam.rendering.html.lines import (
-    LANE_HEIGHT,
-    LINE_HEIGHT,
-    room_for_lane_names,
-    widest_label,
-)
+from tokenseam.rendering.html.lines import LANE_HEIGHT, LINE_HEIGHT, lane_margin, widest_label
 from tokenseam.rendering.html.rows import GAP, Margin, fitted
 from tokenseam.rendering.html.runs import CAPTION_HEIGHT
 from tokenseam.rendering.html.styler import style_sheet
@@ -137,7 +132,7 @@ def _lines_of_block(block: blocks.Block) -> Iterator[_Line]:
 def _lines_of_text(
     picture: Picture, signs: Counter[int], cuts: Iterable[int] = (), margin: int = 0
 ) -> Iterator[_Line]:
-    margin += room_for_lane_names(picture)
+    margin += lane_margin(picture)
     height = LINE_HEIGHT + CAPTION_HEIGHT * bool(picture.captions)
     lanes = np.zeros(picture.end, np.int64)
     for bar in sorted(picture.bars, key=lambda bar: bar.lane):

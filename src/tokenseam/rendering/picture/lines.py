@@ -10,17 +10,11 @@ import numpy as np
 
 from tokenseam._base.arrays import Codes, Ints
 from tokenseam._base.characters import CharacterTest, is_space
-from tokenseam.rendering.directions import (
-    ARABIC_DIGIT,
-    direction_of,
-    find_numbers,
-    last_direction_in,
-)
+from tokenseam.rendering import directions
 from tokenseam.rendering.picture import Picture
 
 # The left-to-right override, and the control that ends it.
 FORCE_LTR, END_FORCE = "\u202d", "\u202c"
-_LTR_MARK, _RTL_MARK = "\u200e", "\u200f"
 
 
 class DrawnLine(NamedTuple):
@@ -60,14 +54,14 @@ def _directions(picture: Picture, edges: list[int]) -> list[str]:
         return [picture.options.direction] * lines
     if picture.placement.symbols or not picture.has_right_to_left:
         return ["ltr"] * lines
-    directions = []
-    latest = direction_of(text, 0, len(text))
+    found = []
+    latest = directions.direction_of(text, 0, len(text))
     for start, end in pairwise(edges):
-        own = direction_of(text, start, end)
+        own = directions.direction_of(text, start, end)
         latest = own or latest
         # A blank line has no letter to go by, so it follows the text above it.
-        directions.append((latest if text[start:end].isspace() else own) or "ltr")
-    return directions
+        found.append((latest if text[start:end].isspace() else own) or "ltr")
+    return found
 
 
 def find_order_controls(
@@ -96,11 +90,13 @@ def _around_numbers(
 
     text = picture.placement.text
     for start, end, direction, _ in lines if gaps != [] else ():
-        for number in find_numbers(text, start, end) if has_gap(start, end) else ():
-            direction = last_direction_in(text, start, number.start()) or direction
-            if (direction == "rtl" or ARABIC_DIGIT.search(number[0])) and has_gap(*number.span()):
+        for number in directions.find_numbers(text, start, end) if has_gap(start, end) else ():
+            direction = directions.last_direction_in(text, start, number.start()) or direction
+            if (direction == "rtl" or directions.ARABIC_DIGIT.search(number[0])) and has_gap(
+                *number.span()
+            ):
                 # These marks keep the number's place among right-to-left words.
-                mark = _RTL_MARK * (direction == "rtl")
+                mark = directions.MARK_OF["rtl"] * (direction == "rtl")
                 yield *number.span(), mark + FORCE_LTR, END_FORCE + mark
             start = number.end()
 
@@ -114,10 +110,10 @@ def _around_specials(picture: Picture, start: int, end: int) -> Iterator[tuple[i
     starts, ends = placement.spans
     is_drawn = is_typed & (start <= starts) & (ends <= end)
     for left, right in zip(starts[is_drawn].tolist(), ends[is_drawn].tolist(), strict=True):
-        if direction_of(placement.text, left, right) == "ltr":
+        if directions.direction_of(placement.text, left, right) == "ltr":
             # Some special tokens take the whitespace beside them.
-            covered = placement.text[left:right]
-            yield right - len(covered.lstrip()), left + len(covered.rstrip()), _LTR_MARK, _LTR_MARK
+            covered, mark = placement.text[left:right], directions.MARK_OF["ltr"]
+            yield right - len(covered.lstrip()), left + len(covered.rstrip()), mark, mark
 
 
 class Edge(IntEnum):

@@ -11,16 +11,7 @@ from tokenseam._base.wording import isolate_direction
 from tokenseam.rendering import blocks
 from tokenseam.rendering.diagram import Diagram
 from tokenseam.rendering.legend import DISPUTED_CUT
-from tokenseam.rendering.terminal import tables
-from tokenseam.rendering.terminal.text import (
-    CUT,
-    NO_CUT,
-    Spot,
-    write_annotations,
-    write_finding,
-    write_legend,
-    write_runs,
-)
+from tokenseam.rendering.terminal import pictures, tables
 
 # A blank line. Several in a row are one, and there is none at either end.
 _GAP = None
@@ -57,13 +48,14 @@ class _Writer:
                 return filter(None, [tables.write_phrase(block.text, color)])
             case blocks.Notes():
                 return (
-                    write_finding(one, color) + (f" [{one.code}]" if block.shows_codes else "")
+                    pictures.write_finding(one, color)
+                    + (f" [{one.code}]" if block.shows_codes else "")
                     for one in block.findings
                 )
             case blocks.Tokens(picture):
                 left_out = [picture.left_out.message] if picture.left_out else []
-                tokens = "".join(write_runs(picture, color).values()).removesuffix("\n")
-                return [tokens, *left_out, *write_annotations(picture)]
+                tokens = "".join(pictures.write_runs(picture, color).values()).removesuffix("\n")
+                return [tokens, *left_out, *pictures.write_annotations(picture)]
             case blocks.TokenList(picture):
                 return tables.write_token_list(picture, color)
             case blocks.Rows():
@@ -71,7 +63,7 @@ class _Writer:
                 self._has_filler |= any(_FILLER in line for line in lines)
                 return [line or _GAP for line in lines]
             case blocks.Legend():
-                entries = dict.fromkeys(filter(None, write_legend(block, color)))
+                entries = dict.fromkeys(filter(None, pictures.write_legend(block, color)))
                 filler = [f"{_FILLER} only lines the rows up"] if self._has_filler else []
                 self._has_filler = False
                 return filter(None, ["   ".join([*entries, *filler])])
@@ -90,7 +82,7 @@ class _Writer:
 _LONGEST_BAR = 8
 # It holds the place of the sign at which a row stops, so that the sign widens no column.
 _STOP = "\0"
-_SEPARATORS = (CUT, NO_CUT, DISPUTED_CUT)
+_SEPARATORS = (pictures.CUT, pictures.NO_CUT, DISPUTED_CUT)
 
 
 class _Slice(NamedTuple):
@@ -116,7 +108,8 @@ def _write_rows(block: blocks.Rows, color: bool) -> Iterator[str]:
             blank = " " * wcwidth.width(label)
             yield f"{label}  {lines[0]}"
             yield from (
-                f"{blank}  {line}" for line in [*lines[1:], *write_annotations(row.picture)]
+                f"{blank}  {line}"
+                for line in [*lines[1:], *pictures.write_annotations(row.picture)]
             )
         return
     for stretch, columns in enumerate(_wrapped(_find_columns(rows, color), width)):
@@ -146,20 +139,20 @@ def _padded(cells: list[str]) -> list[str]:
 
 def _write_annotations(rows: Sequence[blocks.Row]) -> list[str]:
     """List the annotations once, or for each row if their edges fall differently."""
-    lists = [write_annotations(row.picture) for row in rows]
+    lists = [pictures.write_annotations(row.picture) for row in rows]
     if all(lines == lists[0] for lines in lists):
         return lists[0]
     return [f"{row.name}:{line}" for row, lines in zip(rows, lists, strict=True) for line in lines]
 
 
-def _find_pieces(row: blocks.Row, color: bool) -> dict[Spot, str]:
+def _find_pieces(row: blocks.Row, color: bool) -> dict[pictures.Spot, str]:
     """Return a row's chips and runs in order, with the runs cut after each line break."""
     text = row.picture.placement.text
     pieces = {}
-    for (position, is_text), piece in write_runs(row.picture, color).items():
+    for (position, is_text), piece in pictures.write_runs(row.picture, color).items():
         if is_text and position in row.pins:
-            is_typed = text.startswith(CUT, position)
-            piece = DISPUTED_CUT + (piece if is_typed else piece.removeprefix(CUT))
+            is_typed = text.startswith(pictures.CUT, position)
+            piece = DISPUTED_CUT + (piece if is_typed else piece.removeprefix(pictures.CUT))
         *lines, rest = piece.split("\n") if is_text else [piece]
         for line in lines:
             pieces[position, True] = line + "\n"
@@ -176,7 +169,7 @@ def _find_pieces(row: blocks.Row, color: bool) -> dict[Spot, str]:
 def _find_columns(rows: Sequence[blocks.Row], color: bool) -> Iterator[_Slice]:
     text, ends = rows[0].picture.placement.text, [row.picture.end for row in rows]
     pieces = [_find_pieces(row, color) for row in rows]
-    groups: list[list[Spot]] = []
+    groups: list[list[pictures.Spot]] = []
     for place in sorted(set().union(*pieces)):
         position = place[0]
         if not groups or all(

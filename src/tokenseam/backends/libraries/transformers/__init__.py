@@ -57,7 +57,7 @@ def settings_of(tokenizer: Any, override: Override | None = None) -> ModelSettin
     )
 
 
-def attributes_of(tokenizer: Any) -> dict[str, object]:
+def options_of(tokenizer: Any) -> dict[str, object]:
     """Return the attributes that a user can set to change what a class's own code does."""
     return {
         name: value

@@ -10,12 +10,7 @@ import numpy as np
 from tokenseam._base.arrays import as_ints
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.tokenizers.version_0 import TokenizersEngine
-from tokenseam.backends.libraries.transformers import (
-    Infilling,
-    attributes_of,
-    call_class,
-    settings_of,
-)
+from tokenseam.backends.libraries.transformers import Infilling, call_class, options_of, settings_of
 from tokenseam.backends.libraries.transformers.python import python_engine_of
 from tokenseam.backends.settings import Encode, ModelSettings, Override
 from tokenseam.backends.tokens import Encoded
@@ -78,7 +73,7 @@ class FastEngine(TokenizersEngine):
         return settings_of(self._wrapper, self._override)
 
     def read_state(self) -> object:
-        attributes = attributes_of(self._wrapper) if self._overriding else None
+        attributes = options_of(self._wrapper) if self._overriding else None
         return super().read_state(), attributes, self._wrapper.backend_tokenizer is self.tokenizer
 
     @cached_property

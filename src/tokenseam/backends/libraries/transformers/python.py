@@ -16,7 +16,7 @@ import regex
 from tokenseam._base.arrays import Ints, as_ints
 from tokenseam.backends import tokens
 from tokenseam.backends.engine import Engine, Slot
-from tokenseam.backends.libraries.transformers import attributes_of, call_class, settings_of
+from tokenseam.backends.libraries.transformers import call_class, options_of, settings_of
 from tokenseam.backends.settings import ModelSettings
 
 _WORD = regex.compile(r"\S+")
@@ -114,7 +114,7 @@ class PythonEngine(Engine):
 
     def read_state(self) -> object:
         added = {i: one.__getstate__() for i, one in self.tokenizer.added_tokens_decoder.items()}
-        return added, attributes_of(self.tokenizer)
+        return added, options_of(self.tokenizer)
 
     def _call(self, text: str, add_special: bool, split: bool) -> tuple[list[int], slice]:
         """Return the ids, and where among them the text's own are."""
