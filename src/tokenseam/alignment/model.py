@@ -8,9 +8,8 @@ from typing import Any, cast, overload
 
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, quoted
-from tokenseam.alignment.annotations import Converter, read_annotations
+from tokenseam.alignment.annotations import Converter, read_annotations, token_labels
 from tokenseam.alignment.findings import findings_of
-from tokenseam.alignment.labels import token_labels
 from tokenseam.alignment.placement import Placement
 from tokenseam.backends.tokens import Kind
 

@@ -12,8 +12,7 @@ from tokenseam._base.arrays import as_ints
 from tokenseam._base.checks import whole_number
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, listing, quoted
-from tokenseam.alignment.annotations import Span
-from tokenseam.alignment.labels import WORD, annotated_tokens
+from tokenseam.alignment.annotations import WORD, Span, annotated_tokens
 from tokenseam.alignment.placement import Marker, Placement, Region
 from tokenseam.backends.settings import Limit
 

@@ -17,8 +17,7 @@ from tokenseam._base.files import StrPath
 from tokenseam._base.samples import read_samples
 from tokenseam._base.wording import escape_controls
 from tokenseam.backends.load import Tokenizers, resolve_tokenizers
-from tokenseam.explorer.details import Pick, describe_pick, search_vocabulary
-from tokenseam.explorer.frames import BOX_HEIGHT, Frame
+from tokenseam.explorer.frames import BOX_HEIGHT, Frame, Pick, describe_pick, search_vocabulary
 from tokenseam.rendering.colors import Palette
 from tokenseam.rendering.html import open_root
 from tokenseam.rendering.html.styler import Styler, style_sheet

@@ -61,10 +61,6 @@ def common_type(arrays: Sequence[IntegerArray]) -> type:
     return object if any(a.size and a.min() < 0 for a in arrays) else np.uint64
 
 
-def joined(arrays: Sequence[IntegerArray]) -> IntegerArray:
-    return np.concatenate(arrays, dtype=common_type(arrays), casting="unsafe")
-
-
 def _integer(value: Any, position: int, what: str) -> int:
     try:
         number = operator.index(value)
@@ -94,6 +90,19 @@ class Alphabet:
         self.characters = _spell_ranks(np.arange(len(symbols)))
         self.has_just_bytes = np.array_equal(symbols, np.arange(256))
 
+    @classmethod
+    def of(cls, *arrays: IntegerArray) -> "Alphabet":
+        return cls(np.unique(np.concatenate(arrays, dtype=common_type(arrays), casting="unsafe")))
+
+    @staticmethod
+    def declared(given: Integers | None) -> IntegerArray:
+        """Read the symbols that a user names."""
+        if isinstance(given, range):
+            given = given[: MAX_SYMBOLS + 1]  # Enough to be refused; the rest may not fit.
+        elif isinstance(given, Set):
+            given = list(given)
+        return as_integers(() if given is None else given, "The alphabet")
+
     def spell(self, sequences: Sequence[IntegerArray], name: Callable[[int], str]) -> list[str]:
         """Spell each sequence. `name` says what an error should call the nth."""
         if not sequences:
@@ -101,9 +110,8 @@ class Alphabet:
         if self.has_just_bytes and all(s.dtype == np.uint8 for s in sequences):
             return [s.tobytes().decode("latin-1") for s in sequences]
         # All at once, because numpy's cost per call would dominate with short sequences.
-        symbols = joined(sequences)
-        shared = common_type([symbols, self.symbols])
-        symbols = symbols.astype(shared, copy=False)
+        shared = common_type([*sequences, self.symbols])
+        symbols: IntegerArray = np.concatenate(sequences, dtype=shared, casting="unsafe")
         known: IntegerArray = self.symbols.astype(shared, copy=False)
         ranks = known.searchsorted(symbols)
         bounds = list(accumulate(map(len, sequences), initial=0))

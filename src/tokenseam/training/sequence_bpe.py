@@ -1,6 +1,6 @@
 """BPE on sequences of integers."""
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +10,7 @@ from tokenseam._base.files import StrPath
 from tokenseam._base.wording import count
 from tokenseam.backends.libraries.tokenizers import training
 from tokenseam.training import check_vocab_size, run_trainer
-from tokenseam.training.alphabet import (
-    MAX_SYMBOLS,
-    Alphabet,
-    IntegerArray,
-    Integers,
-    as_integers,
-    is_bytes,
-    joined,
-)
+from tokenseam.training.alphabet import Alphabet, IntegerArray, Integers, as_integers, is_bytes
 from tokenseam.training.sequence_file import MAX_TOKEN_SYMBOLS, Vocabulary
 
 # Each merge rereads every sequence it occurs in, so uncut ones would make training quadratic.
@@ -82,16 +74,14 @@ class SequenceBPE:
         training.require_training()
         vocab_size = check_vocab_size(vocab_size, 1, "any alphabet")
         min_frequency = whole_number("min_frequency", min_frequency)
-        declared = _declared_symbols(alphabet)
+        declared = Alphabet.declared(alphabet)
         integers: list[IntegerArray] = []
         binaries: list[IntegerArray] = []
         for name, sequence in _named(sequences):
             (binaries if is_bytes(sequence) else integers).append(as_integers(sequence, name))
         if not any(map(len, integers + binaries)):
             raise ValueError("There is no data. Give at least one sequence with symbols in it.")
-        known = Alphabet(
-            np.unique(joined([declared, np.arange(256 if binaries else 0), *integers]))
-        )
+        known = Alphabet.of(declared, np.arange(256 if binaries else 0), *integers)
         size = len(known.symbols)
         check_vocab_size(vocab_size, size, f"the alphabet of {count(size, 'symbol')}")
 
@@ -224,11 +214,3 @@ def _named(sequences: Iterable[Integers]) -> Iterator[tuple[str, Integers]]:
             "sequences, such as [[1, 2, 3]] or [path.read_bytes()]."
         )
     return ((_nth_sequence(index), sequence) for index, sequence in enumerate(sequences))
-
-
-def _declared_symbols(alphabet: Integers | None) -> IntegerArray:
-    if isinstance(alphabet, range):
-        alphabet = alphabet[: MAX_SYMBOLS + 1]  # Enough to be refused; the rest may not fit.
-    elif isinstance(alphabet, Set):
-        alphabet = list(alphabet)
-    return as_integers(() if alphabet is None else alphabet, "The alphabet")

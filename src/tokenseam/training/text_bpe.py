@@ -205,7 +205,7 @@ def _learn(
 ) -> list[NewToken]:
     """Train a BPE whose symbols are the old tokens, and spell its merges back."""
     (ids, lengths), pieces = old.cut(list(words))
-    alphabet = Alphabet(np.unique(np.append(ids, [_GAP, _MARK])))
+    alphabet = Alphabet.of(ids, np.array([_GAP, _MARK]))
     gap, mark = alphabet.characters[0], alphabet.characters[1]
     spellings = ["", "", *(pieces[token_id] for token_id in alphabet.symbols[2:].tolist())]
     [text] = alphabet.spell([np.insert(ids, lengths.cumsum(), _GAP)], str)

@@ -25,13 +25,7 @@ from tokenseam.rendering.picture.characters import invisible_kind, stand_in
 from tokenseam.rendering.picture.chips import Chip
 from tokenseam.rendering.picture.descriptions import drawn_chip_text
 from tokenseam.rendering.picture.lanes import LabelBar
-from tokenseam.rendering.picture.lines import (
-    END_FORCE,
-    FORCE_LTR,
-    DrawnLine,
-    find_lines,
-    find_order_controls,
-)
+from tokenseam.rendering.picture.lines import DrawnLine, find_lines, find_order_controls
 from tokenseam.rendering.picture.scores import MOST_STRIPES, STEPS, Scores
 
 # What typst is given for a line or for a thing in one.
@@ -156,6 +150,8 @@ def _label_item(picture: Picture, bar: LabelBar, direction: str, is_boxed: bool)
 
 _SIGNS = {"newline": "↵", "tab": "→", "space": "␣", "zero-width": "⬚"}
 _EMPTY_BOX = "\0"
+# An isolate hides an override of direction from the text around it.
+_ISOLATED = str.maketrans({"\u202d": "\u2066\u202d", "\u202c": "\u202c\u2069"})
 # A word of more characters than this may break, or it could run off the page.
 _LONGEST_WORD = 24
 _LONG_WORD = regex.compile(rf"\S{{{_LONGEST_WORD},}}|[\p{{Line_Break=SA}}\p{{Line_Break=ID}}]+")
@@ -274,10 +270,9 @@ def _written_characters(picture: Picture, lines: Sequence[DrawnLine], cuts: list
     for at in np.flatnonzero(picture.is_invisible).tolist():
         characters[at] = _sign_for(text[at])
     # Every number gets controls, since typst also parts digits at the pin between two runs.
-    # The isolates hide them from the text around.
     for start, end, before, after in find_order_controls(picture, lines):
-        characters[start] = before.replace(FORCE_LTR, f"\u2066{FORCE_LTR}") + characters[start]
-        characters[end - 1] += after.replace(END_FORCE, f"{END_FORCE}\u2069")
+        characters[start] = before.translate(_ISOLATED) + characters[start]
+        characters[end - 1] += after.translate(_ISOLATED)
     # Letters that join across a cut keep their joined forms only beside a joiner.
     for at in set(cuts) - picture.placement.breaks_at:
         if _JOINS_PREVIOUS.match(text, at) and _JOINS_NEXT.match(text, endpos=at):

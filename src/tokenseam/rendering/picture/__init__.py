@@ -11,10 +11,9 @@ import numpy as np
 from tokenseam._base.arrays import Flags, Ints, distinct
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count, escape_controls, listing, quoted, without_quotations
-from tokenseam.alignment.annotations import Converter, Span, read_sets
+from tokenseam.alignment.annotations import Converter, Span, find_cut_tokens, read_sets
 from tokenseam.alignment.findings import findings_of
 from tokenseam.alignment.inputs import Ids, Input, InputOptions, align_input, check_input_options
-from tokenseam.alignment.labels import find_cut_tokens
 from tokenseam.alignment.placement import Placement
 from tokenseam.alignment.runs import find_runs
 from tokenseam.alignment.truncation import check_annotations

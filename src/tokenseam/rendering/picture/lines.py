@@ -14,7 +14,7 @@ from tokenseam.rendering import directions
 from tokenseam.rendering.picture import Picture
 
 # The left-to-right override, and the control that ends it.
-FORCE_LTR, END_FORCE = "\u202d", "\u202c"
+_FORCE_LTR, _END_FORCE = "\u202d", "\u202c"
 
 
 class DrawnLine(NamedTuple):
@@ -97,7 +97,7 @@ def _around_numbers(
             ):
                 # These marks keep the number's place among right-to-left words.
                 mark = directions.MARK_OF["rtl"] * (direction == "rtl")
-                yield *number.span(), mark + FORCE_LTR, END_FORCE + mark
+                yield *number.span(), mark + _FORCE_LTR, _END_FORCE + mark
             start = number.end()
 
 

@@ -11,19 +11,9 @@ from tokenizers import Tokenizer, models
 
 from tokenseam._base.arrays import Flags, Ints
 from tokenseam._base.wording import quoted
+from tokenseam.backends import rules
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.tokenizers import engine_of_json
-from tokenseam.backends.rules import (
-    UNKNOWN_PENALTY,
-    Merge,
-    MergeRules,
-    Rules,
-    ScoredPiece,
-    Symbol,
-    UnigramRules,
-    Word,
-    WordPieceRules,
-)
 from tokenseam.backends.settings import Limit, ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Notation, TokenInfo, piece_of
 
@@ -111,7 +101,7 @@ class Pipeline:
             return [normalized]
         return [word for word, _ in self.pre_tokenizer.pre_tokenize_str(normalized)]
 
-    def cut(self, text: str, split_special_tokens: bool) -> Iterator[Word]:
+    def cut(self, text: str, split_special_tokens: bool) -> Iterator[rules.Word]:
         """Yield the added tokens of a text, and the words that the model gets."""
         # A Unigram that knows nothing reports each word as the text of one unknown token.
         if (cutter := self._word_cutters.get(split_special_tokens)) is None:
@@ -119,14 +109,16 @@ class Pipeline:
                 models.Unigram([("\0unknown\0", 0.0)], _WORD_ID), split_special_tokens
             )
             self._word_cutters[split_special_tokens] = cutter
-        encoding, word_of = cutter.encode(text), cache(Word)
+        encoding, word_of = cutter.encode(text), cache(rules.Word)
         for own_id, word in zip(encoding.ids, encoding.tokens, strict=True):
             yield word_of(word) if own_id == _WORD_ID else self._typed[cutter.id_to_token(own_id)]
 
     @cached_property
-    def _typed(self) -> dict[str, Word]:
+    def _typed(self) -> dict[str, rules.Word]:
         return {
-            one.content: Word(one.content, Symbol(token_id, one.content.encode()), one.normalized)
+            one.content: rules.Word(
+                one.content, rules.Symbol(token_id, one.content.encode()), one.normalized
+            )
             for token_id, one in self.added.items()
         }
 
@@ -153,26 +145,28 @@ class Pipeline:
     def as_text(self, letters: str) -> str:
         return self.notation.spell(letters).decode(errors="surrogateescape")
 
-    def read_rules(self) -> Rules:
+    def read_rules(self) -> rules.Rules:
         shared = self.cut, self.notation, self.id_of, self.unknown_id
         if self.model_kind == "BPE":
             options = (bool(self.settings.get(name)) for name in ("ignore_merges", "fuse_unk"))
-            return MergeRules(*shared, self._read_merges(), *options)
+            return rules.MergeRules(*shared, self._read_merges(), *options)
         if self.model_kind == "WordPiece":
-            return WordPieceRules(*shared, self.settings["max_input_chars_per_word"])
+            return rules.WordPieceRules(*shared, self.settings["max_input_chars_per_word"])
         if self.model_kind == "Unigram":
             scores = self.saved_model()["vocab"]
-            pieces = {piece: ScoredPiece(i, score) for i, (piece, score) in enumerate(scores)}
+            pieces = {piece: rules.ScoredPiece(i, score) for i, (piece, score) in enumerate(scores)}
             lowest = min((score for _, score in scores), default=0.0)
-            return UnigramRules(*shared, pieces, lowest - UNKNOWN_PENALTY, _DOUBLE_PRECISION)
-        return Rules(*shared)
+            return rules.UnigramRules(
+                *shared, pieces, lowest - rules.UNKNOWN_PENALTY, _DOUBLE_PRECISION
+            )
+        return rules.Rules(*shared)
 
-    def _read_merges(self) -> Callable[[Symbol, Symbol], Merge | None]:
+    def _read_merges(self) -> Callable[[rules.Symbol, rules.Symbol], rules.Merge | None]:
         """Only the listed pairs merge, and a pair's place in the list is its rank."""
         saved = self.saved_model()
         ids, prefix = saved["vocab"], len(self.notation.prefix)
         merges = {
-            (ids[left], ids[right]): Merge(rank, ids[left + right[prefix:]])
+            (ids[left], ids[right]): rules.Merge(rank, ids[left + right[prefix:]])
             for rank, (left, right) in enumerate(saved["merges"])
         }
         return lambda left, right: merges.get((left.id, right.id))
@@ -216,7 +210,7 @@ class PipelineEngine(Engine):
         self._template_pieces: dict[int, str] = {}
 
     @cached_property
-    def rules(self) -> Rules:
+    def rules(self) -> rules.Rules:
         return self.pipeline.read_rules()
 
     def id_of(self, piece: str) -> int | None:
@@ -253,16 +247,12 @@ class PipelineEngine(Engine):
         return engine_of_json(json.dumps(definition), "The tokenizer without its special tokens")
 
     def written_rules(self) -> dict[str, object]:
-        rules: dict[str, object] = {
-            f"the model's {name}": self.pipeline.settings.get(name) or None
-            for name in MODEL_SETTINGS
-        }
+        settings = self.pipeline.settings
+        written = {f"the model's {name}": settings.get(name) or None for name in MODEL_SETTINGS}
         for token in self._added.values():
-            options = [getattr(token, name) for name in _ADDED_TOKEN_OPTIONS]
-            rules[f"the options of the added token {quoted(token.content, len(token.content))}"] = (
-                options
-            )
-        return rules
+            name = f"the options of the added token {quoted(token.content, len(token.content))}"
+            written[name] = [getattr(token, option) for option in _ADDED_TOKEN_OPTIONS]
+        return written
 
     def _unknown_places(self, ids: Ints, from_template: Flags) -> list[int]:
         if (unknown_id := self.pipeline.unknown_id) is None:
