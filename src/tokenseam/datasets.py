@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, groupby, repeat
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Unpack
 
@@ -171,11 +171,9 @@ class _Encode:
 
     def _encode(self, batch: DocumentBatch) -> _Encoded:
         encoder, texts = self.encoder, batch.documents
-        is_passage = np.array([part is not None and part.unit == "passage" for part in batch.parts])
+        is_passage, starts_file = _find_passages(batch)
         # Unless each is wrapped in special tokens, the passages of a file are one document.
-        goes_on = is_passage & (not self.add_special_tokens)
-        for index in np.flatnonzero(goes_on & np.equal(batch.numbers, 1)):
-            goes_on[index] = batch.parts[index].start > 0
+        goes_on = is_passage & ~starts_file & (not self.add_special_tokens)
         if not isinstance(encoder, Backend):
             ids, lengths = self._encode_texts(texts)
         elif batch.has_chats:
@@ -196,7 +194,8 @@ class _Encode:
                 has_ended |= [text.rstrip().endswith(piece) for text in texts]
             gets_end &= ~(has_ended | is_passage)
             if self.break_ids and not gets_end.all():
-                gets_break = ~(has_ended | gets_end) & [text[-1:] != "\n" for text in texts]
+                has_break = np.fromiter(map(str.endswith, texts, repeat("\n")), bool)
+                gets_break = ~(has_ended | gets_end | has_break)
         marks = np.where(gets_end, sum(self.end_ids), sum(self.break_ids))
         ids = np.insert(ids, ends[gets_end | gets_break], marks[gets_end | gets_break])
         _check_fit(int(ids.min(initial=0)) or int(ids.max(initial=0)), self.id_type, encoder.name)
@@ -243,6 +242,18 @@ class _Encode:
                 "option split_special_tokens to True if that is plain text, or to False "
                 "(--no-split-special-tokens) if it is meant as the token."
             )
+
+
+def _find_passages(batch: DocumentBatch) -> tuple[Flags, Flags]:
+    """Mark the passages of text files, and the first of each file."""
+    is_passage, starts_file, start = *np.zeros((2, len(batch)), bool), 0
+    for part, run in groupby(batch.parts):
+        stop = start + len(list(run))
+        if part and part.unit == "passage":
+            is_passage[start:stop] = True
+            starts_file[start] = not part.start and batch.numbers[start] == 1
+        start = stop
+    return is_passage, starts_file
 
 
 def _write(stream: BinaryIO, parts: Iterable[_Encoded], job: _Encode) -> dict[str, Any]:

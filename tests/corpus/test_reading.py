@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenseam.corpus import reading
+from tokenseam.corpus.formats import text as plain_text
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS
 from tokenseam.corpus.reading import open_corpora
 
@@ -239,5 +240,6 @@ def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, options, 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "_SMALLEST_SHARD", size)
         shards = list(reading.plan_shards(source.sections, float("inf")))
-    documents = [document for shard, _ in shards for one in shard for _, document in one.read()]
+        patch.setattr(plain_text, "_BUFFER_BYTES", size)  # A block may end anywhere.
+        documents = [text for shard, _ in shards for one in shard for _, text in one.read()]
     assert documents == [text for texts in source.contents() for text in texts]

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, BinaryIO, TextIO
 
 from tokenseam._base.checks import import_extra
@@ -20,6 +20,8 @@ from tokenseam.corpus.places import ByteRange, OnRead, Place
 
 _LONGEST_PASSAGE = 1 << 17
 _JSON_OBJECT = re.compile(r'\{\s*"[^"]+"\s*:.*\}\s*')
+_LINE_END = re.compile(r"\r\n?|\n")
+_TOO_LONG = re.compile(rf"[^\r\n]{{{MAX_DOCUMENT_CHARACTERS + 1}}}")
 _BUFFER_BYTES = 64 << 10
 _start_xz = partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)
 
@@ -65,33 +67,45 @@ COMPRESSIONS: dict[str, Callable[[BinaryIO], Any]] = {
 }
 
 
-def read_lines(file: Format, on_read: OnRead = None, newline: str | None = None) -> Iterator[str]:
-    """Yield each line with its end. `newline` is as for `open`."""
-    most, number = MAX_DOCUMENT_CHARACTERS, 1
+def read_lines(file: Format, on_read: OnRead = None) -> Iterator[str]:
+    """Yield each line with its end, as a line feed."""
+    return chain.from_iterable(_read_blocks(file, on_read, keeps_ends=False))
+
+
+def _read_blocks(file: Format, on_read: OnRead, keeps_ends: bool) -> Iterator[list[str]]:
+    """Yield many lines at a time, since checking each takes as long as encoding it can."""
+    number, rest, has_more = 1, "", True
 
     def where(ahead: int = 0) -> str:
         return str(Place(file.part._replace(unit="line"), number + ahead))
 
-    with open_text(file, on_read, where, newline) as stream:
-        for line in iter(partial(stream.readline, most + 2), ""):
-            if "\0" in line:
-                raise ValueError(
-                    f"{where()}: there is a NUL character, which text does not have. Remove it, or "
-                    "name the file's encoding, such as utf-16-le, with the option encoding."
-                )
-            if len(line) > most and line[most:].strip("\r\n"):
+    # A stream's own `read` decodes in several steps, and an error would lose count of the lines.
+    characters = codecs.getincrementaldecoder(file.options.encoding)()
+    decoder = io.IncrementalNewlineDecoder(characters, translate=not keeps_ends)
+    with open_text(file, on_read, where) as stream:
+        while has_more:
+            # Doubling keeps the time for a long line linear.
+            content = stream.buffer.read(max(_BUFFER_BYTES, len(rest)))
+            has_more = bool(content)
+            text = rest + decoder.decode(content, final=not has_more)
+            if _TOO_LONG.match(text):
                 raise too_long(f"{where()}: the document")
+            if "\0" in text:
+                ahead = len(_LINE_END.findall(text, 0, text.index("\0")))
+                raise ValueError(
+                    f"{where(ahead)}: there is a NUL character, which text does not have. Remove "
+                    "it, or name the file's encoding, such as utf-16-le, with the option encoding."
+                )
+            end = max(text.rfind("\n"), text.rfind("\r")) + 1 if has_more else len(text)
+            lines, rest = io.StringIO(text[:end], newline="").readlines(), text[end:]
             # Joining files with cat leaves a byte order mark wherever one of them started.
-            yield line.lstrip("\ufeff")
-            number += 1
+            yield [line.lstrip("\ufeff") for line in lines] if "\ufeff" in text else lines
+            number += len(lines)
 
 
 @contextmanager
 def open_text(
-    file: Format,
-    on_read: OnRead = None,
-    where: Callable[[int], str] | None = None,
-    newline: str | None = None,
+    file: Format, on_read: OnRead = None, where: Callable[[int], str] | None = None
 ) -> Iterator[TextIO]:
     """Open a part as text, and explain what goes wrong. `where` is as for `as_text`."""
     where = where or (lambda ahead: file.part.name)
@@ -99,7 +113,7 @@ def open_text(
     with io.BufferedReader(ByteRange(file.part, on_read), _BUFFER_BYTES) as stored:
         try:
             content = unpack(stored) if unpack else stored
-            with as_text(content, file.options.encoding, where, newline=newline) as stream:
+            with as_text(content, file.options.encoding, where) as stream:
                 yield stream
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             # An error with a number is the disk's, and says nothing of the file's content.
@@ -139,21 +153,20 @@ class PlainText(Format):
     def read(self, on_read: OnRead = None) -> Cells:
         part, options = self.part, self.options
         keeps_ends = options.keep_whitespace or part.unit != "line"
-        lines = read_lines(self, on_read, "" if keeps_ends else None)
+        blocks = filter(None, _read_blocks(self, on_read, keeps_ends))
         if part.unit == "file":
-            return _passages(lines, None, MAX_DOCUMENT_CHARACTERS)  # One that is cut is refused.
-        first = next(lines, "")
-        if options.format is None and not part.start and _JSON_OBJECT.fullmatch(first):
+            return _passages(blocks, "(?!)", MAX_DOCUMENT_CHARACTERS)  # One that is cut is refused.
+        opening = next(blocks, [""])
+        if options.format is None and not part.start and _JSON_OBJECT.fullmatch(opening[0]):
             raise ValueError(
                 f"{part.name} starts with a line of JSON, and is not named as JSON Lines. Say "
                 "which it is, with the option format: jsonl or text."
             )
-        every_line = chain([first], lines)
         if options.seam:
-            return _passages(every_line, re.compile(options.seam), _LONGEST_PASSAGE)
+            return _passages(chain([opening], blocks), options.seam, _LONGEST_PASSAGE)
+        numbered = enumerate(chain(opening, chain.from_iterable(blocks)), 1)
         if keeps_ends:
-            return ((number, line) for number, line in enumerate(every_line, 1) if line)
-        numbered = enumerate(every_line, 1)
+            return ((number, line) for number, line in numbered if line)
         return ((n, line.rstrip("\n")) for n, line in numbered if line and not line.isspace())
 
     def preview(self) -> Cells:
@@ -163,15 +176,17 @@ class PlainText(Format):
         return [self] if self.part.unit == "file" else split_at_lines(self, size, self.options.seam)
 
 
-def _passages(lines: Iterable[str], seam: re.Pattern[str] | None, longest: int) -> Cells:
+def _passages(blocks: Iterable[list[str]], seam: str, longest: int) -> Cells:
     """Join lines up to each seam, or until they pass `longest`. The number is the first line's."""
-    held: list[str] = []
-    first, size, end = 1, 0, ""
-    for number, line in enumerate(lines, 1):
-        if size > longest or (size and seam and seam.match(end + line, len(end))):
-            yield first, "".join(held)
-            held, first, size = [], number, 0
-        held.append(line)
-        size, end = size + len(line), line[-2:]
-    if size:
-        yield first, "".join(held)
+    is_seam = re.compile(seam).match
+    held, first, number = "", 1, 0
+    for lines in blocks:
+        text, start = held + "".join(lines), 0
+        for position in accumulate(map(len, lines[:-1]), initial=len(held)):
+            number += 1
+            if position > start and (is_seam(text, position) or position - start > longest):
+                yield first, text[start:position]
+                first, start = number, position
+        held = text[start:]
+    if held:
+        yield first, held
