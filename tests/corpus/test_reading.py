@@ -239,7 +239,7 @@ def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, options, 
     [source] = open_corpora([path], given, seam=options.get("seam"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "_SMALLEST_SHARD", size)
-        shards = list(reading.plan_shards(source.sections, float("inf")))
+        shards = list(reading.plan_shards(source.readers, float("inf")))
         patch.setattr(plain_text, "_BUFFER_BYTES", size)  # A block may end anywhere.
         documents = [text for shard, _ in shards for one in shard for _, text in one.read()]
     assert documents == [text for texts in source.contents() for text in texts]

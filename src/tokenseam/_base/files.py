@@ -22,6 +22,7 @@ _REMEDIES = {
     errno.EIO: "Check the disk, or write to another.",
 }
 _USUAL_REMEDY = "Choose a folder that exists and is writable."
+_LARGEST_LFS_POINTER = 1024
 _ANY_WRITE_PERMISSION = 0o222
 
 
@@ -127,6 +128,12 @@ def is_stream(path: Path) -> bool:
     """Tell whether `path` is a pipe or a device, or like /dev/stdin differs between processes."""
     is_special = path.exists() and not path.is_file()
     return is_special or path.absolute().parent in (Path("/dev"), Path("/dev/fd"))
+
+
+def refuse_lfs_pointer(path: Path) -> None:
+    is_small = path.stat().st_size < _LARGEST_LFS_POINTER and not is_stream(path)
+    if is_small and path.read_bytes().startswith(b"version https://git-lfs"):
+        raise ValueError(f"{path} is a Git LFS pointer, not the file itself. Run git lfs pull.")
 
 
 def printable_path(path: StrPath) -> str:

@@ -265,12 +265,10 @@ def token_labels(
             unlabelled.append(str(one))
             continue
         # An NER pipeline's own labels may have their prefixes already.
-        prefix, bare = (
-            (one.label[:2], one.label[2:]) if one.label[:2] in ("B-", "I-") else ("B-", one.label)
-        )
+        tagged = one.label if one.label[:2] in ("B-", "I-") else f"B-{one.label}"
         for index in own:
-            labels[index] = f"I-{bare}"
-        labels[own[0]], is_head[own[0]], taken = prefix + bare, True, tokens.stop
+            labels[index] = f"I-{tagged[2:]}"
+        labels[own[0]], is_head[own[0]], taken = tagged, True, tokens.stop
     if unlabelled:
         warn_caller(
             f"No token is left for the annotations {listing(unlabelled)}: their text is dropped, "

@@ -139,16 +139,9 @@ def mark_inserted_spaces(placement: Placement, tokens: int) -> list[Marker]:
 
 
 def findings_of(placement: Placement) -> tuple[Finding, ...]:
-    checks = (
-        _unaligned,
-        _unknown,
-        _dropped,
-        _partly_dropped,
-        _removed_accents,
-        _typed_special,
-        _inserted_spaces,
-    )
-    found = [finding for check in checks for finding in check(placement)]
+    losses = (_unaligned, _unknown, _dropped, _partly_dropped, _removed_accents)
+    additions = (_typed_special, _inserted_spaces)
+    found = [finding for check in (*losses, *additions) for finding in check(placement)]
     found += placement.findings
     return tuple(sorted(found, key=lambda finding: finding.code not in _LEADING_CODES))
 

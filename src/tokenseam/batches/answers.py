@@ -23,6 +23,7 @@ _USUAL_END_PIECES = (
 )
 _CLOSING_TAG = re.compile(r"[<\[]/\w+[>\]]$")
 _NEVER_STOPS = "so the model does not learn to stop there."
+_OTHERS_STOP = "though other answers of the row train theirs."
 _COUNT_THE_PROMPT = (
     "If the labels are made from the length of the prompt, count it in the tokens of the whole "
     "chat, before any padding."
@@ -197,9 +198,7 @@ class AnswerChecks:
             yield self._cut(row, int(content[-1]))
         elif len(masked := closer[~row.has_label[closer]]):
             name = "".join(name_token(self._backend, one) for one in row.ids[closer])
-            effect = (
-                "though other answers of the row train theirs." if others_stop else _NEVER_STOPS
-            )
+            effect = _OTHERS_STOP if others_stop else _NEVER_STOPS
             message = f"{name} closes a trained answer but is not trained itself, {effect} "
             message += self._remedy(row, int(closer[-1]))
             level: Level = "info" if others_stop else "warning"

@@ -31,10 +31,10 @@ def split_batches(given: Any, progress: bool) -> Iterator[Mapping[str, Any]]:
     rows: list[Mapping[str, Any]] = []
     tokens = 0
     for item in _items(given, progress):
-        ids = plain(item[_id_key(item)])
+        ids = as_lists(item[_id_key(item)])
         if not isinstance(ids, list | np.ndarray) or (not len(ids) and hasattr(given, "keys")):
             raise ValueError(f"{_id_key(item)} is {ids!r:.60}, which holds no tokens. {_REMEDY}")
-        is_row = not len(ids) or np.isscalar(plain(ids[0]))
+        is_row = not len(ids) or np.isscalar(as_lists(ids[0]))
         if is_row:
             # Features of sound or of pictures would fill the memory, and are never read.
             rows.append({key: None if key in _FEATURE_KEYS else item[key] for key in item})
@@ -90,7 +90,7 @@ class Columns:
 
     def __init__(self, values: Mapping[str, Any], first: int, id_key: str | None = None) -> None:
         self.values, self.id_key = values, id_key or _id_key(values)
-        rows = plain(values[self.id_key])
+        rows = as_lists(values[self.id_key])
         check_length(sum(map(length_hint, rows)), "ids")
         self.numbers = range(first, first + len(rows))
         self.ids = self._integers(self.id_key, rows)
@@ -112,13 +112,10 @@ class Columns:
         return Columns(own, self.numbers.start, id_key)
 
     def per_row(self, key: str) -> Any:
-        rows = plain(self.values[key])
-        if (
-            key == "position_ids"
-            and length_hint(rows)
-            and np.shape(rows[0])[:-1] == (len(self.ids),)
-        ):
-            rows = np.swapaxes(np.array([*map(plain, rows)]), 0, 1)  # The axes come first.
+        rows = as_lists(self.values[key])
+        has_positions = key == "position_ids" and length_hint(rows)
+        if has_positions and np.shape(rows[0])[:-1] == (len(self.ids),):
+            rows = np.swapaxes(np.array([*map(as_lists, rows)]), 0, 1)  # The axes come first.
         if key in ("position_ids", "attention_mask") and length_hint(rows) == 1:
             return [rows[0]] * len(self.ids)  # Models broadcast it.
         if np.isscalar(rows) or len(rows) != len(self.ids):
@@ -162,19 +159,19 @@ class Columns:
 
 def _flattened(key: str, row: Any) -> Any:
     """Return one row as an array. Of a mask or positions with more axes, keep what parts it."""
-    row = row if hasattr(row, "diagonal") else np.asarray(plain(row))
+    row = row if hasattr(row, "diagonal") else np.asarray(as_lists(row))
     if row.ndim > 1 and key == "attention_mask":
         own, previous = (np.array(row.diagonal(at, -2, -1).tolist(), ndmin=2)[0] for at in (0, -1))
         # A token attends to itself, which a mask says with 1, or with 0 if it is added to scores.
         attends = own.max()
         return np.cumsum(np.append(True, previous != attends)) * (own == attends)
-    array = np.asarray(plain(row))
+    array = np.asarray(as_lists(row))
     if array.ndim == 2 and key == "position_ids":  # The positions in a picture go up and down.
         return np.arange(array.shape[1]) * array.any(0)
     return array
 
 
-def plain(values: Any) -> Any:
+def as_lists(values: Any) -> Any:
     """Turn a tensor on any device, or a column of a table, into a list."""
     if isinstance(values, np.ndarray) and values.ndim:
         return values

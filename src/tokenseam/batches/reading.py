@@ -12,7 +12,7 @@ from tokenseam._base.wording import count, escape_controls, isolate_direction
 from tokenseam.alignment.inputs.ids import find_padding
 from tokenseam.backends.base import Backend
 from tokenseam.batches.batch import IGNORED, BatchRow, Task, find_shifted, is_for_causal_model
-from tokenseam.batches.columns import Columns, plain, split_batches
+from tokenseam.batches.columns import Columns, as_lists, split_batches
 
 _ASK_FOR_TASK = (
     "The labels are not the batch's own ids, and do not show what they are. Pass label_names, or "
@@ -87,14 +87,14 @@ class BatchReader:
     def _has_one_per_row(self, columns: Columns, key: str) -> bool:
         """Tell a class, a score or a vector of scores from a sequence of labels."""
         rows = columns.per_row(key)
-        first = np.asarray(plain(rows[0]))
+        first = np.asarray(as_lists(rows[0]))
         if first.ndim == 0 or self._task != "auto":
             return first.ndim == 0 or self._task == "sequence-classification"
         if set(map(length_hint, rows)) != {len(first)} or len(first) in (0, len(columns.ids[0])):
             return False
         if self.label_names is not None and len(first) not in (1, len(self.label_names)):
             return False
-        values = np.array([plain(row) for row in rows])
+        values = np.array([as_lists(row) for row in rows])
         # No text is made of the ids 0 and 1 alone, and no id is a fraction.
         is_scores = values.dtype.kind == "f" and bool((values != values.round()).any())
         if is_scores or np.isin(values, (0, 1)).all():
@@ -152,9 +152,8 @@ class BatchReader:
         rows = []
         for row, start, end in zip(self._input_rows(columns), *edges, strict=True):
             places = np.arange(len(row.ids))
-            labels = np.where(
-                (places >= start) & (places <= end) & (end < len(places)), row.ids, IGNORED
-            )
+            is_answer = (places >= start) & (places <= end) & (end < len(places))
+            labels = np.where(is_answer, row.ids, IGNORED)
             name = f"answer at tokens {start} to {end}" if start or end else "no answer"
             rows.append(replace(row, labels=labels, row_label=name, task="question-answering"))
         return rows
@@ -240,7 +239,7 @@ def _find_breaks(columns: Columns, paddings: Sequence[Flags]) -> Iterator[tuple[
         signs += [np.diff(rows[place][own]) <= 0 for rows in positions]
         signs += [np.isin(own[1:], rows[place].cumsum()) for rows in lengths]
         if "cu_seq_lens_q" in columns and len(paddings) == 1:
-            signs.append(np.isin(own[1:], plain(columns.values["cu_seq_lens_q"])))
+            signs.append(np.isin(own[1:], as_lists(columns.values["cu_seq_lens_q"])))
         yield tuple(own[1:][np.any(signs, 0)].tolist()) if signs else ()
 
 
@@ -258,9 +257,8 @@ def _with_last_target(row: BatchRow, shifted: Ints) -> BatchRow:
     is_added = is_padding & (labels >= 0) & ~np.roll(is_padding, 1)
     ids = np.where(is_added, labels, np.append(row.ids, 0))
     kept = slice(len(row.ids) + is_added[-1])
-    return replace(
-        row, ids=ids[kept], labels=labels[kept], is_padding=(is_padding & ~is_added)[kept]
-    )
+    is_padding &= ~is_added
+    return replace(row, ids=ids[kept], labels=labels[kept], is_padding=is_padding[kept])
 
 
 def _joined(prompt: Columns | None, completion: Columns) -> Columns:
@@ -317,7 +315,7 @@ def _read_label_names(label_names: Any) -> Mapping[int, str] | None:
 
 def name_label(label: Any, names: Mapping[int, str] | None) -> str:
     """Put a class, a score or a vector of scores into printable words."""
-    label = np.asarray(plain(label)).tolist()
+    label = np.asarray(as_lists(label)).tolist()
     if isinstance(label, list) and len(label) == 1:
         [label] = label
     if isinstance(label, list):

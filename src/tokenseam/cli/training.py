@@ -127,10 +127,10 @@ def _refuse_idle_options(kind: str) -> None:
 def _integers(files: Files, **reading: Unpack[CorpusOptions]) -> Iterator[IntegerArray]:
     """Yield each record's list: the record itself, or its field."""
     [source] = open_corpora([files], reading)
-    for section in source.sections:
-        for number, cell in section.read():
-            value, *more = values_of(cell, section, number)
-            place = Place(section.part, number)
+    for reader in source.readers:
+        for number, cell in reader.read():
+            value, *more = values_of(cell, reader, number)
+            place = Place(reader.part, number)
             if more or not isinstance(value, list) or bool in map(type, value):
                 raise ValueError(
                     f"{place}: {reprlib.repr(cell)} is not a list of integers. Write one list a "

@@ -6,7 +6,6 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -32,11 +31,8 @@ _ON_ONE_LINE = str.maketrans("\n\r", "↵␍")
 _HASH_WEIGHTS = 0x1E3779B97F4A7C15 ** np.arange(1, _MEETING + 1, dtype=np.int64)
 
 
-class Difference(NamedTuple):
-    """The tokens of each input between two stretches that they share. One may have none."""
-
-    first: range
-    second: range
+# The tokens of each input between two stretches that they share. One may have none.
+Difference = tuple[range, range]
 
 
 class Parting:
@@ -112,7 +108,7 @@ class Parting:
             stop, other_stop = start + length, other_start + other_length
             # Their ends can be equal for fewer tokens than it takes to meet.
             end = common_length(first[start:stop][::-1], second[other_start:other_stop][::-1])
-            yield Difference(range(start, stop - end), range(other_start, other_stop - end))
+            yield range(start, stop - end), range(other_start, other_stop - end)
             equal = common_length(first[stop:], second[other_stop:])
             start, other_start = stop + equal, other_stop + equal
 
@@ -135,7 +131,7 @@ class Parting:
 
     def kind_of(self, difference: Difference) -> str:
         if not all(difference):
-            return f"Only in {self.names[bool(difference.second)]}"
+            return f"Only in {self.names[bool(difference[1])]}"
         first, second = map(text_of_tokens, self.placements, difference)
         return SAME_TEXT if first == second else "Other text"
 

@@ -21,8 +21,8 @@ from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Format, too_l
 from tokenseam.corpus.objects import InMemory
 from tokenseam.corpus.places import FilePart, OnRead, Place
 
-# A file, a part of one, or a corpus in memory.
-Section = Format | InMemory
+# What reads a file, a part of one, or a corpus in memory.
+Reader = Format | InMemory
 Batches = Iterable["DocumentBatch"]
 
 _CORES = os.cpu_count() or 1
@@ -115,29 +115,29 @@ def _without_chats(backend: Backend) -> Backend:
     return backend.with_settings(chat_format=None)
 
 
-def holds_chats(sections: Iterable[Section]) -> bool:
+def holds_chats(readers: Iterable[Reader]) -> bool:
     """Judge by the first value, and use nothing up. In a table, messages may be written out."""
-    for section in sections:
-        for number, cell in section.preview():
-            for value in _filled(values_of(cell, section, number)):
-                return _is_chat(value) and (section.is_tabular or not isinstance(value, str))
+    for reader in readers:
+        for number, cell in reader.preview():
+            for value in _filled(values_of(cell, reader, number)):
+                return _is_chat(value) and (reader.is_tabular or not isinstance(value, str))
     return False
 
 
 def in_batches(
-    sections: Iterable[Section], has_chats: bool, on_read: OnRead = None
+    readers: Iterable[Reader], has_chats: bool, on_read: OnRead = None
 ) -> Iterator[DocumentBatch]:
     """Group documents by size, so that memory stays flat and every core has one to encode."""
     batch, size = DocumentBatch(has_chats), 0
     document: Any
-    for section in sections:
-        part, most = section.part, section.options.batch_size
-        name, *others = section.options.fields
-        for number, cell in section.read(on_read):
+    for reader in readers:
+        part, most = reader.part, reader.options.batch_size
+        name, *others = reader.options.fields
+        for number, cell in reader.read(on_read):
             document = cell.get(name) if type(cell) is dict and not others else cell
             if not has_chats and _is_sound_text(document):
                 size += len(document) + _DOCUMENT_OVERHEAD
-            elif (document := _read_document(cell, section, number, has_chats)) is None:
+            elif (document := _read_document(cell, reader, number, has_chats)) is None:
                 batch.nulls.add(Nulls(1, Place(part, number)))
                 continue
             else:
@@ -161,14 +161,14 @@ def the_document(place: Place) -> str:
     return f"{place}: the document" if place.part else f"The document at {place}"
 
 
-def values_of(cell: object, section: Section, number: int) -> list[Any]:
+def values_of(cell: object, reader: Reader, number: int) -> list[Any]:
     """List the fields of a record. Any other cell, such as a string, is the one value itself."""
     if type(cell) is not dict:
         return [cell]
     try:
-        return [value_of(cell, name) for name in section.options.fields]
+        return [value_of(cell, name) for name in reader.options.fields]
     except FieldError as error:
-        raise ValueError(f"{Place(section.part, number)}: {error}") from None
+        raise ValueError(f"{Place(reader.part, number)}: {error}") from None
 
 
 def _filled(values: Iterable[Any]) -> list[Any]:
@@ -193,10 +193,10 @@ def _is_sound_text(value: object) -> bool:
         return False
 
 
-def _read_document(cell: Any, section: Section, number: int, has_chats: bool) -> str | Chat | None:
+def _read_document(cell: Any, reader: Reader, number: int, has_chats: bool) -> str | Chat | None:
     """Return `None` for a null cell. Naming a place may read a file up to it."""
-    values, place = _filled(values_of(cell, section, number)), Place(section.part, number)
-    if not values and section.is_tabular:
+    values, place = _filled(values_of(cell, reader, number)), Place(reader.part, number)
+    if not values and reader.is_tabular:
         return None
     for value in values or [cell]:
         if not isinstance(value, str) and not _is_chat(value):

@@ -15,7 +15,7 @@ from tokenseam._base.checks import check_options
 from tokenseam._base.files import is_stream
 from tokenseam._base.findings import Finding, warn_caller
 from tokenseam._base.wording import escape_controls
-from tokenseam.corpus.documents import Batches, Nulls, Section, holds_chats, in_batches
+from tokenseam.corpus.documents import Batches, Nulls, Reader, holds_chats, in_batches
 from tokenseam.corpus.formats import open_file
 from tokenseam.corpus.formats.base import Format
 from tokenseam.corpus.options import DEFAULT_FIELD, CorpusOptions, ReadOptions
@@ -49,12 +49,12 @@ class Source:
         self.has_fields = found.has_fields
         self.files = found if isinstance(found, Files) else Files([], None)
         self._formats = [open_file(path, options) for path in self.files]
-        self.sections: Sequence[Section] = self._formats if isinstance(found, Files) else [found]
+        self.readers: Sequence[Reader] = self._formats if isinstance(found, Files) else [found]
         self.findings: tuple[Finding, ...] = ()
 
     @cached_property
     def has_chats(self) -> bool:
-        return holds_chats(self.sections)
+        return holds_chats(self.readers)
 
     def contents(self) -> Iterator[list[str]]:
         """Yield its text in batches; of chats, what the messages say."""
@@ -86,15 +86,15 @@ class Source:
     def _tasks(
         self, job: _Job[_Result], largest: float
     ) -> Iterator[Callable[[], _Outcome[_Result]]]:
-        shards: Iterable[tuple[Sequence[Section], int | None]] = [(self.sections, None)]
+        shards: Iterable[tuple[Sequence[Reader], int | None]] = [(self.readers, None)]
         if self._executor and self.files:
             shards = plan_shards(self._formats, largest)
-        for sections, size in shards:
+        for readers, size in shards:
             if size is not None:
-                yield partial(_run_shard, job, sections, self.has_chats, size)
+                yield partial(_run_shard, job, readers, self.has_chats, size)
                 continue
             sizes: list[int] = []
-            for batch in in_batches(sections, self.has_chats, sizes.append):
+            for batch in in_batches(readers, self.has_chats, sizes.append):
                 yield partial(_run, job, [batch], sum(sizes) if self.files else len(batch))
                 sizes.clear()
 
@@ -124,9 +124,9 @@ def open_corpora(
 
 
 def _run_shard(
-    job: _Job[_Result], sections: Sequence[Section], has_chats: bool, size: int
+    job: _Job[_Result], readers: Sequence[Reader], has_chats: bool, size: int
 ) -> _Outcome[_Result]:
-    return _run(job, in_batches(sections, has_chats), size)
+    return _run(job, in_batches(readers, has_chats), size)
 
 
 def _run(job: _Job[_Result], batches: Batches, weight: int) -> _Outcome[_Result]:

@@ -52,9 +52,8 @@ class Options:
         if self.direction not in get_args(Direction):
             raise ValueError(f"direction must be auto, ltr or rtl, not {self.direction!r}.")
         if self.max_tokens is not None:
-            whole_number(
-                "max_tokens", self.max_tokens, least=1, alternative="None to draw everything"
-            )
+            alternative = "None to draw everything"
+            whole_number("max_tokens", self.max_tokens, least=1, alternative=alternative)
 
 
 def read_appearance(function: str, appearance: AppearanceOptions) -> Options:

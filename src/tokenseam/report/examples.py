@@ -68,9 +68,7 @@ class Example:
         if not (
             all(token.start <= token.end <= size for token in tokens)
             and all(one.start <= following.start for one, following in pairwise(tokens))
-            and all(
-                position < size for position in (*self.skipped, *self.unaligned, *self.rewritten)
-            )
+            and max((*self.skipped, *self.unaligned, *self.rewritten), default=-1) < size
             and len(self.readings) in (0, size)
         ):
             raise ValueError("the positions do not fit the context")

@@ -126,9 +126,8 @@ def readable_parts(entry: Entry) -> list[Text]:
     parts: list[Text] = []
     for stray, run in _STRAY_BYTES_OR_TEXT.findall(text[:_LONGEST_SHOWN]):
         if stray:
-            parts.append(
-                Text(f"⟨{stray.encode(errors='surrogateescape').hex(' ').upper()}⟩", "code")
-            )
+            numbers = stray.encode(errors="surrogateescape").hex(" ").upper()
+            parts.append(Text(f"⟨{numbers}⟩", "code"))
         for is_seen, chars in groupby(run, lambda char: escape_invisibles(char) == char):
             parts.append(Text(escape_invisibles("".join(chars)), "plain" if is_seen else "code"))
     if len(text) > _LONGEST_SHOWN:

@@ -106,13 +106,9 @@ def place_tokens(
         stop[broken.start()] = stop[broken.end() - 1]
     text, incomplete = _BROKEN_CHARACTER.subn("\ufffd", spelling.text)
     coverage = Coverage(first[is_kept], stop[is_kept])
-    placement = replace(
-        Placement(text, tokens, is_silent, coverage, origin="ids"),
-        segment_breaks=spelling.first[is_kept]
-        .searchsorted(np.multiply(2, segment_starts))
-        .tolist(),
-        segment_tokens=[0, *segment_starts],
-    )
+    breaks = spelling.first[is_kept].searchsorted(np.multiply(2, segment_starts)).tolist()
+    placement = Placement(text, tokens, is_silent, coverage, origin="ids", segment_breaks=breaks)
+    placement = replace(placement, segment_tokens=[0, *segment_starts])
     if not incomplete:
         return placement
     message = (
@@ -247,9 +243,8 @@ def find_padding(
         for number, run in enumerate(runs):
             paddings[number][run] = True
             if has_second_use and len(run):
-                is_trained = (
-                    np.zeros(len(run), bool) if labels is None else labels[number][run] >= 0
-                )
+                own_labels = np.full(len(run), -1) if labels is None else labels[number][run]
+                is_trained = own_labels >= 0
                 paddings[number][run[innermost]] = not (all_have_own or is_trained[innermost])
                 if len(run) == 2 and (labels is None or is_trained.all()) and find_run is leading:
                     paddings[number][run] = False  # That is a doubled start token.

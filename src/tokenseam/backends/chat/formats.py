@@ -9,7 +9,7 @@ from tokenseam._base.checks import import_extra
 from tokenseam._base.wording import quoted
 from tokenseam.backends.chat import REASONING_FIELDS, Messages, as_plain_data
 
-Options = Mapping[str, Any]
+ChatOptions = Mapping[str, Any]
 
 # Put after the last message to find where it ends. The space shows whether the template trims it.
 _END_MARK = "TOKENSEAM_END_OF_MESSAGE "
@@ -44,7 +44,7 @@ class ChatFormat(ABC):
         """Return the template of this name, or raise `ValueError` if that cannot be told."""
         return self.sources.get(name)
 
-    def choose(self, options: Options) -> str | None:
+    def choose(self, options: ChatOptions) -> str | None:
         """Return the Jinja text that these options select, if the model has any."""
         given = options.get("chat_template")
         if not isinstance(given, str | None):
@@ -68,10 +68,10 @@ class ChatFormat(ABC):
         )
 
     @abstractmethod
-    def write(self, messages: Messages, options: Options) -> str:
+    def write(self, messages: Messages, options: ChatOptions) -> str:
         """Return the whole prompt, with its special tokens written out."""
 
-    def ids(self, messages: Messages, options: Options) -> list[int] | None:
+    def ids(self, messages: Messages, options: ChatOptions) -> list[int] | None:
         """Return the prompt's ids, or `None` if they are what encoding the written prompt gives."""
         return None
 
@@ -91,7 +91,7 @@ class JinjaChat(ChatFormat):
     def sources(self) -> Mapping[str, str]:
         return self._templates
 
-    def write(self, messages: Messages, options: Options) -> str:
+    def write(self, messages: Messages, options: ChatOptions) -> str:
         # Jinja is slow to import, and a view of plain text does not need it.
         from tokenseam.backends.chat.sandbox import compile_template
 
@@ -128,10 +128,10 @@ class TransformersChat(ChatFormat):
         template = self._tokenizer.chat_template or {}
         return template if isinstance(template, Mapping) else {"default": template}
 
-    def write(self, messages: Messages, options: Options) -> str:
+    def write(self, messages: Messages, options: ChatOptions) -> str:
         return str(self._apply(self._tokenizer, messages, options, tokenize=False))
 
-    def ids(self, messages: Messages, options: Options) -> list[int] | None:
+    def ids(self, messages: Messages, options: ChatOptions) -> list[int] | None:
         # With this setting, a control token that is typed in a message is read as plain text.
         if not getattr(self._tokenizer, "sanitize_control_tokens", False):
             return None
@@ -139,10 +139,10 @@ class TransformersChat(ChatFormat):
         tokenizer = copy.deepcopy(self._tokenizer)
         return list(self._apply(tokenizer, messages, options, return_dict=False))
 
-    def _apply(self, tokenizer: Any, messages: Messages, options: Options, **output: bool) -> Any:
+    def _apply(self, tokenizer: Any, messages: Messages, options: ChatOptions, **form: bool) -> Any:
         # A tokenizer with one template would take the name "default" for a template's text.
         chosen = {**options, "chat_template": self.choose(options)}
-        return tokenizer.apply_chat_template(list(messages), **chosen, **output)
+        return tokenizer.apply_chat_template(list(messages), **chosen, **form)
 
 
 def _for_template(message: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import REASONING_FIELDS, Messages, strings_in, unused_marks
-from tokenseam.backends.chat.formats import Options
+from tokenseam.backends.chat.formats import ChatOptions
 
 # Options that are checked in another way, or that act without the template reading them.
 _NOT_VARIABLES = (
@@ -35,7 +35,7 @@ class ChatTemplate:
         source: The Jinja text in use, unless the model's library has rules of its own.
     """
 
-    def __init__(self, backend: Backend, options: Options | None = None) -> None:
+    def __init__(self, backend: Backend, options: ChatOptions | None = None) -> None:
         self.backend, self.options = backend, options or {}
         if (chat_format := backend.settings.chat_format) is None:
             raise ValueError(

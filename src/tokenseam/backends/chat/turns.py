@@ -18,7 +18,7 @@ import numpy as np
 from tokenseam._base.arrays import Ints, edges_of, lengths_of
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages
-from tokenseam.backends.chat.formats import Options
+from tokenseam.backends.chat.formats import ChatOptions
 from tokenseam.backends.chat.template import ChatTemplate
 
 _SLOT = re.compile("Zq(?:system|user|assistant|tool|name|value)")
@@ -54,7 +54,7 @@ class Turns:
         trains_closer: Whether `{% generation %}` covers `closer`; `None` without that tag.
     """
 
-    def __init__(self, backend: Backend, options: Options | None = None) -> None:
+    def __init__(self, backend: Backend, options: ChatOptions | None = None) -> None:
         self._backend, self._spell_id = backend, cache(self._spell_token)
         self.closer, self._closes_last = "", True
         self.trains_closer: bool | None = None
@@ -64,9 +64,8 @@ class Turns:
         self._unit = re.compile("|".join([*map(re.escape, pieces), _TAG, r"\w+|\S"]))
         with suppress(ValueError):  # It has no template.
             self._learn(ChatTemplate(backend, options))
-        marks = sorted(
-            set(self._openers).union(*self._closers.values()) - {b""}, key=len, reverse=True
-        )
+        known = set(self._openers).union(*self._closers.values()) - {b""}
+        marks = sorted(known, key=len, reverse=True)
         self._marks = re.compile(b"|".join(map(re.escape, marks)) or b"(?!)")
 
     def find(self, ids: Ints) -> list[Turn]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tokenseam._base.files import refuse_lfs_pointer
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
@@ -83,6 +84,7 @@ def build(text: str, label: str, added_tokens: Sequence[TokenFields] = ()) -> Ba
 
 
 def _read_json_text(path: Path) -> str:
+    refuse_lfs_pointer(path)
     try:
         with path.open(encoding="utf-8-sig") as file:
             # A file of weights fails on its first part, before all of it is in memory.
@@ -95,6 +97,4 @@ def _read_json_text(path: Path) -> str:
             f"{path} holds a SequenceBPE, which encodes integers and not text. In Python, "
             "pass SequenceBPE.load(path) in place of the path."
         )
-    if opening.startswith("version https://git-lfs"):
-        raise ValueError(f"{path} is a Git LFS pointer, not the file itself. Run git lfs pull.")
     return text

@@ -10,7 +10,7 @@ from typing import Any
 from tokenseam._base.checks import import_extra
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages
-from tokenseam.backends.chat.formats import ChatFormat, Options
+from tokenseam.backends.chat.formats import ChatFormat, ChatOptions
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.sentencepiece import SentencePieceEngine
 from tokenseam.backends.libraries.tiktoken import TiktokenEngine
@@ -32,7 +32,7 @@ class MistralChat(ChatFormat):
         self._engine = engine
         self._source = source.absolute() if isinstance(source, Path) else source
 
-    def _tokenizer(self, messages: Messages, options: Options) -> Any:
+    def _tokenizer(self, messages: Messages, options: ChatOptions) -> Any:
         if not isinstance(source := self._source, Path):
             return source
         # A file has no mode, so a chat that ends with an answer is read as training data.
@@ -40,11 +40,11 @@ class MistralChat(ChatFormat):
         is_training = messages[-1]["role"] == "assistant" and not is_continued
         return _load(source, source.stat().st_mtime_ns, "finetuning" if is_training else "test")
 
-    def write(self, messages: Messages, options: Options) -> str:
+    def write(self, messages: Messages, options: ChatOptions) -> str:
         entries = map(self._engine.look_up, self.ids(messages, options))
         return b"".join(entry.bytes for entry in entries if entry).decode()
 
-    def ids(self, messages: Messages, options: Options) -> list[int]:
+    def ids(self, messages: Messages, options: ChatOptions) -> list[int]:
         # mistral-common would download an image, and put tokens for it that spell nothing.
         for message in messages:
             content = message.get("content")
@@ -92,11 +92,8 @@ class TekkenEngine(TiktokenEngine):
         ids = {piece: token_id for token_id, piece in enumerate(special_tokens)}
         # Adding one number to every rank keeps the order of the merges, and makes a rank its id.
         shifted = {spelled: token_id for token_id, spelled in enumerate(ranks, len(ids))}
-        super().__init__(
-            tiktoken.Encoding(
-                "Tekken", pat_str=pattern, mergeable_ranks=shifted, special_tokens=ids
-            )
-        )
+        parts = {"pat_str": pattern, "mergeable_ranks": shifted, "special_tokens": ids}
+        super().__init__(tiktoken.Encoding("Tekken", **parts))
         self._arguments = (pattern, ranks, special_tokens, adds_end)
         self.before, self.after = [ids["<s>"]], [ids["</s>"]] if adds_end else []
 

@@ -55,7 +55,8 @@ class PlainEncoder:
         ids = getattr(result, "ids", result)
         came_back = type(result).__name__
         if isinstance(ids, list):
-            strays = [kind for kind in set(map(type, ids)) if not _is_integer(kind)]
+            kinds = set(map(type, ids))
+            strays = [kind for kind in kinds if kind is bool or not issubclass(kind, Integral)]
             if not strays:
                 return list(ids)
             came_back += f" holding {min(kind.__name__ for kind in strays)}"
@@ -63,7 +64,3 @@ class PlainEncoder:
             f"{self.name}.encode returned {came_back}. It must return a list of integer ids, or "
             "an object with such a list as .ids."
         )
-
-
-def _is_integer(kind: type) -> bool:
-    return kind is not bool and issubclass(kind, Integral)

@@ -60,9 +60,8 @@ class SentencePieceEngine(Engine):
         encode = partial(self.tokenizer.encode, return_type="offset_mapping", **_BARE)
         # A list is handed to a pool of threads, which takes longer to start than a short text.
         each = map(self._read, encode(texts) if len(texts) > 1 else map(encode, texts))
-        if add_special_tokens:
-            return [one.with_template(self.before, self.after) for one in each]
-        return list(each)
+        ends = (self.before, self.after) if add_special_tokens else ((), ())
+        return [one.with_template(*ends) for one in each]
 
     def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
         batch = Batch.of(self.tokenizer.encode(texts, return_type=int, **_BARE))

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tokenseam._base.files import is_stream, printable_path
+from tokenseam._base.files import printable_path, refuse_lfs_pointer
 from tokenseam.corpus.formats.base import Format
 from tokenseam.corpus.formats.columnar import Arrow, Parquet
 from tokenseam.corpus.formats.delimited import Delimited
@@ -31,8 +31,6 @@ _REFUSED = {
     ),
     r"\.(xlsx?|ods)$": "is a workbook. Save its sheet as CSV, or pass it as a data frame.",
 }
-_LFS_OPENING = b"version https://git-lfs"
-_LARGEST_LFS_POINTER = 1024
 
 
 def format_name(path: Path, given: FormatName | None = None) -> FormatName:
@@ -45,10 +43,8 @@ def open_file(path: Path, options: ReadOptions) -> Format:
     for pattern, reason in _REFUSED.items():
         if re.search(pattern, path.name.lower()):
             raise ValueError(f"{path} {reason}")
+    refuse_lfs_pointer(path)
     size = path.stat().st_size
-    is_small = size < _LARGEST_LFS_POINTER and not is_stream(path)
-    if is_small and path.read_bytes().startswith(_LFS_OPENING):
-        raise ValueError(f"{path} is a Git LFS pointer. Fetch the data with git lfs pull.")
     name = format_name(path, options.format)
     if options.whole_files and name != "text":
         raise ValueError(

@@ -183,10 +183,8 @@ def _describe(block: blocks.Block, room: float) -> Iterator[object]:
         case blocks.Notes():
             yield from _describe_notes(block)
         case blocks.Tokens(picture):
-            yield {
-                "type": "Lines",
-                "lines": [line for _, line in write_lines(blocks.Row("", picture))],
-            }
+            lines = write_lines(blocks.Row("", picture))
+            yield {"type": "Lines", "lines": [line for _, line in lines]}
             yield from _describe_notes(blocks.Notes([picture.left_out] if picture.left_out else []))
         case blocks.Rows():
             yield _describe_rows(block, room)

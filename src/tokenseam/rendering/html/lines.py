@@ -250,12 +250,8 @@ class _BarWriter:
         if (name := self._picture.lane_names.get(bar.annotation)) is None:
             return ""
         width = lane_margin(self._picture)
-        down = (
-            LINE_HEIGHT
-            - 1
-            + bar.lane * LANE_HEIGHT
-            + runs.CAPTION_HEIGHT * bool(self._picture.captions)
-        )
+        down = LINE_HEIGHT - 1 + bar.lane * LANE_HEIGHT
+        down += runs.CAPTION_HEIGHT if self._picture.captions else 0
         style = (
             f"position:absolute;left:-{width}px;width:{width - 6}px;margin-top:{down}px;"
             f"font-size:12px;line-height:16px;text-align:left;white-space:pre;overflow:hidden;{QUIET}"

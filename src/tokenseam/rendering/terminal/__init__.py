@@ -47,11 +47,7 @@ class _Writer:
             case blocks.Paragraph():
                 return filter(None, [tables.write_phrase(block.text, color)])
             case blocks.Notes():
-                return (
-                    pictures.write_finding(one, color)
-                    + (f" [{one.code}]" if block.shows_codes else "")
-                    for one in block.findings
-                )
+                return pictures.write_notes(block, color)
             case blocks.Tokens(picture):
                 left_out = [picture.left_out.message] if picture.left_out else []
                 tokens = "".join(pictures.write_runs(picture, color).values()).removesuffix("\n")

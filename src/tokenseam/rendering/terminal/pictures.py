@@ -8,9 +8,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from tokenseam._base.findings import Finding
 from tokenseam._base.wording import escape_controls, isolate_direction, quoted
-from tokenseam.rendering.blocks import Legend, pictures_in
+from tokenseam.rendering.blocks import Legend, Notes, pictures_in
 from tokenseam.rendering.legend import RunSample, Sign, legend_entries
 from tokenseam.rendering.phrases import Bar
 from tokenseam.rendering.picture import Picture
@@ -30,9 +29,11 @@ _SPECIAL, _DROPPED = MARK_NAMED["special"], MARK_NAMED["dropped"]
 _LEVELS = {"info": ("Note:", ""), "warning": ("Warning:", "1;33"), "error": ("Error:", "1;31")}
 
 
-def write_finding(finding: Finding, color: bool) -> str:
-    label, codes = _LEVELS[finding.level]
-    return f"{paint(label, codes) if color and codes else label} {finding.message}"
+def write_notes(notes: Notes, color: bool) -> Iterator[str]:
+    for finding in notes.findings:
+        label, codes = _LEVELS[finding.level]
+        ending = f" [{finding.code}]" if notes.shows_codes else ""
+        yield f"{paint(label, codes) if color and codes else label} {finding.message}{ending}"
 
 
 # A position, and whether the text there is meant or the chips that come before it.

@@ -5,7 +5,7 @@ from pathlib import Path
 from tokenseam._base.findings import Finding
 from tokenseam.backends.base import Backend
 from tokenseam.backends.chat import Messages
-from tokenseam.backends.chat.formats import JinjaChat, Options
+from tokenseam.backends.chat.formats import ChatOptions, JinjaChat
 from tokenseam.backends.files.gguf.conversion import convert
 from tokenseam.backends.files.gguf.vocabulary import MAGIC, GGUFVocabulary
 from tokenseam.backends.files.tokenizer_json import build
@@ -56,6 +56,6 @@ class _GGUFChat(JinjaChat):
         self._start = "".join(pieces[token_id] for token_id in before)
         self._end = "".join(pieces[token_id] for token_id in after)
 
-    def write(self, messages: Messages, options: Options) -> str:
+    def write(self, messages: Messages, options: ChatOptions) -> str:
         text = super().write(messages, options)
         return self._start + text.removeprefix(self._start).removesuffix(self._end) + self._end

@@ -276,11 +276,8 @@ def _text_decoders(adds_space: bool) -> list[Component]:
 
 
 def _replace(old: str, new: str, *, is_pattern: bool = False) -> Component:
-    return {
-        "type": "Replace",
-        "pattern": {"Regex" if is_pattern else "String": old},
-        "content": new,
-    }
+    pattern = {"Regex" if is_pattern else "String": old}
+    return {"type": "Replace", "pattern": pattern, "content": new}
 
 
 def _escaped(characters: Iterable[str]) -> str:

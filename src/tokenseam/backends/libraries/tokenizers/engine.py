@@ -115,12 +115,11 @@ class Pipeline:
 
     @cached_property
     def _typed(self) -> dict[str, rules.Word]:
-        return {
-            one.content: rules.Word(
-                one.content, rules.Symbol(token_id, one.content.encode()), one.normalized
-            )
-            for token_id, one in self.added.items()
-        }
+        words = {}
+        for token_id, token in self.added.items():
+            symbol = rules.Symbol(token_id, token.content.encode())
+            words[token.content] = rules.Word(token.content, symbol, token.normalized)
+        return words
 
     def unknown_stretches(self, text: str, split_special_tokens: bool) -> list[str | None]:
         """Return what each unknown token of `text` replaced, or `None` where that is not known."""

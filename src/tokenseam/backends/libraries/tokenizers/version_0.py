@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -48,14 +48,9 @@ class TokenizersEngine(PipelineEngine):
         self._unknown = _UnknownFinder(self.pipeline)
         self._piece_of = cache(self._model.id_to_token)
         self._post_processor = tokenizer.post_processor
-        self._template_pieces = {
-            token_id: piece
-            for sample in map(self._template_sample, (1, 2))
-            for token_id, piece, is_added in zip(
-                sample.ids, sample.tokens, sample.special_tokens_mask, strict=True
-            )
-            if is_added
-        }
+        for sample in map(self._template_sample, (1, 2)):
+            pieces = zip(sample.ids, sample.tokens, strict=True)
+            self._template_pieces.update(compress(pieces, sample.special_tokens_mask))
         self._corrected_ids = {
             own_id: token_id
             for token_id, added in self._added.items()

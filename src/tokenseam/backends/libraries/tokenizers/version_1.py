@@ -198,11 +198,8 @@ class CompiledEngine(PipelineEngine):
 
     def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> Batch:
         size = len(texts) // (_JOINED_TEXTS_FOR_EACH_CORE * (os.cpu_count() or 1)) + 1
-        if (
-            split
-            or self._separator is None
-            or not (joined := self._join(texts, self._separator, size))
-        ):
+        separator = None if split else self._separator
+        if separator is None or not (joined := self._join(texts, separator, size)):
             return _ids_of(self._call(texts, add_special_tokens, split))
         return joined.with_template(*self._ends) if add_special_tokens else joined
 
