@@ -171,7 +171,7 @@ def test_workers_keep_the_options_of_sentencepiece(monkeypatch):
 def test_an_old_sentencepiece_is_refused(monkeypatch):
     monkeypatch.setattr(sentencepiece, "__version__", "0.2.1")
     with pytest.raises(ImportError, match=r"0\.2\.1 is too old.*pip install --upgrade"):
-        EncodingVisualizer(zoo.MISTRAL_MODEL)
+        EncodingVisualizer(sentencepiece.SentencePieceProcessor(model_file=str(zoo.MISTRAL_MODEL)))
 
 
 @pytest.mark.parametrize("has_version_check", [True, False])

@@ -40,6 +40,9 @@ class Merge(NamedTuple):
     id: int
 
 
+FindMerge = Callable[[Symbol, Symbol], Merge | None]
+
+
 class ScoredPiece(NamedTuple):
     """A piece of a Unigram model. Its score is a log probability."""
 
@@ -89,7 +92,7 @@ class MergeRules(Rules):
         fuses_unknown: Whether unknown letters in a row are one token.
     """
 
-    merge: Callable[[Symbol, Symbol], Merge | None]
+    merge: FindMerge
     ignores_merges: bool = False
     fuses_unknown: bool = False
 

@@ -248,10 +248,8 @@ def grid_document(
         folds.append(blocks.Fold(name, compare(row).blocks, need, is_open=is_chosen))
     totals = (Text(f"{sum(counted.counts):,}", "strong") for counted in columns)
     table.append([Text(f"all {len(texts.keys):,}", "strong"), *totals])
-    headings = [
-        blocks.Column("text"),
-        *(blocks.Column(counted.name, "figures") for counted in columns),
-    ]
+    headings = [blocks.Column(counted.name, "figures") for counted in columns]
+    grid = blocks.Table([blocks.Column("text"), *headings], table, folds=folds)
 
     left_out = list(check_rows_drawn(len(drawn), len(texts.keys)))
     findings, notes = [], []
@@ -262,7 +260,7 @@ def grid_document(
         count(len(texts.keys), "text"), [f"tokens under {count(len(columns), 'tokenizer')}"]
     )
     content: list[blocks.Block] = [heading] if options.header else []
-    content.append(blocks.Group([blocks.Table(headings, table, folds=folds)]))
+    content.append(blocks.Group([grid]))
     if options.legend and any(_warnings(one) for own in pictures for one in own.values()):
         content.append(blocks.Paragraph(f"{_WARNING} a count with a warning", is_quiet=True))
     warnings = [one for one in notes if options.notes and one.level != "info"]

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from importlib import import_module
 from itertools import groupby
@@ -170,9 +170,7 @@ def _refuse_old_version() -> None:
         )
 
 
-def _read_merges(
-    saved: dict[int, Any],
-) -> Callable[[rules.Symbol, rules.Symbol], rules.Merge | None]:
+def _read_merges(saved: dict[int, Any]) -> rules.FindMerge:
     """Any two neighbours merge if together they spell a piece; the scores give the ranks."""
     merged = {i: p for i, p in saved.items() if p.type in (p.NORMAL, p.UNUSED) and len(p.piece) > 1}
     scores = sorted({p.score for p in merged.values()}, reverse=True)

@@ -60,9 +60,8 @@ class TiktokenEngine(Engine):
         size = len(texts) // (os.cpu_count() or 1) + 1
         shares = [texts[start : start + size] for start in range(0, len(texts), size)]
         with ThreadPoolExecutor(len(shares) or 1) as pool:
-            batch = tokens.Batch.of(
-                chain.from_iterable(pool.map(self._call, shares, repeat(split)))
-            )
+            each = chain.from_iterable(pool.map(self._call, shares, repeat(split)))
+            batch = tokens.Batch.of(each)
         return batch.with_template(self.before, self.after) if add_special_tokens else batch
 
     def added_ids(self) -> Collection[int]:
@@ -93,10 +92,8 @@ class TiktokenEngine(Engine):
                 if part.added:
                     yield part
                 else:
-                    yield from (
-                        Word(tokens.piece_of(one[0].encode()))
-                        for one in pattern.finditer(part.text)
-                    )
+                    found = (one[0].encode() for one in pattern.finditer(part.text))
+                    yield from map(Word, map(tokens.piece_of, found))
 
         def id_of(piece: str) -> Any:
             return ranks.get(tokens.bytes_of(piece))

@@ -61,9 +61,8 @@ def _look_of(
     if scores is not None and scored_tokens:
         levels = [scores.levels[token] for token in scored_tokens[:MOST_STRIPES]]
         if marks.TRUNCATED in look.marks:
-            strokes.append(
-                marks.Stroke("above", scores.color(scores.strongest(levels)), thickness=0.3)
-            )
+            band = scores.color(scores.strongest(levels))
+            strokes.append(marks.Stroke("above", band, thickness=0.3))
         else:
             fills = list(map(scores.color, levels))
         if scores.has_both_signs and scores.values[list(scored_tokens)].sum() < 0:

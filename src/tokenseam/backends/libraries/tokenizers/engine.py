@@ -77,13 +77,13 @@ class Pipeline:
         letters = piece_of(bytes(range(256)))
         return bytes(byte for byte, letter in enumerate(letters) if not self.has_letter(letter))
 
-    def around(self, model: Any, split_special_tokens: bool) -> Any:
+    def around(self, model: Any, split: bool) -> Any:
         """Return a tokenizer of our own, with these components before `model` and none after."""
         tokenizer = Tokenizer(model)
         tokenizer.normalizer = self.normalizer
         tokenizer.pre_tokenizer = self.pre_tokenizer
         tokenizer.add_tokens([self.added[token_id] for token_id in sorted(self.added)])
-        tokenizer.encode_special_tokens = split_special_tokens
+        tokenizer.encode_special_tokens = split
         return tokenizer
 
     def saved_model(self) -> Any:
@@ -101,14 +101,12 @@ class Pipeline:
             return [normalized]
         return [word for word, _ in self.pre_tokenizer.pre_tokenize_str(normalized)]
 
-    def cut(self, text: str, split_special_tokens: bool) -> Iterator[rules.Word]:
+    def cut(self, text: str, split: bool) -> Iterator[rules.Word]:
         """Yield the added tokens of a text, and the words that the model gets."""
         # A Unigram that knows nothing reports each word as the text of one unknown token.
-        if (cutter := self._word_cutters.get(split_special_tokens)) is None:
-            cutter = self.around(
-                models.Unigram([("\0unknown\0", 0.0)], _WORD_ID), split_special_tokens
-            )
-            self._word_cutters[split_special_tokens] = cutter
+        if (cutter := self._word_cutters.get(split)) is None:
+            cutter = self.around(models.Unigram([("\0unknown\0", 0.0)], _WORD_ID), split)
+            self._word_cutters[split] = cutter
         encoding, word_of = cutter.encode(text), cache(rules.Word)
         for own_id, word in zip(encoding.ids, encoding.tokens, strict=True):
             yield word_of(word) if own_id == _WORD_ID else self._typed[cutter.id_to_token(own_id)]
@@ -121,11 +119,11 @@ class Pipeline:
             words[token.content] = rules.Word(token.content, symbol, token.normalized)
         return words
 
-    def unknown_stretches(self, text: str, split_special_tokens: bool) -> list[str | None]:
+    def unknown_stretches(self, text: str, split: bool) -> list[str | None]:
         """Return what each unknown token of `text` replaced, or `None` where that is not known."""
         lost_in = cache(self.lost_in)
         stretches: list[str | None] = []
-        for word, added, _ in self.cut(text, split_special_tokens):
+        for word, added, _ in self.cut(text, split):
             if not added:
                 stretches += lost_in(word)
             elif added.id == self.unknown_id:
@@ -154,13 +152,11 @@ class Pipeline:
         if self.model_kind == "Unigram":
             scores = self.saved_model()["vocab"]
             pieces = {piece: rules.ScoredPiece(i, score) for i, (piece, score) in enumerate(scores)}
-            lowest = min((score for _, score in scores), default=0.0)
-            return rules.UnigramRules(
-                *shared, pieces, lowest - rules.UNKNOWN_PENALTY, _DOUBLE_PRECISION
-            )
+            unknown = min((score for _, score in scores), default=0.0) - rules.UNKNOWN_PENALTY
+            return rules.UnigramRules(*shared, pieces, unknown, _DOUBLE_PRECISION)
         return rules.Rules(*shared)
 
-    def _read_merges(self) -> Callable[[rules.Symbol, rules.Symbol], rules.Merge | None]:
+    def _read_merges(self) -> rules.FindMerge:
         """Only the listed pairs merge, and a pair's place in the list is its rank."""
         saved = self.saved_model()
         ids, prefix = saved["vocab"], len(self.notation.prefix)
