@@ -135,3 +135,12 @@ def test_bad_limits(options, error, message):
 def test_the_shell_takes_both_options(run):
     result = run("show", "a b c d e f", "-t", "bert-base-uncased", "--max-length", 6, "--stride", 2)
     assert "a b ⟨2▸⟩c d⟨◂1⟩ e f" in result.output
+
+
+@pytest.mark.parametrize(("pair", "max_length"), [(TEXT, 12), (None, 1)])
+def test_no_place_is_marked_where_truncation_cuts_more_than_one_stretch(pair, max_length):
+    view = zoo.visualizer("bert").render(TEXT, pair=pair, max_length=max_length)
+    tokens = len(zoo.load("bert").encode(TEXT, pair))
+    assert codes(view) == ["over-limit"]
+    assert view.findings[0].message.endswith(f"This input has {tokens - max_length} more.")
+    assert "✂" not in repr(view)

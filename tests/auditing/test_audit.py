@@ -351,3 +351,14 @@ def test_figures(tmp_path):
     assert "Tokens by length in characters 1 256 98.1%" in text
     assert row in figure_of(result.unreachable)
     assert "0 tokens with a partial character" in figure_of(result.partial)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "side"), [(r"\d{1,3}", "left"), (r"\d{1,3}(?=(?:\d{3})*(?!\d))", "right")]
+)
+def test_digits_in_groups_of_three(pattern, side):
+    groups = [f"{number:0{size}}" for size in (1, 2, 3) for number in range(10**size)]
+    vocabulary = {piece: token_id for token_id, piece in enumerate(["[UNK]", *groups])}
+    tokenizer = Tokenizer(models.WordLevel(vocabulary, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(pattern), "isolated")
+    assert f"three digits, from the {side}" in message(audit(tokenizer), "digits")

@@ -210,3 +210,23 @@ def test_damaged_added_tokens_are_blamed_alone(tmp_path):
     (tmp_path / "added_tokens.json").write_text("{")
     with pytest.raises(ValueError, match=r"^The added_tokens\.json of .*\)\. Mend it, [^.]*\.$"):
         load_backend(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("adds_space", [True, False])
+def test_an_older_llama_file_puts_its_space_where_the_settings_say(tmp_path, adds_space):
+    saved = json.loads(zoo.load("auto-mistral").backend_tokenizer.to_str())
+    steps = [
+        {"type": "Prepend", "prepend": "▁"},
+        {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+    ]
+    saved |= {"normalizer": {"type": "Sequence", "normalizers": steps}, "pre_tokenizer": None}
+    settings = {"tokenizer_class": "LlamaTokenizer", "legacy": False}
+    settings["add_prefix_space"] = adds_space
+    (tmp_path / "tokenizer.json").write_text(json.dumps(saved))
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
+    auto = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    texts = ["Hello</s>world", " two  spaces"]
+    expected = [auto.encode(text, add_special_tokens=False) for text in texts]
+    assert [ids(tmp_path, text, add_special_tokens=False) for text in texts] == expected
+    assert ids(tmp_path / "tokenizer.json", texts[0], add_special_tokens=False) != expected[0]

@@ -157,3 +157,9 @@ def test_a_dataset_is_not_held_in_memory(monkeypatch):
 
     peak(1)
     assert peak(120) < 1.3 * peak(30)
+
+
+def test_a_padded_prompt_and_completion_are_joined_without_their_padding():
+    batch = {"prompt_ids": [[END, *IDS[:2]]], "prompt_mask": [[0, 1, 1]]}
+    batch |= {"completion_ids": [[*IDS[2:], END]], "completion_mask": [[1, 1, 1, 0]]}
+    assert render(batch).to_html() == render({"input_ids": IDS, "labels": LABELS}).to_html()

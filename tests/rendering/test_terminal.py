@@ -123,3 +123,12 @@ def test_a_closed_pipe_is_quiet():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_a_heat_map_has_the_colours_of_its_bar():
+    view = zoo.visualizer("gpt2").render("a b c d", scores=[-2, 0, 2, float("nan")], table=False)
+    _, text, legend = view._terminal_text(color=True).splitlines()
+    drawn, bar = (re.findall(r"48;5;(\d+)m", line) for line in (text, legend))
+    assert drawn == [bar[0], bar[len(bar) // 2], bar[-1]]
+    assert len(set(drawn)) == 3
+    assert text.endswith("│ d")

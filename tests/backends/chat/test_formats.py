@@ -142,3 +142,19 @@ def test_workers_get_a_template_that_was_edited():
     pickle.dumps(named.backend())
     tokenizer.chat_template = "{{ 'edited' }}"
     assert ChatTemplate(pickle.loads(pickle.dumps(named.backend()))).write(MESSAGES)[0] == "edited"
+
+
+def test_a_message_in_parts_is_continued_after_its_last_text():
+    template = (
+        "{% for m in messages %}{% for p in m.content %}{{ p.text or '<p>' }}{% endfor %}|"
+        "{% endfor %}"
+    )
+    parts = [{"type": "text", "text": "One, "}, {"type": "text", "text": "two"}, {"type": "image"}]
+    chat, options = JinjaChat({"default": template}, {}), {"continue_final_message": True}
+    messages = [{"role": "assistant", "content": parts}]
+    expected = zoo.load("auto-smollm2").apply_chat_template(
+        messages, chat_template=template, tokenize=False, **options
+    )
+    assert chat.write(messages, options) == expected == "One, two"
+    with pytest.raises(ValueError, match="no text to continue"):
+        chat.write([{"role": "assistant", "content": parts[2:]}], options)

@@ -7,7 +7,7 @@ import zoo
 from openai.types.chat import ChatCompletionMessage
 from tokenizers import AddedToken
 
-from tokenseam import EncodingVisualizer
+from tokenseam import EncodingVisualizer, measure
 from tokenseam.backends.chat.prompts import Chat, write_chats
 from tokenseam.backends.load import load_backend
 
@@ -121,3 +121,12 @@ def test_a_unigram_reads_a_typed_token_in_a_message_as_plain_text():
         split_special_tokens=True,
     )
     assert [token.piece for token in got.tokens][-5:] == ["/", "s", ">", "▁price", "</s>"]
+
+
+def test_a_tokenizer_that_splits_special_tokens_does_so_in_chats_and_their_counts():
+    tokenizer = copy.deepcopy(zoo.load("auto-smollm2"))
+    tokenizer.split_special_tokens = True
+    expected = tokenizer.apply_chat_template(PLAIN, return_dict=False)
+    assert tokenizer.eos_token_id not in expected
+    assert list(EncodingVisualizer(tokenizer).align(PLAIN).ids) == expected
+    assert measure(tokenizer, [PLAIN]).rows[0].tokens == len(expected)
