@@ -129,13 +129,10 @@ class _Checks:
         ids = row.text_ids
         is_own, opens = ~row.is_padding, row.opens_document
         is_repeat = (ids[1:] == ids[:-1]) & is_own[1:] & is_own[:-1] & ~opens[1:]
-        seconds = [
-            index + 1
-            for index in np.flatnonzero(is_repeat).tolist()
-            if ids[index] in self._backend.start_ids()
-            # Where the start token also ends a text, it stands twice between any two texts.
-            and (opens[index] or ids[index] not in self._answers.end_ids)
-        ]
+        is_repeat &= np.isin(ids[1:], self._backend.start_ids())
+        # Where the start token also ends a text, it stands twice between any two texts.
+        is_repeat &= opens[:-1] | ~np.isin(ids[1:], self._answers.end_ids)
+        seconds = (np.flatnonzero(is_repeat) + 1).tolist()
         # A longer run of a token that also pads is padding.
         if seconds and np.count_nonzero(ids[is_own][:3] == self._backend.pad_id) < 3:
             message = (

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import regex
 
-from tokenseam._base.arrays import Ints, lengths_of
+from tokenseam._base.arrays import Ints, distinct, lengths_of
 from tokenseam._base.characters import code_points
 
 # What Unicode calls digits, punctuation, spaces and emoji, which all scripts share.
@@ -59,11 +59,8 @@ def group_by_script(texts: Sequence[str]) -> dict[str, Ints]:
     """
     lengths = lengths_of(texts)
     owners = np.repeat(np.arange(len(texts)), lengths)
-    codes = code_points("".join(texts))
-    script_of_code = np.zeros(int(codes.max(initial=0)) + 1, np.int16)
-    used = np.flatnonzero(np.bincount(codes))
-    script_of_code[used] = [_script_number(chr(code)) for code in used.tolist()]
-    scripts = script_of_code[codes]
+    codes, places = distinct(code_points("".join(texts)))
+    scripts = np.array(list(map(_script_number, codes)), np.int16)[places]
     owners, scripts = owners[scripts > 0], scripts[scripts > 0]
 
     is_common = lengths > 0
@@ -75,8 +72,9 @@ def group_by_script(texts: Sequence[str]) -> dict[str, Ints]:
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
-def _script_number(char: str) -> int:
-    found = _any_script().match(char)
+@cache
+def _script_number(code: int) -> int:
+    found = _any_script().match(chr(code))
     return (found.lastindex or 0) if found else 0
 
 
