@@ -230,7 +230,7 @@ def _read_chat(values: Sequence[Any], extras: Mapping[str, Any], place: Place) -
         messages = read_messages([message for value in values for message in _as_list(value)])
         system = extras.get("system")
         if system and messages[0]["role"] != "system":
-            messages.insert(0, {"role": "system", "content": system})
+            messages[:0] = read_messages([{"role": "system", "content": system}])
         chat = Chat(messages, _as_list(extras.get("tools")))
     except ValueError as error:
         is_first_line = place.unit == "line" and place.number == 1

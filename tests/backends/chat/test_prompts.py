@@ -95,7 +95,6 @@ def test_a_template_that_acts_on_the_typed_token_is_refused():
     [
         (Chat(TYPED), r"spells the special token “<\|im_end\|>”"),
         (Chat(PLAIN, [{"name": "tide"}]), "never prints the tools"),
-        (Chat([{"text": "a"}]), 'needs a "role"'),
     ],
 )
 def test_many_chats_stop_at_the_place_of_a_spoilt_one(chat, message):

@@ -10,7 +10,7 @@ import numpy as np
 
 from tokenseam._base.wording import listing, quoted
 from tokenseam.backends.base import Backend
-from tokenseam.backends.chat import Messages, as_plain_data, read_messages, strings_in, unused_marks
+from tokenseam.backends.chat import Messages, as_plain_data, strings_in, unused_marks
 from tokenseam.backends.chat.template import ChatTemplate
 from tokenseam.backends.rules import any_of
 from tokenseam.backends.tokens import Batch
@@ -34,9 +34,9 @@ class Prompt(NamedTuple):
 
 
 class Chat(NamedTuple):
-    """A record of a corpus: its messages in any form, and the tools that go with them."""
+    """A record of a corpus: its messages as `read_messages` gives them, and the tools."""
 
-    messages: Sequence[Any]
+    messages: Messages
     tools: Sequence[Any] | None = None
 
 
@@ -77,10 +77,9 @@ def write_chats(
         refuses_typed: Stop at such a token, if that option is `None` and it would become real.
     """
     prompts = []
-    for index, (given, tools) in enumerate(chats):
+    for index, (messages, tools) in enumerate(chats):
         try:
             template = ChatTemplate(backend, {"tools": tools} if tools else {})
-            messages = read_messages(given)
             prompt = write_prompt(template, messages, split_special_tokens)
             for fault in template.find_faults(messages, prompt.text):
                 raise ValueError(fault.message)
