@@ -78,7 +78,8 @@ def made_files(folder: Path) -> Iterator[Path]:
 
 def check(llama: LlamaCpp, path: Path, number: int) -> bool:
     backend = load_backend(path)
-    typed = [entry.piece for _, entry in backend.all_entries() if entry.is_added]
+    entries = map(backend.entry, backend.engine.all_ids())
+    typed = [entry.piece for entry in entries if entry.is_added]
     texts = gguf_files.random_texts(number, typed[:4] + typed[-4:])
     expected = llama.encode(path, texts)
     if expected is None:

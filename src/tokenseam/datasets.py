@@ -246,7 +246,8 @@ class _Encode:
 
 def _find_passages(batch: DocumentBatch) -> tuple[Flags, Flags]:
     """Mark the passages of text files, and the first of each file."""
-    is_passage, starts_file, start = *np.zeros((2, len(batch)), bool), 0
+    is_passage, starts_file = np.zeros((2, len(batch)), bool)
+    start = 0
     for part, run in groupby(batch.parts):
         stop = start + len(list(run))
         if part and part.unit == "passage":

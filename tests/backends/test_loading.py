@@ -1,9 +1,12 @@
+import gc
+import json
 import os
 import pickle
 import shutil
 import subprocess
 import sys
 import time
+import weakref
 
 import pytest
 import tiktoken
@@ -70,6 +73,19 @@ def test_a_path_is_read_again_only_when_one_of_its_files_has_changed(tmp_path, m
         assert load_backend(form).settings.limit.tokens == 22
     config.unlink()
     assert load_backend(tmp_path).settings.limit is None
+
+
+def test_only_the_latest_reading_of_a_path_is_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_COARSEST_FILE_TIME", 0.05)
+    path = shutil.copy(hf_hub_download(zoo.HUB["bert"], "vocab.txt"), tmp_path / "Vocab.txt")
+    readings = []
+    for lowers, expected in ((True, 7592), (False, 100)):
+        (tmp_path / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": lowers}))
+        time.sleep(0.1)
+        readings.append(weakref.ref(load_backend(path)))
+        assert EncodingVisualizer(path).align("Hello").ids[1] == expected
+    gc.collect()
+    assert [reading() for reading in readings] == [None, load_backend(path)]
 
 
 def test_a_sentencepiece_file_and_its_folder(tmp_path):

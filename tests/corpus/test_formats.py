@@ -97,7 +97,7 @@ def test_every_compression_around_every_text_format(name, suffix):
 @pytest.mark.parametrize("suffix", [".bz2", ".XZ", ".zst"])
 def test_a_compressed_file_that_is_cut_short_or_is_not_compressed(suffix):
     for content in (COMPRESSORS[suffix](b"some text\n" * 99)[:-5], b"some plain text\n"):
-        with pytest.raises(ValueError, match=rf"a\.txt{suffix}, line \d+: this cannot be unpacked"):
+        with pytest.raises(ValueError, match=rf"a\.txt{suffix} cannot be unpacked"):
             read(written(f"a.txt{suffix}", content))
 
 

@@ -161,7 +161,7 @@ def test_damage_is_reported_with_its_place(tmp_path, name, content, message):
 )
 def test_a_broken_gzip_file(tmp_path, content):
     (tmp_path / "a.gz").write_bytes(content)
-    with pytest.raises(ValueError, match=r"a\.gz, line \d+: this cannot be unpacked"):
+    with pytest.raises(ValueError, match=r"a\.gz cannot be unpacked"):
         read(tmp_path / "a.gz")
 
 
@@ -243,3 +243,12 @@ def test_shards_hold_the_same_documents(tmp_path_factory, parts, size, options, 
         patch.setattr(plain_text, "_BUFFER_BYTES", size)  # A block may end anywhere.
         documents = [text for shard, _ in shards for one in shard for _, text in one.read()]
     assert documents == [text for texts in source.contents() for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line", "bad"), [("utf-8", "fine\r", b"\xff"), ("utf-16-le", "ઊ\n", b"\0\xdc")]
+)
+def test_bad_bytes_are_placed_by_characters_that_end_lines(tmp_path, encoding, line, bad):
+    path = written(tmp_path / "a.txt", (line * 20_000).encode(encoding) + bad + b"aa")
+    with pytest.raises(ValueError, match="line 20001: the bytes are not"):
+        read(path, encoding=encoding)

@@ -54,7 +54,7 @@ class CharacterTest:
 is_space = CharacterTest(str.isspace)
 
 
-_GRAPHEME = regex.compile(r"\X")
+GRAPHEME = regex.compile(r"\X")
 # The pattern is quadratic in a row of flags, so a letter and a mark take the place of each.
 _FLAG, _LIKE_A_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}"), "a\u0903"
 # A mark joins the character before it, unless that is a control.
@@ -95,7 +95,7 @@ def grapheme_starts(codes: Codes) -> Flags:
         is_near = np.zeros(letter[-1] + 2, bool)
         is_near[np.add.outer(letter[is_doubtful], [-1, 0, 1])] = True
         near = np.flatnonzero(is_near.take(letter))
-        lengths = lengths_of(_GRAPHEME.findall(_FLAG.sub(_LIKE_A_FLAG, text_of(codes[near]))))
+        lengths = lengths_of(GRAPHEME.findall(_FLAG.sub(_LIKE_A_FLAG, text_of(codes[near]))))
         is_start[near] = False
         is_start[near[edges_of(lengths)[:-1]]] = True
     return is_start

@@ -1,9 +1,10 @@
-"""Checks of arguments, of sizes and of optional dependencies, which several features make."""
+"""Read and check arguments, sizes and optional dependencies, as several features do."""
 
 import importlib
 import numbers
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from types import ModuleType
+from typing import Any
 
 
 def whole_number(name: str, value: object, *, least: int = 0, alternative: str = "") -> int:
@@ -36,6 +37,15 @@ def check_text(text: object, what: str = "The text") -> None:
             f"{what} has a lone surrogate, U+{ord(text[error.start]):04X}, at position "
             f"{error.start}. Remove it, or decode the text again with the right encoding."
         ) from None
+
+
+def field_of(source: Any, *names: str) -> Any:
+    """Read the first of these keys of a mapping, or attributes of an object, that is not `None`."""
+    is_mapping = isinstance(source, (dict, Mapping))  # The first is far quicker to tell.
+    for name in names:
+        if (value := source.get(name) if is_mapping else getattr(source, name, None)) is not None:
+            return value
+    return None
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

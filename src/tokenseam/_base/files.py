@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, TextIO
 
 StrPath = str | os.PathLike[str]
 
+LINE_END = re.compile(r"\r\n?|\n")
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or write to another disk.",
     errno.EDQUOT: "Free some of your quota, or write to another disk.",
@@ -41,8 +42,10 @@ def as_text(
         with text:
             yield text
     except UnicodeError as error:
-        decoded = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        place = where(decoded.count(b"\n"))
+        before = ""
+        if isinstance(error, UnicodeDecodeError):
+            before = error.object[: error.start].decode(error.encoding, "ignore")
+        place = where(len(LINE_END.findall(before)))
         raise ValueError(
             f"{place}: the bytes are not {encoding} text. Name the file's encoding, such as cp1252 "
             "or utf-16, with the option encoding (--encoding), or leave it out if it is not text."

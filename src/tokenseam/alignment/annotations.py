@@ -26,6 +26,8 @@ _TAG = regex.compile(r"(?:([BIESLU])-(?=.))?(.*)", regex.DOTALL)
 _BETWEEN_PIECES = regex.compile(r"[\s\p{Cf}]*")
 # Scripts that are written without spaces can start a word at any letter.
 _WITHIN_WORD = regex.compile(r"(?V1)[\w--[\p{lb=SA}\p{lb=ID}\p{lb=CJ}]]{2}")
+# Letters and digits run together, except in scripts whose every character can be a word.
+WORD = regex.compile(r"(?V1)[[\w\p{Cf}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
 
 
 @dataclass(frozen=True, slots=True)
@@ -213,10 +215,6 @@ def _answers(item: Mapping[str, Any], placement: Placement) -> Iterator[Span]:
                 f"The answer {quoted(answer)} is not at character {start} of the context. Pass the "
                 "context unchanged: as the text, or as pair= after the question."
             )
-
-
-# Letters and digits run together, except in scripts whose every character can be a word.
-WORD = regex.compile(r"(?V1)[[\w\p{Cf}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|(?=\S)\X")
 
 
 def find_cut_tokens(placement: Placement, annotations: Sequence[Span]) -> dict[Span, list[int]]:

@@ -18,6 +18,7 @@ from tokenseam.backends.base import Backend
 _is_stray_byte = CharacterTest(STRAY_BYTE.match)
 # These come first, because they change how the rest of the picture must be read.
 _LEADING_CODES = ("unaligned", "over-limit")
+INSERTED_SPACE = "␣"
 
 
 def find_partly_dropped(placement: Placement) -> Ints:
@@ -58,9 +59,6 @@ def find_dropped(placement: Placement, backend: Backend) -> Flags:
     is_text = [not char.isspace() and bool(normalized(char).strip()) for char in map(chr, codes)]
     is_skipped[np.flatnonzero(is_skipped)] = np.array(is_text, bool)[places]
     return is_skipped
-
-
-INSERTED_SPACE = "␣"
 
 
 def find_rewritten(placement: Placement) -> Flags:

@@ -52,7 +52,7 @@ class Backend:
         return Backend(self.engine, replace(self.settings, **changes))
 
     def named(self, name: str | None) -> "Backend":
-        """Return the same tokenizer under the user's name for it, with the same caches."""
+        """Return the same tokenizer under the user's name for it. What was derived is shared."""
         if name is None or name == self.name:
             return self
         twin = replace(self, settings=replace(self.settings, name=name))

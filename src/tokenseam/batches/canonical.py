@@ -22,6 +22,11 @@ from tokenseam.batches.batch import BatchRow
 
 _LONGEST_CHARACTER = 4
 _SPACE_AFTER_WORD = re.compile(rb"\S ")
+# A long row is tried on its first tokens before the rest of it is looked at.
+_LONG_ROW, _HEAD = 512, 64
+_WORDS_PER_PART = 32
+# Words are joined into texts, which cost less than as many calls and are spread over the cores.
+_WORDS_PER_TEXT = 256
 
 
 class Spellings:
@@ -112,13 +117,6 @@ class Spellings:
 
 def _ends_in_part(spelled: bytes) -> bool:
     return "\udc80" <= spelled.decode(errors="surrogateescape")[-1:] <= "\udcff"
-
-
-# A long row is tried on its first tokens before the rest of it is looked at.
-_LONG_ROW, _HEAD = 512, 64
-_WORDS_PER_PART = 32
-# Words are joined into texts, which cost less than as many calls and are spread over the cores.
-_WORDS_PER_TEXT = 256
 
 
 class Recut(NamedTuple):

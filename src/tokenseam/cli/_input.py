@@ -62,7 +62,7 @@ corpus_options = together(
         flag_value=False,
         default=True,
         show_default=False,
-        help="No bar.",
+        help="Show no progress bar.",
     ),
 )
 

@@ -39,6 +39,18 @@ from tokenseam.rendering.view import View
 from tokenseam.vocabulary.entries import Entry, entry_as_data, entry_text
 from tokenseam.vocabulary.vocabulary import EntryTable, Vocabulary, entry_table
 
+_UNFOLDED_EXAMPLES = 9
+_LISTED_TOKENS, _FOLDED_TOKENS = 5, 200
+_LISTED_PIECES = 8
+_LISTED_SUBJECTS, _NAMED_ALIKE = 10, 4
+_LONGEST_IN_A_CARD = 16
+_WIDTH = 64
+_BARE: dict[str, Any] = {"add_special_tokens": False, "max_length": None, "header": False}
+_WORD_COLUMNS = [
+    Column("word", "quoted"),
+    *(Column(heading, "figures") for heading in ("times", "old", "new", "change")),
+]
+
 
 class Diff(View):
     """What changed between two tokenizers: plain data, and a `View` of it. Made by `diff`.
@@ -150,19 +162,6 @@ def diff(
         backend.refuse_randomness()
     pair = Pair(before, after, given_names)
     return Diff(Changes(pair, *sources))
-
-
-_UNFOLDED_EXAMPLES = 9
-_LISTED_TOKENS, _FOLDED_TOKENS = 5, 200
-_LISTED_PIECES = 8
-_LISTED_SUBJECTS, _NAMED_ALIKE = 10, 4
-_LONGEST_IN_A_CARD = 16
-_WIDTH = 64
-_BARE: dict[str, Any] = {"add_special_tokens": False, "max_length": None, "header": False}
-_WORD_COLUMNS = [
-    Column("word", "quoted"),
-    *(Column(heading, "figures") for heading in ("times", "old", "new", "change")),
-]
 
 
 def document(changes: Changes) -> Document:

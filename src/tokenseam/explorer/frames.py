@@ -34,6 +34,9 @@ from tokenseam.vocabulary.vocabulary import search
 # In pixels: the box that the lines scroll in.
 BOX_HEIGHT = 340
 _COLUMNS = 64
+_MOST_LINES = 32
+_MOST_LISTED = 16
+_element = Styler(is_inline=True).element
 
 
 class Frame:
@@ -146,11 +149,6 @@ def _pack_row(row: Row) -> dict[str, Any]:
     tokens = columns[:, : picture.drawn_tokens].tobytes()
     # The count in the first line scrolls out of sight, and the one beside the ids does not.
     return {"name": picture.name, "label": f"{row.name} · {row.count}", "tokens": tokens}
-
-
-_MOST_LINES = 32
-_MOST_LISTED = 16
-_element = Styler(is_inline=True).element
 
 
 class Pick(TypedDict):

@@ -8,10 +8,9 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from tokenseam._base.checks import whole_number
+from tokenseam._base.checks import field_of, whole_number
 from tokenseam._base.findings import Finding, with_name
 from tokenseam._base.wording import count, escape_controls, quoted
-from tokenseam.alignment.inputs import field_of
 from tokenseam.backends.load import NamedTokenizer
 from tokenseam.backends.tokens import TokenInfo
 from tokenseam.logprobs.logits import HOW_TO_GENERATE, read_model_output

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenseam._base.arrays import Ints, leading, trailing
-from tokenseam._base.checks import check_length
+from tokenseam._base.checks import check_length, field_of
 from tokenseam._base.findings import Finding
 from tokenseam._base.wording import count
-from tokenseam.alignment.inputs import field_of
 from tokenseam.alignment.inputs.ids import check_decoding, find_padding, place_tokens, read_ids
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.base import Backend

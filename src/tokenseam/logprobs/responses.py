@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from tokenseam._base.arrays import leading
-from tokenseam._base.checks import MOST_CHARACTERS, check_length
+from tokenseam._base.checks import MOST_CHARACTERS, check_length, field_of
 from tokenseam._base.findings import Finding
 from tokenseam._base.quoting import short_paths
 from tokenseam._base.wording import count
-from tokenseam.alignment.inputs import field_of
 from tokenseam.alignment.inputs.ids import place_tokens
 from tokenseam.alignment.placement import Region, TokenTable
 from tokenseam.backends.tokens import TokenInfo, is_whole_text, ordinary_entry

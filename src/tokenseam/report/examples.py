@@ -31,6 +31,12 @@ LOSSES = {
     "dropped_line_breaks": ("in line breaks", "dropped"),
     "dropped_indentation": ("in indentation", "dropped"),
 }
+# How often a text was in some tokens, by the text, all that those tokens cover, and their ids.
+_Cuts = Counter[tuple[str, str, tuple[int, ...]]]
+# One space before a line is a habit of some datasets, and not indentation.
+_INDENTATION = re.compile(r"^(?:\t|[ \t]{2})[ \t]*(?=\S)", re.MULTILINE)
+_LAYOUT_PROBE = "a\n    a"
+_is_visible = CharacterTest.matching(r"[\p{L}\p{N}\p{P}\p{S}]")
 
 
 @dataclass(frozen=True)
@@ -75,8 +81,6 @@ class Example:
 
 
 Examples = tuple[Example, ...]
-# How often a text was in some tokens, by the text, all that those tokens cover, and their ids.
-_Cuts = Counter[tuple[str, str, tuple[int, ...]]]
 
 
 def with_tokens(example: Example, backend: Backend) -> Example:
@@ -166,12 +170,6 @@ def _costliest(backend: Backend, cuts: _Cuts) -> Examples:
         example = Example(text, sum(own.values()), extra[text], context)
         examples.append(with_tokens(example, backend))
     return tuple(examples)
-
-
-# One space before a line is a habit of some datasets, and not indentation.
-_INDENTATION = re.compile(r"^(?:\t|[ \t]{2})[ \t]*(?=\S)", re.MULTILINE)
-_LAYOUT_PROBE = "a\n    a"
-_is_visible = CharacterTest.matching(r"[\p{L}\p{N}\p{P}\p{S}]")
 
 
 @dataclass(frozen=True, order=True)

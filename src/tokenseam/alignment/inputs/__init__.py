@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
-from tokenseam._base.checks import check_length, check_options, check_text
+from tokenseam._base.checks import check_length, check_options, check_text, field_of
 from tokenseam.alignment.aligner import align_text
 from tokenseam.alignment.findings import check_double_start
 from tokenseam.alignment.inputs.chat import align_chat
@@ -22,6 +22,11 @@ Input = Segment | Messages | Symbols
 _CHAT_OPTIONS = ("add_generation_prompt", "chat_template", "tools", "chat_options")
 # What `apply_chat_template` takes to shape its result, and not the prompt.
 _OUTPUT_SETTINGS = ("tokenize", "padding", "truncation", "max_length", "tokenizer_kwargs")
+_LOGPROB_FIELDS = (
+    *("choices", "output", "logprobs", "logprob", "token_logprobs"),  # From APIs.
+    *("completion_probabilities", "candidates", "logprobs_result", "logprobsResult"),
+    *("sequences", "logits"),  # From transformers.
+)
 
 
 @dataclass(frozen=True)
@@ -135,22 +140,6 @@ def _refuse(options: InputOptions, what: str, *names: str) -> None:
     for name in names:
         if (value := options.get(name)) is not None and value is not False:
             raise ValueError(f"{name} does not apply to {what}. Leave it out.")
-
-
-_LOGPROB_FIELDS = (
-    *("choices", "output", "logprobs", "logprob", "token_logprobs"),  # From APIs.
-    *("completion_probabilities", "candidates", "logprobs_result", "logprobsResult"),
-    *("sequences", "logits"),  # From transformers.
-)
-
-
-def field_of(source: Any, *names: str) -> Any:
-    """Read the first of these keys of a mapping, or attributes of an object, that is not `None`."""
-    is_mapping = isinstance(source, (dict, Mapping))  # The first is far quicker to tell.
-    for name in names:
-        if (value := source.get(name) if is_mapping else getattr(source, name, None)) is not None:
-            return value
-    return None
 
 
 def refuse_result(given: object) -> None:

@@ -24,6 +24,9 @@ _NOT_VARIABLES = (
 # A content to try in place of a message's own.
 _PROBE = "Zq"
 _PROBE_IN_PARTS = [{"type": "text", "text": _PROBE}]
+# Templates branch on these, so they are left as they are. Tool calls are found in another way.
+_UNFENCED_FIELDS = ("role", "type", "name", "id", "tool_call_id", "tool_calls", "from")
+_TAG = re.compile(r"</?\w+>")
 
 
 class ChatTemplate:
@@ -180,11 +183,6 @@ def _needs_strings(effect: str, remedy: str) -> Finding:
 def _ignored(number: int, remedy: str) -> Finding:
     message = f"The chat template leaves out the text of message {number}. {remedy}"
     return Finding("message-ignored", "warning", message)
-
-
-# Templates branch on these, so they are left as they are. Tool calls are found in another way.
-_UNFENCED_FIELDS = ("role", "type", "name", "id", "tool_call_id", "tool_calls", "from")
-_TAG = re.compile(r"</?\w+>")
 
 
 def find_content(

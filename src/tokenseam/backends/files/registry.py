@@ -81,8 +81,11 @@ def load_name_or_path(tokenizer: str | os.PathLike[str]) -> Backend:
         return _load_named(name)
     path = Path(name).expanduser()
     if path.exists():
-        state = _state_of(path)
-        return _load_path(path, state) if state else _load_path.__wrapped__(path, state)
+        state, latest = _state_of(path), _latest_load(path.absolute())
+        if not state or (backend := latest.get(state)) is None:
+            latest.clear()
+            backend = latest[state] = _load_path(path)
+        return backend
     if not isinstance(tokenizer, str) or _looks_like_path(name):
         raise FileNotFoundError(
             f"There is no tokenizer file or folder at {name}. Check the path. A model on the "
@@ -91,12 +94,18 @@ def load_name_or_path(tokenizer: str | os.PathLike[str]) -> Backend:
     return _load_named(name)
 
 
+@lru_cache(maxsize=8)
+def _latest_load(path: Path) -> dict[tuple[object, ...], Backend]:
+    """Hold one backend, under the state of the files that it was read from."""
+    return {}
+
+
 def _state_of(path: Path) -> tuple[object, ...]:
     """Return what changes when a model's files do, or nothing if a change could go unseen."""
     model = _model_of(path.absolute())
     with suppress(OSError):  # A file may be on its way out.
-        files = Folder(model).glob("*", "*/*.jinja") if model.is_dir() else [model]
-        stats = {file: file.stat() for file in files}
+        files = [*os.scandir(model), *model.glob("*templates/*")] if model.is_dir() else [model]
+        stats = {file: os.stat(file) for file in map(os.fspath, files)}  # noqa: PTH116
         latest = max((max(one.st_mtime, one.st_ctime) for one in stats.values()), default=inf)
         if latest < time.time() - _COARSEST_FILE_TIME and (path.is_dir() or not is_stream(path)):
             return tuple((file, s.st_ino, s.st_mtime, s.st_ctime) for file, s in stats.items())
@@ -105,11 +114,10 @@ def _state_of(path: Path) -> tuple[object, ...]:
 
 def _model_of(path: Path) -> Path:
     """A file of one of these names goes with the rest of its folder."""
-    return path.parent if path.name in (FILENAME, vocab_txt.FILENAME) else path
+    return path.parent if path.name.lower() in (FILENAME, vocab_txt.FILENAME) else path
 
 
-@lru_cache(maxsize=8)
-def _load_path(path: Path, state: tuple[object, ...]) -> Backend:
+def _load_path(path: Path) -> Backend:
     tokenizer = _read_model(Folder(path)) if path.is_dir() else _read_file(path)
     if tokenizer is None:
         raise FileNotFoundError(

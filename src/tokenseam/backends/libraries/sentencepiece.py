@@ -13,6 +13,7 @@ import numpy as np
 from tokenseam._base.arrays import Ints, as_ints
 from tokenseam.backends import rules
 from tokenseam.backends.engine import Engine
+from tokenseam.backends.rules import Rules
 from tokenseam.backends.settings import ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Batch, Encoded, Notation, TokenInfo
 
@@ -87,7 +88,7 @@ class SentencePieceEngine(Engine):
         return kind if kind == "BPE" else kind.capitalize()
 
     @cached_property
-    def rules(self) -> rules.Rules | None:
+    def rules(self) -> Rules | None:
         saved = dict(enumerate(self._saved.pieces))
         # A BPE cuts its user-defined pieces out first. In a Unigram model they are scored.
         added = {

@@ -14,13 +14,12 @@ from itertools import accumulate, chain, pairwise
 from typing import Any, BinaryIO, TextIO
 
 from tokenseam._base.checks import import_extra
-from tokenseam._base.files import as_text
+from tokenseam._base.files import LINE_END, as_text
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, Format, too_long
 from tokenseam.corpus.places import ByteRange, OnRead, Place
 
 _LONGEST_PASSAGE = 1 << 17
 _JSON_OBJECT = re.compile(r'\{\s*"[^"]+"\s*:.*\}\s*')
-_LINE_END = re.compile(r"\r\n?|\n")
 _TOO_LONG = re.compile(rf"[^\r\n]{{{MAX_DOCUMENT_CHARACTERS + 1}}}")
 _BUFFER_BYTES = 64 << 10
 _start_xz = partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)
@@ -91,7 +90,7 @@ def _read_blocks(file: Format, on_read: OnRead, keeps_ends: bool) -> Iterator[li
             if _TOO_LONG.match(text):
                 raise too_long(f"{where()}: the document")
             if "\0" in text:
-                ahead = len(_LINE_END.findall(text, 0, text.index("\0")))
+                ahead = len(LINE_END.findall(text, 0, text.index("\0")))
                 raise ValueError(
                     f"{where(ahead)}: there is a NUL character, which text does not have. Remove "
                     "it, or name the file's encoding, such as utf-16-le, with the option encoding."
@@ -120,7 +119,7 @@ def open_text(
             if unpack is None or getattr(error, "errno", None):
                 raise
             raise ValueError(
-                f"{where(0)}: this cannot be unpacked ({error}). Download it again, or unpack it "
+                f"{file.part.name} cannot be unpacked ({error}). Download it again, or unpack it "
                 "with the program that made it."
             ) from error
 

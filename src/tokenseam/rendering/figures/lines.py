@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import regex
 
+from tokenseam._base.characters import GRAPHEME
 from tokenseam._base.wording import escape_controls, isolate_direction
 from tokenseam.rendering.blocks import Legend, Row
 from tokenseam.rendering.colors import CHIP_TINT, DISPUTED_COLOR, DISPUTED_TINT, GREY, Palette, tint
@@ -155,7 +156,6 @@ _ISOLATED = str.maketrans({"\u202d": "\u2066\u202d", "\u202c": "\u202c\u2069"})
 _LONGEST_WORD = 24
 _LONG_WORD = regex.compile(rf"\S{{{_LONGEST_WORD},}}|[\p{{Line_Break=SA}}\p{{Line_Break=ID}}]+")
 _SPACES = regex.compile(f" {{1,{_LONGEST_WORD}}}(?=( ?))")
-_GRAPHEME = regex.compile(r"\X")
 _JOINS_NEXT = regex.compile(r"(?r)[\p{jt=D}\p{jt=L}\p{jt=C}]\p{jt=T}*")
 _JOINS_PREVIOUS = regex.compile(r"[\p{jt=D}\p{jt=R}\p{jt=C}]")
 _SHAPES_OR_ORDERS = regex.compile(r"[\p{Bidi_Control}\p{Join_Control}\p{M}]")
@@ -253,7 +253,7 @@ class _RunWriter:
             positions = list(group)
             part = "".join(self._characters[at] for at in positions)
             if len(positions) >= _LONGEST_WORD:
-                part = _LONG_WORD.sub(lambda word: "\u200b".join(_GRAPHEME.findall(word[0])), part)
+                part = _LONG_WORD.sub(lambda word: "\u200b".join(GRAPHEME.findall(word[0])), part)
             part = _SPACES.sub(_keep_spaces, part)
             part += _EMPTY_BOX * self._text.startswith("  ", positions[-1])
             yield {"text": part, "is_sign": bool(is_sign)}

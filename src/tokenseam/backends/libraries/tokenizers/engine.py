@@ -14,6 +14,7 @@ from tokenseam._base.wording import quoted
 from tokenseam.backends import rules
 from tokenseam.backends.engine import Engine
 from tokenseam.backends.libraries.tokenizers import engine_of_json
+from tokenseam.backends.rules import Rules
 from tokenseam.backends.settings import Limit, ModelSettings, ids_by_role
 from tokenseam.backends.tokens import Notation, TokenInfo, piece_of
 
@@ -23,6 +24,13 @@ MODEL_SETTINGS = (
 )
 _DOUBLE_PRECISION = 1e-12
 _WORD_ID = 0
+_PADDING_KEYS = {
+    "direction": "side",
+    "length": "length",
+    "pad_to_multiple_of": "multiple",
+    "pad_type_id": "type id",
+}
+_ADDED_TOKEN_OPTIONS = ("single_word", "lstrip", "rstrip", "normalized")
 
 
 class Pipeline:
@@ -142,7 +150,7 @@ class Pipeline:
     def as_text(self, letters: str) -> str:
         return self.notation.spell(letters).decode(errors="surrogateescape")
 
-    def read_rules(self) -> rules.Rules:
+    def read_rules(self) -> Rules:
         shared = self.cut, self.notation, self.id_of, self.unknown_id
         if self.model_kind == "BPE":
             options = (bool(self.settings.get(name)) for name in ("ignore_merges", "fuse_unk"))
@@ -154,7 +162,7 @@ class Pipeline:
             pieces = {piece: rules.ScoredPiece(i, score) for i, (piece, score) in enumerate(scores)}
             unknown = min((score for _, score in scores), default=0.0) - rules.UNKNOWN_PENALTY
             return rules.UnigramRules(*shared, pieces, unknown, _DOUBLE_PRECISION)
-        return rules.Rules(*shared)
+        return Rules(*shared)
 
     def _read_merges(self) -> rules.FindMerge:
         """Only the listed pairs merge, and a pair's place in the list is its rank."""
@@ -173,15 +181,6 @@ def _settings_of(model: Any) -> Mapping[str, Any]:
     # Unigram has no attributes for them. Its vocabulary is slow to parse, so it is cut out.
     saved = model.__getstate__()
     return dict(json.loads(saved[: saved.index(b"[") + 1] + saved[saved.rindex(b"]") :]))
-
-
-_PADDING_KEYS = {
-    "direction": "side",
-    "length": "length",
-    "pad_to_multiple_of": "multiple",
-    "pad_type_id": "type id",
-}
-_ADDED_TOKEN_OPTIONS = ("single_word", "lstrip", "rstrip", "normalized")
 
 
 class PipelineEngine(Engine):
@@ -205,7 +204,7 @@ class PipelineEngine(Engine):
         self._template_pieces: dict[int, str] = {}
 
     @cached_property
-    def rules(self) -> rules.Rules:
+    def rules(self) -> Rules:
         return self.pipeline.read_rules()
 
     def id_of(self, piece: str) -> int | None:
