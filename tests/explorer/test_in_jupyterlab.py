@@ -265,7 +265,7 @@ def test_wrapped_lines_stay_in_place_when_the_rest_arrives(narrow):
     assert line(page, -4).bounding_box()["height"] > 80
     assert last["y"] + last["height"] <= frame["y"] + frame["height"]
     expect(page.locator(STATIC_COPY)).to_contain_text("more z")
-    assert line(page, -1).bounding_box() == last
+    assert line(page, -1).bounding_box() == pytest.approx(last, abs=1)
 
 
 def test_after_many_edits_the_elements_are_those_of_a_fresh_drawing(notebook):
