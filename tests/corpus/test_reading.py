@@ -252,3 +252,12 @@ def test_bad_bytes_are_placed_by_characters_that_end_lines(tmp_path, encoding, l
     path = written(tmp_path / "a.txt", (line * 20_000).encode(encoding) + bad + b"aa")
     with pytest.raises(ValueError, match="line 20001: the bytes are not"):
         read(path, encoding=encoding)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r", "\r\n"])
+@pytest.mark.parametrize("bad", [b"\xff", b"\0"])
+@pytest.mark.parametrize("block", range(1, 9))
+def test_a_fault_has_its_line_wherever_a_block_ends(tmp_path, monkeypatch, end, bad, block):
+    monkeypatch.setattr(plain_text, "_BUFFER_BYTES", block)
+    with pytest.raises(ValueError, match="line 4: "):
+        read(written(tmp_path / "a.txt", f"a{end}bc{end}{end}".encode() + bad))

@@ -14,7 +14,6 @@ from typing import Any, BinaryIO, TextIO
 
 StrPath = str | os.PathLike[str]
 
-LINE_END = re.compile(r"\r\n?|\n")
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or write to another disk.",
     errno.EDQUOT: "Free some of your quota, or write to another disk.",
@@ -29,9 +28,9 @@ _ANY_WRITE_PERMISSION = 0o222
 
 @contextmanager
 def as_text(
-    stream: BinaryIO, encoding: str, where: Callable[[int], str], *, newline: str | None = None
+    stream: BinaryIO, encoding: str, where: Callable[[str], str], *, newline: str | None = None
 ) -> Iterator[TextIO]:
-    """Decode a stream. `where` names the place that is so many lines past what has been read."""
+    """Decode a stream. `where` names a place, given the unread text that comes before it."""
     try:
         text = io.TextIOWrapper(stream, encoding, newline=newline)
     except LookupError:
@@ -45,10 +44,10 @@ def as_text(
         before = ""
         if isinstance(error, UnicodeDecodeError):
             before = error.object[: error.start].decode(error.encoding, "ignore")
-        place = where(len(LINE_END.findall(before)))
         raise ValueError(
-            f"{place}: the bytes are not {encoding} text. Name the file's encoding, such as cp1252 "
-            "or utf-16, with the option encoding (--encoding), or leave it out if it is not text."
+            f"{where(before)}: the bytes are not {encoding} text. Name the file's encoding, such "
+            "as cp1252 or utf-16, with the option encoding (--encoding), or leave it out if it is "
+            "not text."
         ) from error
 
 

@@ -14,12 +14,13 @@ from itertools import accumulate, chain, pairwise
 from typing import Any, BinaryIO, TextIO
 
 from tokenseam._base.checks import import_extra
-from tokenseam._base.files import LINE_END, as_text
+from tokenseam._base.files import as_text
 from tokenseam.corpus.formats.base import MAX_DOCUMENT_CHARACTERS, Cells, Format, too_long
 from tokenseam.corpus.places import ByteRange, OnRead, Place
 
 _LONGEST_PASSAGE = 1 << 17
 _JSON_OBJECT = re.compile(r'\{\s*"[^"]+"\s*:.*\}\s*')
+_LINE_END = re.compile(r"\r\n?|\n")
 _TOO_LONG = re.compile(rf"[^\r\n]{{{MAX_DOCUMENT_CHARACTERS + 1}}}")
 _BUFFER_BYTES = 64 << 10
 _start_xz = partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)
@@ -75,12 +76,12 @@ def _read_blocks(file: Format, on_read: OnRead, keeps_ends: bool) -> Iterator[li
     """Yield many lines at a time, since checking each takes as long as encoding it can."""
     number, rest, has_more = 1, "", True
 
-    def where(ahead: int = 0) -> str:
+    def where(before: str = "") -> str:
+        ahead = len(_LINE_END.findall(rest + before))
         return str(Place(file.part._replace(unit="line"), number + ahead))
 
     # A stream's own `read` decodes in several steps, and an error would lose count of the lines.
-    characters = codecs.getincrementaldecoder(file.options.encoding)()
-    decoder = io.IncrementalNewlineDecoder(characters, translate=not keeps_ends)
+    decoder = codecs.getincrementaldecoder(file.options.encoding)()
     with open_text(file, on_read, where) as stream:
         while has_more:
             # Doubling keeps the time for a long line linear.
@@ -90,13 +91,15 @@ def _read_blocks(file: Format, on_read: OnRead, keeps_ends: bool) -> Iterator[li
             if _TOO_LONG.match(text):
                 raise too_long(f"{where()}: the document")
             if "\0" in text:
-                ahead = len(LINE_END.findall(text, 0, text.index("\0")))
+                place = where(text[len(rest) : text.index("\0")])
                 raise ValueError(
-                    f"{where(ahead)}: there is a NUL character, which text does not have. Remove "
-                    "it, or name the file's encoding, such as utf-16-le, with the option encoding."
+                    f"{place}: there is a NUL character, which text does not have. Remove it, "
+                    "or name the file's encoding, such as utf-16-le, with the option encoding."
                 )
-            end = max(text.rfind("\n"), text.rfind("\r")) + 1 if has_more else len(text)
-            lines, rest = io.StringIO(text[:end], newline="").readlines(), text[end:]
+            # A last carriage return waits, since a line feed may follow it.
+            end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if has_more else len(text)
+            lines = io.StringIO(text[:end], newline="" if keeps_ends else None).readlines()
+            rest = text[end:]
             # Joining files with cat leaves a byte order mark wherever one of them started.
             yield [line.lstrip("\ufeff") for line in lines] if "\ufeff" in text else lines
             number += len(lines)
@@ -104,10 +107,10 @@ def _read_blocks(file: Format, on_read: OnRead, keeps_ends: bool) -> Iterator[li
 
 @contextmanager
 def open_text(
-    file: Format, on_read: OnRead = None, where: Callable[[int], str] | None = None
+    file: Format, on_read: OnRead = None, where: Callable[[str], str] | None = None
 ) -> Iterator[TextIO]:
     """Open a part as text, and explain what goes wrong. `where` is as for `as_text`."""
-    where = where or (lambda ahead: file.part.name)
+    where = where or (lambda _: file.part.name)
     unpack = COMPRESSIONS.get(file.part.path.suffix.lower())
     with io.BufferedReader(ByteRange(file.part, on_read), _BUFFER_BYTES) as stored:
         try:
