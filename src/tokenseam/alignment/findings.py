@@ -99,7 +99,7 @@ def find_inserted_spaces(placement: Placement) -> Ints:
     tokens, trace = placement.tokens, placement.trace
     if trace is None or not trace.normalized or not trace.keeps_spaces:
         return as_ints([])
-    is_candidate = np.array([one.bytes[:1] == b" " for one in tokens.entries], bool)[tokens.places]
+    is_candidate = tokens.starts_with_space.copy()
     is_candidate[1:] &= ~placement.from_template[:-1]
     words = placement.words
     openings = words.first_tokens if words else np.array(placement.segment_tokens)

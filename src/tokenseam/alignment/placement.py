@@ -56,6 +56,10 @@ class TokenTable:
         return np.equal(self._kinds, _NUMBER_OF_KIND[kind])
 
     @cached_property
+    def starts_with_space(self) -> Flags:
+        return np.array([entry.bytes[:1] == b" " for entry in self.entries], bool)[self.places]
+
+    @cached_property
     def _kinds(self) -> NDArray[np.uint8]:
         numbers = [_NUMBER_OF_KIND[entry.kind] for entry in self.entries]
         return np.array(numbers, np.uint8)[self.places]

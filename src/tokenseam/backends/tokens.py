@@ -101,6 +101,8 @@ class Encoded:
 
     def with_template(self, before: Sequence[int], after: Sequence[int]) -> "Encoded":
         """Put ids before and after the text's own."""
+        if not before and not after:
+            return self
         claims, padding = self.offsets, (len(before), len(after))
         opening, closing = (np.ones(length, bool) for length in padding)
         return Encoded(

@@ -1,6 +1,6 @@
 """Turn a batch and its mistakes into a document."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -124,12 +124,13 @@ class _Painter:
             warnings = {
                 int(i): one.code for one in example.mistakes if one.row is row for i in one.tokens
             }
+            markers = list(self._mark(row))
             if shared and row.side == "chosen":
                 label = f"Row {row.number}, shared prompt"
-                yield self._section(label, row, range(shared), warnings)
+                yield self._section(label, row, range(shared), warnings, markers)
             details = [_SIDE_NAMES.get(row.side, row.side), row.row_label]
             label = ", ".join(filter(None, [f"Row {row.number}", *details]))
-            yield self._section(label, row, range(shared, len(row.ids)), warnings)
+            yield self._section(label, row, range(shared, len(row.ids)), warnings, markers)
 
     def _count_shared(self, chosen: BatchRow, rejected: BatchRow) -> int:
         """Count the first tokens that are equal and untrained, up to the end of a character."""
@@ -141,7 +142,12 @@ class _Painter:
         return shared
 
     def _section(
-        self, label: str, whole: BatchRow, part: range, warnings: Mapping[int, str]
+        self,
+        label: str,
+        whole: BatchRow,
+        part: range,
+        warnings: Mapping[int, str],
+        markers: Sequence[Marker],
     ) -> Section:
         row = whole.part(part)
         flagged = {index - part.start: code for index, code in warnings.items() if index in part}
@@ -150,7 +156,6 @@ class _Painter:
             columns["label"] = lambda index: _describe_label(row, captions, index)
         if flagged:
             columns["warning"] = lambda index: flagged.get(index, "")
-        markers = self._mark(whole)
         own = [one._replace(token=one.token - part.start) for one in markers if one.token in part]
         picture = Picture(
             self._place(row, list(flagged)).with_markers(*own),

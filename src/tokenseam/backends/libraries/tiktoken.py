@@ -50,10 +50,8 @@ class TiktokenEngine(Engine):
     def encode(
         self, texts: list[str], add_special_tokens: bool, split: bool
     ) -> list[tokens.Encoded]:
-        each = list(map(tokens.Encoded.bare, self._call(texts, split)))
-        if add_special_tokens and (self.before or self.after):
-            return [one.with_template(self.before, self.after) for one in each]
-        return each
+        ends = (self.before, self.after) if add_special_tokens else ((), ())
+        return [tokens.Encoded.bare(ids).with_template(*ends) for ids in self._call(texts, split)]
 
     def encode_ids(self, texts: list[str], add_special_tokens: bool, split: bool) -> tokens.Batch:
         # tiktoken's encode_batch makes a task of each text, which costs more than encoding a line.
