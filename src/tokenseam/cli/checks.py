@@ -42,9 +42,9 @@ def _verdict_options(command: Command) -> Command:
             with errors_as_one_line(_Error):
                 for output in outputs:  # A mistake must not surface only after the long work.
                     check_savable(output)
-                view, as_data, is_well = command(**more)
+                view, make_data, is_well = command(**more)
                 if as_json:
-                    click.echo(json.dumps(as_data(view), ensure_ascii=True))
+                    click.echo(json.dumps(make_data(view), ensure_ascii=True))
                 else:
                     show(view)
                 for output in outputs:

@@ -95,9 +95,8 @@ def document(parting: Parting, name: str) -> blocks.Document:
         content.append(blocks.Paragraph(_describe_prefix(parting)))
     if options.legend:
         content.append(blocks.Legend(drawn))
-    return blocks.Document(
-        f"Where two inputs of {name} part", content, found + own, options.palette
-    )
+    title = f"Where two inputs of {name} part"
+    return blocks.Document(title, content, found + own, options.palette)
 
 
 def _lead(parting: Parting) -> str:

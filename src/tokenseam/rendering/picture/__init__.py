@@ -187,9 +187,8 @@ class Picture:
         border = {"special": palette.special, "unknown": palette.unknown}.get(kind, GREY)
         if self.scores:
             return border, self.scores.color(self.scores.levels[chip.token])
-        return border, marks.Look(is_odd=True, marks=chip.marks).fill(palette) or tint(
-            border, CHIP_TINT
-        )
+        fill = marks.Look(is_odd=True, marks=chip.marks).fill(palette)
+        return border, fill or tint(border, CHIP_TINT)
 
     @cached_property
     def marks_in_use(self) -> set[marks.Mark]:

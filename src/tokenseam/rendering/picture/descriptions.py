@@ -158,9 +158,8 @@ def _remark(text: str, states: bytes, look: int, reading: str) -> str:
     for state, heading in ((_INVISIBLE, ""), (_DROPPED, "dropped: ")):
         if state in states:
             found = dict.fromkeys(c for c, own in zip(text, states, strict=True) if own == state)
-            lines.append(
-                heading + wording.listing([wording.character_name(char) for char in found])
-            )
+            names = [wording.character_name(char) for char in found]
+            lines.append(heading + wording.listing(names))
     return "\n".join(lines)
 
 

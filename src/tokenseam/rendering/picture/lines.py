@@ -92,9 +92,8 @@ def _around_numbers(
     for start, end, direction, _ in lines if gaps != [] else ():
         for number in directions.find_numbers(text, start, end) if has_gap(start, end) else ():
             direction = directions.last_direction_in(text, start, number.start()) or direction
-            if (direction == "rtl" or directions.ARABIC_DIGIT.search(number[0])) and has_gap(
-                *number.span()
-            ):
+            may_reverse = direction == "rtl" or directions.ARABIC_DIGIT.search(number[0])
+            if may_reverse and has_gap(*number.span()):
                 # These marks keep the number's place among right-to-left words.
                 mark = directions.MARK_OF["rtl"] * (direction == "rtl")
                 yield *number.span(), mark + _FORCE_LTR, _END_FORCE + mark
